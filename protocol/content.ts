@@ -1,0 +1,40 @@
+import { z } from 'zod';
+
+/** One part of a user's message. */
+export const inputPartSchema = z.object({
+  type: z.enum(['text', 'binary', 'external_ref']),
+  modality: z.enum(['text', 'image', 'audio', 'video', 'document']),
+  raw: z.string().min(1),
+  extras: z.record(z.string(), z.unknown()).optional(),
+});
+export type InputPart = z.infer<typeof inputPartSchema>;
+
+export const inputContentSchema = z.array(inputPartSchema).min(1);
+
+export const confirmModeSchema = z.enum(['ask', 'approve', 'deny']);
+export type ConfirmMode = z.infer<typeof confirmModeSchema>;
+
+/** Travels with a run payload, and holds until changed or the worker restarts. */
+export const runOptionsSchema = z.strictObject({
+  model: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])).optional(),
+  confirmation: z.strictObject({ mode: confirmModeSchema.optional() }).optional(),
+  tools: z.strictObject({}).optional(),
+});
+export type RunOptions = z.infer<typeof runOptionsSchema>;
+
+export type RunOperation = 'message' | 'continue' | 'compact';
+
+/** A part as events carry it: possibly a shortened copy, with `bytes` giving the original size. */
+export type Content = {
+  type: string;
+  modality: string;
+  raw: string;
+  extras?: Record<string, unknown>;
+  truncated?: true;
+  omitted?: true;
+  bytes?: number;
+};
+
+export function textPart(raw: string): InputPart {
+  return { type: 'text', modality: 'text', raw };
+}

@@ -1,0 +1,39 @@
+export type JsonObject = Record<string, unknown>;
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** For reading a peer's data leniently: anything that is not an object reads as empty. */
+export function asObject(value: unknown): JsonObject {
+  return isObject(value) ? value : {};
+}
+
+export function asString(value: unknown): string {
+  return typeof value === 'string' ? value : '';
+}
+
+export function asArray(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
+}
+
+/** `undefined` for text that is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Deeper values are refused at every boundary: serialising or drawing them would overflow a stack. */
+export const MAX_JSON_DEPTH = 64;
+
+export function isTooDeep(value: unknown, allowed: number = MAX_JSON_DEPTH): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  if (allowed === 0) return true;
+  for (const member of Array.isArray(value) ? value : Object.values(value)) {
+    if (isTooDeep(member, allowed - 1)) return true;
+  }
+  return false;
+}

@@ -1,0 +1,142 @@
+import { z } from 'zod';
+import type { ConfirmMode, RunOperation } from './content.ts';
+import { idSchema } from './ids.ts';
+
+const positive = z.int().min(1).max(2147483647);
+const argument = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL character');
+
+/** A path that stays under its base directory on every platform. */
+export const relativePathSchema = z
+  .string()
+  .min(1)
+  .refine(
+    (path) => !/^([/\\]|[A-Za-z]:)/.test(path) && !path.split(/[/\\]/).includes('..'),
+    'must be a relative path without ".."',
+  );
+
+/** How a session's worker is first configured. Unknown keys are kept. */
+export const sessionSpecSchema = z
+  .looseObject({
+    launchConfig: idSchema,
+    workerConfig: idSchema,
+    provider: z.string(),
+    model: z.string(),
+    /** An OpenAI-style base URL that replaces the provider profile's. */
+    baseUrl: z.url({ protocol: /^https?$/ }),
+    /** Runs another agent over the Agent Client Protocol instead of a model. */
+    acp: z.object({ command: z.array(argument).min(1) }),
+    modalityAssistProvider: z.string().nullable(),
+    threads: positive,
+    maxExchanges: positive,
+    eventCapacity: positive,
+    maxAutoCompactions: positive,
+    autoCompactThreshold: z.int().min(0).max(2147483647),
+    systemPromptFile: relativePathSchema,
+    workspace: argument,
+    platform: z.string(),
+    software: z.array(z.string()),
+    persistence: z.object({ enabled: z.boolean(), readable: z.boolean() }).partial(),
+    restore: z.enum(['if_present', 'never']),
+    env: z.record(argument, argument),
+    extraArgs: z.array(argument),
+  })
+  .partial();
+export type SessionSpec = z.infer<typeof sessionSpecSchema>;
+
+export type ProcessState = 'starting' | 'running' | 'stopping' | 'stopped' | 'exited' | 'failed';
+
+export type ProcessView = {
+  /** `stopped` was asked for, `exited` is an unasked clean end, `failed` any other. */
+  state: ProcessState;
+  pid: number | null;
+  startedAt: number;
+  exitedAt: number | null;
+  exitCode: number | null;
+  signal: string | null;
+  error: string | null;
+  /** The last output of a worker that ended unasked. */
+  output: string | null;
+  stopRequested: boolean;
+  processGroupKilled: boolean;
+  command: string;
+  args: string[];
+  cwd: string;
+  logPath: string | null;
+  container: string | null;
+};
+
+export type StopResult = {
+  ok: boolean;
+  how:
+    | 'shutdown-signal'
+    | 'sigterm'
+    | 'sigkill'
+    | 'sigkill-process-group'
+    | 'already-exited'
+    | 'not-started'
+    | 'stop-failed'
+    | 'termination-confirmed';
+  forced: boolean;
+};
+
+/** `unknown`: no event since the hub started. `live`: an open socket has named its worker. `stale`: it closed. */
+export type Identity = { state: 'unknown' | 'live' | 'stale'; workerId: string | null; since: number | null };
+
+export type RequestView = {
+  requestId: string;
+  operation: RunOperation;
+  state: 'sent' | 'admitted' | 'rejected' | 'unknown';
+  sentAt: number;
+  settledAt: number | null;
+  detail: string;
+};
+
+export type LinkStats = {
+  events: number;
+  gaps: number;
+  duplicates: number;
+  protocolErrors: number;
+  incarnations: number;
+};
+
+/** What the connected worker last reported. Forgotten when its socket closes. */
+export type WorkerView = {
+  capabilities: string[];
+  phase: string | null;
+  storageFailed: boolean;
+  maxArchives: number | null;
+};
+
+export type SubagentLifecycle = 'preparing' | 'starting' | 'ready' | 'stopping' | 'stopped' | 'cleanup-pending';
+
+/** Times are epoch ms. */
+export type Session = {
+  id: string;
+  /** Set on a subagent. */
+  parent: { sessionId: string; lifecycle: SubagentLifecycle; error: string | null } | null;
+  createdAt: number;
+  spec: SessionSpec;
+  /** The hub's policy for calls that need confirmation. */
+  confirmMode: ConfirmMode;
+  connected: boolean;
+  identity: Identity;
+  worker: WorkerView | null;
+  activeRunId: string | null;
+  lastRunId: string | null;
+  lastEvent: { name: string; at: number } | null;
+  /** The newest entry that a person would want to read: an answer, an outcome or a question. */
+  attentionCursor: number;
+  pendingApprovals: number;
+  process: ProcessView | null;
+  /** The most recent inputs, oldest first. */
+  requests: RequestView[];
+  stats: LinkStats;
+};
+
+/** A subscriber gets `all` first, then changes. */
+export type SessionChange =
+  { type: 'all'; sessions: Session[] } | { type: 'changed'; sessions: Session[]; removed: string[] };
+
+export type Plan = { markdown: string; revision: number; updatedAt: string | null };
+
+export type Endpoints = { events: string; confirm: string; tools: string };

@@ -1,0 +1,162 @@
+/**
+ * The `data` of worker events, as a well-behaved worker sends it. The hub stores `data` without checking its shape,
+ * so a reader must not assume these types: `read-events.ts` reads them leniently.
+ */
+import type { Content } from './content.ts';
+
+export type Call = {
+  id: string;
+  name: string;
+  /** A plain string when the model wrote invalid JSON. */
+  arguments: unknown;
+  type?: string;
+  security?: string;
+  extras?: Record<string, unknown>;
+};
+
+export type ToolResult = { query: Call; output: Content; extras?: Record<string, unknown> };
+export type ToolMessage = { type: 'invoke_return'; role: 'tool'; content: Content[]; invoke_return: ToolResult };
+
+/** `cache_hit` is already counted in `prompt`. */
+export type Cost = { prompt: number; generated: number; cache_hit: number };
+
+export type Execution = { worker_id: string; request_id: string; run_id: string };
+
+export type AnswerSource = {
+  worker_id: string;
+  turn: number;
+  step: number;
+  commit_sequence: string;
+  fingerprint: string;
+};
+
+export type ModelResponse = {
+  type: 'model_response';
+  role: 'assistant';
+  index: number;
+  tool_calls: number;
+  omitted_parts: number;
+  content: Content[];
+  reasoning?: Content;
+  invokes?: Call[];
+  cost?: Cost;
+  commit_sequence?: string;
+  answer_source?: AnswerSource;
+};
+
+export type Phase = 'ready' | 'model' | 'projection' | 'tools' | 'blocked';
+export type AutoCompactState = { attempts: number; succeeded: number; limit: number; threshold: number };
+
+export type WorkerStatus = {
+  active: boolean;
+  stopping: boolean;
+  storage_failed: boolean;
+  rejected_payloads: number;
+  rejected_queries?: number;
+  unreported_rejections?: number;
+  event_queue?: { count: number; bytes: number; transport_bytes: number };
+  capabilities?: string[];
+  memory_retention?: { max_archives: number };
+  auto_compact?: AutoCompactState;
+  loop?: {
+    status: string;
+    phase: Phase;
+    completed_exchanges: number;
+    committed_response_sequence: number;
+    error: string;
+    pending_results: ToolResult[];
+  };
+};
+
+export type RunStatus = 'completed' | 'cancelled' | 'exchange_limit' | 'failed';
+
+export type Outcome = {
+  status: RunStatus;
+  error: string;
+  exchanges: number;
+  task_exchanges?: number;
+  compact_exchanges?: number;
+  durable: boolean;
+  auto_compact?: AutoCompactState;
+  failure?: { stage: 'model_request' | 'other'; operation: 'task' | 'compact' | 'auto_compact'; can_continue: boolean };
+  omitted_display_events?: number;
+};
+
+export type OptionCategory = { available: { name: string; options: string[] }[]; current: Record<string, unknown> };
+export type WorkerOptions = { model: OptionCategory; tools: OptionCategory; confirmation: OptionCategory };
+
+export type HistoryStep = {
+  index: number;
+  content: Content[];
+  tool_calls: number;
+  omitted_parts: number;
+  reasoning?: Content;
+  commit_sequence?: string;
+  execution?: Execution;
+  answer_source?: AnswerSource;
+};
+
+export type HistoryTurn = {
+  index: number;
+  user: Content[];
+  omitted_user_parts: number;
+  omitted_steps: number;
+  steps: HistoryStep[];
+  source?: Execution;
+  internal_input?: string;
+};
+
+export type HistoryPage = {
+  request_id: string;
+  revision: number;
+  start: number;
+  step: number;
+  next: number;
+  next_step: number;
+  total: number;
+  turns: HistoryTurn[];
+};
+
+/** Every page of one load, merged. `truncated` means that the oldest turns were left out to fit the limit. */
+export type History = { workerId: string; revision: number; total: number; turns: HistoryTurn[]; truncated: boolean };
+
+export type AnswerPage = {
+  request_id: string;
+  source: AnswerSource;
+  part: number;
+  offset: number;
+  next_part: number;
+  next_offset: number;
+  total_parts: number;
+  bytes: number;
+  done: boolean;
+  type: string;
+  modality: string;
+  raw: string;
+};
+
+/** Every event that this hub understands. Any other is stored and shown as it came. */
+export const EVENT_NAMES = [
+  'ready',
+  'status',
+  'options',
+  'input_admitted',
+  'input_rejected',
+  'run_started',
+  'input_committed',
+  'model_response',
+  'tool_calls',
+  'tool_results',
+  'persisted',
+  'compact_finished',
+  'history',
+  'history_error',
+  'answer',
+  'answer_error',
+  'export_error',
+  'error',
+  'run_finished',
+  'model_delta',
+  'model_retry',
+] as const;
+export type EventName = (typeof EVENT_NAMES)[number];

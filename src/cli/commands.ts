@@ -1,0 +1,8 @@
+export type CommandEntry = {
+  summary: string;
+  /** `main` parses its own arguments and resolves with the exit code. */
+  load: () => Promise<{ main: (args: string[]) => Promise<number> }>;
+};
+
+/** A command's modules load only when it runs, which keeps start-up fast. */
+export const COMMANDS: Record<string, CommandEntry> = {};

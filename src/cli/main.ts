@@ -1,0 +1,17 @@
+import { errorMessage } from '../../protocol/text.ts';
+import { COMMANDS } from './commands.ts';
+
+const args = process.argv.slice(2);
+const [first = ''] = args;
+const named = Object.hasOwn(COMMANDS, first);
+
+try {
+  const command = await COMMANDS[named ? first : 'serve']?.load();
+  process.exitCode = await command?.main(named ? args.slice(1) : args);
+} catch (error) {
+  console.error(`simplex-hub: ${errorMessage(error)}`);
+  process.exitCode = 1;
+}
+// Pipes take output asynchronously; exiting before they drain would cut it short.
+await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
+process.exit();

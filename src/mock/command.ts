@@ -1,0 +1,38 @@
+import type { Reply, Turn } from './turn.ts';
+
+const DEFAULT_COMMAND = 'echo "Hello from simplex-hub on $(uname -s)"';
+const MAX_POLLS = 10;
+
+function fenced(text: string): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longest + 1);
+  return `${fence}\n${text.trimEnd()}\n${fence}`;
+}
+
+/** Proposes one command, waits for it, and reports what really came back. */
+export function runCommand({ uses }: Turn, command: string): Reply {
+  const last = uses.at(-1);
+  if (!last) {
+    return {
+      reasoning: 'One harmless command shows the whole loop: proposal, approval, output, answer.',
+      text: 'I will run one command and report what it prints.',
+      calls: [{ name: 'run_command', arguments: { command: command || DEFAULT_COMMAND } }],
+    };
+  }
+  if (last.failed) {
+    const verdict = /denied/i.test(last.text) ? 'The call was denied, so nothing ran.' : 'The call failed.';
+    return { text: `${verdict}\n\n${fenced(last.text)}` };
+  }
+  const session_id = uses[0]?.fields.session_id;
+  if (last.name === 'poll_process' || last.fields.state === 'running') {
+    if (uses.length > MAX_POLLS) return { text: 'The command is still running.' };
+    const call =
+      Number(last.fields.finished_count) > 0
+        ? { name: 'read_process', arguments: { session_id, full: true, release: true } }
+        : { name: 'poll_process', arguments: { session_ids: [session_id], include_output: false } };
+    return { text: '', calls: [call] };
+  }
+  const output = `${last.blocks.stdout ?? ''}${last.blocks.stderr ?? ''}`;
+  const printed = output.trim() ? `printed:\n\n${fenced(output)}` : 'printed nothing.';
+  return { text: `The command exited with code ${last.fields.exit_code} and ${printed}` };
+}

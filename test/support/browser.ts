@@ -1,0 +1,62 @@
+import { AxeBuilder } from '@axe-core/playwright';
+import { chromium } from 'playwright-core';
+import { afterAll, expect, onTestFinished } from 'vitest';
+
+export const DESKTOP = { width: 1440, height: 900 };
+export const PHONE = { width: 390, height: 844 };
+
+export function launchChromium() {
+  const executablePath = Bun.which('chromium');
+  if (!executablePath) throw new Error('The browser tests need Chromium: sudo apt-get install chromium');
+  return chromium.launch({
+    executablePath,
+    args: ['--disable-background-networking', '--disable-component-update', '--disable-sync'],
+  });
+}
+
+/**
+ * Call once at the top of a test file: its tests share one Chromium. The result opens a URL in a fresh profile and
+ * fails the current test on a console error or a request to another origin. `allowErrors` lists patterns of console
+ * errors that the test provokes; other options go to Playwright's `newContext`.
+ */
+export function useBrowser() {
+  let browser;
+  afterAll(async () => (await browser)?.close());
+
+  return async function openPage(url, { allowErrors = [], ...options } = {}) {
+    browser ??= launchChromium();
+    const context = await (await browser).newContext({ viewport: DESKTOP, reducedMotion: 'reduce', ...options });
+    context.setDefaultTimeout(30_000);
+    const problems = [];
+    const report = (text) => allowErrors.some((pattern) => pattern.test(text)) || problems.push(text);
+    context.on('console', (message) => message.type() === 'error' && report(message.text()));
+    context.on('weberror', (failure) => report(failure.error().stack));
+    await context.route(
+      (target) => target.origin !== new URL(url).origin,
+      (route) => {
+        problems.push(`outside request: ${route.request().url()}`);
+        return route.abort();
+      },
+    );
+    onTestFinished(async () => {
+      const seen = [...problems];
+      await context.close();
+      expect(seen).toEqual([]);
+    });
+    const page = await context.newPage();
+    await page.goto(url);
+    return page;
+  };
+}
+
+/** Runs axe on the page as it stands, in the light and the dark theme. */
+export async function expectAccessible(page) {
+  for (const colorScheme of ['dark', 'light']) {
+    await page.emulateMedia({ colorScheme });
+    const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
+    const found = violations.flatMap(({ id, nodes }) =>
+      nodes.map((node) => `${colorScheme} ${id}: ${node.html.slice(0, 200)} ${node.failureSummary}`),
+    );
+    expect(found).toEqual([]);
+  }
+}

@@ -1,6 +1,6 @@
-import CircleAlert from 'lucide-solid/icons/circle-alert';
+import CircleAlert from 'lucide-solid/icons/circle-exclamation-point';
 import Info from 'lucide-solid/icons/info';
-import TriangleAlert from 'lucide-solid/icons/triangle-alert';
+import TriangleAlert from 'lucide-solid/icons/triangle-exclamation-point';
 import { type Component, children, type JSX, Show } from 'solid-js';
 import { Dynamic } from 'solid-js/web';
 import { Spinner } from './Spinner.tsx';

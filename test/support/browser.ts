@@ -20,7 +20,7 @@ export function launchChromium() {
  * errors that the test provokes; other options go to Playwright's `newContext`.
  */
 export function useBrowser() {
-  let browser;
+  let browser = null;
   afterAll(async () => (await browser)?.close());
 
   return async function openPage(url, { allowErrors = [], ...options } = {}) {

@@ -1,0 +1,137 @@
+/** Rows in words, for the panel and for exports. */
+import type { Decider } from '../approvals.ts';
+import { asArray, asObject, asString } from '../json.ts';
+import type { Session } from '../session.ts';
+import type { Call } from '../worker-data.ts';
+import type { Confirmation, OutcomeRow, ToolRow } from './rows.ts';
+
+/** `allowed` is for a log that keeps confirmations but no results; `unknown` for a result that never came. */
+export type ToolStatus = 'asking' | 'running' | 'done' | 'failed' | 'denied' | 'skipped' | 'allowed' | 'unknown';
+
+export function toolStatus(row: ToolRow): ToolStatus {
+  const { result } = row;
+  if (result?.skipped || result?.extras.status === 'cancelled') return 'skipped';
+  if (result?.error) return result.error.stage === 'security_check' ? 'denied' : 'failed';
+  if (result) return 'done';
+  const last = row.confirmations.at(-1);
+  if (last?.verdict?.decision === 'denied') return 'denied';
+  if (last?.verdict && !row.proposed && !row.open) return 'allowed';
+  if (!row.open) return 'unknown';
+  return last && !last.verdict ? 'asking' : 'running';
+}
+
+/** A word as a shell would need it written. */
+export function quoteWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/** A tool's action, and the arguments that name its target. */
+const ACTIONS: ReadonlyMap<string, [action: string, ...target: string[]]> = new Map([
+  ['run_command', ['Run', 'command']],
+  ['spawn_process', ['Start', 'executable', 'arguments']],
+  ['send_process', ['Send to', 'session_id']],
+  ['poll_process', ['Wait for', 'session_ids']],
+  ['read_process', ['Read output', 'session_id']],
+  ['read_text', ['Read', 'path']],
+  ['str_replace_edit', ['Edit', 'path']],
+  ['write_file', ['Write', 'path']],
+  ['list_files', ['List', 'path', 'pattern']],
+  ['search_text', ['Search', 'pattern', 'path', 'glob']],
+  ['modality_assist', ['Look at', 'path']],
+  ['plan', ['Plan', 'operation']],
+  ['ask_user', ['Ask', 'question']],
+  ['auto_compact', ['Compact context']],
+  ['subagent_fork', ['Fork a subagent']],
+  ['subagent_send', ['Send to', 'subagent_id', 'operation']],
+  ['subagent_receive', ['Check on', 'subagent_id']],
+]);
+
+const USUAL_TARGETS = ['command', 'path', 'filePath', 'file_path', 'pattern', 'query', 'url', 'description'];
+
+/** A call in one line. The target is a hint: it may leave arguments out. */
+export function describeCall(call: Call): { action: string; target: string } {
+  const values = asObject(call.arguments);
+  const known = ACTIONS.get(call.name);
+  if (!known) {
+    const usual = USUAL_TARGETS.map((name) => asString(values[name])).find(Boolean);
+    const title = asString(call.extras?.title);
+    return { action: call.name || 'Unnamed tool', target: usual ?? (title === call.name ? '' : title) };
+  }
+  const [action, ...names] = known;
+  const words = names.flatMap((name) => [
+    asString(values[name]),
+    ...asArray(values[name]).map(asString).map(quoteWord),
+  ]);
+  return { action, target: words.filter(Boolean).join(' ') };
+}
+
+function describeDecider(decider: Decider): string {
+  switch (decider.by) {
+    case 'operator':
+      return 'by the operator';
+    case 'rule':
+      return `by a rule: ${decider.description}`;
+    case 'mode':
+      return 'by the session’s confirmation mode';
+    case 'child-policy':
+      return 'by the subagent’s policy';
+    case 'deadline':
+      return 'because nobody answered in time';
+    case 'identity':
+      return 'because the worker’s identity could not be verified';
+    case 'disconnect':
+      return 'because the worker stopped waiting';
+    case 'shutdown':
+      return 'because the hub shut down';
+  }
+}
+
+/** Why a call was allowed or denied, the operator's own words if any, and any doubt that the worker heard. */
+export function describeConfirmation(confirmation: Confirmation): { summary: string; reason: string; doubt: string } {
+  const { verdict, delivery } = confirmation;
+  if (!verdict) return { summary: 'Confirmation requested', reason: '', doubt: '' };
+  const { by } = verdict.decidedBy;
+  const doubts = { unknown: 'The worker may not have received this.', 'not-sent': 'This never reached the worker.' };
+  return {
+    summary: `${verdict.decision === 'approved' ? 'Approved' : 'Denied'} ${describeDecider(verdict.decidedBy)}`,
+    reason: by === 'operator' && verdict.reason !== 'operator decision' ? verdict.reason : '',
+    doubt: by !== 'disconnect' && (delivery === 'unknown' || delivery === 'not-sent') ? doubts[delivery] : '',
+  };
+}
+
+export function describeOutcome(row: OutcomeRow): string {
+  switch (row.status) {
+    case 'completed':
+      return 'Completed';
+    case 'cancelled':
+      return 'Cancelled';
+    case 'exchange_limit':
+      return 'Stopped at the limit of model exchanges';
+    case 'unknown':
+      return 'Outcome unknown';
+    case 'failed':
+      if (row.failure?.operation === 'compact') return 'Compaction failed; the conversation is unchanged';
+      if (row.failure?.operation === 'auto_compact') return 'Automatic compaction failed';
+      return row.failure?.stage === 'model_request' ? 'The model request failed' : 'The run failed';
+  }
+}
+
+type RunState = Pick<Session, 'connected' | 'identity' | 'activeRunId' | 'lastRunId'>;
+
+/** Continue is good advice only for the latest run of the worker that is connected now, and only if it said so. */
+export function canContinue(row: OutcomeRow, session: RunState): boolean {
+  const { failure } = row;
+  const resumable =
+    row.status === 'exchange_limit' ||
+    (row.status === 'failed' &&
+      failure?.stage === 'model_request' &&
+      failure.canContinue &&
+      failure.operation !== 'compact');
+  return (
+    resumable &&
+    session.connected &&
+    session.identity.workerId === row.workerId &&
+    session.lastRunId === row.runId &&
+    session.activeRunId === null
+  );
+}

@@ -1,0 +1,287 @@
+import type { Entry, EntryOf } from '../entries.ts';
+import { SELF_RECOVERY } from '../extensions.ts';
+import { asArray, asObject, asString } from '../json.ts';
+import { readCall, readCalls, readContent, readResults } from '../read-events.ts';
+import { EVENT_NAMES } from '../worker-data.ts';
+import { type Card, updateConfirmation } from './calls.ts';
+import * as say from './notices.ts';
+import { readCompaction, readCount, readOmitted, readOutcome, readResponse } from './read-rows.ts';
+import { type OpenRound, Rounds } from './rounds.ts';
+import { type Notice, type OutcomeRow, type Round, type Row, rowBase } from './rows.ts';
+
+type Event = EntryOf<'event'>;
+
+const KNOWN_EVENTS: ReadonlySet<string> = new Set(EVENT_NAMES);
+
+/**
+ * Turns a session's entries into rounds of rows. Entries go in oldest first and may start anywhere, even mid-run;
+ * the result depends only on the entries, not on how they were batched. To add older ones, fold again.
+ */
+export class Transcript {
+  readonly #rounds = new Rounds();
+  readonly #confirmations = new Map<string, Card>();
+  /** Conditions that every status repeats and that are told once. */
+  readonly #told = new Set<string>();
+  #active: OpenRound | null = null;
+  #workerId = '';
+  #stopping = false;
+  #lostLink: { round: Round; entry: Entry } | null = null;
+  #historyCursor = 0;
+
+  get rounds(): readonly Round[] {
+    return this.#rounds.all;
+  }
+
+  /** The newest entry after which the worker's history may add to the log or has been replaced, or 0. */
+  get historyCursor(): number {
+    return this.#historyCursor;
+  }
+
+  rows(): Row[] {
+    return this.rounds.flatMap((round) => [...round.rows.values()]);
+  }
+
+  append(entries: Iterable<Entry>): this {
+    for (const entry of entries) this.#entry(entry);
+    return this;
+  }
+
+  #entry(entry: Entry): unknown {
+    switch (entry.kind) {
+      case 'event':
+        return this.#event(entry);
+      case 'input':
+        return this.#rounds.addInput(entry.requestId, {
+          ...rowBase(entry),
+          kind: 'input',
+          operation: entry.operation,
+          content: readContent(entry.content),
+          state: 'sent',
+          reason: '',
+        });
+      case 'input-unknown':
+        return this.#rounds.markInput(entry.requestId, 'unknown');
+      case 'approval':
+        return this.#approval(entry);
+      case 'delivery': {
+        const card = this.#confirmations.get(entry.approvalId);
+        return card && updateConfirmation(card, entry.approvalId, { delivery: entry.delivery });
+      }
+      case 'answer':
+        return this.#answer(entry);
+      case 'link':
+        return this.#link(entry);
+      case 'process':
+        return this.#process(entry);
+      case 'gap':
+        this.#historyCursor = entry.cursor;
+        return this.#notice(entry, say.gapNotice(entry.missing));
+      case 'cancel':
+        return this.#notice(entry, say.CANCEL_REQUESTED);
+      case 'mode':
+        return this.#notice(entry, say.modeNotice(entry.mode));
+      case 'notice':
+        return this.#notice(entry, { code: 'log', tone: 'warning', title: entry.message });
+    }
+  }
+
+  #event(entry: Event): unknown {
+    if (entry.workerId !== this.#workerId) {
+      if (this.#active?.workerId !== entry.workerId) this.#interrupt(entry, 'The worker restarted during this run.');
+      this.#workerId = entry.workerId;
+      this.#told.clear();
+    }
+    const data = asObject(entry.data);
+    switch (entry.event) {
+      case 'ready':
+      case 'status':
+        return this.#status(entry);
+      case 'input_admitted':
+        return this.#admitted(entry);
+      case 'input_rejected': {
+        const reason = asString(data.message);
+        if (this.#rounds.markInput(asString(data.request_id) || entry.requestId, 'rejected', reason)) return;
+        return this.#notice(entry, {
+          code: 'error',
+          tone: 'warning',
+          title: 'The worker refused an input',
+          hint: reason,
+        });
+      }
+      case 'run_started':
+      case 'input_committed':
+        return this.#run(entry);
+      case 'model_response':
+        return this.#response(entry);
+      case 'tool_calls': {
+        const round = this.#run(entry);
+        round.calls.dispatch(entry, readCalls(entry.data));
+        const omitted = readOmitted(entry.data);
+        if (omitted !== round.omittedCalls) this.#omitted(round, entry, omitted, 'more call');
+        round.omittedCalls = 0;
+        return;
+      }
+      case 'tool_results': {
+        const round = this.#run(entry);
+        round.calls.settle(entry, readResults(entry.data));
+        return this.#omitted(round, entry, readOmitted(entry.data), 'more result');
+      }
+      case 'model_retry':
+        return this.#notice(entry, say.retryNotice(data), this.#run(entry));
+      case 'compact_finished':
+        this.#historyCursor = entry.cursor;
+        return add(this.#run(entry), readCompaction(entry));
+      case 'run_finished':
+        return this.#finished(entry);
+      case 'export_error':
+        return this.#notice(entry, say.exportErrorNotice(data));
+      case 'error':
+        if (data.durable !== false) return this.#notice(entry, say.errorNotice(data));
+        this.#tellOnce(entry, say.storageNotice(asString(data.message)));
+        return this.#interrupt(entry, 'The worker stopped because it could not save.');
+      default:
+        return KNOWN_EVENTS.has(entry.event) || this.#notice(entry, say.unknownEventNotice(entry));
+    }
+  }
+
+  /** The round of an event that only a run under way can send. */
+  #run(entry: Event): OpenRound {
+    const round = this.#rounds.of(entry, { admission: entry.event === 'input_admitted' });
+    if (round.end?.reported) return round;
+    if (round.end) round.rows.delete(round.end.key);
+    round.end = null;
+    if (this.#active !== round) this.#interrupt(entry, 'The next run began before this one reported its end.');
+    this.#active = round;
+    return round;
+  }
+
+  #admitted(entry: Event): void {
+    const round = this.#run(entry);
+    round.startedAt = entry.at;
+    if (round.inputKey) return;
+    const named = asObject(entry.data).operation;
+    const operation = named === 'continue' || named === 'compact' ? named : 'message';
+    round.inputKey = rowBase(entry).key;
+    add(round, { ...rowBase(entry), kind: 'input', operation, content: null, state: 'admitted', reason: '' });
+    if (operation === 'message') this.#historyCursor = entry.cursor;
+  }
+
+  #response(entry: Event): void {
+    const round = this.#run(entry);
+    const data = asObject(entry.data);
+    const row = readResponse(rowBase(entry), data);
+    round.commits.add(asString(data.commit_sequence));
+    if (row) add(round, row);
+    if (row?.shortened) round.shortened.set(row.commitSequence, row.key);
+    round.calls.propose(entry, readCalls(data.invokes));
+    round.omittedCalls = readOmitted(data.invokes);
+    this.#omitted(round, entry, round.omittedCalls, 'more call');
+  }
+
+  #answer(entry: EntryOf<'answer'>): void {
+    const round = this.#rounds.find(entry);
+    const row = round?.rows.get(round.shortened.get(entry.commitSequence) ?? '');
+    if (!round || row?.kind !== 'response') return;
+    add(round, { ...row, content: readContent(entry.content), shortened: false, answerCursor: entry.cursor });
+  }
+
+  #approval(entry: EntryOf<'approval'>): void {
+    const card = this.#confirmations.get(entry.approvalId) ?? this.#ask(entry);
+    if (entry.state === 'asked') return;
+    const { decision, reason, decidedBy, at } = entry;
+    updateConfirmation(card, entry.approvalId, { verdict: { decision, reason, decidedBy, at } });
+  }
+
+  #ask(entry: EntryOf<'approval'>): Card {
+    const round = this.#rounds.of(entry);
+    const card = round.calls.ask(entry, readCall(entry.call));
+    if (round.end) round.calls.close();
+    this.#confirmations.set(entry.approvalId, card);
+    return card;
+  }
+
+  #status(entry: Event): void {
+    const status = asObject(entry.data);
+    if (status.storage_failed === true) this.#tellOnce(entry, say.storageNotice(''));
+    if (status.active === true && entry.runId !== '') this.#run(entry);
+    if (status.active !== false) return;
+    this.#interrupt(entry, 'The worker is idle, and its report of this run’s end never arrived.');
+    const { phase } = asObject(status.loop);
+    if (phase !== 'tools' && phase !== 'blocked') return;
+    this.#tellOnce(entry, say.blockedNotice(asArray(status.capabilities).includes(SELF_RECOVERY)));
+  }
+
+  #finished(entry: Event): void {
+    const round = this.#run(entry);
+    const shed = readCount(asObject(entry.data).omitted_display_events);
+    this.#omitted(round, entry, shed, 'event');
+    const lacksInput = round.rows.get(round.inputKey ?? '');
+    if (shed > 0 || (lacksInput?.kind === 'input' && !lacksInput.content)) this.#historyCursor = entry.cursor;
+    this.#end(round, entry, readOutcome(entry.data), true);
+  }
+
+  /** Ends the run under way, if there is one, without word from it. */
+  #interrupt(entry: Entry, why: string): void {
+    if (!this.#active) return;
+    this.#historyCursor = entry.cursor;
+    this.#end(this.#active, entry, { status: 'unknown', error: why, failure: null }, false);
+  }
+
+  #end(round: OpenRound, entry: Entry, how: Pick<OutcomeRow, 'status' | 'error' | 'failure'>, reported: boolean): void {
+    const base = rowBase(entry, reported ? 'end' : 'lost');
+    const durationMs = reported && round.startedAt !== null ? Math.max(0, entry.at - round.startedAt) : null;
+    round.calls.close();
+    round.end = { key: base.key, reported };
+    add(round, { ...base, kind: 'outcome', workerId: round.workerId, runId: round.runId, durationMs, ...how });
+    if (this.#active === round) this.#active = null;
+  }
+
+  #link(entry: EntryOf<'link'>): void {
+    const lost = this.#lostLink;
+    if (entry.state === 'connected') {
+      if (lost) this.#notice(lost.entry, say.linkRestored(entry.at - lost.entry.at), lost.round);
+      this.#lostLink = null;
+      this.#stopping = false;
+    } else if (!this.#stopping && !lost) {
+      this.#lostLink = { entry, round: this.#notice(entry, say.linkLost(entry.reason)) };
+    }
+  }
+
+  #process(entry: EntryOf<'process'>): void {
+    const ended = entry.state === 'stopped' || entry.state === 'exited' || entry.state === 'failed';
+    // A socket that closes because its process ends is not a lost connection.
+    this.#stopping = ended || entry.state === 'stopping';
+    if (ended) {
+      this.#lostLink?.round.rows.delete(rowBase(this.#lostLink.entry, 'notice').key);
+      this.#lostLink = null;
+      this.#interrupt(entry, 'The worker ended during this run.');
+      this.#rounds.abandonInputs();
+    }
+    const notice = say.processNotice(entry);
+    if (notice) this.#notice(entry, notice);
+  }
+
+  #omitted(round: Round, entry: Entry, count: number, noun: string): void {
+    if (count > 0) this.#notice(entry, say.omittedNotice(count, noun), round);
+  }
+
+  #tellOnce(entry: Entry, notice: Notice): void {
+    if (this.#told.has(notice.code)) return;
+    this.#told.add(notice.code);
+    this.#notice(entry, notice, undefined, notice.code);
+  }
+
+  #notice(entry: Entry, notice: Notice, round: Round = this.#active ?? this.#rounds.last(), part = 'notice'): Round {
+    add(round, { ...rowBase(entry, part), kind: 'notice', ...notice });
+    return round;
+  }
+}
+
+function add(round: Round, row: Row): void {
+  round.rows.set(row.key, row);
+}
+
+/** The rows of a whole log, or of any stretch of one. */
+export function foldEntries(entries: Iterable<Entry>): Row[] {
+  return new Transcript().append(entries).rows();
+}

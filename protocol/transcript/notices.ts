@@ -1,0 +1,135 @@
+/** The wording of everything in a transcript that is neither a message nor a tool call. */
+import type { ConfirmMode } from '../content.ts';
+import type { EntryOf } from '../entries.ts';
+import type { Sequence } from '../extensions.ts';
+import { asObject, asString, isTooDeep } from '../json.ts';
+import { readCount } from './read-rows.ts';
+import type { Notice } from './rows.ts';
+
+export function plural(count: Sequence, noun: string): string {
+  return `${count.toLocaleString('en-US')} ${noun}${Number(count) === 1 ? '' : 's'}`;
+}
+
+export function formatDuration(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  if (ms < 9950) return `${(ms / 1000).toFixed(1)} s`;
+  const seconds = Math.round(ms / 1000);
+  if (seconds < 60) return `${seconds} s`;
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+/** Any value as text: a string as it is, the rest as indented JSON. */
+export function showValue(value: unknown): string {
+  if (typeof value === 'string') return value;
+  return isTooDeep(value) ? '(nested too deeply to show)' : (JSON.stringify(value, null, 2) ?? '');
+}
+
+export const CANCEL_REQUESTED: Notice = { code: 'cancel', tone: 'plain', title: 'Cancel requested' };
+
+const MODES: Record<ConfirmMode, string> = {
+  ask: 'Risky calls now wait for confirmation',
+  approve: 'Risky calls are now approved without asking',
+  deny: 'Risky calls are now denied without asking',
+};
+
+export function modeNotice(mode: ConfirmMode): Notice {
+  return { code: 'mode', tone: 'plain', title: MODES[mode] };
+}
+
+export function linkLost(reason: string | undefined): Notice {
+  return { code: 'link-lost', tone: 'plain', title: 'Connection to the worker lost', ...(reason && { hint: reason }) };
+}
+
+export function linkRestored(afterMs: number): Notice {
+  const title = `Connection to the worker lost, and restored after ${formatDuration(Math.max(0, afterMs))}`;
+  return { code: 'link-restored', tone: 'plain', title };
+}
+
+export function gapNotice(missing: Sequence): Notice {
+  return {
+    code: 'gap',
+    tone: 'warning',
+    title: `${plural(missing, 'event')} never arrived`,
+    hint: 'Answers are restored from the worker’s history where it has them. Tool calls may be missing here.',
+  };
+}
+
+export function omittedNotice(count: number, noun: string): Notice {
+  return { code: 'omitted', tone: 'plain', title: `The worker left ${plural(count, noun)} out of its report` };
+}
+
+/** `null` for the states that a process only passes through. */
+export function processNotice(entry: EntryOf<'process'>): Notice | null {
+  const code = 'process';
+  const detail = [entry.error, entry.output].filter(Boolean).join('\n\n');
+  switch (entry.state) {
+    case 'starting':
+    case 'stopping':
+      return null;
+    case 'running':
+      return { code, tone: 'plain', title: 'Worker started' };
+    case 'stopped':
+      return { code, tone: 'plain', title: 'Worker stopped' };
+    case 'exited':
+      return { code, tone: 'plain', title: 'Worker exited', detail };
+    case 'failed': {
+      const exit = typeof entry.exitCode === 'number' ? ` with exit code ${entry.exitCode}` : '';
+      const title = entry.signal ? `Worker ended by ${entry.signal}` : `Worker failed${exit}`;
+      return { code, tone: 'failed', title, detail };
+    }
+  }
+}
+
+export function retryNotice(value: unknown): Notice {
+  const { attempt, max_attempts, delay_ms, message } = asObject(value);
+  const count = readCount(attempt) && readCount(max_attempts) ? ` ${attempt} of ${max_attempts}` : '';
+  const title = `Model request failed; retry${count} after ${formatDuration(readCount(delay_ms))}`;
+  return { code: 'retry', tone: 'plain', title, detail: asString(message) };
+}
+
+export function storageNotice(detail: string): Notice {
+  return {
+    code: 'storage',
+    tone: 'failed',
+    title: 'The worker could not save its state',
+    hint: 'Work since its last save may be lost. Check the disk and the session’s folder, then start the worker again.',
+    detail,
+  };
+}
+
+export function blockedNotice(recovers: boolean): Notice {
+  return {
+    code: 'blocked',
+    tone: 'warning',
+    title: 'Tool calls were interrupted, and their effects are unknown',
+    hint: recovers
+      ? 'Check the workspace, then send a message or continue the run.'
+      : 'This worker takes no more input. Check the workspace, then repair its snapshot or create a new session.',
+  };
+}
+
+export function errorNotice(value: unknown): Notice {
+  return {
+    code: 'error',
+    tone: 'failed',
+    title: 'The worker reported an error',
+    detail: asString(asObject(value).message),
+  };
+}
+
+export function exportErrorNotice(value: unknown): Notice {
+  const { operation, message } = asObject(value);
+  const title =
+    operation === 'archive_cleanup' ? 'Old archives could not be removed' : 'The readable copy was not written';
+  return { code: 'error', tone: 'plain', title, hint: 'The run is not affected.', detail: asString(message) };
+}
+
+export function unknownEventNotice(entry: EntryOf<'event'>): Notice {
+  return {
+    code: 'unknown-event',
+    tone: 'plain',
+    title: `Unknown event “${entry.event}”`,
+    detail: showValue(entry.data),
+  };
+}

@@ -5,4 +5,6 @@ export type CommandEntry = {
 };
 
 /** A command's modules load only when it runs, which keeps start-up fast. */
-export const COMMANDS: Record<string, CommandEntry> = {};
+export const COMMANDS: Record<string, CommandEntry> = {
+  'install-worker': { summary: 'Install the C++ worker from its releases', load: () => import('./install-worker.ts') },
+};

@@ -1,0 +1,160 @@
+import ArrowDown from 'lucide-solid/icons/arrow-down';
+import { createEffect, createMemo, createSignal, type JSX, on, Show, untrack } from 'solid-js';
+import { Virtualizer, type VirtualizerHandle } from 'virtua/solid';
+import { findRow } from '../../protocol/transcript/rows.ts';
+import { Button } from '../ui/Button.tsx';
+import type { SessionFeed } from './feed.ts';
+import { createReadingPosition } from './reading-position.ts';
+
+/** The key of the row that shows the run under way. It moves as rows arrive, so it is never an anchor. */
+export const LIVE_KEY = 'live';
+
+/** The height of the strip above and below the rows, where paging shows. */
+const EDGE_PX = 40;
+/** The next page is fetched this far before the reader needs it. */
+const PAGING_PX = 800;
+
+/** `restore` is where the row being read must be put, when the list cannot keep it in place by itself. */
+type Layout = { keys: string[]; shift: boolean; restore?: { index: number; offset: number } };
+
+/** Draws the rows in view, pages at both ends, and keeps the reader's place whatever happens to the list. */
+export function RowList(props: {
+  feed: SessionFeed;
+  keys: string[];
+  at?: number;
+  onFound(key: string | undefined): void;
+  children: (key: string) => JSX.Element;
+}): JSX.Element {
+  const [scroller, setScroller] = createSignal<HTMLElement>();
+  let list: VirtualizerHandle | undefined;
+
+  const position = createReadingPosition({
+    canFollow: () => !props.feed.hasNewer(),
+    onMove(direction) {
+      if (!list) return;
+      const below = list.scrollSize - list.scrollOffset - list.viewportSize;
+      if (direction === 'up' && (scroller()?.scrollTop ?? 0) < PAGING_PX) void props.feed.loadOlder();
+      if (direction === 'down' && below < PAGING_PX) void props.feed.loadNewer();
+    },
+  });
+  createEffect(() => props.feed.setFollowing(position.following()));
+
+  const layout = createMemo<Layout>(
+    (before) => {
+      const { keys } = props;
+      const anchor = list && !untrack(position.following) && findAnchor(list, before.keys, keys);
+      if (!anchor || anchor.to === anchor.from) return { keys, shift: false };
+      if (anchor.to - anchor.from === keys.length - before.keys.length) return { keys, shift: true };
+      return { keys, shift: false, restore: { index: anchor.to, offset: anchor.offset } };
+    },
+    { keys: [], shift: false },
+  );
+
+  function settle(): void {
+    position.settle();
+    // Most entries draw nothing, so a page can be too short to scroll.
+    const short = list && list.viewportSize > 0 && list.scrollSize <= list.viewportSize;
+    if (short && !props.feed.crowded() && !props.feed.problem()) void props.feed.loadOlder();
+  }
+
+  createEffect(
+    on(layout, ({ restore }) => {
+      if (restore) list?.scrollToIndex(restore.index, { offset: restore.offset });
+      requestAnimationFrame(settle);
+      position.settle();
+    }),
+  );
+
+  createEffect(
+    on(
+      createMemo(() => props.at),
+      async (at) => {
+        props.onFound(undefined);
+        if (at === undefined) return;
+        position.release();
+        await props.feed.moveTo(at);
+        const rows = props.feed.rows();
+        const key = rows[findRow(rows, at)]?.key;
+        if (at !== props.at || key === undefined) return;
+        position.release();
+        props.onFound(key);
+        list?.scrollToIndex(props.keys.indexOf(key), { offset: -2 * EDGE_PX });
+      },
+    ),
+  );
+
+  // Refreshing a conversation puts the window back at the end of the log.
+  createEffect(on(props.feed.reopened, () => position.follow(), { defer: true }));
+
+  function loadEarlier(): void {
+    position.release();
+    void props.feed.loadOlder();
+  }
+
+  async function jumpToLatest(): Promise<void> {
+    scroller()?.focus({ preventScroll: true });
+    await props.feed.moveTo('latest');
+    if (!props.feed.hasNewer()) position.follow();
+  }
+
+  return (
+    <>
+      <div
+        class="transcript-scroller"
+        role="log"
+        aria-label="Conversation"
+        aria-live="off"
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it
+        tabindex="0"
+        data-following={position.following()}
+        ref={(element) => position.attach(setScroller(element))}
+      >
+        <Edge when={props.feed.hasOlder()} label="Load earlier" onClick={loadEarlier} />
+        <Virtualizer
+          ref={(handle) => (list = handle)}
+          data={layout().keys}
+          shift={layout().shift}
+          startMargin={EDGE_PX}
+          bufferSize={400}
+          onResize={() => queueMicrotask(settle)}
+        >
+          {props.children}
+        </Virtualizer>
+        <Edge when={props.feed.hasNewer()} label="Load later" onClick={props.feed.loadNewer} />
+      </div>
+      <Show when={!position.following() || props.feed.hasNewer()}>
+        <Button class="transcript-jump" size="sm" onClick={jumpToLatest}>
+          <ArrowDown />
+          Jump to latest
+        </Button>
+      </Show>
+    </>
+  );
+}
+
+function Edge(props: { when: boolean; label: string; onClick(): unknown }): JSX.Element {
+  return (
+    <div class="transcript-edge" style={{ height: `${EDGE_PX}px` }}>
+      <Show when={props.when}>
+        <Button variant="ghost" size="sm" onClick={() => props.onClick()}>
+          {props.label}
+        </Button>
+      </Show>
+    </div>
+  );
+}
+
+/** The row nearest the top of the view that is in both lists, and how far the view is scrolled past it. */
+function findAnchor(
+  list: VirtualizerHandle,
+  before: string[],
+  after: string[],
+): { from: number; to: number; offset: number } | null {
+  const top = list.findItemIndex(list.scrollOffset);
+  const places = new Map(after.map((key, index) => [key, index]));
+  const survives = (key: string): boolean => key !== LIVE_KEY && places.has(key);
+  const below = before.findIndex((key, index) => index >= top && survives(key));
+  const from = below >= 0 ? below : before.findLastIndex(survives);
+  const to = places.get(before[from] ?? '');
+  return to === undefined ? null : { from, to, offset: list.scrollOffset - EDGE_PX - list.getItemOffset(from) };
+}

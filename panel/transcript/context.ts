@@ -1,0 +1,19 @@
+import { type Accessor, createContext, useContext } from 'solid-js';
+import type { Session } from '../../protocol/session.ts';
+import type { SessionFeed } from './feed.ts';
+
+export type TranscriptState = {
+  feed: Accessor<SessionFeed>;
+  session: Accessor<Session>;
+  onContinue(): void;
+  isOpen(key: string): boolean;
+  toggle(key: string): void;
+};
+
+export const TranscriptContext = createContext<TranscriptState>();
+
+export function useTranscript(): TranscriptState {
+  const state = useContext(TranscriptContext);
+  if (!state) throw new Error('useTranscript needs a Transcript above it');
+  return state;
+}

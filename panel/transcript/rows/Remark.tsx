@@ -1,0 +1,69 @@
+import Braces from 'lucide-solid/icons/braces';
+import CircleStop from 'lucide-solid/icons/circle-stop';
+import Info from 'lucide-solid/icons/info';
+import Power from 'lucide-solid/icons/power';
+import RotateCw from 'lucide-solid/icons/rotate-cw';
+import Shield from 'lucide-solid/icons/shield';
+import Unplug from 'lucide-solid/icons/unplug';
+import { type Component, type JSX, Show } from 'solid-js';
+import { Dynamic } from 'solid-js/web';
+import type { NoticeCode, Notice as NoticeText } from '../../../protocol/transcript/rows.ts';
+import { Notice } from '../../ui/Notice.tsx';
+import { useTranscript } from '../context.ts';
+import { Output } from '../tools/Output.tsx';
+
+const ICONS: Partial<Record<NoticeCode, Component>> = {
+  cancel: CircleStop,
+  mode: Shield,
+  'link-lost': Unplug,
+  'link-restored': Unplug,
+  process: Power,
+  retry: RotateCw,
+  'unknown-event': Braces,
+};
+
+/** Routine news is one quiet line; trouble gets a box. Either keeps a peer's own words behind a toggle. */
+export function Remark(props: { id: string; notice: NoticeText; actions?: JSX.Element }): JSX.Element {
+  const { isOpen, toggle } = useTranscript();
+
+  const Toggle = (): JSX.Element => (
+    <Show when={props.notice.detail}>
+      <button type="button" class="text-button" aria-expanded={isOpen(props.id)} onClick={() => toggle(props.id)}>
+        {props.notice.tone === 'failed' ? 'Error details' : 'Details'}
+      </button>
+    </Show>
+  );
+  const Detail = (): JSX.Element => (
+    <Show when={isOpen(props.id) && props.notice.detail}>
+      {(detail) => (
+        <div class="remark-detail">
+          <Output label="Details" text={detail()} />
+        </div>
+      )}
+    </Show>
+  );
+
+  return (
+    <div data-notice={props.notice.code}>
+      <Show
+        when={props.notice.tone !== 'plain'}
+        fallback={
+          <p class="remark">
+            <Dynamic component={ICONS[props.notice.code] ?? Info} />
+            <span>
+              {props.notice.title} <span class="remark-hint">{props.notice.hint}</span> <Toggle />
+            </span>
+          </p>
+        }
+      >
+        <Notice tone={props.notice.tone === 'failed' ? 'failed' : 'attention'} actions={props.actions}>
+          <strong>{props.notice.title}</strong>
+          <p class="muted">
+            {props.notice.hint} <Toggle />
+          </p>
+        </Notice>
+      </Show>
+      <Detail />
+    </div>
+  );
+}

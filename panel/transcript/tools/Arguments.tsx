@@ -1,0 +1,39 @@
+import { createMemo, Index, type JSX, Show } from 'solid-js';
+import type { Call } from '../../../protocol/worker-data.ts';
+import { CopyButton } from '../../ui/CopyButton.tsx';
+import { Diff } from './Diff.tsx';
+import { Fields } from './Fields.tsx';
+import { layOutArguments } from './lay-out-arguments.ts';
+import { Box, Verbatim } from './Output.tsx';
+import { Revealed } from './Revealed.tsx';
+import './tools.css';
+
+/** All of a call's arguments. With `whole`, none is paged, folded or scrolled out of sight. */
+export function Arguments(props: { call: Call; whole: boolean }): JSX.Element {
+  const layout = createMemo(() => layOutArguments(props.call));
+  return (
+    <>
+      <Show when={layout().command}>
+        {(command) => (
+          <div class="tool-box tool-command">
+            <Verbatim text={command()} whole={props.whole} />
+            <CopyButton text={command()} label="Copy command" />
+          </div>
+        )}
+      </Show>
+      <Show when={layout().edit}>
+        {(edit) => (
+          <Diff path={edit().path} before={edit().before} after={edit().after} note={edit().note} whole={props.whole} />
+        )}
+      </Show>
+      <Fields fields={layout().fields} />
+      <Index each={layout().blocks}>
+        {(block) => (
+          <Box label={<Revealed text={block()[0]} />} copy={block()[1]}>
+            <Verbatim text={block()[1]} whole={props.whole} />
+          </Box>
+        )}
+      </Index>
+    </>
+  );
+}

@@ -1,0 +1,12 @@
+import type { JSX } from 'solid-js';
+import type { Call } from '../../../protocol/worker-data.ts';
+import { Arguments } from './Arguments.tsx';
+
+/** Exactly what will run, for a person who must decide on it. It has no height limit: its parent scrolls. */
+export function CallPreview(props: { call: Call }): JSX.Element {
+  return (
+    <div class="call-preview">
+      <Arguments call={props.call} whole />
+    </div>
+  );
+}

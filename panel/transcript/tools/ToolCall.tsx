@@ -1,0 +1,151 @@
+import Archive from 'lucide-solid/icons/archive';
+import FilePlus from 'lucide-solid/icons/file-plus';
+import FileText from 'lucide-solid/icons/file-text';
+import Folder from 'lucide-solid/icons/folder';
+import GitFork from 'lucide-solid/icons/git-fork';
+import ListChecks from 'lucide-solid/icons/list-checks';
+import Pencil from 'lucide-solid/icons/pencil';
+import Search from 'lucide-solid/icons/search';
+import Shield from 'lucide-solid/icons/shield';
+import Terminal from 'lucide-solid/icons/terminal';
+import Wrench from 'lucide-solid/icons/wrench';
+import { type Component, createMemo, Index, type JSX, Show } from 'solid-js';
+import { Dynamic } from 'solid-js/web';
+import { asObject } from '../../../protocol/json.ts';
+import { revealHidden } from '../../../protocol/text.ts';
+import { parseToolText } from '../../../protocol/tool-text.ts';
+import { isShortened } from '../../../protocol/transcript/arguments.ts';
+import {
+  describeCall,
+  describeConfirmation,
+  type ToolStatus,
+  toolStatus,
+} from '../../../protocol/transcript/describe.ts';
+import { formatDuration } from '../../../protocol/transcript/notices.ts';
+import type { Confirmation, ToolRow } from '../../../protocol/transcript/rows.ts';
+import { Spinner } from '../../ui/Spinner.tsx';
+import { Line } from '../rows/Line.tsx';
+import { Arguments } from './Arguments.tsx';
+import { layOutArguments } from './lay-out-arguments.ts';
+import { Result } from './Result.tsx';
+import './tools.css';
+
+const ICONS: [RegExp, Component][] = [
+  [/^(run_command|bash|shell|execute)$|_process$/i, Terminal],
+  [/^read/i, FileText],
+  [/edit/i, Pencil],
+  [/^write/i, FilePlus],
+  [/^list/i, Folder],
+  [/search|grep|glob/i, Search],
+  [/^plan$|todo/i, ListChecks],
+  [/^subagent_/, GitFork],
+  [/^auto_compact$/, Archive],
+];
+
+const STATUSES: Record<ToolStatus, { label: string; tone?: string; meaning?: string }> = {
+  asking: { label: 'Needs approval', tone: 'attention' },
+  running: { label: 'Running', tone: 'working' },
+  done: { label: '' },
+  failed: { label: 'Failed', tone: 'failed' },
+  denied: { label: 'Denied', tone: 'failed' },
+  skipped: { label: 'Not run' },
+  allowed: { label: 'Approved', meaning: 'The log holds this call’s confirmation, but no result.' },
+  unknown: { label: 'No result', meaning: 'No result was recorded. The call may or may not have run.' },
+};
+
+const TARGET_CHARS = 240;
+/** A result's fields come before its output, so its line needs only the start of the text. */
+const FIELDS_CHARS = 16_000;
+const MAX_CONFIRMATIONS = 10;
+
+/** One line for a call (action, target, outcome, duration) that opens to its arguments, decisions and result. */
+export function ToolCall(props: { row: ToolRow }): JSX.Element {
+  const status = createMemo(() => toolStatus(props.row));
+  const call = createMemo(() => props.row.call);
+  const title = createMemo(() => describeCall(call()));
+  const head = createMemo(() => props.row.result?.text.slice(0, FIELDS_CHARS) ?? '');
+  const fields = createMemo(() => parseToolText(head())?.[0]?.fields ?? {});
+
+  function outcome(): string {
+    if (props.row.unmatched) return 'Unmatched result';
+    if (status() !== 'done') return STATUSES[status()].label;
+    const { exit_code, state } = fields();
+    if (exit_code !== undefined && exit_code !== '0') return `Exit ${exit_code.slice(0, 12)}`;
+    return state === 'running' ? 'Left running' : '';
+  }
+
+  function duration(): string {
+    const launched = call().name === 'run_command' || call().name === 'spawn_process';
+    const ms = Number(
+      (launched ? fields().running_milliseconds : undefined) ?? props.row.result?.durationMs ?? Number.NaN,
+    );
+    return status() === 'done' && ms >= 0 ? formatDuration(ms) : '';
+  }
+
+  return (
+    <div data-status={status()}>
+      <Line
+        id={props.row.key}
+        icon={
+          <Show when={status() !== 'running'} fallback={<Spinner />}>
+            <Dynamic component={ICONS.find(([names]) => names.test(call().name))?.[1] ?? Wrench} />
+          </Show>
+        }
+        summary={
+          <>
+            <span class="line-action truncate">{revealHidden(title().action.slice(0, TARGET_CHARS))}</span>{' '}
+            <code class="truncate grow muted">{revealHidden(title().target.slice(0, TARGET_CHARS))}</code>{' '}
+            <span class="tool-outcome small" data-tone={STATUSES[status()].tone}>
+              {outcome()}
+            </span>{' '}
+            <span class="tool-duration small muted">{duration()}</span>
+          </>
+        }
+      >
+        <Detail row={props.row} meaning={STATUSES[status()].meaning} />
+      </Line>
+    </div>
+  );
+}
+
+function Detail(props: { row: ToolRow; meaning?: string }): JSX.Element {
+  const call = createMemo(() => props.row.call);
+  const omitted = (): boolean => asObject(call().arguments).display_omitted === true;
+  return (
+    <>
+      <Show when={!omitted()}>
+        <Arguments call={call()} whole={false} />
+      </Show>
+      <Show when={isShortened(call().arguments)}>
+        <p class="small muted">The worker {omitted() ? 'left out' : 'shortened'} these arguments for their size.</p>
+      </Show>
+      <Index each={props.row.confirmations.slice(-MAX_CONFIRMATIONS)}>
+        {(each) => <Decision confirmation={each()} />}
+      </Index>
+      <Show when={props.row.unmatched}>
+        <p class="small muted">This result names no call and fits no single one, so it is shown on its own.</p>
+      </Show>
+      <Show when={props.row.result}>
+        {(result) => (
+          <Result id={props.row.key} tool={call().name} result={result()} hasDiff={!!layOutArguments(call()).edit} />
+        )}
+      </Show>
+      <Show when={props.meaning}>
+        <p class="small muted">{props.meaning}</p>
+      </Show>
+    </>
+  );
+}
+
+function Decision(props: { confirmation: Confirmation }): JSX.Element {
+  const words = createMemo(() => describeConfirmation(props.confirmation));
+  return (
+    <p class="remark tool-decision">
+      <Shield />
+      <span>
+        {words().summary}
+        {words().reason ? `: “${words().reason}”` : '.'} <span data-tone="attention">{words().doubt}</span>
+      </span>
+    </p>
+  );
+}

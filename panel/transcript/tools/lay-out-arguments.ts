@@ -1,0 +1,55 @@
+import { isObject, isTooDeep } from '../../../protocol/json.ts';
+import { quoteWord } from '../../../protocol/transcript/describe.ts';
+import { showValue } from '../../../protocol/transcript/notices.ts';
+import type { Call } from '../../../protocol/worker-data.ts';
+
+export type Edit = { path: string; before: string; after: string; note?: string };
+
+/** Every argument is in exactly one of these. */
+export type ArgumentLayout = {
+  command?: string;
+  edit?: Edit;
+  blocks: [name: string, text: string][];
+  fields: [name: string, value: string][];
+};
+
+const MAX_MEMBERS = 64;
+const FIELD_CHARS = 160;
+
+function isText(value: unknown): value is string {
+  return typeof value === 'string';
+}
+
+/** A tool's own view takes only the arguments that have the shape it expects. All others are listed after it. */
+export function layOutArguments(call: Call): ArgumentLayout {
+  const values = call.arguments;
+  if (values === undefined) return { blocks: [], fields: [] };
+  if (!isObject(values) || Object.keys(values).length > MAX_MEMBERS || isTooDeep(values)) {
+    return { blocks: [[isText(values) ? 'Arguments (not valid JSON)' : 'Arguments', showValue(values)]], fields: [] };
+  }
+
+  const layout: ArgumentLayout = { blocks: [], fields: [] };
+  const { command, executable, arguments: words = [], path, old_text, new_text, content } = values;
+  let taken: string[] = [];
+  if (call.name === 'spawn_process' && isText(executable) && Array.isArray(words) && words.every(isText)) {
+    layout.command = [executable, ...words].map(quoteWord).join(' ');
+    taken = ['executable', 'arguments'];
+  } else if (call.name === 'str_replace_edit' && isText(path) && isText(old_text) && isText(new_text)) {
+    layout.edit = { path, before: old_text, after: new_text };
+    taken = ['path', 'old_text', 'new_text'];
+  } else if (call.name === 'write_file' && isText(path) && isText(content)) {
+    layout.edit = { path, before: '', after: content, note: 'Whole file' };
+    taken = ['path', 'content'];
+  } else if (/^(run_command|bash|shell|execute)$/i.test(call.name) && isText(command) && command !== '') {
+    layout.command = command;
+    taken = ['command'];
+  }
+
+  for (const [name, value] of Object.entries(values)) {
+    if (taken.includes(name)) continue;
+    const short = isText(value) && value.trim() === value && value !== '' ? value : JSON.stringify(value);
+    if (short.length <= FIELD_CHARS && !(isText(value) && value.includes('\n'))) layout.fields.push([name, short]);
+    else layout.blocks.push([name, showValue(value)]);
+  }
+  return layout;
+}

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { ConfirmMode } from './content.ts';
 import { idSchema } from './ids.ts';
 import type { Call } from './worker-data.ts';
 
@@ -17,7 +18,9 @@ export type Decider =
   | { by: 'deadline' }
   | { by: 'identity' }
   | { by: 'disconnect' }
-  | { by: 'shutdown' };
+  | { by: 'shutdown' }
+  /** The decision could not be stored, and nothing runs unrecorded. */
+  | { by: 'storage' };
 
 export const newRuleSchema = z.object({
   effect: z.enum(['allow', 'deny']),
@@ -47,3 +50,16 @@ export type Approval = {
   /** Allow rules that together would cover this call; empty when none can be offered safely. */
   suggestedRules: Pick<NewRule, 'tool' | 'commandPrefix'>[];
 };
+
+/** A call that was put forward for confirmation. */
+export type AskedCall = Pick<
+  Approval,
+  'id' | 'sessionId' | 'workerId' | 'runId' | 'confirmationId' | 'call' | 'receivedAt'
+>;
+
+export type Verdict = { decision: Decision; reason: string; decidedBy: Decider };
+
+/** What the audit trail keeps. It outlives the session. */
+export type AuditBody =
+  | ({ type: 'decision'; delivery: Delivery } & AskedCall & Verdict)
+  | { type: 'mode'; sessionId: string; mode: ConfirmMode; previous: ConfirmMode };

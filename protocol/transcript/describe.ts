@@ -83,6 +83,8 @@ function describeDecider(decider: Decider): string {
       return 'because the worker stopped waiting';
     case 'shutdown':
       return 'because the hub shut down';
+    case 'storage':
+      return 'because the hub could not record it';
   }
 }
 

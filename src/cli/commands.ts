@@ -6,5 +6,8 @@ export type CommandEntry = {
 
 /** A command's modules load only when it runs, which keeps start-up fast. */
 export const COMMANDS: Record<string, CommandEntry> = {
+  serve: { summary: 'Run the hub (the default)', load: () => import('./serve.ts') },
+  run: { summary: 'Run one prompt in a private hub and print the answer', load: () => import('./run/main.ts') },
+  url: { summary: "Print the running hub's panel address, with its token", load: () => import('./url.ts') },
   'install-worker': { summary: 'Install the C++ worker from its releases', load: () => import('./install-worker.ts') },
 };

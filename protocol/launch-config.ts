@@ -1,0 +1,66 @@
+import { z } from 'zod';
+
+const millis = z.int().min(1).max(2147483647);
+const word = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL character');
+const words = z.array(word).default([]);
+export const variableNameSchema = z.string().regex(/^[A-Za-z_][A-Za-z0-9_]*$/, 'must be an environment variable name');
+
+export const launcherKindSchema = z.enum(['builtin', 'simplex-worker', 'command']);
+export type LauncherKind = z.infer<typeof launcherKindSchema>;
+
+/** Shared by the hub's settings and launch files. */
+export const launcherFields = {
+  command: words,
+  args: words,
+  cwd: word.default(''),
+  pidFile: word.default(''),
+  dockerManagementEnv: z
+    .array(variableNameSchema)
+    .refine((names) => new Set(names).size === names.length, 'must not repeat a name')
+    .default([]),
+};
+
+export const workerProcessFields = {
+  bin: word.default(''),
+  args: words,
+  connectHost: z
+    .string()
+    .regex(/^[^/:?#\s]*$/, 'must be a bare host name or IPv4 address')
+    .default(''),
+  threads: z.int().min(1).default(1),
+  stopTimeoutMs: millis.default(15_000),
+  sigtermGraceMs: millis.default(5000),
+  sigkillGraceMs: millis.default(2000),
+};
+
+const originSchema = z.string().refine((text) => {
+  const url = URL.parse(text);
+  return url !== null && /^wss?:$/.test(url.protocol) && !url.username && !url.password && !/[?#\s]/.test(text);
+}, 'must be a ws:// or wss:// URL without credentials, query or fragment');
+
+/** A launch file. Omitted keys take these defaults, not the hub's settings. */
+export const launchConfigSchema = z
+  .strictObject({
+    launcher: z.strictObject({ kind: launcherKindSchema, ...launcherFields }),
+    worker: z.strictObject(workerProcessFields).prefault({}),
+    env: z.record(word, word).default({}),
+    endpoints: z
+      .strictObject({ events: originSchema, confirm: originSchema, tools: originSchema })
+      .partial()
+      .default({}),
+  })
+  .superRefine(({ launcher, worker }, context) => {
+    const refuse = (path: string[], message: string): void => context.addIssue({ code: 'custom', path, message });
+    if (launcher.kind === 'command' && !launcher.command[0]) refuse(['launcher', 'command'], 'must name a program');
+    if (launcher.kind === 'simplex-worker' && !worker.bin) refuse(['worker', 'bin'], 'must name the worker executable');
+    if (launcher.pidFile && !launcher.pidFile.startsWith('/')) refuse(['launcher', 'pidFile'], 'must be absolute');
+  });
+export type LaunchConfig = z.infer<typeof launchConfigSchema>;
+
+export const configKindSchema = z.enum(['launch', 'worker']);
+export type ConfigKind = z.infer<typeof configKindSchema>;
+
+export type ConfigFile = { kind: ConfigKind; id: string; text: string; revision: string };
+
+/** Lines and columns count from 1. */
+export type Problem = { line: number; column: number; message: string };

@@ -1,0 +1,15 @@
+import { approvalRouter } from './approval.ts';
+import { configRouter } from './config.ts';
+import { hubRouter } from './hub.ts';
+import { sessionRouter } from './session.ts';
+import { router } from './trpc.ts';
+
+/** The only operator API: the panel, the CLI, the REST adapter and scripts all go through it. */
+export const appRouter = router({
+  hub: hubRouter,
+  session: sessionRouter,
+  approval: approvalRouter,
+  config: configRouter,
+});
+
+export type AppRouter = typeof appRouter;

@@ -1,0 +1,60 @@
+import { z } from 'zod';
+import { idSchema } from '../protocol/ids.ts';
+import { configKindSchema, launchConfigSchema, variableNameSchema } from '../protocol/launch-config.ts';
+import { checkJsonc } from '../src/config/jsonc.ts';
+import { checkConfig } from '../src/config/library.ts';
+import { MAX_CONFIG_BYTES, valueOrThrow } from '../src/config/problems.ts';
+import { describeProviders } from '../src/config/providers.ts';
+import { templateText } from '../src/config/templates.ts';
+import { procedure, router } from './trpc.ts';
+
+const ofKind = z.object({ kind: configKindSchema });
+const file = ofKind.extend({ id: idSchema });
+const text = z.string().max(MAX_CONFIG_BYTES);
+const revision = z.string().max(64);
+
+export const configRouter = router({
+  list: procedure.query(({ ctx: { hub } }) => ({
+    launch: hub.library.list('launch'),
+    worker: hub.library.list('worker'),
+  })),
+  get: procedure.input(file).query(({ ctx, input }) => ctx.hub.library.get(input.kind, input.id)),
+  save: procedure
+    .input(file.extend({ text, revision: revision.nullable() }))
+    .mutation(({ ctx, input }) => ctx.hub.library.save(input.kind, input.id, input.text, input.revision)),
+  rename: procedure
+    .input(file.extend({ newId: idSchema, revision }))
+    .mutation(({ ctx, input }) => ctx.hub.library.rename(input.kind, input.id, input.newId, input.revision)),
+  delete: procedure.input(file.extend({ revision })).mutation(({ ctx, input }) => {
+    ctx.hub.library.delete(input.kind, input.id, input.revision);
+    return { removed: input.id };
+  }),
+  validate: procedure.input(ofKind.extend({ text })).query(({ input }) => {
+    const { problems } = checkConfig(input.kind, input.text);
+    return { valid: problems.length === 0, problems: [...problems] };
+  }),
+  template: procedure
+    .input(ofKind.extend({ source: z.enum(['default', 'deployment', 'docker']).default('default') }))
+    .query(({ ctx, input }) => ({ text: templateText(ctx.hub.settings, input.kind, input.source) })),
+  preview: procedure.input(z.object({ launch: text })).query(({ ctx, input }) => {
+    const launch = valueOrThrow('launch file', checkJsonc(input.launch, launchConfigSchema));
+    return { endpoints: ctx.hub.files.endpointsUnder(launch, { id: 'SESSION_ID', token: 'SESSION_TOKEN' }) };
+  }),
+
+  providers: procedure.query(({ ctx: { hub } }) => describeProviders(hub.settings, (name) => hub.keys.has(name))),
+  setKey: procedure
+    .input(
+      z.object({
+        name: variableNameSchema.max(128),
+        value: z
+          .string()
+          .trim()
+          .max(8192)
+          .regex(/^[\x20-\x7e]*$/, 'must be printable ASCII'),
+      }),
+    )
+    .mutation(({ ctx, input }) => {
+      ctx.hub.keys.set(input.name, input.value);
+      return { name: input.name, keyPresent: ctx.hub.keys.has(input.name) };
+    }),
+});

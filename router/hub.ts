@@ -1,0 +1,23 @@
+import { homedir } from 'node:os';
+import { VERSION } from '../protocol/version.ts';
+import { paced, procedure, router } from './trpc.ts';
+
+export const hubRouter = router({
+  info: procedure.query(({ ctx: { hub } }) => ({
+    version: VERSION,
+    dataDir: hub.settings.dataDir,
+    cwd: process.cwd(),
+    home: homedir(),
+    mock: hub.settings.mock.enabled,
+    launcher: hub.settings.launcher.kind,
+    limits: hub.settings.limits,
+    storageError: hub.writer.failure,
+  })),
+  /** Why the database refuses writes, or `null`: now, and at each change. */
+  onStorageError: procedure.subscription((call) =>
+    paced(call, async function* (signal) {
+      const { writer } = call.ctx.hub;
+      for await (const _ of writer.failureChanged.watch(signal)) yield { storageError: writer.failure };
+    }),
+  ),
+});

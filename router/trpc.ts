@@ -1,0 +1,90 @@
+import { initTRPC, type TRPC_ERROR_CODE_KEY, TRPCError } from '@trpc/server';
+import { z } from 'zod';
+import { idSchema } from '../protocol/ids.ts';
+import { type ErrorCode, HubError } from '../src/errors.ts';
+import { NO_TOKEN } from '../src/http/access.ts';
+import type { Services } from '../src/services.ts';
+
+export type Context = {
+  hub: Services;
+  authorised: boolean;
+  /** Resolves when the client has taken most of what it was sent. */
+  drained(signal: AbortSignal): Promise<void>;
+  /** Shared by every call on one connection. */
+  open: { subscriptions: number };
+};
+
+const MAX_SUBSCRIPTIONS = 4096;
+
+const TRPC_CODES: Record<ErrorCode, TRPC_ERROR_CODE_KEY> = {
+  invalid_arguments: 'BAD_REQUEST',
+  invalid_session: 'BAD_REQUEST',
+  invalid_configuration: 'BAD_REQUEST',
+  unknown_session: 'NOT_FOUND',
+  not_found: 'NOT_FOUND',
+  session_exists: 'CONFLICT',
+  session_busy: 'CONFLICT',
+  conflict: 'CONFLICT',
+  headless_restricted: 'FORBIDDEN',
+  disconnected: 'PRECONDITION_FAILED',
+  unsupported_operation: 'PRECONDITION_FAILED',
+  start_failed: 'UNPROCESSABLE_CONTENT',
+  query_failed: 'BAD_GATEWAY',
+  limit_exceeded: 'TOO_MANY_REQUESTS',
+  storage_error: 'INTERNAL_SERVER_ERROR',
+  unavailable: 'SERVICE_UNAVAILABLE',
+};
+
+const t = initTRPC.context<Context>().create({
+  isDev: false,
+  errorFormatter({ shape, error: { cause } }) {
+    const issues = cause instanceof z.ZodError ? cause.issues : [];
+    const message = issues.map((issue) => `${issue.path.join('.') || 'input'}: ${issue.message}`).join('; ');
+    const hubCode = cause instanceof HubError ? cause.code : null;
+    return { ...shape, message: message || shape.message, data: { ...shape.data, hubCode } };
+  },
+});
+
+export const router = t.router;
+
+export const procedure = t.procedure.use(async ({ ctx, next }) => {
+  if (!ctx.authorised) throw new TRPCError({ code: 'UNAUTHORIZED', message: NO_TOKEN.message });
+  const result = await next();
+  const cause = result.ok ? undefined : result.error.cause;
+  if (cause instanceof HubError) throw new TRPCError({ code: TRPC_CODES[cause.code], message: cause.message, cause });
+  return result;
+});
+
+/** For procedures about one session, which they find in `ctx.session`. */
+export const sessionProcedure = procedure
+  .input(z.object({ id: idSchema }))
+  .use(({ ctx, input, next }) => next({ ctx: { session: ctx.hub.sessions.get(input.id) } }));
+
+/** A subagent is driven by its parent; the operator may only watch it, set its policy and stop it. */
+export const ownSessionProcedure = sessionProcedure.use(({ ctx: { session }, next }) => {
+  if (session.record.parent) throw new HubError('headless_restricted', `"${session.id}" is a subagent`);
+  return next();
+});
+
+/** A subscription's values, each taken from `source` only once the client has read the ones before. */
+export function paced<Value>(
+  { ctx, signal }: { ctx: Context; signal: AbortSignal | undefined },
+  source: (signal: AbortSignal) => AsyncIterable<Value>,
+): AsyncIterable<Value> {
+  if (ctx.open.subscriptions >= MAX_SUBSCRIPTIONS) {
+    throw new HubError('limit_exceeded', `a connection may hold ${MAX_SUBSCRIPTIONS} subscriptions`);
+  }
+  const until = signal ?? new AbortController().signal;
+  return (async function* () {
+    ctx.open.subscriptions++;
+    try {
+      await ctx.drained(until);
+      for await (const value of source(until)) {
+        yield value;
+        await ctx.drained(until);
+      }
+    } finally {
+      ctx.open.subscriptions--;
+    }
+  })();
+}

@@ -1,0 +1,19 @@
+import { Command, CommanderError } from 'commander';
+
+/** A command whose errors read `simplex-hub: <message>`, and which never exits by itself. */
+export function defineCommand(name: string): Command {
+  return new Command(`simplex-hub ${name}`)
+    .exitOverride()
+    .configureOutput({ outputError: (text, write) => write(`simplex-hub: ${text.replace(/^error: /, '')}`) });
+}
+
+/** Returns the exit code if the command is already over, as after `--help` or a usage error. */
+export function parseArguments(command: Command, args: string[], usageExitCode: number): number | undefined {
+  try {
+    command.parse(args, { from: 'user' });
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    return error.exitCode === 0 ? 0 : usageExitCode;
+  }
+}

@@ -1,0 +1,132 @@
+import { randomUUID } from 'node:crypto';
+import { mkdtempSync, openSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import type { Readable } from 'node:stream';
+import { ReadStream } from 'node:tty';
+import type { SessionSpec } from '../../../protocol/session.ts';
+import type { Settings } from '../../../protocol/settings.ts';
+import { errorMessage } from '../../../protocol/text.ts';
+import { createCaller } from '../../../router/caller.ts';
+import { mountRouter } from '../../../router/mount.ts';
+import { loadSettings } from '../../config/settings.ts';
+import { type Hub, startHub } from '../../hub.ts';
+import { isAlive } from '../../launch/process-record.ts';
+import { createLogger } from '../../logger.ts';
+import { isDirectory } from '../../util/files.ts';
+import { parseArguments } from '../arguments.ts';
+import { onInterrupt } from '../interrupt.ts';
+import { answerApprovals } from './confirm.ts';
+import { EXIT, type RunFlags, runCommand } from './flags.ts';
+import { RunReport } from './follow.ts';
+
+/** A run that is being abandoned does not wait out a patient stop ladder. */
+const STOP_TIMEOUT_MS = 5000;
+
+type Job = { flags: RunFlags; prompt: string; spec: SessionSpec; terminal: Readable | null };
+
+function privateSettings(flags: RunFlags, dataDir: string): Settings {
+  const settings = loadSettings({ config: flags.config, dataDir, mock: flags.mock }, process.cwd());
+  const { listen, panel, toolRequests, mock, worker } = settings;
+  return {
+    ...settings,
+    listen: { ...listen, port: 0 },
+    publicUrl: '',
+    panel: { ...panel, token: randomUUID() },
+    toolRequests: { ...toolRequests, port: 0 },
+    mock: { ...mock, listen: mock.listen.replace(/\d+$/, '0') },
+    worker: { ...worker, stopTimeoutMs: Math.min(worker.stopTimeoutMs, STOP_TIMEOUT_MS) },
+    forceKillProcessGroup: true,
+  };
+}
+
+/** Where a person's answers come from, if there is one. */
+function findTerminal(promptWasPiped: boolean): Readable | null {
+  if (!promptWasPiped) return process.stdin.isTTY ? process.stdin : null;
+  return process.stderr.isTTY ? new ReadStream(openSync('/dev/tty', 'r')) : null;
+}
+
+async function readJob(flags: RunFlags, given: string): Promise<Job> {
+  const workspace = resolve(flags.workspace ?? '.');
+  if (!isDirectory(workspace)) throw new Error(`the workspace ${workspace} is not a directory`);
+  if (flags.baseUrl && !flags.model) throw new Error('--base-url needs --model');
+  if (flags.baseUrl && flags.mock) throw new Error('give --base-url or --mock, not both');
+  const prompt = given === '-' ? await Bun.stdin.text() : given;
+  if (prompt.trim() === '') throw new Error('the prompt is empty');
+  const terminal = (flags.confirm ?? 'ask') === 'ask' ? findTerminal(given === '-') : null;
+  if (flags.confirm === 'ask' && !terminal) throw new Error('--confirm ask needs a terminal');
+  return { flags, prompt, terminal, spec: { workspace, baseUrl: flags.baseUrl, model: flags.model } };
+}
+
+/** Resolves with the exit code when the run ends, or with `undefined` when the signal is aborted first. */
+async function runPrompt({ services }: Hub, job: Job, signal: AbortSignal): Promise<number | undefined> {
+  const hub = createCaller(services, signal);
+  const id = `run-${new Date().toISOString().replace(/\D/g, '').slice(0, 14)}-${randomUUID().slice(0, 4)}`;
+  const mode = job.flags.confirm ?? (job.terminal ? 'ask' : 'deny');
+  await hub.session.create({ id, spec: job.spec });
+  await hub.session.setConfirmMode({ id, mode });
+  await hub.session.start({ id });
+  void answerApprovals(hub, mode, job.terminal);
+
+  const session = services.sessions.get(id);
+  await session.changed.until(() => session.live.connected || !isAlive(session.record.process), { signal });
+  if (session.live.connected) await hub.session.send({ id, text: job.prompt });
+
+  const report = new RunReport(job.flags.json ?? false);
+  for await (const entries of services.log.follow(session.key, 0, signal)) {
+    for (const entry of entries) report.add(entry);
+    if (report.exitCode !== undefined) break;
+  }
+  if (report.exitCode === undefined) return undefined;
+  await services.queries.answersSettled(session);
+  services.writer.flush();
+  for (const entry of (await hub.session.events({ id, after: report.cursor })).entries) report.add(entry);
+  report.printAnswer();
+  return report.exitCode;
+}
+
+async function runJob(job: Job, settings: Settings): Promise<number> {
+  const ending = new AbortController();
+  const logger = createLogger('error', (line) => process.stderr.write(line));
+  let hub: Hub | undefined;
+  onInterrupt(
+    () => ending.abort(EXIT.interrupted),
+    () => {
+      for (const session of hub?.services.sessions.all() ?? []) void hub?.services.lifecycle.kill(session);
+    },
+  );
+  const { timeout } = job.flags;
+  if (timeout !== undefined) setTimeout(() => ending.abort(EXIT.timedOut), timeout * 1000);
+  try {
+    hub = await startHub({ settings, logger, mount: mountRouter, tethered: true });
+    const exitCode = await runPrompt(hub, job, ending.signal);
+    if (exitCode !== undefined) return exitCode;
+    console.error(
+      `simplex-hub: ${ending.signal.reason === EXIT.timedOut ? `timed out after ${timeout} s` : 'interrupted'}`,
+    );
+    return ending.signal.reason;
+  } finally {
+    ending.abort();
+    await hub?.stop({ keepWorkers: false });
+  }
+}
+
+export async function main(args: string[]): Promise<number> {
+  const command = runCommand();
+  const early = parseArguments(command, args, EXIT.usage);
+  if (early !== undefined) return early;
+  const flags = command.opts<RunFlags>();
+  using cleanup = new DisposableStack();
+  let job: Job;
+  let settings: Settings;
+  try {
+    job = await readJob(flags, command.args[0] ?? '');
+    const remove = (path: string): void => rmSync(path, { recursive: true, force: true });
+    const dataDir = flags.dataDir ?? cleanup.adopt(mkdtempSync(join(tmpdir(), 'simplex-run-')), remove);
+    settings = privateSettings(flags, dataDir);
+  } catch (error) {
+    console.error(`simplex-hub: ${errorMessage(error)}`);
+    return EXIT.usage;
+  }
+  return await runJob(job, settings);
+}

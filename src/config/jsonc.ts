@@ -1,0 +1,46 @@
+import {
+  findNodeAtLocation,
+  getNodeValue,
+  type Node,
+  type ParseError,
+  parseTree,
+  printParseErrorCode,
+} from 'jsonc-parser';
+import type { z } from 'zod';
+import type { Problem } from '../../protocol/launch-config.ts';
+import { type Checked, explain, type Path, problemAt } from './problems.ts';
+
+function offsetOf(root: Node | undefined, path: Path): number {
+  const node = root && findNodeAtLocation(root, path);
+  if (node) return node.parent?.type === 'property' ? node.parent.offset : node.offset;
+  return path.length === 0 ? 0 : offsetOf(root, path.slice(0, -1));
+}
+
+/** Which of two values for one key was meant cannot be known. */
+function repeatedKeys(text: string, node: Node): Problem[] {
+  const seen = new Set<unknown>();
+  return (node.children ?? []).flatMap((child) => {
+    const key: unknown = child.type === 'property' ? child.children?.[0]?.value : undefined;
+    if (key !== undefined && seen.has(key)) return [problemAt(text, child.offset, `key "${key}" is given twice`)];
+    seen.add(key);
+    return repeatedKeys(text, child);
+  });
+}
+
+/** Reads JSON with comments and trailing commas against a schema. A file with nothing in it is an empty object. */
+export function checkJsonc<Value>(source: string, schema: z.ZodType<Value>): Checked<Value> {
+  const text = source.replace(/^\uFEFF/, '');
+  const errors: ParseError[] = [];
+  const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const [error] = errors;
+  if (error) {
+    const cause = printParseErrorCode(error.error).replace(/(?<=.)[A-Z]/g, ' $&');
+    return { problems: [problemAt(text, error.offset, cause.toLowerCase())] };
+  }
+  const repeated = root ? repeatedKeys(text, root) : [];
+  if (repeated.length > 0) return { problems: repeated };
+  const parsed = schema.safeParse(root ? getNodeValue(root) : {}, { reportInput: true });
+  if (parsed.success) return { value: parsed.data, problems: [] };
+  const issues = explain(schema, parsed.error.issues);
+  return { problems: issues.map(({ path, message }) => problemAt(text, offsetOf(root, path), message)) };
+}

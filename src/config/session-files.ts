@@ -1,0 +1,158 @@
+import { existsSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { asObject } from '../../protocol/json.ts';
+import { type LaunchConfig, launchConfigSchema } from '../../protocol/launch-config.ts';
+import { type Endpoints, type SessionSpec, sessionSpecSchema } from '../../protocol/session.ts';
+import type { Settings } from '../../protocol/settings.ts';
+import { HubError } from '../errors.ts';
+import type { SessionState } from '../sessions/session.ts';
+import { readText, resolveUserPath, writeAtomically } from '../util/files.ts';
+import { type Addresses, authority, endpointsFor } from './endpoints.ts';
+import { generateWorkerFile } from './generate.ts';
+import { checkJsonc } from './jsonc.ts';
+import type { Keys } from './keys.ts';
+import type { Library } from './library.ts';
+import { MAX_CONFIG_BYTES, valueOrThrow } from './problems.ts';
+import { hubLaunchConfig } from './templates.ts';
+import { checkWorkerFile, refreshManagedFields, WORKER_DEFAULT_TIMEOUT_MS, type WorkerFile } from './worker-file.ts';
+
+/** Everything that one start of a worker needs. */
+export type PreparedStart = {
+  launch: LaunchConfig;
+  configPath: string;
+  endpoints: Endpoints;
+  worker: WorkerFile['fields'];
+  /** The session's spec, brought up to date from its saved file. */
+  spec: SessionSpec;
+};
+
+export type SessionFilesOptions = { settings: Settings; library: Library; keys: Keys; addresses: Addresses };
+
+/** The files under a session's `config/`. Once written they belong to the operator. */
+export class SessionFiles {
+  constructor(private readonly options: SessionFilesOptions) {}
+
+  /** Refuses a spec that could not be started, and copies in the library files that it selects. */
+  initialise(directory: string, spec: SessionSpec): void {
+    const { settings, library } = this.options;
+    const { launchConfig, workerConfig } = spec;
+    if (launchConfig === undefined && workerConfig === undefined) return void generateWorkerFile(settings, spec, false);
+    if (launchConfig === undefined || workerConfig === undefined) {
+      throw new HubError('invalid_configuration', 'give both launchConfig and workerConfig, or neither');
+    }
+    const launch = library.getValid('launch', launchConfig);
+    const worker = library.getValid('worker', workerConfig);
+    const source = { launchConfig, workerConfig, launchRevision: launch.revision, workerRevision: worker.revision };
+    writeAtomically(join(directory, 'config/launch.jsonc'), launch.text);
+    writeAtomically(join(directory, 'config/config.yaml'), worker.text);
+    writeAtomically(join(directory, 'config/source.json'), `${JSON.stringify(source, null, 2)}\n`);
+  }
+
+  /** Writes the worker's file if there is none, and refreshes the fields that the hub manages. */
+  prepare(session: SessionState, spec: SessionSpec): PreparedStart {
+    const { settings, keys, addresses } = this.options;
+    const launch = this.launchOf(session, spec);
+    const endpoints = this.endpointsOf(session, launch);
+    const configPath = join(session.directory, 'config/config.yaml');
+    const text =
+      readText(configPath, MAX_CONFIG_BYTES) ?? generateWorkerFile(settings, spec, keys.has('MODEL_API_KEY'));
+    const file = valueOrThrow(configPath, checkWorkerFile(text));
+    const mockAt = addresses.mock && authority(addresses.mock, this.#connectHost(launch));
+    const refreshed = refreshManagedFields(file, {
+      endpoints,
+      directory: session.directory,
+      toolsTimeoutMs: settings.toolRequests.timeoutMs,
+      mock: mockAt ? { profile: settings.mock.profile, baseUrl: `http://${mockAt}` } : null,
+    });
+    mkdirSync(session.directory, { recursive: true });
+    if (refreshed !== null) writeAtomically(configPath, refreshed);
+    return { launch, configPath, endpoints, worker: file.fields, spec: { ...spec, ...specFrom(file.fields) } };
+  }
+
+  /** The session's own launch file, or else the hub's launcher with the spec's launch-only fields. */
+  launchOf(session: SessionState, spec: SessionSpec = session.record.spec): LaunchConfig {
+    const directory = join(session.directory, 'config');
+    const path = join(directory, 'launch.jsonc');
+    const text = readText(path, MAX_CONFIG_BYTES);
+    if (text === null) {
+      const launch = hubLaunchConfig(this.options.settings);
+      const args = [...launch.worker.args, ...(spec.extraArgs ?? [])];
+      const worker = { ...launch.worker, args, threads: spec.threads ?? launch.worker.threads };
+      return { ...launch, worker, env: spec.env ?? {} };
+    }
+    const launch = valueOrThrow(path, checkJsonc(text, launchConfigSchema));
+    const absolute = (value: string): string => value && resolveUserPath(directory, value);
+    return {
+      ...launch,
+      launcher: { ...launch.launcher, cwd: absolute(launch.launcher.cwd) },
+      worker: { ...launch.worker, bin: absolute(launch.worker.bin) },
+    };
+  }
+
+  endpointsOf(session: SessionState, launch: LaunchConfig = this.launchOf(session)): Endpoints {
+    return this.endpointsUnder(launch, { id: session.id, token: session.record.token });
+  }
+
+  endpointsUnder(launch: LaunchConfig, session: { id: string; token: string }): Endpoints {
+    const { addresses } = this.options;
+    return endpointsFor(session, { addresses, connectHost: this.#connectHost(launch), overrides: launch.endpoints });
+  }
+
+  /** The saved worker file's fields; `undefined` if there is none, or it cannot be read. */
+  savedWorker(session: SessionState): WorkerFile['fields'] | undefined {
+    const path = join(session.directory, 'config/config.yaml');
+    if (!existsSync(path)) return undefined;
+    try {
+      return checkWorkerFile(readText(path, MAX_CONFIG_BYTES) ?? '').value?.fields;
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** How long the session's worker waits for a person. */
+  confirmationTimeoutMs(session: SessionState): number {
+    const atStart = session.record.process?.confirmationTimeoutMs;
+    if (atStart) return atStart;
+    const saved = this.savedWorker(session);
+    return saved ? confirmationTimeoutOf(saved) : this.options.settings.worker.confirmationTimeoutMs;
+  }
+
+  #connectHost(launch: LaunchConfig): string {
+    return launch.worker.connectHost || this.options.settings.worker.connectHost;
+  }
+}
+
+export function confirmationTimeoutOf(worker: WorkerFile['fields']): number {
+  return worker.security?.confirmation?.timeout_ms ?? WORKER_DEFAULT_TIMEOUT_MS;
+}
+
+/** The spec fields that a saved file decides, leaving out any that it lacks or has wrong. */
+function specFrom({
+  providers,
+  driver_model,
+  modality_assist_model,
+  acp,
+  worker,
+  persistence,
+}: WorkerFile['fields']): SessionSpec {
+  const found = {
+    provider: driver_model,
+    model: asObject(providers[driver_model ?? '']).model,
+    modalityAssistProvider: modality_assist_model ?? null,
+    acp,
+    maxExchanges: worker?.max_exchanges,
+    eventCapacity: worker?.event_capacity,
+    autoCompactThreshold: worker?.auto_compact_threshold,
+    maxAutoCompactions: worker?.max_auto_compactions,
+    systemPromptFile: worker?.system_prompt_file,
+    workspace: worker?.environment?.workspace,
+    platform: worker?.environment?.platform,
+    software: worker?.environment?.software,
+    persistence: { enabled: persistence.enabled, readable: persistence.readable },
+    restore: persistence.restore,
+  };
+  const valid = Object.entries(found).filter(
+    ([key, value]) => value !== undefined && sessionSpecSchema.safeParse({ [key]: value }).success,
+  );
+  return Object.fromEntries(valid);
+}

@@ -1,0 +1,97 @@
+import { mkdirSync, realpathSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Settings } from '../protocol/settings.ts';
+import { addressFilePath, type HubAddress, readAddressFile, resolvePanelToken } from './config/address-file.ts';
+import { authority } from './config/endpoints.ts';
+import { HubError } from './errors.ts';
+import { bindListeners } from './http/bind.ts';
+import { refuseUpgrade, sendText } from './http/listener.ts';
+import { mainRoutes, type OperatorApi } from './http/main-routes.ts';
+import { isAlive } from './launch/process-record.ts';
+import type { Logger } from './logger.ts';
+import { tryLock } from './platform/lock.ts';
+import { createServices, type Services } from './services.ts';
+import { openDatabase } from './store/database.ts';
+import { Meta } from './store/meta.ts';
+import { writeAtomically } from './util/files.ts';
+
+export type HubOptions = {
+  settings: Settings;
+  logger: Logger;
+  mount(services: Services): OperatorApi;
+  /** For a private hub: its workers end with it, so it takes over none. */
+  tethered?: boolean;
+};
+
+export type Hub = {
+  services: Services;
+  address: HubAddress;
+  stop(options: { keepWorkers: boolean }): Promise<void>;
+};
+
+function lockDataDirectory(dataDir: string): () => void {
+  const release = tryLock(join(dataDir, 'hub.lock'));
+  if (release) return release;
+  const other = readAddressFile(dataDir);
+  const where = other ? ` (pid ${other.pid}, ${other.url})` : '';
+  throw new HubError('unavailable', `another hub${where} is using ${dataDir}; stop it or choose another --data-dir`);
+}
+
+/** Starts a hub. If any step fails, the earlier ones are undone. */
+export async function startHub({ settings: given, logger, mount, tethered = false }: HubOptions): Promise<Hub> {
+  await using cleanup = new AsyncDisposableStack();
+  mkdirSync(given.dataDir, { recursive: true, mode: 0o700 });
+  const settings = { ...given, dataDir: realpathSync(given.dataDir) };
+  const { dataDir } = settings;
+  cleanup.defer(lockDataDirectory(dataDir));
+
+  const db = cleanup.adopt(openDatabase(join(dataDir, 'hub.db')), (opened) => opened.close());
+  const token = resolvePanelToken(settings);
+  const { main, tools, addresses } = await bindListeners(settings, { meta: new Meta(db), logger, cleanup });
+  const services = createServices({ settings, logger, db, addresses, token, tethered });
+  const { sessions, supervisor, lifecycle, gate } = services;
+  cleanup.defer(() => {
+    supervisor.close();
+    gate.refuseNew();
+    services.approvals.close();
+    services.links.close();
+    services.writer.close();
+    gate.terminateAll();
+  });
+
+  await supervisor.adopt();
+  const adopted = sessions.all().filter((session) => isAlive(session.record.process));
+  if (tethered && adopted.length > 0) {
+    throw new HubError('unavailable', `${dataDir} has running workers; start the hub there and stop them first`);
+  }
+  for (const session of adopted) {
+    if (session.record.process?.state === 'stopping') lifecycle.stop(session).catch(() => {});
+  }
+
+  const api = cleanup.adopt(mount(services), (mounted) => mounted.close());
+  main.serve(mainRoutes(services, api));
+  tools.serve({
+    request: (_request, response) => sendText(response, 404, 'Not found'),
+    upgrade: ({ socket }) => refuseUpgrade(socket, 404),
+  });
+
+  const url = `http://${authority(addresses.main)}/`;
+  const address = {
+    url,
+    panelUrl: settings.publicUrl ? settings.publicUrl.replace(/\/*$/, '/') : url,
+    token,
+    pid: process.pid,
+  };
+  writeAtomically(addressFilePath(dataDir), `${JSON.stringify(address)}\n`);
+  cleanup.defer(() => rmSync(addressFilePath(dataDir), { force: true }));
+
+  const running = cleanup.move();
+  return {
+    services,
+    address,
+    async stop({ keepWorkers }) {
+      await lifecycle.close(keepWorkers);
+      await running.disposeAsync();
+    },
+  };
+}

@@ -1,0 +1,209 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { EventEmitter, once } from 'node:events';
+import { closeSync, rmSync } from 'node:fs';
+import { PARENT_PID_VARIABLE } from '../../protocol/extensions.ts';
+import type { Settings } from '../../protocol/settings.ts';
+import { errorMessage } from '../../protocol/text.ts';
+import { HubError } from '../errors.ts';
+import type { Logger } from '../logger.ts';
+import { processStartTime } from '../platform/process-identity.ts';
+import type { Sessions } from '../sessions/registry.ts';
+import type { SessionState } from '../sessions/session.ts';
+import type { Writer } from '../store/writer.ts';
+import { readText } from '../util/files.ts';
+import { handleFor } from './handle.ts';
+import { WorkerOutput } from './output.ts';
+import type { LaunchPlan } from './plan.ts';
+import { isAlive, type ProcessRecord } from './process-record.ts';
+import { tether } from './tether.ts';
+
+const TICK_MS = 500;
+const ENGINE_POLL_MS = 2000;
+const PID_FILE_WAIT_MS = 10_000;
+const LAST_OUTPUT_BYTES = 4096;
+
+type Watched = {
+  /** The process that we spawned, while it runs. Its exit needs no polling. */
+  child: ChildProcess | null;
+  exit: { exitCode: number | null; signal: string | null };
+  outputOffset: number;
+  probing: Promise<void> | null;
+  probedAt: number;
+  untether?: () => void;
+};
+
+export type SupervisorOptions = {
+  sessions: Sessions;
+  writer: Writer;
+  logger: Logger;
+  limits: Settings['limits'];
+  /** Workers end with this process instead of outliving it. */
+  tethered: boolean;
+};
+
+/** Spawns workers, adopts those of an earlier hub, and notices when they end. */
+export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
+  readonly #watched = new Map<SessionState, Watched>();
+  #timer: Timer | undefined;
+
+  constructor(private readonly options: SupervisorOptions) {
+    super();
+  }
+
+  outputOf(session: SessionState): WorkerOutput {
+    return new WorkerOutput(session.directory, this.options.limits);
+  }
+
+  /** Takes over the workers on record. Resolves when each local one is known to be alive or ended. */
+  async adopt(): Promise<void> {
+    const recorded = this.options.sessions.all().filter((session) => isAlive(session.record.process));
+    for (const session of recorded) this.#watch(session, null, 0);
+    await Promise.all(recorded.filter(({ record }) => !record.process?.container).map((each) => this.check(each)));
+  }
+
+  /** Resolves once the process exists. A worker that then dies shows that in its record. */
+  async spawn(session: SessionState, plan: LaunchPlan): Promise<void> {
+    const { sessions, tethered } = this.options;
+    const [command = '', ...args] = plan.argv;
+    const output = this.outputOf(session);
+    // Stored first: a start that cannot be recorded does not happen.
+    sessions.commit(session, { lifecycleId: randomUUID(), process: startingRecord(plan, output.path) });
+    try {
+      if (plan.pidFile) rmSync(plan.pidFile, { force: true });
+      const offset = output.size;
+      const fd = output.openForWorker();
+      const env = tethered && plan.isBuiltin ? { ...plan.env, [PARENT_PID_VARIABLE]: String(process.pid) } : plan.env;
+      const child = spawn(command, args, { cwd: plan.cwd, env, detached: true, stdio: ['ignore', fd, fd] });
+      closeSync(fd);
+      if (child.pid === undefined) throw (await once(child, 'error'))[0];
+      const watched = this.#watch(session, child, offset);
+      const identity = { pid: child.pid, pidStartTime: processStartTime(child.pid) };
+      if (plan.pidFile) this.update(session, identity);
+      const worker = plan.pidFile ? await waitForPidFile(plan.pidFile, watched) : identity;
+      const record = this.update(session, { ...worker, state: 'running' });
+      if (tethered && !plan.isBuiltin) watched.untether = tether(record);
+      if (worker.pid !== child.pid) watched.child = null;
+    } catch (cause) {
+      const error = `cannot spawn ${command}: ${errorMessage(cause)}`;
+      if (session.record.process) await handleFor(session.record.process).signal('SIGKILL', true);
+      this.#end(session, error);
+      throw new HubError('start_failed', error, { cause });
+    }
+  }
+
+  /** Changes the process record, logging any new state. */
+  update(session: SessionState, change: Partial<ProcessRecord>): ProcessRecord {
+    const { sessions, writer } = this.options;
+    const before = session.record.process;
+    if (!before) throw new Error(`session ${session.id} has no process`);
+    const record = { ...before, ...change };
+    sessions.update(session, { process: record });
+    if (record.state !== before.state) {
+      const { state, pid, exitCode, signal, stopRequested, error, output } = record;
+      const ending = { exitCode, signal, stopRequested, error: error ?? undefined, output: output ?? undefined };
+      const cursor = sessions.append(session, { kind: 'process', state, pid, ...(record.exitedAt !== null && ending) });
+      if (state === 'failed') sessions.callAttention(session, cursor);
+    }
+    writer.flush();
+    return record;
+  }
+
+  /** Looks now whether the session's worker has ended. */
+  check(session: SessionState): Promise<void> {
+    const watched = this.#watched.get(session);
+    const record = session.record.process;
+    if (!watched || !record || watched.child) return Promise.resolve();
+    watched.probing ??= handleFor(record)
+      .probe()
+      .then((liveness) => {
+        Object.assign(watched, { probing: null, probedAt: Date.now() });
+        const isCurrent = this.#watched.get(session) === watched && session.record.process?.pid === record.pid;
+        if (liveness === 'dead' && isCurrent) this.#end(session, null);
+      });
+    return watched.probing;
+  }
+
+  /** Stops watching. The workers are left as they are. */
+  close(): void {
+    clearInterval(this.#timer);
+    this.#watched.clear();
+  }
+
+  #watch(session: SessionState, child: ChildProcess | null, outputOffset: number): Watched {
+    const watched: Watched = {
+      child,
+      exit: { exitCode: null, signal: null },
+      outputOffset,
+      probing: null,
+      probedAt: 0,
+    };
+    this.#watched.set(session, watched);
+    this.#timer ??= setInterval(() => this.#tick(), TICK_MS).unref();
+    child?.unref();
+    child?.once('exit', (exitCode, signal) => {
+      if (watched.child === child) watched.exit = { exitCode, signal };
+      watched.child = null;
+      if (session.record.process?.state !== 'starting') void this.check(session);
+    });
+    return watched;
+  }
+
+  #tick(): void {
+    for (const [session, watched] of this.#watched) {
+      const record = session.record.process;
+      try {
+        this.outputOf(session).rotateIfFull();
+      } catch (error) {
+        this.options.logger.warn(`${session.id}: cannot rotate the worker's log: ${errorMessage(error)}`);
+      }
+      const isDue = !record?.container || Date.now() - watched.probedAt >= ENGINE_POLL_MS;
+      const isWaitingForPidFile = record?.state === 'starting' && watched.exit.exitCode === 0;
+      if (isDue && !isWaitingForPidFile) void this.check(session);
+    }
+  }
+
+  #end(session: SessionState, failure: string | null): void {
+    const watched = this.#watched.get(session);
+    const record = session.record.process;
+    if (!isAlive(record)) return;
+    this.#watched.delete(session);
+    watched?.untether?.();
+    const exit = watched?.exit ?? { exitCode: null, signal: null };
+    const error = failure ?? (record.stopRequested ? null : describeExit(exit));
+    const output = error === null ? '' : this.outputOf(session).since(watched?.outputOffset ?? 0, LAST_OUTPUT_BYTES);
+    const state = error !== null ? 'failed' : record.stopRequested ? 'stopped' : 'exited';
+    if (error !== null) this.options.logger.warn(`${session.id}: ${error}`);
+    session.live.activeRunId = null;
+    this.update(session, { ...exit, state, error, output: output || null, exitedAt: Date.now() });
+    this.emit('ended', session);
+  }
+}
+
+function describeExit({ exitCode, signal }: Watched['exit']): string | null {
+  if (signal !== null) return `the worker was killed by ${signal}`;
+  if (exitCode === null) return 'the worker ended while this hub was not its parent, so its exit code is unknown';
+  return exitCode === 0 ? null : `the worker exited with code ${exitCode}`;
+}
+
+function startingRecord(plan: LaunchPlan, logPath: string): ProcessRecord {
+  const { cwd, container, pidFile, ladder, confirmationTimeoutMs } = plan;
+  const hide = (word: string): string => plan.secrets.reduce((text, secret) => text.replaceAll(secret, '***'), word);
+  const [command = '', ...args] = plan.argv.map(hide);
+  return {
+    ...{ command, args, cwd, container, pidFile, ladder, confirmationTimeoutMs, logPath },
+    ...{ state: 'starting', startedAt: Date.now(), pid: null, pidStartTime: null },
+    ...{ exitedAt: null, exitCode: null, signal: null, error: null, output: null },
+    ...{ stopRequested: false, processGroupKilled: false },
+  };
+}
+
+async function waitForPidFile(path: string, watched: Watched): Promise<{ pid: number; pidStartTime: string }> {
+  for (const deadline = Date.now() + PID_FILE_WAIT_MS; Date.now() < deadline; await Bun.sleep(25)) {
+    const pid = Number(readText(path, 64)?.trim());
+    const pidStartTime = Number.isInteger(pid) && pid > 1 && pid !== process.pid ? processStartTime(pid) : null;
+    if (pidStartTime !== null) return { pid, pidStartTime };
+    if (watched.exit.exitCode || watched.exit.signal) break;
+  }
+  throw new Error(`the launcher left no running process's pid in ${path}`);
+}

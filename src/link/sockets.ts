@@ -1,0 +1,32 @@
+import type { RawData, WebSocket } from 'ws';
+
+/** How long a peer gets to finish a close handshake. */
+export const CLOSE_GRACE_MS = 3000;
+
+/** The text of a message, or `null` for a binary one. */
+export function textOf(data: RawData, isBinary: boolean): string | null {
+  return isBinary ? null : data.toString();
+}
+
+/** Starts the close handshake, and cuts off a peer that does not finish it. */
+export function closeSocket(socket: WebSocket, code: number, reason: string): void {
+  if (socket.readyState === socket.CLOSED) return;
+  const timer = setTimeout(() => socket.terminate(), CLOSE_GRACE_MS).unref();
+  socket.once('close', () => clearTimeout(timer));
+  socket.close(code, reason);
+}
+
+/** Pings at an interval and cuts off a peer that missed its pong. An interval of 0 turns this off. */
+export function keepAlive(socket: WebSocket, intervalMs: number): void {
+  if (intervalMs === 0) return;
+  let answered = true;
+  socket.on('pong', () => {
+    answered = true;
+  });
+  const timer = setInterval(() => {
+    if (!answered) return socket.terminate();
+    answered = false;
+    if (socket.readyState === socket.OPEN) socket.ping();
+  }, intervalMs).unref();
+  socket.once('close', () => clearInterval(timer));
+}

@@ -1,0 +1,114 @@
+import type { Database } from 'bun:sqlite';
+import type { Settings } from '../protocol/settings.ts';
+import { Approvals } from './approvals/approvals.ts';
+import { Modes } from './approvals/modes.ts';
+import { ApprovalRecorder } from './approvals/recorder.ts';
+import type { Addresses } from './config/endpoints.ts';
+import { Keys } from './config/keys.ts';
+import { Library } from './config/library.ts';
+import { SessionFiles } from './config/session-files.ts';
+import { Access } from './http/access.ts';
+import { Stopper } from './launch/stop.ts';
+import { Supervisor } from './launch/supervisor.ts';
+import { Inputs } from './link/inputs.ts';
+import { Links } from './link/links.ts';
+import { Queries } from './link/queries.ts';
+import { Streams } from './link/stream.ts';
+import { WorkerGate } from './link/worker-gate.ts';
+import type { Logger } from './logger.ts';
+import { Lifecycle } from './sessions/lifecycle.ts';
+import { Log } from './sessions/log.ts';
+import { Sessions } from './sessions/registry.ts';
+import { AuditRows } from './store/audit-rows.ts';
+import { EntryRows } from './store/entry-rows.ts';
+import { Meta } from './store/meta.ts';
+import { SessionRows } from './store/session-rows.ts';
+import { Writer } from './store/writer.ts';
+
+export type Foundation = {
+  settings: Settings;
+  logger: Logger;
+  db: Database;
+  addresses: Addresses;
+  token: string;
+  /** Workers end with this process instead of outliving it. */
+  tethered: boolean;
+};
+
+/** The hub's environment as its children get it. A short token is too likely to be part of something else. */
+function environmentWithout(token: string): Record<string, string> {
+  const holdsToken = (value: string): boolean =>
+    token !== '' && (token.length < 12 ? value === token : value.includes(token));
+  const variables = Object.entries(process.env).map(([name, value = '']) => [name, value] as const);
+  return Object.fromEntries(variables.filter(([, value]) => !holdsToken(value)));
+}
+
+/** Builds every service, each after those that it needs. */
+export function createServices({ settings, logger, db, addresses, token, tethered }: Foundation) {
+  const { dataDir, limits } = settings;
+  const environment = environmentWithout(token);
+
+  const writer = new Writer(db, logger);
+  const audit = new AuditRows(db);
+  const pageLimit = { entries: limits.transcriptEvents, bytes: limits.transcriptBytes };
+  const log = new Log(new EntryRows(db), writer, new Meta(db), pageLimit);
+  const sessions = new Sessions(new SessionRows(db), writer, log, dataDir);
+
+  const keys = new Keys(dataDir, environment);
+  const library = new Library(settings);
+  const files = new SessionFiles({ settings, library, keys, addresses });
+
+  const gate = new WorkerGate(sessions, limits.maxMessageBytes);
+  const links = new Links({ sessions, writer, logger, pingIntervalMs: limits.pingIntervalMs });
+  const modes = new Modes(sessions, writer, audit);
+  const inputs = new Inputs({ sessions, links, log, modes, maxMessageBytes: limits.maxMessageBytes });
+  const queries = new Queries({ sessions, links, inputs, logger, timeoutMs: limits.queryTimeoutMs });
+  const streams = new Streams(links, log);
+
+  const recorder = new ApprovalRecorder({ sessions, log, writer, audit });
+  recorder.recover();
+  const approvals = new Approvals({
+    sessions,
+    recorder,
+    audit,
+    identityHoldMs: limits.confirmIdentityHoldMs,
+    timeoutMsOf: (session) => files.confirmationTimeoutMs(session),
+  });
+
+  const supervisor = new Supervisor({ sessions, writer, logger, limits, tethered });
+  const { forceKillProcessGroup } = settings;
+  const stopper = new Stopper({
+    supervisor,
+    links,
+    stopTimeoutMs: settings.worker.stopTimeoutMs,
+    forceKillProcessGroup,
+  });
+  const planContext = { dataDir, keys, environment };
+  const lifecycle = new Lifecycle({ sessions, files, supervisor, stopper, links, planContext, cwd: process.cwd() });
+
+  return {
+    settings,
+    logger,
+    addresses,
+    environment,
+    access: new Access(settings, token),
+    writer,
+    audit,
+    log,
+    sessions,
+    keys,
+    library,
+    files,
+    gate,
+    links,
+    modes,
+    inputs,
+    queries,
+    streams,
+    approvals,
+    supervisor,
+    lifecycle,
+  };
+}
+
+export type Services = ReturnType<typeof createServices>;

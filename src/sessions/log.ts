@@ -1,0 +1,136 @@
+import type { Entry, EntryBody, EntryPage } from '../../protocol/entries.ts';
+import type { EntryRows, ReadLimit } from '../store/entry-rows.ts';
+import type { Meta } from '../store/meta.ts';
+import type { Write, Writer } from '../store/writer.ts';
+import { Signal } from '../util/signal.ts';
+
+/** The most that one subscription batch holds, and so the most that waits in memory for one reader. */
+const BATCH: ReadLimit = { entries: 2000, bytes: 2 * 1024 * 1024 };
+const DEFAULT_PAGE_ENTRIES = 200;
+const END = Number.MAX_SAFE_INTEGER;
+
+/** A follower that is `behind` reads from the database; otherwise commits hand it their entries. */
+type Follower = { behind: boolean; ended: boolean; entries: Entry[]; bytes: number; wake: Signal };
+
+export type PageRequest = { before?: number; after?: number; limit?: number };
+
+/** Every session's durable log. No reader sees an entry before it is committed. */
+export class Log {
+  #cursor: number;
+  #savedCursor: number;
+  readonly #followers = new Map<number, Set<Follower>>();
+
+  constructor(
+    private readonly rows: EntryRows,
+    private readonly writer: Writer,
+    private readonly meta: Meta,
+    private readonly pageLimit: ReadLimit,
+  ) {
+    // Kept apart from the entries, whose newest may be deleted.
+    this.#cursor = meta.getNumber('cursor') ?? 0;
+    this.#savedCursor = this.#cursor;
+  }
+
+  /** The newest cursor given out, in any session. */
+  get cursor(): number {
+    return this.#cursor;
+  }
+
+  /** Queues an entry for the next group commit and returns its cursor. */
+  append(session: number, body: EntryBody): number {
+    this.writer.queue(this.prepare(session, body));
+    return this.#cursor;
+  }
+
+  /** The write for an entry, to be given to `Writer.commit` in the same synchronous step. */
+  prepare(session: number, body: EntryBody, at: number = Date.now()): Write {
+    const cursor = ++this.#cursor;
+    const json = JSON.stringify(body);
+    return {
+      bytes: json.length,
+      apply: () => {
+        this.rows.insert(cursor, session, at, json);
+        this.#saveCursor(cursor);
+      },
+      committed: () => this.#publish(session, { cursor, at, ...body }, json.length),
+    };
+  }
+
+  /** With only `after`, the entries that follow it; otherwise the newest that fit. */
+  page(session: number, request: PageRequest): EntryPage {
+    const range = { after: request.after ?? 0, before: request.before ?? END };
+    const entries = this.rows.read(session, range, request.after === undefined ? 'newest' : 'oldest', {
+      entries: Math.min(request.limit ?? DEFAULT_PAGE_ENTRIES, this.pageLimit.entries),
+      bytes: this.pageLimit.bytes,
+    });
+    const { first, last } = this.rows.bounds(session);
+    return {
+      entries,
+      hasOlder: first !== 0 && first < (entries[0]?.cursor ?? range.after + 1),
+      hasNewer: last > (entries.at(-1)?.cursor ?? range.before - 1),
+      latest: last,
+    };
+  }
+
+  /** Yields every entry above `after`, in order and once, until aborted or the session is deleted. */
+  async *follow(session: number, after: number, signal: AbortSignal): AsyncGenerator<Entry[]> {
+    const follower: Follower = { behind: true, ended: false, entries: [], bytes: 0, wake: new Signal() };
+    const followers = this.#followers.get(session) ?? new Set();
+    this.#followers.set(session, followers.add(follower));
+    const hasWork = (): boolean => follower.ended || follower.behind || follower.entries.length > 0;
+    try {
+      for (let position = after; (await follower.wake.until(hasWork, { signal })) && !follower.ended; ) {
+        const entries = this.#take(session, follower, position);
+        const last = entries.at(-1);
+        if (!last) continue;
+        position = last.cursor;
+        yield entries;
+        // Catching up on a long log must not keep sockets waiting.
+        if (follower.behind) await new Promise(setImmediate);
+      }
+    } finally {
+      followers.delete(follower);
+      if (followers.size === 0) this.#followers.delete(session);
+    }
+  }
+
+  endFollowers(session: number): void {
+    for (const follower of this.#followers.get(session) ?? []) {
+      follower.ended = true;
+      follower.wake.notify();
+    }
+  }
+
+  /** The first entry of a transaction stores the counter for all of them, also when the transaction is retried. */
+  #saveCursor(cursor: number): void {
+    if (cursor <= this.#savedCursor && this.writer.failure === null) return;
+    this.meta.setNumber('cursor', this.#cursor);
+    this.#savedCursor = this.#cursor;
+  }
+
+  #take(session: number, follower: Follower, after: number): Entry[] {
+    if (!follower.behind) {
+      follower.bytes = 0;
+      return follower.entries.splice(0).filter((entry) => entry.cursor > after);
+    }
+    const entries = this.rows.read(session, { after, before: END }, 'oldest', {
+      entries: Math.min(BATCH.entries, this.pageLimit.entries),
+      bytes: Math.min(BATCH.bytes, this.pageLimit.bytes),
+    });
+    follower.behind = this.rows.bounds(session).last > (entries.at(-1)?.cursor ?? after);
+    return entries;
+  }
+
+  #publish(session: number, entry: Entry, bytes: number): void {
+    for (const follower of this.#followers.get(session) ?? []) {
+      if (follower.behind) continue;
+      follower.bytes += bytes;
+      const count = follower.entries.push(entry);
+      const { entries: maxEntries, bytes: maxBytes } = this.pageLimit;
+      if (count > Math.min(BATCH.entries, maxEntries) || follower.bytes > Math.min(BATCH.bytes, maxBytes)) {
+        Object.assign(follower, { behind: true, entries: [], bytes: 0 });
+      }
+      follower.wake.notify();
+    }
+  }
+}

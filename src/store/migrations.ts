@@ -1,0 +1,40 @@
+/** `PRAGMA user_version` counts the steps applied. A released step is never edited: add another. */
+export const MIGRATIONS: readonly string[] = [
+  `
+  CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT, WITHOUT ROWID;
+
+  -- A recreated session gets a new key, so it inherits nothing from the one deleted.
+  CREATE TABLE sessions (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    record TEXT NOT NULL
+  ) STRICT;
+
+  -- Rewritten with every batch of events, so it is kept apart from the larger session record.
+  CREATE TABLE progress (session INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;
+
+  CREATE TABLE entries (
+    cursor INTEGER PRIMARY KEY,
+    session INTEGER NOT NULL,
+    at INTEGER NOT NULL,
+    body TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX entries_by_session ON entries (session);
+
+  -- Prompts put to a person and not yet decided. Any row found at start was cut off by a crash.
+  CREATE TABLE open_prompts (id TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
+
+  -- Names its session by id only, because it outlives the session.
+  CREATE TABLE audit (
+    position INTEGER PRIMARY KEY AUTOINCREMENT,
+    at INTEGER NOT NULL,
+    type TEXT NOT NULL,
+    session_id TEXT,
+    approval_id TEXT UNIQUE,
+    delivery TEXT,
+    record TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX audit_by_session ON audit (session_id);
+  CREATE INDEX audit_undelivered ON audit (delivery) WHERE delivery = 'pending';
+  `,
+];

@@ -62,9 +62,9 @@ export class Approvals {
   ask(session: SessionState, request: Confirmation): void {
     const others = this.#promptsOf(session);
     if (others.some(({ asked }) => asked.confirmationId === request.confirmationId)) {
-      return request.abandon(1008, 'this confirmation_id is already open');
+      return void request.abandon(1008, 'this confirmation_id is already open');
     }
-    if (others.length >= MAX_OPEN_PER_SESSION) return request.abandon(1013, 'too many open confirmations');
+    if (others.length >= MAX_OPEN_PER_SESSION) return void request.abandon(1013, 'too many open confirmations');
 
     const { workerId, runId, confirmationId, call } = request;
     const receivedAt = Date.now();

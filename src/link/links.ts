@@ -115,7 +115,7 @@ export class Links extends EventEmitter<LinkEvents> {
     sessions.saveProgress(session);
     if (!this.#advance(session, event)) return;
     progress.stats.events++;
-    if (QUERY_REPLIES.has(event.event)) return connection.settleQuery(event);
+    if (QUERY_REPLIES.has(event.event)) return void connection.settleQuery(event);
 
     const cursor = sessions.append(session, event);
     progress.lastEvent = { name: event.event, at: Date.now() };

@@ -24,7 +24,9 @@ class Questions {
   async ask({ call, family, sessionId }: Approval): Promise<Decision> {
     const who = family.length > 0 ? `Subagent ${sessionId}` : 'The agent';
     process.stderr.write(`\n${who} wants to call ${callText(call)}\nAllow? [y/N] `);
-    const line = this.#ended ? '' : await new Promise<string>((resolve) => (this.#answer = resolve));
+    const { promise, resolve } = Promise.withResolvers<string>();
+    this.#answer = resolve;
+    const line = this.#ended ? '' : await promise;
     this.#answer = undefined;
     return /^y(es)?$/i.test(line.trim()) ? 'approved' : 'denied';
   }

@@ -1,0 +1,43 @@
+import { parseArgs } from 'node:util';
+import { isId } from '../../protocol/ids.ts';
+import { errorMessage } from '../../protocol/text.ts';
+import { VERSION } from '../../protocol/version.ts';
+import { runWorker } from '../worker/main.ts';
+
+const HELP = `Usage: simplex-hub worker --config FILE --session ID [--threads N]
+
+Runs the built-in worker for one session. A hub normally starts it for you.
+
+Options:
+  -c, --config FILE  the worker's YAML (default: config.yaml)
+  -s, --session ID   1 to 128 letters, digits, "_" or "-"
+  -t, --threads N    accepted for the C++ worker's sake; runs never overlap
+      --version      print the version
+  -h, --help         print this help`;
+
+/** Flags, messages and exit codes are the C++ worker's, so that either can stand in for the other. */
+export async function main(args: string[]): Promise<number> {
+  try {
+    const { values } = parseArgs({
+      args,
+      options: {
+        config: { type: 'string', short: 'c', default: 'config.yaml' },
+        session: { type: 'string', short: 's', default: '' },
+        threads: { type: 'string', short: 't', default: '1' },
+        version: { type: 'boolean' },
+        help: { type: 'boolean', short: 'h' },
+      },
+    });
+    if (values.help || values.version) {
+      console.log(values.help ? HELP : VERSION);
+      return 0;
+    }
+    if (!isId(values.session)) throw new Error('--session needs 1 to 128 letters, digits, "_" or "-"');
+    if (!/^0*[1-9]\d*$/.test(values.threads)) throw new Error('--threads needs a positive whole number');
+    await runWorker(values.config, values.session);
+    return 0;
+  } catch (error) {
+    console.error(`Worker: ${errorMessage(error)}`);
+    return 1;
+  }
+}

@@ -1,0 +1,75 @@
+import { asObject, asString, isObject, isTooDeep, type JsonObject, parseJson } from '../../../protocol/json.ts';
+import { clipBytes } from '../../../protocol/text.ts';
+import type { Call } from '../../../protocol/worker-data.ts';
+import { ModelError } from './failure.ts';
+
+const MAX_CALLS = 256;
+const MAX_NAME_BYTES = 128;
+
+type Draft = { index: unknown; id: string; name: string; text: string; signature?: unknown };
+
+function isComplete({ text }: Draft): boolean {
+  return text.trimEnd().endsWith('}') && parseJson(text) !== undefined;
+}
+
+/** Joins `tool_calls` deltas into calls, whether a provider numbers them, names them by ID, repeats or omits both. */
+export class CallAssembler {
+  readonly #drafts: Draft[] = [];
+  #latest: Draft | undefined;
+
+  add(delta: JsonObject): void {
+    const id = asString(delta.id);
+    const { name: givenName, arguments: given } = asObject(delta.function);
+    const name = asString(givenName);
+    const text = isObject(given) ? JSON.stringify(given) : asString(given);
+
+    let draft = this.#find(delta.index, id);
+    if (draft && name !== '' && isComplete(draft)) {
+      // A name after finished arguments either restates the call, or starts one that shares its index or ID.
+      const sameCall = name === draft.name && (id === draft.id || id === '');
+      const numbered = id !== '' || typeof delta.index === 'number';
+      if (sameCall && numbered && (text === '' || text === draft.text)) return;
+      draft = undefined;
+    }
+    if (!draft) {
+      if (this.#drafts.length === MAX_CALLS) throw new ModelError('final', `The model made over ${MAX_CALLS} calls.`);
+      draft = { index: delta.index, id: '', name: '', text: '' };
+      this.#drafts.push(draft);
+    }
+    if (id !== draft.id && (draft.text === '' || draft.id === '')) draft.id += id;
+    if (name !== draft.name) draft.name += name;
+    draft.text += text;
+    draft.signature ??= delta.extra_content;
+    this.#latest = draft;
+  }
+
+  /** IDs are nonempty and distinct. `signatures` holds, by ID, what Gemini needs sent back with a call. */
+  finish(): { calls: Call[]; signatures: JsonObject } {
+    const ids = new Set<string>();
+    const signatures: [string, unknown][] = [];
+    const drafts = this.#drafts.filter(({ id, name, text }) => id || name || text);
+    const calls = drafts
+      .sort((a, b) => Number(a.index ?? 0) - Number(b.index ?? 0))
+      .map((draft): Call => {
+        const usable = draft.id !== '' && !ids.has(draft.id) && draft.id.length <= 1024;
+        const id = usable ? draft.id : `call_${crypto.randomUUID().slice(0, 13)}`;
+        ids.add(id);
+        if (draft.signature) signatures.push([id, draft.signature]);
+        const parsed = draft.text.trim() === '' ? {} : parseJson(draft.text);
+        return {
+          id,
+          name: clipBytes(draft.name, MAX_NAME_BYTES) || 'unnamed',
+          arguments: isObject(parsed) && !isTooDeep(parsed, 32) ? parsed : draft.text,
+          type: 'read_only',
+          security: 'default_deny',
+        };
+      });
+    return { calls, signatures: Object.fromEntries(signatures) };
+  }
+
+  #find(index: unknown, id: string): Draft | undefined {
+    if (typeof index !== 'number') return id ? this.#drafts.findLast((draft) => draft.id === id) : this.#latest;
+    const numbered = this.#drafts.filter((draft) => draft.index === index);
+    return numbered.findLast((draft) => draft.id === id) ?? numbered.at(-1);
+  }
+}

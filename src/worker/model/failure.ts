@@ -1,0 +1,57 @@
+import { asString } from '../../../protocol/json.ts';
+import { clipBytes } from '../../../protocol/text.ts';
+
+/** A model request that gave no usable response. */
+export class ModelError extends Error {
+  /** `transient` may pass by itself. `refused` means that the provider will not take this conversation as it is. */
+  readonly kind: 'transient' | 'refused' | 'final';
+  readonly retryAfterMs: number;
+
+  constructor(kind: ModelError['kind'], message: string, retryAfterMs = 0) {
+    super(message);
+    this.kind = kind;
+    this.retryAfterMs = retryAfterMs;
+  }
+}
+
+const TOO_LONG =
+  /context[ _](length|window|size|limit)|maximum context|too many tokens|(prompt|input) is too long|token limit/i;
+const TOO_LONG_ADVICE =
+  'The conversation is too long for this model: compact it and continue, or set worker.auto_compact_threshold.';
+
+function retryAfterMs(headers: Headers | undefined): number {
+  const value = headers?.get('retry-after') ?? '';
+  const wait = /^\d+(\.\d+)?$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
+  return wait > 0 ? Math.ceil(wait) : 0;
+}
+
+/** What a provider said, as part of one of our sentences. */
+function quoted(detail: string): string {
+  return clipBytes(detail.replace(/\s+/g, ' ').trim(), 600).replace(/\.$/, '');
+}
+
+export function httpFailure(
+  provider: string,
+  reply: { status: number; headers: Headers | undefined; detail: string; code: unknown },
+): ModelError {
+  const { status, detail, code } = reply;
+  const said = `Provider "${provider}" answered HTTP ${status}: ${quoted(detail)}.`;
+  if (status === 408 || status === 429 || status >= 500) {
+    return new ModelError('transient', said, retryAfterMs(reply.headers));
+  }
+  if (status === 401 || status === 403) {
+    const where = `the API key (providers.${provider}.endpoint.auth.api_key, or the variable it names, such as MODEL_API_KEY)`;
+    return new ModelError('final', `${said} Check ${where}, then restart the worker.`);
+  }
+  if (status === 413 || TOO_LONG.test(`${asString(code)} ${detail}`)) {
+    return new ModelError('refused', `${said} ${TOO_LONG_ADVICE}`);
+  }
+  if (status === 404 || status < 400) return new ModelError('final', `${said} Check the base URL and the model name.`);
+  return new ModelError(status === 400 || status === 422 ? 'refused' : 'final', said);
+}
+
+/** For an error object inside a stream that began with status 200. */
+export function streamFailure(detail: string): ModelError {
+  const said = `The provider reported an error: ${quoted(detail)}.`;
+  return TOO_LONG.test(detail) ? new ModelError('refused', `${said} ${TOO_LONG_ADVICE}`) : new ModelError('final', said);
+}

@@ -1,0 +1,75 @@
+import type { OptionCategory } from '../../../protocol/worker-data.ts';
+import type { Engine, EngineHost, ModelChoices, Run, RunResult } from '../engine.ts';
+import { ProcessTable } from '../processes/process-table.ts';
+import { loadPrompts } from '../prompts/load.ts';
+import { modelsSchema } from '../settings/schema.ts';
+import { collectSecrets } from '../settings/secrets.ts';
+import { editTools } from '../tools/edit.ts';
+import { findTools } from '../tools/find.ts';
+import { hubTools } from '../tools/hub-tools.ts';
+import { modalityAssistTool } from '../tools/modality-assist.ts';
+import { processTools } from '../tools/process-tools.ts';
+import { readTextTool } from '../tools/read-text.ts';
+import { Toolbox } from '../tools/toolbox.ts';
+import { Workspace } from '../tools/workspace.ts';
+import { resolveEndpoint } from './endpoint.ts';
+import { type Agent, autoCompactState, ModelRun } from './model-run.ts';
+import { Provider } from './provider.ts';
+
+/** The engine that drives a chat-completions model with the worker's own tools. */
+export class ModelEngine implements Engine {
+  readonly capabilities = ['context-compact', 'auto-compact'];
+  readonly #agent: Agent;
+  readonly #processes: ProcessTable;
+  #latest: ModelRun | null = null;
+
+  constructor(host: EngineHost) {
+    const { settings, conversation } = host;
+    const { providers, driver_model, modality_assist_model: assist } = settings.file.read(modelsSchema);
+    const secrets = collectSecrets(Object.values(providers), process.env);
+    const providerFor = (role: string, name: string): Provider =>
+      new Provider(resolveEndpoint(settings.file, providers, role, name), host.emit, secrets);
+
+    const provider = providerFor('driver_model', driver_model);
+    const prompts = loadPrompts(settings);
+    const workspace = new Workspace(settings.paths);
+    this.#processes = new ProcessTable(secrets.commandEnvironment);
+    const tools = [
+      ...processTools(this.#processes),
+      readTextTool(workspace),
+      ...findTools(workspace),
+      ...editTools(),
+      ...(assist ? [modalityAssistTool(providerFor('modality_assist_model', assist), workspace)] : []),
+      ...(settings.hub_remote_call ? hubTools() : []),
+    ];
+    const toolbox = new Toolbox(tools, secrets, host.stopping);
+    this.#agent = { host, provider, prompts, toolbox, workspace };
+
+    const { state } = conversation;
+    state.tools = toolbox.definitions();
+    if (state.system_prompt.sections.length === 0) state.system_prompt.sections = prompts.system;
+  }
+
+  status(): ReturnType<Engine['status']> {
+    const { host } = this.#agent;
+    const { memory_retention } = host.settings.persistence;
+    return { memory_retention, auto_compact: autoCompactState(host, this.#latest) };
+  }
+
+  modelOptions(): OptionCategory {
+    return this.#agent.provider.options();
+  }
+
+  choose(choices: ModelChoices): void {
+    this.#agent.provider.choose(choices);
+  }
+
+  run(run: Run): Promise<RunResult> {
+    this.#latest = new ModelRun(this.#agent, run);
+    return this.#latest.finish();
+  }
+
+  close(): Promise<void> {
+    return this.#processes.close();
+  }
+}

@@ -1,0 +1,160 @@
+import { textPart } from '../../../protocol/content.ts';
+import { formatToolText } from '../../../protocol/tool-text.ts';
+import { errorMessage } from '../../../protocol/text.ts';
+import type { AutoCompactState, Call, RunStatus, ToolResult } from '../../../protocol/worker-data.ts';
+import type { EngineHost, Run, RunResult } from '../engine.ts';
+import type { Prompts } from '../prompts/load.ts';
+import { describeSurroundings } from '../prompts/surroundings.ts';
+import { StorageError } from '../state/conversation.ts';
+import { failedResult, textResult, toolMessage } from '../state/results.ts';
+import { renderSections } from '../state/snapshot.ts';
+import type { Toolbox } from '../tools/toolbox.ts';
+import type { Workspace } from '../tools/workspace.ts';
+import { compact } from './compaction.ts';
+import { ModelError } from './failure.ts';
+import { toMessages, unsupportedPart } from './messages.ts';
+import type { Provider } from './provider.ts';
+
+export type Agent = { host: EngineHost; provider: Provider; prompts: Prompts; toolbox: Toolbox; workspace: Workspace };
+
+/** One request on a model: ask, run the calls it makes, and ask again until it answers without any. */
+export class ModelRun {
+  readonly compactions = { attempts: 0, succeeded: 0 };
+  readonly #agent: Agent;
+  readonly #run: Run;
+  readonly #exchanges = { task: 0, compact: 0 };
+  #doing: 'task' | 'compact' | 'auto_compact';
+
+  constructor(agent: Agent, run: Run) {
+    this.#agent = agent;
+    this.#run = run;
+    this.#doing = run.operation === 'compact' ? 'compact' : 'task';
+  }
+
+  async finish(): Promise<RunResult> {
+    try {
+      if (this.#doing === 'task') return this.#result(await this.#converse());
+      await this.#compact(this.#agent.prompts.compact);
+      return this.#result('completed');
+    } catch (error) {
+      if (error instanceof StorageError) throw error;
+      if (this.#run.signal.aborted) return this.#result('cancelled');
+      const stage = error instanceof ModelError ? 'model_request' : 'other';
+      const failure = { stage, operation: this.#doing, can_continue: !this.#stuckPart() } as const;
+      return { ...this.#result('failed'), error: errorMessage(error), failure };
+    }
+  }
+
+  #result(status: RunStatus): RunResult {
+    const { task, compact } = this.#exchanges;
+    return {
+      status,
+      error: '',
+      exchanges: task + compact,
+      task_exchanges: task,
+      compact_exchanges: compact,
+      auto_compact: autoCompactState(this.#agent.host, this),
+    };
+  }
+
+  /** Names a part of the latest input that no request can carry. */
+  #stuckPart(): string | undefined {
+    const part = unsupportedPart(this.#agent.host.conversation.state.turns.at(-1)?.user_input.content ?? []);
+    return part && `${part.type}/${part.modality}`;
+  }
+
+  async #converse(): Promise<RunStatus> {
+    const { host, provider, prompts, toolbox, workspace } = this.#agent;
+    const { conversation, settings } = host;
+    const { signal, execution } = this.#run;
+    const stuck = this.#stuckPart();
+    if (stuck) {
+      throw new ModelError('final', `Chat completions cannot carry a ${stuck} part. Send text, or an image as a URL.`);
+    }
+    const surroundings = await describeSurroundings(settings, workspace);
+    const { max_exchanges, auto_compact_threshold: threshold } = settings.worker;
+
+    for (let segment = 1; ; segment += 1) {
+      signal.throwIfAborted();
+      if (conversation.state.turns.length === 0) {
+        conversation.addInput([textPart(prompts.resume)], execution, 'auto_compact_continue');
+      }
+      const { system_prompt, turns, tools } = conversation.state;
+      const system = renderSections([...system_prompt.sections, ...surroundings]);
+      const messages = toMessages({ system, turns, needsReasoning: provider.needsReasoning });
+      const response = await provider.complete({ messages, tools, signal, onDelta: host.stream });
+      this.#exchanges.task += 1;
+      conversation.addResponse(response, execution);
+      if (!response.invokes) return 'completed';
+      conversation.addResults(await toolbox.runBatch(response.invokes, this.#run));
+      signal.throwIfAborted();
+
+      const tokens = response.cost ? response.cost.prompt + response.cost.generated : null;
+      const full = threshold > 0 && tokens !== null && tokens > threshold;
+      if (!full && segment < max_exchanges) continue;
+      if (threshold === 0) return 'exchange_limit';
+      await this.#autoCompact(full ? 'token_threshold' : 'exchange_limit', segment, tokens);
+      segment = 0;
+    }
+  }
+
+  #compact(prompt: string, marks?: Record<string, unknown>): Promise<void> {
+    const { host, provider } = this.#agent;
+    return compact({ host, provider, run: this.#run, prompt, marks, onExchange: () => (this.#exchanges.compact += 1) });
+  }
+
+  /** The hub sees it as a call that no response proposed. The model never sees it. */
+  async #autoCompact(reason: string, segment: number, tokens: number | null): Promise<void> {
+    const { host, prompts } = this.#agent;
+    const { attempts, succeeded, limit, threshold } = autoCompactState(host, this);
+    this.#doing = 'auto_compact';
+    if (succeeded > 0 && segment === 1) {
+      throw new Error(
+        'auto_compact_too_frequent: compaction is due again after one exchange. Raise worker.auto_compact_threshold.',
+      );
+    }
+    if (attempts >= limit) {
+      throw new Error(`auto_compact_limit: this request has used its ${limit} compactions. Continue to go on.`);
+    }
+
+    const cycle = ++this.compactions.attempts;
+    const call: Call = {
+      id: `host-auto-compact-${crypto.randomUUID()}`,
+      name: 'auto_compact',
+      type: 'serial_write',
+      security: 'trusted',
+      extras: { origin: 'worker', operation: 'auto_compact' },
+      arguments: {
+        reason,
+        threshold,
+        max_exchanges: host.settings.worker.max_exchanges,
+        segment_exchanges: segment,
+        last_exchange_tokens: tokens,
+        cycle,
+        succeeded,
+        limit,
+      },
+    };
+    const report = (status: string, result?: ToolResult): void => {
+      const { extras, ...rest } = result ?? textResult(call, formatToolText({ fields: { status, cycle } }));
+      host.emit('tool_results', [toolMessage({ ...rest, extras: { ...extras, status } })]);
+    };
+    host.emit('tool_calls', [call]);
+    try {
+      await this.#compact(prompts.autoCompact, { origin: 'automatic', cycle, call_id: call.id });
+    } catch (error) {
+      if (this.#run.signal.aborted) report('cancelled');
+      else report('failed', failedResult(call, 'auto_compact', errorMessage(error)));
+      throw error;
+    }
+    this.compactions.succeeded += 1;
+    report('completed');
+    this.#doing = 'task';
+  }
+}
+
+/** The counts are those of the latest request. */
+export function autoCompactState({ settings }: EngineHost, run: ModelRun | null): AutoCompactState {
+  const { max_auto_compactions: limit, auto_compact_threshold: threshold } = settings.worker;
+  return { attempts: 0, succeeded: 0, ...run?.compactions, limit, threshold };
+}

@@ -1,0 +1,76 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { statSync } from 'node:fs';
+import type { Environment } from '../settings/secrets.ts';
+import { ManagedProcess } from './managed-process.ts';
+import { Reaper } from './reaper.ts';
+
+const MAX_PROCESSES = 64;
+
+export type Launch = {
+  executable: string;
+  arguments: string[];
+  description: string;
+  working_directory?: string | undefined;
+  environment: string[];
+  inherit_environment: boolean;
+};
+
+/** The processes that the agent started and has not released. */
+export class ProcessTable {
+  readonly #environment: Environment;
+  readonly #reaper = new Reaper();
+  readonly #retained = new Map<string, ManagedProcess>();
+  /** Differs between workers, so that an ID from before a restart names nothing. */
+  readonly #prefix = `proc_${crypto.randomUUID().slice(0, 8)}`;
+  #started = 0;
+
+  constructor(environment: Environment) {
+    this.#environment = environment;
+  }
+
+  get all(): ManagedProcess[] {
+    return [...this.#retained.values()];
+  }
+
+  get(id: string): ManagedProcess {
+    const found = this.#retained.get(id);
+    if (!found) throw new Error(`there is no process ${id}: it was released, or the worker has restarted since`);
+    return found;
+  }
+
+  /** Forgets a process that has finished, and returns whether it had. */
+  release(managed: ManagedProcess): boolean {
+    return managed.finished && this.#retained.delete(managed.id);
+  }
+
+  async start(launch: Launch): Promise<ManagedProcess> {
+    const { executable, description, working_directory } = launch;
+    if (this.#retained.size >= MAX_PROCESSES && !this.all.some((managed) => this.release(managed))) {
+      throw new Error(`${MAX_PROCESSES} processes are running; end one with send_process first`);
+    }
+    if (working_directory && !statSync(working_directory, { throwIfNoEntry: false })?.isDirectory()) {
+      throw new Error(`working_directory ${working_directory} is not a directory`);
+    }
+    const given = launch.environment.map((entry) => entry.split(/=(.*)/s, 2));
+    const inherited = launch.inherit_environment && { ...this.#environment, ...this.#reaper.mark };
+    const child = this.#reaper.adopt(() =>
+      spawn(Bun.which(executable, { cwd: working_directory || '.' }) ?? executable, launch.arguments, {
+        argv0: executable,
+        cwd: working_directory || undefined,
+        env: { ...inherited, ...Object.fromEntries(given) },
+        detached: true,
+      }),
+    );
+    if (child.pid === undefined) await once(child, 'spawn');
+    child.on('exit', () => this.#reaper.sweep());
+    this.#started += 1;
+    const managed = new ManagedProcess(`${this.#prefix}_${this.#started}`, child, { description, working_directory });
+    this.#retained.set(managed.id, managed);
+    return managed;
+  }
+
+  close(): Promise<void> {
+    return this.#reaper.close();
+  }
+}

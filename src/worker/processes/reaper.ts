@@ -1,0 +1,84 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { setTimeout as delay } from 'node:timers/promises';
+
+const TERM_GRACE_MS = 1000;
+const SWEEP_MS = 1000;
+const MARK_VARIABLE = 'SIMPLEX_WORKER_MARK';
+
+/**
+ * Keeps the last line of its input, a list of process groups, and kills them when that input ends. Where there is
+ * a /proc, it also kills whatever left its group but still carries the mark.
+ */
+const GUARD = `
+while read -r line; do groups=$line; done
+for group in $groups; do kill -s KILL -- "-$group"; done
+for file in $(grep -ls "$1" /proc/[0-9]*/environ); do pid=\${file#/proc/}; kill -s KILL "\${pid%/environ}"; done`;
+
+/** Returns whether anything received it. A negative `pid` names a process group. */
+export function sendSignal(pid: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(pid, signal);
+  } catch {
+    return false;
+  }
+}
+
+export function exists(pid: number): boolean {
+  return sendSignal(pid, 0);
+}
+
+/**
+ * Ends the process trees that this worker started, however the worker itself ends. A small shell holds the other end
+ * of a pipe, so it acts after `kill -9` too.
+ */
+export class Reaper {
+  /** To add to a child's environment. */
+  readonly mark = { [MARK_VARIABLE]: crypto.randomUUID() };
+  readonly #groups = new Set<number>();
+  #guard: { child: ChildProcess; ended: Promise<unknown>; sweep: Timer } | undefined;
+
+  /** `start` must spawn its child detached, which makes it the leader of a process group. */
+  adopt<Child extends { pid?: number | undefined }>(start: () => Child): Child {
+    this.#guard ??= this.#startGuard();
+    const child = start();
+    if (child.pid) this.#groups.add(child.pid);
+    this.#tellGuard();
+    return child;
+  }
+
+  /** Forgets the groups that have emptied, before their numbers can be reused. */
+  sweep(): void {
+    const before = this.#groups.size;
+    for (const group of this.#groups) if (!exists(-group)) this.#groups.delete(group);
+    if (this.#groups.size < before) this.#tellGuard();
+  }
+
+  /** Asks with SIGTERM, then kills. */
+  async close(): Promise<void> {
+    if (!this.#guard) return;
+    clearInterval(this.#guard.sweep);
+    for (const group of this.#groups) sendSignal(-group, 'SIGTERM');
+    const deadline = Date.now() + TERM_GRACE_MS;
+    for (this.sweep(); this.#groups.size > 0 && Date.now() < deadline; this.sweep()) await delay(10);
+    for (const group of this.#groups) sendSignal(-group, 'SIGKILL');
+    this.#groups.clear();
+    this.#guard.child.stdin?.end('\n');
+    await this.#guard.ended;
+  }
+
+  #tellGuard(): void {
+    this.#guard?.child.stdin?.write(`${[...this.#groups].join(' ')}\n`);
+  }
+
+  #startGuard(): { child: ChildProcess; ended: Promise<unknown>; sweep: Timer } {
+    const child = spawn('/bin/sh', ['-c', GUARD, 'simplex-reaper', `${MARK_VARIABLE}=${this.mark[MARK_VARIABLE]}`], {
+      cwd: '/',
+      detached: true,
+      env: { PATH: '/usr/bin:/bin' },
+      stdio: ['pipe', 'ignore', 'ignore'],
+    });
+    child.stdin?.on('error', () => {});
+    const ended = new Promise((resolve) => child.on('exit', resolve).on('error', resolve));
+    return { child, ended, sweep: setInterval(() => this.sweep(), SWEEP_MS) };
+  }
+}

@@ -1,0 +1,143 @@
+/** The worker's YAML. Unknown keys are ignored; a known key of the wrong type, null included, stops start-up. */
+import { z } from 'zod';
+import { relativePathSchema } from '../../../protocol/session.ts';
+
+const count = z.int().min(0).max(2147483647);
+const positive = z.int().min(1).max(2147483647);
+const name = z.string().min(1);
+
+const socketUrl = z
+  .string()
+  .refine(
+    (text) => /^wss?:\/\/[^/?@#\s]+([/?][^#\s]*)?$/.test(text) && URL.canParse(text) && new URL(text).port !== '0',
+    'must be a complete ws:// or wss:// URL without a user name, "#" or spaces',
+  );
+
+const dialled = z.object({ endpoint: socketUrl, timeout_ms: positive.default(120_000) });
+
+const backoffOrder = z.refine<{ initial_backoff_ms: number; max_backoff_ms: number }>(
+  (value) => value.max_backoff_ms >= value.initial_backoff_ms,
+  { path: ['max_backoff_ms'], error: 'must not be less than initial_backoff_ms' },
+);
+
+const extensionsSchema = z
+  .object({ directories: z.array(z.string()).default([]), enable: z.array(z.object({ name })).default([]) })
+  .prefault({});
+
+const jsonOnly = z.literal('json', 'must be "json": the built-in worker has no other storage').optional();
+
+/** What every engine needs. */
+export const settingsSchema = z.object({
+  client: z.object({
+    endpoint: socketUrl,
+    payload_capacity: positive.default(256),
+    signal_capacity: positive.optional(),
+    query_capacity: positive.optional(),
+    transport: z
+      .object({
+        write_capacity: positive.optional(),
+        write_byte_capacity: positive.min(16_777_216).default(16_777_216),
+        initial_backoff_ms: positive.default(250),
+        max_backoff_ms: positive.default(10_000),
+        idle_timeout_seconds: count.default(0),
+      })
+      .check(backoffOrder)
+      .prefault({}),
+  }),
+  security: z.object({ confirmation: dialled.optional() }).prefault({}),
+  hub_remote_call: dialled.optional(),
+  worker: z
+    .object({
+      max_exchanges: positive.default(512),
+      event_capacity: positive.default(1024),
+      auto_compact_threshold: count.default(0),
+      max_auto_compactions: positive.default(5),
+      system_prompt: z.never('is not supported: put the prompt in a file and set system_prompt_file').optional(),
+      system_prompt_file: relativePathSchema.default('prompts/coding_agent.yaml'),
+      compact_prompt_file: relativePathSchema.default('prompts/operations/compact.yaml'),
+      auto_compact_prompt_file: relativePathSchema.default('prompts/operations/auto_compact.yaml'),
+      auto_compact_continue_prompt_file: relativePathSchema.default('prompts/operations/auto_compact_continue.yaml'),
+      environment: z
+        .object({
+          workspace: z.string().default(''),
+          platform: z.string().default(''),
+          software: z.array(z.string()).default([]),
+        })
+        .prefault({}),
+    })
+    .prefault({}),
+  persistence: z
+    .object({
+      enabled: z.boolean().default(true),
+      directory: name.default('./data/session'),
+      state: relativePathSchema.default('state'),
+      memory: relativePathSchema.default('memory'),
+      format: jsonOnly,
+      backend: jsonOnly,
+      readable: z.boolean().default(false),
+      restore: z.enum(['if_present', 'never']).default('if_present'),
+      memory_retention: z.object({ max_archives: count.default(5) }).prefault({}),
+      save: z
+        .object({
+          on_step_finished: z.boolean().default(true),
+          on_run_finished: z.boolean().default(true),
+          on_shutdown: z.boolean().default(true),
+        })
+        .prefault({}),
+    })
+    .prefault({}),
+  plugins: z
+    .object({
+      providers: z.object({ directories: z.array(z.string()).default([]) }).prefault({}),
+      extensions: z.object({ tools: extensionsSchema, loop_hooks: extensionsSchema }).prefault({}),
+    })
+    .prefault({}),
+});
+
+const RESERVED_BODY_KEYS = ['model', 'provider', 'endpoint', 'retry'];
+
+const providerSchema = z.object({
+  plugin: name.optional(),
+  model: name,
+  /** Further models that an operator may pick. */
+  models: z.array(name).default([]),
+  config: z
+    .record(z.string(), z.unknown())
+    .refine(
+      (config) => RESERVED_BODY_KEYS.every((key) => !(key in config)),
+      `must not hold any of: ${RESERVED_BODY_KEYS.join(', ')}`,
+    )
+    .default({}),
+  endpoint: z
+    .object({
+      base_url: z.string().optional(),
+      request_path: z.string().optional(),
+      user_agent: z.string().optional(),
+      stall_timeout_ms: positive.default(300_000),
+      auth: z
+        .object({
+          scheme: z.enum(['bearer', 'custom_header', 'none']).optional(),
+          api_key: z.string().default(''),
+          header_name: name.default('x-api-key'),
+        })
+        .prefault({}),
+      extra_headers: z.record(z.string(), z.string()).default({}),
+    })
+    .prefault({}),
+  retry: z
+    .object({
+      max_attempts: count.default(3),
+      initial_backoff_ms: positive.default(500),
+      max_backoff_ms: positive.default(120_000),
+    })
+    .check(backoffOrder)
+    .prefault({}),
+});
+export type ProviderSettings = z.output<typeof providerSchema>;
+
+/** What the model engine needs besides. */
+export const modelsSchema = z.object({
+  driver_model: name,
+  modality_assist_model: name.optional(),
+  providers: z.record(z.string(), providerSchema),
+});

@@ -1,0 +1,65 @@
+import { DATA_DIR_VARIABLE, PARENT_PID_VARIABLE, SECRET_NAMES_VARIABLE } from '../../../protocol/extensions.ts';
+import type { ProviderSettings } from './schema.ts';
+
+export type Environment = Record<string, string | undefined>;
+
+export type Secrets = {
+  /** The worker's environment without keys and without what the hub told the worker alone. */
+  commandEnvironment: Environment;
+  /** Replaces every key in `text`. Short ones are placeholders such as "ollama", and occur in ordinary text. */
+  redact(text: string, minLength?: number): string;
+};
+
+const REFERENCE = /\$(?:\$|\{([^}]*)(\}?))/g;
+
+const WELL_KNOWN_KEYS = [
+  'MODEL_API_KEY',
+  'ANTHROPIC_API_KEY',
+  'AZURE_OPENAI_API_KEY',
+  'DEEPSEEK_API_KEY',
+  'GEMINI_API_KEY',
+  'GROQ_API_KEY',
+  'MISTRAL_API_KEY',
+  'OLLAMA_API_KEY',
+  'OPENAI_API_KEY',
+  'OPENROUTER_API_KEY',
+  'TOGETHER_API_KEY',
+  'XAI_API_KEY',
+];
+
+/** Expands `${NAME}` and `$$` in one pass. */
+export function expandVariables(text: string, environment: Environment): string {
+  return text.replace(REFERENCE, (_, name: string | undefined, closed: string | undefined) => {
+    if (name === undefined) return '$';
+    if (!closed || !/^\w+$/.test(name)) throw new Error('has a malformed ${NAME}: use letters, digits and "_" only');
+    const value = environment[name];
+    if (!value) throw new Error(`needs ${name}: required credential variable is unset or empty`);
+    return value;
+  });
+}
+
+/** Covers every provider in the file, also those that no role selects. */
+export function collectSecrets(providers: ProviderSettings[], environment: Environment): Secrets {
+  const credentials = providers.flatMap(({ endpoint }) => [
+    endpoint.auth.api_key,
+    ...Object.entries(endpoint.extra_headers)
+      .filter(([header, value]) => value.includes('${') || /auth|key|token|secret/i.test(header))
+      .map(([, value]) => value.replace(/^Bearer /i, '')),
+  ]);
+  const names = [
+    ...WELL_KNOWN_KEYS,
+    ...(environment[SECRET_NAMES_VARIABLE] ?? '').split(',').map((name) => name.trim()),
+    ...credentials.flatMap((text) => [...text.matchAll(REFERENCE)].map((match) => match[1] ?? '')),
+  ];
+  const literals = credentials.filter((text) => !text.includes('${')).map((text) => expandVariables(text, {}));
+  const values = [...names.map((name) => environment[name] ?? ''), ...literals]
+    .map((value) => value.trim())
+    .sort((a, b) => b.length - a.length);
+
+  const hidden = new Set([...names, PARENT_PID_VARIABLE, SECRET_NAMES_VARIABLE, DATA_DIR_VARIABLE]);
+  return {
+    commandEnvironment: Object.fromEntries(Object.entries(environment).filter(([name]) => !hidden.has(name))),
+    redact: (text, minLength = 12) =>
+      values.reduce((rest, value) => (value.length < minLength ? rest : rest.replaceAll(value, '[redacted]')), text),
+  };
+}

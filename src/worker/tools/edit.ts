@@ -1,0 +1,125 @@
+import { accessSync, constants, existsSync, statSync } from 'node:fs';
+import { z } from 'zod';
+import { clipBytes } from '../../../protocol/text.ts';
+import { formatToolText, type ToolBlock } from '../../../protocol/tool-text.ts';
+import { replaceFile } from '../replace-file.ts';
+import { pathSchema, readRegularFile } from './files.ts';
+import { defineTool, type Tool } from './tool.ts';
+import { realPath } from './workspace.ts';
+
+const MAX_PREVIEW_BYTES = 8 * 1024;
+const BOM = '\xEF\xBB\xBF';
+
+/** Files are handled as one character per byte, so that whatever an edit does not touch survives in any encoding. */
+const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
+const toLf = (text: string): string => text.replaceAll('\r\n', '\n');
+
+/** Gives `text` the line ending of the line of `file` at `offset`. A file without any has none to keep. */
+function withEndingsOf(file: string, offset: number, text: string): string {
+  const next = file.indexOf('\n', offset);
+  const newline = next >= 0 ? next : file.lastIndexOf('\n');
+  if (newline < 0) return text;
+  return file[newline - 1] === '\r' ? toLf(text).replaceAll('\n', '\r\n') : toLf(text);
+}
+
+/** Writes through links, and keeps the mode of a file that exists. */
+function save(path: string, content: string): void {
+  const real = realPath(path);
+  const like = statSync(real, { throwIfNoEntry: false });
+  // A rename would replace a read-only file too.
+  if (like) accessSync(real, constants.W_OK);
+  replaceFile(real, Buffer.from(content, 'latin1'), { like });
+}
+
+/** The one place where `wanted` occurs, taking LF and CRLF as the same. */
+function findOnce(file: string, wanted: string): { start: number; end: number } {
+  const plain = toLf(file);
+  const needle = toLf(wanted);
+  const at = plain.indexOf(needle);
+  if (at < 0) throw new Error('old_text does not occur in the file; read it again and copy the text exactly');
+  if (plain.includes(needle, at + 1)) throw new Error('old_text occurs more than once; include more of its context');
+  const advance = (from: number, characters: number): number => {
+    let offset = from;
+    for (let left = characters; left > 0; left -= 1) offset += file[offset] === '\r' && file[offset + 1] === '\n' ? 2 : 1;
+    return offset;
+  };
+  const start = advance(0, at);
+  return { start, end: advance(start, needle.length) };
+}
+
+function lineAt(file: string, offset: number): number {
+  let line = 0;
+  for (let at = file.indexOf('\n'); at >= 0 && at < offset; at = file.indexOf('\n', at + 1)) line += 1;
+  return line;
+}
+
+function preview(name: 'before' | 'after', file: string, start: number, end: number, context: number): ToolBlock {
+  const first = lineAt(file, start);
+  const last = lineAt(file, Math.max(start, end - 1));
+  const from = Math.max(0, first - context);
+  const mark = name === 'before' ? '-' : '+';
+  const lines = file
+    .replace(/\r?\n$/, '')
+    .split(/\r?\n/, last + context + 1)
+    .slice(from)
+    .map((line, index) => {
+      const changed = end > start && from + index >= first && from + index <= last;
+      return `${changed ? mark : ' '} ${from + index + 1} | ${line}\n`;
+    });
+  const text = Buffer.from(lines.join(''), 'latin1').toString();
+  const body = clipBytes(text, MAX_PREVIEW_BYTES);
+  return { name, body, truncated: body !== text };
+}
+
+export function editTools(): Tool[] {
+  return [
+    defineTool({
+      name: 'str_replace_edit',
+      description: "Replace the one occurrence of old_text in a file. The file's line endings are kept.",
+      schema: z.strictObject({
+        path: pathSchema,
+        old_text: z.string().min(1).describe('Must occur exactly once, with its exact indentation.'),
+        new_text: z.string(),
+        context_lines: z.int().min(0).max(20).default(3),
+      }),
+      type: 'serial_write',
+      security: 'require_confirm',
+      async run({ path, old_text, new_text, context_lines }) {
+        const before = (await readRegularFile(path)).toString('latin1');
+        if (before.includes('\0')) throw new Error(`${path} is binary or UTF-16, not text that can be edited`);
+        const { start, end } = findOnce(before, asBytes(old_text));
+        const inserted = withEndingsOf(before, start, asBytes(new_text));
+        const after = before.slice(0, start) + inserted + before.slice(end);
+        if (after !== before) save(path, after);
+        const blocks = [
+          preview('before', before, start, end, context_lines),
+          preview('after', after, start, start + inserted.length, context_lines),
+        ];
+        const fields = {
+          status: after === before ? 'unchanged' : 'modified',
+          match_line: lineAt(before, start) + 1,
+          match_byte_column: start - before.slice(0, start).lastIndexOf('\n'),
+          before_bytes: before.length,
+          after_bytes: after.length,
+          preview_truncated: blocks.some((block) => block.truncated),
+        };
+        return formatToolText({ fields, blocks });
+      },
+    }),
+    defineTool({
+      name: 'write_file',
+      description: 'Create a file, with its folders, or replace all of its content.',
+      schema: z.strictObject({ path: pathSchema, content: z.string() }),
+      type: 'serial_write',
+      security: 'require_confirm',
+      async run({ path, content }) {
+        const before = existsSync(realPath(path)) ? (await readRegularFile(path)).toString('latin1') : null;
+        const text = withEndingsOf(before ?? '', 0, asBytes(content));
+        const after = before?.startsWith(BOM) && !text.startsWith(BOM) ? BOM + text : text;
+        save(path, after);
+        const status = before === null ? 'created' : 'replaced';
+        return formatToolText({ fields: { status, path, before_bytes: before?.length, after_bytes: after.length } });
+      },
+    }),
+  ];
+}

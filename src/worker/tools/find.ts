@@ -1,0 +1,113 @@
+import { z } from 'zod';
+import { clipBytes } from '../../../protocol/text.ts';
+import { formatToolText } from '../../../protocol/tool-text.ts';
+import { MAX_OUTPUT_BYTES, pathSchema, readRegularFile } from './files.ts';
+import { defineTool, type Tool } from './tool.ts';
+import { type Found, walk } from './walk.ts';
+import type { Workspace } from './workspace.ts';
+
+const MAX_FILES = 1000;
+const MAX_MATCHES = 200;
+const MAX_SEARCHED_FILE_BYTES = 4 * 1024 * 1024;
+const MAX_LINE_BYTES = 400;
+const TIME_LIMIT_MS = 15_000;
+
+const folder = pathSchema.default('.');
+const glob = z.string().optional().describe('A glob such as "*.ts" (at any depth) or "src/**/*.ts".');
+
+/** Collects the lines of a listing until it is full, out of time or cancelled. */
+class Listing {
+  readonly lines: string[] = [];
+  truncated = false;
+  readonly #limit: number;
+  readonly #signal: AbortSignal;
+  readonly #deadline = Date.now() + TIME_LIMIT_MS;
+  #room = MAX_OUTPUT_BYTES;
+
+  constructor(limit: number, signal: AbortSignal) {
+    this.#limit = limit;
+    this.#signal = signal;
+  }
+
+  get stopped(): boolean {
+    this.truncated ||= this.#signal.aborted || Date.now() > this.#deadline;
+    return this.truncated;
+  }
+
+  add(line: string): void {
+    this.#room -= Buffer.byteLength(line) + 1;
+    if (this.lines.length === this.#limit || this.#room < 0) this.truncated = true;
+    else this.lines.push(`${line}\n`);
+  }
+
+  async *files(path: string, pattern: string | undefined, workspace: Workspace): AsyncGenerator<Found> {
+    const wanted = pattern?.replace(/^\.\//, '') || '*';
+    const matcher = new Bun.Glob(wanted.includes('/') ? wanted : `**/${wanted}`);
+    for await (const file of walk(path, workspace)) {
+      if (this.stopped) return;
+      if (matcher.match(file.inner) || matcher.match(file.shown)) yield file;
+    }
+  }
+
+  format(name: string, fields: Record<string, unknown>): string {
+    const { truncated } = this;
+    const hint = truncated ? 'There is more. Narrow the path or the pattern.' : undefined;
+    const blocks = [{ name, body: this.lines.join(''), truncated }];
+    return formatToolText({ fields: { ...fields, output_truncated: truncated, hint }, blocks });
+  }
+}
+
+/** A long line is shown from shortly before its match. */
+function excerpt(line: string, at: number): string {
+  const from = line.length > MAX_LINE_BYTES ? Math.max(0, at - 80) : 0;
+  const rest = line.slice(from).toWellFormed();
+  const shown = clipBytes(rest, MAX_LINE_BYTES);
+  return `${from > 0 ? '…' : ''}${shown}${shown === rest ? '' : '…'}`;
+}
+
+export function findTools(workspace: Workspace): Tool[] {
+  const reading = { type: 'read_only', security: ({ path }: { path: string }) => workspace.securityOf([path]) } as const;
+  return [
+    defineTool({
+      ...reading,
+      name: 'list_files',
+      description: 'List the files under a folder, at any depth, without what Git ignores.',
+      schema: z.strictObject({ path: folder, pattern: glob }),
+      async run({ path, pattern }, { signal }) {
+        const listing = new Listing(MAX_FILES, signal);
+        for await (const file of listing.files(path, pattern, workspace)) listing.add(file.shown);
+        return listing.format('files', { path, file_count: listing.lines.length });
+      },
+    }),
+    defineTool({
+      ...reading,
+      name: 'search_text',
+      description: 'Find lines in a file or under a folder, without what Git ignores. Gives path:line:text, from line 1.',
+      schema: z.strictObject({
+        pattern: z.string().min(1).describe('A JavaScript regular expression. Start it with (?i) to ignore case.'),
+        path: folder,
+        glob,
+      }),
+      async run({ pattern, path, glob }, { signal }) {
+        const expression = new RegExp(pattern.replace(/^\(\?i\)/, ''), pattern.startsWith('(?i)') ? 'i' : '');
+        const listing = new Listing(MAX_MATCHES, signal);
+        const counts = { files_searched: 0, files_skipped: 0 };
+        for await (const file of listing.files(path, glob, workspace)) {
+          const bytes = await readRegularFile(file.real, MAX_SEARCHED_FILE_BYTES).catch(() => null);
+          if (!bytes || bytes.includes(0)) {
+            counts.files_skipped += 1;
+            continue;
+          }
+          counts.files_searched += 1;
+          const lines = new TextDecoder().decode(bytes).split(/\r?\n/);
+          for (const [index, line] of lines.entries()) {
+            if (listing.stopped) break;
+            const at = line.search(expression);
+            if (at >= 0) listing.add(`${file.shown}:${index + 1}:${excerpt(line, at)}`);
+          }
+        }
+        return listing.format('matches', { path, match_count: listing.lines.length, ...counts });
+      },
+    }),
+  ];
+}

@@ -1,0 +1,166 @@
+import { z } from 'zod';
+import { byteLength, clipBytes } from '../../../protocol/text.ts';
+import { formatToolText } from '../../../protocol/tool-text.ts';
+import { STREAMS } from '../processes/managed-process.ts';
+import type { Launch, ProcessTable } from '../processes/process-table.ts';
+import { osString, pathSchema } from './files.ts';
+import { defineTool, type Tool } from './tool.ts';
+
+/** After a cancel, a command that was already started has this long to finish before the run ends without it. */
+const CANCEL_GRACE_MS = 3000;
+
+const milliseconds = z.int().min(0).max(3_600_000);
+const writing = { type: 'serial_write', security: 'require_confirm' } as const;
+const reading = { type: 'read_only', security: 'trusted' } as const;
+
+const launchShape = {
+  working_directory: osString.optional(),
+  environment: z
+    .array(osString.refine((entry) => entry.indexOf('=') > 0, 'must be KEY=VALUE'))
+    .default([])
+    .describe('KEY=VALUE strings.'),
+  inherit_environment: z.boolean().default(true),
+  auto_release: z.boolean().default(true).describe('Forget the process if it finishes within the wait.'),
+};
+const WAIT = 'How long this call waits. The process is not killed afterwards. Raise it for builds and tests.';
+
+/** Waits for `event`, for at most `ms`, and for at most `graceMs` once `signal` has aborted. */
+async function waitFor(event: Promise<unknown>, ms: number, signal: AbortSignal, graceMs = 0): Promise<void> {
+  const { promise, resolve } = Promise.withResolvers<void>();
+  const timers = [setTimeout(resolve, ms)];
+  const onAbort = (): void => void timers.push(setTimeout(resolve, graceMs));
+  if (signal.aborted) onAbort();
+  signal.addEventListener('abort', onAbort);
+  await Promise.race([event, promise]);
+  signal.removeEventListener('abort', onAbort);
+  for (const timer of timers) clearTimeout(timer);
+}
+
+async function launch(
+  table: ProcessTable,
+  input: Launch & { auto_release: boolean; expected_runtime_milliseconds: number },
+  signal: AbortSignal,
+): Promise<string> {
+  const managed = await table.start(input);
+  await waitFor(managed.ended, input.expected_runtime_milliseconds, signal, CANCEL_GRACE_MS);
+  if (!managed.finished) {
+    const hint = 'Still running. Use poll_process to wait for it, or send_process to give it input or end it.';
+    return formatToolText({ fields: { ...managed.report(), hint } });
+  }
+  const fields = { ...managed.report(), released: input.auto_release && table.release(managed) };
+  return formatToolText({ fields, blocks: STREAMS.map((name) => managed.read(name)) });
+}
+
+export function processTools(table: ProcessTable): Tool[] {
+  return [
+    defineTool({
+      ...writing,
+      name: 'run_command',
+      description: 'Run a shell command. Of long output, the start and the end are kept.',
+      schema: z.strictObject({
+        command: osString.min(1),
+        ...launchShape,
+        expected_runtime_milliseconds: milliseconds.default(3000).describe(WAIT),
+      }),
+      run({ command, ...input }, { signal }) {
+        const executable = Bun.which('bash') ? 'bash' : '/bin/sh';
+        const description = clipBytes(command, 200);
+        return launch(table, { ...input, executable, arguments: ['-c', command], description }, signal);
+      },
+    }),
+    defineTool({
+      ...writing,
+      name: 'spawn_process',
+      description: 'Start a program without a shell, such as a server or a REPL.',
+      schema: z.strictObject({
+        executable: pathSchema,
+        arguments: z.array(osString).default([]),
+        description: z.string().default(''),
+        ...launchShape,
+        expected_runtime_milliseconds: milliseconds.default(5000).describe(WAIT),
+      }),
+      run: (input, { signal }) => launch(table, input, signal),
+    }),
+    defineTool({
+      ...writing,
+      name: 'send_process',
+      description: 'Write to the input of a running process, close that input, or end the process and its children.',
+      schema: z
+        .strictObject({
+          session_id: z.string(),
+          input: z.string().default(''),
+          close_input: z.boolean().default(false),
+          // Some providers refuse a schema whose enum holds the empty string.
+          signal: z
+            .string()
+            .refine((name) => ['', 'term', 'kill'].includes(name), 'must be "term" or "kill"')
+            .default('')
+            .describe('"term" or "kill".'),
+        })
+        .refine((given) => given.input || given.close_input || given.signal, 'give input, close_input or signal'),
+      async run({ session_id, input, close_input, signal }, run) {
+        const managed = table.get(session_id);
+        if (input) managed.write(input);
+        if (close_input) managed.closeInput();
+        const signalled = signal ? managed.signal(signal === 'term' ? 'SIGTERM' : 'SIGKILL') : undefined;
+        if (signalled) await waitFor(managed.ended, 500, run.signal);
+        const sent = { bytes_queued: byteLength(input) || undefined, input_closed: close_input || undefined };
+        return formatToolText({ fields: { session_id, state: managed.state, ...sent, signal, signalled } });
+      },
+    }),
+    defineTool({
+      ...reading,
+      name: 'poll_process',
+      description: 'Wait until one of the processes has finished, and report each with its new output.',
+      schema: z.strictObject({
+        session_ids: z.array(z.string()).default([]).describe('Empty means all.'),
+        wait_timeout_milliseconds: milliseconds.default(30_000),
+        include_output: z.boolean().default(true),
+        release_exited: z.boolean().default(false),
+      }),
+      async run({ session_ids, wait_timeout_milliseconds, include_output, release_exited }, { signal }) {
+        const watched = session_ids.length > 0 ? [...new Set(session_ids)].map((id) => table.get(id)) : table.all;
+        // One whose end was reported before would otherwise end every later wait at once.
+        const awaited = watched.filter((managed) => !managed.endReported);
+        const startedAt = Date.now();
+        if (awaited.length > 0) {
+          await waitFor(Promise.race(awaited.map((managed) => managed.ended)), wait_timeout_milliseconds, signal);
+        }
+        const timed_out = awaited.length > 0 && !awaited.some((managed) => managed.finished);
+        const records = watched.map((managed) => ({
+          fields: managed.report(),
+          blocks: include_output ? STREAMS.map((name) => ({ ...managed.read(name), name: `new_${name}` })) : [],
+        }));
+        const released = watched.filter((managed) => release_exited && table.release(managed)).map(({ id }) => id);
+        const fields = {
+          timed_out,
+          waited_milliseconds: Date.now() - startedAt,
+          finished_count: watched.filter((managed) => managed.finished).length,
+          session_count: watched.length,
+          retained_session_count: table.all.length,
+          released: released.length > 0 ? released : undefined,
+        };
+        return formatToolText({ fields }, ...records);
+      },
+    }),
+    defineTool({
+      ...reading,
+      name: 'read_process',
+      description: 'Read what a process has printed since the last read, or with full since its start.',
+      schema: z.strictObject({
+        session_id: z.string(),
+        stream: z.enum(['both', ...STREAMS]).default('both'),
+        full: z.boolean().default(false),
+        release: z.boolean().default(false),
+      }),
+      async run({ session_id, stream, full, release }) {
+        const managed = table.get(session_id);
+        const blocks = (stream === 'both' ? STREAMS : [stream]).map((name) => managed.read(name, full));
+        const sizes = STREAMS.map((name) => [`${name}_bytes_read`, blocks.find((b) => b.name === name)?.bytes ?? 0]);
+        const released = release ? table.release(managed) : undefined;
+        const fields = { ...managed.report(), stream, full, ...Object.fromEntries(sizes), released };
+        return formatToolText({ fields, blocks });
+      },
+    }),
+  ];
+}

@@ -1,0 +1,88 @@
+import { isUtf8 } from 'node:buffer';
+import { z } from 'zod';
+import { clipBytes } from '../../../protocol/text.ts';
+import { formatToolText } from '../../../protocol/tool-text.ts';
+import { MAX_OUTPUT_BYTES, pathSchema, readRegularFile } from './files.ts';
+import { defineTool, type Tool } from './tool.ts';
+import type { Workspace } from './workspace.ts';
+
+const schema = z
+  .strictObject({
+    path: pathSchema,
+    mode: z.enum(['lines', 'bytes']).default('lines'),
+    start: z.int().min(0).default(0).describe('First line or byte, counted from 0.'),
+    count: z.int().min(0).default(200),
+    format: z
+      .enum(['plain', 'line_index', 'byte_range', 'hex_escaped'])
+      .default('plain')
+      .describe('line_index and byte_range prefix each line; hex_escaped is for bytes.'),
+  })
+  .refine(({ mode, format }) => format === 'plain' || (format === 'hex_escaped') === (mode === 'bytes'), {
+    path: ['format'],
+    error: 'does not apply to this mode',
+  });
+type Input = z.output<typeof schema>;
+
+type Excerpt = { text: string; from: number; to: number; truncated: boolean; lines?: number };
+
+function lineEnd(file: Buffer, from: number): number {
+  return file.indexOf(10, from) + 1 || file.length;
+}
+
+function countLines(file: Buffer): number {
+  let lines = 0;
+  for (let at = 0; at < file.length; at = lineEnd(file, at)) lines += 1;
+  return lines;
+}
+
+function readLines(file: Buffer, { start, count, format }: Input): Excerpt {
+  let from = 0;
+  for (let line = 0; line < start && from < file.length; line += 1) from = lineEnd(file, from);
+  const excerpt = { text: '', from, to: from, truncated: false, lines: 0 };
+  let room = MAX_OUTPUT_BYTES;
+  while (excerpt.lines < count && excerpt.to < file.length) {
+    const end = lineEnd(file, excerpt.to);
+    const label = format === 'line_index' ? `${start + excerpt.lines}` : `[${excerpt.to}, ${end})`;
+    const content = file.toString('utf8', excerpt.to, Math.min(end, excerpt.to + MAX_OUTPUT_BYTES + 4));
+    const line = format === 'plain' ? content : `${label} | ${content}`;
+    room -= Buffer.byteLength(line);
+    if (room < 0) return { ...excerpt, text: excerpt.text || clipBytes(line, MAX_OUTPUT_BYTES), truncated: true };
+    excerpt.text += line;
+    excerpt.to = end;
+    excerpt.lines += 1;
+  }
+  return excerpt;
+}
+
+function readBytes(file: Buffer, { start, count, format }: Input): Excerpt {
+  const limit = format === 'hex_escaped' ? MAX_OUTPUT_BYTES / 4 : MAX_OUTPUT_BYTES;
+  const wanted = file.subarray(start, start + count);
+  const bytes = wanted.subarray(0, limit);
+  const text = format === 'hex_escaped' ? bytes.toString('hex').replace(/../g, '\\x$&') : bytes.toString();
+  return { text, from: start, to: start + bytes.length, truncated: bytes.length < wanted.length };
+}
+
+export function readTextTool(workspace: Workspace): Tool {
+  return defineTool({
+    name: 'read_text',
+    description: 'Read part of a file, up to 64 KiB a call. Read on from a later start until reached_end is true.',
+    schema,
+    type: 'read_only',
+    security: ({ path }) => workspace.securityOf([path]),
+    async run(input) {
+      const file = await readRegularFile(input.path);
+      const { text, from, to, truncated, lines } = (input.mode === 'lines' ? readLines : readBytes)(file, input);
+      const body = text.replaceAll('\0', '\uFFFD');
+      const fields = {
+        path: input.path,
+        total_lines: countLines(file),
+        total_bytes: file.length,
+        lines_read: lines,
+        reached_end: to >= file.length,
+        output_truncated: truncated,
+        display_replaced: input.format !== 'hex_escaped' && (body !== text || !isUtf8(file.subarray(from, to))),
+      };
+      return formatToolText({ fields, blocks: [{ name: 'text', body, truncated }] });
+    },
+  });
+}

@@ -1,0 +1,69 @@
+import { readdir, stat } from 'node:fs/promises';
+import { dirname, join, relative } from 'node:path';
+import ignore, { type Ignore } from 'ignore';
+import { readRegularFile } from './files.ts';
+import { realPath, type Workspace } from './workspace.ts';
+
+export type Found = {
+  real: string;
+  /** The path as the model would write it. */
+  shown: string;
+  /** The path below the folder that was asked for. */
+  inner: string;
+};
+
+type Rules = { base: string; matcher: Ignore }[];
+
+const NEVER_ENTERED = ['.git', 'node_modules'];
+
+async function withRulesOf(directory: string, inherited: Rules): Promise<Rules> {
+  const bytes = await readRegularFile(join(directory, '.gitignore'), 1024 * 1024).catch(() => null);
+  if (!bytes) return inherited;
+  const matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(new TextDecoder().decode(bytes));
+  return [{ base: directory, matcher }, ...inherited];
+}
+
+/** The nearest `.gitignore` that has something to say decides. */
+function isIgnored(rules: Rules, path: string, isDirectory: boolean): boolean {
+  for (const { base, matcher } of rules) {
+    const { ignored, unignored } = matcher.test(relative(base, path) + (isDirectory ? '/' : ''));
+    if (ignored || unignored) return ignored;
+  }
+  return false;
+}
+
+/** The rules of the folders above, as far as the workspace goes. An ignored folder that is asked for has none. */
+async function rulesAbove(directory: string, workspace: Workspace): Promise<Rules> {
+  const parent = dirname(directory);
+  if (parent === directory || workspace.securityOf([parent]) !== 'trusted') return [];
+  const rules = await withRulesOf(parent, await rulesAbove(parent, workspace));
+  return isIgnored(rules, directory, true) ? [] : rules;
+}
+
+/**
+ * The files at or under `path` in name order, without what Git ignores. It follows no link below `path`, and enters
+ * private places only from inside one, so confirming `path` covers all that it yields.
+ */
+export async function* walk(path: string, workspace: Workspace): AsyncGenerator<Found> {
+  const root = realPath(path);
+  const stats = await stat(root).catch(() => null);
+  if (!stats) throw new Error(`${path} does not exist`);
+  if (!stats.isDirectory()) {
+    yield { real: root, shown: path, inner: relative(dirname(root), root) };
+    return;
+  }
+  const skipsPrivate = !workspace.isPrivate(root);
+
+  async function* visit(directory: string, inherited: Rules): AsyncGenerator<Found> {
+    const rules = await withRulesOf(directory, inherited);
+    const entries = await readdir(directory, { withFileTypes: true }).catch(() => []);
+    for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+      const real = join(directory, entry.name);
+      if (NEVER_ENTERED.includes(entry.name) || (skipsPrivate && workspace.isPrivate(real))) continue;
+      if (isIgnored(rules, real, entry.isDirectory())) continue;
+      if (entry.isDirectory()) yield* visit(real, rules);
+      else if (entry.isFile()) yield { real, shown: join(path, relative(root, real)), inner: relative(root, real) };
+    }
+  }
+  yield* visit(root, await rulesAbove(root, workspace));
+}

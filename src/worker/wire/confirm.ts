@@ -1,0 +1,61 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Call } from '../../../protocol/worker-data.ts';
+import type { Settings } from '../settings/load.ts';
+import { encodedSize } from './display.ts';
+import type { EventLink } from './event-link.ts';
+import { exchange } from './socket.ts';
+
+export type Verdict = { approved: boolean; reason: string };
+export type Caller = { worker_id: string; session_id: string; run_id: string };
+
+/** Leaves room for the envelope within the protocol's 1 MiB. */
+const MAX_CALL_BYTES = 1024 * 1024 - 512;
+const MAX_REPLY_BYTES = 64 * 1024;
+const MAX_REFUSED_DIALS = 4;
+const POLICY_VIOLATION = 1008;
+
+const denied = (reason: string): Verdict => ({ approved: false, reason });
+
+/**
+ * Asks the hub about one call. When the socket dies unanswered it asks again, under a new ID, until the deadline.
+ * It never rejects: every failure is a denial.
+ */
+export async function askHub(options: {
+  settings: Settings['security']['confirmation'];
+  link: EventLink;
+  caller: Caller;
+  call: Call;
+  signal: AbortSignal;
+}): Promise<Verdict> {
+  const { settings, link, caller, call } = options;
+  if (!settings) return denied('no confirmation endpoint is configured');
+  if (encodedSize(call) > MAX_CALL_BYTES) return denied('the call is over 1 MiB, too large to show for approval');
+
+  const signal = AbortSignal.any([options.signal, AbortSignal.timeout(settings.timeout_ms)]);
+  let refusedDials = 0;
+  for (let backoff = 100; !signal.aborted; backoff = Math.min(backoff * 2, 2000)) {
+    const reply = await exchange({
+      url: settings.endpoint,
+      kind: 'confirmation',
+      ids: { ...caller, confirmation_id: crypto.randomUUID() },
+      body: { call },
+      maxReplyBytes: MAX_REPLY_BYTES,
+      signal,
+    });
+    if (reply.outcome === 'answered') {
+      const { decision, reason = 'operator decision' } = reply.data;
+      const valid = (decision === 'approved' || decision === 'denied') && typeof reason === 'string';
+      return valid ? { approved: decision === 'approved', reason } : denied("the hub's reply was malformed");
+    }
+    if (reply.outcome === 'flawed') return denied("the hub's reply was malformed");
+    if (reply.outcome === 'dropped' && reply.code === POLICY_VIOLATION) return denied('the hub refused the request');
+    // A hub that takes events but no confirmations is misconfigured, not restarting.
+    refusedDials = reply.outcome === 'unreachable' && link.connected ? refusedDials + 1 : 0;
+    if (refusedDials === MAX_REFUSED_DIALS) return denied('the confirmation endpoint cannot be reached');
+
+    await delay(backoff, undefined, { signal })
+      .then(() => link.whenConnected(signal))
+      .catch(() => {});
+  }
+  return denied(options.signal.aborted ? 'the run was cancelled' : 'nobody answered before the deadline');
+}

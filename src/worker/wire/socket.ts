@@ -1,0 +1,60 @@
+import { asObject, type JsonObject, parseJson } from '../../../protocol/json.ts';
+
+const HANDSHAKE_MS = 30_000;
+
+/** Bun's client, which has `ping` and `terminate` besides the browser's methods. */
+export type Socket = WebSocket & Pick<Bun.WebSocket, 'ping' | 'terminate'>;
+
+/** Every failure, a stalled handshake included, ends in a `close` event. */
+export function dial(url: string): Socket {
+  const socket = new WebSocket(url) as Socket;
+  const timer = setTimeout(() => socket.terminate(), HANDSHAKE_MS);
+  for (const name of ['open', 'close']) socket.addEventListener(name, () => clearTimeout(timer));
+  return socket;
+}
+
+export type Exchange =
+  /** `data` echoes the request's IDs. */
+  | { outcome: 'answered'; data: JsonObject }
+  | { outcome: 'flawed' | 'aborted' | 'unreachable' }
+  | { outcome: 'dropped'; code: number };
+
+export type Question = {
+  url: string;
+  kind: 'confirmation' | 'tool';
+  ids: Record<string, string>;
+  body: JsonObject;
+  maxReplyBytes: number;
+  signal: AbortSignal;
+};
+
+/** One request and one reply on a socket of their own. It resolves only when that socket has closed. */
+export function exchange({ url, kind, ids, body, maxReplyBytes, signal }: Question): Promise<Exchange> {
+  if (signal.aborted) return Promise.resolve({ outcome: 'aborted' });
+  return new Promise((resolve) => {
+    const socket = dial(url);
+    let opened = false;
+    let reply: Exchange | undefined;
+    const abort = (): void => {
+      resolve({ outcome: 'aborted' });
+      socket.terminate();
+    };
+    signal.addEventListener('abort', abort);
+    socket.addEventListener('open', () => {
+      opened = true;
+      socket.send(JSON.stringify({ type: `${kind}_request`, data: { ...ids, ...body } }));
+    });
+    socket.addEventListener('message', ({ data: frame }) => {
+      const readable = typeof frame === 'string' && Buffer.byteLength(frame) <= maxReplyBytes;
+      const envelope = asObject(readable && parseJson(frame));
+      const data = asObject(envelope.data);
+      const echoes = envelope.type === `${kind}_response` && Object.entries(ids).every(([key, id]) => data[key] === id);
+      reply = echoes && !reply ? { outcome: 'answered', data } : { outcome: 'flawed' };
+      socket.close(1000);
+    });
+    socket.addEventListener('close', ({ code }) => {
+      signal.removeEventListener('abort', abort);
+      resolve(reply ?? (opened ? { outcome: 'dropped', code } : { outcome: 'unreachable' }));
+    });
+  });
+}

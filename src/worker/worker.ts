@@ -132,7 +132,10 @@ export class Worker implements Inbox {
     return {
       model: this.#engine.modelOptions(),
       tools: { available: [], current: {} },
-      confirmation: { available: [{ name: 'mode', options: confirmModeSchema.options }], current: { mode: this.#mode } },
+      confirmation: {
+        available: [{ name: 'mode', options: confirmModeSchema.options }],
+        current: { mode: this.#mode },
+      },
     };
   }
 

@@ -53,5 +53,7 @@ export function httpFailure(
 /** For an error object inside a stream that began with status 200. */
 export function streamFailure(detail: string): ModelError {
   const said = `The provider reported an error: ${quoted(detail)}.`;
-  return TOO_LONG.test(detail) ? new ModelError('refused', `${said} ${TOO_LONG_ADVICE}`) : new ModelError('final', said);
+  return TOO_LONG.test(detail)
+    ? new ModelError('refused', `${said} ${TOO_LONG_ADVICE}`)
+    : new ModelError('final', said);
 }

@@ -14,7 +14,8 @@ import { emptySnapshot, type Loop, type Response, readSnapshot, type Snapshot, t
 /** A save failed. The worker must stop, since it could no longer tell after a crash which tools have run. */
 export class StorageError extends Error {}
 
-type Boundary = 'before_tools' | 'results_ready' | 'step_finished' | 'run_finished' | 'cancelled' | 'compact' | 'shutdown';
+type Boundary =
+  'before_tools' | 'results_ready' | 'step_finished' | 'run_finished' | 'cancelled' | 'compact' | 'shutdown';
 
 const UNKNOWN_OUTCOME =
   'the worker stopped before it recorded a result, so the outcome is unknown. The call may have run in whole, ' +

@@ -40,7 +40,8 @@ function findOnce(file: string, wanted: string): { start: number; end: number } 
   if (plain.includes(needle, at + 1)) throw new Error('old_text occurs more than once; include more of its context');
   const advance = (from: number, characters: number): number => {
     let offset = from;
-    for (let left = characters; left > 0; left -= 1) offset += file[offset] === '\r' && file[offset + 1] === '\n' ? 2 : 1;
+    for (let left = characters; left > 0; left -= 1)
+      offset += file[offset] === '\r' && file[offset + 1] === '\n' ? 2 : 1;
     return offset;
   };
   const start = advance(0, at);

@@ -66,7 +66,10 @@ function excerpt(line: string, at: number): string {
 }
 
 export function findTools(workspace: Workspace): Tool[] {
-  const reading = { type: 'read_only', security: ({ path }: { path: string }) => workspace.securityOf([path]) } as const;
+  const reading = {
+    type: 'read_only',
+    security: ({ path }: { path: string }) => workspace.securityOf([path]),
+  } as const;
   return [
     defineTool({
       ...reading,
@@ -82,7 +85,8 @@ export function findTools(workspace: Workspace): Tool[] {
     defineTool({
       ...reading,
       name: 'search_text',
-      description: 'Find lines in a file or under a folder, without what Git ignores. Gives path:line:text, from line 1.',
+      description:
+        'Find lines in a file or under a folder, without what Git ignores. Gives path:line:text, from line 1.',
       schema: z.strictObject({
         pattern: z.string().min(1).describe('A JavaScript regular expression. Start it with (?i) to ignore case.'),
         path: folder,

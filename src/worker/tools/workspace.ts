@@ -42,7 +42,9 @@ export class Workspace {
   }
 
   securityOf(paths: string[]): Security {
-    const open = paths.map((path) => realPath(path)).every((path) => isWithin(this.#root, path) && !this.isPrivate(path));
+    const open = paths
+      .map((path) => realPath(path))
+      .every((path) => isWithin(this.#root, path) && !this.isPrivate(path));
     return open ? 'trusted' : 'require_confirm';
   }
 }

@@ -207,7 +207,11 @@ export class Outbox {
     const wanted = this.#extensions.includes('model-stream') && this.#unsent.length === 0;
     const channel = wanted && !this.#channel?.congested() ? this.#channel : null;
     this.#stream.restart = channel === null;
-    const delta: ModelDelta = { ...(text && { text }), ...(reasoning && { reasoning }), ...(restart && { reset: true }) };
+    const delta: ModelDelta = {
+      ...(text && { text }),
+      ...(reasoning && { reasoning }),
+      ...(restart && { reset: true }),
+    };
     channel?.send(this.#frame('model_delta', this.ids, JSON.stringify(delta)));
   }
 }

@@ -9,5 +9,6 @@ export const COMMANDS: Record<string, CommandEntry> = {
   serve: { summary: 'Run the hub (the default)', load: () => import('./serve.ts') },
   run: { summary: 'Run one prompt in a private hub and print the answer', load: () => import('./run/main.ts') },
   url: { summary: "Print the running hub's panel address, with its token", load: () => import('./url.ts') },
+  worker: { summary: 'Run the built-in worker for one session', load: () => import('./worker.ts') },
   'install-worker': { summary: 'Install the C++ worker from its releases', load: () => import('./install-worker.ts') },
 };

@@ -12,7 +12,7 @@ export type EventBody = {
   requestId: string;
   runId: string;
   sequence: Sequence | null;
-  data: unknown;
+  data?: unknown;
   /** Envelope fields that were missing or malformed. */
   issues?: string[];
 };

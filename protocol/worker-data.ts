@@ -8,7 +8,7 @@ export type Call = {
   id: string;
   name: string;
   /** A plain string when the model wrote invalid JSON. */
-  arguments: unknown;
+  arguments?: unknown;
   type?: string;
   security?: string;
   extras?: Record<string, unknown>;

@@ -9,7 +9,7 @@ function versionOf(db: Database): number {
 }
 
 /** Looks before anything is written, so a file that is refused stays as it was. */
-function checkExisting(path: string, known: number): void {
+export function checkExisting(path: string, known: number): void {
   using db = new Database(path, { readonly: true });
   const version = versionOf(db);
   if (version > known) {

@@ -17,7 +17,7 @@ export type RunFlags = {
   json?: boolean;
 };
 
-function seconds(text: string): number {
+export function seconds(text: string): number {
   const value = Number(text);
   if (!(value > 0 && value <= MAX_TIMEOUT_SECONDS)) throw new InvalidArgumentError('Give a number of seconds above 0.');
   return value;

@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { mkdtempSync, openSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Readable } from 'node:stream';
-import { ReadStream } from 'node:tty';
 import type { SessionSpec } from '../../../protocol/session.ts';
 import type { Settings } from '../../../protocol/settings.ts';
 import { errorMessage } from '../../../protocol/text.ts';
@@ -16,6 +15,7 @@ import { createLogger } from '../../logger.ts';
 import { isDirectory } from '../../util/files.ts';
 import { parseArguments } from '../arguments.ts';
 import { onInterrupt } from '../interrupt.ts';
+import { readPrompt } from '../questions.ts';
 import { answerApprovals } from './confirm.ts';
 import { EXIT, type RunFlags, runCommand } from './flags.ts';
 import { RunReport } from './follow.ts';
@@ -40,21 +40,12 @@ function privateSettings(flags: RunFlags, dataDir: string): Settings {
   };
 }
 
-/** Where a person's answers come from, if there is one. */
-function findTerminal(promptWasPiped: boolean): Readable | null {
-  if (!promptWasPiped) return process.stdin.isTTY ? process.stdin : null;
-  return process.stderr.isTTY ? new ReadStream(openSync('/dev/tty', 'r')) : null;
-}
-
 async function readJob(flags: RunFlags, given: string): Promise<Job> {
   const workspace = resolve(flags.workspace ?? '.');
   if (!isDirectory(workspace)) throw new Error(`the workspace ${workspace} is not a directory`);
   if (flags.baseUrl && !flags.model) throw new Error('--base-url needs --model');
   if (flags.baseUrl && flags.mock) throw new Error('give --base-url or --mock, not both');
-  const prompt = given === '-' ? await Bun.stdin.text() : given;
-  if (prompt.trim() === '') throw new Error('the prompt is empty');
-  const terminal = (flags.confirm ?? 'ask') === 'ask' ? findTerminal(given === '-') : null;
-  if (flags.confirm === 'ask' && !terminal) throw new Error('--confirm ask needs a terminal');
+  const { prompt, terminal } = await readPrompt(given, flags.confirm);
   return { flags, prompt, terminal, spec: { workspace, baseUrl: flags.baseUrl, model: flags.model } };
 }
 

@@ -14,7 +14,7 @@ const execution = z.object({ worker_id: z.string(), request_id: z.string(), run_
 const call = z.object({
   id: z.string(),
   name: z.string(),
-  arguments: z.unknown(),
+  arguments: z.unknown().optional(),
   type: z.string().optional(),
   security: z.string().optional(),
   extras: extras.optional(),

@@ -1,5 +1,6 @@
 import { Tooltip } from '@kobalte/core/tooltip';
 import { type ComponentProps, type JSX, splitProps } from 'solid-js';
+import { overlayHost } from './overlay-host.ts';
 import './controls.css';
 
 export type ButtonProps = Omit<ComponentProps<'button'>, 'onClick' | 'disabled' | 'type'> & {
@@ -26,7 +27,7 @@ export function Button(props: ButtonProps): JSX.Element {
         aria-disabled={own.blocked ? true : undefined}
         onClick={(event: MouseEvent) => (own.blocked ? event.preventDefault() : own.onClick?.(event))}
       />
-      <Tooltip.Portal>
+      <Tooltip.Portal mount={overlayHost()}>
         <Tooltip.Content class="tooltip">{tip()}</Tooltip.Content>
       </Tooltip.Portal>
     </Tooltip>

@@ -1,0 +1,22 @@
+import { type JSX, Show } from 'solid-js';
+import { useHub } from '../hub/context.tsx';
+import { Notice } from '../ui/Notice.tsx';
+
+/** Trouble that concerns the whole hub. It floats over the page, so nothing moves when it comes and goes. */
+export function HubBanner(): JSX.Element {
+  const hub = useHub();
+  return (
+    <div class="hub-banner" role="status">
+      <Show when={hub.offline()}>
+        <Notice tone="working">Reconnecting to the hub. Workers keep running and drafts are kept.</Notice>
+      </Show>
+      <Show when={!hub.offline() && hub.info().storageError}>
+        {(cause) => (
+          <Notice tone="failed">
+            The hub cannot write to {hub.info().dataDir}: {cause()}. Check its free space and permissions.
+          </Notice>
+        )}
+      </Show>
+    </div>
+  );
+}

@@ -1,0 +1,26 @@
+import Bell from 'lucide-solid/icons/bell';
+import BellOff from 'lucide-solid/icons/bell-off';
+import LogOut from 'lucide-solid/icons/log-out';
+import Settings from 'lucide-solid/icons/settings';
+import { type JSX, Show } from 'solid-js';
+import { Menu, MenuChoices, MenuItem, MenuSeparator } from '../ui/Menu.tsx';
+import { usePanel } from './context.ts';
+import { THEMES } from './theme.ts';
+
+export function SettingsMenu(): JSX.Element {
+  const { hub, theme, notifications, signOut } = usePanel();
+  return (
+    <Menu button={{ 'aria-label': 'Settings', 'data-icon': true }} face={<Settings />} placement="top-end">
+      <MenuChoices label="Theme" choices={THEMES} value={theme.name()} onChange={theme.choose} />
+      <MenuSeparator />
+      <MenuItem icon={notifications.enabled() ? BellOff : Bell} onSelect={notifications.toggle}>
+        {notifications.toggleLabel()}
+      </MenuItem>
+      <Show when={hub.token}>
+        <MenuItem icon={LogOut} onSelect={signOut}>
+          Sign out
+        </MenuItem>
+      </Show>
+    </Menu>
+  );
+}

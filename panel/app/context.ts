@@ -1,0 +1,71 @@
+import { type Accessor, type Component, createContext, createSignal, onCleanup, useContext } from 'solid-js';
+import { createNotifications, type Notifications } from '../approvals/notifications.ts';
+import type { Hub } from '../hub/context.tsx';
+import { createUnread, type Unread } from '../sessions/unread.ts';
+import type { Choice } from '../ui/Choices.tsx';
+import type { ModalProps } from '../ui/Modal.tsx';
+import { createRoute, type Route } from './route.ts';
+import type { Theme } from './theme.ts';
+
+/** What the panel knows that the hub does not: where the reader is, and what is open. */
+export type Panel = {
+  hub: Hub;
+  route: Accessor<Route>;
+  phone: Accessor<boolean>;
+  theme: Theme;
+  unread: Unread;
+  notifications: Notifications;
+  signOut: () => void;
+  /** At most one dialog is open; showing another replaces it. */
+  dialog: Accessor<Component<ModalProps> | undefined>;
+  showDialog: (dialog: Component<ModalProps> | undefined) => void;
+  /** The inspector's tab, or null while it is closed. */
+  inspectorTab: Accessor<string | null>;
+  inspect: (tab: string | null) => void;
+  /** Adds to the command palette for as long as the calling component lives. */
+  offer: (choices: Accessor<Choice[]>) => void;
+  offered: Accessor<Choice[]>;
+};
+
+/** The width under which the stylesheets switch to one column. */
+const PHONE = '(max-width: 760px)';
+
+function createMedia(query: string): Accessor<boolean> {
+  const media = matchMedia(query);
+  const [matches, setMatches] = createSignal(media.matches);
+  media.onchange = () => setMatches(media.matches);
+  onCleanup(() => {
+    media.onchange = null;
+  });
+  return matches;
+}
+
+export function createPanel(given: Pick<Panel, 'hub' | 'theme' | 'signOut'>): Panel {
+  const [dialog, setDialog] = createSignal<Component<ModalProps>>();
+  const [inspectorTab, inspect] = createSignal<string | null>(null);
+  const [offers, setOffers] = createSignal<Accessor<Choice[]>[]>([]);
+  return {
+    ...given,
+    route: createRoute(),
+    phone: createMedia(PHONE),
+    unread: createUnread(given.hub),
+    notifications: createNotifications(given.hub),
+    dialog,
+    showDialog: (next) => setDialog(() => next),
+    inspectorTab,
+    inspect,
+    offer(choices) {
+      setOffers((all) => [...all, choices]);
+      onCleanup(() => setOffers((all) => all.filter((each) => each !== choices)));
+    },
+    offered: () => offers().flatMap((choices) => choices()),
+  };
+}
+
+export const PanelContext = createContext<Panel>();
+
+export function usePanel(): Panel {
+  const panel = useContext(PanelContext);
+  if (!panel) throw new Error('usePanel needs a PanelContext provider above it');
+  return panel;
+}

@@ -1,0 +1,23 @@
+import FileCog from 'lucide-solid/icons/file-cog';
+import Inbox from 'lucide-solid/icons/inbox';
+import { type Component, lazy } from 'solid-js';
+import type { Hub } from '../hub/context.tsx';
+import { SessionPage } from '../sessions/SessionPage.tsx';
+
+export type Page = {
+  /** The first segment of the route. */
+  id: string;
+  component: Component;
+  /** Lists the page in the sidebar and the command palette. `count` is how many things there need a person. */
+  link?: { label: string; icon: Component; count?: (hub: Hub) => number };
+};
+
+export const PAGES: Page[] = [
+  { id: 's', component: SessionPage },
+  { id: 'inbox', component: lazy(() => import('../approvals/InboxPage.tsx')), link: { label: 'Approvals', icon: Inbox, count: (hub) => hub.approvals.length } },
+  {
+    id: 'configs',
+    component: lazy(() => import('../configs/ConfigsPage.tsx')),
+    link: { label: 'Configurations', icon: FileCog },
+  },
+];

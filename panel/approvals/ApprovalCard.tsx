@@ -1,0 +1,176 @@
+import Clock from 'lucide-solid/icons/clock';
+import ShieldQuestion from 'lucide-solid/icons/shield-question-mark';
+import { createSignal, type JSX, onCleanup, onMount, Show } from 'solid-js';
+import type { Approval, Decision } from '../../protocol/approvals.ts';
+import { errorMessage, revealHidden } from '../../protocol/text.ts';
+import { errorCode } from '../../router/client/core.ts';
+import { useHub } from '../hub/context.tsx';
+import { CallPreview } from '../transcript/tools/CallPreview.tsx';
+import { createArming } from '../ui/arming.ts';
+import { Button } from '../ui/Button.tsx';
+import { isComposing } from '../ui/keys.ts';
+import { Spinner } from '../ui/Spinner.tsx';
+import { toast } from '../ui/Toasts.tsx';
+import { createClock, formatMoment, formatSpan } from '../ui/time.ts';
+import './approvals.css';
+
+const MAX_REASON_LENGTH = 1000;
+
+export type ApprovalCardProps = {
+  approval: Approval;
+  /** Changes when the card has moved on screen, which disarms its buttons for a moment. */
+  position?: number;
+  /** Shown at the end of the heading. */
+  children?: JSX.Element;
+  /** The keyboard asks for the next (1) or previous (-1) approval. */
+  onStep: (by: number) => void;
+  /** The card is going away, or Escape was pressed, while it holds the focus. */
+  onLeave: (cause: 'closed' | 'escape') => void;
+};
+
+export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
+  const hub = useHub();
+  const now = createClock(1000);
+  const [reason, setReason] = createSignal<string | null>(null);
+  const [deciding, setDeciding] = createSignal(false);
+  const [cutOff, setCutOff] = createSignal(false);
+  const held = (): boolean => props.approval.state === 'awaiting-identity';
+  const armed = createArming(() => [props.position, held()]);
+  let card: HTMLElement | undefined;
+  let body: HTMLDivElement | undefined;
+
+  const blocked = (): string | false =>
+    hub.offline() ||
+    (held() && 'The worker has not identified itself yet') ||
+    (deciding() && 'Waiting for the hub') ||
+    (!armed() && 'One moment');
+
+  async function decide(decision: Decision): Promise<void> {
+    if (blocked()) return;
+    setDeciding(true);
+    try {
+      const given = decision === 'denied' ? reason()?.trim() : undefined;
+      await hub.client.approval.decide.mutate({ id: props.approval.id, decision, reason: given || undefined });
+    } catch (error) {
+      setDeciding(false);
+      toast(`Your decision was not taken: ${errorMessage(error)}`, errorCode(error) === 'CONFLICT' ? 'neutral' : 'failed');
+    }
+  }
+
+  const keys: Record<string, () => void> = {
+    a: () => decide('approved'),
+    d: () => decide('denied'),
+    r: () => setReason(reason() ?? ''),
+    j: () => props.onStep(1),
+    k: () => props.onStep(-1),
+    escape: () => props.onLeave('escape'),
+  };
+
+  function onKeyDown(event: KeyboardEvent): void {
+    const run = keys[event.key.toLowerCase()];
+    if (!run || event.target instanceof HTMLInputElement || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    // A held key must not decide the approval that comes next.
+    if (!event.repeat) run();
+  }
+
+  function onReasonKey(event: KeyboardEvent): void {
+    if (isComposing(event)) return;
+    if (event.key === 'Enter') void decide('denied');
+    if (event.key !== 'Escape') return;
+    card?.focus();
+    setReason(null);
+  }
+
+  const measure = (): void => void setCutOff(!!body && body.scrollHeight - body.scrollTop - body.clientHeight > 4);
+  const sizes = new ResizeObserver(measure);
+  onMount(() => {
+    for (const element of [body, body?.firstElementChild]) if (element) sizes.observe(element);
+  });
+  onCleanup(() => {
+    sizes.disconnect();
+    if (card?.contains(document.activeElement)) queueMicrotask(() => props.onLeave('closed'));
+  });
+
+  return (
+    <article
+      ref={card}
+      class="approval"
+      tabIndex={-1}
+      aria-label={`Approval for ${revealHidden(props.approval.call.name)} in ${props.approval.sessionId}`}
+      onKeyDown={onKeyDown}
+    >
+      <div class="approval-head row">
+        <ShieldQuestion />
+        <h2 class="truncate">Allow {revealHidden(props.approval.call.name)}?</h2>
+        <div class="approval-aside row">{props.children}</div>
+      </div>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll long arguments */}
+      <div ref={body} class="approval-body" tabIndex={0} onScroll={measure}>
+        <div>
+          <CallPreview call={props.approval.call} />
+        </div>
+      </div>
+      <div class="approval-more small">
+        <Show when={cutOff()}>
+          <span>More below: scroll to read it all</span>
+        </Show>
+      </div>
+      <Show when={reason() !== null}>
+        <input
+          ref={(input) => queueMicrotask(() => input.focus())}
+          class="approval-reason input"
+          aria-label="Reason for denying"
+          placeholder="Tell the agent why, then press Enter"
+          maxLength={MAX_REASON_LENGTH}
+          value={reason() ?? ''}
+          onInput={(event) => setReason(event.currentTarget.value)}
+          onKeyDown={onReasonKey}
+        />
+      </Show>
+      <div class="approval-foot row">
+        <span class="approval-status grow row muted small" title={formatMoment(props.approval.deadlineAt)}>
+          <Show
+            when={!held()}
+            fallback={
+              <>
+                <Spinner />
+                Checking which worker asked
+              </>
+            }
+          >
+            <Clock />
+            Expires in {formatSpan(props.approval.deadlineAt - now())}
+          </Show>
+        </span>
+        <Show when={reason() === null}>
+          <Button variant="ghost" aria-keyshortcuts="R" onClick={() => setReason('')}>
+            Add reason <KeyHint name="R" />
+          </Button>
+        </Show>
+        <Button aria-keyshortcuts="D" blocked={blocked()} onClick={() => decide('denied')}>
+          Deny <KeyHint name="D" />
+        </Button>
+        <Button variant="primary" aria-keyshortcuts="A" blocked={blocked()} onClick={() => decide('approved')}>
+          Approve <KeyHint name="A" />
+        </Button>
+      </div>
+    </article>
+  );
+}
+
+function KeyHint(props: { name: string }): JSX.Element {
+  return (
+    <span class="key-hint" aria-hidden="true">
+      {props.name}
+    </span>
+  );
+}
+
+/** Gives the keyboard to a card inside `container`. False when there is none. */
+export function focusCard(container: HTMLElement | undefined, index = 0): boolean {
+  const cards = container?.querySelectorAll<HTMLElement>('.approval') ?? [];
+  const card = cards[Math.max(0, Math.min(index, cards.length - 1))];
+  card?.focus();
+  return card !== undefined;
+}

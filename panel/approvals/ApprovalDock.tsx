@@ -1,0 +1,51 @@
+import ChevronLeft from 'lucide-solid/icons/chevron-left';
+import ChevronRight from 'lucide-solid/icons/chevron-right';
+import { createMemo, createSignal, type JSX, Show } from 'solid-js';
+import { useHub } from '../hub/context.tsx';
+import { IconButton } from '../ui/Button.tsx';
+import { onShortcut, shortcutLabel } from '../ui/keys.ts';
+import { ApprovalCard, focusCard } from './ApprovalCard.tsx';
+
+/** A session's open approvals, one at a time, above its composer. It takes the focus only when asked to. */
+export function ApprovalDock(props: { sessionId: string }): JSX.Element {
+  const hub = useHub();
+  const open = createMemo(() => hub.approvals.filter((approval) => approval.sessionId === props.sessionId));
+  const [chosenId, setChosenId] = createSignal<string>();
+  const index = (): number => Math.max(open().findIndex((approval) => approval.id === chosenId()), 0);
+  const step = (by: number): void => void setChosenId(open().at((index() + by) % open().length)?.id);
+  let dock: HTMLDivElement | undefined;
+
+  onShortcut('.', () => focusCard(dock));
+
+  function leave(cause: 'closed' | 'escape'): void {
+    if (cause === 'closed' && focusCard(dock)) return;
+    // On a touch screen, focusing the composer would raise the keyboard.
+    if (matchMedia('(hover: hover)').matches || cause === 'escape') dock?.parentElement?.querySelector('textarea')?.focus();
+  }
+
+  return (
+    <div ref={dock} class="approval-dock">
+      <span class="sr-only" role="status">
+        {open().length > 0 && `${open().length} to approve. Press ${shortcutLabel('.')} to review.`}
+      </span>
+      <Show when={open()[index()]} keyed>
+        {(approval) => (
+          <ApprovalCard approval={approval} onStep={step} onLeave={leave}>
+            <kbd class="approval-shortcut">{shortcutLabel('.')} to review</kbd>
+            <Show when={open().length > 1}>
+              <IconButton label="Previous approval" onClick={() => step(-1)}>
+                <ChevronLeft />
+              </IconButton>
+              <span class="small">
+                {index() + 1} of {open().length}
+              </span>
+              <IconButton label="Next approval" onClick={() => step(1)}>
+                <ChevronRight />
+              </IconButton>
+            </Show>
+          </ApprovalCard>
+        )}
+      </Show>
+    </div>
+  );
+}

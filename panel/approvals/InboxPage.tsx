@@ -1,0 +1,66 @@
+import Bell from 'lucide-solid/icons/bell';
+import BellOff from 'lucide-solid/icons/bell-off';
+import Inbox from 'lucide-solid/icons/inbox';
+import { For, type JSX, onMount, Show } from 'solid-js';
+import { usePanel } from '../app/context.ts';
+import { PageHeader } from '../app/PageHeader.tsx';
+import { sessionHref } from '../app/route.ts';
+import { Button } from '../ui/Button.tsx';
+import { Empty } from '../ui/Empty.tsx';
+import { onShortcut, shortcutLabel } from '../ui/keys.ts';
+import { ApprovalCard, focusCard } from './ApprovalCard.tsx';
+
+/** Cards drawn at once, oldest first. The rest move up as these are decided. */
+const MAX_CARDS = 50;
+
+export default function InboxPage(): JSX.Element {
+  const { hub, notifications, phone } = usePanel();
+  let list: HTMLDivElement | undefined;
+  onShortcut('.', () => focusCard(list));
+  onMount(() => phone() || focusCard(list));
+
+  return (
+    <>
+      <PageHeader title="Approvals">
+        <span class="grow" />
+        <Button variant="ghost" size="sm" onClick={notifications.toggle}>
+          {notifications.enabled() ? <BellOff /> : <Bell />}
+          {notifications.toggleLabel()}
+        </Button>
+      </PageHeader>
+      <div ref={list} class="page-scroll">
+        <Show
+          when={hub.approvals.length > 0}
+          fallback={
+            <Empty icon={<Inbox />} title="Nothing is waiting for you">
+              When an agent in any session wants to run something risky, it appears here.
+            </Empty>
+          }
+        >
+          <div class="inbox column stack">
+            <For each={hub.approvals.slice(0, MAX_CARDS)}>
+              {(approval, index) => (
+                <ApprovalCard
+                  approval={approval}
+                  position={index()}
+                  onStep={(by) => focusCard(list, index() + by)}
+                  onLeave={(cause) => cause === 'closed' && focusCard(list, index())}
+                >
+                  <a class="truncate" href={sessionHref(approval.sessionId)}>
+                    {[...approval.family, approval.sessionId].join(' › ')}
+                  </a>
+                </ApprovalCard>
+              )}
+            </For>
+            <Show when={hub.approvals.length > MAX_CARDS}>
+              <p class="muted">{hub.approvals.length - MAX_CARDS} more appear as you decide these.</p>
+            </Show>
+            <p class="inbox-keys muted small">
+              {shortcutLabel('.')} goes to the first approval. J and K move, A approves, D denies, R adds a reason.
+            </p>
+          </div>
+        </Show>
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,189 @@
+import ArrowUp from 'lucide-solid/icons/arrow-up';
+import Square from 'lucide-solid/icons/square';
+import { createMemo, createSignal, type JSX, onMount, Show } from 'solid-js';
+import { byteLength } from '../../protocol/text.ts';
+import type { InputPart } from '../../protocol/content.ts';
+import type { Session } from '../../protocol/session.ts';
+import type { Cost } from '../../protocol/worker-data.ts';
+import { usePanel } from '../app/context.ts';
+import { Button } from '../ui/Button.tsx';
+import { type Choice, Choices, createChoiceCursor } from '../ui/Choices.tsx';
+import { createArming } from '../ui/arming.ts';
+import { isComposing } from '../ui/keys.ts';
+import { attempt } from '../ui/Toasts.tsx';
+import { AttachMenu, AttachmentList, attachFiles } from './Attachments.tsx';
+import { createDraft } from './draft.ts';
+import type { RunControls } from './run-controls.ts';
+import { ConfirmSelector, ModelSelector } from './Selectors.tsx';
+import { UsageLine } from './UsageLine.tsx';
+import './composer.css';
+
+/** Room for the request around the content. A larger frame would cost the page its socket. */
+const ENVELOPE_BYTES = 4096;
+
+export function Composer(props: { session: Session; controls: RunControls; usage: Cost | null }): JSX.Element {
+  const { hub, phone } = usePanel();
+  const { session, controls } = props;
+  const draft = createDraft(session);
+  const [commanding, setCommanding] = createSignal(false);
+  const [prefix, setPrefix] = createSignal('');
+  const [sending, setSending] = createSignal(false);
+  const running = createMemo(() => session.activeRunId !== null);
+  // A double click on Send must not cancel the run that it started.
+  const armed = createArming(running);
+  let input: HTMLTextAreaElement | undefined;
+
+  const matches = createMemo(() =>
+    controls.commands().filter((command) => command.label.toLowerCase().startsWith(prefix().trim().toLowerCase())),
+  );
+  const cursor = createChoiceCursor(matches, prefix);
+  const inCommandMode = (): string | false => commanding() && 'Switch to Message mode to change this';
+
+  function submitBlocked(): string | false {
+    if (commanding()) return cursor.current() ? (cursor.current()?.blocked ?? false) : 'No command starts like that';
+    if (sending()) return 'Sending';
+    return controls.blocked() || (!/\S/.test(draft.text()) && draft.attachments().length === 0 && 'Write a message first');
+  }
+
+  async function send(): Promise<void> {
+    const message = { text: draft.text(), attachments: draft.attachments() };
+    const typed: InputPart[] = /\S/.test(message.text) ? [{ type: 'text', modality: 'text', raw: message.text }] : [];
+    const content = [...typed, ...message.attachments.map((attachment) => attachment.part)];
+    const limit = hub.info().limits.maxMessageBytes;
+    if (byteLength(JSON.stringify(content)) + ENVELOPE_BYTES > limit) {
+      throw new Error(`the message is larger than this hub’s limit of ${limit.toLocaleString('en')} bytes.`);
+    }
+    const requestId = await controls.model.carry((options) =>
+      hub.client.session.send.mutate({ id: session.id, content, options }),
+    );
+    draft.handOver({ requestId, ...message });
+  }
+
+  function runCommand(command: Choice | undefined): void {
+    if (!command || command.blocked) return;
+    command.run();
+    setPrefix('');
+  }
+
+  async function submit(): Promise<void> {
+    input?.focus();
+    if (submitBlocked()) return;
+    if (commanding()) return runCommand(cursor.current());
+    setSending(true);
+    await attempt('send', send());
+    setSending(false);
+  }
+
+  function switchMode(): void {
+    setCommanding(!commanding());
+    input?.focus();
+  }
+
+  function onKeyDown(event: KeyboardEvent): void {
+    if (isComposing(event)) return;
+    if (event.key === 'Enter') {
+      // A phone's keyboard has no Shift+Enter, so there Enter is a new line.
+      const newLine = event.shiftKey || (phone() && !event.ctrlKey && !event.metaKey);
+      if (newLine && !event.altKey && !commanding()) return;
+      event.preventDefault();
+      if (event.altKey) switchMode();
+      else void submit();
+    } else if (commanding()) {
+      const completion = cursor.current()?.label;
+      if (event.key === 'Escape') switchMode();
+      else if (event.key === 'Tab' && !event.shiftKey && completion && completion !== prefix()) {
+        event.preventDefault();
+        setPrefix(completion);
+      } else cursor.onArrow(event);
+    }
+  }
+
+  function takeFiles(event: Event, data: DataTransfer | null): void {
+    if (!data?.files.length) return;
+    event.preventDefault();
+    void attachFiles(draft, data.files);
+  }
+
+  function placeholder(): string {
+    if (commanding()) return phone() ? 'Type a command' : 'Type a command. Tab completes it, Enter runs it.';
+    return running() ? 'Draft your next message' : 'Message the agent';
+  }
+
+  onMount(() => phone() || input?.focus());
+
+  return (
+    <section
+      class="composer"
+      aria-label="Composer"
+      onDragOver={(event) => event.dataTransfer?.types.includes('Files') && event.preventDefault()}
+      onDrop={(event) => takeFiles(event, event.dataTransfer)}
+    >
+      <Show when={commanding()}>
+        <div class="composer-commands menu">
+          <Show when={matches().length > 0} fallback={<p class="menu-label">No command starts like that.</p>}>
+            <Choices label="Commands" cursor={cursor} onPick={runCommand} />
+          </Show>
+        </div>
+      </Show>
+      <div class="composer-head row muted small">
+        <Button
+          class="mode-badge"
+          variant="ghost"
+          tip="Switch mode (Alt+Enter)"
+          aria-label={commanding() ? 'Mode: Command' : 'Mode: Message'}
+          data-commanding={commanding() || undefined}
+          onClick={switchMode}
+        >
+          {commanding() ? 'Command' : 'Message'}
+        </Button>
+        <UsageLine usage={props.usage} />
+      </div>
+      <div class="composer-box">
+        <AttachmentList draft={draft} />
+        <div class="composer-input">
+          {/* Sizes the field by the message in both modes, so that switching moves nothing. */}
+          <div aria-hidden="true">{`${draft.text().slice(0, 2000)} `}</div>
+          <textarea
+            ref={input}
+            rows={1}
+            aria-label={commanding() ? 'Command' : 'Message'}
+            aria-controls={commanding() && matches().length > 0 ? cursor.listId : undefined}
+            aria-activedescendant={commanding() ? cursor.currentId() : undefined}
+            placeholder={placeholder()}
+            value={commanding() ? prefix() : draft.text()}
+            onInput={({ currentTarget }) => (commanding() ? setPrefix : draft.setText)(currentTarget.value)}
+            onKeyDown={onKeyDown}
+            onPaste={(event) => {
+              // Spreadsheets and word processors add a picture of the text that was copied.
+              if (!event.clipboardData?.types.includes('text/plain')) takeFiles(event, event.clipboardData);
+            }}
+          />
+        </div>
+        <div class="composer-tools row">
+          <AttachMenu draft={draft} blocked={inCommandMode()} />
+          <ConfirmSelector session={session} blocked={inCommandMode()} />
+          <ModelSelector controls={controls} blocked={inCommandMode()} />
+          <Show
+            when={running() && !commanding()}
+            fallback={
+              <Button class="composer-submit" variant="primary" size="sm" blocked={submitBlocked()} onClick={submit}>
+                <ArrowUp />
+                Send
+              </Button>
+            }
+          >
+            <Button
+              class="composer-submit"
+              size="sm"
+              blocked={controls.cancel().blocked || (!armed() && 'One moment')}
+              onClick={() => controls.cancel().run()}
+            >
+              <Square />
+              Cancel run
+            </Button>
+          </Show>
+        </div>
+      </div>
+    </section>
+  );
+}

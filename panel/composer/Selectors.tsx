@@ -1,0 +1,95 @@
+import ChevronDown from 'lucide-solid/icons/chevron-down';
+import Shield from 'lucide-solid/icons/shield';
+import ShieldAlert from 'lucide-solid/icons/shield-exclamation-point';
+import ShieldX from 'lucide-solid/icons/shield-x';
+import { type Component, For, type JSX } from 'solid-js';
+import { Dynamic } from 'solid-js/web';
+import type { ConfirmMode } from '../../protocol/content.ts';
+import type { Session } from '../../protocol/session.ts';
+import { useHub } from '../hub/context.tsx';
+import { Menu, type MenuChoice, MenuChoices } from '../ui/Menu.tsx';
+import type { Tone } from '../ui/Notice.tsx';
+import { attempt } from '../ui/Toasts.tsx';
+import type { RunControls } from './run-controls.ts';
+
+const MODES: MenuChoice<ConfirmMode>[] = [
+  { value: 'ask', label: 'Ask', detail: 'A person decides each call that no rule covers' },
+  { value: 'approve', label: 'Approve', detail: 'Calls run unseen, unless a deny rule stops them' },
+  { value: 'deny', label: 'Deny', detail: 'Every such call is refused' },
+];
+
+const FACES: Record<ConfirmMode, { label: string; icon: Component; tone?: Tone }> = {
+  ask: { label: 'Confirm', icon: Shield },
+  approve: { label: 'Approve', icon: ShieldAlert, tone: 'failed' },
+  deny: { label: 'Deny', icon: ShieldX, tone: 'attention' },
+};
+
+export function ConfirmSelector(props: { session: Session; blocked: string | false }): JSX.Element {
+  const hub = useHub();
+  const mode = (): ConfirmMode => props.session.confirmMode;
+  return (
+    <Menu
+      placement="top-start"
+      button={{
+        class: 'confirm-selector',
+        'aria-label': `Confirm: ${mode()}`,
+        'data-tone': FACES[mode()].tone,
+        blocked: props.blocked || hub.offline(),
+      }}
+      face={
+        <>
+          <Dynamic component={FACES[mode()].icon} />
+          {FACES[mode()].label}
+        </>
+      }
+    >
+      <MenuChoices
+        label="Calls that need confirmation"
+        choices={MODES}
+        value={mode()}
+        onChange={(next) =>
+          attempt('change the mode', hub.client.session.setConfirmMode.mutate({ id: props.session.id, mode: next }))
+        }
+      />
+    </Menu>
+  );
+}
+
+function sentenceCase(name: string): string {
+  return name.charAt(0).toUpperCase() + name.slice(1).replaceAll('_', ' ');
+}
+
+export function ModelSelector(props: { controls: RunControls; blocked: string | false }): JSX.Element {
+  const { model, unreachable } = props.controls;
+  const current = (): string | undefined => model.selected('model');
+  const nothingOffered = (): string | false =>
+    model.groups().length === 0 && (model.error() ?? 'This worker has offered no model options');
+  return (
+    <Menu
+      placement="top-start"
+      button={{
+        class: 'model-selector',
+        'aria-label': current() ? `Model: ${current()}` : 'Model',
+        blocked: props.blocked || unreachable() || nothingOffered(),
+      }}
+      face={
+        <>
+          <span class="truncate">{current() ?? 'Model'}</span>
+          <ChevronDown />
+        </>
+      }
+    >
+      <For each={model.groups()}>
+        {(group) => (
+          <MenuChoices
+            label={sentenceCase(group.name)}
+            choices={group.options.map((value) => ({ value, label: value }))}
+            value={model.selected(group.name)}
+            onChange={(value) => model.select(group.name, value)}
+          />
+        )}
+      </For>
+      <p class="menu-label">Applies from the next run.</p>
+    </Menu>
+  );
+}

@@ -1,0 +1,53 @@
+import { createEffect, createSignal, type JSX, on, onCleanup, Show } from 'solid-js';
+import { useHub } from '../hub/context.tsx';
+import type { SessionViewProps } from '../sessions/views.ts';
+import { CopyButton } from '../ui/CopyButton.tsx';
+import { Empty } from '../ui/Empty.tsx';
+
+type Tail = { lines: string[]; dropped: number; path: string | null };
+
+export function Logs(props: SessionViewProps): JSX.Element {
+  const { client } = useHub();
+  const [tail, setTail] = createSignal<Tail>();
+  const [problem, setProblem] = createSignal<string>();
+  const text = (): string => tail()?.lines.join('\n') ?? '';
+  let scroller: HTMLPreElement | undefined;
+  let following = true;
+
+  const subscription = client.session.onLogs.subscribe(
+    { id: props.session.id },
+    { onData: setTail, onError: (error) => setProblem(error.message) },
+  );
+  onCleanup(() => subscription.unsubscribe());
+  createEffect(on(tail, () => following && scroller?.scrollTo({ top: scroller.scrollHeight })));
+
+  return (
+    <Show
+      when={text()}
+      fallback={
+        <Empty title={problem() ? 'The logs could not be read' : 'No output yet'}>
+          {problem() ?? 'What the worker prints appears here as it happens.'}
+        </Empty>
+      }
+    >
+      <div class="inspector-tools row muted small">
+        <span class="grow truncate" title={tail()?.path ?? undefined}>
+          {tail()?.dropped ? 'The newest lines; earlier ones are in the log file' : 'Live worker output'}
+        </span>
+        <CopyButton text={text()} label="Copy the logs" />
+      </div>
+      <pre
+        ref={scroller}
+        class="inspector-scroll inspector-text"
+        role="log"
+        aria-label="Worker output"
+        tabIndex={0}
+        onScroll={({ currentTarget: box }) => {
+          following = box.scrollHeight - box.scrollTop - box.clientHeight < 24;
+        }}
+      >
+        {text()}
+      </pre>
+    </Show>
+  );
+}

@@ -1,0 +1,135 @@
+import { For, type JSX, Show } from 'solid-js';
+import type { ProcessView } from '../../protocol/session.ts';
+import { useHub } from '../hub/context.tsx';
+import { createQuery } from '../hub/query.ts';
+import type { SessionViewProps } from '../sessions/views.ts';
+import { CopyButton } from '../ui/CopyButton.tsx';
+import { formatMoment } from '../ui/time.ts';
+
+type Value = string | number | null | undefined;
+
+/** A value that is absent or empty leaves its row out. */
+function Facts(props: { title: string; facts: Record<string, Value>; children?: JSX.Element }): JSX.Element {
+  const known = (): string[] => Object.keys(props.facts).filter((name) => (props.facts[name] ?? '') !== '');
+  return (
+    <div class="facts">
+      <h2>{props.title}</h2>
+      <dl>
+        <For each={known()}>
+          {(name) => (
+            <div>
+              <dt>{name}</dt>
+              <dd>{props.facts[name]}</dd>
+            </div>
+          )}
+        </For>
+        {props.children}
+      </dl>
+    </div>
+  );
+}
+
+function moment(at: number | null | undefined): string | undefined {
+  return at ? formatMoment(at) : undefined;
+}
+
+function processFacts(process: ProcessView | null): Record<string, Value> {
+  if (!process) return { State: 'The hub has started none' };
+  return {
+    State: process.state,
+    PID: process.pid,
+    Container: process.container,
+    Started: moment(process.startedAt),
+    Ended: moment(process.exitedAt),
+    'Exit code': process.exitCode,
+    Signal: process.signal && `${process.signal}${process.processGroupKilled ? ', whole group' : ''}`,
+    Error: process.error,
+    Command: [process.command, ...process.args].join(' '),
+    Directory: process.cwd,
+    'Log file': process.logPath,
+  };
+}
+
+export function Overview(props: SessionViewProps): JSX.Element {
+  const { client } = useHub();
+  const { session, feed } = props;
+  const endpoints = createQuery(() => client.session.endpoints.query({ id: session.id }));
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
+    <div class="inspector-scroll" tabIndex={0}>
+      <Facts
+        title="Session"
+        facts={{
+          Created: moment(session.createdAt),
+          Workspace: session.spec.workspace,
+          Provider: session.spec.provider,
+          Model: session.spec.model,
+          'Launch file': session.spec.launchConfig,
+          'Worker file': session.spec.workerConfig,
+          Parent: session.parent?.sessionId,
+        }}
+      />
+      <Facts
+        title="Identity"
+        facts={{
+          State: session.identity.state,
+          Worker: session.identity.workerId,
+          Since: moment(session.identity.since),
+          Phase: session.worker?.phase,
+          'Active run': session.activeRunId,
+          'Last run': session.lastRunId,
+          Capabilities: session.worker?.capabilities.join(', '),
+        }}
+      />
+      <Facts title="Process" facts={processFacts(session.process)} />
+      <Facts
+        title="Connection"
+        facts={{
+          Socket: session.connected ? 'open' : 'closed',
+          'Last event': session.lastEvent && `${session.lastEvent.name}, ${formatMoment(session.lastEvent.at)}`,
+          Events: session.stats.events,
+          'Protocol errors': session.stats.protocolErrors,
+          'Workers seen': session.stats.incarnations,
+        }}
+      />
+      <Facts
+        title="Replay"
+        facts={{
+          Gaps: session.stats.gaps,
+          Duplicates: session.stats.duplicates,
+          'Entries held': feed.entries().length,
+          'Newest cursor': feed.entries().at(-1)?.cursor,
+        }}
+      />
+      <Show when={session.requests.length > 0}>
+        <Facts title="Recent inputs" facts={{}}>
+          <For each={session.requests.slice(-5).reverse()}>
+            {(request) => (
+              <div>
+                <dt>{request.operation}</dt>
+                <dd>{[request.state, request.detail, formatMoment(request.sentAt)].filter(Boolean).join(', ')}</dd>
+              </div>
+            )}
+          </For>
+        </Facts>
+      </Show>
+      <Show when={endpoints.value()}>
+        {(urls) => (
+          <Facts title="Worker endpoints" facts={{}}>
+            <For each={Object.entries(urls())}>
+              {([name, url]) => (
+                <div>
+                  <dt>{name}</dt>
+                  <dd class="row">
+                    <span class="grow">{url.split('?')[0]}</span>
+                    <CopyButton text={url} label={`Copy the ${name} endpoint with its token`} />
+                  </dd>
+                </div>
+              )}
+            </For>
+          </Facts>
+        )}
+      </Show>
+    </div>
+  );
+}

@@ -1,0 +1,105 @@
+import CircleDashed from 'lucide-solid/icons/circle-dashed';
+import PanelRight from 'lucide-solid/icons/panel-right';
+import { createEffect, createMemo, createSignal, For, type JSX, lazy, onCleanup, Show } from 'solid-js';
+import { Dynamic } from 'solid-js/web';
+import type { Session } from '../../protocol/session.ts';
+import { usePanel } from '../app/context.ts';
+import { PageHeader } from '../app/PageHeader.tsx';
+import { sessionHref } from '../app/route.ts';
+import { createSessionFeed } from '../transcript/feed.ts';
+import { IconButton } from '../ui/Button.tsx';
+import { Empty } from '../ui/Empty.tsx';
+import { Guard } from '../ui/Guard.tsx';
+import { SessionMenu } from './SessionMenu.tsx';
+import { STATE_LOOKS, StateIcon } from './StateIcon.tsx';
+import { STATE_LABELS, sessionKey, sessionState } from './status.ts';
+import { viewsFor } from './views.ts';
+import '../ui/forms.css';
+
+const Inspector = lazy(() => import('../inspector/Inspector.tsx'));
+
+export function SessionPage(): JSX.Element {
+  const { hub, route } = usePanel();
+  const id = (): string => route().path[0] ?? '';
+  return (
+    <Show
+      when={hub.session(id())}
+      keyed
+      fallback={
+        <>
+          <PageHeader title={id() || 'Session'} />
+          <Empty icon={<CircleDashed />} title="No such session">
+            It may have been deleted. <a href="#/">Go to your sessions</a>.
+          </Empty>
+        </>
+      }
+    >
+      {(found) => (
+        <Show when={sessionKey(found)} keyed>
+          {(_key) => <OpenSession session={found} />}
+        </Show>
+      )}
+    </Show>
+  );
+}
+
+function OpenSession(props: { session: Session }): JSX.Element {
+  const panel = usePanel();
+  const feed = createSessionFeed(panel.hub.client, props.session.id);
+  const state = createMemo(() => sessionState(props.session));
+  const views = createMemo(() => viewsFor(props.session));
+  const view = createMemo(() => views().find((each) => each.id === panel.route().path[1]) ?? views()[0]);
+
+  const [visible, setVisible] = createSignal(!document.hidden);
+  const onVisibility = (): void => void setVisible(!document.hidden);
+  document.addEventListener('visibilitychange', onVisibility);
+  onCleanup(() => document.removeEventListener('visibilitychange', onVisibility));
+  createEffect(() => visible() && panel.unread.markRead(props.session));
+
+  return (
+    <div class="session-page">
+      <div class="session-main">
+        <PageHeader title={props.session.id}>
+          <span class="session-state badge" role="status" aria-label="Session state" data-tone={STATE_LOOKS[state()].tone}>
+            <StateIcon state={state()} />
+            {STATE_LABELS[state()]}
+          </span>
+          <span class="session-place grow truncate muted small">{props.session.spec.workspace}</span>
+          <SessionMenu session={props.session} label="Session actions" />
+          <IconButton
+            id="inspector-toggle"
+            label="Inspector"
+            aria-pressed={panel.inspectorTab() !== null}
+            onClick={() => panel.inspect(panel.inspectorTab() ? null : 'overview')}
+          >
+            <PanelRight />
+          </IconButton>
+        </PageHeader>
+        <Show when={views().length > 1}>
+          <nav class="session-views tab-list" aria-label="Session views">
+            <For each={views()}>
+              {(each) => (
+                <a
+                  class="tab"
+                  href={`${sessionHref(props.session.id)}/${each.id}`}
+                  aria-current={each === view() ? 'page' : undefined}
+                  data-selected={each === view() || undefined}
+                >
+                  {each.label}
+                </a>
+              )}
+            </For>
+          </nav>
+        </Show>
+        <Dynamic component={view()?.component} session={props.session} feed={feed} />
+      </div>
+      <Show when={panel.inspectorTab()}>
+        <section class="inspector" aria-label="Inspector">
+          <Guard>
+            <Inspector session={props.session} feed={feed} />
+          </Guard>
+        </section>
+      </Show>
+    </div>
+  );
+}

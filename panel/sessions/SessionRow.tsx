@@ -1,0 +1,38 @@
+import { createMemo, type JSX, Show } from 'solid-js';
+import type { Session } from '../../protocol/session.ts';
+import { usePanel } from '../app/context.ts';
+import { sessionHref } from '../app/route.ts';
+import { folderName } from '../ui/words.ts';
+import { SessionMenu } from './SessionMenu.tsx';
+import { STATE_LOOKS, StateIcon } from './StateIcon.tsx';
+import { STATE_LABELS, sessionState } from './status.ts';
+
+export function SessionRow(props: { session: Session }): JSX.Element {
+  const { route, unread } = usePanel();
+  const state = createMemo(() => sessionState(props.session));
+  const open = (): boolean => route().page === 's' && route().path[0] === props.session.id;
+  return (
+    <li class="session-row" data-tone={STATE_LOOKS[state()].tone} data-unread={unread.has(props.session) || undefined}>
+      <a class="nav-link row" href={sessionHref(props.session.id)} aria-current={open() ? 'page' : undefined}>
+        <StateIcon state={state()} />
+        <div class="grow">
+          <div class="session-name truncate">{props.session.id}</div>
+          <div class="truncate muted small">
+            <span class="toned">{STATE_LABELS[state()]}</span>
+            <Show when={props.session.spec.workspace}>{(path) => ` · ${folderName(path())}`}</Show>
+          </div>
+        </div>
+        <Show
+          when={props.session.pendingApprovals}
+          fallback={unread.has(props.session) && <span class="unread-mark" role="img" aria-label="unread" />}
+        >
+          <span class="badge" data-tone="attention">
+            {props.session.pendingApprovals}
+            <span class="sr-only"> to approve</span>
+          </span>
+        </Show>
+      </a>
+      <SessionMenu session={props.session} label={`Actions for ${props.session.id}`} />
+    </li>
+  );
+}

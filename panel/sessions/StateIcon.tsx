@@ -1,0 +1,27 @@
+import CircleDashed from 'lucide-solid/icons/circle-dashed';
+import CircleDot from 'lucide-solid/icons/circle-dot';
+import CircleAlert from 'lucide-solid/icons/circle-exclamation-point';
+import CircleStop from 'lucide-solid/icons/circle-stop';
+import CircleX from 'lucide-solid/icons/circle-x';
+import Unplug from 'lucide-solid/icons/unplug';
+import type { Component, JSX } from 'solid-js';
+import { Dynamic } from 'solid-js/web';
+import type { Tone } from '../ui/Notice.tsx';
+import { Spinner } from '../ui/Spinner.tsx';
+import type { SessionState } from './status.ts';
+
+export const STATE_LOOKS: Record<SessionState, { icon: Component; tone: Tone }> = {
+  'needs-you': { icon: CircleAlert, tone: 'attention' },
+  working: { icon: Spinner, tone: 'working' },
+  ready: { icon: CircleDot, tone: 'neutral' },
+  starting: { icon: Spinner, tone: 'neutral' },
+  stopping: { icon: Spinner, tone: 'neutral' },
+  disconnected: { icon: Unplug, tone: 'neutral' },
+  failed: { icon: CircleX, tone: 'failed' },
+  stopped: { icon: CircleStop, tone: 'neutral' },
+  new: { icon: CircleDashed, tone: 'neutral' },
+};
+
+export function StateIcon(props: { state: SessionState }): JSX.Element {
+  return <Dynamic component={STATE_LOOKS[props.state].icon} />;
+}

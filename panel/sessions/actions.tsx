@@ -1,0 +1,76 @@
+import FileCog from 'lucide-solid/icons/file-cog';
+import OctagonX from 'lucide-solid/icons/octagon-x';
+import Play from 'lucide-solid/icons/play';
+import Power from 'lucide-solid/icons/power';
+import RotateCw from 'lucide-solid/icons/rotate-cw';
+import Trash from 'lucide-solid/icons/trash';
+import { type Component, lazy } from 'solid-js';
+import type { Session, StopResult } from '../../protocol/session.ts';
+import type { Panel } from '../app/context.ts';
+import type { ModalProps } from '../ui/Modal.tsx';
+import { attempt } from '../ui/Toasts.tsx';
+import { hasProcess, isLive } from './status.ts';
+
+export type SessionAction = {
+  label: string;
+  icon: Component;
+  danger?: boolean;
+  applies: (session: Session) => boolean;
+  run: (panel: Panel, session: Session) => void;
+};
+
+export type SessionDialogProps = ModalProps & { session: Session };
+
+function opens(load: () => Promise<{ default: Component<SessionDialogProps> }>): SessionAction['run'] {
+  const Dialog = lazy(load);
+  return (panel, session) => panel.showDialog((props) => <Dialog session={session} onClose={props.onClose} />);
+}
+
+/** The hub reports a worker that outlived every signal as a result, not as an error. */
+export function requireStopped(result: StopResult): void {
+  if (!result.ok) throw new Error('the worker is still running. See its process in the inspector.');
+}
+
+export const START: SessionAction = {
+  label: 'Start worker',
+  icon: Play,
+  applies: (session) => !isLive(session) && !session.parent,
+  run: ({ hub }, { id }) => attempt(`start ${id}`, hub.client.session.start.mutate({ id })),
+};
+
+export const RESTART: SessionAction = {
+  label: 'Restart worker',
+  icon: RotateCw,
+  applies: (session) => hasProcess(session) && session.process?.state !== 'stopping' && !session.parent,
+  run: ({ hub }, { id }) => attempt(`restart ${id}`, hub.client.session.restart.mutate({ id })),
+};
+
+/** A session's menu and the command palette both list these, where they apply. */
+const SESSION_ACTIONS: SessionAction[] = [
+  START,
+  {
+    label: 'Stop worker',
+    icon: Power,
+    applies: (session) => isLive(session) && session.process?.state !== 'stopping',
+    run: ({ hub }, { id }) => attempt(`stop ${id}`, hub.client.session.stop.mutate({ id }).then(requireStopped)),
+  },
+  RESTART,
+  {
+    label: 'Apply configurations…',
+    icon: FileCog,
+    applies: START.applies,
+    run: opens(() => import('./ApplyConfigsDialog.tsx')),
+  },
+  { label: 'Force kill…', icon: OctagonX, danger: true, applies: hasProcess, run: opens(() => import('./KillDialog.tsx')) },
+  {
+    label: 'Delete session…',
+    icon: Trash,
+    danger: true,
+    applies: (session) => !session.parent,
+    run: opens(() => import('./DeleteDialog.tsx')),
+  },
+];
+
+export function actionsFor(session: Session): SessionAction[] {
+  return SESSION_ACTIONS.filter((action) => action.applies(session));
+}

@@ -1,0 +1,70 @@
+import { type Accessor, type Component, createEffect, createSignal, createUniqueId, Index, type JSX, on } from 'solid-js';
+import { Dynamic } from 'solid-js/web';
+import './overlays.css';
+
+/** Something a person can pick from a list by typing. `blocked` says why it cannot run now. */
+export type Choice = { label: string; icon: Component; detail?: string; blocked?: string | false; run: () => void };
+
+export type ChoiceCursor = {
+  listId: string;
+  choices: Accessor<Choice[]>;
+  index: Accessor<number>;
+  current: Accessor<Choice | undefined>;
+  /** For the field's `aria-activedescendant`. */
+  currentId: Accessor<string | undefined>;
+  moveTo: (index: number) => void;
+  onArrow: (event: KeyboardEvent) => void;
+};
+
+/** The highlighted row of a list that is steered from a text field. It returns to the top when `query` changes. */
+export function createChoiceCursor(choices: Accessor<Choice[]>, query: Accessor<string>): ChoiceCursor {
+  const listId = createUniqueId();
+  // Held by label: a list that changes under the cursor must not turn Enter into another action.
+  const [label, setLabel] = createSignal<string>();
+  const index = (): number => Math.max(choices().findIndex((choice) => choice.label === label()), 0);
+  const moveTo = (to: number): void => void setLabel(choices()[to]?.label);
+  const currentId = (): string | undefined => (choices().length > 0 ? `${listId}-${index()}` : undefined);
+  createEffect(on(query, () => moveTo(0)));
+  return {
+    listId,
+    choices,
+    index,
+    current: () => choices()[index()],
+    currentId,
+    moveTo,
+    onArrow(event) {
+      if (event.key !== 'ArrowDown' && event.key !== 'ArrowUp') return;
+      event.preventDefault();
+      const count = choices().length;
+      moveTo((index() + count + (event.key === 'ArrowDown' ? 1 : -1)) % count);
+      document.getElementById(currentId() ?? '')?.scrollIntoView({ block: 'nearest' });
+    },
+  };
+}
+
+export function Choices(props: { label: string; cursor: ChoiceCursor; onPick: (choice: Choice) => void }): JSX.Element {
+  return (
+    <div id={props.cursor.listId} class="choices" role="listbox" aria-label={props.label}>
+      <Index each={props.cursor.choices()}>
+        {(choice, index) => (
+          // biome-ignore lint/a11y/useKeyWithClickEvents: the keys belong to the text field, which keeps the focus
+          <div
+            id={`${props.cursor.listId}-${index}`}
+            class="menu-item"
+            role="option"
+            tabIndex={-1}
+            aria-selected={index === props.cursor.index()}
+            aria-disabled={choice().blocked ? true : undefined}
+            onPointerMove={() => props.cursor.moveTo(index)}
+            onMouseDown={(event) => event.preventDefault()}
+            onClick={() => props.onPick(choice())}
+          >
+            <Dynamic component={choice().icon} />
+            <span class="choice-label">{choice().label}</span>
+            <span class="choice-detail muted small">{choice().blocked || choice().detail}</span>
+          </div>
+        )}
+      </Index>
+    </div>
+  );
+}

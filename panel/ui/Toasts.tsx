@@ -1,0 +1,41 @@
+import { Toast, toaster } from '@kobalte/core/toast';
+import X from 'lucide-solid/icons/x';
+import type { JSX } from 'solid-js';
+import { errorMessage } from '../../protocol/text.ts';
+import { IconButton } from './Button.tsx';
+import { Notice, type Tone } from './Notice.tsx';
+import './overlays.css';
+
+export function toast(message: string, tone: Tone = 'neutral'): void {
+  toaster.show((props) => (
+    <Toast as="div" toastId={props.toastId} class="toast" priority={tone === 'failed' ? 'high' : 'low'}>
+      <Notice
+        tone={tone}
+        actions={
+          <IconButton label="Dismiss" tip="" onClick={() => toaster.dismiss(props.toastId)}>
+            <X />
+          </IconButton>
+        }
+      >
+        {message}
+      </Notice>
+    </Toast>
+  ));
+}
+
+/** Waits for an action and shows its failure, if any, as "Could not <what>: <cause>". */
+export async function attempt(what: string, action: Promise<unknown>): Promise<void> {
+  try {
+    await action;
+  } catch (error) {
+    toast(`Could not ${what}: ${errorMessage(error)}`, 'failed');
+  }
+}
+
+export function Toasts(): JSX.Element {
+  return (
+    <Toast.Region duration={8000} limit={3}>
+      <Toast.List as="div" class="toasts" />
+    </Toast.Region>
+  );
+}

@@ -33,7 +33,7 @@ export function createRunControls(hub: Hub, session: Session, feed: SessionFeed)
   const { id } = session;
   const api = hub.client.session;
   const model = createModelOptions(hub, session, feed);
-  const unreachable = (): string | false => hub.offline() || (!session.connected && 'No worker is connected');
+  const unreachable = (): string | false => hub.offline() || (session.parent !== null && 'Only its parent drives a subagent') || (!session.connected && 'No worker is connected');
   const blocked = (): string | false => unreachable() || (session.activeRunId !== null && 'A run is active');
 
   function begin(operation: 'continue' | 'compact'): void {

@@ -1,9 +1,23 @@
-import { createContext, useContext } from 'solid-js';
-// biome-ignore lint/suspicious/noTsIgnore: the client is not published yet
-// @ts-ignore
+import { type Accessor, createContext, useContext } from 'solid-js';
+import type { Approval } from '../../protocol/approvals.ts';
+import type { Session } from '../../protocol/session.ts';
 import type { HubClient } from '../../router/client/core.ts';
 
-export type Hub = { client: HubClient };
+export type HubInfo = Awaited<ReturnType<HubClient['hub']['info']['query']>>;
+
+/** The hub as this page last saw it. Sessions and approvals are stores: each keeps its identity while it changes. */
+export type Hub = {
+  client: HubClient;
+  token: string;
+  info: Accessor<HubInfo>;
+  /** Newest first, so that activity never reorders them. */
+  sessions: readonly Session[];
+  session: (id: string) => Session | undefined;
+  /** Oldest first. */
+  approvals: readonly Approval[];
+  /** Why nothing can be asked of the hub now. Controls show it instead of queueing an action for later. */
+  offline: Accessor<string | false>;
+};
 
 export const HubContext = createContext<Hub>();
 

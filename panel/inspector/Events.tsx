@@ -5,7 +5,7 @@ import type { SessionViewProps } from '../sessions/views.ts';
 import { Button } from '../ui/Button.tsx';
 import { Empty } from '../ui/Empty.tsx';
 import { hasWords } from '../ui/words.ts';
-import { Json } from './Json.tsx';
+import { RawText } from './RawText.tsx';
 
 const PAGE_ROWS = 200;
 
@@ -25,7 +25,7 @@ function EventRow(props: { entry: Entry }): JSX.Element {
         <span class="muted">{new Date(props.entry.at).toLocaleTimeString()}</span>
       </summary>
       <Show when={open()}>
-        <Json value={props.entry} name={`entry ${props.entry.cursor}`} />
+        <RawText text={JSON.stringify(props.entry, null, 2)} name={`entry ${props.entry.cursor}`} />
       </Show>
     </details>
   );

@@ -3,11 +3,11 @@ import { CopyButton } from '../ui/CopyButton.tsx';
 
 const MAX_SHOWN_CHARS = 100_000;
 
-/** A value as indented JSON. Only its start is drawn when it is long; copying always takes all of it. */
-export function Json(props: { value: unknown; name: string }): JSX.Element {
-  const text = createMemo(() => JSON.stringify(props.value, null, 2));
+/** Only the start of a long text is drawn; copying always takes all of it. */
+export function RawText(props: { text: string; name: string }): JSX.Element {
+  const text = createMemo(() => props.text);
   return (
-    <div class="json">
+    <div class="raw-text">
       <CopyButton text={text()} label={`Copy ${props.name}`} />
       <pre class="inspector-text">{text().slice(0, MAX_SHOWN_CHARS)}</pre>
       <Show when={text().length > MAX_SHOWN_CHARS}>

@@ -1,0 +1,86 @@
+import { defaultKeymap, history, historyKeymap } from '@codemirror/commands';
+import { yaml } from '@codemirror/lang-yaml';
+import { bracketMatching, HighlightStyle, StreamLanguage, syntaxHighlighting } from '@codemirror/language';
+import { type Diagnostic, setDiagnostics } from '@codemirror/lint';
+import type { Text } from '@codemirror/state';
+import { EditorView, highlightActiveLine, highlightSpecialChars, keymap, lineNumbers } from '@codemirror/view';
+import { tags } from '@lezer/highlight';
+import { createEffect, type JSX, onCleanup } from 'solid-js';
+import type { ConfigKind } from '../../protocol/launch-config.ts';
+
+export type Problem = { line: number; column: number; message: string };
+
+/** CodeMirror's JSON grammar knows no comments, and launch files are full of them. */
+const jsonc = StreamLanguage.define<{ inComment: boolean }>({
+  startState: () => ({ inComment: false }),
+  languageData: { commentTokens: { line: '//' } },
+  token(stream, state) {
+    if (state.inComment || stream.match('/*')) {
+      state.inComment = !stream.match(/^.*?\*\//);
+      if (state.inComment) stream.skipToEnd();
+      return 'comment';
+    }
+    if (stream.match(/^\/\/.*/)) return 'comment';
+    if (stream.match(/^"(?:[^"\\]|\\.)*"?/)) return stream.match(/^\s*:/, false) ? 'propertyName' : 'string';
+    if (stream.match(/^(?:-?\d[\d.eE+-]*|true|false|null)/)) return 'number';
+    stream.next();
+    return null;
+  },
+});
+
+const colours = HighlightStyle.define([
+  { tag: tags.propertyName, color: 'var(--syntax-name)' },
+  { tag: tags.string, color: 'var(--syntax-string)' },
+  { tag: tags.number, color: 'var(--syntax-number)' },
+  { tag: [tags.keyword, tags.labelName, tags.typeName], color: 'var(--syntax-keyword)' },
+  { tag: tags.comment, color: 'var(--syntax-comment)' },
+]);
+
+function toDiagnostic(doc: Text, { line, column, message }: Problem): Diagnostic {
+  const { from, to } = doc.line(Math.max(1, Math.min(line, doc.lines)));
+  return { from: Math.max(from, Math.min(from + column - 1, to - 1)), to, severity: 'error', message };
+}
+
+export function CodeEditor(props: {
+  kind: ConfigKind;
+  label: string;
+  text: string;
+  problems: Problem[];
+  /** Moves the cursor to a problem each time this changes. */
+  reveal: Problem | undefined;
+  onText: (text: string) => void;
+}): JSX.Element {
+  const view = new EditorView({
+    doc: props.text,
+    extensions: [
+      props.kind === 'worker' ? yaml() : jsonc,
+      syntaxHighlighting(colours),
+      lineNumbers(),
+      history(),
+      bracketMatching(),
+      highlightActiveLine(),
+      highlightSpecialChars(),
+      keymap.of([...defaultKeymap, ...historyKeymap]),
+      EditorView.lineWrapping,
+      EditorView.contentAttributes.of({ 'aria-label': props.label, tabindex: '0' }),
+      EditorView.updateListener.of((update) => update.docChanged && props.onText(update.state.doc.toString())),
+    ],
+  });
+  onCleanup(() => view.destroy());
+
+  // A replacement from outside is an ordinary change, so Undo takes back even a discard.
+  createEffect(() => {
+    const { doc } = view.state;
+    if (props.text !== doc.toString()) view.dispatch({ changes: { from: 0, to: doc.length, insert: props.text } });
+  });
+  createEffect(() => {
+    view.dispatch(setDiagnostics(view.state, props.problems.map((problem) => toDiagnostic(view.state.doc, problem))));
+  });
+  createEffect(() => {
+    if (!props.reveal) return;
+    view.dispatch({ selection: { anchor: toDiagnostic(view.state.doc, props.reveal).from }, scrollIntoView: true });
+    view.focus();
+  });
+
+  return <div class="code-editor">{view.dom}</div>;
+}

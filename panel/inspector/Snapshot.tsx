@@ -1,0 +1,40 @@
+import RefreshCw from 'lucide-solid/icons/refresh-cw';
+import { createMemo, type JSX, Show } from 'solid-js';
+import { useHub } from '../hub/context.tsx';
+import { createQuery } from '../hub/query.ts';
+import type { SessionViewProps } from '../sessions/views.ts';
+import { IconButton } from '../ui/Button.tsx';
+import { Notice } from '../ui/Notice.tsx';
+import { RawText } from './RawText.tsx';
+
+/** The worker's own saved state, read again when a run starts or ends. Nothing here can change it. */
+export function Snapshot(props: SessionViewProps): JSX.Element {
+  const hub = useHub();
+  const run = createMemo(() => props.session.activeRunId);
+  const snapshot = createQuery(() => {
+    run();
+    return hub.client.session.snapshot.query({ id: props.session.id });
+  });
+  const path = (): string | undefined => snapshot.value()?.files.state;
+  return (
+    <>
+      <div class="inspector-tools row muted small">
+        <span class="grow truncate" title={path()}>
+          {!snapshot.value() ? 'Reading' : path() ? 'The worker’s saved state, read-only' : 'Nothing is saved yet. Send a message first.'}
+        </span>
+        <IconButton label="Read the snapshot again" blocked={hub.offline()} onClick={snapshot.reload}>
+          <RefreshCw />
+        </IconButton>
+      </div>
+      <div class="inspector-scroll">
+        <Show when={snapshot.error() ?? snapshot.value()?.stateError}>
+          {(cause) => <Notice tone="failed">{cause()}</Notice>}
+        </Show>
+        <Show when={snapshot.value()?.readable}>{(text) => <RawText text={text()} name="readable.md" />}</Show>
+        <Show when={snapshot.value()?.state}>
+          {(state) => <RawText text={JSON.stringify(state(), null, 2)} name="state.json" />}
+        </Show>
+      </div>
+    </>
+  );
+}

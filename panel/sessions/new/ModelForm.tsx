@@ -1,0 +1,97 @@
+import { createMemo, createSignal, type JSX, Show } from 'solid-js';
+import type { SessionSpec } from '../../../protocol/session.ts';
+import { useHub } from '../../hub/context.tsx';
+import { createQuery } from '../../hub/query.ts';
+import { readStored, writeStored } from '../../hub/stored.ts';
+import { Button } from '../../ui/Button.tsx';
+import { SelectField, TextField } from '../../ui/Field.tsx';
+import type { AgentForm } from './agent-forms.ts';
+
+/** Stands for any OpenAI-style server; the hub gives such a session the key in `MODEL_API_KEY`, if there is one. */
+const OTHER = 'Other (OpenAI-style)';
+const OTHER_KEY = 'MODEL_API_KEY';
+
+type Choice = { provider: string; model: string; baseUrl: string };
+
+/** Provider, model and, where the hub lacks it, the provider's key. It starts from the last choice made here. */
+export function createModelForm(): AgentForm {
+  const { client } = useHub();
+  const providers = createQuery(() => client.config.providers.query());
+  const [choice, setChoice] = createSignal<Partial<Choice>>(readStored<Choice>('last-model') ?? {});
+  const [key, setKey] = createSignal('');
+  const [replacingKey, setReplacingKey] = createSignal(false);
+
+  const names = createMemo(() => (providers.value() ? [...(providers.value() ?? []).map(({ name }) => name), OTHER] : []));
+  const provider = (): string => names().find((name) => name === choice().provider) ?? names()[0] ?? '';
+  const profile = createMemo(() => providers.value()?.find(({ name }) => name === provider()));
+  const model = (): string => (choice().provider === provider() ? choice().model : undefined) ?? profile()?.model ?? '';
+  const baseUrl = (): string => choice().baseUrl ?? '';
+  const keyName = (): string | null | undefined => (provider() === OTHER ? OTHER_KEY : profile()?.keyName);
+  const change = (patch: Partial<Choice>): void => void setChoice({ ...choice(), provider: provider(), model: model(), ...patch });
+
+  function chooseProvider(name: string): void {
+    setChoice({ baseUrl: baseUrl(), provider: name });
+    // A key typed for one provider must never go to another.
+    setKey('');
+    setReplacingKey(false);
+  }
+
+  const Fields = (): JSX.Element => (
+    <>
+      <div class="field-pair">
+        <SelectField label="Provider" options={names()} value={provider()} onValue={chooseProvider} />
+        <TextField
+          label="Model"
+          required
+          suggestions={profile()?.models}
+          value={model()}
+          onValue={(value) => change({ model: value })}
+        />
+      </div>
+      <Show when={provider() === OTHER}>
+        <TextField
+          label="Base URL"
+          type="url"
+          required
+          placeholder="http://127.0.0.1:8000/v1"
+          value={baseUrl()}
+          onValue={(value) => change({ baseUrl: value })}
+        />
+      </Show>
+      <Show when={keyName()}>
+        <Show
+          when={!profile()?.keyPresent || replacingKey()}
+          fallback={
+            <div class="row muted small">
+              <span class="grow">The hub has a key in {keyName()}.</span>
+              <Button size="sm" variant="ghost" onClick={() => setReplacingKey(true)}>
+                Replace key
+              </Button>
+            </div>
+          }
+        >
+          <TextField
+            label={provider() === OTHER ? 'API key (optional)' : 'API key'}
+            type="password"
+            autocomplete="new-password"
+            required={profile()?.keyPresent === false}
+            hint={`Kept on the hub as ${keyName()}, given only to workers, and never shown again.`}
+            value={key()}
+            onValue={setKey}
+          />
+        </Show>
+      </Show>
+    </>
+  );
+
+  return {
+    Fields,
+    blocked: () => !providers.value() && (providers.error() ?? 'Loading the providers'),
+    async prepare(): Promise<SessionSpec> {
+      const name = keyName();
+      if (name && key().trim()) await client.config.setKey.mutate({ name, value: key() });
+      writeStored('last-model', { provider: provider(), model: model(), baseUrl: baseUrl() });
+      return { model: model().trim(), ...(provider() === OTHER ? { baseUrl: baseUrl() } : { provider: provider() }) };
+    },
+  };
+}

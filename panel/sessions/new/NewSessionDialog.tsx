@@ -1,0 +1,72 @@
+import { Tabs } from '@kobalte/core/tabs';
+import { createMemo, createSignal, For, type JSX, Show } from 'solid-js';
+import { navigate, sessionHref } from '../../app/route.ts';
+import { useHub } from '../../hub/context.tsx';
+import { TextField } from '../../ui/Field.tsx';
+import { FormModal, type ModalProps } from '../../ui/Modal.tsx';
+import { freeName, NAME_RULE } from '../../ui/names.ts';
+import { TabList } from '../../ui/TabList.tsx';
+import { folderName } from '../../ui/words.ts';
+import { AGENT_KINDS } from './agent-forms.ts';
+
+const MAX_RECENT_WORKSPACES = 10;
+
+/** From nothing to a running agent: creates the session, starts its worker and opens it. */
+export default function NewSessionDialog(props: ModalProps): JSX.Element {
+  const hub = useHub();
+  const recent = [...new Set(hub.sessions.flatMap(({ spec }) => spec.workspace || []))].slice(0, MAX_RECENT_WORKSPACES);
+  const [workspace, setWorkspace] = createSignal(recent[0] ?? hub.info().cwd);
+  const [typedName, setTypedName] = createSignal<string>();
+  const [kindId, setKindId] = createSignal(AGENT_KINDS[0].id);
+  // Made once, so that what was typed on one tab is still there after a look at another.
+  const kinds = AGENT_KINDS.map((kind) => ({ ...kind, form: kind.create() }));
+  const kind = createMemo(() => kinds.find((each) => each.id === kindId()));
+  const name = (): string => typedName() ?? freeName(folderName(workspace()), (id) => hub.session(id) !== undefined);
+
+  async function create(): Promise<void> {
+    const id = setTypedName(name());
+    const folder = kind()?.takesWorkspace && workspace().trim();
+    const spec = { ...(await kind()?.form.prepare()), ...(folder && { workspace: folder }) };
+    await hub.client.session.create.mutate({ id, spec });
+    try {
+      await hub.client.session.start.mutate({ id });
+    } catch (error) {
+      // A mistyped folder or model is mended here, in the dialog, and leaves no half-made session behind.
+      await hub.client.session.delete.mutate({ id }).catch(() => undefined);
+      throw error;
+    }
+    navigate(sessionHref(id));
+  }
+
+  return (
+    <FormModal
+      title="New session"
+      submit="Create and start"
+      blocked={hub.offline() || kind()?.form.blocked?.()}
+      onSubmit={create}
+      onClose={props.onClose}
+    >
+      <Tabs class="stack" value={kindId()} onChange={setKindId}>
+        <TabList label="Agent" tabs={kinds} />
+        <For each={kinds}>
+          {({ id, form, takesWorkspace }) => (
+            <Tabs.Content class="stack" value={id}>
+              <Show when={takesWorkspace}>
+                <TextField
+                  label="Workspace"
+                  data-autofocus
+                  hint="The folder on the hub’s machine that the agent works in. Empty gives it a fresh one."
+                  suggestions={recent}
+                  value={workspace()}
+                  onValue={setWorkspace}
+                />
+              </Show>
+              <form.Fields />
+            </Tabs.Content>
+          )}
+        </For>
+      </Tabs>
+      <TextField label="Name" {...NAME_RULE} value={name()} onValue={setTypedName} />
+    </FormModal>
+  );
+}

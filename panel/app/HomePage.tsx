@@ -20,4 +20,3 @@ export function HomePage(): JSX.Element {
     </Show>
   );
 }
-

@@ -14,7 +14,11 @@ export type Page = {
 
 export const PAGES: Page[] = [
   { id: 's', component: SessionPage },
-  { id: 'inbox', component: lazy(() => import('../approvals/InboxPage.tsx')), link: { label: 'Approvals', icon: Inbox, count: (hub) => hub.approvals.length } },
+  {
+    id: 'inbox',
+    component: lazy(() => import('../approvals/InboxPage.tsx')),
+    link: { label: 'Approvals', icon: Inbox, count: (hub) => hub.approvals.length },
+  },
   {
     id: 'configs',
     component: lazy(() => import('../configs/ConfigsPage.tsx')),

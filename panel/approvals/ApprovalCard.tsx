@@ -53,7 +53,10 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
       await hub.client.approval.decide.mutate({ id: props.approval.id, decision, reason: given || undefined });
     } catch (error) {
       setDeciding(false);
-      toast(`Your decision was not taken: ${errorMessage(error)}`, errorCode(error) === 'CONFLICT' ? 'neutral' : 'failed');
+      toast(
+        `Your decision was not taken: ${errorMessage(error)}`,
+        errorCode(error) === 'CONFLICT' ? 'neutral' : 'failed',
+      );
     }
   }
 

@@ -11,7 +11,11 @@ export function ApprovalDock(props: { sessionId: string }): JSX.Element {
   const hub = useHub();
   const open = createMemo(() => hub.approvals.filter((approval) => approval.sessionId === props.sessionId));
   const [chosenId, setChosenId] = createSignal<string>();
-  const index = (): number => Math.max(open().findIndex((approval) => approval.id === chosenId()), 0);
+  const index = (): number =>
+    Math.max(
+      open().findIndex((approval) => approval.id === chosenId()),
+      0,
+    );
   const step = (by: number): void => void setChosenId(open().at((index() + by) % open().length)?.id);
   let dock: HTMLDivElement | undefined;
 
@@ -20,7 +24,8 @@ export function ApprovalDock(props: { sessionId: string }): JSX.Element {
   function leave(cause: 'closed' | 'escape'): void {
     if (cause === 'closed' && focusCard(dock)) return;
     // On a touch screen, focusing the composer would raise the keyboard.
-    if (matchMedia('(hover: hover)').matches || cause === 'escape') dock?.parentElement?.querySelector('textarea')?.focus();
+    if (matchMedia('(hover: hover)').matches || cause === 'escape')
+      dock?.parentElement?.querySelector('textarea')?.focus();
   }
 
   return (

@@ -18,7 +18,10 @@ export function createNotifications(hub: Hub): Notifications {
     if (!untrack(enabled) || document.hasFocus()) return undefined;
     try {
       // The arguments stay out of it: notifications show on locked screens.
-      const notification = new Notification(`${sessionId} needs you`, { body: `Approve ${revealHidden(tool)}?`, tag: id });
+      const notification = new Notification(`${sessionId} needs you`, {
+        body: `Approve ${revealHidden(tool)}?`,
+        tag: id,
+      });
       notification.onclick = () => {
         window.focus();
         navigate(sessionHref(sessionId));

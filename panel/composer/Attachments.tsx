@@ -7,8 +7,8 @@ import { usePanel } from '../app/context.ts';
 import { IconButton } from '../ui/Button.tsx';
 import { Menu, MenuItem } from '../ui/Menu.tsx';
 import { attempt } from '../ui/Toasts.tsx';
-import { type Attachment, MAX_ATTACHMENTS, readAttachment } from './read-attachment.ts';
 import type { Draft } from './draft.ts';
+import { type Attachment, MAX_ATTACHMENTS, readAttachment } from './read-attachment.ts';
 
 const LinkDialog = lazy(() => import('./LinkDialog.tsx'));
 
@@ -30,7 +30,9 @@ export function AttachMenu(props: { draft: Draft; blocked: string | false }): JS
   const panel = usePanel();
   let picker: HTMLInputElement | undefined;
   function askForLink(): void {
-    panel.showDialog((dialog) => <LinkDialog onAttach={(link) => attach(props.draft, link)} onClose={dialog.onClose} />);
+    panel.showDialog((dialog) => (
+      <LinkDialog onAttach={(link) => attach(props.draft, link)} onClose={dialog.onClose} />
+    ));
   }
   return (
     <>

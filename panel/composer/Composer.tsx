@@ -1,14 +1,14 @@
 import ArrowUp from 'lucide-solid/icons/arrow-up';
 import Square from 'lucide-solid/icons/square';
 import { createMemo, createSignal, type JSX, onMount, Show } from 'solid-js';
-import { byteLength } from '../../protocol/text.ts';
 import type { InputPart } from '../../protocol/content.ts';
 import type { Session } from '../../protocol/session.ts';
+import { byteLength } from '../../protocol/text.ts';
 import type { Cost } from '../../protocol/worker-data.ts';
 import { usePanel } from '../app/context.ts';
+import { createArming } from '../ui/arming.ts';
 import { Button } from '../ui/Button.tsx';
 import { type Choice, Choices, createChoiceCursor } from '../ui/Choices.tsx';
-import { createArming } from '../ui/arming.ts';
 import { isComposing } from '../ui/keys.ts';
 import { attempt } from '../ui/Toasts.tsx';
 import { AttachMenu, AttachmentList, attachFiles } from './Attachments.tsx';
@@ -42,7 +42,9 @@ export function Composer(props: { session: Session; controls: RunControls; usage
   function submitBlocked(): string | false {
     if (commanding()) return cursor.current() ? (cursor.current()?.blocked ?? false) : 'No command starts like that';
     if (sending()) return 'Sending';
-    return controls.blocked() || (!/\S/.test(draft.text()) && draft.attachments().length === 0 && 'Write a message first');
+    return (
+      controls.blocked() || (!/\S/.test(draft.text()) && draft.attachments().length === 0 && 'Write a message first')
+    );
   }
 
   async function send(): Promise<void> {

@@ -13,7 +13,9 @@ export default function LinkDialog(props: ModalProps & { onAttach: (link: Attach
     <FormModal
       title="Attach a link"
       submit="Attach"
-      onSubmit={async () => props.onAttach({ name: url(), part: { type: 'external_ref', modality: modality(), raw: url() } })}
+      onSubmit={async () =>
+        props.onAttach({ name: url(), part: { type: 'external_ref', modality: modality(), raw: url() } })
+      }
       onClose={props.onClose}
     >
       <TextField

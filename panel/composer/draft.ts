@@ -79,7 +79,8 @@ export function createDraft(session: Session): Draft {
     const rejected = sent.filter((each) => stateOf(each) === 'rejected');
     const open = sent.filter((each) => stateOf(each) !== 'rejected' && stateOf(each) !== 'admitted');
     if (open.length === sent.length) return;
-    if (rejected.length > 0) setText([...rejected.map((each) => each.text), untrack(text)].filter(Boolean).join('\n\n'));
+    if (rejected.length > 0)
+      setText([...rejected.map((each) => each.text), untrack(text)].filter(Boolean).join('\n\n'));
     change({ sent: open, attachments: [...rejected.flatMap((each) => each.attachments), ...attachments] });
   });
 

@@ -33,13 +33,20 @@ export function createRunControls(hub: Hub, session: Session, feed: SessionFeed)
   const { id } = session;
   const api = hub.client.session;
   const model = createModelOptions(hub, session, feed);
-  const unreachable = (): string | false => hub.offline() || (session.parent !== null && 'Only its parent drives a subagent') || (!session.connected && 'No worker is connected');
+  const unreachable = (): string | false =>
+    hub.offline() ||
+    (session.parent !== null && 'Only its parent drives a subagent') ||
+    (!session.connected && 'No worker is connected');
   const blocked = (): string | false => unreachable() || (session.activeRunId !== null && 'A run is active');
 
   function begin(operation: 'continue' | 'compact'): void {
     const reason = blocked();
     if (reason) toast(`Could not ${operation}: ${reason.toLowerCase()}.`);
-    else void attempt(operation, model.carry((options) => api[operation].mutate({ id, options })));
+    else
+      void attempt(
+        operation,
+        model.carry((options) => api[operation].mutate({ id, options })),
+      );
   }
 
   return {
@@ -72,7 +79,8 @@ export function createRunControls(hub: Hub, session: Session, feed: SessionFeed)
         label: 'Compact context',
         icon: ListCollapse,
         detail: describeCompact(session.worker?.maxArchives),
-        blocked: blocked() || (!session.worker?.capabilities.includes('context-compact') && 'This worker cannot compact'),
+        blocked:
+          blocked() || (!session.worker?.capabilities.includes('context-compact') && 'This worker cannot compact'),
         run: () => begin('compact'),
       },
     ],

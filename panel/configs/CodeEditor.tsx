@@ -74,7 +74,12 @@ export function CodeEditor(props: {
     if (props.text !== doc.toString()) view.dispatch({ changes: { from: 0, to: doc.length, insert: props.text } });
   });
   createEffect(() => {
-    view.dispatch(setDiagnostics(view.state, props.problems.map((problem) => toDiagnostic(view.state.doc, problem))));
+    view.dispatch(
+      setDiagnostics(
+        view.state,
+        props.problems.map((problem) => toDiagnostic(view.state.doc, problem)),
+      ),
+    );
   });
   createEffect(() => {
     if (!props.reveal) return;

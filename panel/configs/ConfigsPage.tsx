@@ -46,7 +46,9 @@ export default function ConfigsPage(): JSX.Element {
                     <IconButton
                       label={`New ${kind} file`}
                       blocked={hub.offline()}
-                      onClick={() => showDialog((dialog) => <NewFileDialog {...dialog} kind={kind} onCreated={onMoved} />)}
+                      onClick={() =>
+                        showDialog((dialog) => <NewFileDialog {...dialog} kind={kind} onCreated={onMoved} />)
+                      }
                     >
                       <Plus />
                     </IconButton>

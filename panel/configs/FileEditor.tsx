@@ -100,6 +100,7 @@ export function FileEditor(props: FileProps): JSX.Element {
           reveal={reveal()}
           onText={edit.setText}
         />
+        {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
         <section class="config-verdict small" aria-label="Problems and endpoints" aria-live="polite" tabIndex={0}>
           <For
             each={problems()}

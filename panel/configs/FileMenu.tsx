@@ -38,7 +38,9 @@ export function FileMenu(props: FileProps & { edit: Edit }): JSX.Element {
       title={`Rename ${fileName(file)}`}
       submit="Rename"
       initial={file.id}
-      onName={async (newId) => props.onMoved(await hub.client.config.rename.mutate({ ...file, newId, revision: revision() }))}
+      onName={async (newId) =>
+        props.onMoved(await hub.client.config.rename.mutate({ ...file, newId, revision: revision() }))
+      }
     />
   );
 

@@ -1,8 +1,8 @@
 import { type Accessor, createEffect, createSignal, onCleanup } from 'solid-js';
 import type { ConfigKind } from '../../protocol/launch-config.ts';
 import type { Endpoints } from '../../protocol/session.ts';
-import { errorCode } from '../../router/client/core.ts';
 import { errorMessage } from '../../protocol/text.ts';
+import { errorCode } from '../../router/client/core.ts';
 import { useHub } from '../hub/context.tsx';
 import { createQuery } from '../hub/query.ts';
 import type { Problem } from './CodeEditor.tsx';
@@ -15,7 +15,9 @@ const PAUSE_MS = 250;
 
 function unresolvedMerges(text: string): Problem[] {
   const message = 'Both edits changed these lines. Keep what you want and delete the three marker lines.';
-  return text.split('\n').flatMap((line, index) => (line === CONFLICT_START ? [{ line: index + 1, column: 1, message }] : []));
+  return text
+    .split('\n')
+    .flatMap((line, index) => (line === CONFLICT_START ? [{ line: index + 1, column: 1, message }] : []));
 }
 
 /** The hub's verdict on the editor's text, asked for when typing pauses. */

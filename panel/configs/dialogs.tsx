@@ -37,7 +37,9 @@ export function NameDialog(
   );
 }
 
-export function NewFileDialog(props: ModalProps & { kind: ConfigKind; onCreated: (file: FileRef) => void }): JSX.Element {
+export function NewFileDialog(
+  props: ModalProps & { kind: ConfigKind; onCreated: (file: FileRef) => void },
+): JSX.Element {
   const { client } = useHub();
   const { kind } = props;
   const [source, setSource] = createSignal<TemplateSource>('default');

@@ -37,7 +37,9 @@ export function createEdit(ref: FileRef): Edit {
   const [working, setWorking] = createSignal(readStored<Working>(storedName(ref)));
   const [saved, setSaved] = createSignal<ConfigFile | null>();
   const query = createQuery(() =>
-    client.config.get.query(ref).catch((error: unknown) => (errorCode(error) === 'NOT_FOUND' ? null : Promise.reject(error))),
+    client.config.get
+      .query(ref)
+      .catch((error: unknown) => (errorCode(error) === 'NOT_FOUND' ? null : Promise.reject(error))),
   );
   const isEdited = (each: Working | undefined): boolean => each !== undefined && each.text !== toEditor(each.base.text);
   const dirty = createMemo(() => isEdited(working()));

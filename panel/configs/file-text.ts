@@ -5,5 +5,7 @@ export function toEditor(file: string): string {
 
 /** Edited text with the mark and line breaks of the file it came from, so that a save changes only what was typed. */
 export function toFile(text: string, original: string): string {
-  return (original.startsWith('\uFEFF') ? '\uFEFF' : '') + (original.includes('\r\n') ? text.replaceAll('\n', '\r\n') : text);
+  return (
+    (original.startsWith('\uFEFF') ? '\uFEFF' : '') + (original.includes('\r\n') ? text.replaceAll('\n', '\r\n') : text)
+  );
 }

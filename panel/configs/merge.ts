@@ -53,7 +53,11 @@ export function mergeEdits(texts: { base: string; mine: string; theirs: string }
   }
   const resolved = groups.map((group): Change => {
     const versionOf = (side: Change['side']): string[] =>
-      apply(base, group, group.members.filter((member) => member.side === side));
+      apply(
+        base,
+        group,
+        group.members.filter((member) => member.side === side),
+      );
     const [side = 'mine', otherSide] = new Set(group.members.map((member) => member.side));
     const [mine, theirs] = [versionOf('mine'), versionOf('theirs')];
     const agreed = !otherSide || JSON.stringify(mine) === JSON.stringify(theirs);

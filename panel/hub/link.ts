@@ -9,7 +9,9 @@ import type { Hub, HubInfo } from './context.tsx';
 export type Link = { hub: Accessor<Hub | undefined>; unreachable: Accessor<boolean> };
 
 function applyChange(sessions: Session[], change: SessionChange): Session[] {
-  const replaced = new Set(change.type === 'changed' ? [...change.removed, ...change.sessions.map(({ id }) => id)] : []);
+  const replaced = new Set(
+    change.type === 'changed' ? [...change.removed, ...change.sessions.map(({ id }) => id)] : [],
+  );
   const kept = change.type === 'changed' ? sessions.filter(({ id }) => !replaced.has(id)) : [];
   return [...kept, ...change.sessions].sort((a, b) => b.createdAt - a.createdAt || (a.id < b.id ? -1 : 1));
 }

@@ -2,7 +2,11 @@ import { type Accessor, createEffect, createSignal, onCleanup, untrack } from 's
 import { errorMessage } from '../../protocol/text.ts';
 import { useHub } from './context.tsx';
 
-export type Query<Value> = { value: Accessor<Value | undefined>; error: Accessor<string | undefined>; reload: () => void };
+export type Query<Value> = {
+  value: Accessor<Value | undefined>;
+  error: Accessor<string | undefined>;
+  reload: () => void;
+};
 
 /**
  * Asks the hub now, after each reconnect, and whenever a signal that `load` read changes. The last value stays

@@ -28,7 +28,11 @@ export default function Inspector(props: SessionViewProps): JSX.Element {
   }
 
   return (
-    <Tabs class="inspector-tabs" value={panel.inspectorTab() ?? ''} onChange={(tab) => panel.inspectorTab() && panel.inspect(tab)}>
+    <Tabs
+      class="inspector-tabs"
+      value={panel.inspectorTab() ?? ''}
+      onChange={(tab) => panel.inspectorTab() && panel.inspect(tab)}
+    >
       <h1 class="inspector-title sr-only">{props.session.id}</h1>
       <div class="inspector-bar bar row">
         <TabList label="Inspector" tabs={TABS} />

@@ -41,6 +41,7 @@ export function Logs(props: SessionViewProps): JSX.Element {
         class="inspector-scroll inspector-text"
         role="log"
         aria-label="Worker output"
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
         tabIndex={0}
         onScroll={({ currentTarget: box }) => {
           following = box.scrollHeight - box.scrollTop - box.clientHeight < 24;

@@ -53,7 +53,9 @@ function processFacts(process: ProcessView | null): Record<string, Value> {
 export function Overview(props: SessionViewProps): JSX.Element {
   const { client } = useHub();
   const { session, feed } = props;
-  const endpoints = createQuery(() => (session.parent ? undefined : client.session.endpoints.query({ id: session.id })));
+  const endpoints = createQuery(() =>
+    session.parent ? undefined : client.session.endpoints.query({ id: session.id }),
+  );
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
     <div class="inspector-scroll" tabIndex={0}>

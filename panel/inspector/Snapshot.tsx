@@ -20,7 +20,11 @@ export function Snapshot(props: SessionViewProps): JSX.Element {
     <>
       <div class="inspector-tools row muted small">
         <span class="grow truncate" title={path()}>
-          {!snapshot.value() ? 'Reading' : path() ? 'The worker’s saved state, read-only' : 'Nothing is saved yet. Send a message first.'}
+          {!snapshot.value()
+            ? 'Reading'
+            : path()
+              ? 'The worker’s saved state, read-only'
+              : 'Nothing is saved yet. Send a message first.'}
         </span>
         <IconButton label="Read the snapshot again" blocked={hub.offline()} onClick={snapshot.reload}>
           <RefreshCw />

@@ -14,7 +14,8 @@ export function createConfigPair(initial: SessionSpec = {}): { pair: () => Pair;
   const [launch, setLaunch] = createSignal(initial.launchConfig ?? 'local');
   const [worker, setWorker] = createSignal(initial.workerConfig ?? 'default');
   const ids = (kind: 'launch' | 'worker'): string[] => library.value()?.[kind] ?? [];
-  const existing = (kind: 'launch' | 'worker', id: string): string => (ids(kind).includes(id) ? id : (ids(kind)[0] ?? id));
+  const existing = (kind: 'launch' | 'worker', id: string): string =>
+    ids(kind).includes(id) ? id : (ids(kind)[0] ?? id);
   const pair = (): Pair => ({ launchConfig: existing('launch', launch()), workerConfig: existing('worker', worker()) });
   const Fields = (): JSX.Element => (
     <>

@@ -60,7 +60,12 @@ function OpenSession(props: { session: Session }): JSX.Element {
     <div class="session-page">
       <div class="session-main">
         <PageHeader title={props.session.id}>
-          <span class="session-state badge" role="status" aria-label="Session state" data-tone={STATE_LOOKS[state()].tone}>
+          <span
+            class="session-state badge"
+            role="status"
+            aria-label="Session state"
+            data-tone={STATE_LOOKS[state()].tone}
+          >
             <StateIcon state={state()} />
             {STATE_LABELS[state()]}
           </span>

@@ -14,7 +14,9 @@ function explain(session: Session): string | undefined {
     case 'stopped':
       return 'The worker is stopped.';
     case 'disconnected':
-      return hasProcess(session) ? 'The worker is running but not connected. It retries by itself.' : 'No worker is connected.';
+      return hasProcess(session)
+        ? 'The worker is running but not connected. It retries by itself.'
+        : 'No worker is connected.';
     case 'failed':
       if (session.connected) return 'The worker cannot save its state. Free some disk space, then restart it.';
       if (process?.signal) return `The worker was ended by ${process.signal}.`;

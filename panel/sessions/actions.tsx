@@ -61,7 +61,13 @@ const SESSION_ACTIONS: SessionAction[] = [
     applies: START.applies,
     run: opens(() => import('./ApplyConfigsDialog.tsx')),
   },
-  { label: 'Force kill…', icon: OctagonX, danger: true, applies: hasProcess, run: opens(() => import('./KillDialog.tsx')) },
+  {
+    label: 'Force kill…',
+    icon: OctagonX,
+    danger: true,
+    applies: hasProcess,
+    run: opens(() => import('./KillDialog.tsx')),
+  },
   {
     label: 'Delete session…',
     icon: Trash,

@@ -2,15 +2,7 @@ import type { Session } from '../../protocol/session.ts';
 import { hasWords } from '../ui/words.ts';
 
 export type SessionState =
-  | 'needs-you'
-  | 'working'
-  | 'ready'
-  | 'starting'
-  | 'stopping'
-  | 'disconnected'
-  | 'failed'
-  | 'stopped'
-  | 'new';
+  'needs-you' | 'working' | 'ready' | 'starting' | 'stopping' | 'disconnected' | 'failed' | 'stopped' | 'new';
 
 export const STATE_LABELS: Record<SessionState, string> = {
   'needs-you': 'Needs you',

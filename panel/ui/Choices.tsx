@@ -1,4 +1,13 @@
-import { type Accessor, type Component, createEffect, createSignal, createUniqueId, Index, type JSX, on } from 'solid-js';
+import {
+  type Accessor,
+  type Component,
+  createEffect,
+  createSignal,
+  createUniqueId,
+  Index,
+  type JSX,
+  on,
+} from 'solid-js';
 import { Dynamic } from 'solid-js/web';
 import './overlays.css';
 
@@ -21,7 +30,11 @@ export function createChoiceCursor(choices: Accessor<Choice[]>, query: Accessor<
   const listId = createUniqueId();
   // Held by label: a list that changes under the cursor must not turn Enter into another action.
   const [label, setLabel] = createSignal<string>();
-  const index = (): number => Math.max(choices().findIndex((choice) => choice.label === label()), 0);
+  const index = (): number =>
+    Math.max(
+      choices().findIndex((choice) => choice.label === label()),
+      0,
+    );
   const moveTo = (to: number): void => void setLabel(choices()[to]?.label);
   const currentId = (): string | undefined => (choices().length > 0 ? `${listId}-${index()}` : undefined);
   createEffect(on(query, () => moveTo(0)));

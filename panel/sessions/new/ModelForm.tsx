@@ -21,13 +21,16 @@ export function createModelForm(): AgentForm {
   const [key, setKey] = createSignal('');
   const [replacingKey, setReplacingKey] = createSignal(false);
 
-  const names = createMemo(() => (providers.value() ? [...(providers.value() ?? []).map(({ name }) => name), OTHER] : []));
+  const names = createMemo(() =>
+    providers.value() ? [...(providers.value() ?? []).map(({ name }) => name), OTHER] : [],
+  );
   const provider = (): string => names().find((name) => name === choice().provider) ?? names()[0] ?? '';
   const profile = createMemo(() => providers.value()?.find(({ name }) => name === provider()));
   const model = (): string => (choice().provider === provider() ? choice().model : undefined) ?? profile()?.model ?? '';
   const baseUrl = (): string => choice().baseUrl ?? '';
   const keyName = (): string | null | undefined => (provider() === OTHER ? OTHER_KEY : profile()?.keyName);
-  const change = (patch: Partial<Choice>): void => void setChoice({ ...choice(), provider: provider(), model: model(), ...patch });
+  const change = (patch: Partial<Choice>): void =>
+    void setChoice({ ...choice(), provider: provider(), model: model(), ...patch });
 
   function chooseProvider(name: string): void {
     setChoice({ baseUrl: baseUrl(), provider: name });

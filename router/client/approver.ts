@@ -35,7 +35,9 @@ export class Approver {
     this.#current?.closed.abort();
     this.#current = undefined;
 
-    const next = open.find((each) => each.state === 'pending' && !this.#asked.has(each.id) && this.#options.isOurs(each));
+    const next = open.find(
+      (each) => each.state === 'pending' && !this.#asked.has(each.id) && this.#options.isOurs(each),
+    );
     if (!next) return;
     const current = { id: next.id, closed: new AbortController() };
     this.#current = current;

@@ -29,7 +29,8 @@ async function readObject(path: string): Promise<Record<string, unknown> | undef
 /** Where a hub started without flags keeps its data: its settings file may move that. */
 async function defaultDataDir(): Promise<string> {
   const usual = join(homedir(), '.simplex/hub');
-  const settings = (await readObject(join(usual, 'hub.config.jsonc'))) ?? (await readObject(join(usual, 'hub.config.json')));
+  const settings =
+    (await readObject(join(usual, 'hub.config.jsonc'))) ?? (await readObject(join(usual, 'hub.config.json')));
   return resolveFrom(usual, asString(settings?.dataDir));
 }
 
@@ -42,11 +43,12 @@ function isRunning(pid: unknown): boolean {
 }
 
 /** A hub's address and token. A token read from a data directory is only ever paired with that directory's address. */
-export async function findHub(location: HubLocation = {}): Promise<{ url: string; token: string }> {
+export async function findHub(location: HubLocation = {}): Promise<{ url: string; token: string; dataDir?: string }> {
   const url = location.url ?? (location.dataDir === undefined ? process.env.SIMPLEX_HUB_URL : undefined);
   if (url) {
     const parsed = URL.canParse(url) ? new URL(url) : undefined;
-    if (!parsed || !/^https?:$/.test(parsed.protocol)) throw new Error("the hub's URL must start with http:// or https://");
+    if (!parsed || !/^https?:$/.test(parsed.protocol))
+      throw new Error("the hub's URL must start with http:// or https://");
     // What `simplex-hub url` prints can be used as it is.
     const token = location.token ?? parsed.searchParams.get('token') ?? process.env.SIMPLEX_HUB_TOKEN ?? '';
     return { url: parsed.origin + parsed.pathname.replace(/\/*$/, '/'), token };
@@ -58,5 +60,5 @@ export async function findHub(location: HubLocation = {}): Promise<{ url: string
   if (!address || !isRunning(address.pid)) {
     throw new Error(`no hub is running in ${dataDir}; start one with "simplex-hub", or name another data directory`);
   }
-  return { url: asString(address.url), token: location.token ?? asString(address.token) };
+  return { url: asString(address.url), token: location.token ?? asString(address.token), dataDir };
 }

@@ -18,6 +18,8 @@ const PROBE_MS = 10_000;
 
 export type Hub = Connection & {
   url: string;
+  /** Where the hub was found; `undefined` if it was named by its URL. */
+  dataDir: string | undefined;
   /** Sends a prompt, hands its approvals to `onApproval`, and resolves when its run has ended. */
   prompt(request: Prompt): Promise<PromptOutcome>;
 };
@@ -34,9 +36,12 @@ async function probe(url: string, token: string): Promise<void> {
   });
   await response.body?.cancel();
   if (response.status === 401) {
-    throw new Error(`the hub at ${url} ${token ? 'refused the token' : 'needs a token'}; set SIMPLEX_HUB_TOKEN to its own`);
+    throw new Error(
+      `the hub at ${url} ${token ? 'refused the token' : 'needs a token'}; set SIMPLEX_HUB_TOKEN to its own`,
+    );
   }
-  if (response.status === 403) throw new Error(`the hub at ${url} does not answer to that name; see panel.allowedHosts`);
+  if (response.status === 403)
+    throw new Error(`the hub at ${url} does not answer to that name; see panel.allowedHosts`);
   if (!response.ok || !response.headers.get('content-type')?.includes('json')) {
     throw new Error(`${url} did not answer as a hub does (HTTP ${response.status})`);
   }
@@ -47,9 +52,9 @@ async function probe(url: string, token: string): Promise<void> {
  * keeps the process alive until it is closed.
  */
 export async function connect(options: HubLocation & Pick<ConnectOptions, 'onState'> = {}): Promise<Hub> {
-  const { url, token } = await findHub(options);
+  const { url, token, dataDir } = await findHub(options);
   await probe(url, token);
   const Socket = globalThis.WebSocket ?? (NodeWebSocket as unknown as typeof WebSocket);
   const connection = openSocket({ url, token, onState: options.onState, WebSocket: Socket });
-  return { ...connection, url, prompt: (request) => prompt(connection.client, request) };
+  return { ...connection, url, dataDir, prompt: (request) => prompt(connection.client, request) };
 }

@@ -61,10 +61,12 @@ export async function submit(client: HubClient, request: Prompt): Promise<{ requ
   const cursor = await unlessAborted(prepare(client, request), signal);
   signal?.throwIfAborted();
   const sending = client.session.send.mutate({ id, text, content, options }).catch(async (error: Error) => {
-    if (!errorCode(error)) throw new Error('the link to the hub dropped; the prompt may or may not run', { cause: error });
+    if (!errorCode(error))
+      throw new Error('the link to the hub dropped; the prompt may or may not run', { cause: error });
     // That the worker is not connected says less than why it is not.
-    const worker = errorCode(error) === 'PRECONDITION_FAILED' && (await client.session.get.query({ id })).process;
-    if (!worker || !worker.error) throw error;
+    if (errorCode(error) !== 'PRECONDITION_FAILED') throw error;
+    const { process: worker } = await client.session.get.query({ id });
+    if (!worker?.error) throw error;
     throw new Error([worker.error, worker.output ?? ''].join('\n').trimEnd(), { cause: error });
   });
   return { ...(await unlessAborted(sending, signal, CANCEL_WAIT_MS)), cursor };
@@ -90,7 +92,11 @@ function follow(client: HubClient, request: Prompt, run: RunTracker, cursor: num
     };
     // A prompt that waits behind another run cannot be taken back; it can only be cancelled once it begins.
     const cancel = (): void => {
-      giveUp ??= setTimeout(finish, CANCEL_WAIT_MS, 'the run did not end in time after being cancelled; it may still run');
+      giveUp ??= setTimeout(
+        finish,
+        CANCEL_WAIT_MS,
+        'the run did not end in time after being cancelled; it may still run',
+      );
       if (cancelSent || !run.outcome.runId) return;
       cancelSent = true;
       client.session.cancel.mutate({ id, runId: run.outcome.runId }).catch(() => {});
@@ -114,12 +120,13 @@ function follow(client: HubClient, request: Prompt, run: RunTracker, cursor: num
         onError: fail,
       });
     const approvals =
-      approver && client.approval.onChange.subscribe(undefined, { onData: (open) => approver.update(open), onError: onLost });
+      approver &&
+      client.approval.onChange.subscribe(undefined, { onData: (open) => approver.update(open), onError: onLost });
     const entries = client.session.onEvents.subscribe(
       { id, lastEventId: cursor },
       {
         onData({ data }) {
-          for (const entry of data.entries as Entry[]) {
+          for (const entry of data.entries) {
             try {
               if (run.add(entry) && !failure) onEntry?.(entry);
             } catch (error) {

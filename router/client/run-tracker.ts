@@ -81,7 +81,8 @@ export class RunTracker {
     const { outcome } = this;
     const isAnswer = readCalls(data.invokes).length === 0;
     outcome.answer = isAnswer ? readText(data.content) : '';
-    outcome.truncated = isAnswer && (Boolean(data.omitted_parts) || readContent(data.content).some((part) => part.truncated));
+    outcome.truncated =
+      isAnswer && (Boolean(data.omitted_parts) || readContent(data.content).some((part) => part.truncated));
     this.answerSource = data.answer_source;
 
     const cost = readCost(data.cost);

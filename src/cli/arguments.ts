@@ -1,4 +1,5 @@
-import { Command, CommanderError } from 'commander';
+import { Command, CommanderError, InvalidArgumentError } from 'commander';
+import { type HostPort, parseHostPort } from '../../protocol/settings.ts';
 
 /** A command whose errors read `simplex-hub: <message>`, and which never exits by itself. */
 export function defineCommand(name: string): Command {
@@ -16,4 +17,10 @@ export function parseArguments(command: Command, args: string[], usageExitCode: 
     if (!(error instanceof CommanderError)) throw error;
     return error.exitCode === 0 ? 0 : usageExitCode;
   }
+}
+
+export function hostPort(text: string): HostPort {
+  const parsed = parseHostPort(text);
+  if (!parsed) throw new InvalidArgumentError('Write HOST:PORT, or [IPv6]:PORT.');
+  return parsed;
 }

@@ -9,6 +9,13 @@ export const COMMANDS: Record<string, CommandEntry> = {
   serve: { summary: 'Run the hub (the default)', load: () => import('./serve.ts') },
   run: { summary: 'Run one prompt in a private hub and print the answer', load: () => import('./run/main.ts') },
   url: { summary: "Print the running hub's panel address, with its token", load: () => import('./url.ts') },
+  sessions: { summary: "List the running hub's sessions", load: () => import('./operate/sessions.ts') },
+  send: { summary: 'Send a prompt to a session and print the answer', load: () => import('./operate/send.ts') },
+  events: { summary: "Print or follow a session's log", load: () => import('./operate/events.ts') },
+  approvals: { summary: 'List the calls that wait for a decision', load: () => import('./operate/approvals.ts') },
+  approve: { summary: 'Approve waiting calls', load: async () => (await import('./operate/decide.ts')).approve },
+  deny: { summary: 'Deny waiting calls', load: async () => (await import('./operate/decide.ts')).deny },
+  doctor: { summary: 'Check the settings and this machine', load: () => import('./doctor/main.ts') },
   worker: { summary: 'Run the built-in worker for one session', load: () => import('./worker.ts') },
   'install-worker': { summary: 'Install the C++ worker from its releases', load: () => import('./install-worker.ts') },
 };

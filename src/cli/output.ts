@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { revealHidden } from '../../protocol/text.ts';
 import { systemCode } from '../errors.ts';
 
@@ -13,20 +12,21 @@ export function paint(text: string, colour: Colour | undefined): string {
   return colour && wanted ? `\x1b[${CODES[colour]}m${text}\x1b[0m` : text;
 }
 
-/** A reader that has had enough, such as `head`, ends the command quietly. Any other failure to write is an error. */
-export function endWhenOutputCloses(): void {
-  process.stdout.on('error', (error) => {
-    if (systemCode(error) !== 'EPIPE') console.error(`simplex-hub: cannot write the output: ${error.message}`);
-    process.exit(systemCode(error) === 'EPIPE' ? 0 : 1);
-  });
+/**
+ * Resolves once stdout has taken the lines, so a slow reader slows the command instead of filling its memory.
+ * Gives `false` if the reader has had enough, as `head` does; any other failure to write is an error.
+ */
+export async function printLines(lines: string[]): Promise<boolean> {
+  if (lines.length === 0) return true;
+  if (process.stdout.listenerCount('error') === 0) process.stdout.on('error', () => {});
+  const error = await new Promise<Error | null | undefined>((done) =>
+    process.stdout.write(`${lines.join('\n')}\n`, done),
+  );
+  if (error && systemCode(error) !== 'EPIPE') throw new Error(`cannot write the output: ${error.message}`);
+  return !error;
 }
 
-/** Resolves when stdout can take more, so a slow reader slows the command instead of filling its memory. */
-export async function printLines(lines: string[]): Promise<void> {
-  if (lines.length > 0 && !process.stdout.write(`${lines.join('\n')}\n`)) await once(process.stdout, 'drain');
-}
-
-export function printJson(value: unknown): Promise<void> {
+export function printJson(value: unknown): Promise<boolean> {
   return printLines([JSON.stringify(value, null, process.stdout.isTTY ? 2 : 0)]);
 }
 
@@ -40,7 +40,9 @@ export function tableLines(rows: Row[]): string[] {
   );
   const widths = (grid[0] ?? []).map((_, column) => Math.max(...grid.map((cells) => cells[column]?.width ?? 0)));
   return grid.flatMap((cells, index) => {
-    const padded = cells.map(({ shown, colour, width }, at) => paint(shown, colour) + ' '.repeat((widths[at] ?? 0) - width));
+    const padded = cells.map(
+      ({ shown, colour, width }, at) => paint(shown, colour) + ' '.repeat((widths[at] ?? 0) - width),
+    );
     const detail = rows[index]?.detail;
     return [padded.join('  ').trimEnd(), ...(detail ? [detail] : [])];
   });

@@ -1,6 +1,5 @@
 import { spawn } from 'node:child_process';
-import { type Command, InvalidArgumentError, Option } from 'commander';
-import { type HostPort, parseHostPort } from '../../protocol/settings.ts';
+import { type Command, Option } from 'commander';
 import { errorMessage } from '../../protocol/text.ts';
 import { VERSION } from '../../protocol/version.ts';
 import { mountRouter } from '../../router/mount.ts';
@@ -8,17 +7,11 @@ import { panelUrlWithToken } from '../config/address-file.ts';
 import { loadSettings, type SettingsFlags } from '../config/settings.ts';
 import { type Hub, startHub } from '../hub.ts';
 import { createLogger, LOG_LEVELS, type Logger, type LogLevel } from '../logger.ts';
-import { defineCommand, parseArguments } from './arguments.ts';
+import { defineCommand, hostPort, parseArguments } from './arguments.ts';
 import { COMMANDS } from './commands.ts';
 import { onInterrupt } from './interrupt.ts';
 
 type ServeFlags = SettingsFlags & { verbose?: boolean; logLevel?: LogLevel; open?: boolean; keepWorkers?: boolean };
-
-function hostPort(text: string): HostPort {
-  const parsed = parseHostPort(text);
-  if (!parsed) throw new InvalidArgumentError('Write HOST:PORT, or [IPv6]:PORT.');
-  return parsed;
-}
 
 function token(text: string): string {
   if (!/^[\x21-\x7e]*$/.test(text)) throw new Error('--panel-token must be printable ASCII without spaces');

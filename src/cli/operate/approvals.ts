@@ -1,6 +1,6 @@
 import type { Approval } from '../../../protocol/approvals.ts';
 import { callText } from '../entry-text.ts';
-import { endWhenOutputCloses, headings, printJson, printLines, type Row, roughly, tableLines } from '../output.ts';
+import { headings, printJson, printLines, type Row, roughly, tableLines } from '../output.ts';
 import { hubCommand, withHub } from './command.ts';
 
 export const SHORT_ID_LENGTH = 8;
@@ -8,7 +8,12 @@ export const SHORT_ID_LENGTH = 8;
 function rowOf({ id, family, sessionId, state, receivedAt, deadlineAt, call }: Approval): Row {
   const times = [roughly(Date.now() - receivedAt), roughly(deadlineAt - Date.now())];
   return {
-    cells: [{ text: id.slice(0, SHORT_ID_LENGTH), colour: 'yellow' }, [...family, sessionId].join(' > '), state, ...times],
+    cells: [
+      { text: id.slice(0, SHORT_ID_LENGTH), colour: 'yellow' },
+      [...family, sessionId].join(' > '),
+      state,
+      ...times,
+    ],
     detail: callText(call).replace(/^/gm, '  '),
   };
 }
@@ -20,13 +25,12 @@ export function main(args: string[]): Promise<number> {
   ])
     .argument('[session]', 'only those of this session and its subagents')
     .option('--json', 'print an array of whole approvals');
-  endWhenOutputCloses();
 
   return withHub(command, args, async ({ client }) => {
     const [id] = command.args;
     // A misspelt session must not pass for one with nothing waiting.
     if (id !== undefined) await client.session.get.query({ id });
-    const all = (await client.approval.list.query()) as Approval[];
+    const all = await client.approval.list.query();
     const open = all.filter(({ family, sessionId }) => id === undefined || sessionId === id || family.includes(id));
     const top = headings('APPROVAL', 'SESSION', 'STATE', 'WAITING', 'EXPIRES IN');
     if (command.opts().json) await printJson(open);

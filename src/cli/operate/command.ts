@@ -10,7 +10,10 @@ type Where = { config?: string; dataDir?: string; url?: string };
 
 /** A command that talks to a running hub, with the flags that say which one. */
 export function hubCommand(name: string, description: string, examples: string[]): Command {
-  const url = new Option('--url <url>', 'a hub elsewhere, with its token in SIMPLEX_HUB_TOKEN (default: SIMPLEX_HUB_URL)');
+  const url = new Option(
+    '--url <url>',
+    'a hub elsewhere, with its token in SIMPLEX_HUB_TOKEN (default: SIMPLEX_HUB_URL)',
+  );
   return defineCommand(name)
     .description(description)
     .option('-c, --config <file>', "the hub's settings file")

@@ -1,7 +1,7 @@
 import type { Approval, Decision } from '../../../protocol/approvals.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { callText, inert } from '../entry-text.ts';
-import { endWhenOutputCloses, printJson, printLines } from '../output.ts';
+import { printJson, printLines } from '../output.ts';
 import { SHORT_ID_LENGTH } from './approvals.ts';
 import { hubCommand, withHub } from './command.ts';
 
@@ -23,11 +23,10 @@ function decide(name: string, decision: Decision, args: string[]): Promise<numbe
     .argument('<approval...>', 'ids, or the first characters of each')
     .option('--reason <text>', 'recorded with the decision and sent to the worker')
     .option('--json', 'print an array of the decisions made');
-  endWhenOutputCloses();
 
   return withHub(command, args, async ({ client }) => {
     const { reason, json } = command.opts<{ reason?: string; json?: boolean }>();
-    const open = (await client.approval.list.query()) as Approval[];
+    const open = await client.approval.list.query();
     const made: { id: string; decision: Decision; sessionId?: string; call?: Approval['call'] }[] = [];
     for (const given of command.args) {
       try {
@@ -41,7 +40,10 @@ function decide(name: string, decision: Decision, args: string[]): Promise<numbe
       }
     }
     if (json) await printJson(made);
-    else await printLines(made.map(({ id, call }) => `${decision} ${id.slice(0, SHORT_ID_LENGTH)} ${call ? callText(call) : ''}`));
+    else
+      await printLines(
+        made.map(({ id, call }) => `${decision} ${id.slice(0, SHORT_ID_LENGTH)} ${call ? callText(call) : ''}`),
+      );
     return made.length === command.args.length ? 0 : 1;
   });
 }

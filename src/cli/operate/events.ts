@@ -2,7 +2,7 @@ import { InvalidArgumentError, Option } from 'commander';
 import type { Entry } from '../../../protocol/entries.ts';
 import { errorCode, type HubClient } from '../../../router/client/core.ts';
 import { entryText } from '../entry-text.ts';
-import { endWhenOutputCloses, paint, printLines } from '../output.ts';
+import { paint, printLines } from '../output.ts';
 import { hubCommand, withHub } from './command.ts';
 
 const PAGE_ENTRIES = 2000;
@@ -25,7 +25,11 @@ function textLines(entry: Entry): string[] {
 async function tailCursor(client: HubClient, id: string, count: number): Promise<number> {
   let before: number | undefined;
   for (let wanted = count + 1; wanted > 0; ) {
-    const { entries, hasOlder } = await client.session.events.query({ id, before, limit: Math.min(wanted, PAGE_ENTRIES) });
+    const { entries, hasOlder } = await client.session.events.query({
+      id,
+      before,
+      limit: Math.min(wanted, PAGE_ENTRIES),
+    });
     wanted -= entries.length;
     before = entries[0]?.cursor;
     if (wanted > 0 && !hasOlder) return 0;
@@ -43,7 +47,7 @@ function nextBatch(client: HubClient, id: string, after: number): Promise<Entry[
       { id, lastEventId: after },
       {
         onData({ data }) {
-          resolve(data.entries as Entry[]);
+          resolve(data.entries);
           subscription.unsubscribe();
         },
         onError: (error) => (errorCode(error) === 'NOT_FOUND' ? resolve(undefined) : reject(error)),
@@ -65,14 +69,13 @@ export function main(args: string[]): Promise<number> {
     .addOption(new Option('--tail <count>', 'start with the newest entries').argParser(wholeNumber).conflicts('after'))
     .option('--json', 'print JSON Lines, even on a terminal')
     .addOption(new Option('--text', 'print text, even into a pipe').conflicts('json'));
-  endWhenOutputCloses();
 
   return withHub(command, args, async ({ client }) => {
     const [id = ''] = command.args;
     const flags = command.opts<Flags>();
     const asText = flags.text ?? (process.stdout.isTTY && !flags.json);
     let after = flags.tail === undefined ? flags.after : await tailCursor(client, id, flags.tail);
-    const print = (entries: Entry[]): Promise<void> => {
+    const print = (entries: Entry[]): Promise<boolean> => {
       after = entries.at(-1)?.cursor ?? after;
       return printLines(entries.flatMap((entry) => (asText ? textLines(entry) : JSON.stringify(entry))));
     };
@@ -82,13 +85,13 @@ export function main(args: string[]): Promise<number> {
         // The link dropped, and the subscription below takes over.
         if (!flags.follow || errorCode(error)) throw error;
       });
-      await print((page?.entries ?? []) as Entry[]);
+      if (!(await print(page?.entries ?? []))) return 0;
       hasNewer = page?.hasNewer ?? false;
     }
     while (flags.follow) {
       const entries = await nextBatch(client, id, after);
       if (!entries) throw new Error(`session "${id}" was deleted`);
-      await print(entries);
+      if (!(await print(entries))) break;
     }
     return 0;
   });

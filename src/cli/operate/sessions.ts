@@ -1,8 +1,11 @@
 import type { Session } from '../../../protocol/session.ts';
-import { type Colour, endWhenOutputCloses, headings, printJson, printLines, type Row, roughly, tableLines } from '../output.ts';
+import { type Colour, headings, printJson, printLines, type Row, roughly, tableLines } from '../output.ts';
 import { hubCommand, withHub } from './command.ts';
 
-function stateOf({ pendingApprovals, connected, activeRunId, process: worker }: Session): { text: string; colour?: Colour } {
+function stateOf({ pendingApprovals, connected, activeRunId, process: worker }: Session): {
+  text: string;
+  colour?: Colour;
+} {
   if (pendingApprovals > 0) return { text: 'needs-approval', colour: 'yellow' };
   if (worker?.state === 'stopping') return { text: 'stopping' };
   if (connected) return activeRunId ? { text: 'working', colour: 'green' } : { text: 'idle' };
@@ -21,7 +24,6 @@ export function main(args: string[]): Promise<number> {
     'simplex-hub sessions',
     "simplex-hub sessions --json | jq -r '.[] | select(.connected) | .id'",
   ]).option('--json', 'print an array of whole sessions');
-  endWhenOutputCloses();
 
   return withHub(command, args, async ({ client }) => {
     const sessions = await client.session.list.query();

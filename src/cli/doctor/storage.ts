@@ -1,0 +1,70 @@
+import { accessSync, constants, existsSync, readdirSync, statfsSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { configKindSchema } from '../../../protocol/launch-config.ts';
+import { errorMessage } from '../../../protocol/text.ts';
+import { checkConfig } from '../../config/library.ts';
+import { MAX_CONFIG_BYTES, valueOrThrow } from '../../config/problems.ts';
+import { shellQuote } from '../../install/bashrc.ts';
+import { checkExisting } from '../../store/database.ts';
+import { MIGRATIONS } from '../../store/migrations.ts';
+import { isDirectory, readText } from '../../util/files.ts';
+import { type Finding, findingsFor } from './finding.ts';
+
+const LOW_SPACE_MIB = 256;
+
+function nearestExisting(path: string): string {
+  return existsSync(path) ? path : nearestExisting(dirname(path));
+}
+
+export function checkDataDirectory(dataDir: string): Finding[] {
+  const { ok, warn, fail } = findingsFor('data directory');
+  const existing = nearestExisting(dataDir);
+  if (!isDirectory(existing))
+    return [fail(`${existing} is not a directory`, 'move it away, or choose another --data-dir')];
+  try {
+    accessSync(existing, constants.R_OK | constants.W_OK | constants.X_OK);
+  } catch {
+    return [fail(`you cannot write to ${existing}`, 'give your user access to it, or choose another --data-dir')];
+  }
+
+  const findings: Finding[] = [];
+  const { bavail, bsize } = statfsSync(existing);
+  const freeMib = Math.floor((bavail * bsize) / 2 ** 20);
+  if (freeMib < LOW_SPACE_MIB) {
+    findings.push(
+      warn(`only ${freeMib} MiB are free at ${existing}`, 'free some space, such as by deleting old sessions'),
+    );
+  }
+  if (existing === dataDir && statSync(dataDir).mode & 0o077) {
+    findings.push(warn(`other users can look into ${dataDir}`, `chmod 700 ${shellQuote(dataDir)}`));
+  }
+  const database = join(dataDir, 'hub.db');
+  try {
+    if (existsSync(database)) checkExisting(database, MIGRATIONS.length);
+  } catch (error) {
+    findings.push(
+      fail(`${database}: ${errorMessage(error)}`, 'restore it from a backup, or move it away to start empty'),
+    );
+  }
+  return findings.length > 0 ? findings : [ok(existing === dataDir ? dataDir : `${dataDir} will be created`)];
+}
+
+/** The library's files, which can be edited behind the hub's back. */
+export function checkSavedConfigurations(dataDir: string): Finding[] {
+  const { ok, warn } = findingsFor('configurations');
+  const files = configKindSchema.options.flatMap((kind) => {
+    const folder = join(dataDir, 'configs', kind);
+    const names = isDirectory(folder) ? readdirSync(folder) : [];
+    const extension = kind === 'launch' ? '.jsonc' : '.yaml';
+    return names.filter((name) => name.endsWith(extension)).map((name) => ({ kind, path: join(folder, name) }));
+  });
+  const faults = files.flatMap(({ kind, path }) => {
+    try {
+      valueOrThrow(path, checkConfig(kind, readText(path, MAX_CONFIG_BYTES) ?? ''));
+      return [];
+    } catch (error) {
+      return [warn(errorMessage(error), "correct the file, in an editor or the panel's configuration page")];
+    }
+  });
+  return faults.length > 0 ? faults : [ok(files.length > 0 ? `${files.length} saved, all valid` : 'none saved yet')];
+}

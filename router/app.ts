@@ -1,6 +1,7 @@
 import { approvalRouter } from './approval.ts';
 import { configRouter } from './config.ts';
 import { hubRouter } from './hub.ts';
+import { planRouter } from './plan.ts';
 import { sessionRouter } from './session.ts';
 import { router } from './trpc.ts';
 
@@ -10,6 +11,7 @@ export const appRouter = router({
   session: sessionRouter,
   approval: approvalRouter,
   config: configRouter,
+  plan: planRouter,
 });
 
 export type AppRouter = typeof appRouter;

@@ -5,9 +5,9 @@ import { addressFilePath, type HubAddress, readAddressFile, resolvePanelToken } 
 import { authority } from './config/endpoints.ts';
 import { HubError } from './errors.ts';
 import { bindListeners } from './http/bind.ts';
-import { refuseUpgrade, sendText } from './http/listener.ts';
 import { mainRoutes, type OperatorApi } from './http/main-routes.ts';
 import { isAlive } from './launch/process-record.ts';
+import { toolRoutes } from './link/tool-listener.ts';
 import type { Logger } from './logger.ts';
 import { tryLock } from './platform/lock.ts';
 import { createServices, type Services } from './services.ts';
@@ -70,10 +70,7 @@ export async function startHub({ settings: given, logger, mount, tethered = fals
 
   const api = cleanup.adopt(mount(services), (mounted) => mounted.close());
   main.serve(mainRoutes(services, api));
-  tools.serve({
-    request: (_request, response) => sendText(response, 404, 'Not found'),
-    upgrade: ({ socket }) => refuseUpgrade(socket, 404),
-  });
+  tools.serve(toolRoutes(services));
 
   const url = `http://${authority(addresses.main)}/`;
   const address = {

@@ -16,6 +16,8 @@ import { Queries } from './link/queries.ts';
 import { Streams } from './link/stream.ts';
 import { WorkerGate } from './link/worker-gate.ts';
 import type { Logger } from './logger.ts';
+import { Plans } from './plans/plans.ts';
+import { planRoutes } from './plans/routes.ts';
 import { Lifecycle } from './sessions/lifecycle.ts';
 import { Log } from './sessions/log.ts';
 import { Sessions } from './sessions/registry.ts';
@@ -86,6 +88,9 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   const planContext = { dataDir, keys, environment };
   const lifecycle = new Lifecycle({ sessions, files, supervisor, stopper, links, planContext, cwd: process.cwd() });
 
+  const plans = new Plans();
+  const remoteRoutes = new Map(Object.entries(planRoutes(plans)));
+
   return {
     settings,
     logger,
@@ -108,6 +113,8 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     approvals,
     supervisor,
     lifecycle,
+    plans,
+    remoteRoutes,
   };
 }
 

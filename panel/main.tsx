@@ -1,6 +1,8 @@
 import './ui/base.css';
 import { render } from 'solid-js/web';
 import { App } from './app/App.tsx';
+import { loadPopupsOnFirstTouch } from './ui/load-popups.ts';
 
+loadPopupsOnFirstTouch();
 const root = document.getElementById('panel');
 if (root) render(() => <App />, root);

@@ -3,7 +3,7 @@ import BellOff from 'lucide-solid/icons/bell-off';
 import LogOut from 'lucide-solid/icons/log-out';
 import Settings from 'lucide-solid/icons/settings';
 import { type JSX, Show } from 'solid-js';
-import { Menu, MenuChoices, MenuItem, MenuSeparator } from '../ui/Menu.tsx';
+import { Menu, MenuChoices, MenuItem } from '../ui/Menu.tsx';
 import { usePanel } from './context.ts';
 import { THEMES } from './theme.ts';
 
@@ -12,7 +12,7 @@ export function SettingsMenu(): JSX.Element {
   return (
     <Menu button={{ 'aria-label': 'Settings', 'data-icon': true }} face={<Settings />} placement="top-end">
       <MenuChoices label="Theme" choices={THEMES} value={theme.name()} onChange={theme.choose} />
-      <MenuSeparator />
+      <hr />
       <MenuItem icon={notifications.enabled() ? BellOff : Bell} onSelect={notifications.toggle}>
         {notifications.toggleLabel()}
       </MenuItem>

@@ -1,7 +1,9 @@
-import { Tooltip } from '@kobalte/core/tooltip';
-import { type ComponentProps, type JSX, splitProps } from 'solid-js';
-import { overlayHost } from './overlay-host.ts';
+import { type ComponentProps, createSignal, createUniqueId, type JSX, onCleanup, Show, splitProps } from 'solid-js';
+import { Dynamic } from 'solid-js/web';
+import { popups } from './load-popups.ts';
 import './controls.css';
+
+const TIP_AFTER_MS = 400;
 
 export type ButtonProps = Omit<ComponentProps<'button'>, 'onClick' | 'disabled' | 'type'> & {
   variant?: 'primary' | 'secondary' | 'ghost' | 'danger';
@@ -15,22 +17,51 @@ export type ButtonProps = Omit<ComponentProps<'button'>, 'onClick' | 'disabled' 
 
 export function Button(props: ButtonProps): JSX.Element {
   const [own, rest] = splitProps(props, ['variant', 'size', 'type', 'tip', 'blocked', 'onClick', 'class']);
+  const tipId = createUniqueId();
+  const [tipAnchor, setTipAnchor] = createSignal<HTMLElement>();
   const tip = (): string | undefined => own.blocked || own.tip;
+  let timer: ReturnType<typeof setTimeout> | undefined;
+
+  function hideTip(): void {
+    clearTimeout(timer);
+    setTipAnchor(undefined);
+  }
+  function showTipSoon(button: HTMLElement): void {
+    clearTimeout(timer);
+    timer = setTimeout(setTipAnchor, TIP_AFTER_MS, button);
+  }
+  onCleanup(() => clearTimeout(timer));
+
   return (
-    <Tooltip disabled={!tip()} openDelay={400} closeDelay={0} gutter={6} placement="top">
-      <Tooltip.Trigger
-        {...(rest as object)}
+    <>
+      <button
+        {...rest}
         type={own.type ?? 'button'}
         class={`button ${own.class ?? ''}`}
         data-variant={own.variant ?? 'secondary'}
         data-size={own.size}
         aria-disabled={own.blocked ? true : undefined}
-        onClick={(event: MouseEvent) => (own.blocked ? event.preventDefault() : own.onClick?.(event))}
+        aria-describedby={tip() && tipAnchor() ? tipId : undefined}
+        onPointerEnter={(event) => event.pointerType === 'mouse' && showTipSoon(event.currentTarget)}
+        onFocus={({ currentTarget: button }) => button.matches(':focus-visible') && showTipSoon(button)}
+        onPointerLeave={hideTip}
+        onBlur={hideTip}
+        onClick={(event) => {
+          hideTip();
+          if (!own.blocked) return own.onClick?.(event);
+          event.preventDefault();
+          // A finger cannot hover, so a tap shows the reason too.
+          setTipAnchor(event.currentTarget);
+        }}
       />
-      <Tooltip.Portal mount={overlayHost()}>
-        <Tooltip.Content class="tooltip">{tip()}</Tooltip.Content>
-      </Tooltip.Portal>
-    </Tooltip>
+      <Show when={tip() ? tipAnchor() : undefined} keyed>
+        {(anchor) => (
+          <Dynamic component={popups()?.TooltipPopup} id={tipId} anchor={anchor} onClose={hideTip}>
+            {tip()}
+          </Dynamic>
+        )}
+      </Show>
+    </>
   );
 }
 

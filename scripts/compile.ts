@@ -4,7 +4,7 @@ import { $, Glob } from 'bun';
 
 export const root: string = join(import.meta.dir, '..');
 
-const PANEL_INPUTS = '{panel,protocol,router/client}/**';
+const PANEL_INPUTS = '{panel,protocol,router}/**';
 
 function changedSince(output: string, inputs: string): boolean {
   if (!existsSync(output)) return true;

@@ -122,7 +122,7 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
       <Show when={reason() !== null}>
         <input
           ref={(input) => queueMicrotask(() => input.focus())}
-          class="approval-reason input"
+          class="approval-reason text-input"
           aria-label="Reason for denying"
           placeholder="Tell the agent why, then press Enter"
           maxLength={MAX_REASON_LENGTH}
@@ -147,26 +147,19 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
           </Show>
         </span>
         <Show when={reason() === null}>
+          <kbd class="approval-keys">A approves · D denies · R adds a reason</kbd>
           <Button variant="ghost" aria-keyshortcuts="R" onClick={() => setReason('')}>
-            Add reason <KeyHint name="R" />
+            Add reason
           </Button>
         </Show>
         <Button aria-keyshortcuts="D" blocked={blocked()} onClick={() => decide('denied')}>
-          Deny <KeyHint name="D" />
+          Deny
         </Button>
         <Button variant="primary" aria-keyshortcuts="A" blocked={blocked()} onClick={() => decide('approved')}>
-          Approve <KeyHint name="A" />
+          Approve
         </Button>
       </div>
     </article>
-  );
-}
-
-function KeyHint(props: { name: string }): JSX.Element {
-  return (
-    <span class="key-hint" aria-hidden="true">
-      {props.name}
-    </span>
   );
 }
 

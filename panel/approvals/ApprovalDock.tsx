@@ -19,7 +19,7 @@ export function ApprovalDock(props: { sessionId: string }): JSX.Element {
   const step = (by: number): void => void setChosenId(open().at((index() + by) % open().length)?.id);
   let dock: HTMLDivElement | undefined;
 
-  onShortcut('.', () => focusCard(dock));
+  onShortcut('j', () => focusCard(dock));
 
   function leave(cause: 'closed' | 'escape'): void {
     if (cause === 'closed' && focusCard(dock)) return;
@@ -31,12 +31,12 @@ export function ApprovalDock(props: { sessionId: string }): JSX.Element {
   return (
     <div ref={dock} class="approval-dock">
       <span class="sr-only" role="status">
-        {open().length > 0 && `${open().length} to approve. Press ${shortcutLabel('.')} to review.`}
+        {open().length > 0 && `${open().length} to approve. Press ${shortcutLabel('J')} to review.`}
       </span>
       <Show when={open()[index()]} keyed>
         {(approval) => (
           <ApprovalCard approval={approval} onStep={step} onLeave={leave}>
-            <kbd class="approval-shortcut">{shortcutLabel('.')} to review</kbd>
+            <kbd class="approval-shortcut">{shortcutLabel('J')} to review</kbd>
             <Show when={open().length > 1}>
               <IconButton label="Previous approval" onClick={() => step(-1)}>
                 <ChevronLeft />

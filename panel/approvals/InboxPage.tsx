@@ -16,7 +16,7 @@ const MAX_CARDS = 50;
 export default function InboxPage(): JSX.Element {
   const { hub, notifications, phone } = usePanel();
   let list: HTMLDivElement | undefined;
-  onShortcut('.', () => focusCard(list));
+  onShortcut('j', () => focusCard(list));
   onMount(() => phone() || focusCard(list));
 
   return (
@@ -56,7 +56,7 @@ export default function InboxPage(): JSX.Element {
               <p class="muted">{hub.approvals.length - MAX_CARDS} more appear as you decide these.</p>
             </Show>
             <p class="inbox-keys muted small">
-              {shortcutLabel('.')} goes to the first approval. J and K move, A approves, D denies, R adds a reason.
+              {shortcutLabel('J')} goes to the first approval. J and K move, A approves, D denies, R adds a reason.
             </p>
           </div>
         </Show>

@@ -66,7 +66,7 @@ export function AttachmentList(props: { draft: Draft }): JSX.Element {
   const { attachments, setAttachments } = props.draft;
   return (
     <Show when={attachments().length > 0}>
-      <ul class="attachments" aria-label="Attachments">
+      <ul class="draft-attachments" aria-label="Attachments">
         <For each={attachments()}>
           {(attachment) => (
             <li class="row">

@@ -40,7 +40,7 @@ export function Events(props: SessionViewProps): JSX.Element {
     <>
       <div class="inspector-tools row">
         <input
-          class="input"
+          class="text-input"
           type="search"
           aria-label="Filter events"
           placeholder="Filter by name"

@@ -11,6 +11,10 @@ export function SessionRow(props: { session: Session }): JSX.Element {
   const { route, unread } = usePanel();
   const state = createMemo(() => sessionState(props.session));
   const open = (): boolean => route().page === 's' && route().path[0] === props.session.id;
+  const detail = (): string | undefined =>
+    [folderName(props.session.spec.workspace ?? ''), props.session.spec.model].find(
+      (text) => text && text !== props.session.id,
+    );
   return (
     <li class="session-row" data-tone={STATE_LOOKS[state()].tone} data-unread={unread.has(props.session) || undefined}>
       <a class="nav-link row" href={sessionHref(props.session.id)} aria-current={open() ? 'page' : undefined}>
@@ -19,7 +23,7 @@ export function SessionRow(props: { session: Session }): JSX.Element {
           <div class="session-name truncate">{props.session.id}</div>
           <div class="truncate muted small">
             <span class="toned">{STATE_LABELS[state()]}</span>
-            <Show when={props.session.spec.workspace}>{(path) => ` · ${folderName(path())}`}</Show>
+            {detail() && ` · ${detail()}`}
           </div>
         </div>
         <Show

@@ -28,7 +28,7 @@ export function TextField(
     <Field id={id} label={own.label} hint={own.hint}>
       <input
         id={id}
-        class="input"
+        class="text-input"
         autocomplete="off"
         autocapitalize="off"
         spellcheck={false}
@@ -54,7 +54,7 @@ export function SelectField(
       <div class="select">
         <select
           id={id}
-          class="input"
+          class="text-input"
           aria-describedby={props.hint && `${id}-hint`}
           onChange={(event) => props.onValue(event.currentTarget.value)}
         >

@@ -2,9 +2,9 @@ import { onCleanup } from 'solid-js';
 
 const APPLE = /Mac|iPhone|iPad/.test(navigator.userAgent);
 
-/** How a shortcut is written on this platform: "⌘K" or "Ctrl K". */
+/** How a shortcut is written on this platform: "⌘K" or "Ctrl+K". */
 export function shortcutLabel(key: string): string {
-  return APPLE ? `⌘${key}` : `Ctrl ${key}`;
+  return APPLE ? `⌘${key}` : `Ctrl+${key}`;
 }
 
 /** Safari ends a composition before it reports the key that ended it, and marks that key only by its code. */

@@ -5,7 +5,13 @@
 import type { AnyTRPCProcedure, inferProcedureInput, inferProcedureOutput } from '@trpc/server';
 import type { AppRouter } from '../router/app.ts';
 
-type Spelled<Value> = Value extends object ? { [Key in keyof Value]: Spelled<Value[Key]> } : Value;
+/** The same type without its names. Remapping keys and boxing members make the compiler forget where they came from. */
+type Spelled<Value> = unknown extends Value ? Value : Boxed<Value>[0];
+type Boxed<Value> = Value extends readonly unknown[]
+  ? [{ [Index in keyof Value]: Spelled<Value[Index]> }]
+  : Value extends object
+    ? [{ [Key in keyof Value as `${Key & string}`]: Spelled<Value[Key]> }]
+    : [Value];
 type Yielded<Value> = Value extends AsyncIterable<infer Item> ? Item : Value;
 
 type Described<Routes> = Routes extends AnyTRPCProcedure
@@ -16,9 +22,7 @@ type Described<Routes> = Routes extends AnyTRPCProcedure
     }
   : { [Name in keyof Routes]: Described<Routes[Name]> };
 
-declare function describe(): {
-  routes: Described<AppRouter['_def']['record']>;
-  errorShape: Spelled<AppRouter['_def']['_config']['$types']['errorShape']>;
-};
+declare function describe<Routes, Shape>(): { routes: Described<Routes>; errorShape: Spelled<Shape> };
 
-export const api = describe();
+// An inferred type is written out in full, where an annotation would be copied as it stands.
+export const api = describe<AppRouter['_def']['record'], AppRouter['_def']['_config']['$types']['errorShape']>();

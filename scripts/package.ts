@@ -6,7 +6,7 @@ import { buildPanel, root } from './compile.ts';
 import { thirdPartyNotices } from './release-notices.ts';
 
 const dist = join(root, 'dist');
-const RELATIVE_IMPORT = /(?<=(?:from |import\()['"])\.[^'"]*(?=\.ts['"])/g;
+const RELATIVE_IMPORT = /(?<=(?:from |import\()['"])(\.[^'"]*)\.[jt]s(?=['"])/g;
 
 const PUBLISHED_ROUTER = `import type * as trpc from '@trpc/server';
 import type { api } from '../scripts/package-api.ts';
@@ -33,8 +33,9 @@ function publishTypes(emitted: string, module: string, done = new Set<string>())
   const text = module === 'router/app' ? PUBLISHED_ROUTER : readFileSync(join(emitted, `${module}.d.ts`), 'utf8');
   const path = join(dist, 'types', `${module}.d.ts`);
   mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(path, text.replace(/((?:from |import\()['"]\.[^'"]*)\.ts(['"])/g, '$1.js$2'));
-  for (const [imported] of text.matchAll(RELATIVE_IMPORT)) publishTypes(emitted, join(dirname(module), imported), done);
+  writeFileSync(path, text.replace(RELATIVE_IMPORT, '$1.js'));
+  for (const [, imported = ''] of text.matchAll(RELATIVE_IMPORT))
+    publishTypes(emitted, join(dirname(module), imported), done);
 }
 
 async function buildTypes(): Promise<void> {

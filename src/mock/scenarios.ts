@@ -6,6 +6,7 @@ import type { Reply, Turn } from './turn.ts';
 
 export type ScenarioOptions = { slowMs: number; toolCommand: string };
 
+const SUMMARY = 'Summary: the user tried the offline mock model, and no work is pending.';
 const PLAN_STEPS = ['Read the request', 'Write a plan', 'Report back'];
 
 function planWith(done: number): NonNullable<Reply['calls']> {
@@ -29,8 +30,10 @@ function needing(tool: string, turn: Turn, reply: () => Reply): Reply {
 
 export function act(scenario: Exclude<MockScenario, 'error'>, turn: Turn, options: ScenarioOptions): Reply {
   const delayMs = scenario === 'slow' ? options.slowMs : 0;
-  if (turn.tools.length === 0) {
-    return { text: 'Summary: the user tried the offline mock model, and no work is pending.', delayMs };
+  if (turn.tools.length === 0) return { text: SUMMARY, delayMs };
+  // Starting the scenario over on the worker's prompt to resume would compact again, without end.
+  if (turn.system.includes(SUMMARY) && /\bsummary\b/i.test(turn.prompt)) {
+    return { text: 'I resumed from the summary, and nothing is left to do.', delayMs };
   }
   switch (scenario) {
     case 'auto':

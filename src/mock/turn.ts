@@ -12,7 +12,7 @@ export type ToolUse = {
 };
 
 /** The last user message and what has happened since. A scenario decides from this alone, so the mock has no state. */
-export type Turn = { prompt: string; uses: ToolUse[]; tools: string[] };
+export type Turn = { system: string; prompt: string; uses: ToolUse[]; tools: string[] };
 
 export type Reply = {
   text: string;
@@ -50,6 +50,7 @@ export function readTurn(request: JsonObject): Turn {
     });
   }
   return {
+    system: textOf(messages.find((message) => message.role === 'system')?.content),
     prompt: textOf(messages[start]?.content),
     uses,
     tools: asArray(request.tools).map((tool) => asString(asObject(asObject(tool).function).name)),

@@ -1,15 +1,16 @@
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { clipBytes } from '../../../protocol/text.ts';
 import type { Settings } from '../settings/load.ts';
 import type { Section } from '../state/snapshot.ts';
 import { readRegularFile } from '../tools/files.ts';
-import type { Workspace } from '../tools/workspace.ts';
+import { realPath, type Workspace } from '../tools/workspace.ts';
 
 const MAX_INSTRUCTION_BYTES = 32 * 1024;
 
 async function projectInstructions(path: string, workspace: Workspace): Promise<string> {
   // A repository could link this name to a private file, which would then go to the provider unasked.
-  if (workspace.securityOf([path]) !== 'trusted') return '';
+  const linked = realPath(path) !== join(realPath(dirname(path)), basename(path));
+  if (linked && workspace.securityOf([path]) !== 'trusted') return '';
   const text = new TextDecoder().decode(await readRegularFile(path).catch(() => undefined)).replaceAll('\r\n', '\n');
   const kept = clipBytes(text, MAX_INSTRUCTION_BYTES);
   return kept === text ? text : `${kept}\n\n[The file goes on. Read the rest from ${path}.]`;

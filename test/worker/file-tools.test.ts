@@ -1,0 +1,157 @@
+import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { fieldsOf, prepareBench, startBench, writeFiles } from './support/bench.ts';
+import { call, command } from './support/provider.ts';
+
+const edit = (path, old_text, new_text) => call('str_replace_edit', { path, old_text, new_text, context_lines: 1 });
+const read = (path, more = {}) => call('read_text', { path, ...more });
+
+test('read_text reads by lines or bytes in each format, within its limit', async () => {
+  const bench = await startBench({
+    files: { a: 'één\ntwee\ndrie', wide: 'x'.repeat(100_000), raw: Buffer.of(255, 0) },
+  });
+  const results = await bench.use(
+    read('a', { start: 1, count: 1, format: null }),
+    read('a', { start: 1, format: 'line_index' }),
+    read('a', { count: 1, format: 'byte_range' }),
+    read('a', { mode: 'bytes', count: 2, format: 'hex_escaped' }),
+    read('wide'),
+    read('raw'),
+  );
+  expect(results.map(fieldsOf)).toMatchObject([
+    { text: 'twee\n', total_lines: '3', total_bytes: '15', lines_read: '1', reached_end: 'false' },
+    { text: '1 | twee\n2 | drie', reached_end: 'true' },
+    { text: '[0, 6) | één\n' },
+    { text: '\\xc3\\xa9', display_replaced: 'false' },
+    { text: 'x'.repeat(65_536), output_truncated: 'true' },
+    { display_replaced: 'true' },
+  ]);
+  const failures = await bench.use(command('mkfifo pipe'), read('pipe'), read('.'), read('absent'));
+  expect(failures.slice(1).map((result) => result.extras.error.message)).toEqual([
+    'pipe is not a regular file',
+    '. is a directory',
+    'absent does not exist',
+  ]);
+});
+
+test('an edit keeps mode, links, line endings and every byte that it does not touch', async () => {
+  const legacy = Buffer.from('caf\xe9\nold\n', 'latin1');
+  const files = { 'run.sh': '\uFEFFone\r\ntwo\r\nthree\r\n', mixed: 'a\r\nb\nc\n', legacy };
+  const bench = await startBench({ files });
+  const at = (name) => join(bench.workspace, name);
+  chmodSync(at('run.sh'), 0o751);
+  symlinkSync('run.sh', at('link'));
+
+  const [first] = await bench.use(
+    edit('link', 'two\nthree', '$& é\n2b\n3'),
+    edit('mixed', 'b\n', 'x\r\ny\n'),
+    edit('legacy', 'old', 'new'),
+  );
+  expect(bench.read('run.sh')).toBe('\uFEFFone\r\n$& é\r\n2b\r\n3\r\n');
+  expect(statSync(at('run.sh')).mode & 0o777).toBe(0o751);
+  expect(lstatSync(at('link')).isSymbolicLink()).toBe(true);
+  expect(bench.read('mixed')).toBe('a\r\nx\ny\nc\n');
+  expect(readFileSync(at('legacy'), 'latin1')).toBe('caf\xe9\nnew\n');
+  expect(fieldsOf(first)).toMatchObject({
+    status: 'modified',
+    match_line: '2',
+    match_byte_column: '1',
+    before: '  1 | \uFEFFone\n- 2 | two\n- 3 | three\n',
+    after: '  1 | \uFEFFone\n+ 2 | $& é\n+ 3 | 2b\n+ 4 | 3\n',
+  });
+  expect(readdirSync(bench.workspace).sort()).toEqual(['legacy', 'link', 'mixed', 'run.sh']);
+});
+
+test('an edit that matches twice or never changes nothing', async () => {
+  const bench = await startBench({ files: { a: 'aaa' } });
+  const results = await bench.use(edit('a', 'aa', 'b'), edit('a', 'z', 'b'));
+  expect(results.map((result) => result.extras.error.message)).toEqual([
+    expect.stringContaining('more than once'),
+    expect.stringContaining('does not occur'),
+  ]);
+  expect(bench.read('a')).toBe('aaa');
+});
+
+test('write_file creates folders, and keeps the form of a file that it replaces', async () => {
+  const bench = await startBench({ files: { dos: '\uFEFFold\r\n' } });
+  chmodSync(join(bench.workspace, 'dos'), 0o640);
+  const results = await bench.use(
+    call('write_file', { path: 'nieuw/één.txt', content: 'a\n' }),
+    call('write_file', { path: 'dos', content: 'b\nc\n' }),
+  );
+  expect(results.map((result) => fieldsOf(result).status)).toEqual(['created', 'replaced']);
+  expect([bench.read('nieuw/één.txt'), bench.read('dos')]).toEqual(['a\n', '\uFEFFb\r\nc\r\n']);
+  expect(statSync(join(bench.workspace, 'dos')).mode & 0o777).toBe(0o640);
+  expect(bench.hub.confirmations).toHaveLength(2);
+});
+
+test('listing and search leave out what Git ignores, and stop at their limits', async () => {
+  const bench = await startBench({
+    files: {
+      '.gitignore': '\uFEFFbuild/\r\n*.log\r\n',
+      '.git/config': 'kale',
+      'build/out.ts': 'kale',
+      'src/.gitignore': '!kept.log',
+      'src/a.ts': 'one\r\nKale two\r\n',
+      'src/deep/b.ts': 'kale',
+      'src/kept.log': 'x\n'.repeat(300),
+      'src/lost.log': 'kale',
+      'src/image': 'kale\0',
+    },
+  });
+  const results = await bench.use(
+    call('list_files', { path: 'src' }),
+    call('list_files', { pattern: '*.ts' }),
+    call('list_files', { path: 'build' }),
+    call('search_text', { pattern: '(?i)kale' }),
+    call('search_text', { pattern: 'two$', glob: 'src/*.ts' }),
+    call('search_text', { pattern: 'x', path: 'src/kept.log' }),
+    call('search_text', { pattern: '(' }),
+  );
+  expect(results.slice(0, -1).map(fieldsOf)).toMatchObject([
+    { files: 'src/.gitignore\nsrc/a.ts\nsrc/deep/b.ts\nsrc/image\nsrc/kept.log\n' },
+    { files: 'src/a.ts\nsrc/deep/b.ts\n' },
+    { files: 'build/out.ts\n' },
+    { matches: 'src/a.ts:2:Kale two\nsrc/deep/b.ts:1:kale\n', files_skipped: '1' },
+    { matches: 'src/a.ts:2:Kale two\n' },
+    { match_count: '200', output_truncated: 'true' },
+  ]);
+  expect(results.at(-1).extras.error.message).toMatch(/regular expression/);
+  expect(bench.hub.confirmations).toEqual([]);
+});
+
+test('reading outside the workspace or in the data directory needs confirmation, whatever links say', async () => {
+  const bench = await prepareBench({ files: { 'data/panel.token': 'private', inside: 'open' } });
+  const { root, workspace, hub, provider } = bench;
+  writeFiles(root, { 'work-other/file': 'private', 'work-other/sub/x': '', outside: 'private' });
+  symlinkSync('../outside', join(workspace, 'AGENTS.md'));
+  symlinkSync('../work-other/sub', join(workspace, 'door'));
+  await bench.start({ SIMPLEX_HUB_DATA_DIR: join(workspace, 'data') });
+  hub.decide = (asked) => (asked.name === 'run_command' ? 'approved' : 'denied');
+
+  const results = await bench.use(
+    ...['../outside', '../work-other/file', 'AGENTS.md', 'door/x', 'data/panel.token'].map((path) => read(path)),
+    call('list_files', { path: 'door' }),
+    call('search_text', { pattern: '.', path: 'data' }),
+  );
+  for (const { query, extras } of results) {
+    expect([query.type, query.security, extras.error.stage]).toEqual([
+      'read_only',
+      'require_confirm',
+      'security_check',
+    ]);
+  }
+  const [, relinked, , search] = await bench.use(
+    command('ln -s ../outside late'),
+    read('late'),
+    read('door/../file'),
+    call('search_text', { pattern: 'open|priv' }),
+  );
+  expect(relinked.extras.error.stage).toBe('security_check');
+  expect(fieldsOf(search).matches).toBe('inside:1:open\n');
+  expect(JSON.stringify(provider.requests.at(-1).body)).not.toContain('private');
+
+  hub.decide = () => 'approved';
+  expect((await bench.useOne(read('../outside'))).text).toBe('private');
+});

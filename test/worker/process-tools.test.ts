@@ -1,0 +1,97 @@
+import { spawn } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { expect, onTestFinished, test } from 'vitest';
+import { parseToolText } from '../../protocol/tool-text.ts';
+import { isRunning, until } from '../support/hub.ts';
+import { fieldsOf, prepareBench, startBench } from './support/bench.ts';
+import { call, command } from './support/provider.ts';
+
+test('a command gets its folder and environment, and its exit code is no error', async () => {
+  const bench = await startBench({ files: { 'sub/x': '' }, env: { INHERITED: 'yes' } });
+  const script = 'echo "${PWD##*/} $A $INHERITED"; echo oh >&2; exit 3';
+  const [given, bare, lost, missing] = await bench.use(
+    command(script, { working_directory: 'sub', environment: ['A=b=c'] }),
+    command(script, { inherit_environment: false }),
+    command('true', { working_directory: 'absent' }),
+    call('spawn_process', { executable: 'no-such-program' }),
+  );
+  expect(fieldsOf(given)).toMatchObject({ state: 'exited', exit_code: '3', stdout: 'sub b=c yes\n', stderr: 'oh\n' });
+  expect(given.extras).toBeUndefined();
+  expect(fieldsOf(bare).stdout).toBe('work  \n');
+  expect(lost.extras.error.message).toMatch(/absent is not a directory/);
+  expect(missing.extras.error.message).toMatch(/no-such-program/);
+});
+
+test('of a flood of output, the start and the end are kept', async () => {
+  const bench = await startBench();
+  const { stdout } = await bench.useOne(command('echo start; yes é | head -n 3000000; echo end'));
+  expect(stdout).toMatch(/^start\n(é\n)+é?\n\[\.\.\. \d+ bytes omitted \.\.\.\]\n\n?(é\n)+end\n$/);
+  expect(Buffer.byteLength(stdout)).toBeLessThan(33_000);
+});
+
+test('a process outlasts its call, takes input, and is polled, read, signalled and released', async () => {
+  const bench = await startBench();
+  const start = (executable, args) =>
+    bench.useOne(call('spawn_process', { executable, arguments: args, expected_runtime_milliseconds: 0 }));
+  const cat = await start('cat', []);
+  const sleeper = await start('sleep', ['600']);
+  expect(cat.state).toBe('running');
+  expect(cat).not.toHaveProperty('exit_code');
+
+  const { session_id } = cat;
+  const [sent, polled, unread, full, gone] = await bench.use(
+    call('send_process', { session_id, input: 'kale\n', close_input: true }),
+    call('poll_process'),
+    call('send_process', { session_id, input: 'late' }),
+    call('read_process', { session_id, full: true, stream: 'stdout', release: true }),
+    call('send_process', { session_id, signal: 'term' }),
+  );
+  expect(fieldsOf(sent)).toMatchObject({ bytes_queued: '5', input_closed: 'true' });
+  expect(parseToolText(polled.output.raw)).toMatchObject([
+    { fields: { timed_out: 'false', finished_count: '1', session_count: '2' } },
+    { fields: { exit_code: '0' }, blocks: [{ name: 'new_stdout', body: 'kale\n' }, { name: 'new_stderr' }] },
+    { fields: { state: 'running' } },
+  ]);
+  expect(unread.extras.error.message).toMatch(/is closed/);
+  expect(fieldsOf(full)).toMatchObject({ stdout: 'kale\n', stdout_bytes_read: '5', released: 'true' });
+  expect(gone.extras.error.message).toMatch(/no process/);
+
+  expect((await bench.useOne(call('poll_process', { wait_timeout_milliseconds: 1 }))).timed_out).toBe('true');
+  const [, ended] = await bench.use(
+    call('send_process', { session_id: sleeper.session_id, signal: 'kill' }),
+    call('poll_process', { release_exited: true }),
+  );
+  expect(ended.output.raw).toContain('[[exit_code]]: 137');
+  expect(fieldsOf(ended).retained_session_count).toBe('0');
+});
+
+test('a cancel ends the wait for a long command, which keeps running', async () => {
+  const { hub, workspace } = await startBench({ script: [command('touch started; exec sleep 600')] });
+  const request = hub.send('go');
+  await until(() => existsSync(`${workspace}/started`));
+  hub.cancel();
+  const run = await hub.settled(request);
+  expect([run.status, fieldsOf(run.results[0]).state]).toEqual(['cancelled', 'running']);
+});
+
+test.each([
+  ['shutdown', ({ hub }) => hub.signal('shutdown'), 0],
+  ['SIGTERM', ({ worker }) => worker.child.kill('SIGTERM'), 0],
+  ['kill -9', ({ worker }) => worker.child.kill('SIGKILL'), null],
+  ['kill -9 of the parent that it is tied to', (_, parent) => parent.kill('SIGKILL'), 0],
+])('background children do not hang a call, and end with the worker on %s', async (_, end, code) => {
+  const parent = spawn('sleep', ['600']);
+  onTestFinished(() => parent.kill());
+  const bench = await prepareBench();
+  await bench.start({ SIMPLEX_HUB_PARENT_PID: `${parent.pid}` });
+  const result = await bench.useOne(
+    command(`sleep 600 & echo $!; (trap '' TERM; exec sleep 600) & echo $!; setsid sleep 600 & echo $!`),
+  );
+  expect(result).toMatchObject({ state: 'exited', finished: 'true', output_complete: 'false' });
+  const pids = result.stdout.trim().split('\n');
+  expect(pids.map(isRunning)).toEqual([true, true, true]);
+
+  end(bench, parent);
+  expect((await bench.worker.exited).code).toBe(code);
+  await until(() => !pids.some(isRunning), 'the children to end');
+});

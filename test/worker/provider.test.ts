@@ -1,0 +1,248 @@
+import { expect, test } from 'vitest';
+import { until } from '../support/hub.ts';
+import { fieldsOf, prepareBench, startBench } from './support/bench.ts';
+import { call, command, DONE, delta, events, hang, status, writeEvents } from './support/provider.ts';
+
+const piece = (fields, name, text) => delta({ tool_calls: [{ ...fields, function: { name, arguments: text } }] });
+const A = '{"path":"a"}';
+const B = '{"path":"b"}';
+
+test('tool calls are put together from every way that providers split them', async () => {
+  const { hub, provider } = await startBench({ files: { a: 'first', b: 'second' } });
+  const shapes = {
+    'no index': [
+      piece({ id: 'x' }, 'read_text', '{"path"'),
+      piece({}, undefined, ':"a"}'),
+      piece({ id: 'y' }, 'read_text', B),
+    ],
+    interleaved: [
+      piece({ index: 1, id: 'y' }, 'read_text', '{"path"'),
+      piece({ index: 0, id: 'x' }, 'read_text', '{"path"'),
+      piece({ index: 1 }, undefined, ':"b"}'),
+      piece({ index: 0 }, undefined, ':"a"}'),
+    ],
+    'interleaved by ID alone': [
+      piece({ id: 'x' }, 'read_text', '{"path"'),
+      piece({ id: 'y' }, 'read_text', '{"path"'),
+      piece({ id: 'x' }, undefined, ':"a"}'),
+      piece({ id: 'y' }, undefined, ':"b"}'),
+    ],
+    'ID and name repeated': [
+      piece({ index: 0, id: 'x' }, 'read_text', ''),
+      piece({ index: 0, id: 'x' }, 'read_text', A),
+      piece({ index: 0, id: 'x' }, 'read_text', ''),
+      piece({ index: 1, id: 'y' }, 'read_text', B),
+      piece({ index: 1, id: 'y' }, 'read_text', B),
+    ],
+    'ID and name in pieces': [
+      piece({ index: 0, id: 'call' }, 'read_', ''),
+      piece({ index: 0, id: '_x' }, 'text', A),
+      piece({ index: 1, id: 'y' }, 'read_text', B),
+    ],
+    'one index for all': [piece({ index: 0, id: 'x' }, 'read_text', A), piece({ index: 0, id: 'y' }, 'read_text', B)],
+    'one ID for all': [piece({ index: 0, id: 'x' }, 'read_text', A), piece({ index: 1, id: 'x' }, 'read_text', B)],
+    'neither index nor ID': [piece({}, 'read_text', A), piece({}, 'read_text', { path: 'b' })],
+  };
+  for (const [shape, chunks] of Object.entries(shapes)) {
+    provider.script.push(events(...chunks, delta({}, 'tool_calls'), DONE), 'ok');
+    const run = await hub.run();
+    expect([shape, run.error, ...run.results.map((result) => fieldsOf(result).text)]).toEqual([
+      shape,
+      '',
+      'first',
+      'second',
+    ]);
+  }
+});
+
+test('empty arguments mean none, and broken ones or an unknown tool go back to the model as failures', async () => {
+  const chunks = [
+    piece({ index: 0, id: 'a' }, 'list_files', ''),
+    piece({ index: 1, id: 'b' }, 'read_text', '{"path": oops'),
+    piece({ index: 2, id: 'c' }, 'read_text', '{"path":3}'),
+    piece({ index: 3, id: 'd' }, 'fly', '{}'),
+  ];
+  const { hub } = await startBench({ script: [events(...chunks, delta({}, 'stop'), DONE), 'ok'] });
+  const run = await hub.run();
+  expect(run.status).toBe('completed');
+  expect(run.results.map((result) => result.extras?.error.stage)).toEqual([
+    undefined,
+    'argument_parse',
+    'argument_parse',
+    'dispatch',
+  ]);
+  expect(run.data('tool_calls')[1].arguments).toBe('{"path": oops');
+});
+
+test('comments, junk, CRLF and chunks without choices are skipped, and absent usage stays unknown', async () => {
+  const usage = { prompt_tokens: 50, completion_tokens: 5, prompt_tokens_details: { cached_tokens: 40 } };
+  const noisy = [': keep-alive\n\n', 'data: junk\n\n', `data: ${JSON.stringify(delta({ content: 'né' }))}\r\n\r\n`];
+  const { hub } = await startBench({
+    script: [
+      events(...noisy, { choices: null }, delta({}, 'stop'), { usage }, DONE),
+      events(delta({}, 'stop'), { choices: [], usage: { prompt_tokens: 1 } }, DONE),
+      'after an empty answer',
+    ],
+  });
+  expect((await hub.run()).data('model_response')[0]).toMatchObject({
+    content: [{ raw: 'né' }],
+    cost: { prompt: 50, generated: 5, cache_hit: 40 },
+  });
+  expect((await hub.run()).data('model_response')[0]).not.toHaveProperty('cost');
+  expect((await hub.run()).status).toBe('completed');
+});
+
+test('a failure that retrying cannot mend ends the run at once and says what to do', async () => {
+  const key = 'sk-live-1234';
+  const { hub, provider, worker } = await startBench({ model: { endpoint: { auth: { api_key: key } } } });
+  const page = { raw: (response) => response.writeHead(200, { 'content-type': 'text/html' }).end('<p>') };
+  for (const [reply, message] of [
+    [status(401, `Incorrect API key: ${key}`), /HTTP 401: Incorrect API key: \[redacted\]\. Check the API key/],
+    [status(400, "This model's maximum context length is 8192 tokens"), /compact it/],
+    [status(404, 'no such model'), /Check the base URL/],
+    [status(307, 'moved', { location: `${provider.url}/elsewhere` }), /HTTP 307/],
+    [events(delta({ content: 'a' }), { error: { message: `upstream broke ${key}` } }), /upstream broke \[redacted\]/],
+    [events(delta({ content: 'a' }, 'length'), DONE), /output limit/],
+    [events(delta({ content: 'a' }), DONE), /without a finish_reason/],
+    [page, /not answer with an event stream/],
+  ]) {
+    provider.script.push(reply);
+    const run = await hub.run();
+    expect(run.error).toMatch(message);
+    expect(run.failure).toEqual({ stage: 'model_request', operation: 'task', can_continue: true });
+    expect(run.order).not.toContain('model_retry');
+  }
+  expect(JSON.stringify(hub.events) + worker.stderr).not.toContain(key);
+});
+
+test('overload, a cut stream and a stall are retried visibly, up to the limit', async () => {
+  const stall = { raw: (response) => writeEvents(response, [delta({ content: 'a' })]) };
+  const reset = { raw: (response) => response.destroy() };
+  const busy = status(503, 'busy');
+  const { hub } = await startBench({
+    script: [busy, events(delta({ content: 'a' }, 'stop')), reset, stall, 'at last', ...Array(5).fill(busy)],
+    model: { retry: { max_attempts: 4 }, endpoint: { stall_timeout_ms: 2500 } },
+  });
+  const run = await hub.run();
+  expect(run.answer).toBe('at last');
+  expect(run.data('model_retry').map(({ attempt, delay_ms, message }) => `${attempt} ${delay_ms} ${message}`)).toEqual([
+    expect.stringMatching(/^1 1 .*HTTP 503: busy/),
+    expect.stringMatching(/^2 2 .*cut off/),
+    expect.stringMatching(/^3 4 The connection/),
+    expect.stringMatching(/^4 8 .*sent nothing/),
+  ]);
+  expect((await hub.perform('continue')).error).toMatch(/tried 5 times/);
+});
+
+test('Retry-After sets the wait, within the cap, and a cancel ends the wait', async () => {
+  const script = [status(429, 'slow down', { 'retry-after': '90' }), status(429, 'no', { 'retry-after': '86400' })];
+  const { hub } = await startBench({ script });
+  for (const wait of [90_000, 120_000]) {
+    const request = hub.send('go');
+    expect((await hub.event('model_retry', (event) => event.request_id === request)).data.delay_ms).toBe(wait);
+    hub.cancel();
+    expect((await hub.settled(request)).status).toBe('cancelled');
+  }
+});
+
+test('reasoning goes back to the provider, also after a restart', async () => {
+  const signed = (text, signature) =>
+    delta({ reasoning_details: [{ type: 'reasoning.text', index: 0, text, signature }] });
+  const bench = await startBench({
+    script: [
+      { reasoning: 'Look first.', ...call('list_files') },
+      events(
+        signed('Be ', null),
+        signed('brief.', 's1'),
+        delta({ reasoning: 'Be brief.', content: 'ok' }, 'stop'),
+        DONE,
+      ),
+      hang,
+      'resumed',
+    ],
+  });
+  await bench.hub.run();
+  bench.hub.send('more');
+  await until(() => bench.provider.requests[2]);
+  await bench.restart();
+  expect((await bench.hub.perform('continue')).answer).toBe('resumed');
+  const { messages } = bench.provider.requests[3].body;
+  expect(messages[2].reasoning_content).toBe('Look first.');
+  expect(messages[4]).toEqual({
+    role: 'assistant',
+    content: 'ok',
+    reasoning_details: [{ type: 'reasoning.text', index: 0, text: 'Be brief.', signature: 's1' }],
+  });
+});
+
+const effort = (value) => ({ reasoning: { effort: value }, n: 1 });
+test.each([
+  ['deepseek', effort('high'), '/chat/completions', { reasoning_effort: 'high', thinking: { type: 'enabled' } }],
+  ['deepseek', effort('none'), '/chat/completions', { thinking: { type: 'disabled' } }],
+  ['openai', effort('low'), '/chat/completions', { reasoning_effort: 'low', n: 1 }],
+  ['openrouter', effort('low'), '/chat/completions', effort('low')],
+  ['ollama', { temperature: 0 }, '/chat/completions', { temperature: 0 }],
+  ['chat-completions', {}, '/v1/chat/completions', {}],
+])('the %s plugin turns %j into its own request', async (plugin, config, path, expected) => {
+  const model = { plugin, config, endpoint: { auth: { api_key: 'k' } } };
+  const { hub, provider } = await startBench({ script: ['ok'], model, env: { OPENAI_ORG_ID: 'org-private' } });
+  await hub.run();
+  const [{ body, url, headers }] = provider.requests;
+  const { messages: _, tools: __, ...rest } = body;
+  expect(url).toBe(path);
+  expect(rest).toEqual({ model: 'm1', stream: true, stream_options: { include_usage: true }, ...expected });
+  expect(headers.authorization).toBe(plugin === 'ollama' ? undefined : 'Bearer k');
+  expect(JSON.stringify(headers)).not.toContain('org-private');
+});
+
+test('credentials expand in one pass, and reach neither commands nor events', async () => {
+  const env = {
+    MY_KEY: 'first-secret-${TENANT}',
+    TENANT: 'second-secret-value',
+    UNUSED_KEY: 'third-secret-value',
+    STORED: 'fourth-secret-value',
+    OPENAI_API_KEY: 'fifth-secret-value',
+    SIMPLEX_HUB_SECRET_NAMES: 'STORED',
+    ORDINARY: 'visible',
+  };
+  const auth = { scheme: 'custom_header', header_name: 'api-key', api_key: '${MY_KEY}' };
+  const bench = await startBench({
+    env,
+    files: { '.env': `KEY=${env.STORED}\nNEXT=1\n` },
+    model: { endpoint: { auth, extra_headers: { 'X-Tenant': '$$${TENANT}', Accept: 'text/plain' } } },
+    config: { providers: { spare: { model: 'x', endpoint: { auth: { api_key: '${UNUSED_KEY}${NOT_SET}' } } } } },
+  });
+  const [listed, read] = (await bench.use(command('env'), call('read_text', { path: '.env' }))).map(fieldsOf);
+  const [{ headers }] = bench.provider.requests;
+  expect(headers).toMatchObject({ 'api-key': env.MY_KEY, 'x-tenant': `$${env.TENANT}`, accept: 'text/plain' });
+  expect(headers.authorization).toBeUndefined();
+  expect(Object.keys(env).filter((name) => new RegExp(`^${name}=`, 'm').test(listed.stdout))).toEqual(['ORDINARY']);
+  expect(read.text).toBe('KEY=[redacted]\nNEXT=1\n');
+  expect(JSON.stringify([bench.hub.events, bench.state()])).not.toMatch(/-secret-/);
+});
+
+test('images go as parts, and a part that cannot go fails only its own turn', async () => {
+  const { hub, provider } = await startBench({ script: ['a fern', 'fine'] });
+  const image = { type: 'external_ref', modality: 'image', raw: 'data:image/png;base64,AA', extras: { detail: 'low' } };
+  await hub.perform('message', { content: [{ type: 'text', modality: 'text', raw: 'Name it.' }, image] });
+  expect(provider.requests[0].body.messages[1].content).toEqual([
+    { type: 'text', text: 'Name it.' },
+    { type: 'image_url', image_url: { url: image.raw, detail: 'low' } },
+  ]);
+  const failed = await hub.perform('message', { content: [{ type: 'binary', modality: 'audio', raw: 'AAAA' }] });
+  expect(failed.failure).toMatchObject({ stage: 'model_request', can_continue: false });
+  expect((await hub.run()).answer).toBe('fine');
+});
+
+test('modality_assist shows images to the second provider and returns its answer', async () => {
+  const look = call('modality_assist', { request: 'What is it?', path: ['leaf.PNG'] });
+  const bench = await prepareBench({ script: [look, 'A leaf.', 'done'], files: { 'leaf.PNG': 'png' } });
+  const eyes = { plugin: 'openai', model: 'vision', endpoint: { base_url: bench.provider.url } };
+  bench.configure({ modality_assist_model: 'eyes', providers: { eyes } });
+  await bench.start();
+  expect(fieldsOf((await bench.hub.run()).results[0]).answer).toBe('A leaf.');
+  const { body } = bench.provider.requests[1];
+  expect(body.model).toBe('vision');
+  expect(body).not.toHaveProperty('tools');
+  expect(body.messages[1].content[1].image_url.url).toBe(`data:image/png;base64,${btoa('png')}`);
+});

@@ -1,0 +1,66 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { getRequestListener, type HttpBindings } from '@hono/node-server';
+import { Hono } from 'hono';
+import { getCookie } from 'hono/cookie';
+import type { JsonObject } from '../../protocol/json.ts';
+import { VERSION } from '../../protocol/version.ts';
+import type { Services } from '../../src/services.ts';
+import { createCaller } from '../caller.ts';
+import { configurationRoutes } from './configurations.ts';
+import { RestError, toRestError } from './request.ts';
+import { sessionRoutes } from './sessions.ts';
+
+const CAPABILITIES = `worker-events confirmations supervisor transcript-replay transcript-pages snapshot-view
+  transcript-epoch global-confirmations answer-pages session-history context-compact headless-subagents`.split(/\s+/);
+
+function describeHub({ settings, addresses }: Services): JsonObject {
+  return {
+    name: 'simplex-hub',
+    version: VERSION,
+    protocol: { name: 'simplex-hub-panel', version: 1 },
+    worker_protocol: 'docs/core/worker-protocol.md',
+    capabilities: CAPABILITIES,
+    // A new epoch tells a client to drop its cursor. Cursors outlast a restart here, so there is only one.
+    transcript_epoch: 'durable',
+    listen: addresses.main,
+    launcher: { kind: settings.launcher.kind, owns_config: false },
+    provider_profiles: Object.keys(settings.providerProfiles),
+    force_kill_process_group: settings.forceKillProcessGroup,
+    mock: { enabled: settings.mock.enabled },
+  };
+}
+
+export type RestHandler = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
+
+/** The original hub's `/api/*`. Its routes only translate: the router checks the input and does the work. */
+export function createRestHandler(hub: Services): RestHandler {
+  const { access, logger, settings } = hub;
+  const caller = createCaller(hub);
+  const app = new Hono<{ Bindings: HttpBindings }>({ strict: false });
+
+  app.use((context, next) => {
+    const { incoming } = context.env;
+    context.header('cache-control', 'no-store');
+    const refusal =
+      context.req.path === '/api/meta'
+        ? access.checkSite(incoming)
+        : access.check(incoming, new URL(context.req.url), getCookie(context, 'simplex_hub_token'));
+    if (!refusal) return next();
+    throw new RestError(refusal.status, refusal.status === 401 ? 'unauthorized' : 'forbidden', refusal.message);
+  });
+
+  app.get('/api/meta', (context) => context.json(describeHub(hub)));
+  app.route('/api/sessions', sessionRoutes(caller, settings.limits));
+  app.route('/api/configurations', configurationRoutes(caller));
+
+  app.notFound((context) =>
+    context.json({ error: 'not_found', message: `there is no ${context.req.method} ${context.req.path}` }, 404),
+  );
+  app.onError((error, context) => {
+    const { status, code, message } = toRestError(error);
+    logger[status >= 500 ? 'error' : 'debug'](`${context.req.method} ${context.req.path}: ${message}`);
+    return context.json({ error: code, message }, status);
+  });
+
+  return getRequestListener(app.fetch, { overrideGlobalObjects: false });
+}

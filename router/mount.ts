@@ -10,6 +10,7 @@ import { closeSocket, keepAlive } from '../src/link/sockets.ts';
 import type { Services } from '../src/services.ts';
 import { appRouter } from './app.ts';
 import { trustedContext } from './caller.ts';
+import type { RestHandler } from './rest/app.ts';
 import type { Context } from './trpc.ts';
 
 /** Unsent bytes at which a client's subscriptions wait for it. */
@@ -66,7 +67,14 @@ export function mountRouter(hub: Services): OperatorApi {
     onError,
   });
 
+  let rest: Promise<RestHandler> | undefined;
+
   return {
+    async restRequest(request, response) {
+      rest ??= import('./rest/app.ts').then(({ createRestHandler }) => createRestHandler(hub));
+      await (await rest)(request, response);
+    },
+
     trpcRequest(request, response, url) {
       const refusal = access.check(request, url);
       if (refusal) sendJson(response, refusal.status, refusalBody(refusal));

@@ -4,7 +4,7 @@ import type { EntryOf } from '../../protocol/entries.ts';
 import type { JsonObject } from '../../protocol/json.ts';
 import type { ProcessView, Session } from '../../protocol/session.ts';
 import { byteLength } from '../../protocol/text.ts';
-import { KNOWN_EVENTS } from '../../protocol/worker-data.ts';
+import { EVENT_NAMES } from '../../protocol/worker-data.ts';
 import type { OutputTail } from '../../src/launch/output.ts';
 import type { Caller } from '../caller.ts';
 
@@ -99,7 +99,7 @@ export function envelopeJson(sessionId: string, entry: EntryOf<'event'>): JsonOb
   const sent = { ...raw, data: entry.data };
   return {
     ...sent,
-    known: KNOWN_EVENTS.has(entry.event),
+    known: EVENT_NAMES.some((name) => name === entry.event),
     bytes: byteLength(JSON.stringify(sent)),
     raw,
     received_at: isoTime(entry.at),

@@ -9,6 +9,7 @@ import { PanelFiles } from './panel-files.ts';
 export type OperatorApi = {
   trpcRequest(request: IncomingMessage, response: ServerResponse, url: URL): void | Promise<void>;
   trpcUpgrade(upgrade: Upgrade): void;
+  restRequest(request: IncomingMessage, response: ServerResponse): Promise<void>;
   close(): void;
 };
 
@@ -34,6 +35,7 @@ export function mainRoutes(services: Services, api: OperatorApi): Routes {
         return sendJson(response, writer.failure ? 503 : 200, { status: writer.failure ? 'storage-failing' : 'ok' });
       }
       if (path.startsWith('/trpc/')) return api.trpcRequest(request, response, url);
+      if (path.startsWith('/api/')) return api.restRequest(request, response);
       const refusal = access.checkSite(request);
       if (refusal) return sendText(response, refusal.status, refusal.message);
       if (path === basePath) return void response.writeHead(308, { location: `${basePath}/${url.search}` }).end();

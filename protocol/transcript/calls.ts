@@ -37,7 +37,10 @@ export class Calls {
 
   /** A response's `invokes`. The model speaks only when the previous batch is over. */
   propose(entry: Stamp, calls: Call[]): void {
-    this.close();
+    for (const card of this.#open) {
+      // A question still open overtook this response, and belongs to the batch that starts here.
+      if (card.row.confirmations.at(-1)?.verdict !== null) this.#close(card);
+    }
     this.#proposal = calls;
     for (const [index, call] of calls.entries()) this.#begin(rowBase(entry, index), call);
   }
@@ -47,9 +50,8 @@ export class Calls {
     const proposal = this.#proposal;
     this.#proposal = [];
     const proposedIds = new Set(proposal.map((call) => call.id));
-    const repeated = proposedIds.has('') && isSameBatch(proposal, calls);
+    if (proposedIds.has('') && isSameBatch(proposal, calls)) return;
     for (const [index, call] of calls.entries()) {
-      if (repeated) break;
       const card = proposedIds.has(call.id) ? this.#byId.get(call.id) : undefined;
       if (card?.row.call.name === call.name) update(card, { call: betterCall(card.row, call) });
       else this.#begin(rowBase(entry, index), call);
@@ -100,8 +102,12 @@ export class Calls {
 
   /** Stops expecting results. One that comes after all still finds its call. */
   close(): void {
-    for (const card of this.#open) update(card, { open: false });
-    this.#open.clear();
+    for (const card of this.#open) this.#close(card);
+  }
+
+  #close(card: Card): void {
+    update(card, { open: false });
+    this.#open.delete(card);
   }
 
   #begin(base: RowBase, call: Call): void {

@@ -215,8 +215,8 @@ export class Transcript {
     const round = this.#run(entry);
     const shed = readCount(asObject(entry.data).omitted_display_events);
     this.#omitted(round, entry, shed, 'event');
-    const lacksInput = round.rows.get(round.inputKey ?? '');
-    if (shed > 0 || (lacksInput?.kind === 'input' && !lacksInput.content)) this.#historyCursor = entry.cursor;
+    const input = round.rows.get(round.inputKey ?? '');
+    if (shed > 0 || (input?.kind === 'input' && !input.content)) this.#historyCursor = entry.cursor;
     this.#end(round, entry, readOutcome(entry.data), true);
   }
 

@@ -5,6 +5,8 @@ import { type InputRow, type Round, runKey } from './rows.ts';
 export type OpenRound = Round & {
   calls: Calls;
   inputKey: string | null;
+  /** Its input has been neither admitted nor refused. */
+  waiting: boolean;
   /** Set when the run is over. Only a `reported` end is final: an inferred one is withdrawn if the run goes on. */
   end: { key: string; reported: boolean } | null;
   startedAt: number | null;
@@ -23,7 +25,7 @@ export class Rounds {
   /** Inputs that no run has claimed yet. */
   readonly #waiting = new Map<string, OpenRound>();
 
-  create(): OpenRound {
+  #create(index = this.all.length): OpenRound {
     const rows: Round['rows'] = new Map();
     const round: OpenRound = {
       workerId: '',
@@ -32,22 +34,24 @@ export class Rounds {
       commits: new Set(),
       calls: new Calls(rows),
       inputKey: null,
+      waiting: false,
       end: null,
       startedAt: null,
       shortened: new Map(),
       omittedCalls: 0,
     };
-    this.all.push(round);
+    this.all.splice(index, 0, round);
     return round;
   }
 
   last(): OpenRound {
-    return this.all.at(-1) ?? this.create();
+    return this.all.at(-1) ?? this.#create();
   }
 
   addInput(requestId: string, row: InputRow): void {
-    const round = this.create();
+    const round = this.#create();
     round.inputKey = row.key;
+    round.waiting = true;
     round.rows.set(row.key, row);
     this.#waiting.set(requestId, round);
   }
@@ -58,13 +62,17 @@ export class Rounds {
     const row = round?.rows.get(round.inputKey ?? '');
     if (!round || row?.kind !== 'input') return false;
     round.rows.set(row.key, { ...row, state, reason });
-    if (state === 'admitted' || state === 'rejected') this.#waiting.delete(requestId);
+    round.waiting = state === 'unknown';
+    if (!round.waiting) this.#waiting.delete(requestId);
     return true;
   }
 
   /** An input still queued in a worker that is gone will never be answered. */
   abandonInputs(): void {
-    for (const requestId of this.#waiting.keys()) this.markInput(requestId, 'unknown');
+    for (const [requestId, round] of this.#waiting) {
+      this.markInput(requestId, 'unknown');
+      round.waiting = false;
+    }
     this.#waiting.clear();
   }
 
@@ -79,7 +87,8 @@ export class Rounds {
     const input = known?.inputKey ? undefined : this.#waiting.get(ids.requestId ?? '');
     if (known && !input) return known;
 
-    const round = input ?? this.create();
+    // A run whose input is out of sight was sent before any input that still waits.
+    const round = input ?? this.#create(this.all.findLastIndex((each) => !each.waiting) + 1);
     if (input) this.markInput(ids.requestId ?? '', 'admitted');
     if (known) {
       // A confirmation overtook the admission, and names no request.

@@ -1,9 +1,9 @@
 import { spawn } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { parseToolText } from '../../protocol/tool-text.ts';
 import { isRunning, until } from '../support/hub.ts';
-import { fieldsOf, prepareBench, startBench } from './support/bench.ts';
+import { fieldsOf, prepareBench, startBench, writeFiles } from './support/bench.ts';
 import { call, command } from './support/provider.ts';
 
 test('a command gets its folder and environment, and its exit code is no error', async () => {
@@ -20,6 +20,34 @@ test('a command gets its folder and environment, and its exit code is no error',
   expect(fieldsOf(bare).stdout).toBe('work  \n');
   expect(lost.extras.error.message).toMatch(/absent is not a directory/);
   expect(missing.extras.error.message).toMatch(/no-such-program/);
+});
+
+test('a command can open /dev/stderr, reads no .bashrc, and neither inherits nor leaks a descriptor', async () => {
+  const bench = await prepareBench();
+  writeFiles(bench.root, { '.bashrc': 'echo sourced' });
+  await bench.start({ HOME: bench.root, SHLVL: '0' });
+  const probe = 'echo a > /dev/stderr; ls /proc/$$/fd > /dev/stdout; true';
+  const results = await bench.use(
+    command(probe),
+    call('spawn_process', { executable: 'bash', arguments: ['-c', probe] }),
+  );
+  expect(results.map(fieldsOf)).toMatchObject(Array(2).fill({ stderr: 'a\n', stdout: '0\n1\n2\n' }));
+
+  const open = () => readdirSync(`/proc/${bench.worker.child.pid}/fd`).length;
+  const before = open();
+  await bench.use(
+    ...Array(30).fill(command('true')),
+    ...Array(10).fill(call('spawn_process', { executable: 'absent' })),
+  );
+  await expect.poll(open).toBeLessThan(before + 5);
+});
+
+test('many silent processes do not hold up the other tools', async () => {
+  const bench = await startBench({ files: { a: 'kale' } });
+  const sleeper = call('spawn_process', { executable: 'sleep', arguments: ['600'], expected_runtime_milliseconds: 0 });
+  const results = await bench.use(...Array(65).fill(sleeper), call('read_text', { path: 'a' }));
+  expect(results[64].extras.error.message).toMatch(/^64 processes are running/);
+  expect(fieldsOf(results[65]).text).toBe('kale');
 });
 
 test('of a flood of output, the start and the end are kept', async () => {

@@ -1,7 +1,8 @@
-import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import { constants } from 'node:os';
+import { setTimeout as delay } from 'node:timers/promises';
 import type { ToolBlock } from '../../../protocol/tool-text.ts';
-import { CappedOutput } from './capped-output.ts';
+import type { OutputPipe } from './output-pipe.ts';
 import { sendSignal } from './reaper.ts';
 
 export const STREAMS = ['stdout', 'stderr'] as const;
@@ -19,41 +20,31 @@ export class ManagedProcess {
   finished = false;
   /** Whether a report has told the model that it finished. */
   endReported = false;
-  readonly #child: ChildProcessWithoutNullStreams;
+  readonly #child: ChildProcess;
   readonly #about: { description: string; working_directory?: string };
   readonly #startedAt = Date.now();
-  readonly #all = { stdout: new CappedOutput(), stderr: new CappedOutput() };
-  readonly #unread = { stdout: new CappedOutput(), stderr: new CappedOutput() };
+  readonly #output: Record<StreamName, OutputPipe>;
   #exit: { code: number; at: number } | undefined;
   #outputComplete = false;
 
   constructor(
     id: string,
-    child: ChildProcessWithoutNullStreams,
+    child: ChildProcess,
+    output: Record<StreamName, OutputPipe>,
     about: { description: string; working_directory?: string },
   ) {
     this.id = id;
     this.#child = child;
     this.#about = about;
-    child.stdin.on('error', () => {});
-    for (const name of STREAMS) {
-      child[name].setEncoding('utf8').on('data', (text: string) => {
-        this.#all[name].append(text);
-        this.#unread[name].append(text);
-      });
-    }
+    this.#output = output;
+    child.stdin?.on('error', () => {});
+    const drained = Promise.all(STREAMS.map((name) => output[name].closed)).then(() => (this.#outputComplete = true));
     this.ended = new Promise((resolve) => {
-      const finish = (): void => {
+      child.on('exit', async (code, signal) => {
+        this.#exit = { code: code ?? 128 + (signal ? constants.signals[signal] : 0), at: Date.now() };
+        await Promise.race([drained, delay(DRAIN_MS)]);
         this.finished = true;
         resolve();
-      };
-      child.on('exit', (code, signal) => {
-        this.#exit = { code: code ?? 128 + (signal ? constants.signals[signal] : 0), at: Date.now() };
-        setTimeout(finish, DRAIN_MS);
-      });
-      child.on('close', () => {
-        this.#outputComplete = true;
-        finish();
       });
     });
   }
@@ -76,27 +67,24 @@ export class ManagedProcess {
     };
   }
 
-  /** What was printed since the last read, or with `full` since the start. */
   read(name: StreamName, full = false): ToolBlock & { bytes: number } {
-    const output = full ? this.#all[name] : this.#unread[name];
-    this.#unread[name] = new CappedOutput();
-    return { name, ...output.read(), bytes: output.bytes };
+    return { name, ...this.#output[name].read(full) };
   }
 
   write(input: string): void {
     const { stdin } = this.#child;
-    if (!stdin.writable || this.#exit) throw new Error(`the input of ${this.id} is closed`);
+    if (!stdin?.writable || this.#exit) throw new Error(`the input of ${this.id} is closed`);
     if (stdin.writableLength > MAX_QUEUED_INPUT_BYTES) throw new Error(`${this.id} is not reading its input`);
     stdin.write(input);
   }
 
   closeInput(): void {
-    this.#child.stdin.end();
+    this.#child.stdin?.end();
   }
 
   /** Signals the whole group, while something shows that the group is still this process's. */
   signal(signal: NodeJS.Signals): boolean {
     const { pid } = this.#child;
-    return pid !== undefined && !this.#outputComplete && sendSignal(-pid, signal);
+    return pid !== undefined && !(this.#exit && this.#outputComplete) && sendSignal(-pid, signal);
   }
 }

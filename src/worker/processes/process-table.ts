@@ -1,8 +1,9 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { statSync } from 'node:fs';
+import { closeSync, statSync } from 'node:fs';
 import type { Environment } from '../settings/secrets.ts';
 import { ManagedProcess } from './managed-process.ts';
+import { OutputPipe } from './output-pipe.ts';
 import { Reaper } from './reaper.ts';
 
 const MAX_PROCESSES = 64;
@@ -53,19 +54,30 @@ export class ProcessTable {
       throw new Error(`working_directory ${working_directory} is not a directory`);
     }
     const given = launch.environment.map((entry) => entry.split(/=(.*)/s, 2));
-    const inherited = launch.inherit_environment && { ...this.#environment, ...this.#reaper.mark };
-    const child = this.#reaper.adopt(() =>
-      spawn(Bun.which(executable, { cwd: working_directory || '.' }) ?? executable, launch.arguments, {
-        argv0: executable,
-        cwd: working_directory || undefined,
-        env: { ...inherited, ...Object.fromEntries(given) },
-        detached: true,
-      }),
-    );
+    // A top-level bash takes a socket on its input for a remote login and reads ~/.bashrc, which may export keys.
+    const inherited = launch.inherit_environment && { ...this.#environment, ...this.#reaper.mark, SHLVL: '2' };
+    const output = { stdout: new OutputPipe(), stderr: new OutputPipe() };
+    let child: ChildProcess;
+    try {
+      child = this.#reaper.adopt(() =>
+        spawn(Bun.which(executable, { cwd: working_directory || '.' }) ?? executable, launch.arguments, {
+          argv0: executable,
+          cwd: working_directory || undefined,
+          env: { ...inherited, ...Object.fromEntries(given) },
+          stdio: ['pipe', output.stdout.writeEnd, output.stderr.writeEnd],
+          detached: true,
+        }),
+      );
+    } finally {
+      for (const pipe of Object.values(output)) closeSync(pipe.writeEnd);
+    }
     if (child.pid === undefined) await once(child, 'spawn');
     child.on('exit', () => this.#reaper.sweep());
     this.#started += 1;
-    const managed = new ManagedProcess(`${this.#prefix}_${this.#started}`, child, { description, working_directory });
+    const managed = new ManagedProcess(`${this.#prefix}_${this.#started}`, child, output, {
+      description,
+      working_directory,
+    });
     this.#retained.set(managed.id, managed);
     return managed;
   }

@@ -63,9 +63,9 @@ export function processTools(table: ProcessTable): Tool[] {
         expected_runtime_milliseconds: milliseconds.default(3000).describe(WAIT),
       }),
       run({ command, ...input }, { signal }) {
-        const executable = Bun.which('bash') ? 'bash' : '/bin/sh';
+        const [executable = '', ...flags] = Bun.which('bash') ? ['bash', '--norc'] : ['/bin/sh'];
         const description = clipBytes(command, 200);
-        return launch(table, { ...input, executable, arguments: ['-c', command], description }, signal);
+        return launch(table, { ...input, executable, arguments: [...flags, '-c', command], description }, signal);
       },
     }),
     defineTool({

@@ -1,0 +1,38 @@
+import { closeSync } from 'node:fs';
+import { openPipe } from '../libc.ts';
+import { CappedOutput } from './capped-output.ts';
+
+/**
+ * Collects one output stream of a child. It is a real pipe, because the runtime would give the child a socket, on
+ * which `echo > /dev/stderr` fails under Linux.
+ */
+export class OutputPipe {
+  /** For the child. The caller closes its own copy after the spawn. */
+  readonly writeEnd: number;
+  /** Resolves when every process that had the write end has closed it. */
+  readonly closed: Promise<void>;
+  readonly #all = new CappedOutput();
+  #unread = new CappedOutput();
+
+  constructor() {
+    const { read, write } = openPipe();
+    this.writeEnd = write;
+    this.closed = this.#collect(read)
+      .catch(() => {})
+      .finally(() => closeSync(read));
+  }
+
+  /** What came since the last read, or with `full` since the start. */
+  read(full: boolean): { body: string; truncated: boolean; bytes: number } {
+    const output = full ? this.#all : this.#unread;
+    this.#unread = new CappedOutput();
+    return { ...output.read(), bytes: output.bytes };
+  }
+
+  async #collect(readEnd: number): Promise<void> {
+    for await (const text of Bun.file(readEnd).stream().pipeThrough(new TextDecoderStream())) {
+      this.#all.append(text);
+      this.#unread.append(text);
+    }
+  }
+}

@@ -211,3 +211,12 @@ test('history pages cover a long turn, and answer pages give back the whole text
   expect(large.code).toBe('query_too_large');
   expect(await hub.reply('history', () => hub.payload('history', { start: 9 }))).toMatchObject({ next: 2, turns: [] });
 });
+
+test('with an idle timeout, the worker pings a quiet hub and keeps the socket that answers', async () => {
+  const { hub } = await startBench({ config: { client: { transport: { idle_timeout_seconds: 1 } } } });
+  const { socket } = hub;
+  let pings = 0;
+  socket.on('ping', () => (pings += 1));
+  await until(() => pings >= 4);
+  expect(hub.socket).toBe(socket);
+});

@@ -35,6 +35,8 @@ test('a setting that cannot be honoured stops start-up with its file, line and n
   }
   writeFileSync(bench.configPath, 'a: 1\napi_key: "sk-unclosed\n');
   expect((await bench.launch().exited).stderr).toMatch(/^Worker: \S+:\d: not valid YAML \([a-z ]+\)\n$/);
+  writeFileSync(bench.configPath, 'a:\u00A01\nb: 2\n');
+  expect((await bench.launch().exited).stderr).toMatch(/:1: .*no-break space/);
 });
 
 test('the command line is that of the C++ worker', async () => {
@@ -50,7 +52,7 @@ test('the command line is that of the C++ worker', async () => {
   }
 });
 
-test("the C++ worker's keys, unknown keys, a BOM and CRLF are all taken", async () => {
+test.each(['\r\n', '\r'])("the C++ worker's keys, unknown keys, a BOM and %j are all taken", async (ending) => {
   const bench = await prepareBench({ script: ['ok'] });
   bench.configure({
     colour: 'green',
@@ -59,7 +61,7 @@ test("the C++ worker's keys, unknown keys, a BOM and CRLF are all taken", async 
     worker: { system_prompt_file: 'prompts/general_agent.yaml', environment: { workspace: '', software: [] } },
     persistence: { format: 'json', backend: 'json' },
   });
-  writeFileSync(bench.configPath, `\uFEFF# Één\n${readFileSync(bench.configPath, 'utf8')}`.replaceAll('\n', '\r\n'));
+  writeFileSync(bench.configPath, `\uFEFF# Één\n${readFileSync(bench.configPath, 'utf8')}`.replaceAll('\n', ending));
   await bench.start();
   expect((await bench.hub.run()).answer).toBe('ok');
 });

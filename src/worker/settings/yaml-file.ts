@@ -13,11 +13,16 @@ export type YamlFile = {
 /** No message quotes the source, since a line of it may hold a key. */
 export function parseYaml(name: string, text: string): YamlFile {
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  const document = parseDocument(text.replace(/\r\n?/g, '\n'), { lineCounter, prettyErrors: false, merge: true });
   const located = (offset: number, message: string): Error =>
     new Error(`${name}:${lineCounter.linePos(offset).line}: ${message}`);
   const [broken] = document.errors;
-  if (broken) throw located(broken.pos[0], `not valid YAML (${broken.code.toLowerCase().replaceAll('_', ' ')})`);
+  if (broken) {
+    const hint = text.includes('\u00A0')
+      ? '; the file holds a no-break space, which YAML does not take as a space'
+      : '';
+    throw located(broken.pos[0], `not valid YAML (${broken.code.toLowerCase().replaceAll('_', ' ')})${hint}`);
+  }
 
   let value: unknown;
   try {

@@ -2,6 +2,7 @@ import { createEffect, createMemo, ErrorBoundary, type JSX, Show } from 'solid-j
 import { Dynamic } from 'solid-js/web';
 import { Guard } from '../ui/Guard.tsx';
 import { onShortcut } from '../ui/keys.ts';
+import { popups } from '../ui/load-popups.ts';
 import { Toasts, toast } from '../ui/Toasts.tsx';
 import { usePanel } from './context.ts';
 import { Palette } from './dialogs.ts';
@@ -19,6 +20,9 @@ export function Shell(): JSX.Element {
     const place = page()?.link?.label ?? panel.route().path[0];
     document.title = `${waiting > 0 ? `(${waiting}) ` : ''}${place ? `${place} · ` : ''}simplex-hub`;
   });
+
+  // Fetched along with the menus, so that it still opens while the hub is away.
+  createEffect(() => popups() && Palette.preload().catch(() => undefined));
 
   onShortcut('k', () => {
     if (panel.dialog() === Palette) panel.showDialog(undefined);

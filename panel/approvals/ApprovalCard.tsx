@@ -8,7 +8,7 @@ import { useHub } from '../hub/context.tsx';
 import { CallPreview } from '../transcript/tools/CallPreview.tsx';
 import { createArming } from '../ui/arming.ts';
 import { Button } from '../ui/Button.tsx';
-import { isComposing } from '../ui/keys.ts';
+import { isComposing, isShortcut, shortcutLabel } from '../ui/keys.ts';
 import { Spinner } from '../ui/Spinner.tsx';
 import { toast } from '../ui/Toasts.tsx';
 import { createClock, formatMoment, formatSpan } from '../ui/time.ts';
@@ -61,7 +61,6 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
   }
 
   const keys: Record<string, () => void> = {
-    a: () => decide('approved'),
     d: () => decide('denied'),
     r: () => setReason(reason() ?? ''),
     j: () => props.onStep(1),
@@ -70,8 +69,11 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
   };
 
   function onKeyDown(event: KeyboardEvent): void {
-    const run = keys[event.key.toLowerCase()];
-    if (!run || event.target instanceof HTMLInputElement || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.target instanceof HTMLInputElement) return;
+    const bare = event.ctrlKey || event.metaKey || event.altKey ? undefined : keys[event.key.toLowerCase()];
+    // No single letter approves: a sentence typed with the focus in the wrong place must not run a command.
+    const run = isShortcut(event, 'enter') ? () => decide('approved') : bare;
+    if (!run) return;
     event.preventDefault();
     // A held key must not decide the approval that comes next.
     if (!event.repeat) run();
@@ -147,15 +149,15 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
           </Show>
         </span>
         <Show when={reason() === null}>
-          <kbd class="approval-keys">A approves · D denies · R adds a reason</kbd>
-          <Button variant="ghost" aria-keyshortcuts="R" onClick={() => setReason('')}>
+          <kbd class="approval-keys">{shortcutLabel('Enter')} approves · D denies · R adds a reason</kbd>
+          <Button variant="ghost" onClick={() => setReason('')}>
             Add reason
           </Button>
         </Show>
-        <Button aria-keyshortcuts="D" blocked={blocked()} onClick={() => decide('denied')}>
+        <Button blocked={blocked()} onClick={() => decide('denied')}>
           Deny
         </Button>
-        <Button variant="primary" aria-keyshortcuts="A" blocked={blocked()} onClick={() => decide('approved')}>
+        <Button variant="primary" blocked={blocked()} onClick={() => decide('approved')}>
           Approve
         </Button>
       </div>

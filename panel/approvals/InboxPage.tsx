@@ -1,7 +1,7 @@
 import Bell from 'lucide-solid/icons/bell';
 import BellOff from 'lucide-solid/icons/bell-off';
 import Inbox from 'lucide-solid/icons/inbox';
-import { For, type JSX, onMount, Show } from 'solid-js';
+import { For, type JSX, Show } from 'solid-js';
 import { usePanel } from '../app/context.ts';
 import { PageHeader } from '../app/PageHeader.tsx';
 import { sessionHref } from '../app/route.ts';
@@ -14,10 +14,9 @@ import { ApprovalCard, focusCard } from './ApprovalCard.tsx';
 const MAX_CARDS = 50;
 
 export default function InboxPage(): JSX.Element {
-  const { hub, notifications, phone } = usePanel();
+  const { hub, notifications } = usePanel();
   let list: HTMLDivElement | undefined;
   onShortcut('j', () => focusCard(list));
-  onMount(() => phone() || focusCard(list));
 
   return (
     <>
@@ -56,7 +55,8 @@ export default function InboxPage(): JSX.Element {
               <p class="muted">{hub.approvals.length - MAX_CARDS} more appear as you decide these.</p>
             </Show>
             <p class="inbox-keys muted small">
-              {shortcutLabel('J')} goes to the first approval. J and K move, A approves, D denies, R adds a reason.
+              {shortcutLabel('J')} goes to the first approval. J and K move, {shortcutLabel('Enter')} approves, D
+              denies, R adds a reason.
             </p>
           </div>
         </Show>

@@ -61,7 +61,6 @@ export function CodeEditor(props: {
       highlightActiveLine(),
       highlightSpecialChars(),
       keymap.of([...defaultKeymap, ...historyKeymap]),
-      EditorView.lineWrapping,
       EditorView.contentAttributes.of({ 'aria-label': props.label, tabindex: '0' }),
       EditorView.updateListener.of((update) => update.docChanged && props.onText(update.state.doc.toString())),
     ],

@@ -12,11 +12,15 @@ export function isComposing(event: KeyboardEvent): boolean {
   return event.isComposing || event.keyCode === 229;
 }
 
-/** Binds Ctrl (⌘ on Apple systems) with `key`, for as long as the calling component lives. */
+/** Whether this is Ctrl (⌘ on Apple systems) with `key`, which is given in lower case. */
+export function isShortcut(event: KeyboardEvent, key: string): boolean {
+  return (APPLE ? event.metaKey : event.ctrlKey) && !event.altKey && !event.shiftKey && event.key.toLowerCase() === key;
+}
+
+/** Binds a shortcut for as long as the calling component lives. */
 export function onShortcut(key: string, run: () => void): void {
   function listener(event: KeyboardEvent): void {
-    const held = APPLE ? event.metaKey : event.ctrlKey;
-    if (!held || event.altKey || event.defaultPrevented || event.key.toLowerCase() !== key) return;
+    if (event.defaultPrevented || !isShortcut(event, key)) return;
     event.preventDefault();
     run();
   }

@@ -113,6 +113,7 @@ export const settingsFileSchema = z.strictObject({
       pingIntervalMs: zeroOrMore(30_000),
       confirmIdentityHoldMs: zeroOrMore(15_000),
       queryTimeoutMs: positive(10_000),
+      terminalPollMs: positive(10_000),
     })
     .prefault({}),
   forceKillProcessGroup: z.boolean().default(false),

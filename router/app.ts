@@ -3,6 +3,7 @@ import { configRouter } from './config.ts';
 import { hubRouter } from './hub.ts';
 import { planRouter } from './plan.ts';
 import { sessionRouter } from './session.ts';
+import { terminalRouter } from './terminal.ts';
 import { router } from './trpc.ts';
 
 /** The only operator API: the panel, the CLI, the REST adapter and scripts all go through it. */
@@ -11,6 +12,7 @@ export const appRouter = router({
   session: sessionRouter,
   approval: approvalRouter,
   config: configRouter,
+  terminal: terminalRouter,
   plan: planRouter,
 });
 

@@ -37,6 +37,7 @@ export const sessionRouter = router({
   kill: sessionProcedure.mutation(({ ctx }) => ctx.hub.lifecycle.kill(ctx.session)),
   delete: ownSessionProcedure.mutation(async ({ ctx }) => {
     await ctx.hub.lifecycle.delete(ctx.session);
+    await ctx.hub.terminals.removed(ctx.session);
     return { removed: ctx.session.id };
   }),
   endpoints: ownSessionProcedure.query(({ ctx }) => ctx.hub.files.endpointsOf(ctx.session)),

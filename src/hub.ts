@@ -58,6 +58,10 @@ export async function startHub({ settings: given, logger, mount, tethered = fals
     services.writer.close();
     gate.terminateAll();
   });
+  cleanup.defer(() => {
+    services.terminals.stop();
+    return services.terminalSockets.close();
+  });
 
   await supervisor.adopt();
   const adopted = sessions.all().filter((session) => isAlive(session.record.process));

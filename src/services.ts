@@ -26,6 +26,9 @@ import { EntryRows } from './store/entry-rows.ts';
 import { Meta } from './store/meta.ts';
 import { SessionRows } from './store/session-rows.ts';
 import { Writer } from './store/writer.ts';
+import { ServerRows } from './terminal/rows.ts';
+import { TerminalSockets } from './terminal/sockets.ts';
+import { Terminals } from './terminal/terminals.ts';
 
 export type Foundation = {
   settings: Settings;
@@ -91,12 +94,25 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   const plans = new Plans();
   const remoteRoutes = new Map(Object.entries(planRoutes(plans)));
 
+  const access = new Access(settings, token);
+  const terminals = new Terminals({
+    sessions,
+    files,
+    rows: new ServerRows(db),
+    writer,
+    logger,
+    environment,
+    pollMs: limits.terminalPollMs,
+    tethered,
+  });
+  const terminalSockets = new TerminalSockets({ terminals, access, logger, pingIntervalMs: limits.pingIntervalMs });
+
   return {
     settings,
     logger,
     addresses,
     environment,
-    access: new Access(settings, token),
+    access,
     writer,
     audit,
     log,
@@ -113,6 +129,8 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     approvals,
     supervisor,
     lifecycle,
+    terminals,
+    terminalSockets,
     plans,
     remoteRoutes,
   };

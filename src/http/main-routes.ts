@@ -45,6 +45,8 @@ export function mainRoutes(services: Services, api: OperatorApi): Routes {
     upgrade(upgrade) {
       const path = stripBase(upgrade.request, upgrade.url);
       if (path === '/trpc' || path === '/trpc/') return api.trpcUpgrade(upgrade);
+      if (path.startsWith('/terminal/'))
+        return services.terminalSockets.upgrade(upgrade, path.slice('/terminal/'.length));
       const [, sessionId, route] = /^\/agent\/([^/]+)\/(events|confirm)$/.exec(path) ?? [];
       if (sessionId === undefined) return refuseUpgrade(upgrade.socket, 404);
       const session = gate.authorise(upgrade, sessionId);

@@ -30,7 +30,10 @@ export type PlanContext = {
 /** Where the session's agent works: the folder that its file names, or one of its own. */
 export function workspaceOf(session: SessionState, start: Pick<PreparedStart, 'worker' | 'configPath'>): string {
   const named = start.worker.worker?.environment?.workspace;
-  if (named) return resolveUserPath(dirname(start.configPath), named);
+  return named ? resolveUserPath(dirname(start.configPath), named) : ownWorkspace(session);
+}
+
+export function ownWorkspace(session: SessionState): string {
   const own = join(session.directory, 'workspace');
   mkdirSync(own, { recursive: true });
   return own;

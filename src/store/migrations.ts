@@ -36,5 +36,8 @@ export const MIGRATIONS: readonly string[] = [
   ) STRICT;
   CREATE INDEX audit_by_session ON audit (session_id);
   CREATE INDEX audit_undelivered ON audit (delivery) WHERE delivery = 'pending';
+
+  -- A private tmux server and its terminals. A deleted session's row stays until its server is known to be gone.
+  CREATE TABLE tmux_servers (label TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
   `,
 ];

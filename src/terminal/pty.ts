@@ -58,9 +58,11 @@ export class Pty {
 
   release(): void {
     if (this.#flow !== 'held' || this.#terminal.closed) return;
-    if (this.unwritten > BACKED_UP_BYTES) return this.#disableFlowControl();
-    this.#flow = 'flowing';
-    this.#terminal.write(Uint8Array.of(XON));
+    if (this.unwritten > BACKED_UP_BYTES) this.#disableFlowControl();
+    else {
+      this.#flow = 'flowing';
+      this.#terminal.write(Uint8Array.of(XON));
+    }
   }
 
   /** An engine's client does not always heed a hang-up. */

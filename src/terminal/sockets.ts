@@ -23,22 +23,9 @@ export class TerminalSockets {
   constructor(private readonly options: TerminalSocketsOptions) {}
 
   upgrade({ request, socket, head, url }: Upgrade, id: string): void {
-    const refusal = this.options.access.check(request, url);
-    if (refusal) return refuseUpgrade(socket, refusal.status);
-    const found = this.options.terminals.find(id);
-    if (!found) return refuseUpgrade(socket, 404);
-    const { windowId } = found.terminal;
-    if (windowId === null) return refuseUpgrade(socket, 409);
-    const [cols, rows] = ['cols', 'rows']
-      .map((name) => url.searchParams.get(name))
-      .map((text) => (text ? Number(text) : undefined));
-    const size = sizeSchema.safeParse({ cols, rows }).data;
-    if (!size) return refuseUpgrade(socket, 400);
-    if (this.#closed || this.#viewers.size >= MAX_VIEWERS) return refuseUpgrade(socket, 503);
-    const acks = url.searchParams.get('acks') === '1';
-    this.#server.handleUpgrade(request, socket, head, (client) =>
-      this.#serve(client, { ...found, windowId, size, acks }),
-    );
+    const admitted = this.options.access.check(request, url)?.status ?? this.#admit(id, url.searchParams);
+    if (typeof admitted === 'number') refuseUpgrade(socket, admitted);
+    else this.#server.handleUpgrade(request, socket, head, (client) => this.#serve(client, admitted));
   }
 
   /** Detaches every viewer. Whatever that leaves in a container, the next hub's first poll removes. */
@@ -48,6 +35,19 @@ export class TerminalSockets {
     if (viewers.length === 0) return;
     for (const viewer of viewers) viewer.close(1001, 'the hub is stopping');
     await Promise.race([Promise.allSettled(viewers.map(({ finished }) => finished)), Bun.sleep(STOP_WAIT_MS)]);
+  }
+
+  /** What to show, or the status that refuses it. */
+  #admit(id: string, query: URLSearchParams): ViewerOptions | number {
+    const found = this.options.terminals.find(id);
+    if (!found) return 404;
+    const { windowId } = found.terminal;
+    if (windowId === null) return 409;
+    const extent = (name: string): number | undefined => (query.get(name) ? Number(query.get(name)) : undefined);
+    const size = sizeSchema.safeParse({ cols: extent('cols'), rows: extent('rows') }).data;
+    if (!size) return 400;
+    if (this.#closed || this.#viewers.size >= MAX_VIEWERS) return 503;
+    return { ...found, windowId, size, acks: query.get('acks') === '1' };
   }
 
   async #serve(socket: WebSocket, options: ViewerOptions): Promise<void> {

@@ -96,10 +96,11 @@ export class Viewer {
     this.socket.send(data);
     if (this.options.acks) this.#unacknowledged += data.length;
     const backlog = this.#backlog();
-    if (backlog <= HIGH_WATER_BYTES) return;
-    if (backlog > MAX_BACKLOG_BYTES) return this.close(1013, 'this viewer fell too far behind');
-    this.#pty.hold();
-    this.#drainPoll ??= setInterval(() => this.#releaseIfDrained(), DRAIN_POLL_MS);
+    if (backlog > MAX_BACKLOG_BYTES) this.close(1013, 'this viewer fell too far behind');
+    else if (backlog > HIGH_WATER_BYTES) {
+      this.#pty.hold();
+      this.#drainPoll ??= setInterval(() => this.#releaseIfDrained(), DRAIN_POLL_MS);
+    }
   }
 
   /** tmux opens with an escape sequence. Plain text before that is an error, its own or an engine's. */
@@ -117,22 +118,22 @@ export class Viewer {
   #onInput(data: Buffer): void {
     if (this.#isClosed || data.length === 0) return;
     if ((this.#starting?.bytes ?? this.#pty.unwritten) + data.length > MAX_WAITING_INPUT_BYTES) {
-      return this.close(1009, `more than ${MAX_WAITING_INPUT_BYTES} bytes of input are waiting`);
-    }
-    if (!this.#starting) return this.#pty.write(data);
-    this.#starting.input.push(data);
-    this.#starting.bytes += data.length;
+      this.close(1009, `more than ${MAX_WAITING_INPUT_BYTES} bytes of input are waiting`);
+    } else if (this.#starting) {
+      this.#starting.input.push(data);
+      this.#starting.bytes += data.length;
+    } else this.#pty.write(data);
   }
 
   #onControl(data: Buffer): void {
     const control = controlSchema.safeParse(parseJson(data.toString())).data;
     if (!control) {
       const expected = `{"type":"resize","cols":N,"rows":M}, each from 1 to ${TERMINAL_LIMITS.cells}`;
-      return this.close(1008, `send keys as binary; a text frame is ${expected}`);
-    }
-    if (control.type === 'resize') return this.#pty.resize(control);
-    this.#unacknowledged = Math.max(0, this.#unacknowledged - control.bytes);
-    this.#releaseIfDrained();
+      this.close(1008, `send keys as binary; a text frame is ${expected}`);
+    } else if (control.type === 'ack') {
+      this.#unacknowledged = Math.max(0, this.#unacknowledged - control.bytes);
+      this.#releaseIfDrained();
+    } else this.#pty.resize(control);
   }
 
   #backlog(): number {

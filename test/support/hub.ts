@@ -1,4 +1,5 @@
-import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { existsSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -25,7 +26,7 @@ export function isRunning(pid) {
 
 /**
  * Runs the compiled hub with `--mock` on free ports. `settings` is written to its hub.config.jsonc.
- * Disposing of it stops its workers and removes its data directory, unless the caller gave one.
+ * Disposing of it stops its workers and terminals and removes its data directory, unless the caller gave one.
  */
 export async function startHub({ settings = undefined, args = [], dataDir = undefined, mock = true, ...options } = {}) {
   const directory = dataDir ?? realpathSync(mkdtempSync(join(tmpdir(), 'simplex-hub-test-')));
@@ -44,7 +45,10 @@ export async function startHub({ settings = undefined, args = [], dataDir = unde
     /** Starts the hub again after `kill` or `stop`. It takes the same ports. */
     async start(extraArgs = []) {
       const flags = ['--data-dir', directory, '--listen', '127.0.0.1:0', ...(mock ? ['--mock'] : [])];
-      const running = launch([...flags, ...args, ...extraArgs], options);
+      const running = launch([...flags, ...args, ...extraArgs], {
+        ...options,
+        env: { TMUX_TMPDIR: directory, ...options.env },
+      });
       hub.process = running;
       await until(() => running.stdout.includes('panel: ') || running.child.exitCode !== null, 'the hub to start');
       if (running.child.exitCode !== null) throw new Error(`The hub did not start: ${(await running.exited).stderr}`);
@@ -105,6 +109,12 @@ export async function startHub({ settings = undefined, args = [], dataDir = unde
         return open.find((each) => each.state === 'pending' && each.sessionId === sessionId);
       }, `an approval in ${sessionId}`),
 
+    /** The sockets of this hub's private tmux servers on the host. */
+    tmuxSockets() {
+      const folder = join(directory, `tmux-${process.getuid()}`);
+      return existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
+    },
+
     async [Symbol.asyncDispose]() {
       for (const connection of connections) void connection.close().catch(() => {});
       const { exitCode, signalCode } = hub.process.child;
@@ -114,6 +124,7 @@ export async function startHub({ settings = undefined, args = [], dataDir = unde
       const running = sessions.filter((session) => session.process && session.process.exitedAt === null);
       await Promise.allSettled(running.map(({ id }) => hub.api.session.kill.mutate({ id })));
       await hub.stop();
+      for (const socket of hub.tmuxSockets()) spawnSync('tmux', ['-S', socket, 'kill-server']);
       if (!dataDir) rmSync(directory, { recursive: true, force: true, maxRetries: 5 });
     },
   };

@@ -1,0 +1,16 @@
+import { readdirSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { ROOT, run } from '../support/binary.ts';
+
+test('the workflows and the copyable job pass actionlint', async () => {
+  const files = ['.github/workflows', 'release/ci'].flatMap((folder) =>
+    readdirSync(ROOT + folder).map((name) => `${folder}/${name}`),
+  );
+  expect(files.length).toBeGreaterThanOrEqual(3);
+  expect(await run(files, { binary: 'actionlint', cwd: ROOT })).toMatchObject({ code: 0, stdout: '' });
+});
+
+test('the shell scripts that users run pass shellcheck', async () => {
+  const result = await run(['release/install.sh', 'bin/simplex-hub'], { binary: 'shellcheck', cwd: ROOT });
+  expect(result).toMatchObject({ code: 0, stdout: '' });
+});

@@ -13,9 +13,14 @@ function profileNamed({ providerProfiles }: Settings, field: string, name: strin
   return profile;
 }
 
+/** A spec that was read back from a generated file names that file's `entry`, which is no profile. */
+function profileIn<Name>({ providerProfiles }: Settings, name: Name, entry: string): Name | undefined {
+  return name === entry && !Object.hasOwn(providerProfiles, entry) ? undefined : name;
+}
+
 function driverFor(settings: Settings, spec: SessionSpec, hasModelKey: boolean): [string, JsonObject] {
   const { mock, providerProfiles } = settings;
-  if (spec.baseUrl && !spec.provider) {
+  if (spec.baseUrl && !profileIn(settings, spec.provider, 'custom')) {
     if (!spec.model) throw new HubError('invalid_session', 'a base URL needs a model name');
     return ['custom', { ...profileForBaseUrl(spec.baseUrl, hasModelKey), model: spec.model }];
   }
@@ -32,7 +37,8 @@ function modelSections(settings: Settings, spec: SessionSpec, hasModelKey: boole
   if (spec.acp) return { acp: spec.acp };
   const [name, driver] = driverFor(settings, spec, hasModelKey);
   const usual = name === 'deepseek' ? name : null;
-  const assistant = spec.modalityAssistProvider === undefined ? usual : spec.modalityAssistProvider;
+  const named = profileIn(settings, spec.modalityAssistProvider, 'modality_assist');
+  const assistant = named === undefined ? usual : named;
   if (assistant === null) return { providers: { [name]: driver }, driver_model: name };
   if (assistant === settings.mock.profile) {
     throw new HubError('invalid_session', 'modalityAssistProvider cannot be the mock');

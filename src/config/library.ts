@@ -22,7 +22,7 @@ export function checkConfig(kind: ConfigKind, text: string): Checked<unknown> {
   if (Buffer.byteLength(text) > MAX_CONFIG_BYTES) {
     return { problems: [{ line: 1, column: 1, message: `the file is larger than ${MAX_CONFIG_BYTES} bytes` }] };
   }
-  return kind === 'launch' ? checkJsonc(text, launchConfigSchema) : checkWorkerFile(text);
+  return kind === 'launch' ? checkJsonc(text, launchConfigSchema) : checkWorkerFile(text, 'library');
 }
 
 /** The saved launch and worker files. Text is kept verbatim, and a change must name the revision that it replaces. */
@@ -39,8 +39,8 @@ export class Library {
   }
 
   list(kind: ConfigKind): string[] {
-    return fs
-      .readdirSync(join(this.settings.dataDir, 'configs', kind))
+    const directory = join(this.settings.dataDir, 'configs', kind);
+    return (fs.existsSync(directory) ? fs.readdirSync(directory) : [])
       .filter((name) => name.endsWith(EXTENSIONS[kind]))
       .map((name) => name.slice(0, -EXTENSIONS[kind].length))
       .filter(isId)

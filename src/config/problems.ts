@@ -13,13 +13,17 @@ export function problemAt(text: string, offset: number, message: string): Proble
   return { line: lines.length, column: (lines.at(-1)?.length ?? 0) + 1, message };
 }
 
-/** The value, or an error naming the file and the place of its first few problems. */
+/** Names the file and the place of its first few problems. */
+export function describeProblems(file: string, problems: Problem[]): string {
+  return problems
+    .slice(0, 3)
+    .map(({ line, column, message }) => `${file}:${line}:${column}: ${message}`)
+    .join('; ');
+}
+
 export function valueOrThrow<Value>(file: string, checked: Checked<Value>): Value {
   if (checked.value !== undefined) return checked.value;
-  const lines = checked.problems
-    .slice(0, 3)
-    .map(({ line, column, message }) => `${file}:${line}:${column}: ${message}`);
-  throw new HubError('invalid_configuration', lines.join('; '));
+  throw new HubError('invalid_configuration', describeProblems(file, checked.problems));
 }
 
 function keysAt(schema: z.core.$ZodType, path: Path): string[] {

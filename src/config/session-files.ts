@@ -1,6 +1,6 @@
-import { existsSync, mkdirSync } from 'node:fs';
-import { join } from 'node:path';
-import { asObject } from '../../protocol/json.ts';
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { asObject, parseJson } from '../../protocol/json.ts';
 import { type LaunchConfig, launchConfigSchema } from '../../protocol/launch-config.ts';
 import { type Endpoints, type SessionSpec, sessionSpecSchema } from '../../protocol/session.ts';
 import type { Settings } from '../../protocol/settings.ts';
@@ -13,14 +13,18 @@ import { checkJsonc } from './jsonc.ts';
 import type { Keys } from './keys.ts';
 import type { Library } from './library.ts';
 import { MAX_CONFIG_BYTES, valueOrThrow } from './problems.ts';
+import { recoverDirectory, replaceTogether } from './replace-directory.ts';
 import { hubLaunchConfig } from './templates.ts';
 import { checkWorkerFile, refreshManagedFields, WORKER_DEFAULT_TIMEOUT_MS, type WorkerFile } from './worker-file.ts';
+import { setYamlValues } from './yaml-edit.ts';
 
 /** Everything that one start of a worker needs. */
 export type PreparedStart = {
   launch: LaunchConfig;
   configPath: string;
   endpoints: Endpoints;
+  addresses: Addresses;
+  usesMock: boolean;
   worker: WorkerFile['fields'];
   /** The session's spec, brought up to date from its saved file. */
   spec: SessionSpec;
@@ -43,17 +47,21 @@ export class SessionFiles {
     const launch = library.getValid('launch', launchConfig);
     const worker = library.getValid('worker', workerConfig);
     const source = { launchConfig, workerConfig, launchRevision: launch.revision, workerRevision: worker.revision };
-    writeAtomically(join(directory, 'config/launch.jsonc'), launch.text);
-    writeAtomically(join(directory, 'config/config.yaml'), worker.text);
-    writeAtomically(join(directory, 'config/source.json'), `${JSON.stringify(source, null, 2)}\n`);
+    replaceTogether(join(directory, 'config'), {
+      'launch.jsonc': launch.text,
+      'config.yaml': withWorkspace(worker.text, spec.workspace),
+      'source.json': `${JSON.stringify(source, null, 2)}\n`,
+    });
   }
 
   /** Writes the worker's file if there is none, and refreshes the fields that the hub manages. */
   prepare(session: SessionState, spec: SessionSpec): PreparedStart {
     const { settings, keys, addresses } = this.options;
+    const configPath = join(session.directory, 'config/config.yaml');
+    recoverDirectory(dirname(configPath));
+    if (!existsSync(configPath)) this.initialise(session.directory, spec);
     const launch = this.launchOf(session, spec);
     const endpoints = this.endpointsOf(session, launch);
-    const configPath = join(session.directory, 'config/config.yaml');
     const text =
       readText(configPath, MAX_CONFIG_BYTES) ?? generateWorkerFile(settings, spec, keys.has('MODEL_API_KEY'));
     const file = valueOrThrow(configPath, checkWorkerFile(text));
@@ -64,9 +72,13 @@ export class SessionFiles {
       toolsTimeoutMs: settings.toolRequests.timeoutMs,
       mock: mockAt ? { profile: settings.mock.profile, baseUrl: `http://${mockAt}` } : null,
     });
-    mkdirSync(session.directory, { recursive: true });
     if (refreshed !== null) writeAtomically(configPath, refreshed);
-    return { launch, configPath, endpoints, worker: file.fields, spec: { ...spec, ...specFrom(file.fields) } };
+    const { launchConfig: _a, workerConfig: _b, ...unselected } = spec;
+    return {
+      ...{ launch, configPath, endpoints, addresses, worker: file.fields },
+      usesMock: addresses.mock !== null && file.fields.driver_model === settings.mock.profile,
+      spec: { ...unselected, ...selectionIn(session.directory), ...specFrom(file.fields) },
+    };
   }
 
   /** The session's own launch file, or else the hub's launcher with the spec's launch-only fields. */
@@ -75,12 +87,11 @@ export class SessionFiles {
     const path = join(directory, 'launch.jsonc');
     const text = readText(path, MAX_CONFIG_BYTES);
     if (text === null) {
-      const launch = hubLaunchConfig(this.options.settings);
-      const args = [...launch.worker.args, ...(spec.extraArgs ?? [])];
-      const worker = { ...launch.worker, args, threads: spec.threads ?? launch.worker.threads };
+      const launch = withArguments(this.#defaultLaunch(session), spec.extraArgs ?? []);
+      const worker = { ...launch.worker, threads: spec.threads ?? launch.worker.threads };
       return { ...launch, worker, env: spec.env ?? {} };
     }
-    const launch = valueOrThrow(path, checkJsonc(text, launchConfigSchema));
+    const launch = withArguments(valueOrThrow(path, checkJsonc(text, launchConfigSchema)), []);
     const absolute = (value: string): string => value && resolveUserPath(directory, value);
     return {
       ...launch,
@@ -98,15 +109,8 @@ export class SessionFiles {
     return endpointsFor(session, { addresses, connectHost: this.#connectHost(launch), overrides: launch.endpoints });
   }
 
-  /** The saved worker file's fields; `undefined` if there is none, or it cannot be read. */
   savedWorker(session: SessionState): WorkerFile['fields'] | undefined {
-    const path = join(session.directory, 'config/config.yaml');
-    if (!existsSync(path)) return undefined;
-    try {
-      return checkWorkerFile(readText(path, MAX_CONFIG_BYTES) ?? '').value?.fields;
-    } catch {
-      return undefined;
-    }
+    return savedWorkerIn(session.directory);
   }
 
   /** How long the session's worker waits for a person. */
@@ -117,9 +121,46 @@ export class SessionFiles {
     return saved ? confirmationTimeoutOf(saved) : this.options.settings.worker.confirmationTimeoutMs;
   }
 
+  /** The built-in worker is never a silent substitute for the one that wrote an imported session's state. */
+  #defaultLaunch({ record: { importedLaunch } }: SessionState): LaunchConfig {
+    const launch = hubLaunchConfig(this.options.settings);
+    if (!importedLaunch || launch.launcher.kind !== 'builtin') return launch;
+    return { ...launch, launcher: importedLaunch.launcher, worker: { ...launch.worker, bin: importedLaunch.bin } };
+  }
+
   #connectHost(launch: LaunchConfig): string {
     return launch.worker.connectHost || this.options.settings.worker.connectHost;
   }
+}
+
+/** `worker.args` are flags of the worker's own executable, which a template may not be running. */
+function withArguments(launch: LaunchConfig, extra: string[]): LaunchConfig {
+  const own = launch.launcher.kind === 'command' ? [] : launch.worker.args;
+  return { ...launch, worker: { ...launch.worker, args: [...own, ...extra] } };
+}
+
+/** A library file that names no workspace takes the session's. */
+function withWorkspace(text: string, workspace: string | undefined): string {
+  const file = workspace ? checkWorkerFile(text).value : undefined;
+  if (!workspace || !file || file.fields.worker?.environment?.workspace) return text;
+  return setYamlValues(file.text, [[['worker', 'environment', 'workspace'], workspace]]);
+}
+
+/** The saved worker file's fields; `undefined` if there is none, or it cannot be read. */
+export function savedWorkerIn(sessionDirectory: string): WorkerFile['fields'] | undefined {
+  try {
+    return checkWorkerFile(readText(join(sessionDirectory, 'config/config.yaml'), MAX_CONFIG_BYTES) ?? '').value?.fields;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The library files that a session's own were copied from, as its `source.json` tells. */
+export function selectionIn(sessionDirectory: string): SessionSpec {
+  const source = parseJson(readText(join(sessionDirectory, 'config/source.json'), MAX_CONFIG_BYTES) ?? '');
+  const { launchConfig, workerConfig } = asObject(source);
+  const selection = sessionSpecSchema.safeParse({ launchConfig, workerConfig }).data;
+  return selection?.launchConfig && selection.workerConfig ? { ...selection, env: {} } : {};
 }
 
 export function confirmationTimeoutOf(worker: WorkerFile['fields']): number {

@@ -1,4 +1,4 @@
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import { MOCK_SCENARIOS } from '../../protocol/mock-models.ts';
 import { type HostPort, type Settings, settingsFileSchema } from '../../protocol/settings.ts';
 import { HubError } from '../errors.ts';
@@ -62,8 +62,9 @@ export function loadSettings(flags: SettingsFlags, cwd: string): Settings {
   const file = valueOrThrow(path, checkJsonc(text, checkedSchema));
   const fromFile = (value: string): string => value && resolveUserPath(dirname(path), value);
 
-  const givenBin = flags.workerBin ? resolve(cwd, flags.workerBin) : fromFile(file.worker.bin);
-  const kind = file.launcher.kind ?? (givenBin ? 'simplex-worker' : 'builtin');
+  const givenBin = flags.workerBin ? resolveUserPath(cwd, flags.workerBin) : fromFile(file.worker.bin);
+  const named = flags.workerBin && file.launcher.kind === 'builtin' ? undefined : file.launcher.kind;
+  const kind = named ?? (givenBin ? 'simplex-worker' : 'builtin');
   const { environment } = file.worker;
   const settings: Settings = {
     ...file,
@@ -72,7 +73,7 @@ export function loadSettings(flags: SettingsFlags, cwd: string): Settings {
     panel: { ...file.panel, token: flags.panelToken ?? file.panel.token },
     worker: {
       ...file.worker,
-      bin: givenBin || (kind === 'simplex-worker' ? fromFile(DEFAULT_WORKER_BIN) : ''),
+      bin: givenBin || (kind === 'builtin' ? '' : fromFile(DEFAULT_WORKER_BIN)),
       environment: { ...environment, workspace: fromFile(environment.workspace) },
     },
     providerProfiles: withDefaultProfiles(file.providerProfiles),

@@ -15,15 +15,37 @@ const BUILTIN_LAUNCH = `{
 `;
 
 const DOCKER_LAUNCH = `{
+  // Runs the built-in worker in a container that ends with it. For Podman, replace "docker" below.
   "launcher": {
     "kind": "command",
     "command": [
       "docker", "run", "--rm", "--init", "--name", "simplex-worker-{session}",
+
+      // The worker dials the hub over the bridge, so on Linux the hub must not listen on loopback alone.
+      // To share the host's network instead, make this line "--network", "host", and remove connectHost.
+      "--add-host", "host.docker.internal:host-gateway",
+
+      // Files that the worker writes belong to you. With a rootless engine, that takes "0:0".
+      "--user", "{uid}:{gid}",
+
+      // The session's folder holds the worker's state. It cannot change its own settings or its log.
       "-v", "{session_dir}:{session_dir}",
       "-v", "{session_dir}/config:{session_dir}/config:ro",
-      "simplex-hub-worker", "worker", "--config", "{config}", "--session", "{session}",
+      "-v", "{session_dir}/logs:{session_dir}/logs:ro",
+
+      // Mounts the session's workspace, if it names one. Otherwise the agent works in the container's
+      // own /workspace, which is discarded with it.
+      "{workspace_flags}",
+
+      // Passes on, by name, the keys that the worker file refers to.
+      "{env_flags}",
+
+      // Built from release/worker.Dockerfile. The tag follows the hub's version.
+      "--pull", "never", "simplex-hub-worker:{version}",
+      "worker", "--config", "{config}", "--session", "{session}",
     ],
   },
+  "worker": { "connectHost": "host.docker.internal" },
 }
 `;
 

@@ -1,9 +1,10 @@
-import { type Document, isNode, parseDocument } from 'yaml';
+import { type Document, isNode, visit } from 'yaml';
 import { z } from 'zod';
-import { asObject } from '../../protocol/json.ts';
+import { asObject, isTooDeep } from '../../protocol/json.ts';
 import { type Endpoints, relativePathSchema } from '../../protocol/session.ts';
 import { errorMessage } from '../../protocol/text.ts';
 import { type Checked, explain, notOneOf, type Path, problemAt } from './problems.ts';
+import { parseYaml, setYamlValues, type YamlChange } from './yaml-edit.ts';
 
 export const MARKERS = {
   events: '{{hub.events_endpoint}}',
@@ -15,9 +16,7 @@ export const MARKERS = {
 export const WORKER_DEFAULT_TIMEOUT_MS = 120_000;
 
 const millis = z.int().min(1).max(2147483647);
-const endpoint = (marker: string) =>
-  z.string().refine((text) => text === marker || /^wss?:\/\/\S+$/.test(text), `must be "${marker}" or a ws(s):// URL`);
-const remote = (marker: string) => z.object({ endpoint: endpoint(marker), timeout_ms: millis }).partial();
+const remote = z.object({ endpoint: z.unknown(), timeout_ms: millis }).partial();
 
 /** The part of a worker's YAML that the hub relies on. The rest is the worker's business. */
 const workerFileSchema = z
@@ -26,9 +25,9 @@ const workerFileSchema = z
     driver_model: z.string().optional(),
     modality_assist_model: z.string().optional(),
     acp: z.object({ command: z.array(z.string()).min(1) }).optional(),
-    client: z.object({ endpoint: endpoint(MARKERS.events).optional() }),
-    security: z.object({ confirmation: remote(MARKERS.confirm).optional() }).optional(),
-    hub_remote_call: remote(MARKERS.tools).optional(),
+    client: z.object({ endpoint: z.unknown().optional() }),
+    security: z.object({ confirmation: remote.optional() }).optional(),
+    hub_remote_call: remote.optional(),
     worker: z.looseObject({ environment: z.looseObject({ workspace: z.string().optional() }).optional() }).optional(),
     persistence: z.looseObject({
       state: relativePathSchema.default('state'),
@@ -47,7 +46,21 @@ const workerFileSchema = z
     }
   });
 
-export type WorkerFile = { document: Document; fields: z.infer<typeof workerFileSchema>; usesCrlf: boolean };
+/** A start overwrites the endpoints whatever they hold, so only the library looks at them. */
+const libraryFileSchema = workerFileSchema.superRefine(({ client, security, hub_remote_call }, context) => {
+  const endpoints: [Path, unknown, string][] = [
+    [['client'], client.endpoint, MARKERS.events],
+    [['security', 'confirmation'], security?.confirmation?.endpoint, MARKERS.confirm],
+    [['hub_remote_call'], hub_remote_call?.endpoint, MARKERS.tools],
+  ];
+  for (const [section, value, marker] of endpoints) {
+    if (value === undefined || value === marker || (typeof value === 'string' && /^wss?:\/\/\S+$/.test(value))) continue;
+    const message = `must be "${marker}", with the quotes, or a ws(s):// URL`;
+    context.addIssue({ code: 'custom', path: [...section, 'endpoint'], message });
+  }
+});
+
+export type WorkerFile = { text: string; document: Document; fields: z.infer<typeof workerFileSchema> };
 
 function offsetOf(document: Document, path: Path): number {
   const node = document.getIn(path, true);
@@ -55,21 +68,32 @@ function offsetOf(document: Document, path: Path): number {
   return path.length === 0 ? 0 : offsetOf(document, path.slice(0, -1));
 }
 
-export function checkWorkerFile(source: string): Checked<WorkerFile> {
-  const text = source.replace(/^\uFEFF/, '').replaceAll('\r\n', '\n');
-  const document = parseDocument(text, { prettyErrors: false, logLevel: 'error' });
+function unresolvedAliasAt(document: Document): number {
+  let offset = 0;
+  visit(document, {
+    Alias(_, alias) {
+      if (!offset && !alias.resolve(document)) offset = alias.range?.[0] ?? 0;
+    },
+  });
+  return offset;
+}
+
+export function checkWorkerFile(source: string, place: 'library' | 'session' = 'session'): Checked<WorkerFile> {
+  const text = source.replace(/^\uFEFF/, '');
+  const document = parseYaml(text);
   const [error] = document.errors;
   if (error) return { problems: [problemAt(text, error.pos[0], error.message)] };
   let plain: unknown;
   try {
     plain = document.toJS({ maxAliasCount: 100 });
   } catch (cause) {
-    return { problems: [problemAt(text, 0, errorMessage(cause))] };
+    return { problems: [problemAt(text, unresolvedAliasAt(document), errorMessage(cause))] };
   }
-  const parsed = workerFileSchema.safeParse(plain);
-  if (parsed.success)
-    return { value: { document, fields: parsed.data, usesCrlf: source.includes('\r\n') }, problems: [] };
-  const issues = explain(workerFileSchema, parsed.error.issues);
+  if (isTooDeep(plain)) return { problems: [problemAt(text, 0, 'the file is nested too deeply, or contains itself')] };
+  const schema = place === 'library' ? libraryFileSchema : workerFileSchema;
+  const parsed = schema.safeParse(plain);
+  if (parsed.success) return { value: { text, document, fields: parsed.data }, problems: [] };
+  const issues = explain(schema, parsed.error.issues);
   return { problems: issues.map(({ path, message }) => problemAt(text, offsetOf(document, path), message)) };
 }
 
@@ -84,11 +108,8 @@ export type ManagedFields = {
  * The file's text with the fields that the hub owns brought up to date, or `null` if they already are. Comments and
  * other keys stay, and an optional section that was left out is not added.
  */
-export function refreshManagedFields(
-  { document, fields, usesCrlf }: WorkerFile,
-  managed: ManagedFields,
-): string | null {
-  const wanted: [Path, unknown][] = [
+export function refreshManagedFields({ text, fields }: WorkerFile, managed: ManagedFields): string | null {
+  const wanted: YamlChange[] = [
     [['client', 'endpoint'], managed.endpoints.events],
     [['persistence', 'directory'], managed.directory],
   ];
@@ -100,9 +121,6 @@ export function refreshManagedFields(
   if (managed.mock && fields.driver_model === managed.mock.profile) {
     wanted.push([['providers', managed.mock.profile, 'endpoint', 'base_url'], managed.mock.baseUrl]);
   }
-  const outdated = wanted.filter(([path, value]) => document.getIn(path) !== value);
-  if (outdated.length === 0) return null;
-  for (const [path, value] of outdated) document.setIn(path, value);
-  const text = document.toString({ lineWidth: 0, flowCollectionPadding: false });
-  return usesCrlf ? text.replaceAll('\n', '\r\n') : text;
+  const refreshed = setYamlValues(text, wanted);
+  return refreshed === text ? null : refreshed;
 }

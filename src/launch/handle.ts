@@ -1,7 +1,7 @@
 import { systemCode } from '../errors.ts';
 import { processStartTime } from '../platform/process-identity.ts';
-import { askEngine } from './container.ts';
-import type { Container, ProcessRecord } from './process-record.ts';
+import { askEngine, inspect } from './container.ts';
+import { type Container, currentBootId, type ProcessRecord } from './process-record.ts';
 
 /** `unknown` never permits deleting anything. */
 export type Liveness = 'alive' | 'dead' | 'unknown';
@@ -15,9 +15,10 @@ export type WorkerHandle = {
   exec(argv: string[], options: { tty: boolean }): Command;
 };
 
-function localHandle({ pid, pidStartTime, cwd }: ProcessRecord): WorkerHandle {
+function localHandle({ pid, pidStartTime, bootId, cwd }: ProcessRecord): WorkerHandle {
   const liveness = (): Liveness => {
     try {
+      if (bootId && bootId !== currentBootId()) return 'dead';
       return pid !== null && pidStartTime !== null && processStartTime(pid) === pidStartTime ? 'alive' : 'dead';
     } catch {
       return 'unknown';
@@ -46,13 +47,12 @@ function localHandle({ pid, pidStartTime, cwd }: ProcessRecord): WorkerHandle {
 function containerHandle(container: Container, client: WorkerHandle): WorkerHandle {
   return {
     async probe() {
-      const reply = await askEngine(container, ['inspect', '--format', '{{.State.Running}}', container.name]);
-      if (reply.ok && reply.stdout === 'true') return 'alive';
-      return reply.missing || (reply.ok && reply.stdout === 'false') ? client.probe() : 'unknown';
+      const { state } = await inspect(container);
+      return state === 'not-running' ? client.probe() : state === 'running' ? 'alive' : 'unknown';
     },
     async signal(name) {
       const reply = await askEngine(container, ['kill', '--signal', name.slice('SIG'.length), container.name]);
-      if (reply.missing) await client.signal(name, true);
+      if (reply.failure !== null && (await inspect(container)).state === 'not-running') await client.signal(name, true);
     },
     exec: (argv, { tty }) => ({
       argv: [container.executable, 'exec', ...(tty ? ['-it'] : []), container.name, ...argv],

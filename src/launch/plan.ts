@@ -1,8 +1,8 @@
-import { mkdirSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, mkdirSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { DATA_DIR_VARIABLE, SECRET_NAMES_VARIABLE } from '../../protocol/extensions.ts';
+import { VERSION } from '../../protocol/version.ts';
 import type { Keys } from '../config/keys.ts';
-import { notOneOf } from '../config/problems.ts';
 import { variablesOf } from '../config/providers.ts';
 import { confirmationTimeoutOf, type PreparedStart } from '../config/session-files.ts';
 import { HubError } from '../errors.ts';
@@ -10,7 +10,9 @@ import { selfCommand } from '../platform/self.ts';
 import type { SessionState } from '../sessions/session.ts';
 import { isDirectory, resolveUserPath } from '../util/files.ts';
 import { containerNameIn, managementEnvironment } from './container.ts';
+import { expandArguments, expandText, type Placeholders } from './placeholders.ts';
 import type { ProcessRecord } from './process-record.ts';
+import { unreachableFromContainer } from './reachability.ts';
 
 export type LaunchPlan = Pick<ProcessRecord, 'cwd' | 'container' | 'pidFile' | 'ladder' | 'confirmationTimeoutMs'> & {
   argv: string[];
@@ -39,7 +41,42 @@ export function ownWorkspace(session: SessionState): string {
   return own;
 }
 
-function commandLine(session: SessionState, start: PreparedStart, dataDir: string): string[] {
+function existingFolder(path: string): string {
+  if (!isDirectory(path)) throw new HubError('start_failed', `the folder ${path} does not exist`);
+  return path;
+}
+
+/** An engine would create a missing folder, as root, and would read a colon as the end of the path. */
+function workspaceFlags(session: SessionState, start: PreparedStart): string[] {
+  if (!start.worker.worker?.environment?.workspace) return [];
+  const path = existingFolder(workspaceOf(session, start));
+  if (path.includes(':')) throw new HubError('start_failed', `cannot mount ${path}: its name holds a colon`);
+  return ['-v', `${path}:${path}`, '--workdir', path];
+}
+
+function placeholdersFor(session: SessionState, start: PreparedStart, dataDir: string, passed: string[]): Placeholders {
+  const { worker } = start.launch;
+  return {
+    session: () => session.id,
+    config: () => start.configPath,
+    data_dir: () => dataDir,
+    session_dir: () => session.directory,
+    endpoint: () => start.endpoints.events,
+    confirm_endpoint: () => start.endpoints.confirm,
+    tools_endpoint: () => start.endpoints.tools,
+    token: () => session.record.token,
+    threads: () => String(worker.threads),
+    worker_bin: () => worker.bin,
+    uid: () => String(process.getuid?.()),
+    gid: () => String(process.getgid?.()),
+    version: () => VERSION,
+    workspace: () => workspaceOf(session, start),
+    workspace_flags: () => workspaceFlags(session, start),
+    env_flags: () => passed.flatMap((name) => ['-e', name]),
+  };
+}
+
+function commandLine(session: SessionState, start: PreparedStart, placeholders: Placeholders): string[] {
   const { launcher, worker } = start.launch;
   const flags = ['--config', start.configPath, '--session', session.id, '--threads', String(worker.threads)];
   switch (launcher.kind) {
@@ -47,56 +84,42 @@ function commandLine(session: SessionState, start: PreparedStart, dataDir: strin
       return [...selfCommand(), 'worker', ...flags, ...launcher.args, ...worker.args];
     case 'simplex-worker':
       return [worker.bin, ...flags, ...launcher.args, ...worker.args];
-    case 'command': {
-      const values: Record<string, () => unknown> = {
-        session: () => session.id,
-        config: () => start.configPath,
-        data_dir: () => dataDir,
-        session_dir: () => session.directory,
-        endpoint: () => start.endpoints.events,
-        confirm_endpoint: () => start.endpoints.confirm,
-        tools_endpoint: () => start.endpoints.tools,
-        token: () => session.record.token,
-        threads: () => worker.threads,
-        worker_bin: () => worker.bin,
-        workspace: () => workspaceOf(session, start),
-        uid: () => process.getuid?.(),
-        gid: () => process.getgid?.(),
-      };
-      // `${NAME}` belongs to a shell in the template.
-      const expand = (word: string): string =>
-        word.replace(/(?<!\$)\{([A-Za-z_]\w*)\}/g, (_, name: string) => {
-          if (Object.hasOwn(values, name)) return String(values[name]?.());
-          throw new HubError('invalid_configuration', notOneOf('launcher placeholder', name, Object.keys(values)));
-        });
-      return [...[...launcher.command, ...launcher.args].map(expand), ...worker.args];
-    }
+    case 'command':
+      return [...expandArguments([...launcher.command, ...launcher.args], placeholders), ...worker.args];
   }
 }
 
 function workingDirectory(session: SessionState, start: PreparedStart): string {
   const { kind, cwd } = start.launch.launcher;
-  const directory = kind === 'builtin' ? workspaceOf(session, start) : (kind === 'command' && cwd) || session.directory;
-  if (!isDirectory(directory)) throw new HubError('start_failed', `the folder ${directory} does not exist`);
-  return directory;
+  if (kind === 'builtin') return existingFolder(workspaceOf(session, start));
+  return existingFolder((kind === 'command' && cwd) || session.directory);
+}
+
+function findExecutable(program: string, where: { PATH: string; cwd: string }): string {
+  const found = Bun.which(program, where);
+  if (found) return found;
+  const exists = program.includes('/') && existsSync(resolve(where.cwd, program));
+  const why = exists ? 'it is not executable (EACCES)' : 'no such executable (ENOENT)';
+  throw new HubError('start_failed', `cannot spawn ${program}: ${why}; install it, or choose another launcher`);
 }
 
 /** Turns a session's files into the exact process to spawn. */
 export function planLaunch(session: SessionState, start: PreparedStart, context: PlanContext): LaunchPlan {
   const { launcher, worker } = start.launch;
-  const keys = context.keys.pick(Object.values(start.worker.providers).flatMap(variablesOf));
-  const env: Record<string, string> = {
-    ...context.environment,
-    ...keys,
-    ...start.launch.env,
-    [DATA_DIR_VARIABLE]: context.dataDir,
-    [SECRET_NAMES_VARIABLE]: Object.keys(keys).join(','),
-  };
+  const keyNames = [...new Set(Object.values(start.worker.providers).flatMap(variablesOf))];
+  const keys = context.keys.pick(keyNames);
+  const told = { [DATA_DIR_VARIABLE]: context.dataDir, [SECRET_NAMES_VARIABLE]: Object.keys(keys).join(',') };
+  const env: Record<string, string> = { ...context.environment, ...keys, ...start.launch.env, ...told };
+  const passed = [...keyNames, ...Object.keys(told)].filter((name) => env[name]);
+  const placeholders = placeholdersFor(session, start, context.dataDir, passed);
+
   const cwd = workingDirectory(session, start);
-  const [program = '', ...args] = commandLine(session, start, context.dataDir);
-  const executable = Bun.which(program, { PATH: env.PATH ?? '', cwd });
-  if (!executable) throw new HubError('start_failed', `cannot spawn ${program}: no such executable (ENOENT)`);
-  const name = containerNameIn([program, ...args]);
+  const argv = commandLine(session, start, placeholders);
+  const [program = '', ...args] = argv;
+  const executable = findExecutable(program, { PATH: env.PATH ?? '', cwd });
+  const name = containerNameIn(argv);
+  const obstacle = name && unreachableFromContainer(argv, start, process.platform);
+  if (obstacle) throw new HubError('start_failed', obstacle);
   const { stopTimeoutMs, sigtermGraceMs, sigkillGraceMs } = worker;
   return {
     argv: [executable, ...args],
@@ -105,7 +128,7 @@ export function planLaunch(session: SessionState, start: PreparedStart, context:
     secrets: [session.record.token],
     isBuiltin: launcher.kind === 'builtin',
     container: name ? { executable, cwd, name, env: managementEnvironment(env, launcher.dockerManagementEnv) } : null,
-    pidFile: launcher.pidFile || null,
+    pidFile: expandText(launcher.pidFile, placeholders) || null,
     ladder: { stopTimeoutMs, sigtermGraceMs, sigkillGraceMs },
     confirmationTimeoutMs: confirmationTimeoutOf(start.worker),
   };

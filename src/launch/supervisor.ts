@@ -12,22 +12,27 @@ import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { Writer } from '../store/writer.ts';
 import { readText } from '../util/files.ts';
-import { handleFor } from './handle.ts';
+import { requireFreeName } from './container.ts';
+import { handleFor, type Liveness } from './handle.ts';
 import { WorkerOutput } from './output.ts';
 import type { LaunchPlan } from './plan.ts';
-import { isAlive, type ProcessRecord } from './process-record.ts';
+import { isAlive, liveRecord, type ProcessRecord } from './process-record.ts';
 import { tether } from './tether.ts';
 
 const TICK_MS = 500;
 const ENGINE_POLL_MS = 2000;
 const PID_FILE_WAIT_MS = 10_000;
 const LAST_OUTPUT_BYTES = 4096;
+const NO_EXIT: Watched['exit'] = { exitCode: null, signal: null };
+const ENGINE_SILENT = 'the container engine does not answer, so the worker may or may not be running';
 
 type Watched = {
   /** The process that we spawned, while it runs. Its exit needs no polling. */
   child: ChildProcess | null;
   exit: { exitCode: number | null; signal: string | null };
-  outputOffset: number;
+  outputOffset: number | null;
+  /** The file that will name the worker. Until it does, there is nothing to probe. */
+  awaitedPidFile: string | null;
   probing: Promise<void> | null;
   probedAt: number;
   untether?: () => void;
@@ -67,27 +72,38 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
     const { sessions, tethered } = this.options;
     const [command = '', ...args] = plan.argv;
     const output = this.outputOf(session);
+    if (plan.container) await requireFreeName(plan.container);
+    if (plan.pidFile && [...this.#watched.values()].some((other) => other.awaitedPidFile === plan.pidFile)) {
+      throw new HubError('start_failed', `another session is starting with ${plan.pidFile}; put {session} in pidFile`);
+    }
     // Stored first: a start that cannot be recorded does not happen.
-    sessions.commit(session, { lifecycleId: randomUUID(), process: startingRecord(plan, output.path) });
+    sessions.commit(session, { lifecycleId: randomUUID(), process: liveRecord(plan, output.path) });
     try {
       if (plan.pidFile) rmSync(plan.pidFile, { force: true });
       const offset = output.size;
       const fd = output.openForWorker();
       const env = tethered && plan.isBuiltin ? { ...plan.env, [PARENT_PID_VARIABLE]: String(process.pid) } : plan.env;
-      const child = spawn(command, args, { cwd: plan.cwd, env, detached: true, stdio: ['ignore', fd, fd] });
-      closeSync(fd);
+      let child: ChildProcess;
+      try {
+        child = spawn(command, args, { cwd: plan.cwd, env, detached: true, stdio: ['ignore', fd, fd] });
+      } finally {
+        closeSync(fd);
+      }
       if (child.pid === undefined) throw (await once(child, 'error'))[0];
       const watched = this.#watch(session, child, offset);
       const identity = { pid: child.pid, pidStartTime: processStartTime(child.pid) };
       if (plan.pidFile) this.update(session, identity);
       const worker = plan.pidFile ? await waitForPidFile(plan.pidFile, watched) : identity;
-      const record = this.update(session, { ...worker, state: 'running' });
+      if (worker.pid !== child.pid) Object.assign(watched, { child: null, exit: NO_EXIT });
+      const isKilled = session.record.process?.stopRequested;
+      const record = this.update(session, { ...worker, state: isKilled ? 'stopping' : 'running' });
       if (tethered && !plan.isBuiltin) watched.untether = tether(record);
-      if (worker.pid !== child.pid) watched.child = null;
+      // A kill that came during the wait reached only the wrapper.
+      if (isKilled) await handleFor(record).signal('SIGKILL', true);
     } catch (cause) {
       const error = `cannot spawn ${command}: ${errorMessage(cause)}`;
       if (session.record.process) await handleFor(session.record.process).signal('SIGKILL', true);
-      this.#end(session, error);
+      this.#end(session, session.record.process?.stopRequested ? null : error);
       throw new HubError('start_failed', error, { cause });
     }
   }
@@ -113,13 +129,13 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
   check(session: SessionState): Promise<void> {
     const watched = this.#watched.get(session);
     const record = session.record.process;
-    if (!watched || !record || watched.child) return Promise.resolve();
+    if (!watched || !record || watched.child || watched.awaitedPidFile) return Promise.resolve();
     watched.probing ??= handleFor(record)
       .probe()
       .then((liveness) => {
         Object.assign(watched, { probing: null, probedAt: Date.now() });
         const isCurrent = this.#watched.get(session) === watched && session.record.process?.pid === record.pid;
-        if (liveness === 'dead' && isCurrent) this.#end(session, null);
+        if (isCurrent) this.#observe(session, watched, liveness);
       });
     return watched.probing;
   }
@@ -133,8 +149,9 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
   #watch(session: SessionState, child: ChildProcess | null, outputOffset: number): Watched {
     const watched: Watched = {
       child,
-      exit: { exitCode: null, signal: null },
+      exit: NO_EXIT,
       outputOffset,
+      awaitedPidFile: null,
       probing: null,
       probedAt: 0,
     };
@@ -144,22 +161,34 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
     child?.once('exit', (exitCode, signal) => {
       if (watched.child === child) watched.exit = { exitCode, signal };
       watched.child = null;
-      if (session.record.process?.state !== 'starting') void this.check(session);
+      void this.check(session);
     });
     return watched;
   }
 
+  #observe(session: SessionState, watched: Watched, liveness: Liveness): void {
+    const record = session.record.process;
+    if (liveness === 'dead' || !record) return this.#end(session, null);
+    // The worker has outlived the process that we spawned, whose exit says nothing about it.
+    if (liveness === 'alive') watched.exit = NO_EXIT;
+    const state = liveness === 'alive' && record.state === 'starting' ? 'running' : record.state;
+    const error = liveness === 'unknown' && record.container ? ENGINE_SILENT : null;
+    if (state !== record.state || error !== record.error) this.update(session, { state, error });
+  }
+
   #tick(): void {
     for (const [session, watched] of this.#watched) {
-      const record = session.record.process;
-      try {
-        this.outputOf(session).rotateIfFull();
-      } catch (error) {
-        this.options.logger.warn(`${session.id}: cannot rotate the worker's log: ${errorMessage(error)}`);
-      }
-      const isDue = !record?.container || Date.now() - watched.probedAt >= ENGINE_POLL_MS;
-      const isWaitingForPidFile = record?.state === 'starting' && watched.exit.exitCode === 0;
-      if (isDue && !isWaitingForPidFile) void this.check(session);
+      if (this.#rotate(session)) watched.outputOffset = null;
+      if (!session.record.process?.container || Date.now() - watched.probedAt >= ENGINE_POLL_MS) void this.check(session);
+    }
+  }
+
+  #rotate(session: SessionState): boolean {
+    try {
+      return this.outputOf(session).rotateIfFull();
+    } catch (error) {
+      this.options.logger.warn(`${session.id}: cannot rotate the worker's log: ${errorMessage(error)}`);
+      return false;
     }
   }
 
@@ -169,9 +198,10 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
     if (!isAlive(record)) return;
     this.#watched.delete(session);
     watched?.untether?.();
-    const exit = watched?.exit ?? { exitCode: null, signal: null };
+    const exit = watched?.exit ?? NO_EXIT;
     const error = failure ?? (record.stopRequested ? null : describeExit(exit));
-    const output = error === null ? '' : this.outputOf(session).since(watched?.outputOffset ?? 0, LAST_OUTPUT_BYTES);
+    const output = watched && !record.stopRequested && this.outputOf(session).since(watched.outputOffset, LAST_OUTPUT_BYTES);
+    this.#rotate(session);
     const state = error !== null ? 'failed' : record.stopRequested ? 'stopped' : 'exited';
     if (error !== null) this.options.logger.warn(`${session.id}: ${error}`);
     session.live.activeRunId = null;
@@ -186,23 +216,15 @@ function describeExit({ exitCode, signal }: Watched['exit']): string | null {
   return exitCode === 0 ? null : `the worker exited with code ${exitCode}`;
 }
 
-function startingRecord(plan: LaunchPlan, logPath: string): ProcessRecord {
-  const { cwd, container, pidFile, ladder, confirmationTimeoutMs } = plan;
-  const hide = (word: string): string => plan.secrets.reduce((text, secret) => text.replaceAll(secret, '***'), word);
-  const [command = '', ...args] = plan.argv.map(hide);
-  return {
-    ...{ command, args, cwd, container, pidFile, ladder, confirmationTimeoutMs, logPath },
-    ...{ state: 'starting', startedAt: Date.now(), pid: null, pidStartTime: null },
-    ...{ exitedAt: null, exitCode: null, signal: null, error: null, output: null },
-    ...{ stopRequested: false, processGroupKilled: false },
-  };
-}
-
 async function waitForPidFile(path: string, watched: Watched): Promise<{ pid: number; pidStartTime: string }> {
+  watched.awaitedPidFile = path;
   for (const deadline = Date.now() + PID_FILE_WAIT_MS; Date.now() < deadline; await Bun.sleep(25)) {
     const pid = Number(readText(path, 64)?.trim());
     const pidStartTime = Number.isInteger(pid) && pid > 1 && pid !== process.pid ? processStartTime(pid) : null;
-    if (pidStartTime !== null) return { pid, pidStartTime };
+    if (pidStartTime !== null) {
+      watched.awaitedPidFile = null;
+      return { pid, pidStartTime };
+    }
     if (watched.exit.exitCode || watched.exit.signal) break;
   }
   throw new Error(`the launcher left no running process's pid in ${path}`);

@@ -1,0 +1,59 @@
+import { type Document, isAlias, isNode, isScalar, parseDocument, visit } from 'yaml';
+import { asObject } from '../../protocol/json.ts';
+import type { Path } from './problems.ts';
+
+export type YamlChange = [path: Path, value: string | number];
+
+export function parseYaml(text: string): Document {
+  return parseDocument(text, { prettyErrors: false, logLevel: 'error', merge: true });
+}
+
+function valueAt(root: unknown, path: Path): unknown {
+  return path.reduce((value, key) => asObject(value)[key], root);
+}
+
+function prefixesOf(path: Path): Path[] {
+  return path.map((_, at) => path.slice(0, at + 1));
+}
+
+/** Replaces the value's own characters, if it is written out in one place that nothing else refers to. */
+function editInPlace(text: string, document: Document, [path, value]: YamlChange): string | null {
+  const nodes = prefixesOf(path).map((prefix) => document.getIn(prefix, true));
+  const leaf = nodes.at(-1);
+  if (!isScalar(leaf) || !leaf.range || !leaf.source || leaf.type?.startsWith('BLOCK')) return null;
+  if (nodes.some((node) => isNode(node) && node.anchor)) return null;
+  return text.slice(0, leaf.range[0]) + JSON.stringify(value) + text.slice(leaf.range[1]);
+}
+
+/** Gives every step of the path a node of its own first, so that the change reaches no other key. */
+function editTree(document: Document, [path, value]: YamlChange): string {
+  const copyOf = (plain: unknown) => document.createNode(plain, { aliasDuplicateObjects: false });
+  const before: unknown = document.toJS();
+  for (const prefix of prefixesOf(path)) {
+    const node = document.getIn(prefix, true);
+    if (isNode(node) && !isAlias(node)) {
+      visit(document, { Alias: (_, alias) => (alias.resolve(document) === node ? copyOf(node.toJS(document)) : undefined) });
+    } else {
+      const own = copyOf(valueAt(before, prefix) ?? {});
+      if (isAlias(node)) Object.assign(own, { comment: node.comment, commentBefore: node.commentBefore });
+      document.setIn(prefix, own);
+    }
+  }
+  document.setIn(path, value);
+  return document.toString({ lineWidth: 0, flowCollectionPadding: false });
+}
+
+/**
+ * Sets values in valid YAML and changes the meaning of nothing else. Comments stay. So does every other character,
+ * unless a key has to be added or is shared through an anchor, which lays the file out anew.
+ */
+export function setYamlValues(source: string, changes: YamlChange[]): string {
+  const lines = source.replaceAll('\r\n', '\n');
+  const edited = changes.reduce((text, change) => {
+    const document = parseYaml(text);
+    if (valueAt(document.toJS(), change[0]) === change[1]) return text;
+    return editInPlace(text, document, change) ?? editTree(document, change);
+  }, lines);
+  if (edited === lines) return source;
+  return source.includes('\r\n') ? edited.replaceAll('\n', '\r\n') : edited;
+}

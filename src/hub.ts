@@ -1,4 +1,4 @@
-import { mkdirSync, realpathSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Settings } from '../protocol/settings.ts';
 import { addressFilePath, type HubAddress, readAddressFile, resolvePanelToken } from './config/address-file.ts';
@@ -43,11 +43,17 @@ export async function startHub({ settings: given, logger, mount, tethered = fals
   mkdirSync(given.dataDir, { recursive: true, mode: 0o700 });
   const settings = { ...given, dataDir: realpathSync(given.dataDir) };
   const { dataDir } = settings;
+  const original = existsSync(join(dataDir, 'hub.json')) ? await import('./import/importer.ts') : null;
+  original?.checkUnusedDirectory(dataDir);
   cleanup.defer(lockDataDirectory(dataDir));
 
   const db = cleanup.adopt(openDatabase(join(dataDir, 'hub.db')), (opened) => opened.close());
+  const importer = original && new original.Importer(db, settings);
+  importer?.rememberPorts();
   const token = resolvePanelToken(settings);
   const { main, tools, addresses } = await bindListeners(settings, { meta: new Meta(db), logger, cleanup });
+  // With the ports ours, the original hub is no longer running and writing to its files.
+  await importer?.run(logger);
   const services = createServices({ settings, logger, db, addresses, token, tethered });
   const { sessions, supervisor, lifecycle, gate } = services;
   cleanup.defer(() => {

@@ -149,7 +149,8 @@ function withWorkspace(text: string, workspace: string | undefined): string {
 /** The saved worker file's fields; `undefined` if there is none, or it cannot be read. */
 export function savedWorkerIn(sessionDirectory: string): WorkerFile['fields'] | undefined {
   try {
-    return checkWorkerFile(readText(join(sessionDirectory, 'config/config.yaml'), MAX_CONFIG_BYTES) ?? '').value?.fields;
+    return checkWorkerFile(readText(join(sessionDirectory, 'config/config.yaml'), MAX_CONFIG_BYTES) ?? '').value
+      ?.fields;
   } catch {
     return undefined;
   }

@@ -54,7 +54,8 @@ const libraryFileSchema = workerFileSchema.superRefine(({ client, security, hub_
     [['hub_remote_call'], hub_remote_call?.endpoint, MARKERS.tools],
   ];
   for (const [section, value, marker] of endpoints) {
-    if (value === undefined || value === marker || (typeof value === 'string' && /^wss?:\/\/\S+$/.test(value))) continue;
+    if (value === undefined || value === marker || (typeof value === 'string' && /^wss?:\/\/\S+$/.test(value)))
+      continue;
     const message = `must be "${marker}", with the quotes, or a ws(s):// URL`;
     context.addIssue({ code: 'custom', path: [...section, 'endpoint'], message });
   }

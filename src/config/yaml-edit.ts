@@ -32,7 +32,9 @@ function editTree(document: Document, [path, value]: YamlChange): string {
   for (const prefix of prefixesOf(path)) {
     const node = document.getIn(prefix, true);
     if (isNode(node) && !isAlias(node)) {
-      visit(document, { Alias: (_, alias) => (alias.resolve(document) === node ? copyOf(node.toJS(document)) : undefined) });
+      visit(document, {
+        Alias: (_, alias) => (alias.resolve(document) === node ? copyOf(node.toJS(document)) : undefined),
+      });
     } else {
       const own = copyOf(valueAt(before, prefix) ?? {});
       if (isAlias(node)) Object.assign(own, { comment: node.comment, commentBefore: node.commentBefore });

@@ -43,7 +43,10 @@ function readLine(text: string): OldEntry | undefined {
   const line = lineSchema.safeParse(parseJson(text)).data;
   if (line?.type === 'hub_log_omission') {
     const why = line.reason ? ` (${line.reason})` : '';
-    return notice('import-omission', `The original hub left ${line.dropped_records ?? 'some'} events out of its log here${why}.`);
+    return notice(
+      'import-omission',
+      `The original hub left ${line.dropped_records ?? 'some'} events out of its log here${why}.`,
+    );
   }
   if (!line) return undefined;
   const { event, worker_id: workerId, request_id: requestId, run_id: runId, sequence, data, issues } = line;
@@ -66,7 +69,8 @@ export async function* readEventLog(path: string): AsyncGenerator<OldEntry> {
     if (entry) continue;
     // After a crash, the next hub appended its first event to the torn line. Its own `raw` starts the same way.
     const starts = text.split(EVENT_START).slice(1).slice(-2);
-    const appended = readLine(starts.map((part) => EVENT_START + part).join('')) ?? readLine(EVENT_START + starts.at(-1));
+    const appended =
+      readLine(starts.map((part) => EVENT_START + part).join('')) ?? readLine(EVENT_START + starts.at(-1));
     if (appended) yield appended;
   }
 }

@@ -66,7 +66,8 @@ export function readHubFile(dataDir: string): HubFile {
   const path = join(dataDir, 'hub.json');
   const checked = checkJsonc(readText(path, MAX_HUB_FILE_BYTES) ?? '', hubFileSchema);
   const advice = 'nothing was imported; repair the file, or move it away to start without its sessions';
-  if (!checked.value) throw new HubError('invalid_configuration', `${describeProblems(path, checked.problems)}; ${advice}`);
+  if (!checked.value)
+    throw new HubError('invalid_configuration', `${describeProblems(path, checked.problems)}; ${advice}`);
 
   const byId = new Map<string, SavedSession>();
   const skipped: string[] = [];

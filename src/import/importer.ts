@@ -1,4 +1,5 @@
 import type { Database } from 'bun:sqlite';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { asObject, asString } from '../../protocol/json.ts';
 import type { Settings } from '../../protocol/settings.ts';
@@ -26,6 +27,11 @@ function advance(progress: Progress, { body }: OldEntry, at: number): void {
   progress.lastRunId = body.runId || progress.lastRunId;
   progress.lastEvent = { name: body.event, at };
   progress.stats.events++;
+}
+
+/** Refuses a damaged `hub.json` before this hub has put any file of its own beside it. */
+export function checkUnusedDirectory(dataDir: string): void {
+  if (!existsSync(join(dataDir, 'hub.db'))) readHubFile(dataDir);
 }
 
 /** Takes over the sessions of the original hub from its `hub.json` and event logs, which it only reads. */

@@ -50,14 +50,16 @@ export type Inspection = { state: 'running' | 'not-running' } | { state: 'unknow
 export async function inspect(container: Container): Promise<Inspection> {
   const { stdout, failure } = await askEngine(container, ['inspect', '--format', '{{.State.Running}}', container.name]);
   if (failure === null && stdout === 'true') return { state: 'running' };
-  if (failure === null ? stdout === 'false' : /no such (object|container)/i.test(failure)) return { state: 'not-running' };
+  if (failure === null ? stdout === 'false' : /no such (object|container)/i.test(failure))
+    return { state: 'not-running' };
   return { state: 'unknown', reason: failure ?? `unexpected answer "${stdout.slice(0, 100)}"` };
 }
 
 /** A container is known by name alone, so one must not be started where its fate could not be told from another's. */
 export async function requireFreeName(container: Container): Promise<void> {
   const found = await inspect(container);
-  if (found.state === 'unknown') throw new HubError('start_failed', `cannot reach the container engine: ${found.reason}`);
+  if (found.state === 'unknown')
+    throw new HubError('start_failed', `cannot reach the container engine: ${found.reason}`);
   if (found.state === 'running') {
     throw new HubError('start_failed', `a container named ${container.name} is running; remove it or change --name`);
   }

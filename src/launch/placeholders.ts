@@ -7,7 +7,7 @@ export type Placeholders = Record<string, () => string | string[]>;
 /** `${NAME}` belongs to a shell in the template. */
 const PLACEHOLDER = /(?<!\$)\{([A-Za-z_][\w-]*)\}/g;
 
-function valueOf(name: string, placeholders: Placeholders): string | string[] {
+function lookUp(name: string, placeholders: Placeholders): string | string[] {
   const read = Object.hasOwn(placeholders, name) ? placeholders[name] : undefined;
   if (read) return read();
   throw new HubError('invalid_configuration', notOneOf('launcher placeholder', name, Object.keys(placeholders)));
@@ -16,7 +16,7 @@ function valueOf(name: string, placeholders: Placeholders): string | string[] {
 /** One pass: a value that looks like a placeholder stays as it is. */
 export function expandText(text: string, placeholders: Placeholders): string {
   return text.replace(PLACEHOLDER, (_, name: string) => {
-    const value = valueOf(name, placeholders);
+    const value = lookUp(name, placeholders);
     if (typeof value === 'string') return value;
     throw new HubError('invalid_configuration', `launcher placeholder {${name}} must be an argument of its own`);
   });
@@ -24,6 +24,6 @@ export function expandText(text: string, placeholders: Placeholders): string {
 
 export function expandArguments(words: string[], placeholders: Placeholders): string[] {
   return words.flatMap((word) =>
-    word.match(PLACEHOLDER)?.[0] === word ? valueOf(word.slice(1, -1), placeholders) : expandText(word, placeholders),
+    word.match(PLACEHOLDER)?.[0] === word ? lookUp(word.slice(1, -1), placeholders) : expandText(word, placeholders),
   );
 }

@@ -50,6 +50,14 @@ export function isAlive(record: ProcessRecord | null): record is ProcessRecord {
 }
 
 export function processView(record: ProcessRecord): ProcessView {
-  const { pidStartTime: _a, pidFile: _b, ladder: _c, confirmationTimeoutMs: _d, bootId: _e, container, ...view } = record;
+  const {
+    pidStartTime: _a,
+    pidFile: _b,
+    ladder: _c,
+    confirmationTimeoutMs: _d,
+    bootId: _e,
+    container,
+    ...view
+  } = record;
   return { ...view, container: container?.name ?? null };
 }

@@ -135,7 +135,8 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
       .then((liveness) => {
         Object.assign(watched, { probing: null, probedAt: Date.now() });
         const isCurrent = this.#watched.get(session) === watched && session.record.process?.pid === record.pid;
-        if (isCurrent) this.#observe(session, watched, liveness);
+        if (isCurrent && liveness === 'dead') this.#end(session, null);
+        else if (isCurrent) this.#observe(session, watched, liveness);
       });
     return watched.probing;
   }
@@ -168,7 +169,7 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
 
   #observe(session: SessionState, watched: Watched, liveness: Liveness): void {
     const record = session.record.process;
-    if (liveness === 'dead' || !record) return this.#end(session, null);
+    if (!record) return;
     // The worker has outlived the process that we spawned, whose exit says nothing about it.
     if (liveness === 'alive') watched.exit = NO_EXIT;
     const state = liveness === 'alive' && record.state === 'starting' ? 'running' : record.state;
@@ -179,7 +180,8 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
   #tick(): void {
     for (const [session, watched] of this.#watched) {
       if (this.#rotate(session)) watched.outputOffset = null;
-      if (!session.record.process?.container || Date.now() - watched.probedAt >= ENGINE_POLL_MS) void this.check(session);
+      if (!session.record.process?.container || Date.now() - watched.probedAt >= ENGINE_POLL_MS)
+        void this.check(session);
     }
   }
 
@@ -200,7 +202,8 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
     watched?.untether?.();
     const exit = watched?.exit ?? NO_EXIT;
     const error = failure ?? (record.stopRequested ? null : describeExit(exit));
-    const output = watched && !record.stopRequested && this.outputOf(session).since(watched.outputOffset, LAST_OUTPUT_BYTES);
+    const output =
+      watched && !record.stopRequested && this.outputOf(session).since(watched.outputOffset, LAST_OUTPUT_BYTES);
     this.#rotate(session);
     const state = error !== null ? 'failed' : record.stopRequested ? 'stopped' : 'exited';
     if (error !== null) this.options.logger.warn(`${session.id}: ${error}`);

@@ -1,5 +1,6 @@
 import type { ConfirmMode } from '../../protocol/content.ts';
 import type { Sequence } from '../../protocol/extensions.ts';
+import type { LaunchConfig } from '../../protocol/launch-config.ts';
 import type { Identity, LinkStats, RequestView, Session, SessionSpec, WorkerView } from '../../protocol/session.ts';
 import { type ProcessRecord, processView } from '../launch/process-record.ts';
 import type { Signal } from '../util/signal.ts';
@@ -19,6 +20,8 @@ export type SessionRecord = {
   process: ProcessRecord | null;
   requests: TrackedRequest[];
   parent: Session['parent'];
+  /** On an imported session: how the original hub started it when it had no launch file. */
+  importedLaunch?: { launcher: LaunchConfig['launcher']; bin: string };
 };
 
 /** Stored in the same transaction as the events that it counts. `workerId` and `sequence` are the replay position. */

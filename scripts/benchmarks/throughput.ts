@@ -1,0 +1,68 @@
+import { type Comparison, interleave, median } from './measure.ts';
+import { startHub, startRelay } from './servers.ts';
+import { dialRaw, eventFrame, hubTarget, marksIn, relayTarget, type Target, watchOwnLoad } from './traffic.ts';
+
+const EVENTS = 200_000;
+const CHUNK = 500;
+/** Events sent and not yet seen by the subscriber. */
+const WINDOW = 8000;
+
+type Sample = { rate: number; load: number };
+
+async function pump({ workers: [worker], subscriber }: Target): Promise<Sample> {
+  if (!worker) throw new Error('no worker');
+  const chunks = Array.from({ length: EVENTS / CHUNK }, (_, chunk) =>
+    Buffer.concat(
+      Array.from({ length: CHUNK }, (_, at) => eventFrame(worker.id, chunk * CHUNK + at + 1, chunk * CHUNK + at + 1)),
+    ),
+  );
+  const socket = await dialRaw(worker.events);
+  const messages: string[] = [];
+  const done = Promise.withResolvers<void>();
+  let sent = 0;
+  const fill = (seen: number): void => {
+    for (; sent < EVENTS && sent - seen < WINDOW; sent += CHUNK) socket.write(chunks[sent / CHUNK] ?? '');
+  };
+  subscriber.onmessage = ({ data }) => {
+    messages.push(data);
+    const at = data.lastIndexOf('"mark":');
+    const seen = at < 0 ? 0 : Number.parseInt(data.slice(at + 7, at + 16), 10);
+    if (seen === EVENTS) done.resolve();
+    else fill(seen);
+  };
+  const [start, ownLoad] = [performance.now(), watchOwnLoad()];
+  fill(0);
+  await done.promise;
+  const sample = { rate: EVENTS / ((performance.now() - start) / 1000), load: ownLoad() };
+  socket.destroy();
+  subscriber.close();
+  const marks = messages.flatMap(marksIn);
+  if (marks.length !== EVENTS || marks.some((mark, index) => mark !== index + 1))
+    throw new Error('events were lost or reordered');
+  return sample;
+}
+
+export async function throughput(): Promise<Comparison[]> {
+  const { hub, relay } = await interleave(5, {
+    async hub() {
+      await using server = await startHub();
+      return await pump(await hubTarget(server, 1));
+    },
+    async relay() {
+      await using server = await startRelay();
+      return await pump(await relayTarget(server, 1));
+    },
+  });
+  const load = (samples: Sample[]): string => `${Math.round(100 * median(samples.map((each) => each.load)))}%`;
+  return [
+    {
+      name: '1 KB events, worker to disk to subscriber',
+      unit: 'events/s',
+      ours: median(hub.map(({ rate }) => rate)),
+      theirs: median(relay.map(({ rate }) => rate)),
+      against: 'relay',
+      atLeast: 0.5,
+      note: `none lost; the load generator used ${load(hub)} and ${load(relay)} of a core`,
+    },
+  ];
+}

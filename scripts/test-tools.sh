@@ -16,14 +16,24 @@ if [ -n "$missing" ]; then
   fi
 fi
 
-# Debian has no actionlint.
-conda_tools=$root/node_modules/.cache/conda-tools
-PATH=$PATH:$conda_tools/bin
-if ! command -v actionlint >/dev/null 2>&1; then
-  if command -v micromamba >/dev/null 2>&1; then
-    micromamba create --yes --quiet --prefix "$conda_tools" --channel conda-forge actionlint
-  else
-    echo "The tests need actionlint on PATH, or micromamba to install it from conda-forge." >&2
+# For programs that Debian does not have.
+conda_tool() {
+  prefix=$root/node_modules/.cache/conda-$1
+  PATH=$PATH:$prefix/bin
+  if command -v "$1" >/dev/null 2>&1; then return; fi
+  if ! command -v micromamba >/dev/null 2>&1; then
+    echo "This needs $1 on PATH, or micromamba to install it from conda-forge." >&2
     exit 1
   fi
+  micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$1"
+}
+conda_tool actionlint
+
+# A third-party agent that the tests drive and the benchmarks compare with. It is no dependency of the project.
+peers=$root/node_modules/.cache/peers
+PATH=$peers/node_modules/.bin:$PATH
+if [ ! -x "$peers/node_modules/.bin/opencode" ]; then
+  mkdir -p "$peers"
+  echo '{"dependencies": {"opencode-ai": "1.19.5"}, "trustedDependencies": ["opencode-ai"]}' >"$peers/package.json"
+  (cd "$peers" && bun install)
 fi

@@ -3,6 +3,7 @@ import { serveConfirmation } from '../link/confirmation-socket.ts';
 import { panelDirectory } from '../platform/self.ts';
 import type { Services } from '../services.ts';
 import { type Routes, refuseUpgrade, sendJson, sendText, type Upgrade } from './listener.ts';
+import { metricsText } from './metrics.ts';
 import { PanelFiles } from './panel-files.ts';
 
 /** The operator's API. It lives in router/, which the services do not import. */
@@ -36,8 +37,9 @@ export function mainRoutes(services: Services, api: OperatorApi): Routes {
       }
       if (path.startsWith('/trpc/')) return api.trpcRequest(request, response, url);
       if (path.startsWith('/api/')) return api.restRequest(request, response);
-      const refusal = access.checkSite(request);
+      const refusal = path === '/metrics' ? access.check(request, url) : access.checkSite(request);
       if (refusal) return sendText(response, refusal.status, refusal.message);
+      if (path === '/metrics') return sendText(response, 200, metricsText(services));
       if (path === basePath) return void response.writeHead(308, { location: `${basePath}/${url.search}` }).end();
       return panel.serve(request, response, path);
     },

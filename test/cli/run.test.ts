@@ -1,25 +1,16 @@
-import { copyFileSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { BINARY, launch, run } from '../support/binary.ts';
 import { isRunning, startHub, until } from '../support/hub.ts';
+import { processesMarked } from '../support/resources.ts';
 import { tempDir } from '../support/temp.ts';
 
 /** A workspace, a private temporary folder, and flags that make the mock propose `command`. */
 function scene(command, settings = {}) {
   const [workspace, temp, config] = [tempDir(), tempDir(), join(tempDir(), 'hub.jsonc')];
   writeFileSync(config, JSON.stringify({ mock: { toolCommand: command, slowMs: 600_000 }, ...settings }));
-  /** Every process of the run inherits its temporary folder's name. */
-  const processes = () =>
-    readdirSync('/proc')
-      .filter((pid) => /^\d+$/.test(pid) && isRunning(pid))
-      .filter((pid) => {
-        try {
-          return readFileSync(`/proc/${pid}/environ`, 'utf8').includes(`TMPDIR=${temp}\0`);
-        } catch {
-          return false;
-        }
-      });
+  const processes = () => processesMarked(`TMPDIR=${temp}`);
   const has = (name) => existsSync(join(workspace, name));
   return {
     args: ['run', '-c', config, '--mock'],

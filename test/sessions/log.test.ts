@@ -1,6 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { startHub, until } from '../support/hub.ts';
+import { residentMb } from '../support/resources.ts';
 import { dial, ScriptedWorker } from '../support/scripted-worker.ts';
 
 let hub;
@@ -65,8 +65,6 @@ test('a subscription reads from its cursor, then follows, with nothing missed or
 
 test('a subscriber that stops reading is served from the database, not from a growing queue', async () => {
   await using own = await startHub();
-  const residentMb = () =>
-    Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${own.process.child.pid}/status`, 'utf8'))[1]) / 1024;
   const worker = await ScriptedWorker.create(own, 'slow');
   const readers = await Promise.all(
     Array.from({ length: 6 }, () => dial(`${own.url.replace('http', 'ws')}trpc?token=${own.token}`)),
@@ -80,7 +78,7 @@ test('a subscriber that stops reading is served from the database, not from a gr
   }
   // Queued for six readers, these 100 MB would be 600.
   for (let round = 0; round < 20; round++) await emitTicks(own, worker, 100, 'x'.repeat(50_000));
-  expect(residentMb()).toBeLessThan(400);
+  expect(residentMb(own.process.child.pid)).toBeLessThan(400);
 
   const [reader, ...others] = readers;
   for (const other of others) other.socket.terminate();

@@ -52,7 +52,10 @@ export async function startHub({ settings = undefined, args = [], dataDir = unde
       hub.process = running;
       await until(() => running.stdout.includes('panel: ') || running.child.exitCode !== null, 'the hub to start');
       if (running.child.exitCode !== null) throw new Error(`The hub did not start: ${(await running.exited).stderr}`);
-      const { url, token } = JSON.parse(readFileSync(join(directory, 'hub.address.json'), 'utf8'));
+      // Read through the hub's own view of the file system, which a test may have changed.
+      const { url, token } = JSON.parse(
+        readFileSync(`/proc/${running.child.pid}/root${directory}/hub.address.json`, 'utf8'),
+      );
       const link = httpLink({
         url: `${url}trpc`,
         headers: { authorization: `Bearer ${token}` },

@@ -11,6 +11,8 @@ export type Caller = { worker_id: string; session_id: string; run_id: string };
 /** Leaves room for the envelope within the protocol's 1 MiB. */
 const MAX_CALL_BYTES = 1024 * 1024 - 512;
 const MAX_REPLY_BYTES = 64 * 1024;
+/** A half-open socket would otherwise hold the call until its deadline, though asking again costs nothing. */
+const DEFAULT_IDLE_SECONDS = 60;
 const MAX_REFUSED_DIALS = 4;
 const POLICY_VIOLATION = 1008;
 
@@ -40,6 +42,7 @@ export async function askHub(options: {
       ids: { ...caller, confirmation_id: crypto.randomUUID() },
       body: { call },
       maxReplyBytes: MAX_REPLY_BYTES,
+      idleSeconds: link.idleSeconds || DEFAULT_IDLE_SECONDS,
       signal,
     });
     if (reply.outcome === 'answered') {

@@ -3,7 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { asObject, isObject, isTooDeep, parseJson } from '../../../protocol/json.ts';
 import type { Settings } from '../settings/load.ts';
 import type { Channel, Outbox } from './outbox.ts';
-import { dial } from './socket.ts';
+import { dial, watchLiveness } from './socket.ts';
 
 export type Inbox = {
   payload(data: unknown, frameBytes: number): void;
@@ -33,6 +33,10 @@ export class EventLink {
 
   get connected(): boolean {
     return this.#socket?.readyState === WebSocket.OPEN;
+  }
+
+  get idleSeconds(): number {
+    return this.#settings.transport.idle_timeout_seconds;
   }
 
   get transportBytes(): number {
@@ -88,18 +92,12 @@ export class EventLink {
     let openedAt: number | null = null;
     let greeted = false;
     let hold: Timer | undefined;
-    let idleCheck: Timer | undefined;
-    let silentChecks = 0;
 
-    for (const name of ['message', 'ping', 'pong']) socket.addEventListener(name, () => (silentChecks = 0));
     socket.addEventListener('open', () => {
       openedAt = Date.now();
       const wait = this.#outbox.replays ? REPLAY_GREETING_WAIT_MS : GREETING_WAIT_MS;
       hold = setTimeout(() => this.#outbox.open(channel, {}), wait);
-      if (idle_timeout_seconds > 0) {
-        const half = Math.min(idle_timeout_seconds * 500, 2 ** 31 - 1);
-        idleCheck = setInterval(() => (++silentChecks > 2 ? socket.terminate() : socket.ping()), half);
-      }
+      watchLiveness(socket, idle_timeout_seconds);
       this.#changes.emit('open');
     });
     socket.addEventListener('message', ({ data: frame }) => {
@@ -118,7 +116,6 @@ export class EventLink {
 
     await new Promise((resolve) => socket.addEventListener('close', resolve));
     clearTimeout(hold);
-    clearInterval(idleCheck);
     this.#outbox.close();
     this.#changes.emit('close');
     return openedAt;

@@ -1,6 +1,7 @@
 import { asObject, type JsonObject, parseJson } from '../../../protocol/json.ts';
 
 const HANDSHAKE_MS = 30_000;
+const PING_MS = 30_000;
 
 /** Bun's client, which has `ping` and `terminate` besides the browser's methods. */
 export type Socket = WebSocket & Pick<Bun.WebSocket, 'ping' | 'terminate'>;
@@ -11,6 +12,21 @@ export function dial(url: string): Socket {
   const timer = setTimeout(() => socket.terminate(), HANDSHAKE_MS);
   for (const name of ['open', 'close']) socket.addEventListener(name, () => clearTimeout(timer));
   return socket;
+}
+
+/**
+ * Pings an open socket, which makes a peer that has forgotten it say so, and ends it after `idleSeconds` of silence.
+ * With 0 it only pings.
+ */
+export function watchLiveness(socket: Socket, idleSeconds: number): void {
+  let silentChecks = 0;
+  const intervalMs = idleSeconds > 0 ? Math.min(idleSeconds * 500, 2 ** 31 - 1) : PING_MS;
+  const timer = setInterval(
+    () => (idleSeconds > 0 && ++silentChecks > 2 ? socket.terminate() : socket.ping()),
+    intervalMs,
+  );
+  for (const name of ['message', 'ping', 'pong']) socket.addEventListener(name, () => (silentChecks = 0));
+  socket.addEventListener('close', () => clearInterval(timer));
 }
 
 export type Exchange =
@@ -25,11 +41,14 @@ export type Question = {
   ids: Record<string, string>;
   body: JsonObject;
   maxReplyBytes: number;
+  /** Silence after which the socket counts as dropped; by default, none does. */
+  idleSeconds?: number;
   signal: AbortSignal;
 };
 
 /** One request and one reply on a socket of their own. It resolves only when that socket has closed. */
-export function exchange({ url, kind, ids, body, maxReplyBytes, signal }: Question): Promise<Exchange> {
+export function exchange(question: Question): Promise<Exchange> {
+  const { url, kind, ids, body, maxReplyBytes, idleSeconds = 0, signal } = question;
   if (signal.aborted) return Promise.resolve({ outcome: 'aborted' });
   return new Promise((resolve) => {
     const socket = dial(url);
@@ -42,6 +61,7 @@ export function exchange({ url, kind, ids, body, maxReplyBytes, signal }: Questi
     signal.addEventListener('abort', abort);
     socket.addEventListener('open', () => {
       opened = true;
+      watchLiveness(socket, idleSeconds);
       socket.send(JSON.stringify({ type: `${kind}_request`, data: { ...ids, ...body } }));
     });
     socket.addEventListener('message', ({ data: frame }) => {

@@ -2,6 +2,7 @@ import type { InputPart, RunOptions } from '../../protocol/content.ts';
 import type { Entry } from '../../protocol/entries.ts';
 import { readText } from '../../protocol/read-events.ts';
 import type { SessionSpec } from '../../protocol/session.ts';
+import { byteLength } from '../../protocol/text.ts';
 import type { AnswerSource } from '../../protocol/worker-data.ts';
 import { type ApprovalHandler, Approver } from './approver.ts';
 import { errorCode, type HubClient } from './core.ts';
@@ -9,6 +10,8 @@ import { type PromptOutcome, RunTracker } from './run-tracker.ts';
 
 /** How long a cancelled prompt waits to hear that its run has ended. */
 const CANCEL_WAIT_MS = 5000;
+/** Room for what tRPC wraps around a call's input. */
+const ENVELOPE_BYTES = 128;
 
 export type Prompt = {
   /** The session. Its worker is started if it is not running. */
@@ -47,7 +50,12 @@ function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal | undefi
 }
 
 /** Makes sure that the session has a worker, and returns the cursor at which its log ends. */
-async function prepare(client: HubClient, { id, create }: Prompt): Promise<number> {
+async function prepare(client: HubClient, { id, create, text, content, options }: Prompt): Promise<number> {
+  // The hub answers an oversized message by closing the socket, which would leave the prompt's fate in doubt.
+  const { maxMessageBytes } = (await client.hub.info.query()).limits;
+  if (byteLength(JSON.stringify({ id, text, content, options })) + ENVELOPE_BYTES > maxMessageBytes) {
+    throw new Error(`the prompt does not fit the hub's limits.maxMessageBytes, which is ${maxMessageBytes}`);
+  }
   if (create) await client.session.create.mutate({ id, spec: create }).catch(unlessConflict);
   const { connected, process: worker } = await client.session.get.query({ id });
   if (!connected && worker?.exitedAt !== null) await client.session.start.mutate({ id }).catch(unlessConflict);

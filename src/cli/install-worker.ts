@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { CommanderError, InvalidArgumentError, Option } from 'commander';
 import { errorMessage, revealHidden } from '../../protocol/text.ts';
 import { exportLine, shellQuote, updateBashrc } from '../install/bashrc.ts';
 import { installWorker } from '../install/install.ts';
@@ -9,6 +9,8 @@ import type { Permissions } from '../install/installation.ts';
 import { MIRROR_VARIABLE, releaseServer } from '../install/release.ts';
 import { streamReporter } from '../install/reporter.ts';
 import { parseVersion } from '../install/versions.ts';
+import { defineCommand } from './arguments.ts';
+import { onInterrupt } from './interrupt.ts';
 
 type Flags = Permissions & { directory: string; version?: string; updatePath?: boolean };
 type Say = (line: string) => void;
@@ -37,7 +39,7 @@ function versionValue(text: string): string {
 }
 
 function parseFlags(args: string[]): Flags {
-  const command = new Command('simplex-hub install-worker')
+  const command = defineCommand('install-worker')
     .description('Install the C++ simplex worker from its official releases. The built-in worker needs no installing.')
     .addOption(new Option('--source <name>', 'where releases come from').choices(['github']).default('github'))
     .option('--version <version>', 'the release to install (default: the latest stable one)', versionValue)
@@ -49,7 +51,6 @@ function parseFlags(args: string[]): Flags {
     .option('--overwrite', 'replace a directory that holds unknown files')
     .addHelpText('after', EPILOGUE)
     .configureOutput({ outputError: () => {} })
-    .exitOverride()
     .parse(args, { from: 'user' });
   if (args.includes('--update-path') && args.includes('--no-update-path')) {
     throw new Error('--update-path and --no-update-path cannot be used together');
@@ -108,9 +109,9 @@ async function install(flags: Flags, signal: AbortSignal): Promise<number> {
 
 export async function main(args: string[]): Promise<number> {
   const interruption = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => interruption.abort());
-  // Losing the reader of our output is no reason to abandon an installation.
-  process.stdout.on('error', () => {});
+  // No number of signals cuts a publication or its rollback short.
+  const abort = (): void => interruption.abort();
+  onInterrupt(abort, abort);
   try {
     return await install(parseFlags(args), interruption.signal);
   } catch (error) {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { lockFile } from '../platform/flock.ts';
 import { entryAt, replaceFile } from './files.ts';
-import { lockFile } from './lock.ts';
 
 const BEGIN = '# >>> simplex-hub managed worker PATH >>>';
 const END = '# <<< simplex-hub managed worker PATH <<<';

@@ -23,7 +23,7 @@ export function hostFault({ platform, arch, glibc }: Host): string | undefined {
 }
 
 /** Without the loader's overrides, a check shows what the worker finds when started from any shell. */
-export function cleanEnvironment(): NodeJS.ProcessEnv {
+function cleanEnvironment(): NodeJS.ProcessEnv {
   return { ...process.env, LD_LIBRARY_PATH: undefined, LD_PRELOAD: undefined, LD_AUDIT: undefined };
 }
 

@@ -90,6 +90,12 @@ describe('with the built-in worker', () => {
     await expect(connection.prompt({ id: 'nobody', text: 'go' })).rejects.toThrow('nobody');
   });
 
+  test('a prompt past the size limit is refused before anything is made or sent', async () => {
+    const request = { id: 'huge', create: {}, text: 'é'.repeat(2 ** 24) };
+    await expect(connection.prompt(request)).rejects.toThrow('limits.maxMessageBytes');
+    await expect(connection.client.session.get.query({ id: 'huge' })).rejects.toThrow('huge');
+  });
+
   test('a worker that cannot start rejects with its own words', async () => {
     const request = { id: 'broken', create: { extraArgs: ['--no-such-flag'] }, text: 'go' };
     await expect(connection.prompt(request)).rejects.toThrow('--no-such-flag');

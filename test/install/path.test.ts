@@ -3,8 +3,8 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { withPathBlock } from '../../src/install/bashrc.ts';
-import { lockFile } from '../../src/install/lock.ts';
 import { progressLine } from '../../src/install/reporter.ts';
+import { lockFile } from '../../src/platform/flock.ts';
 import { BINARY } from '../support/binary.ts';
 import { installedWorld, installerWorld, snapshot } from './support.ts';
 

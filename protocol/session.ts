@@ -112,8 +112,8 @@ export type SubagentLifecycle = 'preparing' | 'starting' | 'ready' | 'stopping' 
 /** Times are epoch ms. */
 export type Session = {
   id: string;
-  /** Set on a subagent. */
-  parent: { sessionId: string; lifecycle: SubagentLifecycle; error: string | null } | null;
+  /** Set on a subagent. `task` is the start of the first message that its parent sent. */
+  parent: { sessionId: string; lifecycle: SubagentLifecycle; error: string | null; task: string | null } | null;
   createdAt: number;
   spec: SessionSpec;
   /** The hub's policy for calls that need confirmation. */

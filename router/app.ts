@@ -3,6 +3,7 @@ import { configRouter } from './config.ts';
 import { hubRouter } from './hub.ts';
 import { planRouter } from './plan.ts';
 import { sessionRouter } from './session.ts';
+import { subagentRouter } from './subagent.ts';
 import { terminalRouter } from './terminal.ts';
 import { router } from './trpc.ts';
 
@@ -14,6 +15,7 @@ export const appRouter = router({
   config: configRouter,
   terminal: terminalRouter,
   plan: planRouter,
+  subagent: subagentRouter,
 });
 
 export type AppRouter = typeof appRouter;

@@ -24,6 +24,7 @@ const TRPC_CODES: Record<ErrorCode, TRPC_ERROR_CODE_KEY> = {
   not_found: 'NOT_FOUND',
   session_exists: 'CONFLICT',
   session_busy: 'CONFLICT',
+  cleanup_pending: 'INTERNAL_SERVER_ERROR',
   conflict: 'CONFLICT',
   headless_restricted: 'FORBIDDEN',
   disconnected: 'PRECONDITION_FAILED',

@@ -6,6 +6,7 @@ export type ErrorCode =
   | 'not_found'
   | 'session_exists'
   | 'session_busy'
+  | 'cleanup_pending'
   | 'conflict'
   | 'headless_restricted'
   | 'disconnected'

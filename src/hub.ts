@@ -57,6 +57,7 @@ export async function startHub({ settings: given, logger, mount, tethered = fals
   const services = createServices({ settings, logger, db, addresses, token, tethered });
   const { sessions, supervisor, lifecycle, gate } = services;
   cleanup.defer(() => {
+    services.delegation.close();
     supervisor.close();
     gate.refuseNew();
     services.approvals.close();
@@ -74,8 +75,9 @@ export async function startHub({ settings: given, logger, mount, tethered = fals
   if (tethered && adopted.length > 0) {
     throw new HubError('unavailable', `${dataDir} has running workers; start the hub there and stop them first`);
   }
+  services.delegation.resume();
   for (const session of adopted) {
-    if (session.record.process?.state === 'stopping') lifecycle.stop(session).catch(() => {});
+    if (session.record.process?.state === 'stopping' && !session.record.parent) lifecycle.stop(session).catch(() => {});
   }
 
   const api = cleanup.adopt(mount(services), (mounted) => mounted.close());

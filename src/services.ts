@@ -7,6 +7,8 @@ import type { Addresses } from './config/endpoints.ts';
 import { Keys } from './config/keys.ts';
 import { Library } from './config/library.ts';
 import { SessionFiles } from './config/session-files.ts';
+import { createDelegation } from './delegation/delegation.ts';
+import { primaryEntry } from './delegation/primary.ts';
 import { Access } from './http/access.ts';
 import { Stopper } from './launch/stop.ts';
 import { Supervisor } from './launch/supervisor.ts';
@@ -57,7 +59,9 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   const audit = new AuditRows(db);
   const pageLimit = { entries: limits.transcriptEvents, bytes: limits.transcriptBytes };
   const log = new Log(new EntryRows(db), writer, new Meta(db), pageLimit);
-  const sessions = new Sessions(new SessionRows(db), writer, log, dataDir);
+  const sessions = new Sessions(new SessionRows(db), writer, log, dataDir, (body) =>
+    primaryEntry(body, settings.subagents.conversationBytes),
+  );
 
   const keys = new Keys(dataDir, environment);
   const library = new Library(settings);
@@ -89,10 +93,23 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     forceKillProcessGroup,
   });
   const planContext = { dataDir, keys, environment };
-  const lifecycle = new Lifecycle({ sessions, files, supervisor, stopper, links, planContext, cwd: process.cwd() });
+  const delegation = createDelegation({
+    ...{ settings, logger, db, writer, log, sessions, links, inputs, queries, approvals, supervisor },
+    lifecycle: () => lifecycle,
+  });
+  const lifecycle: Lifecycle = new Lifecycle({
+    family: delegation.hooks,
+    sessions,
+    files,
+    supervisor,
+    stopper,
+    links,
+    planContext,
+    cwd: process.cwd(),
+  });
 
   const plans = new Plans();
-  const remoteRoutes = new Map(Object.entries(planRoutes(plans)));
+  const remoteRoutes = new Map(Object.entries({ ...planRoutes(plans), ...delegation.routes }));
 
   const access = new Access(settings, token);
   const terminals = new Terminals({
@@ -132,6 +149,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     terminals,
     terminalSockets,
     plans,
+    delegation,
     remoteRoutes,
   };
 }

@@ -9,6 +9,7 @@ import { createCaller } from '../caller.ts';
 import { configurationRoutes } from './configurations.ts';
 import { RestError, toRestError } from './request.ts';
 import { sessionRoutes } from './sessions.ts';
+import { subagentRoutes } from './subagents.ts';
 
 const CAPABILITIES = `worker-events confirmations supervisor transcript-replay transcript-pages snapshot-view
   transcript-epoch global-confirmations answer-pages session-history context-compact headless-subagents`.split(/\s+/);
@@ -51,6 +52,7 @@ export function createRestHandler(hub: Services): RestHandler {
 
   app.get('/api/meta', (context) => context.json(describeHub(hub)));
   app.route('/api/sessions', sessionRoutes(caller, settings.limits));
+  app.route('/api', subagentRoutes(caller));
   app.route('/api/configurations', configurationRoutes(caller));
 
   app.notFound((context) =>

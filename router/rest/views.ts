@@ -5,6 +5,7 @@ import type { JsonObject } from '../../protocol/json.ts';
 import type { ProcessView, Session } from '../../protocol/session.ts';
 import { byteLength } from '../../protocol/text.ts';
 import { EVENT_NAMES } from '../../protocol/worker-data.ts';
+import { STOPPED_HEALTH } from '../../src/delegation/roster.ts';
 import type { OutputTail } from '../../src/launch/output.ts';
 import type { Caller } from '../caller.ts';
 
@@ -12,7 +13,7 @@ export function isoTime(at: number | null | undefined): string | null {
   return typeof at === 'number' ? new Date(at).toISOString() : null;
 }
 
-function processJson(process: ProcessView, output: OutputTail): JsonObject {
+function processJson(process: ProcessView, output: Omit<OutputTail, 'path'>): JsonObject {
   return {
     state: process.state,
     pid: process.pid,
@@ -57,13 +58,29 @@ function confirmationJson(approval: Approval, { identity }: Session): JsonObject
 /** What a subagent shows in place of its launch details, which are its parent's business. */
 const HIDDEN_LAUNCH = { command: 'worker', args: [], cwd: '', logPath: null };
 
+/** A stopped subagent is no longer a session that can be asked. */
+async function subagentJson(
+  caller: Caller,
+  { id, parent, confirmMode, lastEvent, activeRunId }: Session,
+): Promise<JsonObject> {
+  return {
+    parent: parent?.sessionId,
+    lifecycle: parent?.lifecycle,
+    policy: confirmMode,
+    ...(parent?.lifecycle === 'stopped' ? STOPPED_HEALTH : await caller.subagent.health({ id })),
+    observed_at: isoTime(lastEvent?.at),
+    active: activeRunId !== null,
+  };
+}
+
 export async function sessionJson(caller: Caller, session: Session): Promise<JsonObject> {
   const { id, parent, process, identity } = session;
+  const output = parent || !process ? { lines: [], dropped: false } : await caller.session.logs({ id });
   const approvals = (await caller.approval.list()).filter((approval) => approval.sessionId === id);
   return {
     session_id: id,
     kind: parent ? 'headless' : 'ordinary',
-    ...(parent && { subagent: { parent: parent.sessionId, lifecycle: parent.lifecycle, policy: session.confirmMode } }),
+    ...(parent && { subagent: await subagentJson(caller, session) }),
     created_at: isoTime(session.createdAt),
     spec: parent ? {} : session.spec,
     connected: session.connected,
@@ -73,7 +90,7 @@ export async function sessionJson(caller: Caller, session: Session): Promise<Jso
     last_run_id: session.lastRunId,
     last_event_at: isoTime(session.lastEvent?.at),
     last_event: session.lastEvent?.name ?? null,
-    process: process && processJson({ ...process, ...(parent && HIDDEN_LAUNCH) }, await caller.session.logs({ id })),
+    process: process && processJson({ ...process, ...(parent && HIDDEN_LAUNCH) }, output),
     requests: (parent ? [] : session.requests).map((request) => ({
       request_id: request.requestId,
       operation: request.operation,

@@ -141,6 +141,11 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
     return watched.probing;
   }
 
+  /** Takes an operator's word that the worker has ended, where no probe can tell. */
+  declareEnded(session: SessionState): void {
+    this.#end(session, null);
+  }
+
   /** Stops watching. The workers are left as they are. */
   close(): void {
     clearInterval(this.#timer);

@@ -122,7 +122,8 @@ export class Queries {
 
   /** The source of a shortened answer expires at the next restart or compaction, so it is fetched at once. */
   #completeAnswer(session: SessionState, { workerId, runId }: EventBody, data: JsonObject): void {
-    if (data.answer_source === undefined) return;
+    // A subagent's log is bounded, and its parent pages through a long answer itself.
+    if (data.answer_source === undefined || session.record.parent) return;
     if (!data.omitted_parts && !readContent(data.content).some((part) => part.truncated)) return;
     const source = answerSourceSchema.safeParse(data.answer_source);
     const cache = this.#cacheOf(session);

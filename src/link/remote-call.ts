@@ -51,7 +51,9 @@ export type RemoteRoute = {
 export const MAX_RESPONSE_BYTES = 256 * 1024;
 
 /** `unproven` can still turn `active`, since a request may overtake the events of its run. */
-export function standingOf(links: Links, session: SessionState, claim: Claim): 'active' | 'unproven' | 'refused' {
+export type Standing = 'active' | 'unproven' | 'refused';
+
+export function standingOf(links: Links, session: SessionState, claim: Claim): Standing {
   const { identity } = session.live;
   const { process, parent } = session.record;
   const isStopping = process?.state === 'stopping' || parent?.lifecycle === 'stopping';

@@ -4,7 +4,7 @@ import { type Routes, refuseUpgrade, sendText } from '../http/listener.ts';
 import type { Logger } from '../logger.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { Links } from './links.ts';
-import { RemoteError, type RemoteRoute, standingOf } from './remote-call.ts';
+import { RemoteError, type RemoteRoute, type Standing, standingOf } from './remote-call.ts';
 import { serveToolSocket, type ToolReply, type ToolRequest } from './tool-socket.ts';
 import type { WorkerGate } from './worker-gate.ts';
 
@@ -28,7 +28,7 @@ export function toolRoutes({ settings, logger, gate, links, remoteRoutes }: Tool
     const handler = remoteRoutes.get(route);
     if (!handler) throw new RemoteError('not_implemented', `this hub has no route "${route}"`);
     const claim = { workerId: request.worker_id, runId: request.run_id };
-    const standing = (): string => standingOf(links, session, claim);
+    const standing = (): Standing => standingOf(links, session, claim);
     const authorise = (): void => {
       if (!signal.aborted && standing() === 'active') return;
       throw new RemoteError('unauthorized', 'the request is not from the active run of the live worker');

@@ -3,9 +3,9 @@ import { isSubagentId } from '../../protocol/ids.ts';
 import { isTooDeep } from '../../protocol/json.ts';
 import type { SessionSpec, StopResult } from '../../protocol/session.ts';
 import { errorMessage } from '../../protocol/text.ts';
-import type { SessionFiles } from '../config/session-files.ts';
+import type { PreparedStart, SessionFiles } from '../config/session-files.ts';
 import { HubError } from '../errors.ts';
-import { type PlanContext, planLaunch } from '../launch/plan.ts';
+import { type LaunchPlan, type PlanContext, planLaunch } from '../launch/plan.ts';
 import { isAlive } from '../launch/process-record.ts';
 import type { Stopper } from '../launch/stop.ts';
 import type { Supervisor } from '../launch/supervisor.ts';
@@ -19,7 +19,18 @@ const MAX_WAITING_OPERATIONS = 32;
 /** A dead worker's last events and the close of its socket arrive just after its exit. */
 const DISCONNECT_WAIT_MS = 1000;
 
+/** What a session's subagents add to its starts and stops. */
+export type FamilyHooks = {
+  beforeSpawn(session: SessionState, start: PreparedStart, plan: LaunchPlan): void;
+  stop(session: SessionState, stopWorker: () => Promise<StopResult>): Promise<StopResult>;
+  kill(session: SessionState, killWorker: (each: SessionState) => Promise<StopResult>): Promise<StopResult>;
+  requireNoChildren(session: SessionState): Promise<void>;
+  /** Resolves when no subagent is being ended. */
+  settled(): Promise<void>;
+};
+
 export type LifecycleOptions = {
+  family: FamilyHooks;
   sessions: Sessions;
   files: SessionFiles;
   supervisor: Supervisor;
@@ -72,8 +83,9 @@ export class Lifecycle {
   }
 
   /** Takes no turn, so that it can cut a slow stop short. */
-  async kill(session: SessionState): Promise<StopResult> {
-    return this.#afterEnd(session, await this.options.stopper.kill(session));
+  kill(session: SessionState): Promise<StopResult> {
+    const { family, stopper } = this.options;
+    return family.kill(session, async (each) => this.#afterEnd(each, await stopper.kill(each)));
   }
 
   delete(session: SessionState): Promise<void> {
@@ -95,6 +107,7 @@ export class Lifecycle {
     if (keepWorkers) return;
     const running = this.options.sessions.all().filter((session) => isAlive(session.record.process));
     await Promise.allSettled(running.map((session) => this.stop(session)));
+    await this.options.family.settled();
   }
 
   async #start(session: SessionState, given: SessionSpec): Promise<void> {
@@ -103,12 +116,14 @@ export class Lifecycle {
     if (this.#closing) throw new HubError('unavailable', 'the hub is shutting down');
     const start = files.prepare(session, this.#settle({ ...session.record.spec, ...given }));
     const plan = planLaunch(session, start, planContext);
+    this.options.family.beforeSpawn(session, start, plan);
     sessions.update(session, { spec: start.spec });
     await supervisor.spawn(session, plan);
   }
 
-  async #stop(session: SessionState): Promise<StopResult> {
-    return this.#afterEnd(session, await this.options.stopper.stop(session));
+  #stop(session: SessionState): Promise<StopResult> {
+    const { family, stopper } = this.options;
+    return family.stop(session, async () => this.#afterEnd(session, await stopper.stop(session)));
   }
 
   /** A worker that we saw end counts as disconnected, even if something else still holds its socket open. */
@@ -127,6 +142,7 @@ export class Lifecycle {
     if (isAlive(session.record.process) || session.live.connected) {
       throw new HubError('session_busy', `session "${session.id}" has a running worker; stop it first`);
     }
+    await this.options.family.requireNoChildren(session);
   }
 
   #settle(spec: SessionSpec): SessionSpec {

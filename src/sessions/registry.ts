@@ -42,6 +42,8 @@ export class Sessions extends EventEmitter<RegistryEvents> {
     private readonly writer: Writer,
     private readonly log: Log,
     private readonly dataDir: string,
+    /** What a subagent's log keeps of an entry, if anything. */
+    private readonly keptOfChild: (body: EntryBody) => EntryBody | null,
   ) {
     super();
     this.setMaxListeners(0);
@@ -96,9 +98,10 @@ export class Sessions extends EventEmitter<RegistryEvents> {
     this.emit('removed', session);
   }
 
-  /** Adds to the session's log with the next group commit, and returns the entry's cursor. */
+  /** Adds to the session's log with the next group commit, and returns the entry's cursor, or 0 if it is not kept. */
   append(session: SessionState, body: EntryBody): number {
-    return session.deleted ? 0 : this.log.append(session.key, body);
+    const kept = session.record.parent ? this.keptOfChild(body) : body;
+    return session.deleted || !kept ? 0 : this.log.append(session.key, kept);
   }
 
   /** Changes the stored record with the next group commit. */

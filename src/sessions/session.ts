@@ -2,6 +2,7 @@ import type { ConfirmMode } from '../../protocol/content.ts';
 import type { Sequence } from '../../protocol/extensions.ts';
 import type { LaunchConfig } from '../../protocol/launch-config.ts';
 import type { Identity, LinkStats, RequestView, Session, SessionSpec, WorkerView } from '../../protocol/session.ts';
+import type { ParentLink } from '../delegation/children.ts';
 import { type ProcessRecord, processView } from '../launch/process-record.ts';
 import type { Signal } from '../util/signal.ts';
 
@@ -19,7 +20,7 @@ export type SessionRecord = {
   lifecycleId: string;
   process: ProcessRecord | null;
   requests: TrackedRequest[];
-  parent: Session['parent'];
+  parent: ParentLink | null;
   /** On an imported session: how the original hub started it when it had no launch file. */
   importedLaunch?: { launcher: LaunchConfig['launcher']; bin: string };
 };
@@ -80,9 +81,15 @@ export function initialLiveState(): LiveState {
 /** What operators see: no token, and no environment values. */
 export function sessionView({ id, record, progress, live }: SessionState): Session {
   const { env } = record.spec;
+  const { parent } = record;
   return {
     id,
-    parent: record.parent,
+    parent: parent && {
+      sessionId: parent.sessionId,
+      lifecycle: parent.lifecycle,
+      error: parent.error,
+      task: parent.task,
+    },
     createdAt: record.createdAt,
     spec: env
       ? { ...record.spec, env: Object.fromEntries(Object.keys(env).map((name) => [name, '***'])) }

@@ -21,6 +21,16 @@ export const MIGRATIONS: readonly string[] = [
   ) STRICT;
   CREATE INDEX entries_by_session ON entries (session);
 
+  -- What a fork or send was answered, so that a repeat has no second effect. The caller is a session's key.
+  CREATE TABLE receipts (
+    caller INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    at INTEGER NOT NULL,
+    result TEXT NOT NULL,
+    UNIQUE (caller, key)
+  ) STRICT;
+
   -- Prompts put to a person and not yet decided. Any row found at start was cut off by a crash.
   CREATE TABLE open_prompts (id TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
 

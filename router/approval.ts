@@ -1,6 +1,11 @@
 import { z } from 'zod';
-import { decisionSchema } from '../protocol/approvals.ts';
+import { auditFilterSchema, decisionSchema, newRuleSchema } from '../protocol/approvals.ts';
 import { paced, procedure, router } from './trpc.ts';
+
+/** Use counts move with every call that a rule decides. */
+const RULES_INTERVAL_MS = 100;
+
+const position = z.int().min(0).optional();
 
 export const approvalRouter = router({
   list: procedure.query(({ ctx }) => ctx.hub.approvals.list()),
@@ -16,4 +21,26 @@ export const approvalRouter = router({
       ctx.hub.approvals.decide(id, decision, reason);
       return { id, decision };
     }),
+
+  rules: procedure.query(({ ctx }) => ctx.hub.rules.list()),
+  onRules: procedure.subscription((call) =>
+    paced(call, async function* (signal) {
+      const { rules } = call.ctx.hub;
+      for await (const _ of rules.changed.watch(signal)) {
+        yield rules.list();
+        await Bun.sleep(RULES_INTERVAL_MS);
+      }
+    }),
+  ),
+  addRule: procedure.input(newRuleSchema).mutation(({ ctx, input }) => ctx.hub.rules.add(input)),
+  removeRule: procedure
+    .input(z.object({ id: z.string().max(128) }))
+    .mutation(({ ctx, input }) => ctx.hub.rules.remove(input.id)),
+
+  audit: procedure
+    .input(auditFilterSchema.extend({ before: position, limit: z.int().min(1).max(1000).default(100) }).prefault({}))
+    .query(({ ctx, input: { before, limit, ...filter } }) => ctx.hub.auditTrail.page(filter, before, limit)),
+  exportAudit: procedure
+    .input(auditFilterSchema.extend({ from: position }).prefault({}))
+    .query(({ ctx, input: { from = 0, ...filter } }) => ctx.hub.auditTrail.export(filter, from)),
 });

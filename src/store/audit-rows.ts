@@ -1,8 +1,22 @@
 import type { Database } from 'bun:sqlite';
-import type { AskedCall, AuditBody, Delivery } from '../../protocol/approvals.ts';
+import type { AskedCall, AuditBody, AuditFilter, AuditRecord, Delivery } from '../../protocol/approvals.ts';
 
 export type DecisionRecord = Extract<AuditBody, { type: 'decision' }>;
 type Row = { record: string; delivery: Delivery };
+
+/** Each filter's test, with its value as the one parameter. */
+const CONDITIONS: Record<keyof AuditFilter, string> = {
+  sessionId: 'session_id = ?',
+  type: 'type = ?',
+  decision: "record ->> '$.decision' = ?",
+  by: "record ->> '$.decidedBy.by' = ?",
+  delivery: 'delivery = ?',
+  ruleId: "? IN (SELECT value FROM json_each(record, '$.decidedBy.ruleIds') UNION SELECT record ->> '$.rule.id')",
+  text: `EXISTS (SELECT 1 FROM json_tree(json_extract(record, '$.call.name', '$.call.arguments', '$.reason',
+           '$.rule.tool', '$.rule.commandPrefix', '$.mode')) WHERE instr(lower(atom), lower(?)))`,
+  since: 'at >= ?',
+  until: 'at < ?',
+};
 
 function readDecision(row: Row): DecisionRecord {
   return { ...JSON.parse(row.record), delivery: row.delivery };
@@ -36,6 +50,27 @@ export class AuditRows {
       .query<Row, [string]>('SELECT record, delivery FROM audit WHERE approval_id = ?')
       .get(approvalId);
     return row ? readDecision(row) : undefined;
+  }
+
+  lastPosition(): number {
+    return this.db.query<{ last: number | null }, []>('SELECT max(position) AS last FROM audit').get()?.last ?? 0;
+  }
+
+  /** The matching records from one position to another, both included, in that direction. */
+  *between(from: number, to: number, filter: AuditFilter): Generator<{ record: AuditRecord; bytes: number }> {
+    const given = Object.entries(CONDITIONS).flatMap(([name, sql]) => {
+      const value = filter[name as keyof AuditFilter];
+      return value === undefined || value === '' ? [] : { sql, value };
+    });
+    using rows = this.db.prepare<Row & { position: number; at: number }, (string | number)[]>(
+      `SELECT position, at, record, delivery FROM audit
+       WHERE ${['position BETWEEN ? AND ?', ...given.map(({ sql }) => sql)].join(' AND ')}
+       ORDER BY position ${from < to ? 'ASC' : 'DESC'}`,
+    );
+    const values = [Math.min(from, to), Math.max(from, to), ...given.map(({ value }) => value)];
+    for (const { position, at, record, delivery } of rows.iterate(...values)) {
+      yield { record: { position, at, ...JSON.parse(record), ...(delivery && { delivery }) }, bytes: record.length };
+    }
   }
 
   undelivered(): DecisionRecord[] {

@@ -1,0 +1,52 @@
+import type { Approval } from '../../protocol/approvals.ts';
+import { asObject } from '../../protocol/json.ts';
+import { quoteWord } from '../../protocol/transcript/describe.ts';
+import type { Call } from '../../protocol/worker-data.ts';
+import { PROCESS_TOOLS } from './call-command.ts';
+import {
+  INTERPRETERS,
+  isWrapper,
+  NEEDS_SUBCOMMAND,
+  NEVER_SUGGESTED,
+  programFamily,
+  SHELLS,
+  SIMPLE_PROGRAMS,
+  type Words,
+} from './shell/programs.ts';
+
+/** More than a person would read before agreeing. */
+const MAX_SUGGESTIONS = 5;
+const PROGRAM = /^[\w./][\w./+-]{0,127}$/;
+const SUBCOMMAND = /^[a-z][a-z0-9:_-]{0,63}$/;
+/** These ask only when they reach outside the workspace or into the hub's own files, which stays a person's call. */
+const READING_TOOLS = ['read_text', 'list_files', 'search_text', 'modality_assist'];
+const CODE_ARGUMENTS = ['command', 'cmd', 'executable', 'code', 'script'];
+
+function suggestPrefix(words: Words): string[] | null {
+  const [program, second, third] = words;
+  if (!program || !PROGRAM.test(program)) return null;
+  const family = programFamily(program);
+  const subcommand = second && SUBCOMMAND.test(second) ? second : null;
+  const runsScript = /^(npm|pnpm|yarn)$/.test(family) && subcommand === 'run';
+  if (runsScript) return third && SUBCOMMAND.test(third) ? [program, 'run', third] : null;
+  if (isWrapper(words) || [SHELLS, INTERPRETERS, NEVER_SUGGESTED].some((names) => names.has(family))) return null;
+  // Through these, git can be told to run any command.
+  if (family === 'git' && /^(config|rebase|bisect|submodule|difftool|filter-branch)$/.test(second ?? '')) return null;
+  if (/^(docker|podman)$/.test(family) && /^(compose|container)$/.test(second ?? '')) return null;
+  if (subcommand && !SIMPLE_PROGRAMS.has(family)) return [program, subcommand];
+  return NEEDS_SUBCOMMAND.has(family) ? null : [program];
+}
+
+/** `uncovered` holds the call's commands that no rule covers yet, or `null` if no prefix can vouch for the call. */
+export function suggestRules(call: Call, uncovered: Words[] | null): Approval['suggestedRules'] {
+  const tool = call.name;
+  if (uncovered === null) {
+    const runsCode = CODE_ARGUMENTS.some((name) => name in asObject(call.arguments)) || /exec|bash|shell/i.test(tool);
+    const isWide = runsCode || PROCESS_TOOLS.includes(tool) || READING_TOOLS.includes(tool);
+    return isWide || !/^[\w.-]{1,128}$/.test(tool) ? [] : [{ tool }];
+  }
+  const prefixes = uncovered.map(suggestPrefix);
+  if (!prefixes.every((prefix) => prefix !== null)) return [];
+  const distinct = [...new Set(prefixes.map((prefix) => prefix.map(quoteWord).join(' ')))];
+  return distinct.length > MAX_SUGGESTIONS ? [] : distinct.map((commandPrefix) => ({ tool, commandPrefix }));
+}

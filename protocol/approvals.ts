@@ -88,7 +88,17 @@ export const auditFilterSchema = z
     sessionId: idSchema,
     type: z.enum(['decision', 'rule', 'mode']),
     decision: decisionSchema,
-    by: z.enum(['operator', 'rule', 'mode', 'child-policy', 'deadline', 'identity', 'disconnect', 'shutdown', 'storage']),
+    by: z.enum([
+      'operator',
+      'rule',
+      'mode',
+      'child-policy',
+      'deadline',
+      'identity',
+      'disconnect',
+      'shutdown',
+      'storage',
+    ]),
     delivery: z.enum(['pending', 'delivered', 'unknown', 'not-sent']),
     /** The rule that decided, or that was changed. */
     ruleId: z.string().max(128),

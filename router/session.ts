@@ -8,6 +8,7 @@ import { sessionSpecSchema } from '../protocol/session.ts';
 import { watchSessions } from '../src/sessions/changes.ts';
 import { sessionView } from '../src/sessions/session.ts';
 import { readSnapshot } from '../src/sessions/snapshot.ts';
+import { sessionRecordProcedures } from './session-records.ts';
 import { ownSessionProcedure, paced, procedure, router, sessionProcedure } from './trpc.ts';
 
 const cursor = z.int().min(0);
@@ -18,6 +19,7 @@ const message = withOptions
   .refine(({ text, content }) => text !== undefined || content !== undefined, 'give text or content');
 
 export const sessionRouter = router({
+  ...sessionRecordProcedures,
   create: procedure
     .input(withSpec.extend({ id: idSchema }))
     .mutation(({ ctx, input }) => sessionView(ctx.hub.lifecycle.create(input.id, input.spec ?? {}))),

@@ -62,6 +62,7 @@ export async function startHub({ settings: given, logger, mount, tethered = fals
     gate.refuseNew();
     services.approvals.close();
     services.links.close();
+    services.indexer.close();
     services.writer.close();
     gate.terminateAll();
   });

@@ -1,14 +1,18 @@
 import type { Database } from 'bun:sqlite';
 import type { Settings } from '../protocol/settings.ts';
 import { Approvals } from './approvals/approvals.ts';
+import { AuditTrail } from './approvals/audit.ts';
 import { Modes } from './approvals/modes.ts';
 import { ApprovalRecorder } from './approvals/recorder.ts';
+import { Rules } from './approvals/rules.ts';
 import type { Addresses } from './config/endpoints.ts';
 import { Keys } from './config/keys.ts';
 import { Library } from './config/library.ts';
 import { SessionFiles } from './config/session-files.ts';
 import { createDelegation } from './delegation/delegation.ts';
 import { primaryEntry } from './delegation/primary.ts';
+import { SessionExport } from './export/session-export.ts';
+import { Storage } from './export/storage.ts';
 import { Access } from './http/access.ts';
 import { Stopper } from './launch/stop.ts';
 import { Supervisor } from './launch/supervisor.ts';
@@ -20,13 +24,18 @@ import { WorkerGate } from './link/worker-gate.ts';
 import type { Logger } from './logger.ts';
 import { Plans } from './plans/plans.ts';
 import { planRoutes } from './plans/routes.ts';
+import { Indexer } from './search/indexer.ts';
+import { Search } from './search/search.ts';
 import { Lifecycle } from './sessions/lifecycle.ts';
 import { Log } from './sessions/log.ts';
 import { Sessions } from './sessions/registry.ts';
 import { AuditRows } from './store/audit-rows.ts';
 import { EntryRows } from './store/entry-rows.ts';
 import { Meta } from './store/meta.ts';
+import { RuleRows } from './store/rule-rows.ts';
+import { SearchRows } from './store/search-rows.ts';
 import { SessionRows } from './store/session-rows.ts';
+import { UsageRows } from './store/usage-rows.ts';
 import { Writer } from './store/writer.ts';
 import { ServerRows } from './terminal/rows.ts';
 import { TerminalSockets } from './terminal/sockets.ts';
@@ -76,13 +85,18 @@ export function createServices({ settings, logger, db, addresses, token, tethere
 
   const recorder = new ApprovalRecorder({ sessions, log, writer, audit });
   recorder.recover();
+  const rules = new Rules({ rows: new RuleRows(db), sessions, writer, audit });
   const approvals = new Approvals({
+    rules,
     sessions,
     recorder,
     audit,
     identityHoldMs: limits.confirmIdentityHoldMs,
     timeoutMsOf: (session) => files.confirmationTimeoutMs(session),
   });
+
+  const searchRows = new SearchRows(db);
+  const indexer = new Indexer({ rows: searchRows, log, writer, sessions, logger });
 
   const supervisor = new Supervisor({ sessions, writer, logger, limits, tethered });
   const { forceKillProcessGroup } = settings;
@@ -144,6 +158,12 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     queries,
     streams,
     approvals,
+    rules,
+    auditTrail: new AuditTrail(audit, writer),
+    indexer,
+    search: new Search(searchRows, indexer),
+    exports: new SessionExport(new EntryRows(db)),
+    storage: new Storage({ rows: new UsageRows(db), search: searchRows, indexer, sessions, writer }),
     supervisor,
     lifecycle,
     terminals,

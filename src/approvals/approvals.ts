@@ -6,8 +6,9 @@ import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { AuditRows } from '../store/audit-rows.ts';
 import { Signal } from '../util/signal.ts';
-import { judge } from './policy.ts';
+import { checkDenyRules, judge, type ParsedRule, type Referral } from './policy.ts';
 import type { ApprovalRecorder } from './recorder.ts';
+import type { Rules } from './rules.ts';
 
 const MAX_OPEN_PER_SESSION = 128;
 /** A hold ends this long before the deadline, so that its denial still reaches the worker. */
@@ -21,6 +22,7 @@ type Prompt = {
   asked: AskedCall;
   state: Approval['state'];
   deadlineAt: number;
+  referral: Referral;
   /** Ends the identity hold, then the wait for a person. */
   timer: Timer;
   unlisten: () => void;
@@ -30,6 +32,7 @@ export type ApprovalOptions = {
   sessions: Sessions;
   recorder: ApprovalRecorder;
   audit: AuditRows;
+  rules: Rules;
   identityHoldMs: number;
   /** How long the session's worker waits for an answer. */
   timeoutMsOf(session: SessionState): number;
@@ -46,16 +49,17 @@ export class Approvals {
 
   constructor(private readonly options: ApprovalOptions) {
     options.sessions.on('removed', (session) => this.retire(session, 'the session was deleted'));
+    options.rules.denyAdded.listen(() => this.#applyDenyRules());
   }
 
   /** Open prompts of all sessions, oldest first. */
   list(): Approval[] {
-    return [...this.#open.values()].map(({ session, asked, state, deadlineAt }) => ({
+    return [...this.#open.values()].map(({ session, asked, state, deadlineAt, referral }) => ({
       ...asked,
       family: this.#ancestors(session),
       state,
       deadlineAt,
-      suggestedRules: [],
+      ...referral,
     }));
   }
 
@@ -76,6 +80,7 @@ export class Approvals {
       asked: { id: randomUUID(), sessionId: session.id, workerId, runId, confirmationId, call, receivedAt },
       state: 'awaiting-identity',
       deadlineAt: receivedAt + timeoutMs,
+      referral: { suggestedRules: [] },
       timer: setTimeout(() => this.#answer(prompt, denial('identity', 'the worker did not identify itself')), holdMs),
       unlisten: session.changed.listen(() => this.#checkIdentity(prompt)),
     };
@@ -123,8 +128,10 @@ export class Approvals {
 
   #consider(prompt: Prompt): void {
     prompt.state = 'pending';
-    const verdict = judge(prompt.session);
-    if (verdict) return void this.#answer(prompt, verdict);
+    const { confirmMode: mode, parent } = prompt.session.record;
+    const outcome = judge(prompt.asked.call, { mode, isSubagent: parent !== null, rules: this.#rulesFor(prompt) });
+    if ('decision' in outcome) return void this.#answer(prompt, outcome);
+    prompt.referral = outcome;
     try {
       this.options.recorder.commitAsked(prompt.session, prompt.asked);
     } catch {
@@ -135,12 +142,27 @@ export class Approvals {
     this.#announce(prompt.session);
   }
 
+  /** A new deny rule wins over prompts that are already open. Those awaiting identity meet it afterwards. */
+  #applyDenyRules(): void {
+    for (const prompt of [...this.#open.values()].filter(({ state }) => state === 'pending')) {
+      const outcome = checkDenyRules(prompt.asked.call, this.#rulesFor(prompt));
+      if (outcome && 'decision' in outcome) this.#answer(prompt, outcome);
+      else if (outcome) prompt.referral = outcome;
+    }
+    this.changed.notify();
+  }
+
+  #rulesFor({ session }: Prompt): ParsedRule[] {
+    return this.options.rules.applyingTo(session.id, this.#ancestors(session));
+  }
+
   /** Stores the verdict, then sends it. What cannot be stored is denied. Returns what was sent. */
   #answer(prompt: Prompt, verdict: Verdict): Verdict {
     const { session, asked, request } = prompt;
     const { recorder } = this.options;
     let sent = verdict;
     this.#forget(prompt);
+    if (sent.decidedBy.by === 'rule') this.options.rules.countUse(sent.decidedBy.ruleIds);
     try {
       recorder.commitDecision(session, asked, verdict);
     } catch {

@@ -61,7 +61,9 @@ export function surveyCall(call: Call): Survey | null {
   const survey = new Survey();
   for (const [name, value] of command.others) {
     if (INERT_ARGUMENTS.has(name) || name === 'working_directory') continue;
-    survey.texts.push(typeof value === 'string' ? value : Object.values(Array.isArray(value) ? value : asObject(value)).join(' '));
+    survey.texts.push(
+      typeof value === 'string' ? value : Object.values(Array.isArray(value) ? value : asObject(value)).join(' '),
+    );
   }
   if (command.form !== 'argv') return survey.script(command.text);
   survey.blind = command.words.some((word) => word.includes('\0'));

@@ -33,7 +33,8 @@ export function denyMatcher(survey: Survey): (prefix: string[]) => 'runs' | 'may
   return (prefix) => {
     const [program = '', ...rest] = prefix;
     const candidates = byProgram.get(programName(program)) ?? [];
-    if (candidates.some((words) => certain.has(words) && rest.every((word, at) => words[at + 1] === word))) return 'runs';
+    if (candidates.some((words) => certain.has(words) && rest.every((word, at) => words[at + 1] === word)))
+      return 'runs';
     const tokens = [programName(program), ...rest].flatMap(tokensOf);
     const isMentioned = tokens.length > 0 && tokens.every((token) => mentioned.has(token));
     return isMentioned || candidates.some((words) => resembles(words, prefix)) ? 'may-run' : 'no';

@@ -17,7 +17,9 @@ export function parseRule(given: NewRule): { rule: NewRule; words: string[] | nu
   if (FILE_TOOLS.includes(tool)) refuse(`${tool} runs no command, so its rules take no command prefix`);
   const words =
     prefixWords(commandPrefix.trim()) ??
-    refuse('a command prefix is the first words of one command, such as "git status": no wildcard, variable or operator');
+    refuse(
+      'a command prefix is the first words of one command, such as "git status": no wildcard, variable or operator',
+    );
   // Quotes keep a first word from reading as an assignment or a keyword.
   const bare = words.map(quoteWord).join(' ');
   const spelled = prefixWords(bare) ? bare : commandPrefix.trim();

@@ -61,7 +61,12 @@ function checkAllowRules(call: Call, rules: ParsedRule[]): Verdict | Referral {
     byProgram.get(command[0] ?? '')?.find(({ words }) => words?.every((word, at) => command[at] === word));
   const covers = commands.map(coverOf);
   if (covers.every((cover) => cover !== undefined)) return byRules('approved', covers);
-  return { suggestedRules: suggestRules(call, commands.filter((_, at) => !covers[at])) };
+  return {
+    suggestedRules: suggestRules(
+      call,
+      commands.filter((_, at) => !covers[at]),
+    ),
+  };
 }
 
 /** Decides a verified worker's call by deny rules, then the mode, then allow rules, or refers it to a person. */

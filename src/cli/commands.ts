@@ -15,6 +15,10 @@ export const COMMANDS: Record<string, CommandEntry> = {
   approvals: { summary: 'List the calls that wait for a decision', load: () => import('./operate/approvals.ts') },
   approve: { summary: 'Approve waiting calls', load: async () => (await import('./operate/decide.ts')).approve },
   deny: { summary: 'Deny waiting calls', load: async () => (await import('./operate/decide.ts')).deny },
+  export: {
+    summary: 'Print a session as Markdown or JSON Lines, or the audit trail',
+    load: () => import('./export.ts'),
+  },
   doctor: { summary: 'Check the settings and this machine', load: () => import('./doctor/main.ts') },
   worker: { summary: 'Run the built-in worker for one session', load: () => import('./worker.ts') },
   'install-worker': { summary: 'Install the C++ worker from its releases', load: () => import('./install-worker.ts') },

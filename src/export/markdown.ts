@@ -38,7 +38,11 @@ function heading(title: string, { at }: Row): string {
 
 function partBlock(part: Content): string {
   if (part.type === 'text') return quoted(part.raw);
-  return note(part.type === 'external_ref' ? `Attached ${part.modality}: ${part.raw.slice(0, 2000)}` : `Attached ${part.modality}`);
+  return note(
+    part.type === 'external_ref'
+      ? `Attached ${part.modality}: ${part.raw.slice(0, 2000)}`
+      : `Attached ${part.modality}`,
+  );
 }
 
 function inputBlocks(row: InputRow): string[] {
@@ -62,7 +66,9 @@ function toolBlocks(row: ToolRow): string[] {
   return [
     `### ${plain(call.name) || 'Unnamed tool'} (${toolStatus(row)})`,
     ...argumentBlocks(call.arguments),
-    ...row.confirmations.map(describeConfirmation).map(({ summary, reason, doubt }) => note(`${summary}. ${reason} ${doubt}`)),
+    ...row.confirmations
+      .map(describeConfirmation)
+      .map(({ summary, reason, doubt }) => note(`${summary}. ${reason} ${doubt}`)),
     fenced(result?.text || (result?.error?.message ?? '')),
     result?.truncated ? note('The worker shortened this result.') : '',
   ];
@@ -75,7 +81,9 @@ function blocksOf(row: Row): string[] {
     case 'response':
       return [
         heading('Agent', row),
-        ...(row.reasoning ? [note('Reasoning:'), quoted(row.reasoning.raw), row.content.length > 0 ? note('Response:') : ''] : []),
+        ...(row.reasoning
+          ? [note('Reasoning:'), quoted(row.reasoning.raw), row.content.length > 0 ? note('Response:') : '']
+          : []),
         ...row.content.map(partBlock),
         row.shortened ? note('The worker shortened this response.') : '',
       ];

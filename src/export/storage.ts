@@ -8,7 +8,13 @@ import type { SearchRows } from '../store/search-rows.ts';
 import type { EntrySize, UsageRows } from '../store/usage-rows.ts';
 import type { Writer } from '../store/writer.ts';
 
-export type StorageOptions = { rows: UsageRows; search: SearchRows; indexer: Indexer; sessions: Sessions; writer: Writer };
+export type StorageOptions = {
+  rows: UsageRows;
+  search: SearchRows;
+  indexer: Indexer;
+  sessions: Sessions;
+  writer: Writer;
+};
 
 /** An entry is pruned if it is below the cursor `before` and older than the time `olderThan`. */
 export type PruneRequest = { before?: number; olderThan?: number };

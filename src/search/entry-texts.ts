@@ -43,7 +43,10 @@ function eventTexts({ event, data, runId }: EntryOf<'event'>): EntryText[] {
     case 'tool_calls':
       return readCalls(data).map((call) => callText(call, runId));
     case 'tool_results':
-      return readResults(data).map(({ text, error }) => ({ kind: 'output', text: outputText(text) || (error?.message ?? '') }));
+      return readResults(data).map(({ text, error }) => ({
+        kind: 'output',
+        text: outputText(text) || (error?.message ?? ''),
+      }));
     case 'compact_finished':
       return [{ kind: 'response', text: asString(fields.summary) }];
     case 'run_finished':

@@ -30,6 +30,8 @@ export function openDatabase(path: string, migrations: readonly string[] = MIGRA
     db.run('PRAGMA journal_mode = WAL');
     // A commit survives the death of the process at once, and a power cut from the next checkpoint on.
     db.run('PRAGMA synchronous = NORMAL');
+    // Deleted text is overwritten, not only unlinked.
+    db.run('PRAGMA secure_delete = ON');
     db.run('PRAGMA journal_size_limit = 16777216');
     for (let version = versionOf(db); version < migrations.length; version++) {
       db.transaction(() => db.run(`${migrations[version]} PRAGMA user_version = ${version + 1};`))();

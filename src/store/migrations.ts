@@ -49,5 +49,22 @@ export const MIGRATIONS: readonly string[] = [
 
   -- A private tmux server and its terminals. A deleted session's row stays until its server is known to be gone.
   CREATE TABLE tmux_servers (label TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
+
+  CREATE TABLE rules (id TEXT PRIMARY KEY, session INTEGER, record TEXT NOT NULL) STRICT;
+
+  -- The token totals of a session's pruned entries.
+  CREATE TABLE pruned (session INTEGER PRIMARY KEY, tokens TEXT NOT NULL) STRICT;
+
+  CREATE TRIGGER session_deleted AFTER DELETE ON sessions BEGIN
+    DELETE FROM rules WHERE session = old.key;
+    DELETE FROM pruned WHERE session = old.key;
+  END;
+
+  -- Holds no text and no positions, only which entries have which runs of three characters.
+  CREATE VIRTUAL TABLE search USING fts5 (text, tokenize = trigram, content = '', contentless_delete = 1, detail = none);
+  CREATE TRIGGER entry_deleted AFTER DELETE ON entries
+  WHEN old.cursor <= (SELECT CAST(value AS INTEGER) FROM meta WHERE name = 'search') BEGIN
+    DELETE FROM search WHERE rowid = old.cursor;
+  END;
   `,
 ];

@@ -48,7 +48,9 @@ export function isWrapper([program, subcommand]: Words): boolean {
 /** Do so many different things that the program alone is too wide to suggest. */
 export const NEEDS_SUBCOMMAND: ReadonlySet<string> = new Set([
   ...PACKAGE_RUNNERS,
-  ...names('git gh hg svn cargo make just pip apt apt-get brew helm terraform aws gcloud az systemctl dotnet mvn gradle'),
+  ...names(
+    'git gh hg svn cargo make just pip apt apt-get brew helm terraform aws gcloud az systemctl dotnet mvn gradle',
+  ),
 ]);
 
 /** Take no subcommand, so their first argument is no part of a suggestion. */

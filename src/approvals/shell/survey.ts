@@ -52,7 +52,8 @@ export class Survey {
       if (!this.#spend(words.length - start)) break;
       const command = words.slice(start);
       // These add arguments that they read or find.
-      if (words.slice(0, start).some((word) => /^(xargs|parallel)$/.test(programFamily(word ?? '')))) command.push(null);
+      if (words.slice(0, start).some((word) => /^(xargs|parallel)$/.test(programFamily(word ?? ''))))
+        command.push(null);
       this.commands.push(command);
       this.#lookInside(command, inputs, depth);
       if (isWrapper(command)) for (const offset of this.#unwrap(command, depth)) starts.add(start + offset);
@@ -95,7 +96,9 @@ export class Survey {
 
   /** A script file is a program like any other, but a script that arrives on a pipe is hidden on purpose or not. */
   #shell(args: Words, inputs: string[], depth: number): void {
-    const at = args.findIndex((word, index) => !/^[-+]/.test(word ?? '') && !/^[-+]\w*[oO]$/.test(args[index - 1] ?? ''));
+    const at = args.findIndex(
+      (word, index) => !/^[-+]/.test(word ?? '') && !/^[-+]\w*[oO]$/.test(args[index - 1] ?? ''),
+    );
     const operand = args[at];
     const has = (letter: string): boolean => args.some((word) => /^-\w+$/.test(word ?? '') && word?.includes(letter));
     this.texts.push(args.join(' '));

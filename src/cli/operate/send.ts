@@ -9,6 +9,7 @@ import type { SessionSpec } from '../../../protocol/session.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import type { ApprovalHandler, Hub, Prompt, PromptOutcome } from '../../../router/client/index.ts';
 import { submit } from '../../../router/client/prompt.ts';
+import { unattendedAnswer } from '../../approvals/unattended.ts';
 import { callText, entryText, inert } from '../entry-text.ts';
 import { onInterrupt } from '../interrupt.ts';
 import { printJson, printLines } from '../output.ts';
@@ -74,7 +75,7 @@ function askAt(terminal: Readable): ApprovalHandler {
 
 function approvalHandler(mode: ConfirmMode | undefined, terminal: Readable | null): ApprovalHandler {
   if (terminal) return askAt(terminal);
-  if (mode) return () => ({ decision: mode === 'approve' ? 'approved' : 'denied', reason: `--confirm ${mode}` });
+  if (mode) return (approval) => unattendedAnswer(approval, mode);
   return ({ id, call }) => {
     console.error(
       `${callText(call)}\nwaits for the panel, or for: simplex-hub approve ${id.slice(0, SHORT_ID_LENGTH)}`,

@@ -1,6 +1,7 @@
 import type { Readable } from 'node:stream';
 import type { ConfirmMode } from '../../../protocol/content.ts';
 import type { Caller } from '../../../router/caller.ts';
+import { unattendedAnswer } from '../../approvals/unattended.ts';
 import { Questions } from '../questions.ts';
 
 /** Decides every prompt that reaches a person, a subagent's included, until the caller's signal is aborted. */
@@ -10,10 +11,9 @@ export async function answerApprovals(hub: Caller, mode: ConfirmMode, terminal: 
     for await (const open of await hub.approval.onChange()) {
       const approval = open.find(({ state }) => state === 'pending');
       if (!approval) continue;
-      const decision = questions ? await questions.ask(approval) : mode === 'approve' ? 'approved' : 'denied';
-      const reason = questions ? undefined : `--confirm ${mode}`;
+      const answer = questions ? { decision: await questions.ask(approval) } : unattendedAnswer(approval, mode);
       // The worker may have withdrawn the call meanwhile, which its log entry reports.
-      await hub.approval.decide({ id: approval.id, decision, reason }).catch(() => {});
+      await hub.approval.decide({ id: approval.id, ...answer }).catch(() => {});
     }
   } finally {
     questions?.close();

@@ -1,6 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { NewRule } from '../../../protocol/approvals.ts';
 import type { ConfirmMode } from '../../../protocol/content.ts';
 import { defineCommand } from '../arguments.ts';
+import { ruleFlag } from './rule-flags.ts';
 
 export const EXIT = { completed: 0, failed: 1, usage: 2, timedOut: 124, interrupted: 130 } as const;
 const MAX_TIMEOUT_SECONDS = 2_000_000;
@@ -13,6 +15,8 @@ export type RunFlags = {
   model?: string;
   workspace?: string;
   confirm?: ConfirmMode;
+  allow?: NewRule[];
+  deny?: NewRule[];
   timeout?: number;
   json?: boolean;
 };
@@ -40,6 +44,12 @@ export function runCommand(): Command {
     .option('--model <name>', "the model's name")
     .option('--workspace <dir>', 'where the agent works (default: the current directory)')
     .addOption(confirm.choices(['ask', 'approve', 'deny']))
+    .option(
+      '--allow <rule>',
+      'approve these calls: "git status", TOOL:PREFIX or TOOL:* (repeatable)',
+      ruleFlag('allow'),
+    )
+    .option('--deny <rule>', 'deny these calls, even with --confirm approve (repeatable)', ruleFlag('deny'))
     .option('--timeout <seconds>', 'give up after this long', seconds)
     .option('--json', 'print log entries as JSON Lines instead')
     .addHelpText(
@@ -49,6 +59,7 @@ Exit codes: 0 completed, 1 failed, 2 bad usage, 124 timed out, 130 interrupted.
 
 Examples:
   simplex-hub run --mock --confirm approve "hello"
+  simplex-hub run --allow "npm test" --allow write_file --deny "git push" "make the tests pass"
   MODEL_API_KEY=... simplex-hub run --base-url https://api.example.com/v1 --model NAME "fix the failing test"`,
     );
 }

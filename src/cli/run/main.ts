@@ -55,7 +55,10 @@ async function runPrompt({ services }: Hub, job: Job, signal: AbortSignal): Prom
   const id = `run-${new Date().toISOString().replace(/\D/g, '').slice(0, 14)}-${randomUUID().slice(0, 4)}`;
   const mode = job.flags.confirm ?? (job.terminal ? 'ask' : 'deny');
   await hub.session.create({ id, spec: job.spec });
-  await hub.session.setConfirmMode({ id, mode });
+  const { allow = [], deny = [] } = job.flags;
+  for (const rule of [...deny, ...allow]) services.rules.add(rule, { temporary: true });
+  // Deny mode comes before allow rules, so with those the calls left over are denied as prompts instead.
+  await hub.session.setConfirmMode({ id, mode: mode === 'deny' && allow.length > 0 ? 'ask' : mode });
   await hub.session.start({ id });
   void answerApprovals(hub, mode, job.terminal);
 

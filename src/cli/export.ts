@@ -1,0 +1,37 @@
+import { once } from 'node:events';
+import { Option } from 'commander';
+import { type ExportFormat, type ExportPosition, exportFormatSchema, exportTexts } from '../../protocol/search.ts';
+import { inert } from './entry-text.ts';
+import { hubCommand, withHub } from './operate/command.ts';
+import { endWhenOutputCloses } from './output.ts';
+
+type Flags = { format: ExportFormat; audit?: boolean };
+
+export function main(args: string[]): Promise<number> {
+  const format = new Option('--format <format>', "a readable transcript, or the log's entries as JSON Lines");
+  const command = hubCommand('export', 'Prints a session as Markdown or JSON Lines, or the audit trail.', [
+    'simplex-hub export build > build.md',
+    'simplex-hub export build --format jsonl > build.jsonl',
+    'simplex-hub export --audit > audit.jsonl',
+  ])
+    .argument('[session]')
+    .addOption(format.choices(exportFormatSchema.options).default('markdown'))
+    .addOption(new Option('--audit', 'the audit trail as JSON Lines: all of it, or one session’s').conflicts('format'))
+    .action((session: string | undefined, { audit }: Flags) => {
+      if (session === undefined && !audit) command.error('name a session, or give --audit');
+    });
+  endWhenOutputCloses();
+
+  return withHub(command, args, async ({ client }) => {
+    const [id] = command.args;
+    const flags = command.opts<Flags>();
+    const texts =
+      flags.audit || id === undefined
+        ? exportTexts<number>((from) => client.approval.exportAudit.query({ sessionId: id, from }))
+        : exportTexts<ExportPosition>((from) => client.session.export.query({ id, format: flags.format, from }));
+    for await (const text of texts) {
+      if (!process.stdout.write(process.stdout.isTTY ? inert(text) : text)) await once(process.stdout, 'drain');
+    }
+    return 0;
+  });
+}

@@ -1,9 +1,8 @@
-import { once } from 'node:events';
 import { Option } from 'commander';
 import { type ExportFormat, type ExportPosition, exportFormatSchema, exportTexts } from '../../protocol/search.ts';
 import { inert } from './entry-text.ts';
 import { hubCommand, withHub } from './operate/command.ts';
-import { endWhenOutputCloses } from './output.ts';
+import { printLines } from './output.ts';
 
 type Flags = { format: ExportFormat; audit?: boolean };
 
@@ -20,7 +19,6 @@ export function main(args: string[]): Promise<number> {
     .action((session: string | undefined, { audit }: Flags) => {
       if (session === undefined && !audit) command.error('name a session, or give --audit');
     });
-  endWhenOutputCloses();
 
   return withHub(command, args, async ({ client }) => {
     const [id] = command.args;
@@ -30,7 +28,8 @@ export function main(args: string[]): Promise<number> {
         ? exportTexts<number>((from) => client.approval.exportAudit.query({ sessionId: id, from }))
         : exportTexts<ExportPosition>((from) => client.session.export.query({ id, format: flags.format, from }));
     for await (const text of texts) {
-      if (!process.stdout.write(process.stdout.isTTY ? inert(text) : text)) await once(process.stdout, 'drain');
+      const lines = (process.stdout.isTTY ? inert(text) : text).replace(/\n$/, '');
+      if (text !== '' && !(await printLines([lines]))) break;
     }
     return 0;
   });

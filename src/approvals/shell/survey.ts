@@ -5,6 +5,8 @@ import { INTERPRETERS, isWrapper, programFamily, SHELLS, type Words } from './pr
 
 /** Scripts within scripts, as in `sh -c "eval ..."`. */
 const MAX_DEPTH = 8;
+/** Places in one command where a wrapped command may start. */
+const MAX_WRAPPED = 32;
 /** Words and characters examined for one call, counting those that wrappers and nested scripts repeat. */
 const BUDGET = 4 * MAX_COMMAND_LENGTH;
 /** Bash runs a substitution inside an array subscript even when it was quoted, wherever it evaluates one. */
@@ -48,12 +50,12 @@ export class Survey {
 
   command(words: Words, inputs: string[] = [], depth = 0): this {
     const starts = new Set([0]);
+    // These add arguments that they read or find.
+    const feeder = words.findIndex((word) => /(^|\/)(xargs|parallel)$/.test(word ?? ''));
     for (const start of starts) {
-      if (!this.#spend(words.length - start)) break;
+      if (!this.#spend(starts.size > MAX_WRAPPED ? Infinity : words.length - start)) break;
       const command = words.slice(start);
-      // These add arguments that they read or find.
-      if (words.slice(0, start).some((word) => /^(xargs|parallel)$/.test(programFamily(word ?? ''))))
-        command.push(null);
+      if (feeder >= 0 && feeder < start) command.push(null);
       this.commands.push(command);
       this.#lookInside(command, inputs, depth);
       if (isWrapper(command)) for (const offset of this.#unwrap(command, depth)) starts.add(start + offset);
@@ -94,7 +96,7 @@ export class Survey {
     else if (INTERPRETERS.has(family)) this.texts.push(known.join(' '), ...inputs);
   }
 
-  /** A script file is a program like any other, but a script that arrives on a pipe is hidden on purpose or not. */
+  /** A script file is a program like any other, but a script that arrives on a pipe is code that nobody has seen. */
   #shell(args: Words, inputs: string[], depth: number): void {
     const at = args.findIndex(
       (word, index) => !/^[-+]/.test(word ?? '') && !/^[-+]\w*[oO]$/.test(args[index - 1] ?? ''),

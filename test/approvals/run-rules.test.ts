@@ -1,0 +1,68 @@
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { run } from '../support/binary.ts';
+import { startHub } from '../support/hub.ts';
+import { tempDir } from '../support/temp.ts';
+
+/** Has the mock propose a command that makes a file, and reports the decisions and whether the file was made. */
+async function runWith(toolCommand, ...flags) {
+  const workspace = tempDir();
+  const config = join(workspace, 'hub.config.jsonc');
+  writeFileSync(config, JSON.stringify({ mock: { toolCommand } }));
+  const { stdout, code } = await run([
+    'run',
+    '--mock',
+    '--json',
+    '-c',
+    config,
+    '--workspace',
+    workspace,
+    ...flags,
+    'go',
+  ]);
+  expect(code).toBe(0);
+  const entries = stdout
+    .trimEnd()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  const decided = entries.filter(({ state }) => state === 'decided');
+  return {
+    made: existsSync(join(workspace, 'made')),
+    by: decided.map(({ decidedBy }) => decidedBy.by),
+    reason: decided[0]?.reason,
+  };
+}
+
+test('without a terminal, --allow lets through what it covers and the rest is denied', async () => {
+  const allow = ['--allow', 'run_command:touch', '--allow', 'echo a'];
+  expect(await runWith('echo a && touch made', ...allow)).toMatchObject({ made: true, by: ['rule'] });
+  expect(await runWith('echo b && touch made', ...allow)).toMatchObject({ made: false, reason: '--confirm deny' });
+});
+
+test('--deny wins over --confirm approve, and what it cannot check is denied too', async () => {
+  const flags = ['--confirm', 'approve', '--deny', 'run_command:touch'];
+  expect(await runWith('env touch made', ...flags)).toMatchObject({ made: false, by: ['rule'] });
+  const hidden = await runWith('$(echo tou)ch made', ...flags);
+  expect(hidden).toMatchObject({ made: false, reason: expect.stringContaining('cannot be checked') });
+  expect(await runWith('echo > made', ...flags)).toMatchObject({ made: true, by: ['mode'] });
+});
+
+test('the rules of a run are audited in its data directory, and do not stay there', async () => {
+  const dataDir = tempDir();
+  expect(await runWith('touch made', '--data-dir', dataDir, '--allow', 'run_command')).toMatchObject({ made: true });
+  await using hub = await startHub({ dataDir });
+  expect(await hub.api.approval.rules.query()).toEqual([]);
+  expect((await hub.api.approval.audit.query({ type: 'rule' })).records).toMatchObject([{ change: 'added-for-run' }]);
+});
+
+test.each([
+  ['rm', 'run_command:rm'],
+  ['git *', 'no wildcard'],
+  ['run_command:', 'empty'],
+])('--deny %j is a usage error', async (rule, advice) => {
+  expect(await run(['run', '--mock', '--deny', rule, 'go'])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining(advice),
+  });
+});

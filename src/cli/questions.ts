@@ -4,7 +4,7 @@ import type { Readable } from 'node:stream';
 import { ReadStream } from 'node:tty';
 import type { Approval, Decision } from '../../protocol/approvals.ts';
 import type { ConfirmMode } from '../../protocol/content.ts';
-import { callText } from './entry-text.ts';
+import { callText, inert } from './entry-text.ts';
 
 /** Where a person's answers come from, if there is one. */
 function findTerminal(promptWasPiped: boolean): Readable | null {
@@ -40,9 +40,10 @@ export class Questions {
       });
   }
 
-  async ask({ call, family, sessionId }: Approval): Promise<Decision> {
+  async ask({ call, family, sessionId, caution }: Approval): Promise<Decision> {
     const who = family.length > 0 ? `Subagent ${sessionId}` : 'The agent';
-    process.stderr.write(`\n${who} wants to call ${callText(call)}\nAllow? [y/N] `);
+    const warning = caution ? `${inert(caution)}\n` : '';
+    process.stderr.write(`\n${who} wants to call ${callText(call)}\n${warning}Allow? [y/N] `);
     const { promise, resolve } = Promise.withResolvers<string>();
     this.#answer = resolve;
     const line = this.#ended ? '' : await promise;

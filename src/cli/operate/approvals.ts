@@ -1,11 +1,11 @@
 import type { Approval } from '../../../protocol/approvals.ts';
-import { callText } from '../entry-text.ts';
+import { callText, inert } from '../entry-text.ts';
 import { headings, printJson, printLines, type Row, roughly, tableLines } from '../output.ts';
 import { hubCommand, withHub } from './command.ts';
 
 export const SHORT_ID_LENGTH = 8;
 
-function rowOf({ id, family, sessionId, state, receivedAt, deadlineAt, call }: Approval): Row {
+function rowOf({ id, family, sessionId, state, receivedAt, deadlineAt, call, caution }: Approval): Row {
   const times = [roughly(Date.now() - receivedAt), roughly(deadlineAt - Date.now())];
   return {
     cells: [
@@ -14,7 +14,7 @@ function rowOf({ id, family, sessionId, state, receivedAt, deadlineAt, call }: A
       state,
       ...times,
     ],
-    detail: callText(call).replace(/^/gm, '  '),
+    detail: (callText(call) + (caution ? `\n${inert(caution)}` : '')).replace(/^/gm, '  '),
   };
 }
 

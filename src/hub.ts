@@ -11,6 +11,7 @@ import { toolRoutes } from './link/tool-listener.ts';
 import type { Logger } from './logger.ts';
 import { tryLock } from './platform/lock.ts';
 import { createServices, type Services } from './services.ts';
+import { Checkpoints } from './store/checkpoints.ts';
 import { openDatabase } from './store/database.ts';
 import { Meta } from './store/meta.ts';
 import { writeAtomically } from './util/files.ts';
@@ -70,6 +71,8 @@ export async function startHub({ settings: given, logger, mount, tethered = fals
     services.terminals.stop();
     return services.terminalSockets.close();
   });
+
+  cleanup.adopt(new Checkpoints(db, services.writer), (checkpoints) => checkpoints.close());
 
   await supervisor.adopt();
   const adopted = sessions.all().filter((session) => isAlive(session.record.process));

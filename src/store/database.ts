@@ -32,7 +32,9 @@ export function openDatabase(path: string, migrations: readonly string[] = MIGRA
     db.run('PRAGMA synchronous = NORMAL');
     // Deleted text is overwritten, not only unlinked.
     db.run('PRAGMA secure_delete = ON');
-    db.run('PRAGMA journal_size_limit = 16777216');
+    // `Checkpoints` does the regular work; this only bounds the log, at 64 MiB, when writes never pause.
+    db.run('PRAGMA wal_autocheckpoint = 16384');
+    db.run('PRAGMA journal_size_limit = 75497472');
     for (let version = versionOf(db); version < migrations.length; version++) {
       db.transaction(() => db.run(`${migrations[version]} PRAGMA user_version = ${version + 1};`))();
     }

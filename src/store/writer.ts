@@ -24,7 +24,9 @@ export class Writer {
   /** Why the last commit failed, until one succeeds. */
   failure: string | null = null;
   readonly failureChanged = new Signal();
+  /** Transactions committed, and the writes in them. */
   commits = 0;
+  writes = 0;
 
   #queue: Write[] = [];
   readonly #keyed = new Set<unknown>();
@@ -85,6 +87,7 @@ export class Writer {
       throw new HubError('storage_error', `the hub cannot write to its database: ${this.failure}`, { cause });
     }
     this.commits++;
+    this.writes += batch.length;
     this.#queue = [];
     this.#keyed.clear();
     this.#bytes = 0;

@@ -19,6 +19,7 @@ import { Supervisor } from './launch/supervisor.ts';
 import { Inputs } from './link/inputs.ts';
 import { Links } from './link/links.ts';
 import { Queries } from './link/queries.ts';
+import { standingOf } from './link/remote-call.ts';
 import { Streams } from './link/stream.ts';
 import { WorkerGate } from './link/worker-gate.ts';
 import type { Logger } from './logger.ts';
@@ -92,6 +93,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     recorder,
     audit,
     identityHoldMs: limits.confirmIdentityHoldMs,
+    standingOf: (session, claim) => standingOf(links, session, claim),
     timeoutMsOf: (session) => files.confirmationTimeoutMs(session),
   });
 

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Approval, AskedCall, Decider, Decision, Verdict } from '../../protocol/approvals.ts';
 import { HubError } from '../errors.ts';
 import type { Confirmation } from '../link/confirmation-socket.ts';
+import type { Claim, Standing } from '../link/remote-call.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { AuditRows } from '../store/audit-rows.ts';
@@ -34,6 +35,7 @@ export type ApprovalOptions = {
   audit: AuditRows;
   rules: Rules;
   identityHoldMs: number;
+  standingOf(session: SessionState, claim: Claim): Standing;
   /** How long the session's worker waits for an answer. */
   timeoutMsOf(session: SessionState): number;
 };
@@ -106,6 +108,7 @@ export class Approvals {
     }
     const verdict: Verdict = { decision, reason: reason || 'operator decision', decidedBy: { by: 'operator' } };
     const sent = this.#answer(prompt, verdict);
+    if (sent === RUN_OVER) throw new HubError('conflict', `the call was denied: ${sent.reason}`);
     if (sent.decision !== decision) throw new HubError('storage_error', `the call was denied: ${sent.reason}`);
   }
 
@@ -123,7 +126,16 @@ export class Approvals {
     const { identity } = prompt.session.live;
     if (identity.state !== 'live' || !this.#open.has(prompt.asked.id)) return;
     if (identity.workerId !== prompt.asked.workerId) this.#answer(prompt, denial('identity', 'identity mismatch'));
-    else if (prompt.state === 'awaiting-identity') this.#consider(prompt);
+    else if (prompt.state === 'awaiting-identity') {
+      const standing = this.#standing(prompt);
+      if (standing === 'active') this.#consider(prompt);
+      else if (standing === 'refused') this.#answer(prompt, RUN_OVER);
+    }
+  }
+
+  /** A subagent acts only within its active run, when it asks and again when it is answered. */
+  #standing({ session, asked }: Prompt): Standing {
+    return session.record.parent ? this.options.standingOf(session, asked) : 'active';
   }
 
   #consider(prompt: Prompt): void {
@@ -157,7 +169,8 @@ export class Approvals {
   }
 
   /** Stores the verdict, then sends it. What cannot be stored is denied. Returns what was sent. */
-  #answer(prompt: Prompt, verdict: Verdict): Verdict {
+  #answer(prompt: Prompt, given: Verdict): Verdict {
+    const verdict = given.decision === 'approved' && this.#standing(prompt) !== 'active' ? RUN_OVER : given;
     const { session, asked, request } = prompt;
     const { recorder } = this.options;
     let sent = verdict;
@@ -212,4 +225,5 @@ export class Approvals {
 }
 
 const EXPIRED = denial('deadline', 'nobody decided in time');
+const RUN_OVER = denial('identity', "the subagent's run is no longer known to be active");
 const UNRECORDED = denial('storage', 'the hub cannot write to its database, and approves nothing unrecorded');

@@ -57,6 +57,19 @@ describe('with the built-in worker', () => {
     expect(outcomes.map(({ answer }) => answer)).toEqual(texts.map((text) => expect.stringContaining(text)));
   });
 
+  test("the callback also decides the calls of the session's subagents", async () => {
+    const asked = [];
+    const outcome = await connection.prompt({
+      id: 'parent',
+      create: { model: 'mock-delegate', workspace: tempDir() },
+      text: 'have each run a command',
+      onApproval: (approval) => asked.push(approval) && 'approved',
+    });
+    expect(outcome.answer.match(/^printed$/gm)).toHaveLength(2);
+    const commands = asked.filter(({ call }) => call.name === 'run_command');
+    expect(commands.map(({ family }) => family)).toEqual([['parent'], ['parent']]);
+  });
+
   test('a signal cancels the run, and one that fired earlier sends nothing', async () => {
     const stop = new AbortController();
     const request = { id: 'slow', create: { model: 'mock-slow' }, text: 'go', signal: stop.signal };

@@ -1,10 +1,23 @@
 import { cpus } from 'node:os';
+import { echo } from './echo.ts';
+import { exchanges } from './exchanges.ts';
 import { fleet } from './fleet.ts';
 import type { Comparison } from './measure.ts';
+import { opening } from './opening.ts';
+import { fold, search } from './scaling.ts';
 import { startup } from './startup.ts';
 import { throughput } from './throughput.ts';
 
-const BENCHMARKS: Record<string, () => Promise<Comparison[]>> = { startup, throughput, fleet };
+const BENCHMARKS: Record<string, () => Promise<Comparison[]>> = {
+  startup,
+  throughput,
+  fleet,
+  opening,
+  echo,
+  exchanges,
+  fold,
+  search,
+};
 
 function describe({ name, unit, ours, theirs, against, atMost, atLeast, note }: Comparison): {
   text: string;

@@ -24,8 +24,8 @@ export type Run = {
   execution: Execution;
   /** Aborts on cancel and on shutdown. */
   signal: AbortSignal;
-  /** Applies the confirmation mode, asking the hub where needed. Never rejects. */
-  confirm(call: Call): Promise<Verdict>;
+  /** Applies the confirmation mode, asking the hub where needed. Never rejects. `withdrawn` takes the question back. */
+  confirm(call: Call, withdrawn?: AbortSignal): Promise<Verdict>;
   /** Calls a tool route of the hub, such as `plan/replace`. */
   callHub(route: string, input: JsonObject): Promise<JsonObject>;
 };
@@ -36,6 +36,8 @@ export type ModelChoices = NonNullable<RunOptions['model']>;
 export type Engine = {
   /** Beyond those that the worker itself provides. Without `context-compact`, no compact is admitted. */
   capabilities: string[];
+  /** Comes before the worker connects. A rejection ends the worker. */
+  start?(): Promise<void>;
   status(): Pick<WorkerStatus, 'auto_compact' | 'memory_retention'>;
   modelOptions(): OptionCategory;
   /** Gets only values that `modelOptions` lists as available. */

@@ -1,5 +1,4 @@
 import { PARENT_PID_VARIABLE } from '../../protocol/extensions.ts';
-import { ModelEngine } from './model/model-engine.ts';
 import { exists } from './processes/reaper.ts';
 import { loadSettings } from './settings/load.ts';
 import { Worker } from './worker.ts';
@@ -16,7 +15,11 @@ function watchParent(pid: number, onGone: () => void): void {
 
 /** Runs a worker until it is told to stop. Rejects with the reason for any other end. */
 export async function runWorker(configPath: string, sessionId: string): Promise<void> {
-  const worker = new Worker(loadSettings(configPath), sessionId, (host) => new ModelEngine(host));
+  const settings = loadSettings(configPath);
+  const Chosen = settings.acp
+    ? (await import('./acp/acp-engine.ts')).AcpEngine
+    : (await import('./model/model-engine.ts')).ModelEngine;
+  const worker = new Worker(settings, sessionId, (host) => new Chosen(host));
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => worker.stop());
   const parent = Number(process.env[PARENT_PID_VARIABLE]);
   if (parent > 0) watchParent(parent, () => worker.stop());

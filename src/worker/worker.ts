@@ -51,6 +51,13 @@ export class Worker implements Inbox {
 
   /** Resolves after a clean stop, and rejects with whatever else ended the worker. */
   async serve(): Promise<void> {
+    try {
+      await this.#engine.start?.();
+    } catch (error) {
+      await this.#engine.close();
+      if (this.#stopping.signal.aborted) return;
+      throw error;
+    }
     this.#outbox.emit('ready', this.#status());
     this.#link.run(this).catch((error) => this.#fail(error));
     await this.#stopped;
@@ -238,10 +245,11 @@ export class Worker implements Inbox {
       operation,
       execution: { worker_id: caller.worker_id, request_id, run_id },
       signal,
-      confirm: async (call) => {
+      confirm: async (call, withdrawn = signal) => {
         if (signal.aborted) return { approved: false, reason: 'the run was cancelled' };
         if (this.#mode !== 'ask') return { approved: this.#mode === 'approve', reason: `the mode is ${this.#mode}` };
-        return askHub({ settings: security.confirmation, link: this.#link, caller, call, signal });
+        const until = AbortSignal.any([signal, withdrawn]);
+        return askHub({ settings: security.confirmation, link: this.#link, caller, call, signal: until });
       },
       callHub: (route, input) =>
         callHub({ settings: hub_remote_call, caller, route, input, signal: this.#stopping.signal }),

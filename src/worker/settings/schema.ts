@@ -28,6 +28,8 @@ const jsonOnly = z.literal('json', 'must be "json": the built-in worker has no o
 
 /** What every engine needs. */
 export const settingsSchema = z.object({
+  /** Its presence chooses the engine that runs another agent. */
+  acp: z.unknown().optional(),
   client: z.object({
     endpoint: socketUrl,
     payload_capacity: positive.default(256),
@@ -141,3 +143,14 @@ export const modelsSchema = z.object({
   modality_assist_model: name.optional(),
   providers: z.record(z.string(), providerSchema),
 });
+
+/** What the engine that runs another agent needs besides. */
+export const agentSchema = z.object({
+  acp: z.object({
+    command: z.array(z.string(), 'must be a list of words, such as [opencode, acp]').min(1),
+    model: name.optional(),
+    start_timeout_ms: positive.default(120_000),
+    cancel_timeout_ms: positive.default(10_000),
+  }),
+});
+export type AgentSettings = z.output<typeof agentSchema>['acp'];

@@ -27,6 +27,28 @@ const WELL_KNOWN_KEYS = [
   'XAI_API_KEY',
 ];
 
+/** What the hub tells the worker alone. */
+const HUB_VARIABLES = [PARENT_PID_VARIABLE, SECRET_NAMES_VARIABLE, DATA_DIR_VARIABLE];
+
+function without(environment: Environment, names: string[]): Environment {
+  return Object.fromEntries(Object.entries(environment).filter(([name]) => !names.includes(name)));
+}
+
+function redactor(keys: (string | undefined)[]): Secrets['redact'] {
+  const values = keys.map((value = '') => value.trim()).sort((a, b) => b.length - a.length);
+  return (text, minLength = 12) =>
+    values.reduce((rest, value) => (value.length < minLength ? rest : rest.replaceAll(value, '[redacted]')), text);
+}
+
+/** Another agent calls its model itself, so it keeps the keys. Which variables hold them is known by name alone. */
+export function agentSecrets(environment: Environment): Secrets {
+  const names = Object.keys(environment).filter((name) => /_(KEY|TOKEN|SECRET)$/.test(name));
+  return {
+    commandEnvironment: without(environment, HUB_VARIABLES),
+    redact: redactor(names.map((name) => environment[name])),
+  };
+}
+
 /** Expands `${NAME}` and `$$` in one pass. */
 export function expandVariables(text: string, environment: Environment): string {
   return text.replace(REFERENCE, (_, name: string | undefined, closed: string | undefined) => {
@@ -52,14 +74,8 @@ export function collectSecrets(providers: ProviderSettings[], environment: Envir
     ...credentials.flatMap((text) => [...text.matchAll(REFERENCE)].map((match) => match[1] ?? '')),
   ];
   const literals = credentials.filter((text) => !text.includes('${')).map((text) => expandVariables(text, {}));
-  const values = [...names.map((name) => environment[name] ?? ''), ...literals]
-    .map((value) => value.trim())
-    .sort((a, b) => b.length - a.length);
-
-  const hidden = new Set([...names, PARENT_PID_VARIABLE, SECRET_NAMES_VARIABLE, DATA_DIR_VARIABLE]);
   return {
-    commandEnvironment: Object.fromEntries(Object.entries(environment).filter(([name]) => !hidden.has(name))),
-    redact: (text, minLength = 12) =>
-      values.reduce((rest, value) => (value.length < minLength ? rest : rest.replaceAll(value, '[redacted]')), text),
+    commandEnvironment: without(environment, [...names, ...HUB_VARIABLES]),
+    redact: redactor([...names.map((name) => environment[name]), ...literals]),
   };
 }

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { InputPart } from '../../../protocol/content.ts';
 import { errorMessage } from '../../../protocol/text.ts';
-import type { Execution, ModelResponse, RunStatus, ToolResult } from '../../../protocol/worker-data.ts';
+import type { Call, Execution, ModelResponse, RunStatus, ToolResult } from '../../../protocol/worker-data.ts';
 import { replacePrivateFile } from '../replace-file.ts';
 import type { Settings } from '../settings/load.ts';
 import type { Emit } from '../wire/outbox.ts';
@@ -20,6 +20,11 @@ type Boundary =
 const UNKNOWN_OUTCOME =
   'the worker stopped before it recorded a result, so the outcome is unknown. The call may have run in whole, ' +
   'in part or not at all, and was not repeated';
+
+function openCalls({ model_response, invoke_returns = [] }: Step): Call[] {
+  const answered = new Set(invoke_returns.map(({ query }) => query.id));
+  return (model_response.invokes ?? []).filter(({ id }) => !answered.has(id));
+}
 
 /**
  * The session's state. Each change is one method, which also saves and reports it in the protocol's order, so an
@@ -54,8 +59,12 @@ export class Conversation {
     return this.state.loop;
   }
 
+  get #steps(): Step[] {
+    return this.state.turns.at(-1)?.agent_loop_step ?? [];
+  }
+
   get #lastStep(): Step | undefined {
-    return this.state.turns.at(-1)?.agent_loop_step.at(-1);
+    return this.#steps.at(-1);
   }
 
   /** Starts a `message` or `continue`. Calls that an earlier process left open get their results first. */
@@ -75,11 +84,10 @@ export class Conversation {
   /** When the response has calls, they may run once this returns, and `addResults` must follow. */
   addResponse(response: Response, execution: Execution): void {
     const turn = this.state.turns.length - 1;
-    const steps = this.state.turns[turn]?.agent_loop_step ?? [];
     this.#loop.completed_exchanges += 1;
     this.#loop.committed_response_sequence += 1;
     const step = { model_response: response, commit_sequence: `${this.#loop.committed_response_sequence}`, execution };
-    const index = steps.push(step) - 1;
+    const index = this.#steps.push(step) - 1;
     this.revision += 1;
 
     const { content, reasoning, invokes = [], cost } = response;
@@ -109,6 +117,30 @@ export class Conversation {
     this.#merge(results);
     this.#emit('tool_results', results.map(toolMessage));
     if (this.#settings.persistence.save.on_step_finished) this.save('step_finished');
+  }
+
+  /** For an engine that learns of calls one by one: adds a call to the last response, whose calls are still open. */
+  addCall(call: Call): void {
+    this.#lastStep?.model_response.invokes?.push(call);
+    this.revision += 1;
+    this.#emit('tool_calls', [call]);
+    this.save('before_tools');
+  }
+
+  /** For an engine whose calls end one by one, in any order: takes the place of `addResults`. */
+  addResult(result: ToolResult): void {
+    const step = this.#steps.findLast((each) => openCalls(each).some(({ id }) => id === result.query.id));
+    if (step) step.invoke_returns = [...(step.invoke_returns ?? []), result];
+    if (this.#steps.every((each) => openCalls(each).length === 0)) this.#loop.phase = 'model';
+    this.revision += 1;
+    if (this.#settings.persistence.save.on_step_finished) this.save('step_finished');
+    this.#emit('tool_results', [toolMessage(result)]);
+  }
+
+  /** Saves a value of the engine's own at once. */
+  keep(key: string, value: unknown): void {
+    this.state.extras[key] = value;
+    this.#write();
   }
 
   /** Returns whether the final state was written. */
@@ -142,11 +174,13 @@ export class Conversation {
 
   #settleOpenCalls(): void {
     if (this.#loop.phase === 'projection') this.#merge(this.#loop.pending_results);
-    const step = this.#lastStep;
-    if (!step?.model_response.invokes?.length || step.invoke_returns) return;
-    const results = step.model_response.invokes.map((call) => failedResult(call, 'unknown', UNKNOWN_OUTCOME));
-    this.#merge(results);
-    this.#emit('tool_results', results.map(toolMessage));
+    for (const step of this.#steps) {
+      const results = openCalls(step).map((call) => failedResult(call, 'unknown', UNKNOWN_OUTCOME));
+      if (results.length === 0) continue;
+      step.invoke_returns = [...(step.invoke_returns ?? []), ...results];
+      this.revision += 1;
+      this.#emit('tool_results', results.map(toolMessage));
+    }
   }
 
   #write(): boolean {

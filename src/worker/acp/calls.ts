@@ -1,0 +1,98 @@
+/** An agent's tool calls, as the hub's calls and results. */
+import type { ToolCallUpdate } from '@agentclientprotocol/sdk';
+import { textPart } from '../../../protocol/content.ts';
+import { asObject, asString, isObject, type JsonObject } from '../../../protocol/json.ts';
+import { clipBytes } from '../../../protocol/text.ts';
+import type { Call, ToolResult } from '../../../protocol/worker-data.ts';
+import { CappedOutput } from '../processes/capped-output.ts';
+import type { Secrets } from '../settings/secrets.ts';
+import { encodedSize } from '../wire/display.ts';
+import { blockText } from './content.ts';
+
+const MAX_TITLE_BYTES = 1024;
+const MAX_DIFF_BYTES = 2 * 1024 * 1024;
+
+type Diff = { path: string; oldText: string; newText: string };
+
+/** An update leaves out, or sets to null, what has not changed. */
+export function merged(known: ToolCallUpdate | undefined, update: ToolCallUpdate): ToolCallUpdate {
+  const changes = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);
+  return { ...known, ...Object.fromEntries(changes), toolCallId: update.toolCallId };
+}
+
+/** A request for permission may repeat only some of the call's arguments, and a person must see them all. */
+export function asked(known: ToolCallUpdate, request: ToolCallUpdate): ToolCallUpdate {
+  const both = isObject(known.rawInput) && isObject(request.rawInput);
+  const rawInput = both ? { ...asObject(known.rawInput), ...asObject(request.rawInput) } : request.rawInput;
+  return merged(known, { ...request, rawInput });
+}
+
+/** The tool's own input, without a working directory that only repeats the workspace. */
+export function inputOf({ rawInput }: ToolCallUpdate, workspace: string): JsonObject {
+  if (!isObject(rawInput)) return rawInput === undefined || rawInput === null ? {} : { input: rawInput };
+  const says = ([name, value]: [string, unknown]): boolean => !/^(cwd|workdir)$/.test(name) || value !== workspace;
+  return Object.fromEntries(Object.entries(rawInput).filter(says));
+}
+
+function diffsOf({ content }: ToolCallUpdate): Diff[] {
+  return (content ?? []).flatMap((each) =>
+    each.type === 'diff' ? [{ path: each.path, oldText: each.oldText ?? '', newText: each.newText }] : [],
+  );
+}
+
+function textOf({ content }: ToolCallUpdate): string {
+  return (content ?? []).flatMap((each) => (each.type === 'content' ? [blockText(each.content)] : [])).join('\n');
+}
+
+/**
+ * Rules match this name, so it comes from the protocol's closed list of kinds. A title, which a model can write,
+ * never counts, and a tool's own name only behind a prefix.
+ */
+function nameOf({ kind, name }: ToolCallUpdate, { command }: JsonObject): string {
+  if (kind === 'execute' && (typeof command === 'string' || Array.isArray(command))) return 'bash';
+  if (kind && kind !== 'other') return kind;
+  return name && /^[\w.-]{1,100}$/.test(name) ? `other.${name}` : 'other';
+}
+
+/** All that an agent tells about a call whose input it does not show. */
+function description(tool: ToolCallUpdate): JsonObject {
+  const facts = {
+    title: tool.title ?? '',
+    paths: (tool.locations ?? []).map(({ path }) => path),
+    details: tool.status === 'completed' || tool.status === 'failed' ? '' : textOf(tool),
+    diffs: diffsOf(tool),
+  };
+  return Object.fromEntries(Object.entries(facts).filter(([, value]) => value.length > 0));
+}
+
+export function toCall(tool: ToolCallUpdate, workspace: string): Call {
+  const input = inputOf(tool, workspace);
+  return {
+    id: tool.toolCallId,
+    name: nameOf(tool, input),
+    arguments: Object.keys(input).length > 0 ? input : description(tool),
+    extras: { title: clipBytes(tool.title ?? '', MAX_TITLE_BYTES) },
+  };
+}
+
+function outputOf(tool: ToolCallUpdate): string {
+  const { rawOutput } = tool;
+  if (tool.content?.some(({ type }) => type === 'content' || type === 'diff')) return textOf(tool);
+  const text = [rawOutput, asObject(rawOutput).output, asObject(rawOutput).error].map(asString).find(Boolean);
+  return text ?? (isObject(rawOutput) || Array.isArray(rawOutput) ? JSON.stringify(rawOutput) : '');
+}
+
+/** For a call that the agent reported as completed or failed. */
+export function toResult(query: Call, tool: ToolCallUpdate, redact: Secrets['redact']): ToolResult {
+  const output = new CappedOutput();
+  output.append(redact(outputOf(tool)));
+  const all = diffsOf(tool).map((diff) => ({ ...diff, oldText: redact(diff.oldText), newText: redact(diff.newText) }));
+  const fits = encodedSize(all) <= MAX_DIFF_BYTES;
+  if (!fits) output.append(`\n[the changes to ${all.map(({ path }) => path).join(', ')} are too large to show]`);
+  const { body } = output.read();
+  const extras = {
+    ...(fits && all.length > 0 && { diffs: all }),
+    ...(tool.status === 'failed' && { error: { stage: 'invoke', message: clipBytes(body, 1024) || 'the call failed' } }),
+  };
+  return { query, output: textPart(body), extras };
+}

@@ -79,6 +79,8 @@ export type Outcome = {
   durable: boolean;
   auto_compact?: AutoCompactState;
   failure?: { stage: 'model_request' | 'other'; operation: 'task' | 'compact' | 'auto_compact'; can_continue: boolean };
+  /** How full another agent says that its context is, in tokens. */
+  context?: { used: number; size: number };
   omitted_display_events?: number;
 };
 

@@ -6,5 +6,7 @@ export const agentRouter = router({
   /** The known agents whose programs are on the hub's PATH. */
   list: procedure.query(() => agentsOn(process.env.PATH ?? '')),
   /** Turns a typed command line into the words of a spec's `acp.command`. */
-  splitCommand: procedure.input(z.object({ line: z.string().max(8192) })).query(({ input }) => splitCommand(input.line)),
+  splitCommand: procedure
+    .input(z.object({ line: z.string().max(8192) }))
+    .query(({ input }) => splitCommand(input.line)),
 });

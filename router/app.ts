@@ -1,3 +1,4 @@
+import { agentRouter } from './agent.ts';
 import { approvalRouter } from './approval.ts';
 import { configRouter } from './config.ts';
 import { hubRouter } from './hub.ts';
@@ -13,6 +14,7 @@ export const appRouter = router({
   session: sessionRouter,
   approval: approvalRouter,
   config: configRouter,
+  agent: agentRouter,
   terminal: terminalRouter,
   plan: planRouter,
   subagent: subagentRouter,

@@ -40,6 +40,7 @@ export async function splitCommand(line: string): Promise<string[]> {
   if (commands.length > 1 || command.type !== 'Command' || command.redirects.length > 0) {
     refuse("must be one program with its arguments; for a pipe, list or redirection use sh -c '...'");
   }
-  if (!command.name || command.prefix.length > 0) refuse('must start with a program; set variables with env NAME=value');
+  if (!command.name || command.prefix.length > 0)
+    refuse('must start with a program; set variables with env NAME=value');
   return [command.name, ...command.args].map(readWord);
 }

@@ -34,7 +34,7 @@ function driverFor(settings: Settings, spec: SessionSpec, hasModelKey: boolean):
 }
 
 function modelSections(settings: Settings, spec: SessionSpec, hasModelKey: boolean): JsonObject {
-  if (spec.acp) return { acp: spec.acp };
+  if (spec.acp) return { acp: { ...spec.acp, ...(spec.model && { model: spec.model }) } };
   const [name, driver] = driverFor(settings, spec, hasModelKey);
   const usual = name === 'deepseek' ? name : null;
   const named = profileIn(settings, spec.modalityAssistProvider, 'modality_assist');

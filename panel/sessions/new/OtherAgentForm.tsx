@@ -18,7 +18,8 @@ export function createOtherAgentForm(): AgentForm {
 
   const names = (): string[] => [...(found.value() ?? []).map(({ name }) => name), CUSTOM];
   const name = (): string => names().find((each) => each === choice().name) ?? names()[0] ?? CUSTOM;
-  const commandOf = (agent: string): string[] | undefined => found.value()?.find((each) => each.name === agent)?.command;
+  const commandOf = (agent: string): string[] | undefined =>
+    found.value()?.find((each) => each.name === agent)?.command;
 
   const Fields = (): JSX.Element => (
     <>

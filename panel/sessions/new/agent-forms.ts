@@ -2,6 +2,7 @@ import type { Accessor, Component } from 'solid-js';
 import type { SessionSpec } from '../../../protocol/session.ts';
 import { createConfigPair } from '../ConfigPair.tsx';
 import { createModelForm } from './ModelForm.tsx';
+import { createOtherAgentForm } from './OtherAgentForm.tsx';
 
 /** One way to say which agent a new session runs. */
 export type AgentForm = {
@@ -28,5 +29,6 @@ function createConfigsForm(): AgentForm {
 /** The tabs of the new-session dialog. The first is the default. */
 export const AGENT_KINDS: [AgentKind, ...AgentKind[]] = [
   { id: 'model', label: 'Model', takesWorkspace: true, create: createModelForm },
+  { id: 'agent', label: 'Other agent', takesWorkspace: true, create: createOtherAgentForm },
   { id: 'configs', label: 'Saved configurations', takesWorkspace: false, create: createConfigsForm },
 ];

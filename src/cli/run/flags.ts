@@ -12,6 +12,7 @@ export type RunFlags = {
   dataDir?: string;
   mock?: boolean;
   baseUrl?: string;
+  acp?: string;
   model?: string;
   workspace?: string;
   confirm?: ConfirmMode;
@@ -41,6 +42,7 @@ export function runCommand(): Command {
     .option('--data-dir <dir>', 'keep the session here (default: a temporary directory)')
     .option('--mock', 'use the scripted model')
     .option('--base-url <url>', 'an OpenAI-style API; its key, if any, is in MODEL_API_KEY', httpUrl)
+    .option('--acp <command>', 'run another agent, over the Agent Client Protocol')
     .option('--model <name>', "the model's name")
     .option('--workspace <dir>', 'where the agent works (default: the current directory)')
     .addOption(confirm.choices(['ask', 'approve', 'deny']))
@@ -59,6 +61,7 @@ Exit codes: 0 completed, 1 failed, 2 bad usage, 124 timed out, 130 interrupted.
 
 Examples:
   simplex-hub run --mock --confirm approve "hello"
+  simplex-hub run --acp "opencode acp" "explain this repository"
   simplex-hub run --allow "npm test" --allow write_file --deny "git push" "make the tests pass"
   MODEL_API_KEY=... simplex-hub run --base-url https://api.example.com/v1 --model NAME "fix the failing test"`,
     );

@@ -8,6 +8,7 @@ import type { Settings } from '../../../protocol/settings.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { createCaller } from '../../../router/caller.ts';
 import { mountRouter } from '../../../router/mount.ts';
+import { splitCommand } from '../../config/agents.ts';
 import { loadSettings } from '../../config/settings.ts';
 import { type Hub, startHub } from '../../hub.ts';
 import { isAlive } from '../../launch/process-record.ts';
@@ -40,13 +41,23 @@ function privateSettings(flags: RunFlags, dataDir: string): Settings {
   };
 }
 
+/** A relative program is meant from here, not from the workspace in which the agent starts. */
+async function agentCommand(line: string): Promise<string[]> {
+  const [program = '', ...args] = await splitCommand(line);
+  return [program.includes('/') ? resolve(program) : program, ...args];
+}
+
 async function readJob(flags: RunFlags, given: string): Promise<Job> {
   const workspace = resolve(flags.workspace ?? '.');
   if (!isDirectory(workspace)) throw new Error(`the workspace ${workspace} is not a directory`);
+  if (flags.acp !== undefined && (flags.baseUrl || flags.mock)) {
+    throw new Error('--acp runs an agent that has its own model, so it cannot go with --base-url or --mock');
+  }
+  const acp = flags.acp === undefined ? undefined : { command: await agentCommand(flags.acp) };
   if (flags.baseUrl && !flags.model) throw new Error('--base-url needs --model');
   if (flags.baseUrl && flags.mock) throw new Error('give --base-url or --mock, not both');
   const { prompt, terminal } = await readPrompt(given, flags.confirm);
-  return { flags, prompt, terminal, spec: { workspace, baseUrl: flags.baseUrl, model: flags.model } };
+  return { flags, prompt, terminal, spec: { workspace, acp, baseUrl: flags.baseUrl, model: flags.model } };
 }
 
 /** Resolves with the exit code when the run ends, or with `undefined` when the signal is aborted first. */

@@ -3,6 +3,7 @@ import {
   type ContentBlock,
   client,
   type InitializeResponse,
+  type NewSessionRequest,
   type PromptCapabilities,
   type PromptResponse,
   RequestError,
@@ -77,7 +78,7 @@ export class Agent {
       throw new Error(`speaks version ${protocolVersion} of the protocol, and the worker ${PROTOCOL_VERSION}`);
     }
 
-    const place = { cwd: this.#cwd, mcpServers: [] };
+    const place: NewSessionRequest = { cwd: this.#cwd, mcpServers: [] };
     const ways = [
       ...(can?.sessionCapabilities?.resume ? (['session/resume'] as const) : []),
       ...(can?.loadSession ? (['session/load'] as const) : []),

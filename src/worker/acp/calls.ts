@@ -92,7 +92,9 @@ export function toResult(query: Call, tool: ToolCallUpdate, redact: Secrets['red
   const { body } = output.read();
   const extras = {
     ...(fits && all.length > 0 && { diffs: all }),
-    ...(tool.status === 'failed' && { error: { stage: 'invoke', message: clipBytes(body, 1024) || 'the call failed' } }),
+    ...(tool.status === 'failed' && {
+      error: { stage: 'invoke', message: clipBytes(body, 1024) || 'the call failed' },
+    }),
   };
   return { query, output: textPart(body), extras };
 }

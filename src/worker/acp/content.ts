@@ -12,7 +12,8 @@ export function toBlock({ type, modality, raw }: InputPart, accepts: PromptCapab
   const [head, mimeType] = /^data:([^;,]+)[^,]*;base64,/.exec(raw) ?? [];
   if (!head || !mimeType) return null;
   const data = raw.slice(head.length);
-  if (modality === 'image' || modality === 'audio') return accepts[modality] ? { type: modality, mimeType, data } : null;
+  if (modality === 'image' || modality === 'audio')
+    return accepts[modality] ? { type: modality, mimeType, data } : null;
   return accepts.embeddedContext ? { type: 'resource', resource: { uri: 'attachment:', mimeType, blob: data } } : null;
 }
 
@@ -36,7 +37,11 @@ export function readCost(response: PromptResponse): Cost | undefined {
   if (typeof input !== 'number' || typeof output !== 'number') return undefined;
   const count = (name: string): number => Number(usage[name]) || 0;
   const cache_hit = count('cachedReadTokens');
-  return { prompt: input + cache_hit + count('cachedWriteTokens'), generated: output + count('thoughtTokens'), cache_hit };
+  return {
+    prompt: input + cache_hit + count('cachedWriteTokens'),
+    generated: output + count('thoughtTokens'),
+    cache_hit,
+  };
 }
 
 export function planMarkdown(entries: unknown[]): string {

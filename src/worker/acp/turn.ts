@@ -119,7 +119,8 @@ export class Turn implements Listener {
   #say(kind: 'text' | 'reasoning', { content, messageId }: ContentChunk): void {
     const isNext = this.#said[kind] !== '' && messageId && messageId !== this.#messageIds[kind];
     const text = (isNext ? '\n\n' : '') + blockText(content);
-    if (this.#said[kind].length + text.length > MAX_RESPONSE_CHARS) throw new Error('wrote over 16 MiB in one response');
+    if (this.#said[kind].length + text.length > MAX_RESPONSE_CHARS)
+      throw new Error('wrote over 16 MiB in one response');
     this.#messageIds[kind] = messageId;
     this.#said[kind] += text;
     this.#options.host.stream({ [kind]: text });
@@ -183,13 +184,17 @@ export class Turn implements Listener {
     if (tool.status !== 'completed') {
       if (held === 'waiting' && run.signal.aborted) return skippedResult(query);
       if (typeof held === 'object') return failedResult(query, 'security_check', `the call was denied: ${held.denial}`);
-      if (tool.status !== 'failed') return failedResult(query, 'unknown', 'the run ended before the agent reported one');
+      if (tool.status !== 'failed')
+        return failedResult(query, 'unknown', 'the run ended before the agent reported one');
     }
     return toResult(query, tool, secrets.redact);
   }
 
   /** "Always" is never chosen: the agent would stop asking, and the hub's rules and audit would miss those calls. */
-  async #ask({ toolCall, options }: RequestPermissionRequest, withdrawn: AbortSignal): Promise<RequestPermissionOutcome> {
+  async #ask(
+    { toolCall, options }: RequestPermissionRequest,
+    withdrawn: AbortSignal,
+  ): Promise<RequestPermissionOutcome> {
     const [allow, reject] = ['allow_once', 'reject_once'].map((kind) => options.find((each) => each.kind === kind));
     const awaitsArguments = this.#open.has(toolCall.toolCallId);
     const call = this.#track(toolCall);

@@ -86,7 +86,7 @@ function commandsFrom(head) {
     .map((parts) => parts.flat(2).join(''));
 }
 
-test('no command that rules allow runs anything outside them, sets a variable for it or writes a file', () => {
+test('no command that rules allow runs anything outside them, sets a variable for it or writes a file', async () => {
   const rules = ['good', 'tool status', 'printf', 'test'].map((prefix) => rule('allow', prefix));
   const head = mostly(
     pick('good', 'good', 'tool status', "'go'od", 'tool "status"', '\\good', 'printf', 'test'),
@@ -98,7 +98,7 @@ test('no command that rules allow runs anything outside them, sets a variable fo
     ),
     3,
   );
-  const generated = [...new Set(fc.sample(commandsFrom(head), { seed: SEED, numRuns: 4000 * SCALE }))];
+  const generated = [...new Set(await fc.sample(commandsFrom(head), { seed: SEED, numRuns: 4000 * SCALE }))];
   const allowed = generated.filter((command) => outcome(command, rules) === 'approved');
   let runs = 0;
   for (const command of allowed) {
@@ -125,7 +125,7 @@ test('the stand-ins report what the property looks for', () => {
   expect(files).toContain('out');
 });
 
-test('no command that passes a deny rule in Approve mode runs what the rule denies', () => {
+test('no command that passes a deny rule in Approve mode runs what the rule denies', async () => {
   const rules = [rule('deny', 'evil'), rule('deny', 'tool push')];
   const wrapper = pick(
     '',
@@ -144,7 +144,7 @@ test('no command that passes a deny rule in Approve mode runs what the rule deni
   const name = fc.oneof(pick('good', 'tool', 'tool status', "e'vil'", '$X', 'ev*'), joined(fragment, 3));
   const head = fc.tuple(wrapper, wrapper, mostly(pick('good', 'tool'), name, 1)).map((parts) => parts.join(''));
   // Redirections that the fragments can spell stay inside the working directory.
-  const generated = fc.sample(commandsFrom(head), { seed: SEED, numRuns: 1500 * SCALE });
+  const generated = await fc.sample(commandsFrom(head), { seed: SEED, numRuns: 1500 * SCALE });
   const passed = generated.filter((command) => outcome(command, rules, 'approve') === 'approved');
   for (const command of passed) {
     const denied = run('bash', command).ran.filter(

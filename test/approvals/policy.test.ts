@@ -137,6 +137,7 @@ describe('deny rules, in Approve mode', () => {
     'source <(cat x)',
     'alias x=ls',
     'ssh host rm x',
+    'ssh host <<E\nrm x\nE',
     'watch "rm x"',
     'GIT_PAGER=rm git log',
     'python3 -c "import os; os.system(\'rm x\')"',
@@ -180,7 +181,7 @@ describe('deny rules, in Approve mode', () => {
 
   test('endless nesting and wrapping end in a question', () => {
     expect(approving(`${'eval '.repeat(5000)}ls`)).toBe('person');
-    expect(approving(`${'env -u '.repeat(20_000)}ls`)).toBe('person');
+    expect(approving(`${'env -u '.repeat(5000)}ls`)).toBe('person');
     expect(approving(`${'a $('.repeat(5000)}${')'.repeat(5000)}`)).toBe('person');
   });
 });

@@ -87,10 +87,10 @@ test('any text is a query: short CJK words, punctuation, operators and other cas
 
 test('a search finds exactly the texts that hold all its words', async () => {
   const unit = fc.constantFrom(...'ab中文é"*-(\\ 😀');
-  const texts = fc.sample(fc.string({ unit, minLength: 5, maxLength: 30 }), { seed: 8, numRuns: 100 });
+  const texts = await fc.sample(fc.string({ unit, minLength: 5, maxLength: 30 }), { seed: 8, numRuns: 100 });
   await say('exact', texts);
   const responses = (await hub.entries('exact')).filter(({ event }) => event === 'model_response').reverse();
-  for (const query of fc.sample(fc.string({ unit, minLength: 1, maxLength: 4 }), { seed: 9, numRuns: 100 })) {
+  for (const query of await fc.sample(fc.string({ unit, minLength: 1, maxLength: 4 }), { seed: 9, numRuns: 100 })) {
     const words = query.split(' ').filter(Boolean);
     const holding = responses.filter(
       ({ data }) => words.length > 0 && words.every((word) => data.content[0].raw.includes(word)),

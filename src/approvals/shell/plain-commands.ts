@@ -3,7 +3,7 @@ import { type AndOr, type CommandArgument, type PipelineNode, parse, type Redire
 import { SHELL_CHANGERS, type Words } from './programs.ts';
 
 /** Longer commands are not analysed. */
-export const MAX_COMMAND_LENGTH = 256 * 1024;
+export const MAX_COMMAND_LENGTH = 64 * 1024;
 
 const CONTROL = /[^\P{Cc}\n\t]|\p{Cs}/u;
 /** Escapes and quotes in which nothing expands, and which bash and a POSIX `sh` read alike. */
@@ -46,10 +46,15 @@ function collect(node: PipelineNode | AndOr, source: string, commands: Words[]):
 /** Every command of a list or pipeline of simple commands; `null` if the text holds anything else, or nothing. */
 export function plainCommands(source: string): Words[] | null {
   if (source.length > MAX_COMMAND_LENGTH || CONTROL.test(source)) return null;
-  const script = parse(source);
-  const commands: Words[] = [];
-  const plain = script.commands.every(({ command }) => collect(command, source, commands));
-  return plain && !script.errors?.length && commands.length > 0 ? commands : null;
+  try {
+    const script = parse(source);
+    const commands: Words[] = [];
+    const plain = script.commands.every(({ command }) => collect(command, source, commands));
+    return plain && !script.errors?.length && commands.length > 0 ? commands : null;
+  } catch {
+    // A model wrote this text, and it must not be able to stop the hub by tripping the parser.
+    return null;
+  }
 }
 
 /** The words of a rule's prefix, with quotes removed; `null` unless it is the literal start of one command. */

@@ -43,8 +43,12 @@ export class Survey {
   #budget = BUDGET;
 
   script(source: string, depth = 0): this {
-    if (depth > MAX_DEPTH || source.length > MAX_COMMAND_LENGTH || source.includes('\0')) this.blind = true;
-    else if (this.#spend(source.length)) this.#visit(parse(source), depth);
+    try {
+      if (depth > MAX_DEPTH || source.length > MAX_COMMAND_LENGTH || source.includes('\0')) this.blind = true;
+      else if (this.#spend(source.length)) this.#visit(parse(source), depth);
+    } catch {
+      this.blind = true;
+    }
     return this;
   }
 
@@ -58,7 +62,9 @@ export class Survey {
       if (feeder >= 0 && feeder < start) command.push(null);
       this.commands.push(command);
       this.#lookInside(command, inputs, depth);
-      if (isWrapper(command)) for (const offset of this.#unwrap(command, depth)) starts.add(start + offset);
+      if (!isWrapper(command)) continue;
+      this.texts.push(...inputs);
+      for (const offset of this.#unwrap(command, depth)) starts.add(start + offset);
     }
     return this;
   }
@@ -73,6 +79,8 @@ export class Survey {
     const nodes = [root];
     for (const node of nodes) {
       if (node.type === 'Script' && node.errors?.length) this.blind = true;
+      // Reading a substitution's script parses its text again.
+      if ('script' in node && !this.#spend(node.text.length)) return;
       if ('script' in node && !node.script) this.blind = true;
       if (node.type === 'Assignment') this.texts.push(node.text);
       if (node.type === 'Word' && SUBSCRIPT.test(node.value)) this.texts.push(node.value);

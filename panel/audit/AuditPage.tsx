@@ -1,0 +1,116 @@
+import Download from 'lucide-solid/icons/download';
+import RotateCw from 'lucide-solid/icons/rotate-cw';
+import ScrollText from 'lucide-solid/icons/scroll-text';
+import { createSignal, type JSX, Show } from 'solid-js';
+import type { AuditFilter } from '../../protocol/approvals.ts';
+import { exportTexts } from '../../protocol/search.ts';
+import { usePanel } from '../app/context.ts';
+import { PageHeader } from '../app/PageHeader.tsx';
+import { createPagedQuery } from '../hub/paged-query.ts';
+import { download } from '../search/download.ts';
+import { Button, IconButton } from '../ui/Button.tsx';
+import { debounced } from '../ui/debounce.ts';
+import { Empty } from '../ui/Empty.tsx';
+import { SelectField, TextField } from '../ui/Field.tsx';
+import { Notice } from '../ui/Notice.tsx';
+import { PagedList } from '../ui/PagedList.tsx';
+import { attempt } from '../ui/Toasts.tsx';
+import { AuditRow } from './AuditRow.tsx';
+import './audit.css';
+
+const KINDS: Record<string, AuditFilter> = {
+  Everything: {},
+  Approved: { decision: 'approved' },
+  Denied: { decision: 'denied' },
+  'Delivery unknown': { delivery: 'unknown' },
+  'Rule changes': { type: 'rule' },
+  'Mode changes': { type: 'mode' },
+};
+
+const DECIDERS: Record<string, AuditFilter['by']> = {
+  Anything: undefined,
+  'The operator': 'operator',
+  'A rule': 'rule',
+  'The mode': 'mode',
+  'Subagent policy': 'child-policy',
+  'The deadline': 'deadline',
+  'Identity check': 'identity',
+  'A disconnect': 'disconnect',
+  'A shutdown': 'shutdown',
+  'A storage fault': 'storage',
+};
+
+export default function AuditPage(): JSX.Element {
+  const { hub, route } = usePanel();
+  const [typedText, setText] = createSignal('');
+  const [typedSession, setSession] = createSignal('');
+  const [kind, setKind] = createSignal('Everything');
+  const [decider, setDecider] = createSignal('Anything');
+  const [text, session] = [debounced(typedText), debounced(typedSession)];
+  const filter = (): AuditFilter => ({
+    ...KINDS[kind()],
+    by: DECIDERS[decider()],
+    text: text().trim() || undefined,
+    sessionId: session().trim() || undefined,
+    ruleId: route().query.get('rule') ?? undefined,
+  });
+  const records = createPagedQuery(async (before) => {
+    const page = await hub.client.approval.audit.query({ ...filter(), before });
+    return { items: page.records, next: page.next };
+  });
+
+  function save(): void {
+    const chosen = filter();
+    const texts = exportTexts<number>((from) => hub.client.approval.exportAudit.query({ ...chosen, from }));
+    attempt('export the audit trail', download('audit.jsonl', texts));
+  }
+
+  return (
+    <>
+      <PageHeader title="Audit trail">
+        <span class="grow" />
+        <IconButton label="Refresh" blocked={hub.offline()} onClick={records.reload}>
+          <RotateCw />
+        </IconButton>
+        <Button size="sm" tip="Every matching record, as JSON Lines" blocked={hub.offline()} onClick={save}>
+          <Download />
+          Export
+        </Button>
+      </PageHeader>
+      <div class="page-scroll">
+        <div class="list-page column stack">
+          <search class="audit-filters">
+            <TextField type="search" label="Contains" maxLength={1000} value={typedText()} onValue={setText} />
+            <TextField
+              label="Session"
+              placeholder="All, deleted too"
+              suggestions={hub.sessions.map(({ id }) => id)}
+              value={typedSession()}
+              onValue={setSession}
+            />
+            <SelectField label="Show" options={Object.keys(KINDS)} value={kind()} onValue={setKind} />
+            <SelectField label="Decided by" options={Object.keys(DECIDERS)} value={decider()} onValue={setDecider} />
+          </search>
+          <Show when={filter().ruleId}>
+            <Notice>
+              These are the records of one rule. <a href="#/audit">Show all</a>
+            </Notice>
+          </Show>
+          <PagedList
+            label="Audit records"
+            query={records}
+            empty={
+              <Empty icon={<ScrollText />} title="No records">
+                {Object.values(filter()).some(Boolean)
+                  ? 'Nothing matches these filters.'
+                  : 'Every decision on a tool call, and every change of a rule or mode, is kept here.'}
+              </Empty>
+            }
+          >
+            {(record) => <AuditRow record={record} />}
+          </PagedList>
+        </div>
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,83 @@
+import Check from 'lucide-solid/icons/check';
+import ShieldCheck from 'lucide-solid/icons/shield-check';
+import Sliders from 'lucide-solid/icons/sliders-horizontal';
+import X from 'lucide-solid/icons/x';
+import { createSignal, type JSX, Show } from 'solid-js';
+import { type AuditRecord, describeRule, type RuleChange } from '../../protocol/approvals.ts';
+import { revealHidden } from '../../protocol/text.ts';
+import { describeCall, describeConfirmation } from '../../protocol/transcript/describe.ts';
+import { sessionHref } from '../app/route.ts';
+import { useHub } from '../hub/context.tsx';
+import { CallPreview } from '../transcript/tools/CallPreview.tsx';
+import { formatMoment } from '../ui/time.ts';
+
+const TARGET_CHARS = 300;
+
+const CHANGES: Record<RuleChange, string> = {
+  added: 'Rule added',
+  'added-for-run': 'Rule added for one run',
+  revoked: 'Rule revoked',
+  'session-deleted': 'Rule removed with its session',
+};
+
+function Decision({ record }: { record: Extract<AuditRecord, { type: 'decision' }> }): JSX.Element {
+  const hub = useHub();
+  const [open, setOpen] = createSignal(false);
+  const { action, target } = describeCall(record.call);
+  const { summary, reason } = describeConfirmation({ ...record, cursor: 0, verdict: record });
+  // A session created since is another one under the same name.
+  const exists = (): boolean => (hub.session(record.sessionId)?.createdAt ?? Infinity) <= record.at;
+  return (
+    <details onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary class="list-row" data-tone={record.decision === 'denied' ? 'failed' : undefined}>
+        {record.decision === 'approved' ? <Check /> : <X />}
+        <span class="grow">
+          <span class="truncate">
+            {revealHidden(action.slice(0, TARGET_CHARS))} <code>{revealHidden(target.slice(0, TARGET_CHARS))}</code>
+          </span>
+          <span class="muted small">
+            {record.sessionId} · {summary}
+            {reason && `: “${reason}”`}{' '}
+            <Show when={record.delivery === 'unknown'}>
+              <span class="badge" data-tone="attention">
+                Delivery unknown
+              </span>
+            </Show>
+          </span>
+        </span>
+        <time class="muted small">{formatMoment(record.at)}</time>
+      </summary>
+      <Show when={open()}>
+        <div class="audit-detail">
+          <CallPreview call={record.call} />
+          <p class="muted small">
+            {revealHidden(record.call.name)} · asked on {formatMoment(record.receivedAt)} · delivery: {record.delivery} ·
+            worker {record.workerId} · run {record.runId} ·{' '}
+            <Show when={exists()} fallback="the session was deleted">
+              <a href={sessionHref(record.sessionId)}>Open session</a>
+            </Show>
+          </p>
+        </div>
+      </Show>
+    </details>
+  );
+}
+
+/** Records never change, so nothing here needs to be reactive. */
+export function AuditRow({ record }: { record: AuditRecord }): JSX.Element {
+  if (record.type === 'decision') return <Decision record={record} />;
+  const [title, detail] =
+    record.type === 'rule'
+      ? [CHANGES[record.change], describeRule(record.rule)]
+      : [`Mode changed from ${record.previous} to ${record.mode}`, record.sessionId];
+  return (
+    <div class="list-row">
+      {record.type === 'rule' ? <ShieldCheck /> : <Sliders />}
+      <span class="grow">
+        <span>{title}</span>
+        <span class="muted small">{revealHidden(detail)}</span>
+      </span>
+      <time class="muted small">{formatMoment(record.at)}</time>
+    </div>
+  );
+}

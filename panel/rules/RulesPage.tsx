@@ -1,0 +1,110 @@
+import Plus from 'lucide-solid/icons/plus';
+import ShieldBan from 'lucide-solid/icons/shield-ban';
+import ShieldCheck from 'lucide-solid/icons/shield-check';
+import { createSignal, For, type JSX, onCleanup, Show } from 'solid-js';
+import { createStore, reconcile } from 'solid-js/store';
+import { describeRule, type Rule } from '../../protocol/approvals.ts';
+import { usePanel } from '../app/context.ts';
+import { PageHeader } from '../app/PageHeader.tsx';
+import { sessionHref } from '../app/route.ts';
+import { useHub } from '../hub/context.tsx';
+import { createArming } from '../ui/arming.ts';
+import { Button } from '../ui/Button.tsx';
+import { Empty } from '../ui/Empty.tsx';
+import { Notice } from '../ui/Notice.tsx';
+import { attempt } from '../ui/Toasts.tsx';
+import { formatMoment } from '../ui/time.ts';
+import NewRuleDialog from './NewRuleDialog.tsx';
+import { RuleScope } from './RuleScope.tsx';
+import '../ui/list-page.css';
+
+/** `position` changes when the row moves, so that a double click cannot revoke the next rule too. */
+function RuleRow(props: { rule: Rule; position: number }): JSX.Element {
+  const hub = useHub();
+  const { rule } = props;
+  const armed = createArming(() => props.position);
+  return (
+    <li class="list-row">
+      {rule.effect === 'allow' ? <ShieldCheck /> : <ShieldBan />}
+      <div class="grow">
+        <p>
+          <strong>{rule.effect === 'allow' ? 'Allow' : 'Deny'}</strong> <RuleScope rule={rule} />
+        </p>
+        <p class="muted small">
+          <Show when={rule.sessionId} fallback="All sessions">
+            {(id) => (
+              <>
+                <a href={sessionHref(id())}>{id()}</a>
+                {rule.effect === 'deny' && ' and its subagents'}
+              </>
+            )}
+          </Show>
+          {' · '}
+          <Show when={rule.lastUsedAt} fallback="Never used">
+            {(at) => (
+              <>
+                <a href={`#/audit?rule=${rule.id}`}>Used {rule.uses === 1 ? 'once' : `${rule.uses} times`}</a>, last on{' '}
+                {formatMoment(at())}
+              </>
+            )}
+          </Show>
+        </p>
+      </div>
+      <Button
+        size="sm"
+        aria-label={`Revoke: ${describeRule(rule)}`}
+        blocked={hub.offline() || (!armed() && 'One moment')}
+        onClick={() => attempt('revoke the rule', hub.client.approval.removeRule.mutate({ id: rule.id }))}
+      >
+        Revoke
+      </Button>
+    </li>
+  );
+}
+
+export default function RulesPage(): JSX.Element {
+  const { hub, showDialog } = usePanel();
+  const [state, setState] = createStore<{ rules?: Rule[] }>({});
+  const [problem, setProblem] = createSignal<string>();
+  const subscription = hub.client.approval.onRules.subscribe(undefined, {
+    // Deny rules first, as they are applied.
+    onData: (rules) => setState('rules', reconcile(rules.toSorted((a, b) => b.effect.localeCompare(a.effect)))),
+    onError: (error) => setProblem(error.message),
+  });
+  onCleanup(() => subscription.unsubscribe());
+
+  return (
+    <>
+      <PageHeader title="Rules">
+        <span class="grow" />
+        <Button size="sm" blocked={hub.offline()} onClick={() => showDialog(NewRuleDialog)}>
+          <Plus />
+          New rule
+        </Button>
+      </PageHeader>
+      <div class="page-scroll">
+        <div class="list-page column stack">
+          <Show when={problem()}>
+            <Notice tone="failed" role="alert">
+              The rules are not being kept up to date: {problem()}. Reload the page.
+            </Notice>
+          </Show>
+          <Show when={state.rules?.length === 0}>
+            <Empty icon={<ShieldCheck />} title="No rules yet">
+              Choose “Always allow” on an approval to stop being asked about a command, or add a rule that denies one.
+            </Empty>
+          </Show>
+          <Show when={state.rules?.length}>
+            <p class="muted">
+              Deny rules come first, then the session’s mode, then allow rules, then you. A rule is not a sandbox: it
+              does not limit what an allowed program does.
+            </p>
+            <ul class="list" aria-label="Rules">
+              <For each={state.rules}>{(rule, index) => <RuleRow rule={rule} position={index()} />}</For>
+            </ul>
+          </Show>
+        </div>
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,99 @@
+import Search from 'lucide-solid/icons/search';
+import { createEffect, createSignal, type JSX, on, Show } from 'solid-js';
+import { Dynamic } from 'solid-js/web';
+import { MAX_QUERY_LENGTH } from '../../protocol/search.ts';
+import { usePanel } from '../app/context.ts';
+import { PageHeader } from '../app/PageHeader.tsx';
+import { sessionHref } from '../app/route.ts';
+import { createPagedQuery } from '../hub/paged-query.ts';
+import { Button } from '../ui/Button.tsx';
+import { debounced } from '../ui/debounce.ts';
+import { Empty } from '../ui/Empty.tsx';
+import { SelectField, TextField } from '../ui/Field.tsx';
+import { Notice } from '../ui/Notice.tsx';
+import { PagedList } from '../ui/PagedList.tsx';
+import { formatMoment } from '../ui/time.ts';
+import { HIT_KINDS, Snippet, searchHref } from './hits.tsx';
+
+export default function SearchPage(): JSX.Element {
+  const { hub, route } = usePanel();
+  const inAddress = (): string => (route().query.get('q') ?? '').slice(0, MAX_QUERY_LENGTH);
+  const [typed, setTyped] = createSignal(inAddress());
+  const [sessionId, setSessionId] = createSignal('');
+  const [indexing, setIndexing] = createSignal(false);
+  const query = debounced(typed);
+  createEffect(on(route, () => setTyped(inAddress())));
+
+  const results = createPagedQuery(async (before) => {
+    const found = await hub.client.session.search.query({ query: query(), sessionId: sessionId() || undefined, before });
+    setIndexing(found.indexing);
+    return { items: found.hits, next: found.next };
+  });
+
+  function type(text: string): void {
+    setTyped(text);
+    // So that Back from a hit returns to these results.
+    history.replaceState(history.state, '', searchHref(text));
+  }
+
+  return (
+    <>
+      <PageHeader title="Search" />
+      <div class="page-scroll">
+        <div class="list-page column stack">
+          <search class="search-fields">
+            <TextField
+              ref={(input) => queueMicrotask(() => input.focus())}
+              type="search"
+              label="Words"
+              maxLength={MAX_QUERY_LENGTH}
+              value={typed()}
+              onValue={type}
+            />
+            <SelectField
+              label="Session"
+              options={['', ...hub.sessions.map(({ id }) => id)]}
+              describe={(id) => id || 'All sessions'}
+              value={sessionId()}
+              onValue={setSessionId}
+            />
+          </search>
+          <Show when={indexing()}>
+            <Notice
+              role="status"
+              actions={
+                <Button size="sm" onClick={results.reload}>
+                  Search again
+                </Button>
+              }
+            >
+              The newest entries are still being indexed, so some hits may be missing.
+            </Notice>
+          </Show>
+          <PagedList
+            label="Results"
+            query={results}
+            empty={
+              <Empty icon={<Search />} title={query().trim() ? 'Nothing matches' : 'Search every session'}>
+                Finds messages, commands and output that hold all your words, or parts of words.
+              </Empty>
+            }
+          >
+            {(hit) => (
+              <a class="list-row" href={sessionHref(hit.sessionId, hit.cursor)}>
+                <Dynamic component={HIT_KINDS[hit.kind].icon} />
+                <span class="grow">
+                  <Snippet hit={hit} />
+                  <span class="muted small">
+                    {HIT_KINDS[hit.kind].label} in {hit.sessionId}
+                  </span>
+                </span>
+                <time class="muted small">{formatMoment(hit.at)}</time>
+              </a>
+            )}
+          </PagedList>
+        </div>
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,45 @@
+import { For, type JSX, Show } from 'solid-js';
+import type { PagedQuery } from '../hub/paged-query.ts';
+import { Button } from './Button.tsx';
+import { Notice } from './Notice.tsx';
+import './list-page.css';
+
+export function PagedList<Item>(props: {
+  label: string;
+  query: PagedQuery<Item>;
+  empty: JSX.Element;
+  children: (item: Item) => JSX.Element;
+}): JSX.Element {
+  const { items, error, rest, loadMore, reload } = props.query;
+  return (
+    <>
+      <Show when={items()?.length} fallback={items() && rest() === 'none' && props.empty}>
+        <ul class="list" aria-label={props.label}>
+          <For each={items()}>{(item) => <li>{props.children(item)}</li>}</For>
+        </ul>
+      </Show>
+      <Show when={error()}>
+        <Notice
+          tone="failed"
+          role="alert"
+          actions={
+            <Button size="sm" onClick={reload}>
+              Try again
+            </Button>
+          }
+        >
+          {error()}
+        </Notice>
+      </Show>
+      <Show when={rest() !== 'none'}>
+        <Button
+          class="list-more"
+          blocked={rest() === 'too-many' && 'This page holds no more. Ask for something narrower.'}
+          onClick={loadMore}
+        >
+          Show older
+        </Button>
+      </Show>
+    </>
+  );
+}

@@ -1,5 +1,7 @@
 import FileCog from 'lucide-solid/icons/file-cog';
 import Inbox from 'lucide-solid/icons/inbox';
+import ScrollText from 'lucide-solid/icons/scroll-text';
+import ShieldCheck from 'lucide-solid/icons/shield-check';
 import { type Component, lazy } from 'solid-js';
 import type { Hub } from '../hub/context.tsx';
 import { SessionPage } from '../sessions/SessionPage.tsx';
@@ -19,6 +21,13 @@ export const PAGES: Page[] = [
     component: lazy(() => import('../approvals/InboxPage.tsx')),
     link: { label: 'Approvals', icon: Inbox, count: (hub) => hub.approvals.length },
   },
+  { id: 'rules', component: lazy(() => import('../rules/RulesPage.tsx')), link: { label: 'Rules', icon: ShieldCheck } },
+  {
+    id: 'audit',
+    component: lazy(() => import('../audit/AuditPage.tsx')),
+    link: { label: 'Audit trail', icon: ScrollText },
+  },
+  { id: 'search', component: lazy(() => import('../search/SearchPage.tsx')) },
   {
     id: 'configs',
     component: lazy(() => import('../configs/ConfigsPage.tsx')),

@@ -5,10 +5,12 @@ import type { Approval, Decision } from '../../protocol/approvals.ts';
 import { errorMessage, revealHidden } from '../../protocol/text.ts';
 import { errorCode } from '../../router/client/core.ts';
 import { useHub } from '../hub/context.tsx';
+import { AlwaysAllow } from '../rules/AlwaysAllow.tsx';
 import { CallPreview } from '../transcript/tools/CallPreview.tsx';
 import { createArming } from '../ui/arming.ts';
 import { Button } from '../ui/Button.tsx';
 import { isComposing, isShortcut, shortcutLabel } from '../ui/keys.ts';
+import { Notice } from '../ui/Notice.tsx';
 import { Spinner } from '../ui/Spinner.tsx';
 import { toast } from '../ui/Toasts.tsx';
 import { createClock, formatMoment, formatSpan } from '../ui/time.ts';
@@ -110,6 +112,13 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
         <h2 class="truncate">Allow {revealHidden(props.approval.call.name)}?</h2>
         <div class="approval-aside row">{props.children}</div>
       </div>
+      <Show when={props.approval.caution}>
+        {(caution) => (
+          <div class="approval-caution">
+            <Notice tone="attention">{revealHidden(caution())}.</Notice>
+          </div>
+        )}
+      </Show>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll long arguments */}
       <div ref={body} class="approval-body" tabIndex={0} onScroll={measure}>
         <div>
@@ -133,6 +142,7 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
           onKeyDown={onReasonKey}
         />
       </Show>
+      <AlwaysAllow approval={props.approval} />
       <div class="approval-foot row">
         <span class="approval-status grow row muted small" title={formatMoment(props.approval.deadlineAt)}>
           <Show

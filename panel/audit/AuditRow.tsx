@@ -51,8 +51,8 @@ function Decision({ record }: { record: Extract<AuditRecord, { type: 'decision' 
         <div class="audit-detail">
           <CallPreview call={record.call} />
           <p class="muted small">
-            {revealHidden(record.call.name)} · asked on {formatMoment(record.receivedAt)} · delivery: {record.delivery} ·
-            worker {record.workerId} · run {record.runId} ·{' '}
+            {revealHidden(record.call.name)} · asked on {formatMoment(record.receivedAt)} · delivery: {record.delivery}{' '}
+            · worker {record.workerId} · run {record.runId} ·{' '}
             <Show when={exists()} fallback="the session was deleted">
               <a href={sessionHref(record.sessionId)}>Open session</a>
             </Show>

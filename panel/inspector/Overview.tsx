@@ -2,32 +2,11 @@ import { For, type JSX, Show } from 'solid-js';
 import type { ProcessView } from '../../protocol/session.ts';
 import { useHub } from '../hub/context.tsx';
 import { createQuery } from '../hub/query.ts';
+import { Usage } from '../search/Usage.tsx';
 import type { SessionViewProps } from '../sessions/views.ts';
 import { CopyButton } from '../ui/CopyButton.tsx';
 import { formatMoment } from '../ui/time.ts';
-
-type Value = string | number | null | undefined;
-
-/** A value that is absent or empty leaves its row out. */
-function Facts(props: { title: string; facts: Record<string, Value>; children?: JSX.Element }): JSX.Element {
-  const known = (): string[] => Object.keys(props.facts).filter((name) => (props.facts[name] ?? '') !== '');
-  return (
-    <div class="facts">
-      <h2>{props.title}</h2>
-      <dl>
-        <For each={known()}>
-          {(name) => (
-            <div>
-              <dt>{name}</dt>
-              <dd>{props.facts[name]}</dd>
-            </div>
-          )}
-        </For>
-        {props.children}
-      </dl>
-    </div>
-  );
-}
+import { Facts, type Value } from './Facts.tsx';
 
 function moment(at: number | null | undefined): string | undefined {
   return at ? formatMoment(at) : undefined;
@@ -71,6 +50,7 @@ export function Overview(props: SessionViewProps): JSX.Element {
           Parent: session.parent?.sessionId,
         }}
       />
+      <Usage session={session} feed={feed} />
       <Facts
         title="Identity"
         facts={{

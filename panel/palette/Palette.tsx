@@ -2,6 +2,7 @@ import { Dialog } from '@kobalte/core/dialog';
 import Search from 'lucide-solid/icons/search';
 import { createMemo, createSignal, type JSX, Show } from 'solid-js';
 import { usePanel } from '../app/context.ts';
+import { createHitChoices } from '../search/hits.tsx';
 import { type Choice, Choices, createChoiceCursor } from '../ui/Choices.tsx';
 import { isComposing } from '../ui/keys.ts';
 import { Modal, type ModalProps } from '../ui/Modal.tsx';
@@ -15,10 +16,12 @@ export default function Palette(props: ModalProps): JSX.Element {
   const panel = usePanel();
   const [query, setQuery] = createSignal('');
   const entries = createMemo(() => paletteEntries(panel));
+  const hits = createHitChoices(query);
   const matches = createMemo(() =>
     entries()
       .filter((choice) => hasWords(`${choice.label} ${choice.detail ?? ''}`, query()))
-      .slice(0, MAX_SHOWN),
+      .slice(0, MAX_SHOWN)
+      .concat(hits()),
   );
   const cursor = createChoiceCursor(matches, query);
 
@@ -49,7 +52,7 @@ export default function Palette(props: ModalProps): JSX.Element {
           aria-expanded={matches().length > 0}
           aria-controls={cursor.listId}
           aria-activedescendant={cursor.currentId()}
-          placeholder="Find a command or session"
+          placeholder="Find a command, a session or any text"
           autocapitalize="off"
           spellcheck={false}
           value={query()}

@@ -20,7 +20,9 @@ export default function ExportDialog(props: SessionDialogProps): JSX.Element {
     >
       <SelectField
         label="Format"
-        hint={isMarkdown() ? 'The conversation, with each tool call and its result.' : 'Every entry of the log, one a line.'}
+        hint={
+          isMarkdown() ? 'The conversation, with each tool call and its result.' : 'Every entry of the log, one a line.'
+        }
         options={['Markdown', 'JSON Lines']}
         value={format()}
         onValue={setFormat}

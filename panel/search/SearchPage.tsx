@@ -25,7 +25,11 @@ export default function SearchPage(): JSX.Element {
   createEffect(on(route, () => setTyped(inAddress())));
 
   const results = createPagedQuery(async (before) => {
-    const found = await hub.client.session.search.query({ query: query(), sessionId: sessionId() || undefined, before });
+    const found = await hub.client.session.search.query({
+      query: query(),
+      sessionId: sessionId() || undefined,
+      before,
+    });
     setIndexing(found.indexing);
     return { items: found.hits, next: found.next };
   });

@@ -1,3 +1,5 @@
+import Download from 'lucide-solid/icons/download';
+import Eraser from 'lucide-solid/icons/eraser';
 import FileCog from 'lucide-solid/icons/file-cog';
 import OctagonX from 'lucide-solid/icons/octagon-x';
 import Play from 'lucide-solid/icons/play';
@@ -45,6 +47,21 @@ export const RESTART: SessionAction = {
   run: ({ hub }, { id }) => attempt(`restart ${id}`, hub.client.session.restart.mutate({ id })),
 };
 
+export const EXPORT: SessionAction = {
+  label: 'Export…',
+  icon: Download,
+  applies: () => true,
+  run: opens(() => import('../search/ExportDialog.tsx')),
+};
+
+export const PRUNE: SessionAction = {
+  label: 'Prune…',
+  icon: Eraser,
+  danger: true,
+  applies: () => true,
+  run: opens(() => import('../search/PruneDialog.tsx')),
+};
+
 /** A session's menu and the command palette both list these, where they apply. */
 const SESSION_ACTIONS: SessionAction[] = [
   START,
@@ -61,6 +78,7 @@ const SESSION_ACTIONS: SessionAction[] = [
     applies: START.applies,
     run: opens(() => import('./ApplyConfigsDialog.tsx')),
   },
+  EXPORT,
   {
     label: 'Force kill…',
     icon: OctagonX,

@@ -12,7 +12,15 @@ import { Dynamic } from 'solid-js/web';
 import './overlays.css';
 
 /** Something a person can pick from a list by typing. `blocked` says why it cannot run now. */
-export type Choice = { label: string; icon: Component; detail?: string; blocked?: string | false; run: () => void };
+export type Choice = {
+  label: string;
+  icon: Component;
+  detail?: string;
+  blocked?: string | false;
+  /** Shown instead of the label, which then only tells choices apart. */
+  face?: () => JSX.Element;
+  run: () => void;
+};
 
 export type ChoiceCursor = {
   listId: string;
@@ -73,7 +81,7 @@ export function Choices(props: { label: string; cursor: ChoiceCursor; onPick: (c
             onClick={() => props.onPick(choice())}
           >
             <Dynamic component={choice().icon} />
-            <span class="choice-label">{choice().label}</span>
+            <span class="choice-label">{choice().face?.() ?? choice().label}</span>
             <span class="choice-detail muted small">{choice().blocked || choice().detail}</span>
           </div>
         )}

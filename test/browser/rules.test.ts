@@ -93,8 +93,13 @@ test('the audit page filters, shows exact arguments as text after the session is
   await page.getByLabel('Show').selectOption('Approved');
   await expectRows(2);
 
-  const [file] = await Promise.all([page.waitForEvent('download'), page.getByRole('button', { name: 'Export' }).click()]);
-  const lines = readFileSync(await file.path(), 'utf8').trimEnd().split('\n');
+  const [file] = await Promise.all([
+    page.waitForEvent('download'),
+    page.getByRole('button', { name: 'Export' }).click(),
+  ]);
+  const lines = readFileSync(await file.path(), 'utf8')
+    .trimEnd()
+    .split('\n');
   expect(lines.map((line) => JSON.parse(line).call.arguments.command)).toEqual([markup, 'make']);
   await page.getByLabel('Contains').fill('nothing like it');
   await page.getByText('Nothing matches these filters.').waitFor();

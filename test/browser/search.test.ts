@@ -60,7 +60,8 @@ test('all results have a page of their own, which Back returns to', async () => 
 
 test('the inspector shows totals and size, exports the session, and prunes it', async () => {
   await fill('costly', (worker) => {
-    for (const text of ['First thought', 'Second thought']) worker.respond(text, { cost: { prompt: 400, generated: 21, cache_hit: 100 } });
+    for (const text of ['First thought', 'Second thought'])
+      worker.respond(text, { cost: { prompt: 400, generated: 21, cache_hit: 100 } });
   });
   const page = await open('s/costly');
   await page.locator('#inspector-toggle').click();
@@ -70,12 +71,20 @@ test('the inspector shows totals and size, exports the session, and prunes it', 
   const saved = async (format) => {
     await page.getByRole('button', { name: 'Export…' }).click();
     await page.getByLabel('Format').selectOption(format);
-    const [file] = await Promise.all([page.waitForEvent('download'), page.getByRole('button', { name: 'Download' }).click()]);
+    const [file] = await Promise.all([
+      page.waitForEvent('download'),
+      page.getByRole('button', { name: 'Download' }).click(),
+    ]);
     return [file.suggestedFilename(), readFileSync(await file.path(), 'utf8')];
   };
   expect(await saved('Markdown')).toEqual(['costly.md', expect.stringContaining('> Second thought')]);
   const [, lines] = await saved('JSON Lines');
-  expect(lines.trimEnd().split('\n').map((line) => JSON.parse(line))).toEqual(await hub.entries('costly'));
+  expect(
+    lines
+      .trimEnd()
+      .split('\n')
+      .map((line) => JSON.parse(line)),
+  ).toEqual(await hub.entries('costly'));
 
   await page.getByRole('button', { name: 'Prune…' }).click();
   await page.getByLabel('Remove').selectOption('0');

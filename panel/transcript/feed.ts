@@ -104,6 +104,8 @@ export function createSessionFeed(client: HubClient, id: string): SessionFeed {
       setLatest(entries.at(-1)?.cursor ?? latest());
       setUsage((before) => latestCost(entries) ?? before);
       setRejection((before) => latestRejection(entries) ?? before);
+      // The window may hold entries that the log no longer does.
+      if (entries.some((entry) => entry.kind === 'notice' && entry.code === 'pruned')) void openLatest();
     },
     onError: (error) => setProblem(errorMessage(error)),
   });

@@ -40,7 +40,7 @@ const DOCKER_LAUNCH = `{
       // Passes on, by name, the keys that the worker file refers to.
       "{env_flags}",
 
-      // Built from release/worker.Dockerfile. The tag follows the hub's version.
+      // The "worker" target of the release's Dockerfile. The tag follows the hub's version.
       "--pull", "never", "simplex-hub-worker:{version}",
       "worker", "--config", "{config}", "--session", "{session}",
     ],

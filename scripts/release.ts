@@ -44,7 +44,9 @@ async function buildArchive(name: Target, scratch: string, notices: string): Pro
     flags: [`--target=bun-${name}`, `--compile-executable-path=${runtime}`],
   });
   for (const path of ['LICENSE', 'docs']) cpSync(join(root, path), join(tree, path), { recursive: true });
-  copyFileSync(join(root, 'release/simplex-hub.service'), join(tree, 'simplex-hub.service'));
+  for (const file of ['simplex-hub.service', 'Dockerfile', 'compose.yaml', 'nginx.conf']) {
+    copyFileSync(join(root, 'release', file), join(tree, file));
+  }
   writeFileSync(join(tree, 'THIRD-PARTY-NOTICES.txt'), notices);
 
   const file = join(out, `${folder}.tar.gz`);

@@ -1,7 +1,7 @@
 # Sourced by scripts/test: the programs that tests drive, as command:Debian package.
 missing=
-for pair in chromium:chromium tmux:tmux podman:podman runc:runc docker:docker.io nginx:nginx-light \
-  openssl:openssl git:git curl:curl flock:util-linux ps:procps strace:strace shellcheck:shellcheck \
+for pair in chromium:chromium tmux:tmux podman:podman runc:runc catatonit:catatonit docker:docker.io \
+  nginx:nginx-light openssl:openssl git:git curl:curl flock:util-linux ps:procps strace:strace shellcheck:shellcheck \
   systemd-analyze:systemd; do
   PATH=$PATH:/usr/sbin command -v "${pair%%:*}" >/dev/null 2>&1 || missing="$missing ${pair#*:}"
 done

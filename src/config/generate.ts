@@ -7,6 +7,9 @@ import { notOneOf } from './problems.ts';
 import { profileForBaseUrl } from './providers.ts';
 import { MARKERS } from './worker-file.ts';
 
+/** The mock ends with its hub, and a run must outlast that. Other workers would retry its scripted failure too. */
+const WAIT_FOR_NEXT_HUB = { max_attempts: 60, initial_backoff_ms: 250, max_backoff_ms: 2000 };
+
 function profileNamed({ providerProfiles }: Settings, field: string, name: string): JsonObject {
   const profile = Object.hasOwn(providerProfiles, name) ? providerProfiles[name] : undefined;
   if (!profile) throw new HubError('invalid_session', notOneOf(field, name, Object.keys(providerProfiles)));
@@ -25,12 +28,13 @@ function driverFor(settings: Settings, spec: SessionSpec, hasModelKey: boolean):
     return ['custom', { ...profileForBaseUrl(spec.baseUrl, hasModelKey), model: spec.model }];
   }
   const name = spec.provider || (mock.enabled ? mock.profile : (Object.keys(providerProfiles)[0] ?? ''));
-  const profile = { ...profileNamed(settings, 'provider', name), ...(spec.model && { model: spec.model }) };
+  const profile: JsonObject = { ...profileNamed(settings, 'provider', name), ...(spec.model && { model: spec.model }) };
   const endpoint = { ...asObject(providerProfiles[name]?.endpoint), ...(spec.baseUrl && { base_url: spec.baseUrl }) };
   if (name === mock.profile && !mock.enabled && !endpoint.base_url) {
     throw new HubError('invalid_session', `provider "${name}" needs the hub to be started with --mock`);
   }
-  return [name, { ...profile, endpoint }];
+  const retry = settings.launcher.kind === 'builtin' ? WAIT_FOR_NEXT_HUB : { max_attempts: 0 };
+  return [name, { ...profile, endpoint, ...(name === mock.profile && { retry: profile.retry ?? retry }) }];
 }
 
 function modelSections(settings: Settings, spec: SessionSpec, hasModelKey: boolean): JsonObject {

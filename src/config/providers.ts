@@ -22,7 +22,7 @@ const DEFAULT_PROFILES: ProviderProfiles = {
     model: 'qwen3-coder',
     endpoint: { base_url: 'http://127.0.0.1:11434/v1', auth: { scheme: 'none' } },
   },
-  mock: { plugin: 'deepseek', model: 'mock-flash', endpoint: { auth: { scheme: 'none' } }, retry: { max_attempts: 0 } },
+  mock: { plugin: 'deepseek', model: 'mock-flash', endpoint: { auth: { scheme: 'none' } } },
 };
 
 /** Objects merge; anything else replaces. */

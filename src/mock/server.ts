@@ -14,7 +14,7 @@ const MAX_REQUEST_BYTES = 64 * 1024 * 1024;
 const BYTES_PER_TOKEN = 4;
 
 function fail(response: ServerResponse, status: number, message: string): void {
-  response.writeHead(status, { 'content-type': 'application/json', connection: 'close' });
+  response.writeHead(status, { 'content-type': 'application/json', connection: 'close', 'x-should-retry': 'false' });
   response.end(JSON.stringify({ error: { message } }));
 }
 

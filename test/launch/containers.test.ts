@@ -1,5 +1,4 @@
 import { existsSync, readFileSync, readlinkSync } from 'node:fs';
-import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { VERSION } from '../../protocol/version.ts';
@@ -12,7 +11,7 @@ import { approveOneCall, createWith, ended, inSession, startWith, writeFile } fr
 const toolCommand = 'echo "host=$(hostname) $(readlink /proc/self/ns/pid) in=$PWD"; echo made > made.txt';
 let engine;
 let hub;
-/** The seeded template, changed as its comment says for the host's network. */
+/** The seeded template, changed as its comment says for the host's network, which would also lend its name. */
 let template;
 
 /** Builds a target of the release's Dockerfile on the test image, since no other base can be assumed. */
@@ -28,7 +27,7 @@ beforeAll(async () => {
 
   hub = await startHub({ env: engine.env, settings: { mock: { toolCommand } } });
   template = (await hub.api.config.get.query({ kind: 'launch', id: 'docker' })).text
-    .replace(/^ *"--add-host".*$/m, '"--network", "host",')
+    .replace(/^ *"--add-host".*$/m, '"--network", "host", "--hostname", "box",')
     .replace(/^.*"connectHost".*$/m, '');
 });
 afterAll(async () => {
@@ -61,12 +60,10 @@ test('the template runs tools in a container that stop removes, with its setting
   await startWith(hub, 'boxed', template);
   expect((await connected('boxed')).process).toMatchObject({ state: 'running', container: 'simplex-worker-boxed' });
   const result = await approveOneCall(hub, 'boxed');
-  const name = await engine.docker('inspect', '--format', '{{.Config.Hostname}}', 'simplex-worker-boxed');
   const inside = (command) => engine.docker('exec', 'simplex-worker-boxed', 'sh', '-c', command);
   const namespace = await inside('readlink /proc/self/ns/pid');
-  expect(result).toContain(`host=${await inside('hostname')} ${namespace} in=/workspace`);
+  expect(result).toContain(`host=box ${namespace} in=/workspace`);
   expect(namespace).not.toBe(readlinkSync('/proc/self/ns/pid'));
-  expect(name).not.toBe(hostname());
   for (const path of ['config/launch.jsonc', 'logs/worker.log']) {
     await expect(inside(`echo >> ${inSession(hub, 'boxed', path)}`)).rejects.toThrow('Read-only file system');
   }
@@ -177,7 +174,10 @@ test('a bridged container is refused a loopback listener, with the settings to c
   await expect(hub.api.session.start.mutate({ id: 'bridged' })).rejects.toThrow(
     `start the hub with --listen 0.0.0.0:${new URL(hub.url).port}, and set mock.listen to "0.0.0.0:0". Or run`,
   );
-  writeFile(inSession(hub, 'bridged', 'config/launch.jsonc'), template.replace('"--network", "host",\n', '\n'));
+  writeFile(
+    inSession(hub, 'bridged', 'config/launch.jsonc'),
+    template.replace('"--network", "host", "--hostname"', '"--hostname"'),
+  );
   await expect(hub.api.session.start.mutate({ id: 'bridged' })).rejects.toThrow('set worker.connectHost');
   expect((await hub.session('bridged')).process).toBeNull();
 });

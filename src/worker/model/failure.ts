@@ -37,6 +37,7 @@ export function httpFailure(
   const { status, detail, code } = reply;
   const said = `Provider "${provider}" answered HTTP ${status}: ${quoted(detail)}.`;
   if (status === 408 || status === 429 || status >= 500) {
+    if (reply.headers?.get('x-should-retry') === 'false') return new ModelError('final', said);
     return new ModelError('transient', said, retryAfterMs(reply.headers));
   }
   if (status === 401 || status === 403) {

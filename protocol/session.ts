@@ -139,4 +139,7 @@ export type SessionChange =
 
 export type Plan = { markdown: string; revision: number; updatedAt: string | null };
 
+/** `error` says why the plan's file cannot be read. */
+export type PlanState = { plan: Plan; error: null } | { plan: null; error: string };
+
 export type Endpoints = { events: string; confirm: string; tools: string };

@@ -1,5 +1,6 @@
 import ChevronLeft from 'lucide-solid/icons/chevron-left';
 import { type JSX, Show } from 'solid-js';
+import { concerns } from '../subagents/family.ts';
 import { usePanel } from './context.ts';
 
 /** The bar at the top of a page. On a phone it leads back, and counts the approvals that wait out of sight. */
@@ -7,7 +8,7 @@ export function PageHeader(props: { title: string; back?: string; children?: JSX
   const panel = usePanel();
   const elsewhere = (): number => {
     const { page, path } = panel.route();
-    return page === 'inbox' ? 0 : panel.hub.approvals.filter((approval) => approval.sessionId !== path[0]).length;
+    return page === 'inbox' ? 0 : panel.hub.approvals.filter((approval) => !concerns(approval, path[0])).length;
   };
   return (
     <header class="bar row">

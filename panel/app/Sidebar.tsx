@@ -3,6 +3,7 @@ import Search from 'lucide-solid/icons/search';
 import { For, type JSX, Show } from 'solid-js';
 import { Dynamic } from 'solid-js/web';
 import { SessionList } from '../sessions/SessionList.tsx';
+import { Leftovers } from '../subagents/Leftovers.tsx';
 import { IconButton } from '../ui/Button.tsx';
 import { shortcutLabel } from '../ui/keys.ts';
 import { usePanel } from './context.ts';
@@ -55,6 +56,7 @@ export function Sidebar(): JSX.Element {
       <Show when={hub.sessions.length > 0 || !panel.phone()} fallback={<Welcome />}>
         <SessionList />
       </Show>
+      <Leftovers />
       <div class="sidebar-foot row">
         <span class="grow truncate muted small">
           {hub.offline() ? 'Offline' : 'Connected'} · v{hub.info().version}

@@ -1,15 +1,17 @@
 import ChevronLeft from 'lucide-solid/icons/chevron-left';
 import ChevronRight from 'lucide-solid/icons/chevron-right';
 import { createMemo, createSignal, type JSX, Show } from 'solid-js';
+import { sessionHref } from '../app/route.ts';
 import { useHub } from '../hub/context.tsx';
+import { concerns, sessionName } from '../subagents/family.ts';
 import { IconButton } from '../ui/Button.tsx';
 import { onShortcut, shortcutLabel } from '../ui/keys.ts';
 import { ApprovalCard, focusCard } from './ApprovalCard.tsx';
 
-/** A session's open approvals, one at a time, above its composer. It takes the focus only when asked to. */
+/** A session's open approvals and its subagents', one at a time. It takes the focus only when asked to. */
 export function ApprovalDock(props: { sessionId: string }): JSX.Element {
   const hub = useHub();
-  const open = createMemo(() => hub.approvals.filter((approval) => approval.sessionId === props.sessionId));
+  const open = createMemo(() => hub.approvals.filter((approval) => concerns(approval, props.sessionId)));
   const [chosenId, setChosenId] = createSignal<string>();
   const index = (): number =>
     Math.max(
@@ -36,7 +38,14 @@ export function ApprovalDock(props: { sessionId: string }): JSX.Element {
       <Show when={open()[index()]} keyed>
         {(approval) => (
           <ApprovalCard approval={approval} onStep={step} onLeave={leave}>
-            <kbd class="approval-shortcut">{shortcutLabel('J')} to review</kbd>
+            <Show
+              when={approval.sessionId !== props.sessionId}
+              fallback={<kbd class="approval-shortcut">{shortcutLabel('J')} to review</kbd>}
+            >
+              <a class="truncate" href={sessionHref(approval.sessionId)}>
+                {sessionName(approval.sessionId)}
+              </a>
+            </Show>
             <Show when={open().length > 1}>
               <IconButton label="Previous approval" onClick={() => step(-1)}>
                 <ChevronLeft />

@@ -5,6 +5,7 @@ import { For, type JSX, Show } from 'solid-js';
 import { usePanel } from '../app/context.ts';
 import { PageHeader } from '../app/PageHeader.tsx';
 import { sessionHref } from '../app/route.ts';
+import { familyPath } from '../subagents/family.ts';
 import { Button } from '../ui/Button.tsx';
 import { Empty } from '../ui/Empty.tsx';
 import { onShortcut, shortcutLabel } from '../ui/keys.ts';
@@ -46,7 +47,7 @@ export default function InboxPage(): JSX.Element {
                   onLeave={(cause) => cause === 'closed' && focusCard(list, index())}
                 >
                   <a class="truncate" href={sessionHref(approval.sessionId)}>
-                    {[...approval.family, approval.sessionId].join(' › ')}
+                    {familyPath(approval)}
                   </a>
                 </ApprovalCard>
               )}

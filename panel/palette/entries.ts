@@ -12,6 +12,7 @@ import { THEMES } from '../app/theme.ts';
 import { actionsFor } from '../sessions/actions.tsx';
 import { STATE_LOOKS } from '../sessions/StateIcon.tsx';
 import { STATE_LABELS, sessionState } from '../sessions/status.ts';
+import { sessionName } from '../subagents/family.ts';
 import type { Choice } from '../ui/Choices.tsx';
 
 /** `open` is the session on screen, if any. */
@@ -49,7 +50,7 @@ const SOURCES: Source[] = [
     panel.hub.sessions
       .filter((session) => session !== open)
       .map((session) => ({
-        label: `Open ${session.id}`,
+        label: `Open ${sessionName(session.id)}`,
         icon: STATE_LOOKS[sessionState(session)].icon,
         detail: STATE_LABELS[sessionState(session)],
         run: () => navigate(sessionHref(session.id)),

@@ -1,4 +1,4 @@
-import type { JSX } from 'solid-js';
+import { type JSX, lazy, Show } from 'solid-js';
 import { usePanel } from '../app/context.ts';
 import { ApprovalDock } from '../approvals/ApprovalDock.tsx';
 import { Composer } from '../composer/Composer.tsx';
@@ -7,6 +7,8 @@ import { Transcript } from '../transcript/Transcript.tsx';
 import { Guard } from '../ui/Guard.tsx';
 import type { SessionViewProps } from './views.ts';
 import { WorkerNotice } from './WorkerNotice.tsx';
+
+const SubagentBar = lazy(() => import('../subagents/SubagentBar.tsx'));
 
 export function Conversation(props: SessionViewProps): JSX.Element {
   const panel = usePanel();
@@ -21,9 +23,16 @@ export function Conversation(props: SessionViewProps): JSX.Element {
         </Guard>
       </div>
       <div class="session-dock column">
-        <WorkerNotice session={props.session} />
+        <Show when={!props.session.parent}>
+          <WorkerNotice session={props.session} />
+        </Show>
         <ApprovalDock sessionId={props.session.id} />
-        <Composer session={props.session} controls={controls} usage={props.feed.usage()} />
+        <Show
+          when={props.session.parent}
+          fallback={<Composer session={props.session} controls={controls} usage={props.feed.usage()} />}
+        >
+          {(parent) => <SubagentBar session={props.session} parent={parent()} />}
+        </Show>
       </div>
     </>
   );

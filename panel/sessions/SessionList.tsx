@@ -2,6 +2,7 @@ import ListFilter from 'lucide-solid/icons/list-filter';
 import { createMemo, createSignal, For, type JSX, Show } from 'solid-js';
 import { navigate, sessionHref } from '../app/route.ts';
 import { useHub } from '../hub/context.tsx';
+import { nest } from '../subagents/family.ts';
 import { Button } from '../ui/Button.tsx';
 import { isComposing } from '../ui/keys.ts';
 import { SessionRow } from './SessionRow.tsx';
@@ -18,6 +19,7 @@ export function SessionList(): JSX.Element {
   const matching = createMemo(() =>
     filter().trim() ? hub.sessions.filter((session) => matchesFilter(session, filter())) : [...hub.sessions],
   );
+  const depths = createMemo(() => nest(matching()));
 
   function onKeyDown(event: KeyboardEvent): void {
     if (isComposing(event)) return;
@@ -41,7 +43,9 @@ export function SessionList(): JSX.Element {
       </label>
       <div class="session-rows">
         <ul aria-label="Sessions">
-          <For each={matching().slice(0, limit())}>{(session) => <SessionRow session={session} />}</For>
+          <For each={[...depths().keys()].slice(0, limit())}>
+            {(session) => <SessionRow session={session} depth={depths().get(session) ?? 0} />}
+          </For>
         </ul>
         <Show when={matching().length > limit()}>
           <Button variant="ghost" size="sm" onClick={() => setLimit(limit() + PAGE_ROWS)}>

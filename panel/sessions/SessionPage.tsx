@@ -6,6 +6,8 @@ import type { Session } from '../../protocol/session.ts';
 import { usePanel } from '../app/context.ts';
 import { PageHeader } from '../app/PageHeader.tsx';
 import { sessionHref } from '../app/route.ts';
+import { createLivePlan } from '../plan/live-plan.ts';
+import { sessionName } from '../subagents/family.ts';
 import { createSessionFeed } from '../transcript/feed.ts';
 import { IconButton } from '../ui/Button.tsx';
 import { Empty } from '../ui/Empty.tsx';
@@ -21,15 +23,17 @@ const Inspector = lazy(() => import('../inspector/Inspector.tsx'));
 export function SessionPage(): JSX.Element {
   const { hub, route } = usePanel();
   const id = (): string => route().path[0] ?? '';
+  const wasSubagent = (): boolean => sessionName(id()) !== id();
   return (
     <Show
       when={hub.session(id())}
       keyed
       fallback={
         <>
-          <PageHeader title={id() || 'Session'} />
-          <Empty icon={<CircleDashed />} title="No such session">
-            It may have been deleted. <a href="#/">Go to your sessions</a>.
+          <PageHeader title={sessionName(id()) || 'Session'} />
+          <Empty icon={<CircleDashed />} title={wasSubagent() ? 'This subagent has ended' : 'No such session'}>
+            {wasSubagent() ? 'Its conversation went with it.' : 'It may have been deleted.'}{' '}
+            <a href="#/">Go to your sessions</a>.
           </Empty>
         </>
       }
@@ -46,8 +50,9 @@ export function SessionPage(): JSX.Element {
 function OpenSession(props: { session: Session }): JSX.Element {
   const panel = usePanel();
   const feed = createSessionFeed(panel.hub.client, props.session.id);
+  const plan = createLivePlan(panel.hub.client, props.session.id);
   const state = createMemo(() => sessionState(props.session));
-  const views = createMemo(() => viewsFor(props.session));
+  const views = createMemo(() => viewsFor(props.session, plan()));
   const view = createMemo(() => views().find((each) => each.id === panel.route().path[1]) ?? views()[0]);
 
   const [visible, setVisible] = createSignal(!document.hidden);
@@ -59,7 +64,7 @@ function OpenSession(props: { session: Session }): JSX.Element {
   return (
     <div class="session-page">
       <div class="session-main">
-        <PageHeader title={props.session.id}>
+        <PageHeader title={sessionName(props.session.id)}>
           <span
             class="session-state badge"
             role="status"
@@ -96,7 +101,7 @@ function OpenSession(props: { session: Session }): JSX.Element {
             </For>
           </nav>
         </Show>
-        <Dynamic component={view()?.component} session={props.session} feed={feed} />
+        <Dynamic component={view()?.component} session={props.session} feed={feed} plan={plan()} />
       </div>
       <Show when={panel.inspectorTab()}>
         <section class="inspector" aria-label="Inspector">

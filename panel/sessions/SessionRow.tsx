@@ -2,25 +2,37 @@ import { createMemo, type JSX, Show } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
 import { usePanel } from '../app/context.ts';
 import { sessionHref } from '../app/route.ts';
+import { sessionName } from '../subagents/family.ts';
 import { folderName } from '../ui/words.ts';
 import { SessionMenu } from './SessionMenu.tsx';
 import { STATE_LOOKS, StateIcon } from './StateIcon.tsx';
 import { STATE_LABELS, sessionState } from './status.ts';
 
-export function SessionRow(props: { session: Session }): JSX.Element {
+export function SessionRow(props: { session: Session; depth: number }): JSX.Element {
   const { route, unread } = usePanel();
   const state = createMemo(() => sessionState(props.session));
   const open = (): boolean => route().page === 's' && route().path[0] === props.session.id;
   const detail = (): string | undefined =>
-    [folderName(props.session.spec.workspace ?? ''), props.session.spec.model].find(
-      (text) => text && text !== props.session.id,
-    );
+    props.session.parent
+      ? (props.session.parent.task ?? undefined)
+      : [folderName(props.session.spec.workspace ?? ''), props.session.spec.model].find(
+          (text) => text && text !== props.session.id,
+        );
   return (
-    <li class="session-row" data-tone={STATE_LOOKS[state()].tone} data-unread={unread.has(props.session) || undefined}>
+    <li
+      class="session-row"
+      data-nested={props.depth > 0 || undefined}
+      style={{ '--depth': props.depth }}
+      data-tone={STATE_LOOKS[state()].tone}
+      data-unread={unread.has(props.session) || undefined}
+    >
       <a class="nav-link row" href={sessionHref(props.session.id)} aria-current={open() ? 'page' : undefined}>
         <StateIcon state={state()} />
         <div class="grow">
-          <div class="session-name truncate">{props.session.id}</div>
+          <div class="session-name truncate">{sessionName(props.session.id)}</div>
+          <Show when={props.session.parent}>
+            {(parent) => <span class="sr-only">of {sessionName(parent().sessionId)}</span>}
+          </Show>
           <div class="truncate muted small">
             <span class="toned">{STATE_LABELS[state()]}</span>
             {detail() && ` · ${detail()}`}
@@ -36,7 +48,7 @@ export function SessionRow(props: { session: Session }): JSX.Element {
           </span>
         </Show>
       </a>
-      <SessionMenu session={props.session} label={`Actions for ${props.session.id}`} />
+      <SessionMenu session={props.session} label={`Actions for ${sessionName(props.session.id)}`} />
     </li>
   );
 }

@@ -19,7 +19,10 @@ export const STATE_LABELS: Record<SessionState, string> = {
 /** The one word that a session's row and header show. */
 export function sessionState(session: Session): SessionState {
   if (session.pendingApprovals > 0) return 'needs-you';
-  if (session.process?.state === 'stopping') return 'stopping';
+  const lifecycle = session.parent?.lifecycle;
+  if (lifecycle === 'cleanup-pending') return 'failed';
+  if (lifecycle === 'preparing') return 'starting';
+  if (lifecycle === 'stopping' || session.process?.state === 'stopping') return 'stopping';
   if (session.connected) {
     if (session.worker?.storageFailed) return 'failed';
     return session.activeRunId ? 'working' : 'ready';
@@ -54,8 +57,11 @@ export function sessionKey(session: Session): string {
   return `${session.id}@${session.createdAt}`;
 }
 
-/** Every word of the filter must occur in the session's name, state, workspace or model. */
+/** Every word of the filter must occur in the session's name, state, workspace, model or task. */
 export function matchesFilter(session: Session, filter: string): boolean {
   const { workspace, provider, model } = session.spec;
-  return hasWords([session.id, STATE_LABELS[sessionState(session)], workspace, provider, model].join(' '), filter);
+  return hasWords(
+    [session.id, STATE_LABELS[sessionState(session)], workspace, provider, model, session.parent?.task].join(' '),
+    filter,
+  );
 }

@@ -1,9 +1,9 @@
-import type { Component } from 'solid-js';
-import type { Session } from '../../protocol/session.ts';
+import { type Component, lazy } from 'solid-js';
+import type { PlanState, Session } from '../../protocol/session.ts';
 import type { SessionFeed } from '../transcript/feed.ts';
 import { Conversation } from './Conversation.tsx';
 
-export type SessionViewProps = { session: Session; feed: SessionFeed };
+export type SessionViewProps = { session: Session; feed: SessionFeed; plan?: PlanState };
 
 export type SessionView = {
   /** The route is `#/s/<session>/<id>`. The first view is the default. */
@@ -11,12 +11,20 @@ export type SessionView = {
   label: string;
   component: Component<SessionViewProps>;
   /** Absent for a view that every session has. */
-  applies?: (session: Session) => boolean;
+  applies?: (session: Session, plan: PlanState | undefined) => boolean;
 };
 
 /** What a session's page can show. The header has links to them once more than one applies. */
-const SESSION_VIEWS: SessionView[] = [{ id: 'conversation', label: 'Conversation', component: Conversation }];
+const SESSION_VIEWS: SessionView[] = [
+  { id: 'conversation', label: 'Conversation', component: Conversation },
+  {
+    id: 'plan',
+    label: 'Plan',
+    component: lazy(() => import('../plan/PlanView.tsx')),
+    applies: (_session, plan) => plan !== undefined,
+  },
+];
 
-export function viewsFor(session: Session): SessionView[] {
-  return SESSION_VIEWS.filter((view) => view.applies?.(session) ?? true);
+export function viewsFor(session: Session, plan: PlanState | undefined): SessionView[] {
+  return SESSION_VIEWS.filter((view) => view.applies?.(session, plan) ?? true);
 }

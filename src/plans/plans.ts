@@ -1,7 +1,7 @@
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import type { Plan } from '../../protocol/session.ts';
+import type { Plan, PlanState } from '../../protocol/session.ts';
 import { byteLength, errorMessage } from '../../protocol/text.ts';
 import { checkJsonc } from '../config/jsonc.ts';
 import { valueOrThrow } from '../config/problems.ts';
@@ -20,9 +20,6 @@ export const markdownSchema = z
   .transform((text) => (text.trim() === '' ? '' : text));
 
 const fileSchema = z.object({ markdown: markdownSchema, revision: z.int().min(0), updated_at: z.string().nullable() });
-
-/** `error` says why the plan's file cannot be read. */
-export type PlanState = { plan: Plan; error: null } | { plan: null; error: string };
 
 /** Each session's plan. Its file is the only copy, so the plan outlives runs, workers and hubs. */
 export class Plans {

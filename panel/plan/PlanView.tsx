@@ -1,0 +1,59 @@
+import { createMemo, type JSX, Show } from 'solid-js';
+import type { Plan } from '../../protocol/session.ts';
+import { ApprovalDock } from '../approvals/ApprovalDock.tsx';
+import { Markdown } from '../markdown/Markdown.tsx';
+import type { SessionViewProps } from '../sessions/views.ts';
+import { CopyButton } from '../ui/CopyButton.tsx';
+import { Notice } from '../ui/Notice.tsx';
+import { createClock, formatSpan } from '../ui/time.ts';
+import './plan.css';
+
+const TASK = /^\s*(?:[-*+]|\d+[.)])\s+\[([ xX])\] /gm;
+
+function PlanText(props: { plan: Plan }): JSX.Element {
+  const now = createClock(5000);
+  const tasks = createMemo(() => [...props.plan.markdown.matchAll(TASK)].map(([, mark]) => mark !== ' '));
+  const done = (): number => tasks().filter(Boolean).length;
+  const updatedAt = (): number => Date.parse(props.plan.updatedAt ?? '');
+  return (
+    <>
+      <div class="plan-head row muted small">
+        <Show when={tasks().length > 0}>
+          <progress value={done()} max={tasks().length} aria-hidden="true" />
+          <span role="status">
+            {done()} of {tasks().length} done
+          </span>
+        </Show>
+        <span class="plan-age grow truncate">
+          <Show when={updatedAt()}>{(at) => `Updated ${formatSpan(now() - at())} ago`}</Show>
+        </span>
+        <CopyButton label="Copy plan" text={props.plan.markdown} />
+      </div>
+      <Markdown text={props.plan.markdown} />
+    </>
+  );
+}
+
+export default function PlanView(props: SessionViewProps): JSX.Element {
+  return (
+    <>
+      <section class="page-scroll" aria-label="Plan">
+        <div class="plan column">
+          <Show
+            when={props.plan?.plan}
+            fallback={
+              <Notice tone="failed">
+                The plan cannot be read: {props.plan?.error}. Repair or delete the file, then reload.
+              </Notice>
+            }
+          >
+            {(plan) => <PlanText plan={plan()} />}
+          </Show>
+        </div>
+      </section>
+      <div class="session-dock column">
+        <ApprovalDock sessionId={props.session.id} />
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,53 @@
+import GitFork from 'lucide-solid/icons/git-fork';
+import Power from 'lucide-solid/icons/power';
+import { type JSX, Show } from 'solid-js';
+import type { Session } from '../../protocol/session.ts';
+import { usePanel } from '../app/context.ts';
+import { navigate, sessionHref } from '../app/route.ts';
+import { ConfirmSelector } from '../composer/Selectors.tsx';
+import { Button } from '../ui/Button.tsx';
+import { attempt } from '../ui/Toasts.tsx';
+import { CleanupNotice } from './CleanupNotice.tsx';
+import { sessionName } from './family.ts';
+import './subagents.css';
+
+/** Stands where the composer would: a subagent takes its work from its parent. */
+export default function SubagentBar(props: { session: Session; parent: NonNullable<Session['parent']> }): JSX.Element {
+  const { hub, route } = usePanel();
+  const { id } = props.session;
+  const parentHref = sessionHref(props.parent.sessionId);
+  const isStuck = (): boolean => props.parent.lifecycle === 'cleanup-pending';
+  const ending = (): string | false => (isStuck() || props.parent.lifecycle === 'stopping') && 'It is being stopped';
+  const leave = (): void => {
+    if (route().path[0] === id) navigate(parentHref);
+  };
+
+  async function stop(): Promise<void> {
+    // A stop that fails shows as pending cleanup, with its reason.
+    if ((await hub.client.session.stop.mutate({ id })).ok) leave();
+  }
+
+  return (
+    <>
+      <Show when={isStuck()}>
+        <CleanupNotice session={props.session} onRemoved={leave} />
+      </Show>
+      <section class="subagent-bar row" aria-label="Subagent">
+        <GitFork />
+        <span class="grow truncate muted">
+          Works for <a href={parentHref}>{sessionName(props.parent.sessionId)}</a>
+        </span>
+        <ConfirmSelector session={props.session} blocked={ending()} />
+        <Button
+          size="sm"
+          tip="Ends it and its own subagents, and deletes their conversations"
+          blocked={hub.offline() || ending()}
+          onClick={() => attempt(`stop ${sessionName(id)}`, stop())}
+        >
+          <Power />
+          Stop
+        </Button>
+      </section>
+    </>
+  );
+}

@@ -1,5 +1,5 @@
 import ImageIcon from 'lucide-solid/icons/image';
-import { createSignal, type JSX, Match, Switch } from 'solid-js';
+import { createMemo, createSignal, type JSX, Match, Switch } from 'solid-js';
 import './markdown.css';
 
 const EMBEDDED = /^data:image\/(?:png|jpeg|gif|webp|avif);base64,/i;
@@ -10,7 +10,10 @@ function webHost(address: string): string | null {
 
 /** An embedded image shows at once. A remote one is fetched only on a click: its address could carry secrets out. */
 export function Picture(props: { src: string; alt: string }): JSX.Element {
-  const [broken, setBroken] = createSignal(false);
+  const src = createMemo(() => props.src);
+  // Both hold an address, so that a click never covers another one.
+  const [allowed, setAllowed] = createSignal<string>();
+  const [broken, setBroken] = createSignal<string>();
   const name = (): string => props.alt || 'Image';
   return (
     <Switch
@@ -22,16 +25,15 @@ export function Picture(props: { src: string; alt: string }): JSX.Element {
         </span>
       }
     >
-      <Match when={EMBEDDED.test(props.src) && !broken()}>
-        <img class="picture" src={props.src} alt={name()} onError={() => setBroken(true)} />
+      <Match when={broken() !== src() && (EMBEDDED.test(src()) || allowed() === src())}>
+        <img class="picture" referrerpolicy="no-referrer" src={src()} alt={name()} onError={() => setBroken(src())} />
       </Match>
-      <Match when={webHost(props.src)}>
+      <Match when={broken() !== src() && webHost(src())}>
         {(host) => (
-          <a class="chip" href={props.src} title={props.src.slice(0, 500)} target="_blank" rel="noreferrer">
+          <button type="button" class="chip" title={src().slice(0, 500)} onClick={() => setAllowed(src())}>
             <ImageIcon />
-            <span class="truncate">{name()}</span>
-            <span class="muted truncate">Open from {host()}</span>
-          </a>
+            <span class="truncate">{name()}</span> <span class="muted truncate">Load from {host()}</span>
+          </button>
         )}
       </Match>
     </Switch>

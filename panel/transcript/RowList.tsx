@@ -122,7 +122,7 @@ export function RowList(props: {
         </Virtualizer>
         <Edge when={props.feed.hasNewer()} label="Load later" onClick={props.feed.loadNewer} />
       </div>
-      <Show when={!position.following() || props.feed.hasNewer()}>
+      <Show when={position.away() || props.feed.hasNewer()}>
         <Button class="transcript-jump" size="sm" onClick={jumpToLatest}>
           <ArrowDown />
           Jump to latest

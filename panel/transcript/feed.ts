@@ -7,8 +7,6 @@ import { errorMessage } from '../../protocol/text.ts';
 import { joinHistory } from '../../protocol/transcript/history.ts';
 import type { Row } from '../../protocol/transcript/rows.ts';
 import type { AnswerSource, Cost, History } from '../../protocol/worker-data.ts';
-// biome-ignore lint/suspicious/noTsIgnore: the client is not published yet
-// @ts-ignore
 import type { HubClient } from '../../router/client/core.ts';
 import { HeldLog, type Limits } from './held-log.ts';
 import { createLiveUpdates, type Draft } from './live-updates.ts';

@@ -1,7 +1,5 @@
 import { type Accessor, batch, createMemo, createSignal, onCleanup } from 'solid-js';
 import type { Entry, StreamUpdate } from '../../protocol/entries.ts';
-// biome-ignore lint/suspicious/noTsIgnore: the client is not published yet
-// @ts-ignore
 import type { HubClient } from '../../router/client/core.ts';
 
 /** A hidden tab gets no frames, so a timer and a count also empty the queue. */
@@ -78,7 +76,7 @@ export function createLiveUpdates(
       client.session.onEvents.subscribe(
         { id, lastEventId: page.at(-1)?.cursor.toString() },
         {
-          onData({ data }: { data: { entries: Entry[] } }) {
+          onData({ data }) {
             queued = queued.concat(data.entries);
             schedule();
           },
@@ -88,7 +86,7 @@ export function createLiveUpdates(
       client.session.onStream.subscribe(
         { id },
         {
-          onData(update: StreamUpdate) {
+          onData(update) {
             nextDraft = applyUpdate(nextDraft, update);
             schedule();
           },

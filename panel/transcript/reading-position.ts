@@ -6,6 +6,8 @@ const UP_KEYS = new Set(['ArrowUp', 'PageUp', 'Home']);
 
 export type ReadingPosition = {
   following: Accessor<boolean>;
+  /** The reader has left the end, and it is out of view. */
+  away: Accessor<boolean>;
   follow(): void;
   release(): void;
   /** Call whenever the content or the viewport has changed size. */
@@ -23,6 +25,7 @@ export function createReadingPosition(options: {
   onMove(direction: 'up' | 'down'): void;
 }): ReadingPosition {
   const [following, setFollowing] = createSignal(true);
+  const [endInView, setEndInView] = createSignal(true);
   const listening = new AbortController();
   let scroller: HTMLElement | undefined;
   let accepted = 0;
@@ -36,7 +39,8 @@ export function createReadingPosition(options: {
   function settle(): void {
     if (!scroller) return;
     if (following() && !held) scroller.scrollTop = scroller.scrollHeight;
-    if (following() ? !held : atEnd() && scroller.scrollTop < accepted) accepted = scroller.scrollTop;
+    const clamped = setEndInView(atEnd()) && scroller.scrollTop < accepted;
+    if (clamped || (following() && !held)) accepted = scroller.scrollTop;
   }
 
   function onScroll(): void {
@@ -44,7 +48,7 @@ export function createReadingPosition(options: {
     const moved = scroller.scrollTop - accepted;
     accepted = scroller.scrollTop;
     if (moved === 0) return;
-    if (!atEnd()) setFollowing((was) => was && moved > 0);
+    if (!setEndInView(atEnd())) setFollowing((was) => was && moved > 0);
     else if (moved > 0 && options.canFollow()) setFollowing(true);
     if (!following()) options.onMove(moved < 0 ? 'up' : 'down');
   }
@@ -56,10 +60,10 @@ export function createReadingPosition(options: {
 
   /** What the reader opens must stay under the pointer. Following goes on if the end is still in view. */
   function onClick(event: MouseEvent): void {
-    if (!following() || !(event.target as Element).closest('[aria-expanded], [data-resizes]')) return;
+    if (!(event.target as Element).closest('[aria-expanded], [data-resizes]')) return;
     setFollowing(false);
     recheck = requestAnimationFrame(() => {
-      recheck = requestAnimationFrame(() => atEnd() && setFollowing(true));
+      recheck = requestAnimationFrame(() => setFollowing(atEnd() && options.canFollow()));
     });
   }
 
@@ -90,6 +94,7 @@ export function createReadingPosition(options: {
 
   return {
     following,
+    away: () => !following() && !endInView(),
     follow() {
       setFollowing(true);
       settle();

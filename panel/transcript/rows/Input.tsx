@@ -3,10 +3,9 @@ import Play from 'lucide-solid/icons/play';
 import { createMemo, type JSX, Show } from 'solid-js';
 import type { InputRow } from '../../../protocol/transcript/rows.ts';
 import { Paged } from '../../markdown/Paged.tsx';
+import { formatMoment } from '../../ui/time.ts';
 import { useTranscript } from '../context.ts';
 import { Attachments, textOf } from './Attachments.tsx';
-
-const TIME = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'short' });
 
 /** A longer message is cut to a few lines until it is opened. */
 const BRIEF_CHARS = 1200;
@@ -34,7 +33,7 @@ export function Input(props: { row: InputRow }): JSX.Element {
   }
 
   return (
-    <div class="input" title={props.row.at ? TIME.format(props.row.at) : undefined}>
+    <div class="input" title={props.row.at ? formatMoment(props.row.at) : undefined}>
       <Show
         when={props.row.operation === 'message'}
         fallback={

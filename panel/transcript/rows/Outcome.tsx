@@ -31,11 +31,11 @@ export function Outcome(props: { row: OutcomeRow }): JSX.Element {
           id={props.row.key}
           notice={trouble()}
           actions={
-            <Show when={resumable()}>
+            resumable() && (
               <Button size="sm" onClick={onContinue}>
                 Continue run
               </Button>
-            </Show>
+            )
           }
         />
       }

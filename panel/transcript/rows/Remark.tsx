@@ -37,7 +37,7 @@ export function Remark(props: { id: string; notice: NoticeText; actions?: JSX.El
     <Show when={isOpen(props.id) && props.notice.detail}>
       {(detail) => (
         <div class="remark-detail">
-          <Output label="Details" text={detail()} />
+          <Output label="As reported" text={detail()} />
         </div>
       )}
     </Show>

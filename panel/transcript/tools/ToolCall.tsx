@@ -1,4 +1,5 @@
 import Archive from 'lucide-solid/icons/archive';
+import Check from 'lucide-solid/icons/check';
 import FilePlus from 'lucide-solid/icons/file-plus';
 import FileText from 'lucide-solid/icons/file-text';
 import Folder from 'lucide-solid/icons/folder';
@@ -26,7 +27,8 @@ import type { Confirmation, ToolRow } from '../../../protocol/transcript/rows.ts
 import { Spinner } from '../../ui/Spinner.tsx';
 import { Line } from '../rows/Line.tsx';
 import { Arguments } from './Arguments.tsx';
-import { layOutArguments } from './lay-out-arguments.ts';
+import { diffLines } from './diff-lines.ts';
+import { type Edit, layOutArguments } from './lay-out-arguments.ts';
 import { Result } from './Result.tsx';
 import './tools.css';
 
@@ -63,6 +65,7 @@ export function ToolCall(props: { row: ToolRow }): JSX.Element {
   const status = createMemo(() => toolStatus(props.row));
   const call = createMemo(() => props.row.call);
   const title = createMemo(() => describeCall(call()));
+  const edit = createMemo(() => layOutArguments(call()).edit);
   const head = createMemo(() => props.row.result?.text.slice(0, FIELDS_CHARS) ?? '');
   const fields = createMemo(() => parseToolText(head())?.[0]?.fields ?? {});
 
@@ -95,20 +98,33 @@ export function ToolCall(props: { row: ToolRow }): JSX.Element {
           <>
             <span class="line-action truncate">{revealHidden(title().action.slice(0, TARGET_CHARS))}</span>{' '}
             <code class="truncate grow muted">{revealHidden(title().target.slice(0, TARGET_CHARS))}</code>{' '}
+            <Changes edit={edit()} />{' '}
             <span class="tool-outcome small" data-tone={STATUSES[status()].tone}>
-              {outcome()}
+              {outcome() || <Check role="img" aria-label="Done" />}
             </span>{' '}
             <span class="tool-duration small muted">{duration()}</span>
           </>
         }
       >
-        <Detail row={props.row} meaning={STATUSES[status()].meaning} />
+        <Detail row={props.row} hasDiff={!!edit()} meaning={STATUSES[status()].meaning} />
       </Line>
     </div>
   );
 }
 
-function Detail(props: { row: ToolRow; meaning?: string }): JSX.Element {
+function Changes(props: { edit: Edit | undefined }): JSX.Element {
+  const lines = createMemo(() => props.edit && diffLines(props.edit.before, props.edit.after, false));
+  const count = (kind: string): number => lines()?.filter((line) => line.kind === kind).length ?? 0;
+  return (
+    <Show when={lines()}>
+      <code class="tool-changes">
+        +{count('added')} <span>{count('removed') ? `−${count('removed')}` : ''}</span>
+      </code>
+    </Show>
+  );
+}
+
+function Detail(props: { row: ToolRow; hasDiff: boolean; meaning?: string }): JSX.Element {
   const call = createMemo(() => props.row.call);
   const omitted = (): boolean => asObject(call().arguments).display_omitted === true;
   return (
@@ -126,9 +142,7 @@ function Detail(props: { row: ToolRow; meaning?: string }): JSX.Element {
         <p class="small muted">This result names no call and fits no single one, so it is shown on its own.</p>
       </Show>
       <Show when={props.row.result}>
-        {(result) => (
-          <Result id={props.row.key} tool={call().name} result={result()} hasDiff={!!layOutArguments(call()).edit} />
-        )}
+        {(result) => <Result id={props.row.key} tool={call().name} result={result()} hasDiff={props.hasDiff} />}
       </Show>
       <Show when={props.meaning}>
         <p class="small muted">{props.meaning}</p>

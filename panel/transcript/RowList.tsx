@@ -120,7 +120,9 @@ export function RowList(props: {
         >
           {props.children}
         </Virtualizer>
-        <Edge when={props.feed.hasNewer()} label="Load later" onClick={props.feed.loadNewer} />
+        <Show when={props.feed.hasNewer()}>
+          <Edge when label="Load later" onClick={props.feed.loadNewer} />
+        </Show>
       </div>
       <Show when={position.away() || props.feed.hasNewer()}>
         <Button class="transcript-jump" size="sm" onClick={jumpToLatest}>

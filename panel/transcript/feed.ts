@@ -69,8 +69,9 @@ export function createSessionFeed(client: HubClient, id: string): SessionFeed {
   let limits: Limits = { entries: FIRST_PAGE, bytes: Number.POSITIVE_INFINITY };
   let following = true;
   let paging = false;
+  let historyLoad = Promise.resolve();
   let retry: ReturnType<typeof setTimeout> | undefined;
-  /** Each rises to disown the replies still under way. */
+  /** Each rises to disown the loads asked for earlier. */
   const asked = { window: 0, history: 0 };
 
   const [log, setLog] = createSignal(new HeldLog(limits, [], false), { equals: false });
@@ -189,16 +190,22 @@ export function createSessionFeed(client: HubClient, id: string): SessionFeed {
     });
   }
 
-  async function loadHistory(): Promise<void> {
+  /** One load at a time, the latest wish last: a load already under way may predate what is missing. */
+  function loadHistory(): Promise<void> {
     const turn = ++asked.history;
-    // History only adds to the log. Without it, the last good copy stays on show.
-    const loaded = await client.session.history.query({ id }).catch(() => null);
-    if (loaded && turn === asked.history) setHistory(loaded);
+    historyLoad = historyLoad.then(async () => {
+      if (turn !== asked.history) return;
+      // History only adds to the log. Without it, the last good copy stays on show.
+      const loaded = await client.session.history.query({ id }).catch(() => null);
+      if (loaded) setHistory(loaded);
+    });
+    return historyLoad;
   }
 
   void openLatest();
   onCleanup(() => {
     asked.window += 1;
+    asked.history += 1;
     clearTimeout(retry);
   });
 

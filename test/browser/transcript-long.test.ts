@@ -169,9 +169,11 @@ test('a 2 MB message is drawn a part at a time, and code that spans parts stays 
 
 test('a socket cut at random points gives the same view as a fresh load', async () => {
   // Each connection of the page to /trpc dies after this many bytes from the hub, often in the middle of a frame.
-  const budgets = fc.sample(fc.noBias(fc.integer({ min: 300, max: 9000 })), { seed: 5, numRuns: 8 });
+  const budgets = await fc.sample(fc.noBias(fc.integer({ min: 300, max: 9000 })), { seed: 5, numRuns: 8 });
   const sockets = new Set();
-  const hubAddress = new URL(panel.hub.url);
+  // Its own hub: the shared one holds fewer entries than these rounds need.
+  await using hub = await startHub();
+  const hubAddress = new URL(hub.url);
   const proxy = createServer((client) => {
     const upstream = connect(Number(hubAddress.port), hubAddress.hostname);
     let budget = Number.POSITIVE_INFINITY;
@@ -199,8 +201,6 @@ test('a socket cut at random points gives the same view as a fresh load', async 
     proxy.close();
   });
 
-  await using hub = await startHub();
-  hubAddress.port = new URL(hub.url).port;
   const worker = await ScriptedWorker.create(hub, 'cut');
   const options = { viewport: { width: 1100, height: 12_000 }, allowErrors: HUB_AWAY };
   const cut = await panel.openPage(`http://127.0.0.1:${proxy.address().port}/?token=${hub.token}#/s/cut`, options);

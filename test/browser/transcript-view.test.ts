@@ -145,7 +145,7 @@ test('streamed text shows as it comes, survives a reload, and gives way to the r
 });
 
 test('worker history supplies the words and answers that the log lacks', async () => {
-  const { worker, log } = await openSession('history');
+  const worker = await ScriptedWorker.create(panel.hub, 'history');
   const turns = [{ index: 0, user: textContent('From before the log'), steps: [] }];
   worker.onMessage = ({ operation, request_id }) => {
     const page = {
@@ -158,6 +158,8 @@ test('worker history supplies the words and answers that the log lacks', async (
     };
     if (operation === 'history') worker.emit('history', { request_id, ...page, turns });
   };
+  const log = conversation(await panel.open('#/s/history', TALL));
+  await expectText(log, 'From before the log');
   worker.admit();
   const run = { worker_id: worker.workerId, request_id: worker.requestId, run_id: worker.runId };
   const step = (index, text) => ({
@@ -181,7 +183,7 @@ test('a shortened answer that the hub could not fetch can be loaded later', asyn
   const content = [{ ...textContent('The begin')[0], truncated: true, bytes: 25 }];
   worker.respond('', { content, commit_sequence: '1', answer_source: source });
   worker.emit('answer_error', { request_id: (await worker.next('answer')).request_id, message: 'busy' });
-  await expectText(log, 'The worker shortened this answer.');
+  await expectText(log, 'You: Say a lotAgent: The beginThe worker shortened this answer.');
 
   await button(log, 'Load full text').click();
   const { request_id } = await worker.next('answer');

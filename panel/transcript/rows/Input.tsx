@@ -33,7 +33,7 @@ export function Input(props: { row: InputRow }): JSX.Element {
   }
 
   return (
-    <div class="input" title={props.row.at ? formatMoment(props.row.at) : undefined}>
+    <div class="input">
       <Show
         when={props.row.operation === 'message'}
         fallback={
@@ -43,7 +43,7 @@ export function Input(props: { row: InputRow }): JSX.Element {
           </p>
         }
       >
-        <div class="input-bubble">
+        <div class="input-bubble" title={props.row.at ? formatMoment(props.row.at) : undefined}>
           <span class="sr-only">You: </span>
           <Show
             when={props.row.content}

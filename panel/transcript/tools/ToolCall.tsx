@@ -100,7 +100,7 @@ export function ToolCall(props: { row: ToolRow }): JSX.Element {
             <code class="truncate grow muted">{revealHidden(title().target.slice(0, TARGET_CHARS))}</code>{' '}
             <Changes edit={edit()} />{' '}
             <span class="tool-outcome small" data-tone={STATUSES[status()].tone}>
-              {outcome() || <Check role="img" aria-label="Done" />}
+              {outcome() || <Check class="tool-done" role="img" aria-label="Done" />}
             </span>{' '}
             <span class="tool-duration small muted">{duration()}</span>
           </>

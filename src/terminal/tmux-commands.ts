@@ -68,12 +68,12 @@ export function killWindow(address: WindowAddress): string[] {
 
 /**
  * Attaches through a new session, grouped with the window's own. Whenever tmux would move that session to another
- * window, a hook moves it back or, if the window is gone, detaches it.
+ * window, a hook moves it back or, if the window is gone, kills it. A mere detach would draw one more frame.
  */
 export function viewWindow(address: WindowAddress, view: string): string[] {
   const { windowId } = address;
   const select = `select-window -t =${view}:${windowId}`;
-  const pin = `if-shell -F -t =${view}:${windowId} '#{==:#{window_id},${windowId}}' '${select}' 'detach-client -s =${view}'`;
+  const pin = `if-shell -F -t =${view}:${windowId} '#{==:#{window_id},${windowId}}' '${select}' 'kill-session -t =${view}'`;
   const set = (option: string): string => `set-option -t =${view}: ${option}`;
   return [
     ...['-T', '256,RGB,clipboard'],

@@ -18,7 +18,9 @@ afterAll(async () => {
 const create = (sessionId = 'boxed') => hub.api.terminal.create.mutate({ sessionId, command: SHELL });
 const states = async (sessionId) => (await hub.api.terminal.list.query({ sessionId })).map(({ state }) => state);
 const clientsInside = async () =>
-  (await engine.docker('exec', 'simplex-worker-boxed', 'ps', '-eo', 'comm')).split('\n').filter((name) => name === 'tmux: client');
+  (await engine.docker('exec', 'simplex-worker-boxed', 'ps', '-eo', 'comm'))
+    .split('\n')
+    .filter((name) => name === 'tmux: client');
 
 test('a terminal runs in the worker’s container, with its size, a resize and UTF-8 without a locale', async () => {
   const [a, b] = [await create(), await create()];
@@ -45,7 +47,9 @@ test('Ctrl-C stops a flood in a container while the viewer takes nothing', async
   await until(async () => Number(await tmux(terminal, 'list-clients', '-F', '#{client_discarded}')) > 20e6);
   expect(viewer.bytes).toBeLessThan(512 * 1024);
   viewer.type('\x03');
-  await expect.poll(() => tmux(terminal, 'display', '-p', '-t', terminal.windowId, '#{pane_current_command}')).toBe('bash');
+  await expect
+    .poll(() => tmux(terminal, 'display', '-p', '-t', terminal.windowId, '#{pane_current_command}'))
+    .toBe('bash');
   viewer.socket.addEventListener('message', ({ data }) => viewer.control({ type: 'ack', bytes: data.byteLength }));
   viewer.control({ type: 'ack', bytes: viewer.bytes });
   expect(await viewer.ask('echo alive')).toBe('alive');

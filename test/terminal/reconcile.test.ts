@@ -24,7 +24,10 @@ esac`;
 async function gatedHub() {
   const folder = tempDir();
   const at = (name) => join(folder, name);
-  const hub = await startHub({ settings: { limits: { terminalPollMs: 20 } }, env: { PATH: wrapProgram(folder, 'tmux', GATE) } });
+  const hub = await startHub({
+    settings: { limits: { terminalPollMs: 20 } },
+    env: { PATH: wrapProgram(folder, 'tmux', GATE) },
+  });
   const set = (name) => writeFileSync(at(name), '');
   onTestFinished(() => {
     set('open');
@@ -123,7 +126,9 @@ test('a window whose making a crash cut short is found again', async () => {
 test('an unknown window is logged once and never imported, and goes with its session', async () => {
   const { hub, poll, states } = await gatedHub();
   const [terminal] = await createTerminals(hub, 's', 'a');
-  const [windowId, pid] = (await tmux(terminal, 'new-window', '-d', '-n', 'a', '-P', '-F', '#{window_id} #{pane_pid}')).split(' ');
+  const [windowId, pid] = (
+    await tmux(terminal, 'new-window', '-d', '-n', 'a', '-P', '-F', '#{window_id} #{pane_pid}')
+  ).split(' ');
   for (let round = 0; round < 3; round++) await poll();
   expect(await states('s')).toEqual(['a open']);
   await tmux(terminal, 'kill-window', '-t', terminal.windowId);

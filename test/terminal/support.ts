@@ -63,7 +63,9 @@ export async function bareViewer(hub, terminal) {
   const { port, host, pathname, search } = new URL(socketUrl(hub, terminal));
   const socket = connect(Number(port), '127.0.0.1').on('error', () => {});
   const headers = [`Host: ${host}`, 'Connection: Upgrade', 'Upgrade: websocket', 'Sec-WebSocket-Version: 13'];
-  socket.write(`GET ${pathname}${search} HTTP/1.1\r\n${headers.join('\r\n')}\r\nSec-WebSocket-Key: ${btoa('0'.repeat(16))}\r\n\r\n`);
+  socket.write(
+    `GET ${pathname}${search} HTTP/1.1\r\n${headers.join('\r\n')}\r\nSec-WebSocket-Key: ${btoa('0'.repeat(16))}\r\n\r\n`,
+  );
   const [reply] = await once(socket, 'data');
   if (!String(reply).startsWith('HTTP/1.1 101')) throw new Error(`The viewer was refused: ${reply}`);
   socket.pause();

@@ -4,7 +4,17 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { upgradeStatus } from '../support/http.ts';
 import { startHub, until } from '../support/hub.ts';
 import { tempDir } from '../support/temp.ts';
-import { bareViewer, createTerminals, dropViewers, processesWith, ptysOf, socketUrl, tmux, tmuxSessions, view } from './support.ts';
+import {
+  bareViewer,
+  createTerminals,
+  dropViewers,
+  processesWith,
+  ptysOf,
+  socketUrl,
+  tmux,
+  tmuxSessions,
+  view,
+} from './support.ts';
 
 let hub;
 beforeAll(async () => {
@@ -13,7 +23,8 @@ beforeAll(async () => {
 afterAll(() => hub[Symbol.asyncDispose]());
 
 /** Each attached client's window, sorted. */
-const watchedWindows = async (terminal) => (await tmux(terminal, 'list-clients', '-F', '#{window_id}')).split('\n').sort();
+const watchedWindows = async (terminal) =>
+  (await tmux(terminal, 'list-clients', '-F', '#{window_id}')).split('\n').sort();
 const pane = (terminal, format) => tmux(terminal, 'display', '-p', '-t', terminal.windowId, format);
 
 test('the socket is behind the access check', async () => {

@@ -58,8 +58,31 @@ test('a terminal gets the environment, but not the panel token, the stored keys 
 test('any name and any argument stay text', async () => {
   await hub.api.session.create.mutate({ id: 'text' });
   const marker = join(tempDir(), 'ran');
-  const pieces = [';', '\\;', ':', '.', '#', '##[', '#{pid}', `#(touch ${marker})`, '-t', '@0', '"', "'", '$(id)', '~', '{', '}', ' ', 'é', '='];
-  const generated = fc.sample(fc.array(fc.constantFrom(...pieces), { minLength: 1, maxLength: 3 }), { seed: 6, numRuns: 12 });
+  const pieces = [
+    ';',
+    '\\;',
+    ':',
+    '.',
+    '#',
+    '##[',
+    '#{pid}',
+    `#(touch ${marker})`,
+    '-t',
+    '@0',
+    '"',
+    "'",
+    '$(id)',
+    '~',
+    '{',
+    '}',
+    ' ',
+    'é',
+    '=',
+  ];
+  const generated = fc.sample(fc.array(fc.constantFrom(...pieces), { minLength: 1, maxLength: 3 }), {
+    seed: 6,
+    numRuns: 12,
+  });
   const texts = [...pieces, 'a ; kill-server', ...generated.map((parts) => parts.join(''))];
   for (const name of texts.filter((text) => text.trim() && text.length <= 100)) {
     const terminal = await create({ sessionId: 'text', name, command: 'sleep 600' });
@@ -69,7 +92,10 @@ test('any name and any argument stay text', async () => {
     expect(shown.replaceAll('\\\\', '\\')).toBe(`<${name}>`);
   }
   const output = join(tempDir(), 'arguments');
-  await create({ sessionId: 'text', command: ['sh', '-c', 'printf "%s\\n" "$@" > "$0.new"; mv "$0.new" "$0"', output, ...texts] });
+  await create({
+    sessionId: 'text',
+    command: ['sh', '-c', 'printf "%s\\n" "$@" > "$0.new"; mv "$0.new" "$0"', output, ...texts],
+  });
   await until(() => existsSync(output));
   expect(readFileSync(output, 'utf8')).toBe(`${texts.join('\n')}\n`);
   expect(existsSync(marker)).toBe(false);
@@ -77,14 +103,23 @@ test('any name and any argument stay text', async () => {
 
 test('a command line runs in a shell, at the size given, and names its terminal', async () => {
   await hub.api.session.create.mutate({ id: 'command' });
-  const terminal = await create({ sessionId: 'command', command: 'echo "size $(stty size)"; cat;', cols: 132, rows: 43 });
+  const terminal = await create({
+    sessionId: 'command',
+    command: 'echo "size $(stty size)"; cat;',
+    cols: 132,
+    rows: 43,
+  });
   expect(terminal.name).toBe('echo');
-  await until(async () => (await tmux(terminal, 'capture-pane', '-p', '-t', terminal.windowId)).includes('size 43 132'));
+  await until(async () =>
+    (await tmux(terminal, 'capture-pane', '-p', '-t', terminal.windowId)).includes('size 43 132'),
+  );
 });
 
 test('terminals created at once each get their own window, and closing one ends only its program', async () => {
   await hub.api.session.create.mutate({ id: 'many' });
-  const terminals = await Promise.all([1, 2, 3, 4].map(() => create({ sessionId: 'many', name: 'same', command: SHELL })));
+  const terminals = await Promise.all(
+    [1, 2, 3, 4].map(() => create({ sessionId: 'many', name: 'same', command: SHELL })),
+  );
   expect(new Set(terminals.map(({ windowId }) => windowId)).size).toBe(4);
   const [first, ...rest] = terminals;
   const viewer = await view(hub, first);

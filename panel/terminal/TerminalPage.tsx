@@ -1,0 +1,127 @@
+import CircleAlert from 'lucide-solid/icons/circle-exclamation-point';
+import SquareTerminal from 'lucide-solid/icons/square-terminal';
+import { createEffect, createMemo, createSignal, type JSX, Match, on, onCleanup, Show, Switch } from 'solid-js';
+import type { Session } from '../../protocol/session.ts';
+import { usePanel } from '../app/context.ts';
+import { sessionHref } from '../app/route.ts';
+import { Button } from '../ui/Button.tsx';
+import { Empty } from '../ui/Empty.tsx';
+import { Notice } from '../ui/Notice.tsx';
+import { Spinner } from '../ui/Spinner.tsx';
+import { attempt } from '../ui/Toasts.tsx';
+import { connectTerminal, type LinkState } from './connection.ts';
+import { bindKeys } from './keys.ts';
+import { createPreferences } from './preferences.ts';
+import { leaveTerminals } from './route.ts';
+import { createScreen } from './screen.ts';
+import { Toolbar } from './Toolbar.tsx';
+import { TouchKeys } from './TouchKeys.tsx';
+import { createTabs } from './tabs.ts';
+import './terminal.css';
+
+/** `#/terminal/<session>/<terminal>`. The page of a session that does not exist explains that. */
+export default function TerminalPage(): JSX.Element {
+  const { hub, route } = usePanel();
+  const id = (): string => route().path[0] ?? '';
+  createEffect(() => route().page === 'terminal' && !hub.session(id()) && location.replace(sessionHref(id())));
+  return (
+    <Show when={hub.session(id())} keyed>
+      {(session) => <TerminalView session={session} />}
+    </Show>
+  );
+}
+
+function TerminalView(props: { session: Session }): JSX.Element {
+  const { hub, dialog } = usePanel();
+  const sessionId = props.session.id;
+  const preferences = createPreferences();
+  const element = document.createElement('div');
+  const screen = createScreen(element, preferences);
+  const { xterm } = screen;
+  const tabs = createTabs(sessionId, screen);
+  const [link, setLink] = createSignal<LinkState>({ name: 'connecting' });
+  const leave = (): void => leaveTerminals(sessionId);
+
+  const shownId = createMemo(() => (tabs.chosen()?.state === 'open' ? tabs.chosenId() : undefined));
+  createEffect(
+    on(shownId, (terminalId) => {
+      if (terminalId) onCleanup(connectTerminal(xterm, { terminalId, token: hub.token, onState: setLink }));
+      else setLink({ name: 'connecting' });
+    }),
+  );
+
+  /** Waits until a menu or dialog that is closing has given the focus back to its button. */
+  const focusTerminal = (): void => void requestAnimationFrame(() => dialog() || xterm.focus());
+  createEffect(on([shownId, dialog, preferences.font, preferences.screenReader], focusTerminal));
+  bindKeys(xterm, {
+    programGetsEscape: preferences.programGetsEscape,
+    leave,
+    focusToolbar: () => document.getElementById('terminal-back')?.focus(),
+  });
+
+  const hasEnded = (): boolean => tabs.isGone() || link().name === 'ended';
+  const problem = (): string | undefined => (tabs.chosenId() ? undefined : tabs.problem());
+  function interruption(): string | false {
+    const state = link();
+    return state.name === 'reconnecting' && !hub.offline() && `Reconnecting${state.reason && `: ${state.reason}`}`;
+  }
+
+  return (
+    <div class="terminal-page">
+      <Toolbar session={props.session} tabs={tabs} preferences={preferences} focusTerminal={focusTerminal} />
+      <section class="terminal-stage" aria-label="Terminal" data-link={link().name}>
+        <div class="terminal-screen" inert={hasEnded() || problem() !== undefined}>
+          {element}
+        </div>
+        <div role="status">
+          <Switch>
+            <Match when={problem()}>
+              <div class="terminal-cover">
+                <Empty
+                  icon={<CircleAlert />}
+                  title="No terminal"
+                  actions={<Button onClick={tabs.createFirst}>Try again</Button>}
+                >
+                  {problem()}
+                </Empty>
+              </div>
+            </Match>
+            <Match when={hasEnded()}>
+              <div class="terminal-cover">
+                <Empty
+                  icon={<SquareTerminal />}
+                  title="This terminal has ended"
+                  actions={
+                    <>
+                      <Button onClick={leave}>Leave</Button>
+                      <Button
+                        variant="primary"
+                        blocked={hub.offline()}
+                        onClick={() => attempt('create a terminal', tabs.create({}))}
+                      >
+                        New shell
+                      </Button>
+                    </>
+                  }
+                >
+                  Its program exited, or its window was closed.
+                </Empty>
+              </div>
+            </Match>
+            <Match when={interruption()}>
+              <div class="terminal-notice">
+                <Notice tone="working">{interruption()}</Notice>
+              </div>
+            </Match>
+            <Match when={link().name === 'connecting'}>
+              <div class="terminal-cover" data-late>
+                <Empty icon={<Spinner />} title="Opening the terminal" />
+              </div>
+            </Match>
+          </Switch>
+        </div>
+      </section>
+      <TouchKeys xterm={xterm} />
+    </div>
+  );
+}

@@ -1,0 +1,47 @@
+import type { Terminal as Xterm } from '@xterm/xterm';
+import { toast } from '../ui/Toasts.tsx';
+
+const OSC_CLIPBOARD = 52;
+/** tmux scrolls five lines for each step of the wheel. */
+const SWIPE_STEP_PX = 60;
+const WHEEL = { up: '\x1b[<64;1;1M', down: '\x1b[<65;1;1M' };
+
+/** `navigator.clipboard` exists only on https and localhost, and a hub is often reached over plain http. */
+function copy(text: string): void {
+  function fill(event: ClipboardEvent): void {
+    event.clipboardData?.setData('text/plain', text);
+    event.preventDefault();
+    event.stopPropagation();
+  }
+  const refused = (): void => toast('The browser refused to copy. Hold Shift to select, then copy as usual.');
+  if (isSecureContext) navigator.clipboard.writeText(text).catch(refused);
+  else {
+    document.addEventListener('copy', fill, true);
+    if (!document.execCommand('copy')) refused();
+    document.removeEventListener('copy', fill, true);
+  }
+}
+
+/** tmux owns the mouse, and sends what a drag selected in an escape sequence. Nothing may read the clipboard. */
+export function copyFromTmux(xterm: Xterm): void {
+  xterm.parser.registerOscHandler(OSC_CLIPBOARD, (data) => {
+    const encoded = /;([A-Za-z0-9+/]+)=*$/.exec(data)?.[1];
+    if (encoded && encoded.length % 4 !== 1) {
+      copy(new TextDecoder().decode(Uint8Array.from(atob(encoded), (char) => char.charCodeAt(0))));
+    }
+    return true;
+  });
+}
+
+/** Turns a swipe into the wheel steps that tmux understands. */
+export function scrollBySwipe(xterm: Xterm, element: HTMLElement): void {
+  let from = 0;
+  element.addEventListener('touchstart', ({ touches }) => (from = touches[0]?.clientY ?? 0), { passive: true });
+  function onMove({ touches }: TouchEvent): void {
+    const at = touches[0]?.clientY ?? from;
+    if (touches.length > 1 || Math.abs(at - from) < SWIPE_STEP_PX) return;
+    xterm.input(at > from ? WHEEL.up : WHEEL.down);
+    from = at;
+  }
+  element.addEventListener('touchmove', onMove, { passive: true });
+}

@@ -1,0 +1,87 @@
+import { FitAddon } from '@xterm/addon-fit';
+import { WebglAddon } from '@xterm/addon-webgl';
+import { Terminal as Xterm } from '@xterm/xterm';
+import { type Accessor, createEffect, createSignal, onCleanup } from 'solid-js';
+import { TERMINAL_LIMITS } from '../../protocol/terminal.ts';
+import { FONT_SIZE, loadFont } from './fonts.ts';
+import { copyFromTmux, scrollBySwipe } from './pointer.ts';
+import type { Preferences } from './preferences.ts';
+import '@xterm/xterm/css/xterm.css';
+
+/** Dark in both themes, because most programs pick their colours for a dark screen. */
+const THEME = {
+  ...{ background: '#111214', foreground: '#e9eaed', cursor: '#e9eaed', selectionBackground: '#3b4a80' },
+  ...{ black: '#2b2c31', red: '#f47067', green: '#6bc98a', yellow: '#e0b25a' },
+  ...{ blue: '#7c9bff', magenta: '#c099f5', cyan: '#5fc4d0', white: '#d0d1d7' },
+  ...{ brightBlack: '#8b8e98', brightRed: '#ff9592', brightGreen: '#8fe3a9', brightYellow: '#f2cd86' },
+  ...{ brightBlue: '#a3b6ff', brightMagenta: '#d7bcfc', brightCyan: '#8adde6', brightWhite: '#ffffff' },
+};
+
+export type Screen = {
+  xterm: Xterm;
+  /** The font is loaded and measured, so `xterm` has its true size. */
+  ready: Accessor<boolean>;
+};
+
+/** The WebGL renderer draws box characters to fill their cells exactly. Without it, xterm falls back to the DOM. */
+function useWebgl(xterm: Xterm, onLost: () => void): void {
+  try {
+    const webgl = new WebglAddon();
+    webgl.onContextLoss(() => {
+      webgl.dispose();
+      onLost();
+    });
+    xterm.loadAddon(webgl);
+  } catch (error) {
+    console.info('The terminal is drawn without WebGL.', error);
+  }
+}
+
+/** An xterm that fills `element` and follows its size and the chosen font, until the owner is disposed. */
+export function createScreen(element: HTMLElement, preferences: Preferences): Screen {
+  // tmux keeps the history.
+  const xterm = new Xterm({ fontSize: FONT_SIZE, theme: THEME, scrollback: 0, macOptionClickForcesSelection: true });
+  const fitter = new FitAddon();
+  const [ready, setReady] = createSignal(false);
+  xterm.loadAddon(fitter);
+  copyFromTmux(xterm);
+  scrollBySwipe(xterm, element);
+
+  function fit(): void {
+    const { cols, rows } = fitter.proposeDimensions() ?? {};
+    if (cols && rows) xterm.resize(Math.min(cols, TERMINAL_LIMITS.cells), Math.min(rows, TERMINAL_LIMITS.cells));
+  }
+
+  createEffect(() => {
+    let current = true;
+    onCleanup(() => {
+      current = false;
+    });
+    void loadFont(preferences.font()).then((family) => {
+      if (!current) return;
+      xterm.options.fontFamily = family;
+      element.style.fontFamily = family;
+      if (!xterm.element) {
+        xterm.open(element);
+        useWebgl(xterm, fit);
+      }
+      fit();
+      setReady(true);
+    });
+  });
+  createEffect(() => {
+    xterm.options.screenReaderMode = preferences.screenReader();
+  });
+
+  // The part of a font for another script arrives after its first letter was drawn, and cached, in a fallback.
+  const redraw = (): void => xterm.clearTextureAtlas();
+  document.fonts.addEventListener('loadingdone', redraw);
+  const observer = new ResizeObserver(fit);
+  observer.observe(element);
+  onCleanup(() => {
+    document.fonts.removeEventListener('loadingdone', redraw);
+    observer.disconnect();
+    xterm.dispose();
+  });
+  return { xterm, ready };
+}

@@ -37,7 +37,7 @@ export function Shell(): JSX.Element {
 
   return (
     <div class="shell">
-      <Show when={!panel.phone()}>
+      <Show when={!panel.phone() && !page()?.fullViewport}>
         <Sidebar />
       </Show>
       <main class="main">

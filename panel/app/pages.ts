@@ -10,12 +10,15 @@ export type Page = {
   /** The first segment of the route. */
   id: string;
   component: Component;
+  /** The page takes the sidebar's room too. */
+  fullViewport?: boolean;
   /** Lists the page in the sidebar and the command palette. `count` is how many things there need a person. */
   link?: { label: string; icon: Component; count?: (hub: Hub) => number };
 };
 
 export const PAGES: Page[] = [
   { id: 's', component: SessionPage },
+  { id: 'terminal', component: lazy(() => import('../terminal/TerminalPage.tsx')), fullViewport: true },
   {
     id: 'inbox',
     component: lazy(() => import('../approvals/InboxPage.tsx')),

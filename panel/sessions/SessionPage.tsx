@@ -8,6 +8,7 @@ import { PageHeader } from '../app/PageHeader.tsx';
 import { sessionHref } from '../app/route.ts';
 import { createLivePlan } from '../plan/live-plan.ts';
 import { sessionName } from '../subagents/family.ts';
+import { TerminalButton } from '../terminal/TerminalButton.tsx';
 import { createSessionFeed } from '../transcript/feed.ts';
 import { IconButton } from '../ui/Button.tsx';
 import { Empty } from '../ui/Empty.tsx';
@@ -75,6 +76,7 @@ function OpenSession(props: { session: Session }): JSX.Element {
             {STATE_LABELS[state()]}
           </span>
           <span class="session-place grow truncate muted small">{props.session.spec.workspace}</span>
+          <TerminalButton session={props.session} label="Terminal" />
           <SessionMenu session={props.session} label="Session actions" />
           <IconButton
             id="inspector-toggle"

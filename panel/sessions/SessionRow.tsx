@@ -3,6 +3,7 @@ import type { Session } from '../../protocol/session.ts';
 import { usePanel } from '../app/context.ts';
 import { sessionHref } from '../app/route.ts';
 import { sessionName } from '../subagents/family.ts';
+import { TerminalButton } from '../terminal/TerminalButton.tsx';
 import { folderName } from '../ui/words.ts';
 import { SessionMenu } from './SessionMenu.tsx';
 import { STATE_LOOKS, StateIcon } from './StateIcon.tsx';
@@ -48,6 +49,7 @@ export function SessionRow(props: { session: Session; depth: number }): JSX.Elem
           </span>
         </Show>
       </a>
+      <TerminalButton session={props.session} label={`Terminal of ${props.session.id}`} />
       <SessionMenu session={props.session} label={`Actions for ${sessionName(props.session.id)}`} />
     </li>
   );

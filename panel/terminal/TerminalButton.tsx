@@ -4,7 +4,6 @@ import type { Session } from '../../protocol/session.ts';
 import { useHub } from '../hub/context.tsx';
 import { createQuery } from '../hub/query.ts';
 import { IconButton } from '../ui/Button.tsx';
-import { toast } from '../ui/Toasts.tsx';
 import { openTerminals } from './route.ts';
 
 export function TerminalButton(props: { session: Session; label: string }): JSX.Element {
@@ -19,20 +18,13 @@ export function TerminalButton(props: { session: Session; label: string }): JSX.
     return (terminals === 0 && why) || undefined;
   };
 
-  /** A finger gets no tooltip. */
-  function explain(event: PointerEvent): void {
-    const why = reason();
-    if (why && event.pointerType === 'touch') toast(why);
-  }
-
   return (
     <IconButton
       class="terminal-button"
       label={props.label}
       blocked={reason()}
       aria-description={reason()}
-      onPointerEnter={availability.reload}
-      onPointerUp={explain}
+      onMouseEnter={availability.reload}
       onClick={() => openTerminals(props.session.id)}
     >
       <SquareTerminal />

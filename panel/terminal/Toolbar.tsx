@@ -11,7 +11,7 @@ import type { Terminal } from '../../protocol/terminal.ts';
 import { usePanel } from '../app/context.ts';
 import { sessionHref } from '../app/route.ts';
 import { Button, IconButton } from '../ui/Button.tsx';
-import { Menu, MenuChoices, MenuItem, MenuSeparator } from '../ui/Menu.tsx';
+import { Menu, MenuChoices, MenuItem } from '../ui/Menu.tsx';
 import type { ModalProps } from '../ui/Modal.tsx';
 import { attempt } from '../ui/Toasts.tsx';
 import { AttachDialog, CloseDialog, CommandDialog } from './dialogs.tsx';
@@ -120,7 +120,7 @@ export function Toolbar(props: ToolbarProps): JSX.Element {
       </IconButton>
       <Menu face={<Type />} button={{ 'aria-label': 'Font', tip: 'Font', 'data-icon': true }}>
         <MenuChoices label="Font" choices={FONT_CHOICES} value={preferences.font()} onChange={preferences.setFont} />
-        <MenuSeparator />
+        <hr />
         <MenuChoices
           label="Text for screen readers"
           choices={READER_CHOICES}

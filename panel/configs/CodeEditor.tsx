@@ -6,9 +6,7 @@ import type { Text } from '@codemirror/state';
 import { EditorView, highlightActiveLine, highlightSpecialChars, keymap, lineNumbers } from '@codemirror/view';
 import { tags } from '@lezer/highlight';
 import { createEffect, type JSX, onCleanup } from 'solid-js';
-import type { ConfigKind } from '../../protocol/launch-config.ts';
-
-export type Problem = { line: number; column: number; message: string };
+import type { ConfigKind, Problem } from '../../protocol/launch-config.ts';
 
 /** CodeMirror's JSON grammar knows no comments, and launch files are full of them. */
 const jsonc = StreamLanguage.define<{ inComment: boolean }>({

@@ -1,6 +1,7 @@
 import Check from 'lucide-solid/icons/check';
 import CircleAlert from 'lucide-solid/icons/circle-exclamation-point';
 import { createMemo, createSignal, For, type JSX, Show } from 'solid-js';
+import type { Problem } from '../../protocol/launch-config.ts';
 import { PageHeader } from '../app/PageHeader.tsx';
 import { useHub } from '../hub/context.tsx';
 import { Button } from '../ui/Button.tsx';
@@ -8,7 +9,7 @@ import { Empty } from '../ui/Empty.tsx';
 import { onShortcut, shortcutLabel } from '../ui/keys.ts';
 import { Notice } from '../ui/Notice.tsx';
 import { attempt } from '../ui/Toasts.tsx';
-import { CodeEditor, type Problem } from './CodeEditor.tsx';
+import { CodeEditor } from './CodeEditor.tsx';
 import { createCheck } from './check.ts';
 import { createEdit, type Edit } from './edit.ts';
 import { FileMenu, type FileProps } from './FileMenu.tsx';

@@ -1,11 +1,10 @@
 import { type Accessor, createEffect, createSignal, onCleanup } from 'solid-js';
-import type { ConfigKind } from '../../protocol/launch-config.ts';
+import type { ConfigKind, Problem } from '../../protocol/launch-config.ts';
 import type { Endpoints } from '../../protocol/session.ts';
 import { errorMessage } from '../../protocol/text.ts';
 import { errorCode } from '../../router/client/core.ts';
 import { useHub } from '../hub/context.tsx';
 import { createQuery } from '../hub/query.ts';
-import type { Problem } from './CodeEditor.tsx';
 import { CONFLICT_START } from './merge.ts';
 
 /** `endpoints` is what a worker started by a valid launch file would be told to dial. */

@@ -35,6 +35,12 @@ export function TooltipPopup(props: PopupProps & { id: string }): JSX.Element {
 }
 
 export function MenuPopup(props: PopupProps & { placement: MenuPlacement }): JSX.Element {
+  let byKeyboard = props.anchor.matches(':focus-visible');
+  // Opened from the keyboard, a menu starts on its first item.
+  function onFocus({ currentTarget: menu }: { currentTarget: HTMLElement }): void {
+    if (byKeyboard) queueMicrotask(() => menu.querySelector<HTMLElement>('.menu-item')?.focus());
+    byKeyboard = false;
+  }
   return (
     <DropdownMenu
       open
@@ -45,7 +51,7 @@ export function MenuPopup(props: PopupProps & { placement: MenuPlacement }): JSX
     >
       <DropdownMenu.Trigger id={props.anchor.id} as={adopting(props.anchor)} />
       <DropdownMenu.Portal mount={host()}>
-        <DropdownMenu.Content class="menu" onCloseAutoFocus={(event) => event.preventDefault()}>
+        <DropdownMenu.Content class="menu" onFocus={onFocus} onCloseAutoFocus={(event) => event.preventDefault()}>
           {props.children}
         </DropdownMenu.Content>
       </DropdownMenu.Portal>

@@ -28,7 +28,7 @@ export const button = (scope, name) => scope.getByRole('button', { name, exact: 
 export const messageBox = (page) => page.getByRole('textbox', { name: 'Message', exact: true });
 
 export async function pick(page, menu, item, role = 'menuitem') {
-  await page.getByRole('button', { name: menu }).click();
+  await button(page, menu).click();
   await page.getByRole(role, { name: item, exact: true }).click();
 }
 

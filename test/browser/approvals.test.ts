@@ -1,0 +1,127 @@
+import { expect, test } from 'vitest';
+import { expectAccessible } from '../support/browser.ts';
+import { button, expectFocused, messageBox, panelUrl, usePanel } from '../support/panel.ts';
+import { commandCall, ScriptedWorker } from '../support/scripted-worker.ts';
+
+const panel = usePanel({ settings: { limits: { confirmIdentityHoldMs: 100_000 } } });
+const card = (page, text) => page.getByRole('article').filter({ hasText: text });
+const armed = (scope) => expect.poll(() => button(scope, 'Approve').isEnabled()).toBe(true);
+
+async function running(id) {
+  const worker = await ScriptedWorker.create(panel.hub, id);
+  worker.admit();
+  return worker;
+}
+
+test('an approval docks without taking the focus, arms late, and is decided by keyboard', async () => {
+  const worker = await running('docked');
+  const page = await panel.open('#/s/docked');
+  await expectFocused(messageBox(page));
+  await page.evaluate(() => {
+    const observer = new MutationObserver(() => {
+      const approve = document.querySelector('.approval [data-variant=primary]');
+      if (!approve) return;
+      observer.disconnect();
+      approve.click();
+    });
+    observer.observe(document.body, { childList: true, subtree: true });
+  });
+  const first = await worker.confirm(commandCall('echo \u202Egnp.exe', 'c1'));
+  await card(page, '⟨U+202E⟩gnp.exe').getByText('Expires in').waitFor();
+  const second = await worker.confirm(commandCall('rm -r build', 'c2'));
+  await page.getByText('1 of 2').waitFor();
+  expect(await page.title()).toBe('(2) docked · simplex-hub');
+  await armed(page);
+  await page.keyboard.type('add');
+  await page.keyboard.press('Control+Enter');
+  expect(await messageBox(page).inputValue()).toBe('add');
+  await expectAccessible(page);
+  expect(first.received).toEqual([]);
+
+  await page.keyboard.press('Control+j');
+  await page.keyboard.press('j');
+  await expectFocused(card(page, 'rm -r build'));
+  await armed(page);
+  await page.keyboard.type('ya');
+  await page.keyboard.press('Enter');
+  await page.keyboard.press('r');
+  await page.keyboard.type('keep the build directory');
+  await page.keyboard.press('Enter');
+  expect(await second.answer()).toMatchObject({ decision: 'denied', reason: 'keep the build directory' });
+
+  await expectFocused(card(page, 'gnp.exe'));
+  await armed(page);
+  await page.keyboard.press('Control+Enter');
+  expect((await first.answer()).decision).toBe('approved');
+  await expectFocused(messageBox(page));
+  await expect.poll(() => page.title()).toBe('docked · simplex-hub');
+});
+
+test('the inbox holds every session’s approvals, and one from an unidentified worker cannot be decided yet', async () => {
+  const known = await running('known');
+  const stranger = await ScriptedWorker.create(panel.hub, 'stranger', { connect: false });
+  const page = await panel.open('#/inbox');
+  const first = await known.confirm(commandCall('make known'));
+  await card(page, 'make known').getByRole('link', { name: 'known' }).waitFor();
+  const held = await stranger.confirm(commandCall('make strange'));
+  await card(page, 'make strange').getByText('Checking which worker asked').waitFor();
+  await page.getByRole('link', { name: 'Approvals 2' }).waitFor();
+  await armed(card(page, 'make known'));
+  expect(await button(card(page, 'make strange'), 'Approve').isDisabled()).toBe(true);
+  await expectAccessible(page);
+
+  (await stranger.connect()).status('ready');
+  await button(card(page, 'make strange'), 'Deny').click();
+  expect((await held.answer()).decision).toBe('denied');
+  first.socket.terminate();
+  await page.getByText('Nothing is waiting for you').waitFor();
+});
+
+test('of two people deciding one approval, the second is told', async () => {
+  const worker = await running('contested');
+  const prompt = await worker.confirm();
+  const page = await panel.openPage(panel.hub.url);
+  // The other person's decision reaches the hub just ahead of this page's.
+  await page.routeWebSocket(/trpc/, (socket) => {
+    const server = socket.connectToServer();
+    socket.onMessage(async (message) => {
+      if (message.includes('approval.decide')) {
+        await panel.hub.api.approval.decide.mutate({
+          id: (await panel.hub.approval('contested')).id,
+          decision: 'denied',
+        });
+      }
+      server.send(message);
+    });
+  });
+  await page.goto(panelUrl(panel.hub, '#/s/contested'));
+  await button(page, 'Approve').click();
+  await page.getByText('Your decision was not taken').waitFor();
+  expect((await prompt.answer()).decision).toBe('denied');
+});
+
+test('desktop notifications come only after opting in, without the arguments, and lead to the session', async () => {
+  const worker = await running('notifying');
+  const page = await panel.open('#/inbox', { permissions: ['notifications'] });
+  await page.evaluate(() => {
+    window.shown = [];
+    document.hasFocus = () => false;
+    window.Notification = class extends Notification {
+      constructor(...args) {
+        super(...args);
+        window.shown.push(this);
+      }
+    };
+  });
+  await worker.confirm(commandCall('echo before'));
+  await card(page, 'echo before').waitFor();
+  await button(page, 'Turn on notifications').click();
+  await button(page, 'Turn off notifications').waitFor();
+  await worker.confirm(commandCall('echo secret'));
+  await card(page, 'echo secret').waitFor();
+  expect(await page.evaluate(() => window.shown.map(({ title, body }) => [title, body]))).toEqual([
+    ['notifying needs you', 'Approve run_command?'],
+  ]);
+  await page.evaluate(() => window.shown[0].dispatchEvent(new Event('click')));
+  await page.getByRole('heading', { name: 'notifying' }).waitFor();
+});

@@ -1,0 +1,170 @@
+import { expect, test } from 'vitest';
+import { expectAccessible } from '../support/browser.ts';
+import { isRunning } from '../support/hub.ts';
+import { button, expectFocused, expectState, messageBox, pick, send, usePanel } from '../support/panel.ts';
+import { ScriptedWorker } from '../support/scripted-worker.ts';
+
+const panel = usePanel();
+const row = (page, id) => page.getByRole('link', { name: new RegExp(`^${id} `) });
+const names = (page) => page.locator('.session-name').allTextContents();
+
+test('rows show state, unread answers and approval counts, keep their order, and can be filtered', async () => {
+  const first = await ScriptedWorker.create(panel.hub, 'alpha');
+  const second = await ScriptedWorker.create(panel.hub, 'beta');
+  await panel.hub.api.session.create.mutate({ id: 'constructor' });
+  const page = await panel.open('#/s/constructor');
+  await expectState(page, 'Not started');
+  const order = await names(page);
+  expect(order.slice(0, 3)).toEqual(['constructor', 'beta', 'alpha']);
+
+  first.admit();
+  await row(page, 'alpha').getByText('Working').waitFor();
+  first.respond('Done.');
+  first.finish();
+  second.admit();
+  await Promise.all([second.confirm(), second.confirm()]);
+  await row(page, 'alpha').getByRole('img', { name: 'unread' }).waitFor();
+  await row(page, 'beta').getByText('2 to approve').waitFor();
+  expect(await names(page)).toEqual(order);
+  await expectAccessible(page);
+
+  const filter = page.getByRole('searchbox', { name: 'Filter sessions' });
+  await filter.fill('needs YOU');
+  expect(await names(page)).toEqual(['beta']);
+  await filter.fill('nothing-like-it');
+  await page.getByText('No session matches').waitFor();
+  await filter.fill('alp');
+  await filter.press('Enter');
+  await page.getByRole('heading', { name: 'alpha' }).waitFor();
+  await page.getByText('Completed').waitFor();
+  await row(page, 'alpha').getByRole('img', { name: 'unread' }).waitFor({ state: 'detached' });
+  await page.reload();
+  await expectState(page, 'Ready');
+  expect(await row(page, 'alpha').getByRole('img').count()).toBe(0);
+});
+
+test('a worker is started, restarted, stopped, killed and deleted from the panel', async () => {
+  const { hub } = panel;
+  await hub.api.session.create.mutate({ id: 'life' });
+  const page = await panel.open('#/s/life');
+  await button(page, 'Start worker').click();
+  await expectState(page, 'Ready');
+  const { pid } = (await hub.session('life')).process;
+
+  await pick(page, 'Session actions', 'Restart worker');
+  await hub.session('life', (session) => session.worker && session.process.pid !== pid);
+  await expectState(page, 'Ready');
+  expect(isRunning(pid)).toBe(false);
+  await pick(page, 'Actions for life', 'Stop worker');
+  await expectState(page, 'Stopped');
+
+  await button(page, 'Start worker').click();
+  await expectState(page, 'Ready');
+  await pick(page, 'Session actions', 'Force kill…');
+  await button(page, 'Cancel').click();
+  await expectFocused(button(page, 'Session actions'));
+  await pick(page, 'Session actions', 'Force kill…');
+  await button(page, 'Force kill').click();
+  await expectState(page, 'Stopped');
+  expect((await hub.session('life')).process.processGroupKilled).toBe(true);
+
+  await button(page, 'Start worker').click();
+  await expectState(page, 'Ready');
+  await messageBox(page).fill('A draft of the old session');
+  await pick(page, 'Session actions', 'Delete session…');
+  await button(page, 'Stop and delete').click();
+  await row(page, 'life').waitFor({ state: 'detached' });
+  await page.getByRole('dialog').waitFor({ state: 'detached' });
+  await page.goto(`${hub.url}#/s/life`);
+  await page.getByText('No such session').waitFor();
+  await hub.api.session.create.mutate({ id: 'life' });
+  expect(await messageBox(page).inputValue()).toBe('');
+  expect(await page.evaluate(() => JSON.stringify(localStorage))).not.toContain('old session');
+});
+
+test('a worker that dies says why, and leads to its logs', async () => {
+  const { config, session } = panel.hub.api;
+  const command = ['sh', '-c', 'echo "<b>no such model</b>" >&2; exit 3'];
+  const text = JSON.stringify({ launcher: { kind: 'command', command } });
+  await config.save.mutate({ kind: 'launch', id: 'dying', text, revision: null });
+  const worker = await config.template.query({ kind: 'worker', source: 'deployment' });
+  await config.save.mutate({ kind: 'worker', id: 'mock', text: worker.text, revision: null });
+  await session.create.mutate({ id: 'doomed' });
+
+  const page = await panel.open('#/s/doomed');
+  await pick(page, 'Session actions', 'Apply configurations…');
+  await page.getByLabel('Launch file').selectOption('dying');
+  await page.getByLabel('Worker file').selectOption('mock');
+  await button(page, 'Apply').click();
+  await button(page, 'Start worker').click();
+  await expectState(page, 'Failed');
+  await page.locator('.session-dock').getByText('The worker exited with code 3.').waitFor();
+  await button(page, 'Show logs').click();
+  await page.getByRole('log', { name: 'Worker output' }).getByText('<b>no such model</b>').waitFor();
+  await expectAccessible(page);
+});
+
+test('the inspector shows identity, process, counters, raw events and the snapshot', async () => {
+  const session = await panel.hub.startSession('inspected', { model: 'mock-text' });
+  const page = await panel.open('#/s/inspected');
+  await button(page, 'Inspector').click();
+  const inspector = page.getByRole('region', { name: 'Inspector' });
+  const fact = (name) => inspector.locator(`dt:text-is("${name}") + dd`).textContent();
+  expect(await fact('Worker')).toBe(session.identity.workerId);
+  expect(await fact('PID')).toBe(String(session.process.pid));
+  expect(await fact('Gaps')).toBe('0');
+  const before = Number(await fact('Events'));
+  await send(page, 'Remember the word heron');
+  await expect.poll(async () => Number(await fact('Events'))).toBeGreaterThan(before);
+  expect(await fact('events')).not.toContain('token=');
+  await expectAccessible(page);
+
+  await page.getByRole('tab', { name: 'Events' }).click();
+  await page.getByRole('searchbox', { name: 'Filter events' }).fill('run_fin');
+  await inspector.getByText('run_finished').click();
+  await inspector.getByText('"status": "completed"').waitFor();
+  await expectAccessible(page);
+  await page.getByRole('tab', { name: 'Snapshot' }).click();
+  await inspector.getByText('Remember the word heron').waitFor();
+  await expectAccessible(page);
+  await button(page, 'Close inspector').click();
+  await expectFocused(button(page, 'Inspector'));
+});
+
+test('the palette offers only what can be done now', async () => {
+  const worker = await ScriptedWorker.create(panel.hub, 'steered');
+  const page = await panel.open('#/inbox');
+  const offered = () => page.getByRole('option').locator('.choice-label').allTextContents();
+  await page.getByRole('heading', { name: 'Approvals' }).waitFor();
+  await page.keyboard.press('Control+k');
+  await expect.poll(offered).toContain('Go to Configurations');
+  expect((await offered()).filter((label) => /run|worker|Approvals/.test(label))).toEqual([]);
+  await expectAccessible(page);
+  await page.keyboard.type('steer open');
+  await page.keyboard.press('Enter');
+
+  await expectFocused(messageBox(page));
+  await page.keyboard.press('Control+k');
+  await page.getByRole('combobox').fill('run');
+  await expect.poll(offered).toEqual(['Continue run']);
+  worker.admit();
+  await expect.poll(offered).toEqual(['Cancel run']);
+  await page.getByRole('option', { name: 'Cancel run' }).click();
+  expect((await worker.next('cancel')).run_id).toBe(worker.runId);
+  await expectFocused(messageBox(page));
+});
+
+test('a menu works by keyboard alone, and a control that cannot act says why', async () => {
+  await panel.hub.api.session.create.mutate({ id: 'keys' });
+  const page = await panel.open('#/s/keys');
+  await button(page, 'Session actions').press('Enter');
+  await expectFocused(page.getByRole('menuitem', { name: 'Start worker' }));
+  await page.keyboard.press('ArrowDown');
+  await expectFocused(page.getByRole('menuitem', { name: 'Apply configurations…' }));
+  await expectAccessible(page);
+  await page.keyboard.press('Escape');
+  await expectFocused(button(page, 'Session actions'));
+
+  await button(page, 'Send').hover();
+  await page.getByRole('tooltip', { name: 'No worker is connected' }).waitFor();
+});

@@ -2,9 +2,10 @@ import Clock from 'lucide-solid/icons/clock';
 import ShieldQuestion from 'lucide-solid/icons/shield-question-mark';
 import { createSignal, type JSX, onCleanup, onMount, Show } from 'solid-js';
 import type { Approval, Decision } from '../../protocol/approvals.ts';
-import { errorMessage, revealHidden } from '../../protocol/text.ts';
+import { revealHidden } from '../../protocol/text.ts';
 import { errorCode } from '../../router/client/core.ts';
 import { useHub } from '../hub/context.tsx';
+import { describeFailure } from '../hub/failure.ts';
 import { AlwaysAllow } from '../rules/AlwaysAllow.tsx';
 import { CallPreview } from '../transcript/tools/CallPreview.tsx';
 import { createArming } from '../ui/arming.ts';
@@ -55,10 +56,7 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
       await hub.client.approval.decide.mutate({ id: props.approval.id, decision, reason: given || undefined });
     } catch (error) {
       setDeciding(false);
-      toast(
-        `Your decision was not taken: ${errorMessage(error)}`,
-        errorCode(error) === 'CONFLICT' ? 'neutral' : 'failed',
-      );
+      toast(`Could not decide: ${describeFailure(error)}`, errorCode(error) === 'CONFLICT' ? 'neutral' : 'failed');
     }
   }
 

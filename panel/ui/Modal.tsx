@@ -1,7 +1,7 @@
 import { Dialog } from '@kobalte/core/dialog';
 import X from 'lucide-solid/icons/x';
 import { createSignal, type JSX, onCleanup, Show } from 'solid-js';
-import { errorMessage } from '../../protocol/text.ts';
+import { describeFailure } from '../hub/failure.ts';
 import { Button, IconButton } from './Button.tsx';
 import { Notice } from './Notice.tsx';
 import './overlays.css';
@@ -61,7 +61,7 @@ export function FormModal(
       await props.onSubmit();
       props.onClose();
     } catch (error) {
-      setProblem(errorMessage(error));
+      setProblem(describeFailure(error));
     }
     setBusy(false);
   }

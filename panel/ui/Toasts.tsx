@@ -1,7 +1,7 @@
 import { Toast, toaster } from '@kobalte/core/toast';
 import X from 'lucide-solid/icons/x';
 import type { JSX } from 'solid-js';
-import { errorMessage } from '../../protocol/text.ts';
+import { describeFailure } from '../hub/failure.ts';
 import { IconButton } from './Button.tsx';
 import { Notice, type Tone } from './Notice.tsx';
 import './overlays.css';
@@ -28,7 +28,7 @@ export async function attempt(what: string, action: Promise<unknown>): Promise<v
   try {
     await action;
   } catch (error) {
-    toast(`Could not ${what}: ${errorMessage(error)}`, 'failed');
+    toast(`Could not ${what}: ${describeFailure(error)}`, 'failed');
   }
 }
 

@@ -96,7 +96,7 @@ test('of two people deciding one approval, the second is told', async () => {
   });
   await page.goto(panelUrl(panel.hub, '#/s/contested'));
   await button(page, 'Approve').click();
-  await page.getByText('Your decision was not taken').waitFor();
+  await page.getByText('Could not decide: ').waitFor();
   expect((await prompt.answer()).decision).toBe('denied');
 });
 

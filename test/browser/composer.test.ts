@@ -85,6 +85,25 @@ test('a draft belongs to its session and survives a reload, a refusal by the hub
   await attached(page).toEqual(['a.txt']);
 });
 
+test('a message whose socket drops on the way stays in the draft and is not sent again', async () => {
+  const { worker, page } = await openWith('dropped');
+  let attempts = 0;
+  await page.routeWebSocket(/trpc/, (socket) => {
+    const server = socket.connectToServer();
+    socket.onMessage((message) => {
+      if (message.includes('session.send') && ++attempts === 1) void socket.close();
+      else server.send(message);
+    });
+  });
+  await page.reload();
+  await send(page, 'once');
+  await page.getByText('Could not send: the connection dropped').waitFor();
+  await draft(page).toBe('once');
+  await send(page, 'on purpose');
+  expect((await worker.next('message')).content).toEqual(textContent('on purpose'));
+  expect(attempts).toBe(2);
+});
+
 test('pasted images, text files and links travel as parts of the message, and other files are refused by name', async () => {
   const { worker, page } = await openWith('attaching');
   await messageBox(page).evaluate((box, base64) => {

@@ -151,7 +151,7 @@ test('behind a sub-path, sessions and approvals after cuts at random points matc
   await page.getByRole('heading', { name: 'Approvals' }).waitFor();
   worker.admit();
 
-  for (const [step, cuts] of [...fc.sample(fc.boolean(), { seed: 7, numRuns: 12 })].entries()) {
+  for (const [step, cuts] of (await fc.sample(fc.boolean(), { seed: 7, numRuns: 12 })).entries()) {
     await hub.api.session.create.mutate({ id: `cut-${step}` });
     await worker.confirm(commandCall(`echo ${step}`, `c${step}`));
     if (cuts) proxy.cut();

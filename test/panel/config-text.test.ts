@@ -17,7 +17,7 @@ test('edits to the same line both stay, between markers', () => {
   );
 });
 
-test('a merge loses no line that either side added, and keeps every line that neither touched', () => {
+test('a merge loses no line that either side added, and keeps every line that neither touched', async () => {
   const edits = fc.array(fc.constantFrom('keep', 'keep', 'drop', 'replace', 'insert'), { minLength: 8, maxLength: 8 });
   const base = Array.from({ length: 8 }, (_, index) => `line ${index}`);
   const edited = (side, steps) =>
@@ -35,7 +35,7 @@ test('a merge loses no line that either side added, and keeps every line that ne
     expect(mergeEdits({ ...texts, theirs: texts.base })).toBe(texts.mine);
     expect(mergeEdits({ ...texts, mine: texts.base })).toBe(texts.theirs);
   });
-  fc.assert(property, { seed: 5, numRuns: 500 });
+  await fc.assert(property, { seed: 5, numRuns: 500 });
 });
 
 test.each(['a: é\nb: 2\n', '\uFEFFa: é\nb: 2\n', 'a: é\r\nb: 2\r\n', '\uFEFFa: é\r\nb: 2\r\n'])(

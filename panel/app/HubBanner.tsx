@@ -2,7 +2,7 @@ import { type JSX, Show } from 'solid-js';
 import { useHub } from '../hub/context.tsx';
 import { Notice } from '../ui/Notice.tsx';
 
-/** Trouble that concerns the whole hub. It floats over the page, so nothing moves when it comes and goes. */
+/** Trouble that concerns the whole hub. */
 export function HubBanner(): JSX.Element {
   const hub = useHub();
   return (

@@ -11,7 +11,7 @@ export type Hub = {
   token: string;
   info: Accessor<HubInfo>;
   /** Newest first, so that activity never reorders them. */
-  sessions: readonly Session[];
+  readonly sessions: readonly Session[];
   session: (id: string) => Session | undefined;
   /** Oldest first. */
   approvals: readonly Approval[];

@@ -1,27 +1,19 @@
 import { type Accessor, createMemo, createSignal, onCleanup } from 'solid-js';
-import { createStore, reconcile, unwrap } from 'solid-js/store';
+import { createStore, reconcile } from 'solid-js/store';
 import type { Approval } from '../../protocol/approvals.ts';
-import type { Session, SessionChange } from '../../protocol/session.ts';
 import { connect, errorCode } from '../../router/client/core.ts';
 import type { Hub, HubInfo } from './context.tsx';
+import { createSessionMirror } from './session-mirror.ts';
 
 /** `hub` is there once the first state has come. `unreachable` means that a first attempt has failed. */
 export type Link = { hub: Accessor<Hub | undefined>; unreachable: Accessor<boolean> };
-
-function applyChange(sessions: Session[], change: SessionChange): Session[] {
-  const replaced = new Set(
-    change.type === 'changed' ? [...change.removed, ...change.sessions.map(({ id }) => id)] : [],
-  );
-  const kept = change.type === 'changed' ? sessions.filter(({ id }) => !replaced.has(id)) : [];
-  return [...kept, ...change.sessions].sort((a, b) => b.createdAt - a.createdAt || (a.id < b.id ? -1 : 1));
-}
 
 /** Connects to the hub that served this page and mirrors its sessions and approvals, until the owner is disposed. */
 export function createLink(token: string, onRefused: () => void): Link {
   const [state, setState] = createSignal<'connected' | 'disconnected'>();
   const [info, setInfo] = createSignal<HubInfo>();
   const [storageError, setStorageError] = createSignal<string | null>(null);
-  const [sessions, setSessions] = createStore<Session[]>([]);
+  const sessions = createSessionMirror();
   const [approvals, setApprovals] = createStore<Approval[]>([]);
   const [arrived, setArrived] = createStore({ sessions: false, approvals: false });
   let disposed = false;
@@ -45,7 +37,7 @@ export function createLink(token: string, onRefused: () => void): Link {
     client.session.onChange.subscribe(undefined, {
       onError,
       onData(change) {
-        setSessions(reconcile(applyChange(unwrap(sessions), change)));
+        sessions.apply(change);
         setArrived('sessions', true);
       },
     }),
@@ -64,7 +56,6 @@ export function createLink(token: string, onRefused: () => void): Link {
     close().catch(() => undefined);
   });
 
-  const byId = createMemo(() => new Map(sessions.map((session) => [session.id, session])));
   const offline = createMemo(() => state() !== 'connected' && 'Reconnecting to the hub');
   return {
     unreachable: () => state() === 'disconnected',
@@ -73,7 +64,17 @@ export function createLink(token: string, onRefused: () => void): Link {
       const first = info();
       if (!first || !arrived.sessions || !arrived.approvals) return undefined;
       const current = (): HubInfo => ({ ...(info() ?? first), storageError: storageError() });
-      return { client, token, info: current, sessions, session: (id) => byId().get(id), approvals, offline };
+      return {
+        client,
+        token,
+        info: current,
+        get sessions() {
+          return sessions.list();
+        },
+        session: sessions.find,
+        approvals,
+        offline,
+      };
     }),
   };
 }

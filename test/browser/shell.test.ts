@@ -124,6 +124,13 @@ test('a hub in open mode needs no sign-in, and a missing key is entered once and
   expect(statSync(join(hub.dataDir, 'keys.json')).mode & 0o777).toBe(0o600);
   await button(page, 'New session').click();
   await page.getByText('The hub has a key in LOCAL_KEY').waitFor();
+  await button(page, 'Cancel').click();
+  await pick(page, 'Settings', 'Set a provider key…');
+  await page.getByLabel('Variable').fill('LOCAL_KEY');
+  await page.getByLabel('API key').fill('sk-entered-again');
+  await button(page, 'Store key').click();
+  await page.getByText('LOCAL_KEY is stored').waitFor();
+  expect(readFileSync(join(hub.dataDir, 'keys.json'), 'utf8')).toContain('sk-entered-again');
   const known = [await hub.api.config.providers.query(), await hub.api.session.list.query()];
   expect(JSON.stringify(known) + (await page.evaluate(() => JSON.stringify(localStorage)))).not.toContain('sk-entered');
 });

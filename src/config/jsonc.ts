@@ -1,4 +1,5 @@
 import {
+  createScanner,
   findNodeAtLocation,
   getNodeValue,
   type Node,
@@ -7,6 +8,7 @@ import {
   printParseErrorCode,
 } from 'jsonc-parser';
 import type { z } from 'zod';
+import { MAX_JSON_DEPTH } from '../../protocol/json.ts';
 import type { Problem } from '../../protocol/launch-config.ts';
 import { type Checked, explain, type Path, problemAt } from './problems.ts';
 
@@ -27,9 +29,23 @@ function repeatedKeys(text: string, node: Node): Problem[] {
   });
 }
 
+/** The parser recurses, so it must not be given more levels than a stack holds. */
+function offsetOfExcessNesting(text: string): number | null {
+  const scanner = createScanner(text, true);
+  for (let depth = 0; scanner.getPosition() < text.length; ) {
+    scanner.scan();
+    const first = text[scanner.getTokenOffset()];
+    if (first === '}' || first === ']') depth = Math.max(0, depth - 1);
+    else if ((first === '{' || first === '[') && ++depth > 2 * MAX_JSON_DEPTH) return scanner.getTokenOffset();
+  }
+  return null;
+}
+
 /** Reads JSON with comments and trailing commas against a schema. A file with nothing in it is an empty object. */
 export function checkJsonc<Value>(source: string, schema: z.ZodType<Value>): Checked<Value> {
   const text = source.replace(/^\uFEFF/, '');
+  const tooDeepAt = offsetOfExcessNesting(text);
+  if (tooDeepAt !== null) return { problems: [problemAt(text, tooDeepAt, 'the file is nested too deeply')] };
   const errors: ParseError[] = [];
   const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   const [error] = errors;

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { z } from 'zod';
 import { isId, isSubagentId } from '../../protocol/ids.ts';
-import { asObject, isTooDeep } from '../../protocol/json.ts';
+import { asObject, asString, isTooDeep } from '../../protocol/json.ts';
 import { checkJsonc } from '../config/jsonc.ts';
 import { describeProblems } from '../config/problems.ts';
 import { HubError } from '../errors.ts';
@@ -55,7 +55,7 @@ const isUsable = (id: unknown): boolean => typeof id === 'string' && isId(id) &&
 const hubFileSchema = z.object({
   sessions: z.array(
     z.preprocess(
-      (entry) => (isUsable(asObject(entry).id) ? entry : { id: JSON.stringify(asObject(entry).id ?? null) }),
+      (entry) => (isUsable(asObject(entry).id) ? entry : { id: asString(asObject(entry).id) }),
       sessionSchema,
     ),
   ),
@@ -73,7 +73,7 @@ export function readHubFile(dataDir: string): HubFile {
   const skipped: string[] = [];
   for (const session of checked.value.sessions) {
     if (isUsable(session.id) && !byId.has(session.id)) byId.set(session.id, session);
-    else skipped.push(session.id);
+    else skipped.push(JSON.stringify(session.id));
   }
   return { sessions: [...byId.values()], skipped };
 }

@@ -1,0 +1,154 @@
+import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { inSession, printed, writeEcho, writeFile } from '../launch/support.ts';
+import { startHub } from '../support/hub.ts';
+import { tempDir } from '../support/temp.ts';
+import { ORIGINAL_DOCKER, ORIGINAL_LOCAL, ORIGINAL_WORKER } from './original-files.ts';
+import { JSONC_STYLES } from './styles.ts';
+
+let hub;
+let config;
+beforeAll(async () => {
+  const settings = { worker: { maxExchanges: 7, threads: 3 }, launcher: { kind: 'command', command: ['mine'] } };
+  hub = await startHub({ settings });
+  config = hub.api.config;
+});
+afterAll(() => hub[Symbol.asyncDispose]());
+
+const launchText = (rest) => JSON.stringify({ launcher: { kind: 'builtin' }, ...rest }, null, 2);
+const withLauncher = (fields) => launchText({ launcher: { kind: 'builtin', ...fields } });
+
+test('a missing seed comes back at the next start, and an edited one stays', async () => {
+  const local = await config.get.query({ kind: 'launch', id: 'local' });
+  expect(local.text).toContain('"kind": "builtin"');
+  await config.save.mutate({ ...local, text: launchText({}) });
+  rmSync(join(hub.dataDir, 'configs/worker'), { recursive: true });
+  expect((await config.list.query()).worker).toEqual([]);
+  await hub.stop();
+  await hub.start();
+  expect(await config.list.query()).toEqual({ launch: ['docker', 'local'], worker: ['default'] });
+  expect((await config.get.query(local)).text).toBe(launchText({}));
+});
+
+test("the deployment templates carry this hub's settings, and the default ones do not", async () => {
+  const template = async (kind, source) => parse((await config.template.query({ kind, source })).text);
+  expect(await template('launch', 'deployment')).toMatchObject({
+    launcher: { command: ['mine'] },
+    worker: { threads: 3 },
+  });
+  expect(await template('worker', 'deployment')).toMatchObject({
+    driver_model: 'mock',
+    worker: { max_exchanges: 7 },
+    client: { endpoint: '{{hub.events_endpoint}}' },
+    persistence: { directory: '{{session.directory}}' },
+  });
+  expect(await template('worker', 'default')).toMatchObject({
+    driver_model: 'deepseek',
+    worker: { max_exchanges: 512 },
+    hub_remote_call: { endpoint: '{{hub.tools_endpoint}}' },
+  });
+});
+
+test('of two editors who start from one revision, the second is refused and the first loses nothing', async () => {
+  const file = await config.save.mutate({ kind: 'launch', id: 'shared', text: launchText({}), revision: null });
+  const first = await config.save.mutate({ ...file, text: `// first\n${file.text}` });
+  const changes = [
+    config.save.mutate({ ...file, text: `// second\n${file.text}` }),
+    config.rename.mutate({ ...file, newId: 'other' }),
+    config.delete.mutate(file),
+    config.save.mutate({ ...first, text: '{' }),
+  ];
+  const codes = (await Promise.allSettled(changes)).map(({ reason }) => reason.data.code);
+  expect(codes).toEqual(['CONFLICT', 'CONFLICT', 'CONFLICT', 'BAD_REQUEST']);
+  expect(await config.get.query(file)).toEqual(first);
+  expect(statSync(join(hub.dataDir, 'configs/launch/shared.jsonc')).mode & 0o777).toBe(0o600);
+});
+
+test.each(Object.entries(JSONC_STYLES))(
+  'a launch file with %s is kept verbatim and means the same',
+  async (name, restyle) => {
+    const text = restyle(launchText({ endpoints: { events: 'wss://edge.test/a' } }));
+    const file = await config.save.mutate({ kind: 'launch', id: name.replace(/\W/g, '-'), text, revision: null });
+    expect(file.text).toBe(text);
+    expect((await config.preview.query({ launch: text })).endpoints.events).toBe(
+      'wss://edge.test/a/agent/SESSION_ID/events?token=SESSION_TOKEN',
+    );
+  },
+);
+
+test.each([
+  ['launch', '', 1, 'launcher'],
+  ['launch', launchText({ workers: {} }), 5, 'unknown key "workers"; did you mean "worker"?'],
+  ['launch', withLauncher({ kind: 'simplex-worker' }), 1, 'worker.bin: must name the worker executable'],
+  ['launch', withLauncher({ pidFile: 'w.pid' }), 4, 'must be absolute'],
+  ['launch', withLauncher({ dockerManagementEnv: ['A', 'A'] }), 4, 'must not repeat a name'],
+  ['launch', launchText({ worker: { connectHost: 'a:1' } }), 6, 'must be a bare host name'],
+  ['launch', launchText({ endpoints: { tools: 'ws://a.test/?b' } }), 6, 'without credentials, query or fragment'],
+  ['worker', '- a list', 1, 'expected object'],
+  ['worker', ORIGINAL_WORKER.replace('driver_model: YOUR_P', 'driver_model: YOUR_'), 8, 'not one of: YOUR_PROVIDER'],
+  ['worker', ORIGINAL_WORKER.replace('YOUR_MODEL', '""'), 4, 'must name a model'],
+  ['worker', ORIGINAL_WORKER.replace('"{{hub.events_endpoint}}"', '{{hub.events_endpoint}}'), 10, 'with the quotes'],
+  ['worker', ORIGINAL_WORKER.replace('hub.confirm_', 'hub.events_'), 13, 'must be "{{hub.confirm_endpoint}}"'],
+  ['worker', ORIGINAL_WORKER.replace('state: state', 'state: ../state'), 19, 'relative path'],
+  ['worker', ORIGINAL_WORKER.replace('  state:', '\tstate:'), 19, 'Tabs are not allowed'],
+  ['worker', `${ORIGINAL_WORKER}client: {}`, 20, 'keys must be unique'],
+  ['worker', `${ORIGINAL_WORKER}extra: *nowhere`, 20, 'Unresolved alias'],
+  ['worker', `${ORIGINAL_WORKER}extra: &self [*self]`, 1, 'contains itself'],
+  ['worker', `${ORIGINAL_WORKER}a: &a 1\nb: [${'*a, '.repeat(101)}]`, 1, 'alias count'],
+])('an invalid %s file is explained with its line (%#)', async (kind, text, line, message) => {
+  const { valid, problems } = await config.validate.query({ kind, text });
+  expect([valid, problems[0]]).toEqual([
+    false,
+    { line, column: expect.any(Number), message: expect.stringContaining(message) },
+  ]);
+});
+
+test("the original hub's seeded files are valid, and its local launch runs simplex", async () => {
+  const dataDir = tempDir();
+  const simplex = writeEcho(join(tempDir(), 'simplex'));
+  writeFile(join(dataDir, 'configs/launch/local.jsonc'), JSON.stringify(ORIGINAL_LOCAL));
+  writeFile(join(dataDir, 'configs/worker/default.yaml'), ORIGINAL_WORKER);
+  await using old = await startHub({ dataDir, env: { PATH: `${join(simplex, '..')}:${process.env.PATH}` } });
+  expect((await config.validate.query({ kind: 'launch', text: JSON.stringify(ORIGINAL_DOCKER) })).problems).toEqual([]);
+  await old.api.session.create.mutate({ id: 's', spec: { launchConfig: 'local', workerConfig: 'default' } });
+  await old.api.session.start.mutate({ id: 's' });
+  expect((await printed(old, 's')).slice(1).join(' ')).toBe(
+    `run --config ${inSession(old, 's', 'config/config.yaml')} --session s --threads 1`,
+  );
+});
+
+test('a session keeps its own copies, and another pair replaces those and nothing else', async () => {
+  const save = (kind, id, text) => config.save.mutate({ kind, id, text, revision: null });
+  const launch = await save('launch', 'one', launchText({}));
+  const worker = await save('worker', 'one', ORIGINAL_WORKER);
+  await hub.api.session.create.mutate({ id: 's', spec: { launchConfig: 'one', workerConfig: 'one' } });
+  await config.delete.mutate(worker);
+  const read = (name) => readFileSync(inSession(hub, 's', name), 'utf8');
+  expect(read('config/config.yaml')).toBe(ORIGINAL_WORKER);
+  expect(JSON.parse(read('config/source.json'))).toEqual({
+    ...{ launchConfig: 'one', launchRevision: launch.revision },
+    ...{ workerConfig: 'one', workerRevision: worker.revision },
+  });
+
+  const kept = ['state/state.json', 'memory/1/state.md', 'plan.json', 'config/notes.txt'];
+  for (const name of kept) writeFile(inSession(hub, 's', name), name);
+  writeFile(join(hub.dataDir, 'configs/worker/spoiled.yaml'), 'a: [');
+  const apply = (workerConfig) =>
+    hub.api.session.applyConfigs.mutate({ id: 's', launchConfig: 'docker', workerConfig });
+  await expect(apply('spoiled')).rejects.toThrow('configs/worker/spoiled.yaml:1:');
+  expect(read('config/launch.jsonc')).toBe(launch.text);
+
+  await apply('default');
+  expect(read('config/launch.jsonc')).toContain('"docker", "run"');
+  expect(kept.map(read)).toEqual(kept);
+  expect(readdirSync(inSession(hub, 's')).filter((name) => name.startsWith('config'))).toEqual(['config']);
+});
+
+test('a selection that fails leaves no session and no folder', async () => {
+  const spec = { launchConfig: 'local', workerConfig: 'absent' };
+  await expect(hub.api.session.create.mutate({ id: 'none', spec })).rejects.toThrow('no worker configuration "absent"');
+  expect(existsSync(inSession(hub, 'none'))).toBe(false);
+  await expect(hub.api.session.get.query({ id: 'none' })).rejects.toThrow('no session');
+});

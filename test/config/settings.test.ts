@@ -1,0 +1,79 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { loadSettings } from '../../src/config/settings.ts';
+import { inSession, printed, writeEcho, writeFile } from '../launch/support.ts';
+import { run } from '../support/binary.ts';
+import { startHub } from '../support/hub.ts';
+import { tempDir } from '../support/temp.ts';
+import { originalSettings } from './original-files.ts';
+import { JSONC_STYLES } from './styles.ts';
+
+function load(text, flags = {}) {
+  const directory = tempDir('réglages ');
+  const config = writeFile(join(directory, 'hub.config.jsonc'), text);
+  return { directory, settings: loadSettings({ config, ...flags }, '/cwd') };
+}
+
+test('the file that the original hub saves, with every key resolved, runs a hub as it ran that one', async () => {
+  const dataDir = tempDir();
+  const bin = writeEcho(join(dataDir, 'build/bin/simplex_worker'));
+  const text = JSON.stringify(originalSettings({ dataDir, bin }), null, 2);
+  const path = writeFile(join(dataDir, 'hub.config.jsonc'), text);
+  await using hub = await startHub({ dataDir });
+  expect(hub.token).toBe('');
+  await hub.api.session.create.mutate({ id: 's' });
+  await hub.api.session.start.mutate({ id: 's' });
+  expect((await printed(hub, 's')).slice(1, 3)).toEqual(['--config', inSession(hub, 's', 'config/config.yaml')]);
+  expect(readFileSync(inSession(hub, 's', 'config/config.yaml'), 'utf8')).toContain('timeout_ms: 120000');
+  expect(readFileSync(path, 'utf8')).toBe(text);
+});
+
+test.each(Object.entries(JSONC_STYLES))('settings saved with %s mean the same', (_, restyle) => {
+  const given = {
+    dataDir: '/srv/dätä',
+    publicUrl: 'https://a.test//x',
+    launcher: { args: ['/* not */ a // comment'] },
+  };
+  expect(load(restyle(JSON.stringify(given, null, 2))).settings).toMatchObject(given);
+});
+
+test("a file's paths start at its folder, and a flag's at the working directory", () => {
+  const text = '{"dataDir": "data", "worker": {"bin": "bin/w"}, "launcher": {"cwd": ".", "pidFile": "w.pid"}}';
+  const { directory, settings } = load(text);
+  expect(settings).toMatchObject({
+    dataDir: join(directory, 'data'),
+    worker: { bin: join(directory, 'bin/w') },
+    launcher: { kind: 'simplex-worker', cwd: directory, pidFile: join(directory, 'w.pid') },
+  });
+  expect(load('{"launcher": {"kind": "builtin"}}', { dataDir: 'd', workerBin: 'w' }).settings).toMatchObject({
+    dataDir: '/cwd/d',
+    worker: { bin: '/cwd/w' },
+    launcher: { kind: 'simplex-worker' },
+  });
+});
+
+test('objects merge over the defaults, and arrays replace them', () => {
+  const { settings } = load('{"providerProfiles": {"deepseek": {"model": "x"}}, "worker": {"args": ["a"]}}');
+  expect(settings.providerProfiles.deepseek).toMatchObject({ model: 'x', endpoint: { base_url: expect.any(String) } });
+  expect(settings.worker).toMatchObject({ args: ['a'], threads: 1 });
+});
+
+test.each([
+  ['{\n  "listen": {"prot": 1}\n}', ':2:14: unknown key "listen.prot"; did you mean "listen.port"?'],
+  ['{\n  "listen": {"port": "80"}\n}', ':2:14: listen.port: expected number'],
+  ['{\n  "dataDir": "a"\n  "mock": {}\n}', ':3:3: comma expected'],
+  ['{"mock": {},\n "mock": {}}', ':2:2: key "mock" is given twice'],
+  ['{"worker": {"confirmationTimeoutMs": 15000}}', 'must be above limits.confirmIdentityHoldMs'],
+  ['{"launcher": {"kind": "command"}}', 'launcher.command: must name a program'],
+  ['['.repeat(100_000), 'nested too deeply'],
+])('a mistake is named with its place (%#)', (text, message) => {
+  expect(() => load(text)).toThrow(message);
+});
+
+test('a refused file stops the hub before it makes a data directory', async () => {
+  const config = writeFile(join(tempDir(), 'hub.jsonc'), '{"dataDir": "data", "limts": {}}');
+  const { code, stderr } = await run(['-c', config, '--listen', '127.0.0.1:0']);
+  expect([code, stderr]).toEqual([1, `simplex-hub: ${config}:1:21: unknown key "limts"; did you mean "limits"?\n`]);
+  expect(existsSync(join(config, '../data'))).toBe(false);
+});

@@ -1,11 +1,12 @@
 import Bell from 'lucide-solid/icons/bell';
+import KeyRound from 'lucide-solid/icons/key-round';
 import LogOut from 'lucide-solid/icons/log-out';
 import PanelRight from 'lucide-solid/icons/panel-right';
 import Plus from 'lucide-solid/icons/plus';
 import SunMoon from 'lucide-solid/icons/sun-moon';
 import type { Session } from '../../protocol/session.ts';
 import type { Panel } from '../app/context.ts';
-import { NewSessionDialog } from '../app/dialogs.ts';
+import { KeyDialog, NewSessionDialog } from '../app/dialogs.ts';
 import { PAGES } from '../app/pages.ts';
 import { navigate, sessionHref } from '../app/route.ts';
 import { THEMES } from '../app/theme.ts';
@@ -62,6 +63,9 @@ const SOURCES: Source[] = [
       run: () => theme.choose(value),
     })),
   ({ notifications }) => [{ label: notifications.toggleLabel(), icon: Bell, run: notifications.toggle }],
+  ({ hub, showDialog }) => [
+    { label: 'Set a provider key…', icon: KeyRound, blocked: hub.offline(), run: () => showDialog(KeyDialog) },
+  ],
   ({ hub, signOut }) => (hub.token ? [{ label: 'Sign out', icon: LogOut, run: signOut }] : []),
 ];
 

@@ -17,7 +17,7 @@ export function SessionList(): JSX.Element {
   const [filter, setFilter] = createSignal('');
   const [limit, setLimit] = createSignal(PAGE_ROWS);
   const matching = createMemo(() =>
-    filter().trim() ? hub.sessions.filter((session) => matchesFilter(session, filter())) : [...hub.sessions],
+    filter().trim() ? hub.sessions.filter((session) => matchesFilter(session, filter())) : hub.sessions,
   );
   const depths = createMemo(() => nest(matching()));
 

@@ -15,7 +15,7 @@ import { Empty } from '../ui/Empty.tsx';
 import { Guard } from '../ui/Guard.tsx';
 import { SessionMenu } from './SessionMenu.tsx';
 import { STATE_LOOKS, StateIcon } from './StateIcon.tsx';
-import { STATE_LABELS, sessionKey, sessionState } from './status.ts';
+import { STATE_LABELS, sessionState } from './status.ts';
 import { viewsFor } from './views.ts';
 import '../ui/forms.css';
 
@@ -39,11 +39,7 @@ export function SessionPage(): JSX.Element {
         </>
       }
     >
-      {(found) => (
-        <Show when={sessionKey(found)} keyed>
-          {(_key) => <OpenSession session={found} />}
-        </Show>
-      )}
+      {(found) => <OpenSession session={found} />}
     </Show>
   );
 }

@@ -36,8 +36,8 @@ function readWord(word: CommandArgument): string {
 export async function splitCommand(line: string): Promise<string[]> {
   const { commands, errors } = (await import('unbash')).parse(line);
   if (errors?.[0]) refuse(`cannot be read: ${errors[0].message}`);
-  const command = commands[0]?.command ?? refuse('is empty');
-  if (commands.length > 1 || command.type !== 'Command' || command.redirects.length > 0) {
+  const { command, background } = commands[0] ?? refuse('is empty');
+  if (commands.length > 1 || background || command.type !== 'Command' || command.redirects.length > 0) {
     refuse("must be one program with its arguments; for a pipe, list or redirection use sh -c '...'");
   }
   if (!command.name || command.prefix.length > 0)

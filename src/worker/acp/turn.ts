@@ -101,7 +101,6 @@ export class Turn implements Listener {
         this.#say('reasoning', update);
         break;
       case 'tool_call':
-        this.#ended.delete(update.toolCallId);
         this.#change(update);
         break;
       case 'tool_call_update':
@@ -141,6 +140,7 @@ export class Turn implements Listener {
       closed: new AbortController(),
     };
     this.#open.set(update.toolCallId, call);
+    this.#ended.delete(update.toolCallId);
     if (this.#open.size > MAX_OPEN_CALLS) throw new Error(`has over ${MAX_OPEN_CALLS} tool calls open at once`);
     return call;
   }

@@ -65,3 +65,17 @@ test.each([
 ])('the line %j is refused, since only a shell could run it', (line) =>
   expect(splitCommand(line)).rejects.toThrow("the agent's command"),
 );
+
+test("a command prefix given to --allow or --deny covers the agent's shell", async () => {
+  const flags = ['--acp', lineOf(scriptedAgent().command), '--allow', 'git', '--deny', 'git push', '--json'];
+  const prompt = `for (const command of ['git log', 'git push']) await ask(command, {kind: 'execute', rawInput: {command}})`;
+  const { stdout } = await run(['run', ...flags, prompt]);
+  const entries = stdout
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  expect(entries.filter(({ decision }) => decision)).toMatchObject([
+    { decision: 'approved', decidedBy: { by: 'rule' } },
+    { decision: 'denied', decidedBy: { by: 'rule' } },
+  ]);
+});

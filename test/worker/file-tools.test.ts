@@ -155,3 +155,20 @@ test('reading outside the workspace or in the data directory needs confirmation,
   hub.decide = () => 'approved';
   expect((await bench.useOne(read('../outside'))).text).toBe('private');
 });
+
+test('a listing that is cut short still shows everything at the top of the folder', async () => {
+  const many = Array.from({ length: 1001 }, (_, index) => [`assets/${index}`, '']);
+  const files = { ...Object.fromEntries(many), 'src/a.ts': '', 'z.md': '', 'out/x': '', '.gitignore': 'out' };
+  const bench = await startBench({ files });
+  expect(await bench.useOne(call('list_files'))).toMatchObject({
+    output_truncated: 'true',
+    top_level: '.gitignore\nassets/\nsrc/\nz.md\n',
+  });
+});
+
+test('a path that starts with ~ is refused, instead of making a folder of that name', async () => {
+  const bench = await startBench();
+  const [result] = await bench.use(call('write_file', { path: '~/.profile', content: 'x' }));
+  expect(result.extras?.error).toEqual({ stage: 'argument_parse', message: expect.stringContaining('~') });
+  expect(bench.hub.confirmations).toEqual([]);
+});

@@ -123,3 +123,21 @@ test.each([
   expect((await bench.worker.exited).code).toBe(code);
   await until(() => !pids.some(isRunning), 'the children to end');
 });
+
+test('a key that is also in a variable of another name stays out of commands', async () => {
+  const key = 'fw-0123456789abcdef';
+  const env = { MODEL_API_KEY: key, MY_PROVIDER: key, MY_HEADER: `Bearer ${key}`, MY_OTHER: 'kept' };
+  const bench = await startBench({ env });
+  expect((await bench.useOne(command('env | grep ^MY_'))).stdout).toBe('MY_OTHER=kept\n');
+});
+
+test('a program is looked for on the PATH that its call sets', async () => {
+  const bench = await startBench({ files: { 'venv/uname': '#!/bin/sh\necho own' } });
+  await bench.use(command('chmod +x venv/uname'));
+  const input = {
+    executable: 'uname',
+    environment: [`PATH=${bench.workspace}/venv`],
+    expected_runtime_milliseconds: 60_000,
+  };
+  expect((await bench.useOne(call('spawn_process', input))).stdout).toBe('own\n');
+});

@@ -246,3 +246,40 @@ test('modality_assist shows images to the second provider and returns its answer
   expect(body).not.toHaveProperty('tools');
   expect(body.messages[1].content[1].image_url.url).toBe(`data:image/png;base64,${btoa('png')}`);
 });
+
+test('a call with empty or broken arguments does not swallow the next one', async () => {
+  const { hub, provider } = await startBench({ files: { a: 'first' } });
+  for (const [first, second, text] of [
+    [{ index: 0, id: 'x' }, { index: 0, id: 'y' }, ''],
+    [{}, {}, ''],
+    [{ index: 0, id: 'x' }, { index: 0, id: 'y' }, '{"path": oops'],
+  ]) {
+    const chunks = [piece(first, 'list_files', text), piece(second, 'read_text', A)];
+    provider.script.push(events(...chunks, delta({}, 'tool_calls'), DONE), 'ok');
+    const { results } = await hub.run();
+    expect(results.map(({ query }) => query.name)).toEqual(['list_files', 'read_text']);
+    expect(fieldsOf(results[1]).text).toBe('first');
+  }
+});
+
+test('content that comes as a list of parts is read, with its thoughts apart', async () => {
+  const thought = { type: 'thinking', thinking: [{ type: 'text', text: 'Hm.' }] };
+  const chunks = [delta({ content: [thought, { type: 'text', text: 'It is ' }] }), delta({ content: 'five.' }, 'stop')];
+  const { hub } = await startBench({ script: [events(...chunks, DONE)] });
+  expect((await hub.run()).data('model_response')).toMatchObject([
+    { content: [{ raw: 'It is five.' }], reasoning: { raw: 'Hm.' } },
+  ]);
+});
+
+test('a 404 names the address that was asked, without its query', async () => {
+  const model = { endpoint: { request_path: '/wrong/path?key=hidden' } };
+  const { hub, provider } = await startBench({ model, script: [status(404, 'Not Found')] });
+  const { error } = await hub.run();
+  expect(error).toContain(`${provider.url}/wrong/path`);
+  expect(error).not.toContain('hidden');
+});
+
+test('a key that is refused with status 400 gets the advice about keys', async () => {
+  const { hub } = await startBench({ script: [status(400, 'API key not valid. Please pass a valid API key.')] });
+  expect((await hub.run()).error).toContain('Check the API key');
+});

@@ -15,7 +15,13 @@ function isComplete({ text }: Draft): boolean {
 /** Joins `tool_calls` deltas into calls, whether a provider numbers them, names them by ID, repeats or omits both. */
 export class CallAssembler {
   readonly #drafts: Draft[] = [];
+  readonly #tools: string[];
   #latest: Draft | undefined;
+
+  /** `tools` names those on offer, which tells a whole name from the first piece of one. */
+  constructor(tools: string[]) {
+    this.#tools = tools;
+  }
 
   add(delta: JsonObject): void {
     const id = asString(delta.id);
@@ -24,6 +30,7 @@ export class CallAssembler {
     const text = isObject(given) ? JSON.stringify(given) : asString(given);
 
     let draft = this.#find(delta.index, id);
+    if (draft && name !== '' && name !== draft.name && this.#tools.includes(draft.name)) draft = undefined;
     if (draft && name !== '' && isComplete(draft)) {
       // A name after finished arguments either restates the call, or starts one that shares its index or ID.
       const sameCall = name === draft.name && (id === draft.id || id === '');

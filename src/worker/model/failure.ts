@@ -14,6 +14,8 @@ export class ModelError extends Error {
   }
 }
 
+/** Gemini and xAI refuse a key with status 400. */
+const BAD_KEY = /API key not valid|(incorrect|invalid) API key/i;
 const TOO_LONG =
   /context[ _](length|window|size|limit)|maximum context|too many tokens|(prompt|input) is too long|token limit/i;
 const TOO_LONG_ADVICE =
@@ -32,22 +34,25 @@ function quoted(detail: string): string {
 
 export function httpFailure(
   provider: string,
-  reply: { status: number; headers: Headers | undefined; detail: string; code: unknown },
+  reply: { url: URL; status: number; headers: Headers | undefined; detail: string; code: unknown },
 ): ModelError {
-  const { status, detail, code } = reply;
+  const { url, status, detail, code } = reply;
   const said = `Provider "${provider}" answered HTTP ${status}: ${quoted(detail)}.`;
   if (status === 408 || status === 429 || status >= 500) {
     if (reply.headers?.get('x-should-retry') === 'false') return new ModelError('final', said);
     return new ModelError('transient', said, retryAfterMs(reply.headers));
   }
-  if (status === 401 || status === 403) {
+  if (status === 401 || status === 403 || BAD_KEY.test(detail)) {
     const where = `the API key (providers.${provider}.endpoint.auth.api_key, or the variable it names, such as MODEL_API_KEY)`;
     return new ModelError('final', `${said} Check ${where}, then restart the worker.`);
   }
   if (status === 413 || TOO_LONG.test(`${asString(code)} ${detail}`)) {
     return new ModelError('refused', `${said} ${TOO_LONG_ADVICE}`);
   }
-  if (status === 404 || status < 400) return new ModelError('final', `${said} Check the base URL and the model name.`);
+  if (status === 404 || status < 400) {
+    const advice = `Check the base URL and the model name; the request went to ${url.origin}${url.pathname}`;
+    return new ModelError('final', `${said} ${advice}`);
+  }
   return new ModelError(status === 400 || status === 422 ? 'refused' : 'final', said);
 }
 

@@ -58,9 +58,17 @@ export class Provider {
     const { requestCompletion } = await import('./request.ts');
     const { max_attempts, initial_backoff_ms, max_backoff_ms } = this.#endpoint.settings.retry;
     const body = this.#body(messages, tools);
+    const toolNames = tools?.map(({ name }) => name) ?? [];
     for (let attempt = 1; ; attempt += 1) {
       try {
-        return await requestCompletion({ endpoint: this.#endpoint, body, signal, onDelta, redact: this.#redact });
+        return await requestCompletion({
+          endpoint: this.#endpoint,
+          body,
+          toolNames,
+          signal,
+          onDelta,
+          redact: this.#redact,
+        });
       } catch (error) {
         if (!(error instanceof ModelError)) throw error;
         const message = this.#redact(error.message);

@@ -29,6 +29,7 @@ function metered(response: Response, onBytes: (total: number) => void): Response
 export async function requestCompletion(options: {
   endpoint: Endpoint;
   body: JsonObject;
+  toolNames: string[];
   signal: AbortSignal;
   onDelta(delta: ModelDelta): void;
   redact(text: string): string;
@@ -69,7 +70,7 @@ export async function requestCompletion(options: {
       if (error) throw streamFailure(options.redact(asString(asObject(error).message) || JSON.stringify(error)));
       throw new ModelError('final', `Provider "${name}" did not answer with an event stream. Check the base URL.`);
     }
-    const reader = new ResponseReader();
+    const reader = new ResponseReader(options.toolNames);
     for await (const { event, data } of _iterSSEMessages(response, attempt)) {
       if (data.trim() === '[DONE]') return reader.finish();
       const chunk = asObject(parseJson(data));
@@ -81,7 +82,7 @@ export async function requestCompletion(options: {
     if (error instanceof ModelError) throw error;
     if (error instanceof APIError && error.status) {
       const detail = options.redact(error.message.replace(/^\d+ /, ''));
-      throw httpFailure(name, { status: error.status, headers: error.headers, detail, code: error.code });
+      throw httpFailure(name, { url, status: error.status, headers: error.headers, detail, code: error.code });
     }
     const cause = error instanceof Error && error.cause ? error.cause : error;
     throw new ModelError('transient', `The connection to ${url.origin} failed: ${errorMessage(cause)}`);

@@ -21,15 +21,29 @@ function readUsage(usage: JsonObject): Cost | undefined {
   return { prompt, generated, cache_hit: typeof cached === 'number' ? cached : 0 };
 }
 
+/** Mistral sends a list of parts where others send a string. */
+function textOf(content: unknown): string {
+  return (
+    asString(content) ||
+    asArray(content)
+      .map((part) => asString(asObject(part).text))
+      .join('')
+  );
+}
+
 /** Folds the chunks of one streamed completion into a response. Throws `ModelError` for one that failed. */
 export class ResponseReader {
-  readonly #calls = new CallAssembler();
+  readonly #calls: CallAssembler;
   readonly #details: JsonObject[] = [];
   #text = '';
   #reasoning = '';
   #echoReasoning = false;
   #ending = '';
   #cost: Cost | undefined;
+
+  constructor(tools: string[]) {
+    this.#calls = new CallAssembler(tools);
+  }
 
   /** Returns the text that this chunk adds. */
   add(chunk: JsonObject): ModelDelta {
@@ -42,8 +56,11 @@ export class ResponseReader {
     const delta = asObject(choice.delta);
     for (const call of asArray(delta.tool_calls)) this.#calls.add(asObject(call));
     for (const detail of asArray(delta.reasoning_details)) this.#addDetail(asObject(detail));
-    const text = asString(delta.content) + asString(delta.refusal);
-    const reasoning = asString(delta.reasoning_content) || asString(delta.reasoning);
+    const thoughts = asArray(delta.content)
+      .map((part) => textOf(asObject(part).thinking))
+      .join('');
+    const text = textOf(delta.content) + asString(delta.refusal);
+    const reasoning = asString(delta.reasoning_content) || asString(delta.reasoning) || thoughts;
     this.#echoReasoning ||= asString(delta.reasoning_content) !== '';
     this.#text += text;
     this.#reasoning += reasoning;

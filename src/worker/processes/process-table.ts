@@ -56,14 +56,16 @@ export class ProcessTable {
     const given = launch.environment.map((entry) => entry.split(/=(.*)/s, 2));
     // A top-level bash takes a socket on its input for a remote login and reads ~/.bashrc, which may export keys.
     const inherited = launch.inherit_environment && { ...this.#environment, ...this.#reaper.mark, SHLVL: '2' };
+    const env: Environment = { ...inherited, ...Object.fromEntries(given) };
+    const program = Bun.which(executable, { cwd: working_directory || '.', PATH: env.PATH ?? process.env.PATH });
     const output = { stdout: new OutputPipe(), stderr: new OutputPipe() };
     let child: ChildProcess;
     try {
       child = this.#reaper.adopt(() =>
-        spawn(Bun.which(executable, { cwd: working_directory || '.' }) ?? executable, launch.arguments, {
+        spawn(program ?? executable, launch.arguments, {
           argv0: executable,
           cwd: working_directory || undefined,
-          env: { ...inherited, ...Object.fromEntries(given) },
+          env,
           stdio: ['pipe', output.stdout.writeEnd, output.stderr.writeEnd],
           detached: true,
         }),

@@ -10,6 +10,7 @@ export type Secrets = {
   redact(text: string, minLength?: number): string;
 };
 
+const MIN_KEY_LENGTH = 12;
 const REFERENCE = /\$(?:\$|\{([^}]*)(\}?))/g;
 
 const WELL_KNOWN_KEYS = [
@@ -36,7 +37,7 @@ function without(environment: Environment, names: string[]): Environment {
 
 function redactor(keys: (string | undefined)[]): Secrets['redact'] {
   const values = keys.map((value = '') => value.trim()).sort((a, b) => b.length - a.length);
-  return (text, minLength = 12) =>
+  return (text, minLength = MIN_KEY_LENGTH) =>
     values.reduce((rest, value) => (value.length < minLength ? rest : rest.replaceAll(value, '[redacted]')), text);
 }
 
@@ -74,8 +75,11 @@ export function collectSecrets(providers: ProviderSettings[], environment: Envir
     ...credentials.flatMap((text) => [...text.matchAll(REFERENCE)].map((match) => match[1] ?? '')),
   ];
   const literals = credentials.filter((text) => !text.includes('${')).map((text) => expandVariables(text, {}));
-  return {
-    commandEnvironment: without(environment, [...names, ...HUB_VARIABLES]),
-    redact: redactor([...names.map((name) => environment[name]), ...literals]),
-  };
+  const keys = [...names.map((name) => environment[name]?.trim() ?? ''), ...literals];
+  // As after `MODEL_API_KEY=$MY_PROVIDER_KEY simplex-hub run`.
+  const copies = Object.keys(environment).filter((name) => {
+    const value = environment[name]?.trim().replace(/^Bearer /i, '') ?? '';
+    return value.length >= MIN_KEY_LENGTH && keys.includes(value);
+  });
+  return { commandEnvironment: without(environment, [...names, ...copies, ...HUB_VARIABLES]), redact: redactor(keys) };
 }

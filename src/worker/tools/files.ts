@@ -8,7 +8,9 @@ export const MAX_OUTPUT_BYTES = 64 * 1024;
 
 /** A string that the operating system can take. */
 export const osString = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL character');
-export const pathSchema = osString.min(1);
+export const pathSchema = osString
+  .min(1)
+  .refine((path) => !/^~(\/|$)/.test(path), 'must be written in full: "~" is not expanded');
 
 /** Refuses pipes and devices, whose reading might never end. */
 export async function readRegularFile(path: string, maxBytes: number = MAX_FILE_BYTES): Promise<Buffer> {

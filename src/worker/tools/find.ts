@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { clipBytes } from '../../../protocol/text.ts';
-import { formatToolText } from '../../../protocol/tool-text.ts';
+import { formatToolText, type ToolBlock } from '../../../protocol/tool-text.ts';
 import { MAX_OUTPUT_BYTES, pathSchema, readRegularFile } from './files.ts';
 import { defineTool, type Tool } from './tool.ts';
 import { type Found, walk } from './walk.ts';
@@ -49,10 +49,14 @@ class Listing {
     }
   }
 
-  format(name: string, fields: Record<string, unknown>): string {
+  block(name: string): ToolBlock {
+    return { name, body: this.lines.join(''), truncated: this.truncated };
+  }
+
+  format(name: string, fields: Record<string, unknown>, ...before: ToolBlock[]): string {
     const { truncated } = this;
     const hint = truncated ? 'There is more. Narrow the path or the pattern.' : undefined;
-    const blocks = [{ name, body: this.lines.join(''), truncated }];
+    const blocks = [...before, this.block(name)];
     return formatToolText({ fields: { ...fields, output_truncated: truncated, hint }, blocks });
   }
 }
@@ -79,7 +83,12 @@ export function findTools(workspace: Workspace): Tool[] {
       async run({ path, pattern }, { signal }) {
         const listing = new Listing(MAX_FILES, signal);
         for await (const file of listing.files(path, pattern, workspace)) listing.add(file.shown);
-        return listing.format('files', { path, file_count: listing.lines.length });
+        const fields = { path, file_count: listing.lines.length };
+        if (!listing.truncated || pattern) return listing.format('files', fields);
+        // The first files in name order say little about a large tree, and nothing of where else to look.
+        const top = new Listing(MAX_FILES, signal);
+        for await (const entry of walk(path, workspace, true)) top.add(entry.shown);
+        return listing.format('files', fields, top.block('top_level'));
       },
     }),
     defineTool({

@@ -63,7 +63,8 @@ export function processTools(table: ProcessTable): Tool[] {
         expected_runtime_milliseconds: milliseconds.default(3000).describe(WAIT),
       }),
       run({ command, ...input }, { signal }) {
-        const [executable = '', ...flags] = Bun.which('bash') ? ['bash', '--norc'] : ['/bin/sh'];
+        const bash = Bun.which('bash');
+        const [executable = '', ...flags] = bash ? [bash, '--norc'] : ['/bin/sh'];
         const description = clipBytes(command, 200);
         return launch(table, { ...input, executable, arguments: [...flags, '-c', command], description }, signal);
       },

@@ -42,9 +42,10 @@ async function rulesAbove(directory: string, workspace: Workspace): Promise<Rule
 
 /**
  * The files at or under `path` in name order, without what Git ignores. It follows no link below `path`, and enters
- * private places only from inside one, so confirming `path` covers all that it yields.
+ * private places only from inside one, so confirming `path` covers all that it yields. With `shallow` it yields the
+ * folders in `path` instead of entering them.
  */
-export async function* walk(path: string, workspace: Workspace): AsyncGenerator<Found> {
+export async function* walk(path: string, workspace: Workspace, shallow = false): AsyncGenerator<Found> {
   const root = realPath(path);
   const stats = await stat(root).catch(() => null);
   if (!stats) throw new Error(`${path} does not exist`);
@@ -61,8 +62,9 @@ export async function* walk(path: string, workspace: Workspace): AsyncGenerator<
       const real = join(directory, entry.name);
       if (NEVER_ENTERED.includes(entry.name) || (skipsPrivate && workspace.isPrivate(real))) continue;
       if (isIgnored(rules, real, entry.isDirectory())) continue;
-      if (entry.isDirectory()) yield* visit(real, rules);
-      else if (entry.isFile()) yield { real, shown: join(path, relative(root, real)), inner: relative(root, real) };
+      const inner = relative(root, real) + (entry.isDirectory() ? '/' : '');
+      if (entry.isDirectory() && !shallow) yield* visit(real, rules);
+      else if (entry.isDirectory() || entry.isFile()) yield { real, shown: join(path, inner), inner };
     }
   }
   yield* visit(root, await rulesAbove(root, workspace));

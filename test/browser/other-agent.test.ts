@@ -6,7 +6,7 @@ import { expectAccessible, useBrowser } from '../support/browser.ts';
 import { startHub } from '../support/hub.ts';
 import { button, panelUrl, send } from '../support/panel.ts';
 import { tempDir } from '../support/temp.ts';
-import { scriptedAgent, WITH_MODELS } from './support/acp.ts';
+import { scriptedAgent, WITH_MODELS } from '../worker/support/acp.ts';
 
 const openPage = useBrowser();
 
@@ -28,7 +28,6 @@ test('the dialog offers the agents on PATH, and one of them works through an app
   const options = page.getByLabel('Program').getByRole('option');
   await expect.poll(() => options.allTextContents()).toEqual(['Codex: codex-acp', 'Custom command']);
   await expectAccessible(page);
-  await page.screenshot({ path: '/tmp/acp-try/1.png' }); //SHOT
   await button(page, 'Create and start').click();
 
   await send(
@@ -36,7 +35,6 @@ test('the dialog offers the agents on PATH, and one of them works through an app
     `const answer = await ask('c', {kind: 'execute', rawInput: {command: 'make all'}});
      change('c', {status: 'completed', content: text('built')}); say('Got ' + answer)`,
   );
-  await button(page, 'Approve').waitFor(); await page.screenshot({ path: '/tmp/acp-try/2.png' }); //SHOT
   await button(page, 'Approve').click();
   await page.getByText('Got allow_once').first().waitFor();
   await page.getByRole('button', { name: /small/ }).waitFor();
@@ -46,16 +44,15 @@ test('a custom command is split into words, and one that needs a shell is refuse
   await using hub = await startHub({ env: { PATH: tempDir() } });
   const page = await openAgentTab(hub);
   await page.getByText('is on the hub’s PATH').waitFor();
-  const field = page.getByRole('textbox', { name: 'Command' }).or(page.getByRole('combobox', { name: 'Command' }));
+  const field = page.getByLabel('Command', { exact: true });
   await field.fill('agent | tee log');
   await button(page, 'Create and start').click();
   await page.getByText('must be one program').waitFor();
-  await page.setViewportSize({width:390,height:844}); await page.emulateMedia({colorScheme:'dark'}); await page.screenshot({ path: '/tmp/acp-try/3.png' }); await page.setViewportSize({width:1440,height:900}); //SHOT
   expect(await hub.api.session.list.query()).toEqual([]);
 
   await field.fill(`"no such agent" --acp`);
   await button(page, 'Create and start').click();
+  await button(page, 'Error details').click();
   await page.getByText('"no such agent" was not found').first().waitFor();
-  await page.screenshot({ path: '/tmp/acp-try/4.png' }); //SHOT
   expect((await hub.api.session.list.query())[0].spec.acp).toEqual({ command: ['no such agent', '--acp'] });
 });

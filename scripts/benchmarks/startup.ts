@@ -24,7 +24,9 @@ function startOpencode(home: string): Promise<Server> {
     '--port',
     String(port),
   ];
-  return startServer(command, { path: '/global/health', cwd: home, env: { HOME: home, ...Object.fromEntries(off) } });
+  // Even with --pure it would fetch its plugin package.
+  const env = { HOME: home, npm_config_offline: 'true', ...Object.fromEntries(off) };
+  return startServer(command, { path: '/global/health', cwd: home, env });
 }
 
 export async function startup(): Promise<Comparison[]> {

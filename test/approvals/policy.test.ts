@@ -214,7 +214,7 @@ describe('suggestions', () => {
 
   test('a whole tool is suggested only if it runs nothing and is not reading outside the workspace', () => {
     expect(suggested(call('str_replace_edit', { path: 'a' }))).toEqual([{ tool: 'str_replace_edit' }]);
-    for (const name of ['send_process', 'read_text', 'run_command', 'bash'])
+    for (const name of ['send_process', 'read_text', 'run_command', 'bash', 'read', 'other'])
       expect(suggested(call(name, {}))).toEqual([]);
   });
 });

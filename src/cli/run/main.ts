@@ -67,7 +67,11 @@ async function runPrompt({ services }: Hub, job: Job, signal: AbortSignal): Prom
   const mode = job.flags.confirm ?? (job.terminal ? 'ask' : 'deny');
   await hub.session.create({ id, spec: job.spec });
   const { allow = [], deny = [] } = job.flags;
-  for (const rule of [...deny, ...allow]) services.rules.add(rule, { temporary: true });
+  for (const rule of [...deny, ...allow]) {
+    // A bare prefix means the shell, which another agent knows under another name.
+    const tool = job.spec.acp && rule.tool === 'run_command' ? 'bash' : rule.tool;
+    services.rules.add({ ...rule, tool }, { temporary: true });
+  }
   // Deny mode comes before allow rules, so with those the calls left over are denied as prompts instead.
   await hub.session.setConfirmMode({ id, mode: mode === 'deny' && allow.length > 0 ? 'ask' : mode });
   await hub.session.start({ id });

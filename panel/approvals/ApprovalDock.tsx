@@ -1,9 +1,10 @@
 import ChevronLeft from 'lucide-solid/icons/chevron-left';
 import ChevronRight from 'lucide-solid/icons/chevron-right';
 import { createMemo, createSignal, type JSX, Show } from 'solid-js';
+import { sessionName } from '../../protocol/session-name.ts';
 import { sessionHref } from '../app/route.ts';
 import { useHub } from '../hub/context.tsx';
-import { concerns, sessionName } from '../subagents/family.ts';
+import { concerns } from '../subagents/family.ts';
 import { IconButton } from '../ui/Button.tsx';
 import { onShortcut, shortcutLabel } from '../ui/keys.ts';
 import { ApprovalCard, focusCard } from './ApprovalCard.tsx';

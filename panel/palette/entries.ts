@@ -5,6 +5,7 @@ import PanelRight from 'lucide-solid/icons/panel-right';
 import Plus from 'lucide-solid/icons/plus';
 import SunMoon from 'lucide-solid/icons/sun-moon';
 import type { Session } from '../../protocol/session.ts';
+import { sessionName } from '../../protocol/session-name.ts';
 import type { Panel } from '../app/context.ts';
 import { KeyDialog, NewSessionDialog } from '../app/dialogs.ts';
 import { PAGES } from '../app/pages.ts';
@@ -13,7 +14,6 @@ import { THEMES } from '../app/theme.ts';
 import { actionsFor } from '../sessions/actions.tsx';
 import { STATE_LOOKS } from '../sessions/StateIcon.tsx';
 import { STATE_LABELS, sessionState } from '../sessions/status.ts';
-import { sessionName } from '../subagents/family.ts';
 import type { Choice } from '../ui/Choices.tsx';
 
 /** `open` is the session on screen, if any. */

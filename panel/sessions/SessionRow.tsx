@@ -1,8 +1,8 @@
 import { createMemo, type JSX, Show } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
+import { sessionName } from '../../protocol/session-name.ts';
 import { usePanel } from '../app/context.ts';
 import { sessionHref } from '../app/route.ts';
-import { sessionName } from '../subagents/family.ts';
 import { TerminalButton } from '../terminal/TerminalButton.tsx';
 import { folderName } from '../ui/words.ts';
 import { SessionMenu } from './SessionMenu.tsx';

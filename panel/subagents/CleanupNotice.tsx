@@ -1,5 +1,6 @@
 import { createEffect, type JSX, on } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
+import { sessionName } from '../../protocol/session-name.ts';
 import { usePanel } from '../app/context.ts';
 import { createQuery } from '../hub/query.ts';
 import { Button } from '../ui/Button.tsx';
@@ -7,7 +8,6 @@ import { FormModal } from '../ui/Modal.tsx';
 import { Notice } from '../ui/Notice.tsx';
 import { attempt } from '../ui/Toasts.tsx';
 import { createClock, formatSpan } from '../ui/time.ts';
-import { sessionName } from './family.ts';
 
 const REFRESH_MS = 2000;
 

@@ -2,13 +2,13 @@ import GitFork from 'lucide-solid/icons/git-fork';
 import Power from 'lucide-solid/icons/power';
 import { type JSX, Show } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
+import { sessionName } from '../../protocol/session-name.ts';
 import { usePanel } from '../app/context.ts';
 import { navigate, sessionHref } from '../app/route.ts';
 import { ConfirmSelector } from '../composer/Selectors.tsx';
 import { Button } from '../ui/Button.tsx';
 import { attempt } from '../ui/Toasts.tsx';
 import { CleanupNotice } from './CleanupNotice.tsx';
-import { sessionName } from './family.ts';
 import './subagents.css';
 
 /** Stands where the composer would: a subagent takes its work from its parent. */

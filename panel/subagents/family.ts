@@ -1,10 +1,6 @@
 import type { Approval } from '../../protocol/approvals.ts';
 import type { Session } from '../../protocol/session.ts';
-
-/** A subagent goes by the start of its UUID. */
-export function sessionName(id: string): string {
-  return id.replace(/^subagent-([0-9a-f]{8})-[0-9a-f-]{27}$/, 'Subagent $1');
-}
+import { sessionName } from '../../protocol/session-name.ts';
 
 /** Who is asking, from the outermost parent down. */
 export function familyPath({ family, sessionId }: Approval): string {

@@ -113,7 +113,7 @@ function isRoutine(row: Row): boolean {
 }
 
 function invitation(session: Session): string {
-  if (session.parent) return 'This subagent is waiting for a task from its parent.';
+  if (session.parent) return 'Its parent has not given this subagent a task.';
   if (session.connected) return 'Describe a task below. You will see each step here as the agent works.';
   return 'Once the worker is running, describe a task below.';
 }

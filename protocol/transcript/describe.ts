@@ -2,6 +2,7 @@
 import type { Decider } from '../approvals.ts';
 import { asArray, asObject, asString } from '../json.ts';
 import type { Session } from '../session.ts';
+import { sessionName } from '../session-name.ts';
 import type { Call } from '../worker-data.ts';
 import type { Confirmation, OutcomeRow, ToolRow } from './rows.ts';
 
@@ -59,7 +60,7 @@ export function describeCall(call: Call): { action: string; target: string } {
   }
   const [action, ...names] = known;
   const words = names.flatMap((name) => [
-    asString(values[name]),
+    name === 'subagent_id' ? sessionName(asString(values[name])) : asString(values[name]),
     ...asArray(values[name]).map(asString).map(quoteWord),
   ]);
   return { action, target: words.filter(Boolean).join(' ') };

@@ -1,6 +1,6 @@
 /** A fork copies what its parent was started with, whatever has been edited since. */
 import { basename, dirname, join, resolve } from 'node:path';
-import type { Document } from 'yaml';
+import { type Document, isNode, visit } from 'yaml';
 import { asArray, asObject } from '../../protocol/json.ts';
 import { type LaunchConfig, launchConfigSchema } from '../../protocol/launch-config.ts';
 import { checkJsonc } from '../config/jsonc.ts';
@@ -34,9 +34,18 @@ function pathsIn(document: Document): Path[] {
   ];
 }
 
+/** Aliases are spelled out, so that a value can be changed in one place alone. */
 function readWorker(path: string): Document | null {
   const text = readText(path, MAX_CONFIG_BYTES);
-  return text === null ? null : valueOrThrow(path, checkWorkerFile(text)).document;
+  if (text === null) return null;
+  const { document } = valueOrThrow(path, checkWorkerFile(text));
+  visit(document, {
+    Alias(_key, alias) {
+      const copy = alias.resolve(document)?.clone();
+      return isNode(copy) ? copy : undefined;
+    },
+  });
+  return document;
 }
 
 /** Records a start with every path made absolute, so that the copy means the same in another folder. */

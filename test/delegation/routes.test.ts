@@ -27,6 +27,9 @@ describe('clean-fork', () => {
       file.plugins.providers.directories = ['llm'];
       file.plugins.extensions.tools.enable = [{ name: 'x', schema_directory: 'schemas' }];
       file.unknown_key = 'kept';
+      // A repeated object is written as a YAML alias.
+      file.plugins.extensions.loop_hooks = file.plugins.extensions.tools;
+      file.providers.mock.unknown_key = file.worker.environment;
     });
     await callTool(parent, 'plan/replace', { operation: 'replace', markdown: 'mine' });
     writeFileSync(join(parent.directory, 'config/config.yaml'), 'edited: since');
@@ -35,6 +38,7 @@ describe('clean-fork', () => {
     expect(child.id).toMatch(/^subagent-[0-9a-f-]{36}$/);
     expect(child.config).toMatchObject({
       unknown_key: 'kept',
+      providers: { mock: { unknown_key: { workspace: '../project' } } },
       security: { confirmation: { endpoint: expect.stringContaining(`/agent/${child.id}/confirm?token=`) } },
       persistence: { directory: child.directory, restore: 'if_present' },
       worker: { environment: { workspace: join(parent.directory, 'project') } },

@@ -1,0 +1,114 @@
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { childrenIn, expectNoSubagents, startInShakyEngine } from '../delegation/support.ts';
+import { expectAccessible, PHONE } from '../support/browser.ts';
+import { until } from '../support/hub.ts';
+import { button, expectState, messageBox, pick, send, usePanel } from '../support/panel.ts';
+import { callTool } from '../support/remote-tools.ts';
+import { ScriptedWorker } from '../support/scripted-worker.ts';
+
+const panel = usePanel();
+const nameOf = ({ id }) => `Subagent ${id.split('-')[1]}`;
+/** The session list, with `>` before a row that is indented. */
+const rowsOf = (page) =>
+  page.locator('.session-name').evaluateAll((names) => {
+    const edge = names[0].getBoundingClientRect().left;
+    return names.map((name) => (name.getBoundingClientRect().left > edge ? '> ' : '') + name.textContent);
+  });
+
+test('the Plan tab shows only while there is a plan, and follows it', async () => {
+  const worker = await ScriptedWorker.create(panel.hub, 'planner');
+  worker.admit();
+  const replace = (markdown) => callTool(worker, 'plan/replace', { operation: 'replace', markdown });
+  const page = await panel.open('#/s/planner');
+  const tab = page.getByRole('link', { name: 'Plan', exact: true });
+  await messageBox(page).waitFor();
+  expect(await tab.count()).toBe(0);
+
+  await replace('# Repot\n\n- [ ] Buy soil\n- [ ] Water <img src=x onerror=alert(1)>');
+  await tab.click();
+  const plan = page.getByRole('region', { name: 'Plan' });
+  await plan.getByText('0 of 2 done').waitFor();
+  expect(await plan.locator('img').count()).toBe(0);
+  await replace('# Repot\n\n- [x] Buy soil\n- [ ] Water\n- [ ] Move it to the window');
+  await plan.getByText('1 of 3 done').waitFor();
+  await page.reload();
+  await plan.getByText('Move it to the window').waitFor();
+  await expectAccessible(page);
+
+  await replace('');
+  await messageBox(page).waitFor();
+  expect(await tab.count()).toBe(0);
+  writeFileSync(join(panel.hub.dataDir, 'sessions/planner/plan.json'), '{"markdown":');
+  await page.reload();
+  await plan.getByText(/The plan cannot be read.*plan\.json/).waitFor();
+});
+
+test('children nest under their parent, ask through it, and can be read, given a policy and stopped', async () => {
+  const { hub } = panel;
+  await hub.startSession('lead', { model: 'mock-delegate' });
+  await hub.api.session.create.mutate({ id: 'newer' });
+  const page = await panel.open('#/s/lead');
+  await send(page, 'Have each run a command.');
+  await until(async () => (await hub.api.approval.list.query()).length === 2);
+  const nested = (await childrenIn(hub)).map((each) => `> ${nameOf(each)}`);
+  await expect.poll(async () => (await rowsOf(page)).slice(0, 4)).toEqual(['newer', 'lead', ...nested]);
+  await page.getByText('1 of 2').waitFor();
+  await expectAccessible(page);
+  await page.getByRole('button', { name: /^Approve/ }).click();
+  const [waiting] = await until(async () => {
+    const open = await hub.api.approval.list.query();
+    return open.length === 1 && open;
+  });
+
+  const child = { id: waiting.sessionId };
+  await page.getByRole('link', { name: /^Approvals/ }).click();
+  await page.getByRole('link', { name: `lead › ${nameOf(child)}` }).click();
+  await expectState(page, 'Needs you');
+  await page.getByRole('button', { name: /^Approve/ }).click();
+  await page.getByRole('main').getByText('The command exited with code 0').waitFor();
+  expect(await messageBox(page).count()).toBe(0);
+  await pick(page, 'Confirm: ask', /^Deny/, 'menuitemradio');
+  await hub.session(child.id, (session) => session.confirmMode === 'deny');
+  await page.setViewportSize(PHONE);
+  await expectAccessible(page);
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(PHONE.width);
+
+  await hub.entry('lead', (entry) => entry.event === 'run_finished');
+  await button(page, 'Stop').click();
+  await page.getByText('Both subagents have reported.').waitFor();
+  const [other] = await childrenIn(hub);
+  await page.evaluate((id) => location.assign(`#/s/${id}`), other.id);
+  await page.getByRole('heading', { name: nameOf(other) }).waitFor();
+  await hub.api.session.stop.mutate({ id: 'lead' });
+  await page.getByText('This subagent has ended').waitFor();
+});
+
+test('a child that could not be cleaned up says why, and the operator can settle it', async () => {
+  const { parent, answerFor } = await startInShakyEngine(panel.hub, 'shaky');
+  const child = await parent.beget();
+  answerFor(child, 'unreachable');
+  const page = await panel.open(`#/s/${child.id}`);
+  await button(page, 'Stop').click();
+  await page.getByText(/kept because its container is not proven dead/).waitFor();
+  await expectState(page, 'Failed');
+  await expectAccessible(page);
+  await button(page, 'Mark as ended…').click();
+  await button(page, 'It has ended').click();
+  await page.getByRole('heading', { name: 'shaky' }).waitFor();
+  await expectNoSubagents(panel.hub);
+});
+
+test('a folder that belongs to no session is pointed out until it is gone', async () => {
+  const folder = join(panel.hub.dataDir, 'subagents', `subagent-${crypto.randomUUID()}`);
+  mkdirSync(join(folder, 'logs'), { recursive: true });
+  const page = await panel.open('');
+  const pointer = page.getByRole('button', { name: /Subagent folders to check/ });
+  await pointer.click();
+  await page.getByRole('dialog').getByText(folder).waitFor();
+  await expectAccessible(page);
+  rmSync(folder, { recursive: true });
+  await button(page, 'Check again').click();
+  await pointer.waitFor({ state: 'detached' });
+});

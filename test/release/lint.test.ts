@@ -11,6 +11,6 @@ test('the workflows and the copyable job pass actionlint', async () => {
 });
 
 test('the shell scripts that users run pass shellcheck', async () => {
-  const result = await run(['release/install.sh', 'bin/simplex-hub'], { binary: 'shellcheck', cwd: ROOT });
+  const result = await run(['release/install.sh', 'release/npm/simplex-hub'], { binary: 'shellcheck', cwd: ROOT });
   expect(result).toMatchObject({ code: 0, stdout: '' });
 });

@@ -61,7 +61,7 @@ describe.each(Object.keys(ORIGINS))('installed from %s', (origin) => {
   beforeAll(async () => {
     fs.writeFileSync(join(project, 'package.json'), '{"type":"module","private":true}');
     await must(project, 'npm', 'install', '--no-audit', '--no-fund', await ORIGINS[origin]());
-    fs.cpSync(join(installed, 'examples'), project, { recursive: true });
+    fs.cpSync(join(installed, 'docs/examples'), project, { recursive: true });
   }, INSTALL_MS);
 
   test("run --mock works, and ignores a repository's .env and bunfig.toml", async () => {

@@ -61,7 +61,7 @@ const libraryFileSchema = workerFileSchema.superRefine(({ client, security, hub_
   }
 });
 
-export type WorkerFile = { text: string; document: Document; fields: z.infer<typeof workerFileSchema> };
+export type WorkerFile = { text: string; plain: unknown; fields: z.infer<typeof workerFileSchema> };
 
 function offsetOf(document: Document, path: Path): number {
   const node = document.getIn(path, true);
@@ -93,7 +93,7 @@ export function checkWorkerFile(source: string, place: 'library' | 'session' = '
   if (isTooDeep(plain)) return { problems: [problemAt(text, 0, 'the file is nested too deeply, or contains itself')] };
   const schema = place === 'library' ? libraryFileSchema : workerFileSchema;
   const parsed = schema.safeParse(plain);
-  if (parsed.success) return { value: { text, document, fields: parsed.data }, problems: [] };
+  if (parsed.success) return { value: { text, plain, fields: parsed.data }, problems: [] };
   const issues = explain(schema, parsed.error.issues);
   return { problems: issues.map(({ path, message }) => problemAt(text, offsetOf(document, path), message)) };
 }

@@ -1,5 +1,5 @@
 import { type Document, isAlias, isNode, isScalar, parseDocument, visit } from 'yaml';
-import { asObject } from '../../protocol/json.ts';
+import { asArray, asObject } from '../../protocol/json.ts';
 import type { Path } from './problems.ts';
 
 export type YamlChange = [path: Path, value: string | number];
@@ -8,8 +8,8 @@ export function parseYaml(text: string): Document {
   return parseDocument(text, { prettyErrors: false, logLevel: 'error', merge: true });
 }
 
-function valueAt(root: unknown, path: Path): unknown {
-  return path.reduce((value, key) => asObject(value)[key], root);
+export function valueAt(root: unknown, path: Path): unknown {
+  return path.reduce((value, key) => (typeof key === 'number' ? asArray(value)[key] : asObject(value)[key]), root);
 }
 
 function prefixesOf(path: Path): Path[] {

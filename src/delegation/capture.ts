@@ -1,12 +1,12 @@
 /** A fork copies what its parent was started with, whatever has been edited since. */
 import { basename, dirname, join, resolve } from 'node:path';
-import { type Document, isNode, visit } from 'yaml';
 import { asArray, asObject } from '../../protocol/json.ts';
 import { type LaunchConfig, launchConfigSchema } from '../../protocol/launch-config.ts';
 import { checkJsonc } from '../config/jsonc.ts';
 import { MAX_CONFIG_BYTES, type Path, valueOrThrow } from '../config/problems.ts';
 import type { PreparedStart } from '../config/session-files.ts';
-import { checkWorkerFile, MARKERS } from '../config/worker-file.ts';
+import { checkWorkerFile, MARKERS, type WorkerFile } from '../config/worker-file.ts';
+import { setYamlValues, valueAt, type YamlChange } from '../config/yaml-edit.ts';
 import { type LaunchPlan, workspaceOf } from '../launch/plan.ts';
 import type { SessionState } from '../sessions/session.ts';
 import { readText, resolveUserPath, writeAtomically } from '../util/files.ts';
@@ -15,11 +15,11 @@ const WORKER_CAPTURE = 'config/startup-worker.yaml';
 const LAUNCH_CAPTURE = 'config/startup-launch.jsonc';
 const CONTAINER_WORDS = ['--rm', '--init', '{session_dir}:{session_dir}', '{config}', '{session}'];
 
-export type Capture = { launch: LaunchConfig; worker: Document };
+export type Capture = { launch: LaunchConfig; worker: WorkerFile };
 
 /** The places in a worker's file that hold a path relative to that file. */
-function pathsIn(document: Document): Path[] {
-  const { providers, extensions } = asObject(asObject(document.toJS()).plugins);
+function pathsIn(file: unknown): Path[] {
+  const { providers, extensions } = asObject(asObject(file).plugins);
   const items = (list: unknown, ...at: Path): Path[] => asArray(list).map((_, index) => [...at, index]);
   return [
     ['worker', 'environment', 'workspace'],
@@ -34,38 +34,30 @@ function pathsIn(document: Document): Path[] {
   ];
 }
 
-/** Aliases are spelled out, so that a value can be changed in one place alone. */
-function readWorker(path: string): Document | null {
+function readWorker(path: string): WorkerFile | null {
   const text = readText(path, MAX_CONFIG_BYTES);
-  if (text === null) return null;
-  const { document } = valueOrThrow(path, checkWorkerFile(text));
-  visit(document, {
-    Alias(_key, alias) {
-      const copy = alias.resolve(document)?.clone();
-      return isNode(copy) ? copy : undefined;
-    },
-  });
-  return document;
+  return text === null ? null : valueOrThrow(path, checkWorkerFile(text));
 }
 
 /** Records a start with every path made absolute, so that the copy means the same in another folder. */
 export function writeCapture(session: SessionState, start: PreparedStart, plan: LaunchPlan): void {
   const worker = readWorker(start.configPath);
   if (!worker) throw new Error(`${start.configPath} has disappeared`);
-  for (const path of pathsIn(worker)) {
-    const value = worker.getIn(path);
-    if (typeof value === 'string' && value) worker.setIn(path, resolveUserPath(dirname(start.configPath), value));
-  }
+  const changes = pathsIn(worker.plain).flatMap((path): YamlChange[] => {
+    const value = valueAt(worker.plain, path);
+    return typeof value === 'string' && value ? [[path, resolveUserPath(dirname(start.configPath), value)]] : [];
+  });
   const { launcher } = start.launch;
   const usesWorkspace = [...launcher.command, ...launcher.args].some((word) => word.includes('{workspace}'));
   if (launcher.kind === 'builtin' || usesWorkspace) {
-    worker.setIn(['worker', 'environment', 'workspace'], workspaceOf(session, start));
+    changes.push([['worker', 'environment', 'workspace'], workspaceOf(session, start)]);
   }
   const command = launcher.command.map((word, index) =>
     index === 0 && word.includes('/') && !word.includes('{') ? resolve(plan.cwd, word) : word,
   );
-  const launch = { ...start.launch, launcher: { ...launcher, command } };
-  writeAtomically(join(session.directory, WORKER_CAPTURE), worker.toString({ lineWidth: 0 }));
+  const bin = launcher.kind === 'simplex-worker' ? plan.argv[0] : start.launch.worker.bin;
+  const launch = { ...start.launch, launcher: { ...launcher, command }, worker: { ...start.launch.worker, bin } };
+  writeAtomically(join(session.directory, WORKER_CAPTURE), setYamlValues(worker.text, changes));
   writeAtomically(join(session.directory, LAUNCH_CAPTURE), `${JSON.stringify(launch, null, 2)}\n`);
 }
 
@@ -103,14 +95,16 @@ export function whyNotForkable({ launcher, worker }: LaunchConfig): string | nul
 
 /** Gives a child its own files. It can always ask for confirmation and call the hub, even if its parent cannot. */
 export function writeChildFiles(directory: string, { launch, worker }: Capture, confirmationTimeoutMs: number): void {
-  if (!worker.hasIn(['security', 'confirmation'])) {
-    worker.setIn(['security', 'confirmation', 'timeout_ms'], confirmationTimeoutMs);
+  const changes: YamlChange[] = [
+    [['client', 'endpoint'], MARKERS.events],
+    [['security', 'confirmation', 'endpoint'], MARKERS.confirm],
+    [['hub_remote_call', 'endpoint'], MARKERS.tools],
+    [['persistence', 'directory'], MARKERS.directory],
+    [['persistence', 'restore'], 'if_present'],
+  ];
+  if (!worker.fields.security?.confirmation) {
+    changes.push([['security', 'confirmation', 'timeout_ms'], confirmationTimeoutMs]);
   }
-  worker.setIn(['client', 'endpoint'], MARKERS.events);
-  worker.setIn(['security', 'confirmation', 'endpoint'], MARKERS.confirm);
-  worker.setIn(['hub_remote_call', 'endpoint'], MARKERS.tools);
-  worker.setIn(['persistence', 'directory'], MARKERS.directory);
-  worker.setIn(['persistence', 'restore'], 'if_present');
-  writeAtomically(join(directory, 'config/config.yaml'), worker.toString({ lineWidth: 0 }));
+  writeAtomically(join(directory, 'config/config.yaml'), setYamlValues(worker.text, changes));
   writeAtomically(join(directory, 'config/launch.jsonc'), `${JSON.stringify(launch, null, 2)}\n`);
 }

@@ -97,6 +97,15 @@ test.each([
   expect(session.read()).toMatch(/^# top\r\n/);
 });
 
+test('what a start records for subagents follows aliases too', async () => {
+  const shared = 'mine: &w {max_exchanges: 3, environment: {workspace: ..}}\nworker: *w';
+  const session = await sessionWith(`${MODEL}client: {}\npersistence: {}\n${shared}\n`);
+  await session.start();
+  const recorded = parse(readFileSync(`${session.directory}/config/startup-worker.yaml`, 'utf8'));
+  expect(recorded.worker).toEqual({ max_exchanges: 3, environment: { workspace: session.directory } });
+  expect(recorded.mine.environment.workspace).toBe('..');
+});
+
 test('a refresh replaces the file by rename and keeps its owner and mode; a current file is not touched', async () => {
   const session = await sessionWith(null);
   writeFile(session.path, ORIGINAL_WORKER, 0o640);

@@ -3,7 +3,8 @@ import { basename } from 'node:path';
 import { HubError } from '../errors.ts';
 import type { Container } from './process-record.ts';
 
-const ENGINE_TIMEOUT_MS = 5000;
+/** An engine that is creating other containers can be slow to answer. */
+const ENGINE_TIMEOUT_MS = 15_000;
 const CONTAINER_NAME = /^[A-Za-z0-9][A-Za-z0-9_.-]{0,200}$/;
 
 /** What an engine's client needs to find its engine. Only these are kept from the launch environment. */

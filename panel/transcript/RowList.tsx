@@ -1,5 +1,5 @@
 import ArrowDown from 'lucide-solid/icons/arrow-down';
-import { createEffect, createMemo, createSignal, type JSX, on, Show, untrack } from 'solid-js';
+import { createEffect, createMemo, createSignal, type JSX, on, onCleanup, Show, untrack } from 'solid-js';
 import { Virtualizer, type VirtualizerHandle } from 'virtua/solid';
 import { findRow } from '../../protocol/transcript/rows.ts';
 import { Button } from '../ui/Button.tsx';
@@ -65,11 +65,31 @@ export function RowList(props: {
     }),
   );
 
+  const { reader } = props.feed;
+  let shownAt = props.at;
+  onCleanup(() => {
+    const { keys } = layout();
+    const anchor = list && !position.following() ? findAnchor(list, keys, keys) : null;
+    reader.place = anchor ? { key: keys[anchor.from] ?? '', offset: anchor.offset, at: shownAt } : undefined;
+  });
+
+  function returnToPlace(): boolean {
+    const { place } = reader;
+    reader.place = undefined;
+    shownAt = props.at;
+    const index = props.keys.indexOf(place?.key ?? '');
+    if (!place || index < 0 || (props.at !== undefined && props.at !== place.at)) return false;
+    position.release();
+    list?.scrollToIndex(index, { offset: place.offset });
+    return true;
+  }
+
   createEffect(
     on(
       createMemo(() => props.at),
       async (at) => {
         props.onFound(undefined);
+        if (returnToPlace()) return;
         if (at === undefined) return;
         position.release();
         await props.feed.moveTo(at);
@@ -111,7 +131,7 @@ export function RowList(props: {
       >
         <Edge when={props.feed.hasOlder()} label="Load earlier" onClick={loadEarlier} />
         <Virtualizer
-          ref={(handle) => (list = handle)}
+          ref={(handle) => (list = handle ?? list)}
           data={layout().keys}
           shift={layout().shift}
           startMargin={EDGE_PX}

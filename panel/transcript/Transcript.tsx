@@ -1,6 +1,5 @@
 import MessageSquare from 'lucide-solid/icons/message-square';
 import { createEffect, createMemo, createSignal, type JSX, Match, on, Show, Switch } from 'solid-js';
-import { createStore } from 'solid-js/store';
 import type { Session } from '../../protocol/session.ts';
 import type { Row } from '../../protocol/transcript/rows.ts';
 import { Button } from '../ui/Button.tsx';
@@ -21,8 +20,6 @@ export function Transcript(props: {
   at?: number;
   onContinue(): void;
 }): JSX.Element {
-  // Rows leave the DOM as they leave the view, so what the reader opened is remembered here.
-  const [opened, setOpened] = createStore<Record<string, boolean>>({});
   const [found, setFound] = createSignal<string>();
 
   const byKey = createMemo(() => new Map(props.feed.rows().map((row) => [row.key, row])));
@@ -47,7 +44,7 @@ export function Transcript(props: {
 
   function onFound(key: string | undefined): void {
     setFound(key);
-    if (key !== undefined && byKey().get(key)?.kind !== 'response') setOpened(key, true);
+    if (key !== undefined && byKey().get(key)?.kind !== 'response') props.feed.reader.open(key);
   }
 
   return (
@@ -56,8 +53,8 @@ export function Transcript(props: {
         feed: () => props.feed,
         session: () => props.session,
         onContinue: () => props.onContinue(),
-        isOpen: (key) => opened[key] === true,
-        toggle: (key) => setOpened(key, (open) => !open),
+        isOpen: (key) => props.feed.reader.isOpen(key),
+        toggle: (key) => props.feed.reader.toggle(key),
       }}
     >
       <div class="transcript">

@@ -10,6 +10,7 @@ import type { AnswerSource, Cost, History } from '../../protocol/worker-data.ts'
 import type { HubClient } from '../../router/client/core.ts';
 import { HeldLog, type Limits } from './held-log.ts';
 import { createLiveUpdates, type Draft } from './live-updates.ts';
+import { createReader, type Reader } from './reader.ts';
 
 /** Small, so that opening a long session costs what a short one does. */
 const FIRST_PAGE = 100;
@@ -32,6 +33,7 @@ export type SessionFeed = {
   crowded: Accessor<boolean>;
   /** The response being generated. */
   draft: Accessor<Draft | null>;
+  reader: Reader;
   usage: Accessor<Cost | null>;
   /** The latest refusal that arrived while this feed was open. */
   rejection: Accessor<Rejection | null>;
@@ -94,19 +96,16 @@ export function createSessionFeed(client: HubClient, id: string): SessionFeed {
       : transcript.rows();
   });
 
-  const live = createLiveUpdates(client, id, {
-    onEntries(entries) {
-      if (!hasNewer()) {
-        log().append(entries, following ? 'oldest' : 'newest');
-        setLog(log());
-      }
-      setLatest(entries.at(-1)?.cursor ?? latest());
-      setUsage((before) => latestCost(entries) ?? before);
-      setRejection((before) => latestRejection(entries) ?? before);
-      // The window may hold entries that the log no longer does.
-      if (entries.some((entry) => entry.kind === 'notice' && entry.code === 'pruned')) void openLatest();
-    },
-    onError: (error) => setProblem(errorMessage(error)),
+  const live = createLiveUpdates(client, id, (entries) => {
+    if (!hasNewer()) {
+      log().append(entries, following ? 'oldest' : 'newest');
+      setLog(log());
+    }
+    setLatest(entries.at(-1)?.cursor ?? latest());
+    setUsage((before) => latestCost(entries) ?? before);
+    setRejection((before) => latestRejection(entries) ?? before);
+    // The window may hold entries that the log no longer does.
+    if (entries.some((entry) => entry.kind === 'notice' && entry.code === 'pruned')) void openLatest();
   });
 
   function page(range: { before?: number; after?: number }, size: number): Promise<EntryPage> {
@@ -212,13 +211,14 @@ export function createSessionFeed(client: HubClient, id: string): SessionFeed {
   return {
     ready,
     reopened,
-    problem,
+    problem: () => problem() ?? live.problem(),
     entries: () => log().entries,
     rows,
     hasOlder,
     hasNewer,
     crowded: () => log().crowded,
     draft: live.draft,
+    reader: createReader(),
     usage,
     rejection,
     historyWanted: createMemo(() => (ready() ? log().transcript.historyCursor || (hasOlder() ? null : 0) : null)),

@@ -1,14 +1,14 @@
 import { type Accessor, batch, createMemo, createSignal, onCleanup } from 'solid-js';
 import type { Entry, StreamUpdate } from '../../protocol/entries.ts';
+import { errorMessage } from '../../protocol/text.ts';
 import type { HubClient } from '../../router/client/core.ts';
 
 /** A hidden tab gets no frames, so a timer and a count also empty the queue. */
 const FLUSH_MS = 250;
 const MAX_QUEUED = 2000;
+const RESUBSCRIBE_MS = 2000;
 
 export type Draft = { after: number; text: string; reasoning: string };
-
-type Handlers = { onEntries(entries: Entry[]): void; onError(error: unknown): void };
 
 function applyUpdate(draft: Draft | null, update: StreamUpdate): Draft | null {
   switch (update.type) {
@@ -29,10 +29,13 @@ function endsDraft(entry: Entry): boolean {
 export function createLiveUpdates(
   client: HubClient,
   id: string,
-  handlers: Handlers,
-): { draft: Accessor<Draft | null>; follow(page: Entry[]): void } {
+  onEntries: (entries: Entry[]) => void,
+): { draft: Accessor<Draft | null>; problem: Accessor<string | null>; follow(page: Entry[]): void } {
   const [draft, setDraft] = createSignal<Draft | null>(null);
   const [settled, setSettled] = createSignal(0);
+  const [problem, setProblem] = createSignal<string | null>(null);
+  let cursor: number | undefined;
+  let retry: ReturnType<typeof setTimeout> | undefined;
   let queued: Entry[] = [];
   let nextDraft: Draft | null = null;
   let scheduled: { frame: number; timer: ReturnType<typeof setTimeout> } | null = null;
@@ -52,7 +55,7 @@ export function createLiveUpdates(
     batch(() => {
       setDraft(nextDraft);
       setSettled((before) => entries.findLast(endsDraft)?.cursor ?? before);
-      if (entries.length > 0) handlers.onEntries(entries);
+      if (entries.length > 0) onEntries(entries);
     });
   }
 
@@ -61,23 +64,34 @@ export function createLiveUpdates(
     else scheduled ??= { frame: requestAnimationFrame(flush), timer: setTimeout(flush, FLUSH_MS) };
   }
 
-  function stop(): void {
+  function unsubscribe(): void {
+    clearTimeout(retry);
     for (const subscription of subscriptions) subscription.unsubscribe();
+  }
+
+  function stop(): void {
+    unsubscribe();
     cancelFlush();
     queued = [];
   }
 
-  /** Starts, or starts over, after the newest page of the log. */
-  function follow(page: Entry[]): void {
-    stop();
-    setSettled(page.findLast(endsDraft)?.cursor ?? 0);
-    const { onError } = handlers;
+  /** The client resumes after a lost socket by itself, but not after the hub has failed a subscription. */
+  function onError(error: unknown): void {
+    setProblem(errorMessage(error));
+    clearTimeout(retry);
+    retry = setTimeout(subscribe, RESUBSCRIBE_MS);
+  }
+
+  function subscribe(): void {
+    unsubscribe();
     subscriptions = [
       client.session.onEvents.subscribe(
-        { id, lastEventId: page.at(-1)?.cursor.toString() },
+        { id, lastEventId: cursor },
         {
+          onStarted: () => setProblem(null),
           onData({ data }) {
             queued = queued.concat(data.entries);
+            cursor = data.entries.at(-1)?.cursor ?? cursor;
             schedule();
           },
           onError,
@@ -96,9 +110,18 @@ export function createLiveUpdates(
     ];
   }
 
+  /** Starts, or starts over, after the newest page of the log. */
+  function follow(page: Entry[]): void {
+    stop();
+    setSettled(page.findLast(endsDraft)?.cursor ?? 0);
+    cursor = page.at(-1)?.cursor;
+    subscribe();
+  }
+
   onCleanup(stop);
   return {
     follow,
+    problem,
     draft: createMemo(() => {
       const current = draft();
       return current && current.after >= settled() && (current.text || current.reasoning) ? current : null;

@@ -4,6 +4,7 @@ import * as fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { startHub } from '../support/hub.ts';
 import { button, HUB_AWAY, messageBox, usePanel } from '../support/panel.ts';
+import { callTool } from '../support/remote-tools.ts';
 import { commandCall, ScriptedWorker } from '../support/scripted-worker.ts';
 import {
   begin,
@@ -91,6 +92,19 @@ test('it follows new output at the end, keeps the reader’s place elsewhere, an
   await restingView(page);
   await log.press('End');
   await expect.poll(() => log.getAttribute('data-following')).toBe('true');
+});
+
+test('a visit to another tab keeps the reader’s place', async () => {
+  const { worker, page, log } = await openLong('tabs', 80);
+  await callTool(worker, 'plan/replace', { operation: 'replace', markdown: '- [ ] Read on' });
+  const tabs = page.getByRole('navigation', { name: 'Session views' });
+  await tabs.waitFor();
+  await log.evaluate((element) => element.scrollBy(0, -1500));
+  const place = await restingView(page);
+  await tabs.getByRole('link', { name: 'Plan' }).click();
+  await write(worker, 80, 20);
+  await tabs.getByRole('link', { name: 'Conversation' }).click();
+  await expect.poll(() => view(page)).toEqual(place);
 });
 
 test('opening a call at the end leaves its line where it was', async () => {

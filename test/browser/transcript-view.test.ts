@@ -2,7 +2,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { expectAccessible, PHONE } from '../support/browser.ts';
-import { button, usePanel } from '../support/panel.ts';
+import { startHub } from '../support/hub.ts';
+import { button, HUB_AWAY, panelUrl, usePanel } from '../support/panel.ts';
 import { commandCall, ScriptedWorker, textContent } from '../support/scripted-worker.ts';
 import { begin, conversation, expectText, playMessyConversation, propose } from './transcript-script.ts';
 
@@ -30,7 +31,7 @@ test('a messy conversation shows each thing as what it is, accessibly and at bot
   });
   await playMessyConversation(panel.hub, worker);
 
-  const command = await openCard(log, /^Run npm test.* Exit 1 1\.8 s$/);
+  const command = await openCard(log, /^Run npm test.* 1\.8 s Exit 1$/);
   expect(await command.locator('pre').allTextContents()).toEqual([
     expect.stringContaining('npm test -- --reporter=dot retry'),
     'FAIL retry.test.ts\n  expected 250, got 500',
@@ -220,4 +221,21 @@ test('an approval shows every argument whole, with hidden characters spelled out
     'inherit_environmenttrue',
     'odd⟨U+2066⟩key{"nested":[1]}',
   ]);
+});
+
+test('the built-in worker’s run goes on in an open page across a restart of the hub', async () => {
+  await using hub = await startHub({ args: ['--keep-workers'] });
+  await hub.startSession('real');
+  const log = conversation(await panel.openPage(panelUrl(hub, '#/s/real'), { ...TALL, allowErrors: HUB_AWAY }));
+  await hub.api.session.send.mutate({ id: 'real', text: 'Look around' });
+  await expectText(log, 'Needs approval');
+
+  await hub.stop();
+  await hub.start();
+  await hub.api.approval.decide.mutate({ id: (await hub.approval('real')).id, decision: 'approved' });
+  await expectText(log, 'Completed in');
+  expect(await log.locator('[data-kind=tool]').count()).toBe(1);
+  const card = await openCard(log, /^Run .* Done$/);
+  for (const text of ['because the hub shut down', 'Approved by the operator', 'stdout', 'exit code0'])
+    await expectText(card, text);
 });

@@ -23,7 +23,7 @@ export function Diff(props: {
   return (
     <Box
       label={
-        <code class="verbatim">
+        <code class="tool-path">
           <Revealed text={props.path} />
         </code>
       }
@@ -55,7 +55,7 @@ export function Diff(props: {
           >
             <Index each={shown()} fallback={<span data-line="skipped">Empty</span>}>
               {(line) => (
-                <span class="verbatim" data-line={line().kind} data-sign={SIGNS[line().kind]}>
+                <span data-line={line().kind} data-sign={SIGNS[line().kind]}>
                   <Revealed text={line().text} />
                 </span>
               )}

@@ -12,7 +12,7 @@ export function Fields(props: { fields: [name: string, value: string][] }): JSX.
               <dt class="muted">
                 <Revealed text={field()[0]} />
               </dt>
-              <dd class="verbatim">
+              <dd>
                 <Revealed text={field()[1]} />
               </dd>
             </div>

@@ -35,7 +35,7 @@ export function Output(props: { label: string; text: string; truncated?: boolean
 export function Verbatim(props: { text: string; whole: boolean }): JSX.Element {
   return (
     <Show when={props.whole} fallback={<Bounded text={props.text}>{(part) => <Revealed text={part} />}</Bounded>}>
-      <pre class="tool-text verbatim">
+      <pre class="tool-text">
         <Revealed text={props.text} />
       </pre>
     </Show>

@@ -71,6 +71,8 @@ export function ToolCall(props: { row: ToolRow }): JSX.Element {
 
   function outcome(): string {
     if (props.row.unmatched) return 'Unmatched result';
+    // A batch reports no progress, and a call that nobody has approved may yet be asked about.
+    if (status() === 'running' && props.row.confirmations.length === 0) return 'Pending';
     if (status() !== 'done') return STATUSES[status()].label;
     const { exit_code, state } = fields();
     if (exit_code !== undefined && exit_code !== '0') return `Exit ${exit_code.slice(0, 12)}`;
@@ -98,11 +100,10 @@ export function ToolCall(props: { row: ToolRow }): JSX.Element {
           <>
             <span class="line-action truncate">{revealHidden(title().action.slice(0, TARGET_CHARS))}</span>{' '}
             <code class="truncate grow muted">{revealHidden(title().target.slice(0, TARGET_CHARS))}</code>{' '}
-            <Changes edit={edit()} />{' '}
+            <Changes edit={edit()} /> <span class="tool-duration small muted">{duration()}</span>{' '}
             <span class="tool-outcome small" data-tone={STATUSES[status()].tone}>
               {outcome() || <Check class="tool-done" role="img" aria-label="Done" />}
-            </span>{' '}
-            <span class="tool-duration small muted">{duration()}</span>
+            </span>
           </>
         }
       >

@@ -67,7 +67,7 @@ test.each([
 );
 
 test("a command prefix given to --allow or --deny covers the agent's shell", async () => {
-  const flags = ['--acp', lineOf(scriptedAgent().command), '--allow', 'git', '--deny', 'git push', '--json'];
+  const flags = ['--acp', lineOf(scriptedAgent().command), '--allow', 'git log', '--deny', 'git push', '--json'];
   const prompt = `for (const command of ['git log', 'git push']) await ask(command, {kind: 'execute', rawInput: {command}})`;
   const { stdout } = await run(['run', ...flags, prompt]);
   const entries = stdout

@@ -172,3 +172,19 @@ test('a path that starts with ~ is refused, instead of making a folder of that n
   expect(result.extras?.error).toEqual({ stage: 'argument_parse', message: expect.stringContaining('~') });
   expect(bench.hub.confirmations).toEqual([]);
 });
+
+test('patterns as models write them find what they mean, or fail, but never come back empty by mistake', async () => {
+  const bench = await startBench({ files: { 'app/[id].tsx': 'héllo\n', other: 'a\n\nb\n' } });
+  for (const pattern of ['app/[id].tsx', '[id].tsx', 'app', 'app/', `${bench.workspace}/app/*`]) {
+    expect([pattern, (await bench.useOne(call('list_files', { pattern }))).files]).toEqual([pattern, 'app/[id].tsx\n']);
+  }
+  const search = (pattern) => call('search_text', { pattern });
+  const [letter, blank, posix] = await bench.use(search('h\\p{L}l'), search('^$'), search('[[:alpha:]]'));
+  expect([letter, blank].map((result) => fieldsOf(result).matches)).toEqual(['app/[id].tsx:1:héllo\n', 'other:2:\n']);
+  expect(posix.extras.error.message).toContain('POSIX');
+});
+
+test('write_file makes no file of a path that names a folder', async () => {
+  const [result] = await (await startBench()).use(call('write_file', { path: 'new/', content: '' }));
+  expect(result.extras?.error.message).toContain('not a folder');
+});

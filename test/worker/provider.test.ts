@@ -99,6 +99,8 @@ test('a failure that retrying cannot mend ends the run at once and says what to 
   for (const [reply, message] of [
     [status(401, `Incorrect API key: ${key}`), /HTTP 401: Incorrect API key: \[redacted\]\. Check the API key/],
     [status(400, "This model's maximum context length is 8192 tokens"), /compact it/],
+    [status(400, 'The input token count (9) exceeds the maximum number of tokens allowed (8).'), /compact it/],
+    [status(400, "This model's maximum prompt length is 8 but the request contains 9"), /compact it/],
     [status(404, 'no such model'), /Check the base URL/],
     [status(307, 'moved', { location: `${provider.url}/elsewhere` }), /HTTP 307/],
     [events(delta({ content: 'a' }), { error: { message: `upstream broke ${key}` } }), /upstream broke \[redacted\]/],

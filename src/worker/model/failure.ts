@@ -17,7 +17,7 @@ export class ModelError extends Error {
 /** Gemini and xAI refuse a key with status 400. */
 const BAD_KEY = /API key not valid|(incorrect|invalid) API key/i;
 const TOO_LONG =
-  /context[ _](length|window|size|limit)|maximum context|too many tokens|(prompt|input) is too long|token limit/i;
+  /context[ _](length|window|size|limit)|maximum (context|prompt|number of tokens)|too many tokens|(prompt|input) is too long|token limit/i;
 const TOO_LONG_ADVICE =
   'The conversation is too long for this model: compact it and continue, or set worker.auto_compact_threshold.';
 

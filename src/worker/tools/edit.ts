@@ -110,7 +110,10 @@ export function editTools(): Tool[] {
     defineTool({
       name: 'write_file',
       description: 'Create a file, with its folders, or replace all of its content.',
-      schema: z.strictObject({ path: pathSchema, content: z.string() }),
+      schema: z.strictObject({
+        path: pathSchema.refine((path) => !path.endsWith('/'), 'must name a file, not a folder'),
+        content: z.string(),
+      }),
       type: 'serial_write',
       security: 'require_confirm',
       async run({ path, content }) {

@@ -15,6 +15,20 @@ const TIME_LIMIT_MS = 15_000;
 const folder = pathSchema.default('.');
 const glob = z.string().optional().describe('A glob such as "*.ts" (at any depth) or "src/**/*.ts".');
 
+/** Models also write a folder, or a name that only looks like a glob, such as `app/[id].tsx`. */
+function globMatcher(pattern = ''): (path: string) => boolean {
+  const wanted = pattern.replace(/^\.(\/|$)/, '').replace(/\/$/, '/**') || '*';
+  const matcher = new Bun.Glob(wanted.includes('/') ? wanted : `**/${wanted}`);
+  return (path) => matcher.match(path) || `/${path}/`.includes(`/${wanted}/`);
+}
+
+/** Unicode mode is stricter about escapes, so it is used only where a pattern needs it. */
+function compile(pattern: string): RegExp {
+  const flags = (pattern.startsWith('(?i)') ? 'i' : '') + (/\\[pPu]\{/.test(pattern) ? 'u' : '');
+  if (/\[:[a-z]+:\]/.test(pattern)) throw new Error('POSIX classes are not supported; use \\s, \\d, \\w or a range');
+  return new RegExp(pattern.replace(/^\(\?i\)/, ''), flags);
+}
+
 /** Collects the lines of a listing until it is full, out of time or cancelled. */
 class Listing {
   readonly lines: string[] = [];
@@ -41,11 +55,10 @@ class Listing {
   }
 
   async *files(path: string, pattern: string | undefined, workspace: Workspace): AsyncGenerator<Found> {
-    const wanted = pattern?.replace(/^\.\//, '') || '*';
-    const matcher = new Bun.Glob(wanted.includes('/') ? wanted : `**/${wanted}`);
+    const isWanted = globMatcher(pattern);
     for await (const file of walk(path, workspace)) {
       if (this.stopped) return;
-      if (matcher.match(file.inner) || matcher.match(file.shown)) yield file;
+      if ([file.inner, file.shown].some(isWanted) || (pattern?.startsWith('/') && isWanted(file.real))) yield file;
     }
   }
 
@@ -102,7 +115,7 @@ export function findTools(workspace: Workspace): Tool[] {
         glob,
       }),
       async run({ pattern, path, glob }, { signal }) {
-        const expression = new RegExp(pattern.replace(/^\(\?i\)/, ''), pattern.startsWith('(?i)') ? 'i' : '');
+        const expression = compile(pattern);
         const listing = new Listing(MAX_MATCHES, signal);
         const counts = { files_searched: 0, files_skipped: 0 };
         for await (const file of listing.files(path, glob, workspace)) {
@@ -113,6 +126,7 @@ export function findTools(workspace: Workspace): Tool[] {
           }
           counts.files_searched += 1;
           const lines = new TextDecoder().decode(bytes).split(/\r?\n/);
+          if (lines.at(-1) === '') lines.pop();
           for (const [index, line] of lines.entries()) {
             if (listing.stopped) break;
             const at = line.search(expression);

@@ -10,6 +10,7 @@ import { closeSocket, keepAlive } from '../src/link/sockets.ts';
 import type { Services } from '../src/services.ts';
 import { appRouter } from './app.ts';
 import { trustedContext } from './caller.ts';
+import { encoder } from './encoder.ts';
 import type { RestHandler } from './rest/app.ts';
 import type { Context } from './trpc.ts';
 
@@ -58,6 +59,7 @@ export function mountRouter(hub: Services): OperatorApi {
   const anonymous = new Set<WebSocket>();
   const serveSocket = getWSConnectionHandler({
     wss: server,
+    experimental_encoder: encoder,
     router: appRouter,
     createContext: ({ res: socket, info }): Context => {
       const authorised = signedIn.has(socket) || access.accepts(info.connectionParams?.token);

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { tracked } from '@trpc/server';
 import { z } from 'zod';
 import { confirmModeSchema, inputContentSchema, runOptionsSchema, textPart } from '../protocol/content.ts';
+import type { Entry } from '../protocol/entries.ts';
 import { idSchema } from '../protocol/ids.ts';
 import { answerSourceSchema } from '../protocol/paging.ts';
 import { sessionSpecSchema } from '../protocol/session.ts';
@@ -76,8 +77,8 @@ export const sessionRouter = router({
     .subscription((call) =>
       paced(call, async function* (signal) {
         const after = Number(call.input.lastEventId ?? 0);
-        for await (const entries of call.ctx.hub.log.follow(call.ctx.session.key, after, signal)) {
-          yield tracked(String(entries.at(-1)?.cursor), { entries });
+        for await (const batch of call.ctx.hub.log.follow(call.ctx.session.key, after, signal)) {
+          yield tracked<{ entries: Entry[] }>(String(batch.lastCursor), batch);
         }
       }),
     ),

@@ -56,13 +56,11 @@ export function conversationOf(history: History, maxBytes: number, now: Date): C
       index,
       request_id: source?.request_id,
       user: primaryParts(user, maxBytes),
-      steps: steps
-        .slice(-HISTORY_STEPS)
-        .map(({ index, content, answer_source }) => ({
-          index,
-          content: primaryParts(content, maxBytes),
-          answer_source,
-        })),
+      steps: steps.slice(-HISTORY_STEPS).map(({ index, content, answer_source }) => ({
+        index,
+        content: primaryParts(content, maxBytes),
+        answer_source,
+      })),
       ...(internal_input !== undefined && { internal_input, source }),
     }),
   );

@@ -1,8 +1,9 @@
-import type { Entry, EntryBody, EntryPage } from '../../protocol/entries.ts';
-import type { EntryRows, ReadLimit } from '../store/entry-rows.ts';
+import type { EntryBody, EntryPage } from '../../protocol/entries.ts';
+import type { EntryRows, ReadLimit, StoredEntry } from '../store/entry-rows.ts';
 import type { Meta } from '../store/meta.ts';
 import type { Write, Writer } from '../store/writer.ts';
 import { Signal } from '../util/signal.ts';
+import { EntryBatch } from './entry-batch.ts';
 
 /** The most that one subscription batch holds, and so the most that waits in memory for one reader. */
 const BATCH: ReadLimit = { entries: 2000, bytes: 2 * 1024 * 1024 };
@@ -10,7 +11,7 @@ const DEFAULT_PAGE_ENTRIES = 200;
 const END = Number.MAX_SAFE_INTEGER;
 
 /** A follower that is `behind` reads from the database; otherwise commits hand it their entries. */
-type Follower = { behind: boolean; ended: boolean; entries: Entry[]; bytes: number; wake: Signal };
+type Follower = { behind: boolean; ended: boolean; entries: StoredEntry[]; bytes: number; wake: Signal };
 
 export type PageRequest = { before?: number; after?: number; limit?: number };
 
@@ -18,6 +19,7 @@ export type PageRequest = { before?: number; after?: number; limit?: number };
 export class Log {
   #cursor: number;
   #savedCursor: number;
+  readonly #batchLimit: ReadLimit;
   readonly #followers = new Map<number, Set<Follower>>();
 
   constructor(
@@ -29,6 +31,10 @@ export class Log {
     // Kept apart from the entries, whose newest may be deleted.
     this.#cursor = meta.getNumber('cursor') ?? 0;
     this.#savedCursor = this.#cursor;
+    this.#batchLimit = {
+      entries: Math.min(BATCH.entries, pageLimit.entries),
+      bytes: Math.min(BATCH.bytes, pageLimit.bytes),
+    };
   }
 
   /** The newest cursor given out, in any session. */
@@ -52,7 +58,7 @@ export class Log {
         this.rows.insert(cursor, session, at, json);
         this.#saveCursor(cursor);
       },
-      committed: () => this.#publish(session, { cursor, at, ...body }, json.length),
+      committed: () => this.#publish(session, { cursor, at, body: json }),
     };
   }
 
@@ -73,7 +79,7 @@ export class Log {
   }
 
   /** Yields every entry above `after`, in order and once, until aborted or the session is deleted. */
-  async *follow(session: number, after: number, signal: AbortSignal): AsyncGenerator<Entry[]> {
+  async *follow(session: number, after: number, signal: AbortSignal): AsyncGenerator<EntryBatch> {
     const follower: Follower = { behind: true, ended: false, entries: [], bytes: 0, wake: new Signal() };
     const followers = this.#followers.get(session) ?? new Set();
     this.#followers.set(session, followers.add(follower));
@@ -84,7 +90,7 @@ export class Log {
         const last = entries.at(-1);
         if (!last) continue;
         position = last.cursor;
-        yield entries;
+        yield new EntryBatch(entries);
         // Catching up on a long log must not keep sockets waiting.
         if (follower.behind) await new Promise(setImmediate);
       }
@@ -108,26 +114,22 @@ export class Log {
     this.#savedCursor = this.#cursor;
   }
 
-  #take(session: number, follower: Follower, after: number): Entry[] {
+  #take(session: number, follower: Follower, after: number): StoredEntry[] {
     if (!follower.behind) {
       follower.bytes = 0;
       return follower.entries.splice(0).filter((entry) => entry.cursor > after);
     }
-    const entries = this.rows.read(session, { after, before: END }, 'oldest', {
-      entries: Math.min(BATCH.entries, this.pageLimit.entries),
-      bytes: Math.min(BATCH.bytes, this.pageLimit.bytes),
-    });
+    const entries = this.rows.readStored(session, { after, before: END }, 'oldest', this.#batchLimit);
     follower.behind = this.rows.bounds(session).last > (entries.at(-1)?.cursor ?? after);
     return entries;
   }
 
-  #publish(session: number, entry: Entry, bytes: number): void {
+  #publish(session: number, entry: StoredEntry): void {
     for (const follower of this.#followers.get(session) ?? []) {
       if (follower.behind) continue;
-      follower.bytes += bytes;
+      follower.bytes += entry.body.length;
       const count = follower.entries.push(entry);
-      const { entries: maxEntries, bytes: maxBytes } = this.pageLimit;
-      if (count > Math.min(BATCH.entries, maxEntries) || follower.bytes > Math.min(BATCH.bytes, maxBytes)) {
+      if (count > this.#batchLimit.entries || follower.bytes > this.#batchLimit.bytes) {
         Object.assign(follower, { behind: true, entries: [], bytes: 0 });
       }
       follower.wake.notify();

@@ -1,12 +1,17 @@
 import type { Database, Statement } from 'bun:sqlite';
 import type { Entry } from '../../protocol/entries.ts';
 
-type Row = { cursor: number; at: number; body: string };
+/** `body` is the JSON of an `EntryBody`. */
+export type StoredEntry = { cursor: number; at: number; body: string };
 export type ReadLimit = { entries: number; bytes: number };
 /** Both ends are excluded. */
 export type CursorRange = { after: number; before: number };
 
 const SELECT = 'SELECT cursor, at, body FROM entries WHERE session = ? AND cursor > ? AND cursor < ? ORDER BY cursor';
+
+export function parseEntry({ cursor, at, body }: StoredEntry): Entry {
+  return { cursor, at, ...JSON.parse(body) };
+}
 
 export class EntryRows {
   readonly #insert: Statement;
@@ -21,14 +26,18 @@ export class EntryRows {
 
   /** Reads from one end of the range until a limit is met, but always at least one entry. Oldest first. */
   read(session: number, range: CursorRange, from: 'oldest' | 'newest', limit: ReadLimit): Entry[] {
+    return this.readStored(session, range, from, limit).map(parseEntry);
+  }
+
+  readStored(session: number, range: CursorRange, from: 'oldest' | 'newest', limit: ReadLimit): StoredEntry[] {
     // A statement of its own, since leaving the loop early would leave a shared one in mid-read.
-    using rows = this.db.prepare<Row, number[]>(`${SELECT} ${from === 'oldest' ? 'ASC' : 'DESC'} LIMIT ?`);
-    const entries: Entry[] = [];
+    using rows = this.db.prepare<StoredEntry, number[]>(`${SELECT} ${from === 'oldest' ? 'ASC' : 'DESC'} LIMIT ?`);
+    const entries: StoredEntry[] = [];
     let bytes = 0;
-    for (const { cursor, at, body } of rows.iterate(session, range.after, range.before, limit.entries)) {
-      bytes += Buffer.byteLength(body);
+    for (const row of rows.iterate(session, range.after, range.before, limit.entries)) {
+      bytes += Buffer.byteLength(row.body);
       if (bytes > limit.bytes && entries.length > 0) break;
-      entries.push({ cursor, at, ...JSON.parse(body) });
+      entries.push(row);
     }
     return from === 'oldest' ? entries : entries.reverse();
   }

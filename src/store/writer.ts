@@ -13,7 +13,7 @@ export type Write = {
 };
 
 /** A batch is committed early at this size, so that a flood cannot hold the event loop for long. */
-const BATCH_BYTES = 1024 * 1024;
+const BATCH_BYTES = 256 * 1024;
 /** What may wait in memory while the disk refuses writes. */
 const BACKLOG_BYTES = 64 * 1024 * 1024;
 const WRITE_OVERHEAD_BYTES = 256;

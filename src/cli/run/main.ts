@@ -82,7 +82,7 @@ async function runPrompt({ services }: Hub, job: Job, signal: AbortSignal): Prom
   if (session.live.connected) await hub.session.send({ id, text: job.prompt });
 
   const report = new RunReport(job.flags.json ?? false);
-  for await (const entries of services.log.follow(session.key, 0, signal)) {
+  for await (const { entries } of services.log.follow(session.key, 0, signal)) {
     for (const entry of entries) report.add(entry);
     if (report.exitCode !== undefined) break;
   }

@@ -14,8 +14,8 @@ const words = z.array(z.string());
 export const timeSchema = z.string().transform(Date.parse).pipe(z.number()).nullable().catch(null);
 
 const processSchema = z.object({
-  pid: z.int().min(2).nullable().catch(null),
-  pid_start_time: z.string().nullable().catch(null),
+  pid: z.int().min(1).nullable().default(null),
+  pid_start_time: z.string().nullable().default(null),
   started_at: timeSchema,
   state: z.enum(['stopped', 'starting', 'running', 'stopping', 'exited', 'failed']),
   command: z.string().catch(''),
@@ -35,7 +35,7 @@ const processSchema = z.object({
 
 const sessionSchema = z.object({
   id: z.string(),
-  token: z.string().catch(''),
+  token: z.string().nullish(),
   spec: z
     .record(z.string(), z.unknown())
     .refine((spec) => !isTooDeep(spec), 'is nested too deeply')

@@ -36,8 +36,8 @@ function localHandle({ pid, pidStartTime, bootId, cwd }: ProcessRecord): WorkerH
     probe: async () => liveness(),
     async signal(name, wholeGroup) {
       if (pid === null || liveness() !== 'alive') return;
-      // A worker that was daemonized may lead no group.
-      if (!wholeGroup || !send(-pid, name)) send(pid, name);
+      // A worker that was daemonized may lead no group, and -1 would mean every process.
+      if (!wholeGroup || pid === 1 || !send(-pid, name)) send(pid, name);
     },
     exec: (argv) => ({ argv, cwd, env: null }),
   };

@@ -106,7 +106,7 @@ test.each([
   ['cut short', hubJson([saved('a')]).slice(0, 80)],
   ['empty', ''],
   ['of another shape', '{"sessions": {}}'],
-  ['damaged in one process record', hubJson([saved('a', { process: savedProcess({ state: 7 }) })])],
+  ['damaged in one process record', hubJson([saved('a', { process: savedProcess({ pid: '73' }) })])],
 ])('a hub.json that is %s stops the start by name, and nothing changes', async (_, text) => {
   const { dataDir, isUntouched } = originalDirectory([], { 'hub.json': text });
   const { code, stderr } = await serve(dataDir);

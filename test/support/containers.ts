@@ -1,6 +1,15 @@
 import { execFile, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  realpathSync,
+  rmSync,
+  statfsSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -13,6 +22,12 @@ const PROGRAMS =
   `sh bash tmux cat chmod date echo env grep head hostname id chown kill ln ls mkdir printf ps pwd readlink rm sed
   seq sleep stat stty tail touch tr true uname wc`.split(/\s+/);
 const DATA = ['/lib/terminfo', '/usr/lib/locale/C.utf8'];
+
+/** Overlay storage does not work everywhere, as on another overlay. Without it, each container copies the image. */
+function storageDriver(directory) {
+  const EXT4 = 0xef53;
+  return process.getuid() === 0 && statfsSync(directory).type === EXT4 ? 'overlay' : 'vfs';
+}
 
 function locate(program) {
   const path = Bun.which(program, { PATH: '/usr/bin:/bin' });
@@ -62,7 +77,7 @@ export async function startEngine({ image = 'localhost/simplex-test:latest' } = 
     ]),
     CONTAINERS_STORAGE_CONF: write('storage.conf', [
       '[storage]',
-      'driver = "vfs"',
+      `driver = "${storageDriver(directory)}"`,
       `graphroot = "${at('storage')}"`,
       `runroot = "${at('run')}"`,
     ]),

@@ -58,6 +58,18 @@ test.each(EXITS)('after %s, a command that ended while no hub ran is in the log'
   await expectWholeLog(hub, 's');
 });
 
+test('a request to the mock, which ends with the hub, is sent again to the next one', async () => {
+  await using hub = await startHub({ settings: { mock: { slowMs: 600_000 } } });
+  await hub.startSession('s', { model: 'mock-slow' });
+  const { requestId } = await hub.api.session.send.mutate({ id: 's', text: 'Go.' });
+  await hub.entry('s', ({ event }) => event === 'input_committed');
+  await hub.kill();
+  writeFile(join(hub.dataDir, 'hub.config.jsonc'), '{"mock": {"slowMs": 0}}');
+  await hub.start();
+  expect((await hub.outcome('s', requestId)).status).toBe('completed');
+  await expectWholeLog(hub, 's');
+});
+
 test('without --keep-workers, a clean exit stops the workers', async () => {
   await using hub = await startHub();
   const { process: worker } = await hub.startSession('s');

@@ -58,11 +58,13 @@ async function approvalDelay(worker: Target['workers'][number], name: string): P
   return performance.now() - start;
 }
 
-async function drive({ workers, subscriber }: Target, approve: Approver, pid: number): Promise<Sample> {
+async function drive({ workers, subscription }: Target, approve: Approver, pid: number): Promise<Sample> {
   const total = RATE * (WARM_UP_SECONDS + SECONDS);
   const frames = Array.from({ length: total }, (_, mark) =>
     eventFrame(`s${mark % WORKERS}`, 1 + Math.floor(mark / WORKERS), mark),
   );
+  const subscriber = await openSocket(subscription.url);
+  for (const request of subscription.requests) subscriber.send(request);
   const sockets = await Promise.all(workers.map(({ events }) => dialRaw(events)));
   const sentAt = new Float64Array(total);
   const delays = new Float64Array(total);
@@ -112,7 +114,7 @@ export async function fleet(): Promise<Comparison[]> {
     },
     async relay() {
       await using server = await startRelay();
-      return await drive(await relayTarget(server, WORKERS), relayApprover, server.pid);
+      return await drive(relayTarget(server, WORKERS), relayApprover, server.pid);
     },
   });
   const of = (samples: Sample[], field: keyof Sample): number => median(samples.map((sample) => sample[field]));

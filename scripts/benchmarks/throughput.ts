@@ -1,15 +1,26 @@
 import { type Comparison, interleave, median } from './measure.ts';
 import { startHub, startRelay } from './servers.ts';
-import { dialRaw, eventFrame, hubTarget, marksIn, relayTarget, type Target, watchOwnLoad } from './traffic.ts';
+import {
+  dialRaw,
+  eventFrame,
+  hubTarget,
+  marksIn,
+  relayTarget,
+  type Target,
+  textFrame,
+  watchOwnLoad,
+} from './traffic.ts';
 
 const EVENTS = 200_000;
 const CHUNK = 500;
 /** Events sent and not yet seen by the subscriber. */
 const WINDOW = 8000;
+/** Enough to hold any one event as it is delivered. */
+const TAIL_BYTES = 1200;
 
 type Sample = { rate: number; load: number };
 
-async function pump({ workers: [worker], subscriber }: Target): Promise<Sample> {
+async function pump({ workers: [worker], subscription }: Target): Promise<Sample> {
   if (!worker) throw new Error('no worker');
   const chunks = Array.from({ length: EVENTS / CHUNK }, (_, chunk) =>
     Buffer.concat(
@@ -17,26 +28,29 @@ async function pump({ workers: [worker], subscriber }: Target): Promise<Sample> 
     ),
   );
   const socket = await dialRaw(worker.events);
-  const messages: string[] = [];
+  const subscriber = await dialRaw(subscription.url);
+  subscriber.write(Buffer.concat(subscription.requests.map(textFrame)));
+  const received = Buffer.alloc(EVENTS * TAIL_BYTES, 1);
+  let length = 0;
   const done = Promise.withResolvers<void>();
   let sent = 0;
   const fill = (seen: number): void => {
     for (; sent < EVENTS && sent - seen < WINDOW; sent += CHUNK) socket.write(chunks[sent / CHUNK] ?? '');
   };
-  subscriber.onmessage = ({ data }) => {
-    messages.push(data);
-    const at = data.lastIndexOf('"mark":');
-    const seen = at < 0 ? 0 : Number.parseInt(data.slice(at + 7, at + 16), 10);
+  // Reading each frame would make this process slower than the relay, so it only copies bytes and checks them later.
+  subscriber.on('data', (bytes: Buffer) => {
+    length += bytes.copy(received, length);
+    const seen = marksIn(received.toString('latin1', Math.max(0, length - TAIL_BYTES), length)).at(-1) ?? 0;
     if (seen === EVENTS) done.resolve();
     else fill(seen);
-  };
+  });
   const [start, ownLoad] = [performance.now(), watchOwnLoad()];
   fill(0);
   await done.promise;
   const sample = { rate: EVENTS / ((performance.now() - start) / 1000), load: ownLoad() };
   socket.destroy();
-  subscriber.close();
-  const marks = messages.flatMap(marksIn);
+  subscriber.destroy();
+  const marks = marksIn(received.toString('latin1', 0, length));
   if (marks.length !== EVENTS || marks.some((mark, index) => mark !== index + 1))
     throw new Error('events were lost or reordered');
   return sample;
@@ -50,7 +64,7 @@ export async function throughput(): Promise<Comparison[]> {
     },
     async relay() {
       await using server = await startRelay();
-      return await pump(await relayTarget(server, 1));
+      return await pump(relayTarget(server, 1));
     },
   });
   const load = (samples: Sample[]): string => `${Math.round(100 * median(samples.map((each) => each.load)))}%`;

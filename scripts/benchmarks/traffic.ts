@@ -8,7 +8,8 @@ const EVENT_BYTES = 1024;
 /** A server under load: where its workers dial, and one subscriber that hears all of them. */
 export type Target = {
   workers: { id: string; events: string; confirm(name: string): string }[];
-  subscriber: WebSocket;
+  /** Where the subscriber dials, and what it sends first. */
+  subscription: { url: string; requests: string[] };
 };
 
 export async function openSocket(url: string): Promise<WebSocket> {
@@ -17,20 +18,20 @@ export async function openSocket(url: string): Promise<WebSocket> {
   return socket;
 }
 
-export async function relayTarget({ port }: Server, count: number): Promise<Target> {
+export function relayTarget({ port }: Server, count: number): Target {
   const base = `ws://127.0.0.1:${port}`;
   const workers = Array.from({ length: count }, (_, index) => ({
     id: `s${index}`,
     events: `${base}/events`,
     confirm: (name: string) => `${base}/confirm/${name}`,
   }));
-  return { workers, subscriber: await openSocket(`${base}/subscribe`) };
+  return { workers, subscription: { url: `${base}/subscribe`, requests: [] } };
 }
 
 export async function hubTarget({ api, port }: BenchHub, count: number): Promise<Target> {
-  const subscriber = await openSocket(`ws://127.0.0.1:${port}/trpc?token=${TOKEN}`);
-  const subscribe = (id: string, path: string, input?: object): void =>
-    subscriber.send(JSON.stringify({ id, method: 'subscription', params: { path, input } }));
+  const requests: string[] = [];
+  const subscribe = (id: string, path: string, input?: object): number =>
+    requests.push(JSON.stringify({ id, method: 'subscription', params: { path, input } }));
   const workers: Target['workers'] = [];
   for (let index = 0; index < count; index++) {
     const { id } = await api.session.create.mutate({ id: `s${index}` });
@@ -39,7 +40,7 @@ export async function hubTarget({ api, port }: BenchHub, count: number): Promise
     subscribe(id, 'session.onEvents', { id });
   }
   subscribe('approvals', 'approval.onChange');
-  return { workers, subscriber };
+  return { workers, subscription: { url: `ws://127.0.0.1:${port}/trpc?token=${TOKEN}`, requests } };
 }
 
 /** A plain socket past its WebSocket handshake, for writing frames that were built beforehand. */
@@ -52,6 +53,12 @@ export async function dialRaw(url: string): Promise<Socket> {
   );
   await once(socket, 'data');
   return socket.on('error', () => {}).resume();
+}
+
+/** A client's frame for ASCII text under 64 KB. A mask of zeros leaves the text as it is. */
+export function textFrame(text: string): Buffer {
+  const length = text.length < 126 ? [0x80 + text.length] : [0xfe, text.length >> 8, text.length & 0xff];
+  return Buffer.concat([Buffer.from([0x81, ...length, 0, 0, 0, 0]), Buffer.from(text)]);
 }
 
 /** A 1 KB `model_response` as a text frame. `mark` comes back in whatever the subscriber is sent. */
@@ -70,11 +77,7 @@ export function eventFrame(sessionId: string, sequence: number, mark: number): B
   const payload = event(
     'the quick brown fox jumps over the lazy dog '.repeat(24).slice(0, EVENT_BYTES - event('').length),
   );
-  // A mask of zeros leaves the payload as it is.
-  return Buffer.concat([
-    Buffer.from([0x81, 0xfe, EVENT_BYTES >> 8, EVENT_BYTES & 0xff, 0, 0, 0, 0]),
-    Buffer.from(payload),
-  ]);
+  return textFrame(payload);
 }
 
 export function marksIn(message: string): number[] {

@@ -10,7 +10,7 @@ import { closeSocket, keepAlive } from '../src/link/sockets.ts';
 import type { Services } from '../src/services.ts';
 import { appRouter } from './app.ts';
 import { trustedContext } from './caller.ts';
-import { encoder } from './encoder.ts';
+import { encoderFor } from './encoder.ts';
 import type { RestHandler } from './rest/app.ts';
 import type { Context } from './trpc.ts';
 
@@ -57,17 +57,21 @@ export function mountRouter(hub: Services): OperatorApi {
   const server = new WebSocketServer({ noServer: true, maxPayload: maxMessageBytes });
   const signedIn = new WeakSet<WebSocket>();
   const anonymous = new Set<WebSocket>();
-  const serveSocket = getWSConnectionHandler({
-    wss: server,
-    experimental_encoder: encoder,
-    router: appRouter,
-    createContext: ({ res: socket, info }): Context => {
-      const authorised = signedIn.has(socket) || access.accepts(info.connectionParams?.token);
-      if (authorised) anonymous.delete(socket);
-      return { ...trustedContext(hub), authorised, drained: (signal) => drained(socket, signal) };
-    },
-    onError,
-  });
+  const handlerFor = (socket: WebSocket) =>
+    getWSConnectionHandler({
+      wss: server,
+      experimental_encoder: encoderFor({
+        hasRoom: () => socket.readyState === socket.OPEN && socket.bufferedAmount <= HIGH_WATER_BYTES,
+        send: (frame) => socket.send(frame),
+      }),
+      router: appRouter,
+      createContext: ({ info }): Context => {
+        const authorised = signedIn.has(socket) || access.accepts(info.connectionParams?.token);
+        if (authorised) anonymous.delete(socket);
+        return { ...trustedContext(hub), authorised, drained: (signal) => drained(socket, signal) };
+      },
+      onError,
+    });
 
   let rest: Promise<RestHandler> | undefined;
 
@@ -105,7 +109,7 @@ export function mountRouter(hub: Services): OperatorApi {
         }
         client.on('message', () => client.bufferedAmount > MAX_UNSENT_BYTES && client.terminate());
         keepAlive(client, pingIntervalMs);
-        serveSocket(client, request);
+        handlerFor(client)(client, request);
       });
     },
 

@@ -37,7 +37,8 @@ function driverFor(settings: Settings, spec: SessionSpec, hasModelKey: boolean):
   return [name, { ...profile, endpoint, ...(name === mock.profile && { retry: profile.retry ?? retry }) }];
 }
 
-function modelSections(settings: Settings, spec: SessionSpec, hasModelKey: boolean): JsonObject {
+/** Throws if the spec names a provider or model that cannot be used. */
+export function modelSections(settings: Settings, spec: SessionSpec, hasModelKey: boolean): JsonObject {
   if (spec.acp) return { acp: { ...spec.acp, ...(spec.model && { model: spec.model }) } };
   const [name, driver] = driverFor(settings, spec, hasModelKey);
   const usual = name === 'deepseek' ? name : null;

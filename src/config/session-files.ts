@@ -8,7 +8,7 @@ import { HubError } from '../errors.ts';
 import type { SessionState } from '../sessions/session.ts';
 import { readText, resolveUserPath, writeAtomically } from '../util/files.ts';
 import { type Addresses, authority, endpointsFor } from './endpoints.ts';
-import { generateWorkerFile } from './generate.ts';
+import { generateWorkerFile, modelSections } from './generate.ts';
 import { checkJsonc } from './jsonc.ts';
 import type { Keys } from './keys.ts';
 import type { Library } from './library.ts';
@@ -40,7 +40,7 @@ export class SessionFiles {
   initialise(directory: string, spec: SessionSpec): void {
     const { settings, library } = this.options;
     const { launchConfig, workerConfig } = spec;
-    if (launchConfig === undefined && workerConfig === undefined) return void generateWorkerFile(settings, spec, false);
+    if (launchConfig === undefined && workerConfig === undefined) return void modelSections(settings, spec, false);
     if (launchConfig === undefined || workerConfig === undefined) {
       throw new HubError('invalid_configuration', 'give both launchConfig and workerConfig, or neither');
     }

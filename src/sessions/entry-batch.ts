@@ -1,11 +1,18 @@
 import type { Entry } from '../../protocol/entries.ts';
 import { parseEntry, type StoredEntry } from '../store/entry-rows.ts';
 
+/** Sends a batch at once, or returns `false` to have it come the usual way. */
+export type Shortcut = (batch: EntryBatch) => boolean;
+
 /** Entries on their way to a subscriber. A socket sends them as they were stored, so they are parsed only on demand. */
 export class EntryBatch {
   readonly #stored: StoredEntry[];
 
-  constructor(stored: StoredEntry[]) {
+  /** Through `offerShortcut`, whoever sends this batch can ask to be handed the later ones directly. */
+  constructor(
+    stored: StoredEntry[],
+    readonly offerShortcut?: (shortcut: Shortcut) => void,
+  ) {
     this.#stored = stored;
   }
 

@@ -2,16 +2,13 @@ import type { EntryBody, EntryPage } from '../../protocol/entries.ts';
 import type { EntryRows, ReadLimit, StoredEntry } from '../store/entry-rows.ts';
 import type { Meta } from '../store/meta.ts';
 import type { Write, Writer } from '../store/writer.ts';
-import { Signal } from '../util/signal.ts';
-import { EntryBatch } from './entry-batch.ts';
+import type { EntryBatch } from './entry-batch.ts';
+import { type Backlog, Follower } from './follower.ts';
 
 /** The most that one subscription batch holds, and so the most that waits in memory for one reader. */
 const BATCH: ReadLimit = { entries: 2000, bytes: 2 * 1024 * 1024 };
 const DEFAULT_PAGE_ENTRIES = 200;
 const END = Number.MAX_SAFE_INTEGER;
-
-/** A follower that is `behind` reads from the database; otherwise commits hand it their entries. */
-type Follower = { behind: boolean; ended: boolean; entries: StoredEntry[]; bytes: number; wake: Signal };
 
 export type PageRequest = { before?: number; after?: number; limit?: number };
 
@@ -21,6 +18,8 @@ export class Log {
   #savedCursor: number;
   readonly #batchLimit: ReadLimit;
   readonly #followers = new Map<number, Set<Follower>>();
+  /** Followers that the last commit had something for. */
+  readonly #touched: Follower[] = [];
 
   constructor(
     private readonly rows: EntryRows,
@@ -80,20 +79,15 @@ export class Log {
 
   /** Yields every entry above `after`, in order and once, until aborted or the session is deleted. */
   async *follow(session: number, after: number, signal: AbortSignal): AsyncGenerator<EntryBatch> {
-    const follower: Follower = { behind: true, ended: false, entries: [], bytes: 0, wake: new Signal() };
+    const backlog: Backlog = (position) => {
+      const entries = this.rows.readStored(session, { after: position, before: END }, 'oldest', this.#batchLimit);
+      return { entries, hasMore: this.rows.bounds(session).last > (entries.at(-1)?.cursor ?? position) };
+    };
+    const follower = new Follower(after, backlog, this.#batchLimit);
     const followers = this.#followers.get(session) ?? new Set();
     this.#followers.set(session, followers.add(follower));
-    const hasWork = (): boolean => follower.ended || follower.behind || follower.entries.length > 0;
     try {
-      for (let position = after; (await follower.wake.until(hasWork, { signal })) && !follower.ended; ) {
-        const entries = this.#take(session, follower, position);
-        const last = entries.at(-1);
-        if (!last) continue;
-        position = last.cursor;
-        yield new EntryBatch(entries);
-        // Catching up on a long log must not keep sockets waiting.
-        if (follower.behind) await new Promise(setImmediate);
-      }
+      yield* follower.batches(signal);
     } finally {
       followers.delete(follower);
       if (followers.size === 0) this.#followers.delete(session);
@@ -101,10 +95,7 @@ export class Log {
   }
 
   endFollowers(session: number): void {
-    for (const follower of this.#followers.get(session) ?? []) {
-      follower.ended = true;
-      follower.wake.notify();
-    }
+    for (const follower of this.#followers.get(session) ?? []) follower.end();
   }
 
   /** The first entry of a transaction stores the counter for all of them, also when the transaction is retried. */
@@ -114,25 +105,15 @@ export class Log {
     this.#savedCursor = this.#cursor;
   }
 
-  #take(session: number, follower: Follower, after: number): StoredEntry[] {
-    if (!follower.behind) {
-      follower.bytes = 0;
-      return follower.entries.splice(0).filter((entry) => entry.cursor > after);
-    }
-    const entries = this.rows.readStored(session, { after, before: END }, 'oldest', this.#batchLimit);
-    follower.behind = this.rows.bounds(session).last > (entries.at(-1)?.cursor ?? after);
-    return entries;
-  }
-
   #publish(session: number, entry: StoredEntry): void {
     for (const follower of this.#followers.get(session) ?? []) {
-      if (follower.behind) continue;
-      follower.bytes += entry.body.length;
-      const count = follower.entries.push(entry);
-      if (count > this.#batchLimit.entries || follower.bytes > this.#batchLimit.bytes) {
-        Object.assign(follower, { behind: true, entries: [], bytes: 0 });
-      }
-      follower.wake.notify();
+      follower.hold(entry);
+      if (this.#touched.length === 0) queueMicrotask(() => this.#deliver());
+      if (this.#touched.at(-1) !== follower) this.#touched.push(follower);
     }
+  }
+
+  #deliver(): void {
+    for (const follower of this.#touched.splice(0)) follower.deliver();
   }
 }

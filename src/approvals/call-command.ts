@@ -13,6 +13,8 @@ export type CallCommand = { others: [name: string, value: unknown][] } & (
 /** Built-in tools whose calls hold no command. */
 export const FILE_TOOLS = ['write_file', 'str_replace_edit', 'read_text', 'list_files', 'search_text'];
 export const PROCESS_TOOLS = ['run_command', 'spawn_process', 'send_process'];
+/** `execute` is another agent's call that runs something without saying what. */
+const RUNNING_TOOLS = [...PROCESS_TOOLS, 'bash', 'execute'];
 
 /** Arguments that label a call or say how long to wait for it. */
 const INERT_ARGUMENTS = new Set(['description', 'timeout', 'expected_runtime_milliseconds', 'auto_release']);
@@ -54,11 +56,11 @@ export function coverableCommands(call: Call): Words[] | null {
   return command.words.some((word) => word.includes('\0')) ? null : [command.words];
 }
 
-/** `null` for a call in which no command can be found. */
+/** `null` for a call of a tool that runs nothing. */
 export function surveyCall(call: Call): Survey | null {
   const command = readCallCommand(call);
-  if (!command) return null;
   const survey = new Survey();
+  if (!command) return RUNNING_TOOLS.includes(call.name) ? Object.assign(survey, { blind: true }) : null;
   for (const [name, value] of command.others) {
     if (INERT_ARGUMENTS.has(name) || name === 'working_directory') continue;
     survey.texts.push(

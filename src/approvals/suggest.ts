@@ -20,8 +20,8 @@ const PROGRAM = /^[\w./][\w./+-]{0,127}$/;
 const SUBCOMMAND = /^[a-z][a-z0-9:_-]{0,63}$/;
 /** These ask only when they reach outside the workspace or into the hub's own files, which stays a person's call. */
 const READING_TOOLS = ['read_text', 'list_files', 'search_text', 'modality_assist', 'read', 'search'];
-/** Stands for every tool of another agent that has no name. */
-const UNNAMED_TOOL = 'other';
+/** Other agents' kinds of call that destroy, send data away, or stand for any tool at all. */
+const WIDE_KINDS = ['delete', 'move', 'fetch', 'other'];
 const CODE_ARGUMENTS = ['command', 'cmd', 'executable', 'code', 'script'];
 
 function suggestPrefix(words: Words): string[] | null {
@@ -44,7 +44,7 @@ export function suggestRules(call: Call, uncovered: Words[] | null): Approval['s
   const tool = call.name;
   if (uncovered === null) {
     const runsCode = CODE_ARGUMENTS.some((name) => name in asObject(call.arguments)) || /exec|bash|shell/i.test(tool);
-    const isWide = runsCode || PROCESS_TOOLS.includes(tool) || READING_TOOLS.includes(tool) || tool === UNNAMED_TOOL;
+    const isWide = runsCode || [...PROCESS_TOOLS, ...READING_TOOLS, ...WIDE_KINDS].includes(tool);
     return isWide || !/^[\w.-]{1,128}$/.test(tool) ? [] : [{ tool }];
   }
   const prefixes = uncovered.map(suggestPrefix);

@@ -16,6 +16,8 @@ const IDLE_SLICE_MS = 2;
 const IDLE_PAUSE_MS = 20;
 /** With more new entries than this since the last look, the hub is busy and the index waits. */
 const BUSY_ENTRIES = { afterLook: 200, afterPause: 10 };
+/** Tidying rewrites the whole index, and subagents end often, so it then rests this many times as long. */
+const TIDY_REST = 20;
 /** The slice while a person waits for the result. */
 export const SLICE_MS = 8;
 
@@ -31,13 +33,17 @@ export class Indexer {
   #position: number;
   #timer: Timer | undefined;
   #closed = false;
+  #untidy: boolean;
   /** The steps left of clearing away deleted text. */
-  #tidying: Iterator<void> | null = null;
+  #tidying: { steps: Iterator<void>; startedAt: number } | null = null;
+  #nextTidyAt = 0;
 
   constructor(private readonly options: IndexerOptions) {
     this.#position = options.rows.position();
+    this.#untidy = options.rows.isUntidy();
     options.sessions.on('removed', () => {
-      this.#tidying = this.#tidySteps();
+      this.#untidy = true;
+      options.writer.queue({ apply: () => options.rows.setUntidy(true) });
     });
     this.#lookAfter(LOOK_MS, BUSY_ENTRIES.afterLook);
   }
@@ -96,12 +102,25 @@ export class Indexer {
     }, delayMs).unref();
   }
 
+  #tidyStep(): boolean {
+    const now = performance.now();
+    if (!this.#tidying && this.#untidy && now >= this.#nextTidyAt) {
+      this.#tidying = { steps: this.#tidySteps(), startedAt: now };
+      this.#untidy = false;
+    }
+    if (this.#tidying?.steps.next().done) {
+      this.#nextTidyAt = now + TIDY_REST * (now - this.#tidying.startedAt);
+      this.#tidying = null;
+      this.options.rows.setUntidy(this.#untidy);
+    }
+    return this.#tidying !== null;
+  }
+
   /** Whether more is left to do. */
   #idleStep(): boolean {
     try {
       if (this.#index(IDLE_SLICE_MS) && this.#position < this.options.log.cursor) return true;
-      if (this.#tidying?.next().done) this.#tidying = null;
-      return this.#tidying !== null;
+      return this.#tidyStep();
     } catch (error) {
       this.options.logger.debug(`the search index waits: ${errorMessage(error)}`);
       return false;

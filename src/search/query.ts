@@ -9,7 +9,7 @@ import { searchable } from './entry-texts.ts';
 const NOT_ASCII = /\P{ASCII}/gu;
 /** More would narrow the search no further. */
 const MAX_TRIGRAMS = 32;
-const SNIPPET = { before: 32, match: 120, after: 120 };
+const SNIPPET = { before: 18, match: 120, after: 120 };
 
 function tripled(text: string): string[] {
   return [...new Set(text.match(NOT_ASCII))].map((character) => character.repeat(3));
@@ -56,7 +56,7 @@ export class Query {
     if (!found) return null;
     const start = Math.max(0, found.index - SNIPPET.before);
     const end = found.index + Math.min(found[0].length, SNIPPET.match);
-    const before = text.slice(start, found.index).replace(/^\p{Cs}/u, '');
+    const before = text.slice(start, found.index).replace(start > 0 ? /^\S*\s|^\p{Cs}/u : /^/, '');
     const after = text.slice(end, end + SNIPPET.after).replace(/\p{Cs}$/u, '');
     return {
       before: (start > 0 ? '…' : '') + oneLine(before).trimStart(),

@@ -23,6 +23,15 @@ export class SearchRows {
     return this.#meta.getNumber('search') ?? 0;
   }
 
+  /** Whether a session was deleted and its traces are still to be cleared away. */
+  isUntidy(): boolean {
+    return this.#meta.getNumber('untidy') === 1;
+  }
+
+  setUntidy(untidy: boolean): void {
+    this.#meta.setNumber('untidy', Number(untidy));
+  }
+
   /** Indexes the entries that follow, in one transaction, until `isOver`. Returns the new position. */
   advance(textOf: (entry: Entry) => string, isOver: () => boolean): number {
     return this.db.transaction(() => {

@@ -168,6 +168,7 @@ describe('deny rules, in Approve mode', () => {
     expect(approving(call('send_process', { session_id: 'p', input: 'rm x\n' }))).toBe('person');
     expect(approving(call('bash', { command: '$X' }))).toBe('person');
     expect(approving(shell('git log', { environment: ['GIT_PAGER=rm'] }))).toBe('person');
+    expect(approving(call('execute', { title: 'Clean up' }))).toBe('person');
     expect(approving(call('run_command', 'not JSON'))).toBe('person');
     expect(approving(call('send_process', { session_id: 'p', input: 'print(1\n' }))).toBe('approved');
     expect(approving(call('write_file', { path: 'rm', content: 'rm' }))).toBe('approved');

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { exportTexts } from '../../protocol/search.ts';
+import { Member, startFamilyHub } from '../delegation/support.ts';
 import { startHub, until } from '../support/hub.ts';
 import { commandCall, ScriptedWorker } from '../support/scripted-worker.ts';
 
@@ -62,6 +63,22 @@ test('a deny rule wins over Approve mode and over open prompts, and what it cann
     caution: expect.stringContaining('cannot be checked'),
     suggestedRules: [],
   });
+});
+
+test('a subagent is bound by its ancestors’ deny rules and gains nothing from their allow rules', async () => {
+  await using family = await startFamilyHub();
+  const parent = await Member.start(family, 'elder');
+  await addRule('deny', 'rm', 'elder', family);
+  await addRule('allow', 'make', 'elder', family);
+  await addRule('allow', 'ls', undefined, family);
+  const child = await parent.beget();
+  await parent.sees(child, ({ lifecycle }) => lifecycle === 'ready');
+  await parent.tell(child, 'go');
+  await child.work(await child.next('message'));
+  expect((await answerTo(child, 'rm x')).decision).toBe('denied');
+  expect((await answerTo(child, 'ls')).decision).toBe('approved');
+  await child.confirm(commandCall('make'));
+  expect((await family.approval(child.id)).family).toEqual(['elder']);
 });
 
 test('a rule that is wider than it looks, or names no session that exists, is refused', async () => {

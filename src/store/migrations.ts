@@ -62,6 +62,8 @@ export const MIGRATIONS: readonly string[] = [
 
   -- Holds no text and no positions, only which entries have which runs of three characters.
   CREATE VIRTUAL TABLE search USING fts5 (text, tokenize = trigram, content = '', contentless_delete = 1, detail = none);
+  -- Left on, FTS5 rewrites the index over and over in the middle of a large delete. The indexer does it once, after.
+  INSERT INTO search (search, rank) VALUES ('deletemerge', 0);
   CREATE TRIGGER entry_deleted AFTER DELETE ON entries
   WHEN old.cursor <= (SELECT CAST(value AS INTEGER) FROM meta WHERE name = 'search') BEGIN
     DELETE FROM search WHERE rowid = old.cursor;

@@ -106,7 +106,7 @@ test('a prune shrinks the file, spares the run under way and other sessions, and
   await expect(hub.api.session.prune.mutate({ id })).rejects.toThrow('give before or olderThan');
   expect(await hub.api.session.prune.mutate({ id, olderThan: 1000 })).toMatchObject({ entries: 0 });
 
-  const fileSize = () => statSync(join(hub.dataDir, 'hub.db')).size;
+  const fileSize = () => statSync(join(hub.dataDir, 'hub.db')).size + statSync(join(hub.dataDir, 'hub.db-wal')).size;
   const sizeBefore = fileSize();
   const pruned = await hub.api.session.prune.mutate({ id, olderThan: Date.now() + 60_000 });
   expect(pruned.freedBytes).toBeGreaterThan(6_000_000);

@@ -1,16 +1,7 @@
 import { once } from 'node:events';
-import { type Comparison, interleave, median, memoryMb, percentile, waitFor } from './measure.ts';
+import { type Comparison, interleave, median, memoryMb, percentile, waitFor, watchLoad } from './measure.ts';
 import { startHub, startRelay } from './servers.ts';
-import {
-  dialRaw,
-  eventFrame,
-  hubTarget,
-  marksIn,
-  openSocket,
-  relayTarget,
-  type Target,
-  watchOwnLoad,
-} from './traffic.ts';
+import { dialRaw, eventFrame, hubTarget, marksIn, openSocket, relayTarget, type Target } from './traffic.ts';
 
 const WORKERS = 1000;
 const RATE = 5000;
@@ -79,7 +70,7 @@ async function drive({ workers, subscription }: Target, approve: Approver, pid: 
   };
   Bun.gc(true);
 
-  const [start, ownLoad] = [performance.now(), watchOwnLoad()];
+  const [start, ownLoad] = [performance.now(), watchLoad(process.pid)];
   const pacer = setInterval(() => {
     for (const due = Math.min(total, ((performance.now() - start) * RATE) / 1000); sent < due; sent++) {
       sentAt[sent] = performance.now();

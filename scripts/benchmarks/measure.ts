@@ -55,6 +55,13 @@ export function memoryMb(pid: number, field: 'VmRSS' | 'VmHWM' = 'VmRSS'): numbe
   return Number(kilobytes) / 1024;
 }
 
+/** The share of one core that a process's main thread has used since the call. */
+export function watchLoad(pid: number): () => number {
+  const cpuMs = (): number => Number.parseInt(readFileSync(`/proc/${pid}/schedstat`, 'utf8'), 10) / 1e6;
+  const [used, start] = [cpuMs(), performance.now()];
+  return () => (cpuMs() - used) / (performance.now() - start);
+}
+
 export function scratchDirectory(): { path: string } & Disposable {
   const path = mkdtempSync(join(tmpdir(), 'simplex-bench-'));
   return { path, [Symbol.dispose]: () => rmSync(path, { recursive: true, force: true }) };

@@ -71,6 +71,8 @@ export async function startHub(given?: string, flags: string[] = []): Promise<Be
   };
 }
 
-export function startRelay(): Promise<Server> {
-  return startServer((port) => [process.execPath, join(import.meta.dir, 'relay.ts'), String(port)], { path: '/' });
+export function startRelay(databasePath = ''): Promise<Server> {
+  return startServer((port) => [process.execPath, join(import.meta.dir, 'relay.ts'), String(port), databasePath], {
+    path: '/',
+  });
 }

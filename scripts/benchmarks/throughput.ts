@@ -1,15 +1,7 @@
-import { type Comparison, interleave, median } from './measure.ts';
+import { join } from 'node:path';
+import { type Comparison, interleave, median, scratchDirectory, watchLoad } from './measure.ts';
 import { startHub, startRelay } from './servers.ts';
-import {
-  dialRaw,
-  eventFrame,
-  hubTarget,
-  marksIn,
-  relayTarget,
-  type Target,
-  textFrame,
-  watchOwnLoad,
-} from './traffic.ts';
+import { dialRaw, eventFrame, hubTarget, marksIn, relayTarget, type Target, textFrame } from './traffic.ts';
 
 const EVENTS = 200_000;
 const CHUNK = 500;
@@ -18,9 +10,9 @@ const WINDOW = 8000;
 /** Enough to hold any one event as it is delivered. */
 const TAIL_BYTES = 1200;
 
-type Sample = { rate: number; load: number };
+type Sample = { rate: number; load: number; server: number };
 
-async function pump({ workers: [worker], subscription }: Target): Promise<Sample> {
+async function pump({ workers: [worker], subscription }: Target, pid: number): Promise<Sample> {
   if (!worker) throw new Error('no worker');
   const chunks = Array.from({ length: EVENTS / CHUNK }, (_, chunk) =>
     Buffer.concat(
@@ -44,10 +36,10 @@ async function pump({ workers: [worker], subscription }: Target): Promise<Sample
     if (seen === EVENTS) done.resolve();
     else fill(seen);
   });
-  const [start, ownLoad] = [performance.now(), watchOwnLoad()];
+  const [start, ownLoad, serverLoad] = [performance.now(), watchLoad(process.pid), watchLoad(pid)];
   fill(0);
   await done.promise;
-  const sample = { rate: EVENTS / ((performance.now() - start) / 1000), load: ownLoad() };
+  const sample = { rate: EVENTS / ((performance.now() - start) / 1000), load: ownLoad(), server: serverLoad() };
   socket.destroy();
   subscriber.destroy();
   const marks = marksIn(received.toString('latin1', 0, length));
@@ -57,26 +49,34 @@ async function pump({ workers: [worker], subscription }: Target): Promise<Sample
 }
 
 export async function throughput(): Promise<Comparison[]> {
-  const { hub, relay } = await interleave(5, {
+  const relaying = async (databasePath?: string): Promise<Sample> => {
+    await using server = await startRelay(databasePath);
+    return await pump(relayTarget(server, 1), server.pid);
+  };
+  const samples = await interleave(5, {
     async hub() {
       await using server = await startHub();
-      return await pump(await hubTarget(server, 1));
+      return await pump(await hubTarget(server, 1), server.pid);
     },
-    async relay() {
-      await using server = await startRelay();
-      return await pump(relayTarget(server, 1));
+    relay: () => relaying(),
+    async storing() {
+      using scratch = scratchDirectory();
+      return await relaying(join(scratch.path, 'relay.db'));
     },
   });
-  const load = (samples: Sample[]): string => `${Math.round(100 * median(samples.map((each) => each.load)))}%`;
+  const of = (name: keyof typeof samples, field: keyof Sample): number =>
+    median(samples[name].map((sample) => sample[field]));
+  const busy = (name: keyof typeof samples): string =>
+    `the ${name} used ${Math.round(of(name, 'server') * 100)}% of a core and the load ${Math.round(of(name, 'load') * 100)}%`;
+  const common = { unit: 'events/s', theirs: of('relay', 'rate'), against: 'relay' };
   return [
     {
       name: '1 KB events, worker to disk to subscriber',
-      unit: 'events/s',
-      ours: median(hub.map(({ rate }) => rate)),
-      theirs: median(relay.map(({ rate }) => rate)),
-      against: 'relay',
+      ours: of('hub', 'rate'),
+      ...common,
       atLeast: 0.5,
-      note: `none lost; the load generator used ${load(hub)} and ${load(relay)} of a core`,
+      note: `none lost; ${busy('hub')}; ${busy('relay')}`,
     },
+    { name: 'The relay with one bare SQLite insert per event, never synced', ours: of('storing', 'rate'), ...common },
   ];
 }

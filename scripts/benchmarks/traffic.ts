@@ -83,12 +83,3 @@ export function eventFrame(sessionId: string, sequence: number, mark: number): B
 export function marksIn(message: string): number[] {
   return Array.from(message.matchAll(/"mark":(\d+)/g), (match) => Number(match[1]));
 }
-
-/** The share of one core that this process has used since the call. */
-export function watchOwnLoad(): () => number {
-  const [cpu, start] = [process.cpuUsage(), performance.now()];
-  return () => {
-    const { user, system } = process.cpuUsage(cpu);
-    return (user + system) / 1000 / (performance.now() - start);
-  };
-}

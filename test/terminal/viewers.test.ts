@@ -99,7 +99,9 @@ test('the wheel scrolls back, and a drag copies to the viewer’s clipboard', as
   const viewer = await view(hub, terminal);
   viewer.type('seq 1000 1200; printf "\\033[Hcopy%s\\n" this\r');
   await viewer.sees('copythis');
-  viewer.type('\x1b[<0;1;1M\x1b[<32;2;1M\x1b[<32;9;1M\x1b[<0;9;1m');
+  viewer.type('\x1b[<0;1;1M\x1b[<32;2;1M\x1b[<32;9;1M');
+  await expect.poll(() => pane(terminal, '#{selection_present}')).toBe('1');
+  viewer.type('\x1b[<0;9;1m');
   await until(() => viewer.raw.includes(`;${btoa('copythis')}`), 'the copied text');
   viewer.type('\x1b[<64;5;5M'.repeat(3));
   await expect.poll(async () => Number(await pane(terminal, '#{scroll_position}'))).toBeGreaterThan(0);

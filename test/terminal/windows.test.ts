@@ -79,7 +79,7 @@ test('any name and any argument stay text', async () => {
     'é',
     '=',
   ];
-  const generated = fc.sample(fc.array(fc.constantFrom(...pieces), { minLength: 1, maxLength: 3 }), {
+  const generated = await fc.sample(fc.array(fc.constantFrom(...pieces), { minLength: 1, maxLength: 3 }), {
     seed: 6,
     numRuns: 12,
   });

@@ -23,6 +23,15 @@ export type Screen = {
   ready: Accessor<boolean>;
 };
 
+/** Under a browser's device emulation the renderer shrinks its canvas but not its viewport, and draws off the edge. */
+function followEmulatedRatio(canvas: HTMLCanvasElement): void {
+  const gl = canvas.getContext('webgl2');
+  new MutationObserver(() => {
+    const isEmulated = Math.abs(canvas.width / canvas.clientWidth / devicePixelRatio - 1) > 0.05;
+    if (isEmulated) gl?.viewport(0, 0, canvas.width, canvas.height);
+  }).observe(canvas, { attributeFilter: ['width', 'height'] });
+}
+
 /** The WebGL renderer draws box characters to fill their cells exactly. Without it, xterm falls back to the DOM. */
 function useWebgl(xterm: Xterm, onLost: () => void): void {
   try {
@@ -32,6 +41,7 @@ function useWebgl(xterm: Xterm, onLost: () => void): void {
       onLost();
     });
     xterm.loadAddon(webgl);
+    for (const canvas of xterm.element?.querySelectorAll('canvas') ?? []) followEmulatedRatio(canvas);
   } catch (error) {
     console.info('The terminal is drawn without WebGL.', error);
   }

@@ -16,6 +16,8 @@ const MAX_BACKLOG_BYTES = 16 * 1024 * 1024;
 const MAX_WAITING_INPUT_BYTES = 16 * 1024 * 1024;
 /** Runs only while output is held, since a socket does not say when it has drained. */
 const DRAIN_POLL_MS = 10;
+/** tmux starts to skip frames only after a write succeeds. Held for good, it would queue them all in memory. */
+const TRICKLE_EVERY_POLLS = 50;
 const ATTACH_TIMEOUT_MS = 30_000;
 const MAX_PREAMBLE_LENGTH = 1024;
 const MAX_REASON_BYTES = 123;
@@ -99,7 +101,7 @@ export class Viewer {
     if (backlog > MAX_BACKLOG_BYTES) this.close(1013, 'this viewer fell too far behind');
     else if (backlog > HIGH_WATER_BYTES) {
       this.#pty.hold();
-      this.#drainPoll ??= setInterval(() => this.#releaseIfDrained(), DRAIN_POLL_MS);
+      this.#drainPoll ??= this.#pollDrain();
     }
   }
 
@@ -138,6 +140,14 @@ export class Viewer {
 
   #backlog(): number {
     return Math.max(this.#unacknowledged, this.socket.bufferedAmount);
+  }
+
+  #pollDrain(): Timer {
+    let polls = 0;
+    return setInterval(() => {
+      if (++polls % TRICKLE_EVERY_POLLS === 0) this.#pty.release();
+      this.#releaseIfDrained();
+    }, DRAIN_POLL_MS);
   }
 
   #releaseIfDrained(): void {

@@ -1,11 +1,14 @@
 import { expect, test } from 'vitest';
-import { expectAccessible, PHONE } from '../support/browser.ts';
+import { expectAccessible, launchChromium, PHONE } from '../support/browser.ts';
 import { startHub, until } from '../support/hub.ts';
 import { button, expectFocused, HUB_AWAY, panelUrl, pick, usePanel } from '../support/panel.ts';
 import { tempDir } from '../support/temp.ts';
 import { createTerminals, tmux, tmuxSessions } from '../terminal/support.ts';
 
 const panel = usePanel({ env: { SHELL: '/bin/sh' } });
+
+/** Without a GPU, every pixel of the screen costs processor time. */
+const SMALL = { width: 800, height: 400 };
 
 const list = (sessionId) => panel.hub.api.terminal.list.query({ sessionId });
 const input = (page) => page.getByRole('textbox', { name: 'Terminal input' });
@@ -28,12 +31,11 @@ const screenText = (page) => page.locator('.xterm-accessibility-tree').textConte
 const expectOnScreen = (page, text) => expect.poll(() => screenText(page)).toContain(text);
 
 async function enter(page, line) {
-  await page.keyboard.insertText(line);
-  await page.keyboard.press('Enter');
+  await page.keyboard.type(`${line}\n`);
 }
 
 async function openTerminal(terminal, options = {}) {
-  const page = await panel.open(`#/terminal/${terminal.sessionId}/${terminal.id}`, options);
+  const page = await panel.open(`#/terminal/${terminal.sessionId}/${terminal.id}`, { viewport: SMALL, ...options });
   await connected(page);
   return page;
 }
@@ -41,7 +43,13 @@ async function openTerminal(terminal, options = {}) {
 test('a session’s button opens a first terminal that fills the viewport, takes keys and survives a reload', async () => {
   await panel.hub.startSession('first');
   const page = await panel.open('#/');
-  const loaded = () => page.evaluate(() => performance.getEntriesByType('resource').map(({ name }) => name).join());
+  const loaded = () =>
+    page.evaluate(() =>
+      performance
+        .getEntriesByType('resource')
+        .map(({ name }) => name)
+        .join(),
+    );
   await button(page, 'Terminal of first').waitFor();
   expect(await loaded()).not.toMatch(/TerminalPage|ibm-plex/);
   await button(page, 'Terminal of first').click();
@@ -53,8 +61,8 @@ test('a session’s button opens a first terminal that fills the viewport, takes
   expect(box.y + box.height).toBeGreaterThan(900 - 32);
   await expectAccessible(page);
 
-  await showText(page);
   await page.keyboard.type('kept=$((6 * 7)); echo é-$kept\n');
+  await showText(page);
   await expectOnScreen(page, 'é-42');
   await page.reload();
   await connected(page);
@@ -70,7 +78,9 @@ test('the size is right from the start, and follows the window and a remembered 
   await pick(page, 'New terminal', 'Command…');
   await page.getByLabel('Command').fill('stty size; exec sh');
   await button(page, 'Create').click();
-  const terminal = await until(async () => (await list('sizes')).find(({ name, state }) => name === 'stty' && state === 'open'));
+  const terminal = await until(async () =>
+    (await list('sizes')).find(({ name, state }) => name === 'stty' && state === 'open'),
+  );
   await showText(page);
   const [cols, rows] = await size(terminal);
   expect(cols).toBeGreaterThan(150);
@@ -91,14 +101,16 @@ test('the size is right from the start, and follows the window and a remembered 
   await expect.poll(async () => (await size(terminal))[1] - (await drawnRows())).toBe(0);
   await page.reload();
   await connected(page);
-  const fonts = await page.evaluate(() => [...document.fonts].filter(({ status }) => status === 'loaded').map(({ family }) => family));
+  const fonts = await page.evaluate(() =>
+    [...document.fonts].filter(({ status }) => status === 'loaded').map(({ family }) => family),
+  );
   expect(fonts.join()).toContain('Cascadia Code');
   expect(fonts.join()).not.toContain('IBM Plex Mono');
 });
 
 test('Esc and Back close the view, and a remembered toggle gives Esc to the program', async () => {
   const [a] = await createTerminals(panel.hub, 'escape', 'a', 'b');
-  const page = await panel.open('#/s/escape');
+  const page = await panel.open('#/s/escape', { viewport: SMALL });
   const open = async () => {
     await button(page, 'Terminal').click();
     await connected(page);
@@ -207,21 +219,29 @@ test('Ctrl-C ends a flood, and the screen catches up', async () => {
 
 test.each([2, 1.5])('box drawing has no seams at a pixel ratio of %s', async (deviceScaleFactor) => {
   const [terminal] = await createTerminals(panel.hub, `boxes-${deviceScaleFactor * 10}`, 'a');
-  const page = await openTerminal(terminal, { deviceScaleFactor, viewport: { width: 800, height: 400 } });
-  await enter(page, `clear; for i in $(seq 8); do echo │${'█'.repeat(30)}; done`);
+  // An emulated ratio alone leaves the canvas at one pixel to the point.
+  await using browser = await launchChromium([`--force-device-scale-factor=${deviceScaleFactor}`]);
+  const page = await browser.newPage({ deviceScaleFactor, viewport: SMALL });
+  await page.goto(panelUrl(panel.hub, `#/terminal/${terminal.sessionId}`));
+  await connected(page);
+  await enter(page, `clear; for i in $(seq 8); do printf │; printf █%.0s $(seq 30); echo; done`);
   const { x, y } = await page.locator('.xterm-screen').boundingBox();
   /** How many pixels are dark inside the blocks, and in the brightest column of the line beside them. */
   async function gaps() {
     const shot = await page.screenshot({ clip: { x, y: y + 2, width: 200, height: 120 } });
-    return page.evaluate(async (bytes) => {
-      const image = await createImageBitmap(new Blob([Uint8Array.from(bytes)]));
-      const context = new OffscreenCanvas(image.width, image.height).getContext('2d');
-      context.drawImage(image, 0, 0);
-      const dark = (left, width) =>
-        context.getImageData(left, 0, width, image.height).data.filter((value, at) => at % 4 === 0 && value < 150).length;
-      const line = Array.from({ length: 6 * devicePixelRatio }, (_, left) => dark(left, 1));
-      return { blocks: dark(30, image.width - 30), line: Math.min(...line) };
-    }, [...shot]);
+    return page.evaluate(
+      async (bytes) => {
+        const image = await createImageBitmap(new Blob([Uint8Array.from(bytes)]));
+        const context = new OffscreenCanvas(image.width, image.height).getContext('2d');
+        context.drawImage(image, 0, 0);
+        const dark = (left, width) =>
+          context.getImageData(left, 0, width, image.height).data.filter((value, at) => at % 4 === 0 && value < 150)
+            .length;
+        const line = Array.from({ length: 6 * devicePixelRatio }, (_, left) => dark(left, 1));
+        return { blocks: dark(30, image.width - 30), line: Math.min(...line) };
+      },
+      [...shot],
+    );
   }
   await expect.poll(gaps).toEqual({ blocks: 0, line: 0 });
 });
@@ -229,7 +249,7 @@ test.each([2, 1.5])('box drawing has no seams at a pixel ratio of %s', async (de
 test('the view reconnects by itself after a hub crash', async () => {
   await using hub = await startHub();
   await createTerminals(hub, 'crash', 'a');
-  const page = await panel.openPage(panelUrl(hub, '#/terminal/crash'), { allowErrors: HUB_AWAY });
+  const page = await panel.openPage(panelUrl(hub, '#/terminal/crash'), { allowErrors: HUB_AWAY, viewport: SMALL });
   await connected(page);
   await showText(page);
   await enter(page, 'kept=42; echo set-$kept');

@@ -5,12 +5,12 @@ import { afterAll, expect, onTestFinished } from 'vitest';
 export const DESKTOP = { width: 1440, height: 900 };
 export const PHONE = { width: 390, height: 844 };
 
-export function launchChromium() {
+export function launchChromium(extraArgs = []) {
   const executablePath = Bun.which('chromium');
   if (!executablePath) throw new Error('The browser tests need Chromium: sudo apt-get install chromium');
   return chromium.launch({
     executablePath,
-    args: ['--disable-background-networking', '--disable-component-update', '--disable-sync'],
+    args: ['--disable-background-networking', '--disable-component-update', '--disable-sync', ...extraArgs],
   });
 }
 

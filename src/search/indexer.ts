@@ -18,6 +18,8 @@ const IDLE_PAUSE_MS = 20;
 const BUSY_ENTRIES = { afterLook: 200, afterPause: 10 };
 /** Tidying rewrites the whole index, and subagents end often, so it then rests this many times as long. */
 const TIDY_REST = 20;
+/** The checkpoint thread is in the way for moments; an outside reader may be for good. */
+const TRUNCATE_TRIES = 500;
 /** The slice while a person waits for the result. */
 export const SLICE_MS = 8;
 
@@ -35,7 +37,7 @@ export class Indexer {
   #closed = false;
   #untidy: boolean;
   /** The steps left of clearing away deleted text. */
-  #tidying: { steps: Iterator<void>; startedAt: number } | null = null;
+  #tidying: { steps: Iterator<unknown>; startedAt: number } | null = null;
   #nextTidyAt = 0;
 
   constructor(private readonly options: IndexerOptions) {
@@ -63,7 +65,10 @@ export class Indexer {
 
   /** Drops deleted entries from the index and shrinks the database's file. */
   async tidy(): Promise<void> {
-    for (const _ of this.#tidySteps()) await this.pause();
+    for (const step of this.#tidySteps()) {
+      if (step === 'blocked') await Bun.sleep(IDLE_PAUSE_MS);
+      await this.pause();
+    }
   }
 
   /** Lets sockets be served between two slices of work, and ends that work if the hub has stopped meanwhile. */
@@ -77,10 +82,11 @@ export class Indexer {
     clearTimeout(this.#timer);
   }
 
-  *#tidySteps(): Generator<void> {
+  *#tidySteps(): Generator<'worked' | 'blocked'> {
     const { rows } = this.options;
-    for (let isFirst = true; rows.compactStep(isFirst); isFirst = false) yield;
-    while (rows.vacuumStep()) yield;
+    for (let isFirst = true; rows.compactStep(isFirst); isFirst = false) yield 'worked';
+    while (rows.vacuumStep()) yield 'worked';
+    for (let tries = 0; tries < TRUNCATE_TRIES && !rows.truncateLog(); tries++) yield 'blocked';
   }
 
   /** False if there was nothing to index. */

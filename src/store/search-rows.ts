@@ -72,13 +72,16 @@ export class SearchRows {
     return changes() - before > 1;
   }
 
-  /** Gives some unused pages back to the file system; false when none are left. */
+  /** Cuts some unused pages off the database; false when none are left. */
   vacuumStep(): boolean {
     const free = this.#pragma('freelist_count');
     this.db.query(`PRAGMA incremental_vacuum(${4 * STEP_PAGES})`).all();
-    if (this.#pragma('freelist_count') < free) return true;
-    this.db.run('PRAGMA wal_checkpoint(TRUNCATE)');
-    return false;
+    return this.#pragma('freelist_count') < free;
+  }
+
+  /** Empties the write-ahead log, which is when the files shrink. False while another connection is in the way. */
+  truncateLog(): boolean {
+    return this.#pragma('wal_checkpoint(TRUNCATE)') === 0;
   }
 
   databaseBytes(): number {

@@ -228,23 +228,23 @@ describe('any log', () => {
     .array(body, { maxLength: 40, size: 'max' })
     .map((bodies) => bodies.reduce((log, each) => log.add(each), new Log()).entries);
 
-  test('folds without throwing to rows with distinct keys, whatever its events hold', () => {
+  test('folds without throwing to rows with distinct keys, whatever its events hold', async () => {
     const property = fc.property(logs, junk, (entries, turns) => {
       const transcript = new Transcript().append(entries);
       const rows = joinHistory(transcript.rounds, { turns }, { hasOlder: false, hasNewer: false });
       expect(new Set(rows.map((row) => row.key)).size).toBe(rows.length);
       for (const row of rows) if (row.kind === 'tool') expect(describeCall(row.call).action).not.toBe('');
     });
-    fc.assert(property, { ...SEED, numRuns: 300 });
+    await fc.assert(property, { ...SEED, numRuns: 300 });
   });
 
-  test('folds to the same rows in two steps as in one, and leaves earlier rows untouched', () => {
+  test('folds to the same rows in two steps as in one, and leaves earlier rows untouched', async () => {
     const property = fc.property(logs, fc.nat(40), (entries, cut) => {
       const transcript = new Transcript().append(entries.slice(0, cut));
       const earlier = transcript.rows();
       expect(transcript.append(entries.slice(cut)).rows()).toEqual(foldEntries(entries));
       expect(earlier).toEqual(foldEntries(entries.slice(0, cut)));
     });
-    fc.assert(property, SEED);
+    await fc.assert(property, SEED);
   });
 });

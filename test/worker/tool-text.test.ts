@@ -2,7 +2,7 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { formatToolText, parseToolText } from '../../protocol/tool-text.ts';
 
-test('a result has the layout of the C++ worker', () => {
+test('a result has the layout of the C++ worker', async () => {
   const blocks = [
     { name: 'stdout', body: 'béds' },
     { name: 'stderr', body: '' },
@@ -12,7 +12,7 @@ test('a result has the layout of the C++ worker', () => {
   );
 });
 
-test('any output comes back from the layout unchanged, also when it imitates the markers', () => {
+test('any output comes back from the layout unchanged, also when it imitates the markers', async () => {
   const piece = fc.oneof(
     fc.string({ unit: 'binary' }),
     fc.constantFrom('\n', '\n---\n\n', '[[a]]: b\n', 'x (3 bytes):\n'),
@@ -20,7 +20,7 @@ test('any output comes back from the layout unchanged, also when it imitates the
   const body = fc.array(piece).map((pieces) => pieces.join(''));
   const block = fc.record({ name: fc.constant('out'), body, truncated: fc.boolean() });
   const record = fc.record({ fields: fc.constant({ id: '1' }), blocks: fc.array(block, { maxLength: 3 }) });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(record, { minLength: 1, maxLength: 3 }), (records) => {
       expect(parseToolText(formatToolText(...records))).toEqual(records);
     }),

@@ -36,6 +36,9 @@ case $(tmux -V) in 'tmux '[12].* | 'tmux 3.'[01] | 'tmux 3.'[01][a-z]) exit ${EX
 case \${LC_ALL:-\${LC_CTYPE:-$LANG}} in *[Uu][Tt][Ff]*8*) ;; *) unset LC_ALL; export LC_CTYPE="$locale" ;; esac
 exec "$@"`;
 
+/** An engine may size its PTY only after the program has started, and tmux would resize the window twice. */
+const SET_FIRST_SIZE = '{ [ "$(stty size)" = "0 0" ] && stty cols "$1" rows "$2"; } 2>/dev/null; shift 2; exec "$@"';
+
 /** `socket` is the path that tmux chose for `label`, once it is known. */
 export type TmuxAddress = { label: string; socket: string | null; place: Place };
 
@@ -95,10 +98,16 @@ export class Tmux {
   }
 
   /** What a viewer's PTY runs. */
-  viewCommand(window: WindowAddress, view: string): Command & { env: Record<string, string> } {
+  viewCommand(
+    window: WindowAddress,
+    view: string,
+    { cols, rows }: TerminalSize,
+  ): Command & { env: Record<string, string> } {
     const { argv, cwd, env } = this.address.place.tty;
+    const sizing =
+      this.address.place.container === null ? [] : ['/bin/sh', '-c', SET_FIRST_SIZE, 'sh', `${cols}`, `${rows}`];
     return {
-      argv: [...argv, ...this.#client(), ...viewWindow(window, view)],
+      argv: [...argv, ...sizing, ...this.#client(), ...viewWindow(window, view)],
       cwd,
       env: { ...(env ?? this.environment), TERM: 'xterm-256color' },
     };

@@ -47,7 +47,7 @@ export class Viewer {
     const { server, terminal, windowId, size } = options;
     const view = `${VIEW_PREFIX}${randomBytes(6).toString('hex')}`;
     this.terminalId = terminal.id;
-    const command = server.tmux.viewCommand({ terminalId: terminal.id, windowId }, view);
+    const command = server.tmux.viewCommand({ terminalId: terminal.id, windowId }, view, size);
     this.#pty = new Pty({ ...command, ...size, onData: (data) => this.#onOutput(data) });
     socket.on('message', (data: Buffer, isBinary) => (isBinary ? this.#onInput(data) : this.#onControl(data)));
     socket.once('close', () => this.#detach());

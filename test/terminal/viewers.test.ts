@@ -181,11 +181,11 @@ test('a large paste arrives whole', async () => {
   expect(readFileSync(file, 'utf8')).toBe(text);
 });
 
-/** Steady output that tmux passes on in full, and a count of how much of it there has been. */
+/** Steady output and a count of it. Without the trap, bash ignores a Ctrl-C that comes as a child exits. */
 function flood() {
   const file = join(tempDir(), 'rounds');
   return {
-    command: `clear; (while :; do seq -f %090g 300; echo >> ${file}; sleep 0.01; done)`,
+    command: `clear; (trap exit INT; while :; do seq -f %090g 300; echo >> ${file}; sleep 0.01; done)`,
     async rounds(more) {
       const count = () => (existsSync(file) ? readFileSync(file).length : 0);
       const target = count() + more;

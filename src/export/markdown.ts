@@ -1,6 +1,7 @@
-/** Transcript rows as Markdown. Whatever a user, model or tool wrote is quoted or fenced, so it cannot pose as ours. */
 import type { Content } from '../../protocol/content.ts';
+/** Transcript rows as Markdown. Whatever a user, model or tool wrote is quoted or fenced, so it cannot pose as ours. */
 import { isObject } from '../../protocol/json.ts';
+import { fenced } from '../../protocol/markdown.ts';
 import { revealHidden } from '../../protocol/text.ts';
 import { describeConfirmation, describeOutcome, toolStatus } from '../../protocol/transcript/describe.ts';
 import type { InputRow, Row, ToolRow } from '../../protocol/transcript/rows.ts';
@@ -20,12 +21,6 @@ export function plain(text: string): string {
 function quoted(text: string): string {
   const lines = text.trimEnd().split(/\r\n?|\n/);
   return text.trim() === '' ? '' : lines.map((line) => (line ? `> ${line}` : '>')).join('\n');
-}
-
-function fenced(text: string, language = 'text'): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longest + 1);
-  return text === '' ? '' : `${fence}${language}\n${text.replace(/\n$/, '')}\n${fence}`;
 }
 
 function note(text: string): string {

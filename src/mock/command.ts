@@ -1,13 +1,8 @@
+import { fenced } from '../../protocol/markdown.ts';
 import type { Reply, Turn } from './turn.ts';
 
 const DEFAULT_COMMAND = 'echo "Hello from simplex-hub on $(uname -s)"';
 const MAX_POLLS = 10;
-
-function fenced(text: string): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longest + 1);
-  return `${fence}\n${text.trimEnd()}\n${fence}`;
-}
 
 /** Proposes one command, waits for it, and reports what really came back. */
 export function runCommand({ uses }: Turn, command: string): Reply {
@@ -21,7 +16,7 @@ export function runCommand({ uses }: Turn, command: string): Reply {
   }
   if (last.failed) {
     const verdict = /denied/i.test(last.text) ? 'The call was denied, so nothing ran.' : 'The call failed.';
-    return { text: `${verdict}\n\n${fenced(last.text)}` };
+    return { text: `${verdict}\n\n${fenced(last.text, '')}` };
   }
   const session_id = uses[0]?.fields.session_id;
   if (last.name === 'poll_process' || last.fields.state === 'running') {
@@ -33,6 +28,6 @@ export function runCommand({ uses }: Turn, command: string): Reply {
     return { text: '', calls: [call] };
   }
   const output = `${last.blocks.stdout ?? ''}${last.blocks.stderr ?? ''}`;
-  const printed = output.trim() ? `printed:\n\n${fenced(output)}` : 'printed nothing.';
+  const printed = output.trim() ? `printed:\n\n${fenced(output, '')}` : 'printed nothing.';
   return { text: `The command exited with code ${last.fields.exit_code} and ${printed}` };
 }

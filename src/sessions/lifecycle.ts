@@ -96,6 +96,7 @@ export class Lifecycle {
       } catch (cause) {
         throw new HubError('storage_error', `cannot remove ${session.directory}: ${errorMessage(cause)}`, { cause });
       }
+      await this.options.sessions.eraseLog(session);
       this.options.links.drop(session, 1001, 'the session was deleted');
       this.options.sessions.remove(session);
     });

@@ -12,6 +12,7 @@ import type { Log } from './log.ts';
 import { initialLiveState, initialProgress, type SessionRecord, type SessionState } from './session.ts';
 
 const MAX_SESSIONS = 100_000;
+const ERASE_SLICE = 250;
 
 type RegistryEvents = {
   changed: [SessionState];
@@ -86,6 +87,16 @@ export class Sessions extends EventEmitter<RegistryEvents> {
     const session = this.#admit({ key, id, record: JSON.stringify(record), progress: null });
     this.announce(session);
     return session;
+  }
+
+  /** Empties the log of a session that is about to be removed, in slices, so that a long one holds nobody up. */
+  async eraseLog(session: SessionState): Promise<void> {
+    for (let erasedAny = true; erasedAny; await new Promise(setImmediate)) {
+      const apply = (): void => {
+        erasedAny = this.rows.deleteOldestEntries(session.key, ERASE_SLICE);
+      };
+      this.writer.commit({ apply });
+    }
   }
 
   /** Deletes a session and its log, in one transaction with any other writes given. */

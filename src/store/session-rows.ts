@@ -27,6 +27,12 @@ export class SessionRows {
     this.db.query('INSERT OR REPLACE INTO progress VALUES (?, ?)').run(key, JSON.stringify(progress));
   }
 
+  /** Returns whether there were any. */
+  deleteOldestEntries(key: number, count: number): boolean {
+    const oldest = 'SELECT cursor FROM entries WHERE session = ? ORDER BY cursor LIMIT ?';
+    return this.db.query(`DELETE FROM entries WHERE cursor IN (${oldest})`).run(key, count).changes > 0;
+  }
+
   delete(key: number): void {
     this.db.query('DELETE FROM entries WHERE session = ?').run(key);
     this.db.query('DELETE FROM progress WHERE session = ?').run(key);

@@ -224,3 +224,10 @@ test.each(['', ' ', 'git *', 'ls; rm', 'ls # x', 'A=1 ls', 'ls $X', 'ls > x', 'l
   'the prefix %j is refused',
   (prefix) => expect(() => rule('allow', prefix)).toThrow(/prefix|person/),
 );
+
+test('a command nested too deeply to analyse goes to the person, even in Approve mode', () => {
+  const nested = (depth) => `echo '${'('.repeat(depth)}'`;
+  expect(outcome(nested(200), [rule('allow', 'echo')])).toBe('approved');
+  expect(outcome(nested(201), [rule('allow', 'echo')])).toBe('person');
+  expect(outcome(`echo ${'$('.repeat(30_000)}`, [rule('deny', 'rm')], 'approve')).toBe('person');
+});

@@ -1,5 +1,6 @@
 /** The side of shell analysis that allow rules rest on: whatever is not known to be plain is refused. */
 import { type AndOr, type CommandArgument, type PipelineNode, parse, type Redirection } from 'unbash';
+import { parseScript } from './parse.ts';
 import { SHELL_CHANGERS, type Words } from './programs.ts';
 
 /** Longer commands are not analysed. */
@@ -47,7 +48,7 @@ function collect(node: PipelineNode | AndOr, source: string, commands: Words[]):
 export function plainCommands(source: string): Words[] | null {
   if (source.length > MAX_COMMAND_LENGTH || CONTROL.test(source)) return null;
   try {
-    const script = parse(source);
+    const script = parseScript(source);
     const commands: Words[] = [];
     const plain = script.commands.every(({ command }) => collect(command, source, commands));
     return plain && !script.errors?.length && commands.length > 0 ? commands : null;

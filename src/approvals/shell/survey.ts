@@ -1,5 +1,6 @@
 /** The side of shell analysis that deny rules rest on: it looks everywhere, and says so when it cannot see. */
-import { type Command, type CommandArgument, forEachChild, parse, type SyntaxNode, type WordPart } from 'unbash';
+import { type Command, type CommandArgument, forEachChild, type SyntaxNode, type WordPart } from 'unbash';
+import { parseScript } from './parse.ts';
 import { MAX_COMMAND_LENGTH } from './plain-commands.ts';
 import { INTERPRETERS, isWrapper, programFamily, SHELLS, type Words } from './programs.ts';
 
@@ -45,7 +46,7 @@ export class Survey {
   script(source: string, depth = 0): this {
     try {
       if (depth > MAX_DEPTH || source.length > MAX_COMMAND_LENGTH || source.includes('\0')) this.blind = true;
-      else if (this.#spend(source.length)) this.#visit(parse(source), depth);
+      else if (this.#spend(source.length)) this.#visit(parseScript(source), depth);
     } catch {
       this.blind = true;
     }

@@ -1,5 +1,5 @@
-import type { Content } from '../../protocol/content.ts';
 /** Transcript rows as Markdown. Whatever a user, model or tool wrote is quoted or fenced, so it cannot pose as ours. */
+import type { Content } from '../../protocol/content.ts';
 import { isObject } from '../../protocol/json.ts';
 import { fenced } from '../../protocol/markdown.ts';
 import { revealHidden } from '../../protocol/text.ts';

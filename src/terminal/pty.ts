@@ -48,6 +48,11 @@ export class Pty {
     if (!this.#terminal.closed) this.#terminal.resize(cols, rows);
   }
 
+  /** Tells the process to read its size again. */
+  announceSize(): void {
+    if (!this.#terminal.closed) this.#process.kill('SIGWINCH');
+  }
+
   /** A request, not a guarantee: call it again for as long as unwanted output comes. */
   hold(): void {
     if (this.#flow === 'held' || this.unwritten > BACKED_UP_BYTES || this.#terminal.closed) return;

@@ -19,6 +19,8 @@ const DRAIN_POLL_MS = 10;
 /** tmux starts to skip frames only after a write succeeds. Held for good, it would queue them all in memory. */
 const TRICKLE_EVERY_POLLS = 50;
 const ATTACH_TIMEOUT_MS = 30_000;
+/** Docker's client listens for resizes only once its first has been answered, and misses any that come sooner. */
+const REPEAT_SIZE_AFTER_MS = [250, 1000, 3000, 10_000];
 const MAX_PREAMBLE_LENGTH = 1024;
 const MAX_REASON_BYTES = 123;
 const ESCAPE = 0x1b;
@@ -79,12 +81,15 @@ export class Viewer {
     // A client cut off on its way into a container would attach after the search for leftovers.
     await Promise.race([this.#pty.exited, this.#attached.promise]);
     clearTimeout(timeout);
+    const inContainer = server.record.place.container !== null;
+    const repeats = inContainer ? REPEAT_SIZE_AFTER_MS.map((ms) => setTimeout(() => this.#pty.announceSize(), ms)) : [];
     await Promise.race([this.#pty.exited, this.#closed.promise]);
+    for (const timer of repeats) clearTimeout(timer);
     server.viewers.delete(view);
     try {
       if (this.#isClosed) this.#pty.close();
       // On the host, tmux destroys the session by itself when the client goes.
-      if (!this.#isClosed || server.record.place.container !== null) await server.look();
+      if (!this.#isClosed || inContainer) await server.look();
       if (server.describe(terminal).state === 'missing') this.end();
     } finally {
       this.close(1011, this.#starting?.preamble.trim() || 'tmux detached this viewer');

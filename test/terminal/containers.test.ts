@@ -40,6 +40,16 @@ test('a terminal runs in the worker’s container, with its size, a resize and U
   await expect.poll(() => states('boxed')).toEqual(['open']);
 });
 
+test('a resize that comes while the engine’s client is starting is not lost', async () => {
+  const terminal = await create();
+  for (const cols of [61, 62, 63]) {
+    const viewer = await view(hub, terminal);
+    viewer.socket.addEventListener('message', () => viewer.control({ type: 'resize', cols, rows: 20 }), { once: true });
+    await expect.poll(() => viewer.ask('stty size')).toBe(`20 ${cols}`);
+    viewer.socket.close();
+  }
+});
+
 test('Ctrl-C stops a flood in a container while the viewer takes nothing', async () => {
   const terminal = await create();
   const viewer = await view(hub, terminal, { acks: 1 });

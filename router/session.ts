@@ -65,7 +65,7 @@ export const sessionRouter = router({
     .input(z.object({ runId: z.string().min(1).max(128).optional() }))
     .mutation(({ ctx, input }) => ({ runId: ctx.hub.inputs.cancel(ctx.session, input.runId) })),
   setConfirmMode: sessionProcedure.input(z.object({ mode: confirmModeSchema })).mutation(({ ctx, input }) => {
-    ctx.hub.modes.set(ctx.session, input.mode);
+    ctx.hub.modes.choose(ctx.session, input.mode);
     return sessionView(ctx.session);
   }),
 

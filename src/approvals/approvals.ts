@@ -7,6 +7,7 @@ import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { AuditRows } from '../store/audit-rows.ts';
 import { Signal } from '../util/signal.ts';
+import { modeOfRun } from './modes.ts';
 import { checkDenyRules, judge, type ParsedRule, type Referral } from './policy.ts';
 import type { ApprovalRecorder } from './recorder.ts';
 import type { Rules } from './rules.ts';
@@ -140,7 +141,8 @@ export class Approvals {
 
   #consider(prompt: Prompt): void {
     prompt.state = 'pending';
-    const { confirmMode: mode, parent } = prompt.session.record;
+    const { parent } = prompt.session.record;
+    const mode = modeOfRun(prompt.session, prompt.asked.runId);
     const outcome = judge(prompt.asked.call, { mode, isSubagent: parent !== null, rules: this.#rulesFor(prompt) });
     if ('decision' in outcome) return void this.#answer(prompt, outcome);
     prompt.referral = outcome;

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import type { ConfirmMode, InputPart, RunOperation, RunOptions } from '../../protocol/content.ts';
+import type { InputPart, RunOperation, RunOptions } from '../../protocol/content.ts';
 import type { EventBody, InputBody } from '../../protocol/entries.ts';
 import { asObject, asString, isTooDeep } from '../../protocol/json.ts';
 import { clipBytes } from '../../protocol/text.ts';
-import type { Modes } from '../approvals/modes.ts';
+import { isStricter, type Modes } from '../approvals/modes.ts';
 import { HubError } from '../errors.ts';
 import { isAlive } from '../launch/process-record.ts';
 import type { Log } from '../sessions/log.ts';
@@ -16,7 +16,6 @@ const CONNECT_WAIT_MS = 15_000;
 const CAPABILITIES_WAIT_MS = 3000;
 const MAX_UNSETTLED = 256;
 const SETTLED_KEPT = 20;
-const STRICTNESS: Record<ConfirmMode, number> = { approve: 0, ask: 1, deny: 2 };
 
 export type Input = { operation: RunOperation; content?: InputPart[]; options?: RunOptions };
 export type InputOptions = { sessions: Sessions; links: Links; log: Log; modes: Modes; maxMessageBytes: number };
@@ -53,7 +52,7 @@ export class Inputs {
 
     // A stricter mode holds at once, since a confirmation can overtake the admission. A looser one waits for it.
     const mode = input.options?.confirmation?.mode;
-    if (mode && STRICTNESS[mode] > STRICTNESS[session.record.confirmMode]) modes.set(session, mode);
+    if (mode && isStricter(mode, session.record.confirmMode)) modes.set(session, mode);
     const request: TrackedRequest = {
       requestId,
       operation: input.operation,

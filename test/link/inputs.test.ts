@@ -101,3 +101,27 @@ test('stopping a worker that was started elsewhere sends it shutdown', async () 
     forced: false,
   });
 });
+
+const approving = { confirmation: { mode: 'approve' } };
+
+test("a mode chosen later overrules a waiting message's looser one", async () => {
+  const id = 'overruled';
+  const worker = await ScriptedWorker.create(hub, id);
+  await hub.api.session.send.mutate({ id, text: 'go', options: approving });
+  await hub.api.session.setConfirmMode.mutate({ id, mode: 'deny' });
+  worker.admit(await worker.next('message'));
+  await hub.session(id, (session) => session.activeRunId);
+  expect(await (await worker.confirm()).answer()).toMatchObject({ decision: 'denied' });
+});
+
+test('a call that overtakes its admission is not approved under the mode of the run before it', async () => {
+  const id = 'overtaken';
+  const worker = await ScriptedWorker.create(hub, id);
+  await hub.api.session.send.mutate({ id, text: 'first', options: approving });
+  await hub.api.session.send.mutate({ id, text: 'second', options: { confirmation: { mode: 'deny' } } });
+  worker.admit(await worker.next('message'));
+  await hub.session(id, (session) => session.confirmMode === 'approve');
+  expect(await (await worker.confirm()).answer()).toMatchObject({ decision: 'approved' });
+  const early = await worker.confirm(undefined, { run_id: 'the-second-run' });
+  expect(await early.answer()).toMatchObject({ decision: 'denied' });
+});

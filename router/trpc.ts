@@ -4,6 +4,7 @@ import { idSchema } from '../protocol/ids.ts';
 import { type ErrorCode, HubError } from '../src/errors.ts';
 import { NO_TOKEN } from '../src/http/access.ts';
 import type { Services } from '../src/services.ts';
+import type { SessionState } from '../src/sessions/session.ts';
 
 export type Context = {
   hub: Services;
@@ -67,16 +68,22 @@ export const ownSessionProcedure = sessionProcedure.use(({ ctx: { session }, nex
   return next();
 });
 
-/** A subscription's values, each taken from `source` only once the client has read the ones before. */
+/**
+ * A subscription's values, each taken from `source` only once the client has read the ones before. One that is about
+ * a session ends when that is deleted.
+ */
 export function paced<Value>(
-  { ctx, signal }: { ctx: Context; signal: AbortSignal | undefined },
+  { ctx, signal }: { ctx: Context & { session?: SessionState }; signal: AbortSignal | undefined },
   source: (signal: AbortSignal) => AsyncIterable<Value>,
 ): AsyncIterable<Value> {
   if (ctx.open.subscriptions >= MAX_SUBSCRIPTIONS) {
     throw new HubError('limit_exceeded', `a connection may hold ${MAX_SUBSCRIPTIONS} subscriptions`);
   }
-  const until = signal ?? new AbortController().signal;
   return (async function* () {
+    const deleted = new AbortController();
+    const until = AbortSignal.any([deleted.signal, ...(signal ? [signal] : [])]);
+    const unlisten = ctx.session?.changed.listen(() => ctx.session?.deleted && deleted.abort());
+    if (ctx.session?.deleted) deleted.abort();
     ctx.open.subscriptions++;
     try {
       await ctx.drained(until);
@@ -86,6 +93,7 @@ export function paced<Value>(
       }
     } finally {
       ctx.open.subscriptions--;
+      unlisten?.();
     }
   })();
 }

@@ -96,7 +96,10 @@ export async function startHub({ settings: given, logger, mount, tethered = fals
     pid: process.pid,
   };
   writeAtomically(addressFilePath(dataDir), `${JSON.stringify(address)}\n`);
-  cleanup.defer(() => rmSync(addressFilePath(dataDir), { force: true }));
+  cleanup.defer(() => {
+    // If the directory was deleted meanwhile, another hub may be using its path.
+    if (readAddressFile(dataDir)?.pid === process.pid) rmSync(addressFilePath(dataDir), { force: true });
+  });
 
   const running = cleanup.move();
   return {

@@ -52,12 +52,18 @@ export type Foundation = {
   tethered: boolean;
 };
 
-/** The hub's environment as its children get it. A short token is too likely to be part of something else. */
+/**
+ * The hub's environment as its children get it: without its token, or the one by which the client reaches any other
+ * hub. A short token is too likely to be part of something else.
+ */
 function environmentWithout(token: string): Record<string, string> {
-  const holdsToken = (value: string): boolean =>
-    token !== '' && (token.length < 12 ? value === token : value.includes(token));
+  const forms = token === '' ? [] : [token, encodeURIComponent(token)];
+  const holdsToken = (name: string, value: string): boolean =>
+    name === 'SIMPLEX_HUB_TOKEN' ||
+    (name === 'SIMPLEX_HUB_URL' && value.includes('token=')) ||
+    forms.some((form) => (token.length < 12 ? value === form : value.includes(form)));
   const variables = Object.entries(process.env).map(([name, value = '']) => [name, value] as const);
-  return Object.fromEntries(variables.filter(([, value]) => !holdsToken(value)));
+  return Object.fromEntries(variables.filter(([name, value]) => !holdsToken(name, value)));
 }
 
 /** Builds every service, each after those that it needs. */

@@ -30,6 +30,8 @@ async function probe(url: string, token: string): Promise<void> {
   const response = await fetch(`${url}trpc/hub.info`, {
     headers: { authorization: `Bearer ${token}` },
     redirect: 'manual',
+    // Bun would hand the token to HTTP_PROXY, even for loopback. The socket that follows is direct as well.
+    proxy: false,
     signal: AbortSignal.timeout(PROBE_MS),
   }).catch((error: Error) => {
     throw new Error(`cannot reach a hub at ${url}: ${errorMessage(error.cause ?? error)}`, { cause: error });

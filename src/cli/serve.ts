@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { type Command, Option } from 'commander';
 import { errorMessage } from '../../protocol/text.ts';
+import { quoteWord } from '../../protocol/transcript/describe.ts';
 import { VERSION } from '../../protocol/version.ts';
 import { mountRouter } from '../../router/mount.ts';
 import { panelUrlWithToken } from '../config/address-file.ts';
@@ -45,8 +46,9 @@ function serveCommand(): Command {
 function announce({ address, services }: Hub, flags: ServeFlags, logger: Logger): void {
   const showToken = process.stdout.isTTY || address.token === '';
   logger.info(`panel: ${showToken ? panelUrlWithToken(address) : address.panelUrl}`);
-  const where = flags.dataDir || flags.config ? ` --data-dir ${JSON.stringify(services.settings.dataDir)}` : '';
+  const where = flags.dataDir || flags.config ? ` --data-dir ${quoteWord(services.settings.dataDir)}` : '';
   if (!showToken) logger.info(`to get this address with its token, run: simplex-hub url${where}`);
+  if (address.token === '') logger.warn('the token is empty, so any program on this machine can approve calls');
   if (!flags.open) return;
   const opener = process.platform === 'darwin' ? 'open' : 'xdg-open';
   spawn(opener, [panelUrlWithToken(address)], { detached: true, stdio: 'ignore' })

@@ -2,6 +2,7 @@ import { panelUrlWithToken, readAddressFile } from '../config/address-file.ts';
 import { loadSettings, type SettingsFlags } from '../config/settings.ts';
 import { processStartTime } from '../platform/process-identity.ts';
 import { defineCommand, parseArguments } from './arguments.ts';
+import { printLines } from './output.ts';
 
 export async function main(args: string[]): Promise<number> {
   const command = defineCommand('url')
@@ -16,6 +17,6 @@ export async function main(args: string[]): Promise<number> {
   if (!address || processStartTime(address.pid) === null) {
     throw new Error(`no hub is running in ${dataDir}; start one, or give its --data-dir`);
   }
-  console.log(panelUrlWithToken(address));
+  await printLines([panelUrlWithToken(address)]);
   return 0;
 }

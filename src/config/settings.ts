@@ -58,6 +58,8 @@ function findFile(flags: SettingsFlags, cwd: string): { path: string; text: stri
 
 /** Reads the settings file, if there is one, and applies the flags. Nothing is written. */
 export function loadSettings(flags: SettingsFlags, cwd: string): Settings {
+  // An unset shell variable must not select the default directory.
+  if (flags.dataDir === '') throw new HubError('invalid_configuration', '--data-dir is empty; give a directory');
   const { path, text } = findFile(flags, cwd);
   const file = valueOrThrow(path, checkJsonc(text, checkedSchema));
   const fromFile = (value: string): string => value && resolveUserPath(dirname(path), value);

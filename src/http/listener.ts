@@ -42,8 +42,9 @@ export async function bindFirst<Bound>(
     return await bind(port);
   } catch (cause) {
     if (others.length > 0) return bindFirst({ ...where, ports: others }, bind);
+    const host = where.host.includes(':') ? `[${where.host}]` : where.host;
     const why = systemCode(cause) === 'EADDRINUSE' ? 'the port is in use' : errorMessage(cause);
-    throw new HubError('unavailable', `cannot listen on ${where.host}:${port}: ${why}; change ${where.setting}`, {
+    throw new HubError('unavailable', `cannot listen on ${host}:${port}: ${why}; change ${where.setting}`, {
       cause,
     });
   }

@@ -1,4 +1,5 @@
 import type { Database } from 'bun:sqlite';
+import { closeSync, fstatSync, openSync } from 'node:fs';
 import { errorMessage } from '../../protocol/text.ts';
 import { HubError } from '../errors.ts';
 import type { Logger } from '../logger.ts';
@@ -34,13 +35,17 @@ export class Writer {
   #scheduled = false;
   #closed = false;
   #retry: Timer | undefined;
+  /** SQLite goes on writing to a deleted file without complaint; this descriptor shows that it is gone. */
+  readonly #file: number;
   readonly #transact: (writes: Write[]) => void;
 
   constructor(
     db: Database,
     private readonly logger: Logger,
   ) {
+    this.#file = openSync(db.filename, 'r');
     this.#transact = db.transaction((writes: Write[]) => {
+      if (fstatSync(this.#file).nlink === 0) throw new Error(`${db.filename} was deleted; restart the hub`);
       for (const write of writes) write.apply();
     });
   }
@@ -107,6 +112,7 @@ export class Writer {
   close(): void {
     this.flush();
     this.#closed = true;
+    closeSync(this.#file);
     clearInterval(this.#retry);
   }
 

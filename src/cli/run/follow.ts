@@ -2,6 +2,7 @@ import type { Entry } from '../../../protocol/entries.ts';
 import { asObject } from '../../../protocol/json.ts';
 import { readCalls, readText } from '../../../protocol/read-events.ts';
 import { entryText, inert } from '../entry-text.ts';
+import { printLines } from '../output.ts';
 import { EXIT } from './flags.ts';
 
 /** Prints a run's entries and works out how it ended. */
@@ -11,6 +12,8 @@ export class RunReport {
   /** The newest cursor printed. */
   cursor = 0;
   #answer = '';
+  #printed: Promise<unknown> = Promise.resolve();
+  #outputError: unknown;
 
   constructor(private readonly asJson: boolean) {}
 
@@ -25,18 +28,28 @@ export class RunReport {
 
     const isQuiet = isAnswer || entry.kind === 'input' || (entry.kind === 'approval' && entry.state === 'asked');
     const text = isQuiet || data.status === 'completed' ? '' : entryText(entry);
-    if (this.asJson) process.stdout.write(`${JSON.stringify(entry)}\n`);
+    if (this.asJson) this.#print(JSON.stringify(entry));
     if (text && (!this.asJson || this.exitCode === EXIT.failed)) process.stderr.write(`${text}\n`);
   }
 
-  printAnswer(): void {
-    if (this.asJson || !this.#answer) return;
-    process.stdout.write((process.stdout.isTTY ? inert(this.#answer) : this.#answer).replace(/\n?$/, '\n'));
+  /** Prints the answer, and throws if any output was lost, as on a full disk. */
+  async finish(): Promise<void> {
+    const answer = process.stdout.isTTY ? inert(this.#answer) : this.#answer;
+    if (answer && !this.asJson) this.#print(answer.replace(/\n$/, ''));
+    await this.#printed;
+    if (this.#outputError) throw this.#outputError;
+  }
+
+  /** Does not wait, so that a stalled reader cannot hold off a timeout. */
+  #print(line: string): void {
+    this.#printed = printLines([line]).catch((error: unknown) => {
+      this.#outputError ??= error;
+    });
   }
 }
 
 function exitCodeAfter(entry: Entry): number | undefined {
-  if (entry.kind === 'process') return entry.state === 'failed' || entry.state === 'exited' ? EXIT.failed : undefined;
+  if (entry.kind === 'process') return ['failed', 'exited', 'stopped'].includes(entry.state) ? EXIT.failed : undefined;
   if (entry.kind !== 'event') return undefined;
   const { status, durable } = asObject(entry.data);
   if (entry.event === 'run_finished') return status === 'completed' ? EXIT.completed : EXIT.failed;

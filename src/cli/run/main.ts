@@ -90,7 +90,7 @@ async function runPrompt({ services }: Hub, job: Job, signal: AbortSignal): Prom
   await services.queries.answersSettled(session);
   services.writer.flush();
   for (const entry of (await hub.session.events({ id, after: report.cursor })).entries) report.add(entry);
-  report.printAnswer();
+  await report.finish();
   return report.exitCode;
 }
 

@@ -84,7 +84,7 @@ test('run ends when its worker is killed through its hub', async () => {
   const { client, close } = await connect({ dataDir });
   const [{ id }] = await client.session.list.query();
   void client.session.kill.mutate({ id }).catch(() => {});
-  expect(await running.exited).toMatchObject({ code: 1 });
+  expect(await running.exited).toMatchObject({ code: 1, stderr: expect.stringContaining('the worker stopped') });
   await close();
 });
 

@@ -27,7 +27,9 @@ export class RunReport {
     if (entry.kind === 'answer' && this.#answer) this.#answer = readText(entry.content);
 
     const isQuiet = isAnswer || entry.kind === 'input' || (entry.kind === 'approval' && entry.state === 'asked');
-    const text = isQuiet || data.status === 'completed' ? '' : entryText(entry);
+    const isCutShort = entry.kind === 'process' && this.exitCode === EXIT.failed && !entry.error;
+    const said = isCutShort ? `the worker ${entry.state} before the run ended` : entryText(entry);
+    const text = isQuiet || data.status === 'completed' ? '' : said;
     if (this.asJson) this.#print(JSON.stringify(entry));
     if (text && (!this.asJson || this.exitCode === EXIT.failed)) process.stderr.write(`${text}\n`);
   }

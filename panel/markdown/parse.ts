@@ -1,5 +1,6 @@
 import DOMPurify from 'dompurify';
 import { Marked, type Tokens } from 'marked';
+import { BoundedLexer } from './bounded-lexer.ts';
 
 export type Block =
   | { type: 'code'; text: string; language: string }
@@ -9,8 +10,15 @@ export type Block =
 
 const marked = new Marked({
   breaks: true,
-  // With no tokenizer for raw HTML, a tag is ordinary text and is escaped like any other.
-  tokenizer: { html: () => undefined, tag: () => undefined },
+  tokenizer: {
+    // With no tokenizer for raw HTML, a tag is ordinary text and is escaped like any other.
+    html: () => undefined,
+    tag: () => undefined,
+    // In a list item, the search for a heading's underline would start over at every line. `false` means as usual.
+    lheading() {
+      return this.lexer.state.top ? false : undefined;
+    },
+  },
   renderer: {
     // A message's headings stay out of the page's own outline.
     heading({ tokens, depth }) {
@@ -27,8 +35,8 @@ const marked = new Marked({
 /** Top-level blocks, so that a growing text redraws only its last. */
 export function parseBlocks(markdown: string): Block[] {
   try {
-    return marked
-      .lexer(markdown.toWellFormed())
+    return new BoundedLexer(marked.defaults)
+      .lex(markdown.toWellFormed())
       .filter((token) => token.type !== 'space' && token.type !== 'def')
       .map((token) => {
         if (token.type !== 'code') return { type: 'html', text: marked.parser([token]) };
@@ -36,7 +44,7 @@ export function parseBlocks(markdown: string): Block[] {
         return { type: 'code', text, language: lang?.split(/\s/, 1)[0] ?? '' };
       });
   } catch {
-    // Thousands of nested quotes or lists overflow the parser's stack.
+    // Past the lexer's limits.
     return [{ type: 'plain', text: markdown }];
   }
 }

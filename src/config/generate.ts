@@ -4,7 +4,7 @@ import type { SessionSpec } from '../../protocol/session.ts';
 import type { Settings } from '../../protocol/settings.ts';
 import { HubError } from '../errors.ts';
 import { notOneOf } from './problems.ts';
-import { profileForBaseUrl } from './providers.ts';
+import { type HasKey, profileForBaseUrl } from './providers.ts';
 import { MARKERS } from './worker-file.ts';
 
 /** The mock ends with its hub, and a run must outlast that. Other workers would retry its scripted failure too. */
@@ -21,11 +21,11 @@ function profileIn<Name>({ providerProfiles }: Settings, name: Name, entry: stri
   return name === entry && !Object.hasOwn(providerProfiles, entry) ? undefined : name;
 }
 
-function driverFor(settings: Settings, spec: SessionSpec, hasModelKey: boolean): [string, JsonObject] {
+function driverFor(settings: Settings, spec: SessionSpec, hasKey: HasKey): [string, JsonObject] {
   const { mock, providerProfiles } = settings;
   if (spec.baseUrl && !profileIn(settings, spec.provider, 'custom')) {
     if (!spec.model) throw new HubError('invalid_session', 'a base URL needs a model name');
-    return ['custom', { ...profileForBaseUrl(spec.baseUrl, hasModelKey), model: spec.model }];
+    return ['custom', { ...profileForBaseUrl(spec.baseUrl, hasKey), model: spec.model }];
   }
   const name = spec.provider || (mock.enabled ? mock.profile : (Object.keys(providerProfiles)[0] ?? ''));
   const profile: JsonObject = { ...profileNamed(settings, 'provider', name), ...(spec.model && { model: spec.model }) };
@@ -38,9 +38,9 @@ function driverFor(settings: Settings, spec: SessionSpec, hasModelKey: boolean):
 }
 
 /** Throws if the spec names a provider or model that cannot be used. */
-export function modelSections(settings: Settings, spec: SessionSpec, hasModelKey: boolean): JsonObject {
+export function modelSections(settings: Settings, spec: SessionSpec, hasKey: HasKey): JsonObject {
   if (spec.acp) return { acp: { ...spec.acp, ...(spec.model && { model: spec.model }) } };
-  const [name, driver] = driverFor(settings, spec, hasModelKey);
+  const [name, driver] = driverFor(settings, spec, hasKey);
   const usual = name === 'deepseek' ? name : null;
   const named = profileIn(settings, spec.modalityAssistProvider, 'modality_assist');
   const assistant = named === undefined ? usual : named;
@@ -58,11 +58,11 @@ export function modelSections(settings: Settings, spec: SessionSpec, hasModelKey
 }
 
 /** A complete worker file from the hub's settings and a session's spec, with markers for the managed fields. */
-export function generateWorkerFile(settings: Settings, spec: SessionSpec, hasModelKey: boolean): string {
+export function generateWorkerFile(settings: Settings, spec: SessionSpec, hasKey: HasKey): string {
   const { worker, toolRequests } = settings;
   const noExtensions = { directories: [], enable: [] };
   const file = {
-    ...modelSections(settings, spec, hasModelKey),
+    ...modelSections(settings, spec, hasKey),
     client: {
       endpoint: MARKERS.events,
       payload_capacity: worker.payloadCapacity,

@@ -1,5 +1,6 @@
 import { asObject, asString, isObject, type JsonObject } from '../../protocol/json.ts';
 import { MOCK_MODELS } from '../../protocol/mock-models.ts';
+import { ANY_SERVER_KEY, serverKeyName } from '../../protocol/server-key.ts';
 import type { Settings } from '../../protocol/settings.ts';
 
 export type ProviderProfiles = Record<string, JsonObject>;
@@ -38,9 +39,13 @@ export function withDefaultProfiles(configured: ProviderProfiles): ProviderProfi
   return merge(DEFAULT_PROFILES, configured) as ProviderProfiles;
 }
 
-/** A profile for any OpenAI-style server. Its key, if there is one, is in `MODEL_API_KEY`. */
-export function profileForBaseUrl(baseUrl: string, hasKey: boolean): JsonObject {
-  const auth = hasKey ? { scheme: 'bearer', api_key: '${MODEL_API_KEY}' } : { scheme: 'none' };
+/** Whether a worker would get a value for this variable. */
+export type HasKey = (name: string) => boolean;
+
+/** A profile for any OpenAI-style server, with the server's own key, or else the general one, or none. */
+export function profileForBaseUrl(baseUrl: string, hasKey: HasKey): JsonObject {
+  const keyName = [serverKeyName(baseUrl), ANY_SERVER_KEY].find(hasKey);
+  const auth = keyName ? { scheme: 'bearer', api_key: `\${${keyName}}` } : { scheme: 'none' };
   return {
     plugin: 'chat-completions',
     endpoint: { base_url: baseUrl.replace(/\/+$/, ''), request_path: '/chat/completions', auth },
@@ -65,7 +70,7 @@ export type ProviderChoice = {
 };
 
 /** The profiles that a new session can use, the default first. It tells whether a key is there, never what it is. */
-export function describeProviders(settings: Settings, hasKey: (name: string) => boolean): ProviderChoice[] {
+export function describeProviders(settings: Settings, hasKey: HasKey): ProviderChoice[] {
   const { mock, providerProfiles } = settings;
   const choices = Object.entries(providerProfiles).map(([name, profile]): ProviderChoice => {
     const [keyName = null] = variablesOf(profile);

@@ -40,7 +40,8 @@ export class SessionFiles {
   initialise(directory: string, spec: SessionSpec): void {
     const { settings, library } = this.options;
     const { launchConfig, workerConfig } = spec;
-    if (launchConfig === undefined && workerConfig === undefined) return void modelSections(settings, spec, false);
+    if (launchConfig === undefined && workerConfig === undefined)
+      return void modelSections(settings, spec, () => false);
     if (launchConfig === undefined || workerConfig === undefined) {
       throw new HubError('invalid_configuration', 'give both launchConfig and workerConfig, or neither');
     }
@@ -62,8 +63,7 @@ export class SessionFiles {
     if (!existsSync(configPath)) this.initialise(session.directory, spec);
     const launch = this.launchOf(session, spec);
     const endpoints = this.endpointsOf(session, launch);
-    const text =
-      readText(configPath, MAX_CONFIG_BYTES) ?? generateWorkerFile(settings, spec, keys.has('MODEL_API_KEY'));
+    const text = readText(configPath, MAX_CONFIG_BYTES) ?? generateWorkerFile(settings, spec, (name) => keys.has(name));
     const file = valueOrThrow(configPath, checkWorkerFile(text));
     const mockAt = addresses.mock && authority(addresses.mock, this.#connectHost(launch));
     const refreshed = refreshManagedFields(file, {

@@ -66,9 +66,9 @@ export function templateText(settings: Settings, kind: ConfigKind, source: Templ
     return source === 'docker' ? DOCKER_LAUNCH : BUILTIN_LAUNCH;
   }
   if (source === 'docker') throw new HubError('invalid_arguments', 'the docker template is a launch file');
-  if (source === 'deployment') return generateWorkerFile(settings, {}, true);
+  if (source === 'deployment') return generateWorkerFile(settings, {}, () => true);
   const defaults = settingsFileSchema.parse({});
   const worker = { ...defaults.worker, confirmationTimeoutMs: settings.worker.confirmationTimeoutMs };
   const plain = { ...defaults, worker, launcher: settings.launcher, providerProfiles: withDefaultProfiles({}) };
-  return generateWorkerFile(plain, {}, true);
+  return generateWorkerFile(plain, {}, () => true);
 }

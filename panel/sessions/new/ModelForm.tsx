@@ -1,4 +1,5 @@
 import { createMemo, createSignal, type JSX, Show } from 'solid-js';
+import { ANY_SERVER_KEY, serverKeyName } from '../../../protocol/server-key.ts';
 import type { SessionSpec } from '../../../protocol/session.ts';
 import { useHub } from '../../hub/context.tsx';
 import { createQuery } from '../../hub/query.ts';
@@ -7,9 +8,7 @@ import { Button } from '../../ui/Button.tsx';
 import { SelectField, TextField } from '../../ui/Field.tsx';
 import type { AgentForm } from './agent-forms.ts';
 
-/** Stands for any OpenAI-style server; the hub gives such a session the key in `MODEL_API_KEY`, if there is one. */
 const OTHER = 'Other (OpenAI-style)';
-const OTHER_KEY = 'MODEL_API_KEY';
 
 type Choice = { provider: string; model: string; baseUrl: string };
 
@@ -28,7 +27,6 @@ export function createModelForm(): AgentForm {
   const profile = createMemo(() => providers.value()?.find(({ name }) => name === provider()));
   const model = (): string => (choice().provider === provider() ? choice().model : undefined) ?? profile()?.model ?? '';
   const baseUrl = (): string => choice().baseUrl ?? '';
-  const keyName = (): string | null | undefined => (provider() === OTHER ? OTHER_KEY : profile()?.keyName);
   const change = (patch: Partial<Choice>): void =>
     void setChoice({ ...choice(), provider: provider(), model: model(), ...patch });
 
@@ -37,6 +35,12 @@ export function createModelForm(): AgentForm {
     // A key typed for one provider must never go to another.
     setKey('');
     setReplacingKey(false);
+  }
+
+  function keyHint(): string {
+    return provider() === OTHER
+      ? `Kept on the hub for this server only, and never shown again. Empty uses the key kept earlier, or ${ANY_SERVER_KEY}.`
+      : `Kept on the hub as ${profile()?.keyName}, given only to workers, and never shown again.`;
   }
 
   const Fields = (): JSX.Element => (
@@ -56,17 +60,19 @@ export function createModelForm(): AgentForm {
           label="Base URL"
           type="url"
           required
+          pattern="https?://.+"
+          title="An address that starts with http:// or https://"
           placeholder="http://127.0.0.1:8000/v1"
           value={baseUrl()}
           onValue={(value) => change({ baseUrl: value })}
         />
       </Show>
-      <Show when={keyName()}>
+      <Show when={provider() === OTHER || profile()?.keyName}>
         <Show
           when={!profile()?.keyPresent || replacingKey()}
           fallback={
             <div class="row muted small">
-              <span class="grow">The hub has a key in {keyName()}.</span>
+              <span class="grow">The hub has a key in {profile()?.keyName}.</span>
               <Button size="sm" variant="ghost" onClick={() => setReplacingKey(true)}>
                 Replace key
               </Button>
@@ -78,7 +84,7 @@ export function createModelForm(): AgentForm {
             type="password"
             autocomplete="new-password"
             required={profile()?.keyPresent === false}
-            hint={`Kept on the hub as ${keyName()}, given only to workers, and never shown again.`}
+            hint={keyHint()}
             value={key()}
             onValue={setKey}
           />
@@ -91,7 +97,7 @@ export function createModelForm(): AgentForm {
     Fields,
     blocked: () => !providers.value() && (providers.error() ?? 'Loading the providers'),
     async prepare(): Promise<SessionSpec> {
-      const name = keyName();
+      const name = provider() === OTHER ? serverKeyName(baseUrl()) : profile()?.keyName;
       if (name && key().trim()) await client.config.setKey.mutate({ name, value: key() });
       writeStored('last-model', { provider: provider(), model: model(), baseUrl: baseUrl() });
       return { model: model().trim(), ...(provider() === OTHER ? { baseUrl: baseUrl() } : { provider: provider() }) };

@@ -123,6 +123,8 @@ export type Session = {
   worker: WorkerView | null;
   activeRunId: string | null;
   lastRunId: string | null;
+  /** Whether the last run that ended, failed. */
+  lastRunFailed: boolean;
   lastEvent: { name: string; at: number } | null;
   /** The newest entry that a person would want to read: an answer, an outcome or a question. */
   attentionCursor: number;

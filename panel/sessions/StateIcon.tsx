@@ -17,6 +17,7 @@ export const STATE_LOOKS: Record<SessionState, { icon: Component; tone: Tone }> 
   starting: { icon: Spinner, tone: 'neutral' },
   stopping: { icon: Spinner, tone: 'neutral' },
   disconnected: { icon: Unplug, tone: 'neutral' },
+  'run-failed': { icon: CircleX, tone: 'failed' },
   failed: { icon: CircleX, tone: 'failed' },
   stopped: { icon: CircleStop, tone: 'neutral' },
   new: { icon: CircleDashed, tone: 'neutral' },

@@ -2,7 +2,16 @@ import type { Session } from '../../protocol/session.ts';
 import { hasWords } from '../ui/words.ts';
 
 export type SessionState =
-  'needs-you' | 'working' | 'ready' | 'starting' | 'stopping' | 'disconnected' | 'failed' | 'stopped' | 'new';
+  | 'needs-you'
+  | 'working'
+  | 'ready'
+  | 'starting'
+  | 'stopping'
+  | 'disconnected'
+  | 'run-failed'
+  | 'failed'
+  | 'stopped'
+  | 'new';
 
 export const STATE_LABELS: Record<SessionState, string> = {
   'needs-you': 'Needs you',
@@ -11,6 +20,7 @@ export const STATE_LABELS: Record<SessionState, string> = {
   starting: 'Starting',
   stopping: 'Stopping',
   disconnected: 'Disconnected',
+  'run-failed': 'Run failed',
   failed: 'Failed',
   stopped: 'Stopped',
   new: 'Not started',
@@ -25,7 +35,8 @@ export function sessionState(session: Session): SessionState {
   if (lifecycle === 'stopping' || session.process?.state === 'stopping') return 'stopping';
   if (session.connected) {
     if (session.worker?.storageFailed) return 'failed';
-    return session.activeRunId ? 'working' : 'ready';
+    if (session.activeRunId) return 'working';
+    return session.lastRunFailed ? 'run-failed' : 'ready';
   }
   switch (session.process?.state) {
     case undefined:

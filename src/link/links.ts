@@ -3,6 +3,7 @@ import type { WebSocket } from 'ws';
 import type { EventBody } from '../../protocol/entries.ts';
 import { missingBetween, parseEventFrame } from '../../protocol/event-frame.ts';
 import { EXTENSIONS, type Greeting } from '../../protocol/extensions.ts';
+import { asObject } from '../../protocol/json.ts';
 import { HubError } from '../errors.ts';
 import type { Logger } from '../logger.ts';
 import type { Sessions } from '../sessions/registry.ts';
@@ -120,6 +121,7 @@ export class Links extends EventEmitter<LinkEvents> {
     const cursor = sessions.append(session, event);
     progress.lastEvent = { name: event.event, at: Date.now() };
     if (event.runId) progress.lastRunId = event.runId;
+    if (event.event === 'run_finished') progress.lastRunFailed = asObject(event.data).status === 'failed';
     if (WORTH_READING.has(event.event)) sessions.callAttention(session, cursor);
     this.#observe(session, connection, event);
     this.emit('event', session, event);

@@ -31,6 +31,7 @@ export type Progress = {
   sequence: Sequence;
   stats: LinkStats;
   lastRunId: string | null;
+  lastRunFailed: boolean;
   lastEvent: Session['lastEvent'];
   attentionCursor: number;
 };
@@ -63,6 +64,7 @@ export function initialProgress(): Progress {
     sequence: 0,
     stats: { events: 0, gaps: 0, duplicates: 0, protocolErrors: 0, incarnations: 0 },
     lastRunId: null,
+    lastRunFailed: false,
     lastEvent: null,
     attentionCursor: 0,
   };
@@ -97,6 +99,7 @@ export function sessionView({ id, record, progress, live }: SessionState): Sessi
     confirmMode: record.confirmMode,
     ...live,
     lastRunId: progress.lastRunId,
+    lastRunFailed: progress.lastRunFailed,
     lastEvent: progress.lastEvent,
     attentionCursor: progress.attentionCursor,
     process: record.process && processView(record.process),

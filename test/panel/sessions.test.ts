@@ -21,6 +21,8 @@ test.each([
   ['disconnected', { identity: { state: 'stale' } }],
   ['ready', { connected: true, process: process('stopped') }],
   ['working', { connected: true, activeRunId: 'r' }],
+  ['run-failed', { connected: true, lastRunFailed: true }],
+  ['working', { connected: true, lastRunFailed: true, activeRunId: 'r' }],
   ['needs-you', { connected: true, activeRunId: 'r', pendingApprovals: 1 }],
   ['stopping', { connected: true, process: process('stopping') }],
   ['stopped', { process: process('exited') }],

@@ -13,6 +13,7 @@ import { isComposing } from '../ui/keys.ts';
 import { attempt } from '../ui/Toasts.tsx';
 import { AttachMenu, AttachmentList, attachFiles } from './Attachments.tsx';
 import { createDraft } from './draft.ts';
+import { createFileDrop } from './file-drop.ts';
 import type { RunControls } from './run-controls.ts';
 import { ConfirmSelector, ModelSelector } from './Selectors.tsx';
 import { UsageLine } from './UsageLine.tsx';
@@ -31,6 +32,7 @@ export function Composer(props: { session: Session; controls: RunControls; usage
   const running = createMemo(() => session.activeRunId !== null);
   // A double click on Send must not cancel the run that it started.
   const armed = createArming(running);
+  const dropping = createFileDrop((files) => attachFiles(draft, files));
   let input: HTMLTextAreaElement | undefined;
 
   const matches = createMemo(() =>
@@ -100,8 +102,10 @@ export function Composer(props: { session: Session; controls: RunControls; usage
     }
   }
 
-  function takeFiles(event: Event, data: DataTransfer | null): void {
-    if (!data?.files.length) return;
+  function onPaste(event: ClipboardEvent): void {
+    const data = event.clipboardData;
+    // Spreadsheets and word processors add a picture of the text that was copied.
+    if (!data?.files.length || data.types.includes('text/plain')) return;
     event.preventDefault();
     void attachFiles(draft, data.files);
   }
@@ -114,12 +118,7 @@ export function Composer(props: { session: Session; controls: RunControls; usage
   onMount(() => phone() || input?.focus());
 
   return (
-    <section
-      class="composer"
-      aria-label="Composer"
-      onDragOver={(event) => event.dataTransfer?.types.includes('Files') && event.preventDefault()}
-      onDrop={(event) => takeFiles(event, event.dataTransfer)}
-    >
+    <section class="composer" aria-label="Composer">
       <Show when={commanding()}>
         <div class="composer-commands menu">
           <Show when={matches().length > 0} fallback={<p class="menu-label">No command starts like that.</p>}>
@@ -141,6 +140,9 @@ export function Composer(props: { session: Session; controls: RunControls; usage
         <UsageLine usage={props.usage} />
       </div>
       <div class="composer-box">
+        <Show when={dropping()}>
+          <p class="composer-drop">Drop images or text files to attach them</p>
+        </Show>
         <AttachmentList draft={draft} />
         <div class="composer-input">
           {/* Sizes the field by the message in both modes, so that switching moves nothing. */}
@@ -155,10 +157,7 @@ export function Composer(props: { session: Session; controls: RunControls; usage
             value={commanding() ? prefix() : draft.text()}
             onInput={({ currentTarget }) => (commanding() ? setPrefix : draft.setText)(currentTarget.value)}
             onKeyDown={onKeyDown}
-            onPaste={(event) => {
-              // Spreadsheets and word processors add a picture of the text that was copied.
-              if (!event.clipboardData?.types.includes('text/plain')) takeFiles(event, event.clipboardData);
-            }}
+            onPaste={onPaste}
           />
         </div>
         <div class="composer-tools row">

@@ -1,7 +1,10 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { expectAccessible } from '../support/browser.ts';
 import { button, expectState, messageBox, pick, send, usePanel } from '../support/panel.ts';
 import { ScriptedWorker, textContent } from '../support/scripted-worker.ts';
+import { tempDir } from '../support/temp.ts';
 
 const panel = usePanel({ settings: { limits: { maxMessageBytes: 1024 * 1024 } } });
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
@@ -231,4 +234,20 @@ test('the usage line and meter show the latest response that has a cost', async 
   await page.getByText('three').waitFor();
   await page.getByText('300.0K in · 1.2K out · 50% cached').waitFor();
   await page.getByRole('img', { name: 'Request size: 301.2K tokens, band 3 of 8' }).waitFor();
+});
+
+test('files dropped anywhere on the page are attached, and the composer says so while they are held', async () => {
+  const { page } = await openWith('dropping');
+  const path = join(tempDir(), 'notes.txt');
+  writeFileSync(path, 'Notes');
+  const browser = await page.context().newCDPSession(page);
+  const drag = (type, x, y) =>
+    browser.send('Input.dispatchDragEvent', { type, x, y, data: { items: [], files: [path], dragOperationsMask: 1 } });
+  const cue = page.getByText('Drop images or text files');
+  await drag('dragEnter', 100, 600);
+  await drag('dragOver', 800, 200);
+  await cue.waitFor();
+  await drag('drop', 800, 200);
+  await attached(page).toEqual(['notes.txt']);
+  expect(await cue.count()).toBe(0);
 });

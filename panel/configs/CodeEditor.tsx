@@ -54,6 +54,7 @@ export function CodeEditor(props: {
       props.kind === 'worker' ? yaml() : jsonc,
       syntaxHighlighting(colours),
       lineNumbers(),
+      EditorView.lineWrapping,
       history(),
       bracketMatching(),
       highlightActiveLine(),

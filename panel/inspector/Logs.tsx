@@ -25,8 +25,8 @@ export function Logs(props: SessionViewProps): JSX.Element {
     <Show
       when={text()}
       fallback={
-        <Empty title={problem() ? 'The logs could not be read' : 'No output yet'}>
-          {problem() ?? 'What the worker prints appears here as it happens.'}
+        <Empty title={problem() ? 'The logs could not be read' : 'No output'}>
+          {problem() ?? 'The worker has printed nothing. What it prints appears here as it happens.'}
         </Empty>
       }
     >

@@ -24,7 +24,7 @@ export function CodeBlock(props: { code: string; language: string; growing?: boo
   const language = createMemo(() => (props.growing ? '' : props.language));
   const content = createMemo(() => colour(code(), language())?.firstChild ?? code());
   return (
-    <div class="code-block">
+    <div class="code-block" data-untitled={props.language ? undefined : ''}>
       <div class="code-head row small muted">
         <span class="grow truncate">{props.language}</span>
         <CopyButton text={code()} label="Copy code" />

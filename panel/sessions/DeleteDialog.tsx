@@ -19,7 +19,7 @@ export default function DeleteDialog(props: SessionDialogProps): JSX.Element {
 
   return (
     <FormModal
-      title={`Delete ${id}?`}
+      title={`Delete the session “${id}”?`}
       submit={isLive(props.session) ? 'Stop and delete' : 'Delete'}
       danger
       blocked={hub.offline()}

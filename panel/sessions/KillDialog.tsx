@@ -7,7 +7,7 @@ export default function KillDialog(props: SessionDialogProps): JSX.Element {
   const hub = useHub();
   return (
     <FormModal
-      title={`Force kill ${props.session.id}?`}
+      title={`Force kill the worker of “${props.session.id}”?`}
       submit="Force kill"
       danger
       blocked={hub.offline()}

@@ -21,6 +21,8 @@ export function Button(props: ButtonProps): JSX.Element {
   const [tipAnchor, setTipAnchor] = createSignal<HTMLElement>();
   const tip = (): string | undefined => own.blocked || own.tip;
   let timer: ReturnType<typeof setTimeout> | undefined;
+  /** A button that appears under a resting pointer is entered too, so its tip waits for a move. */
+  let justEntered = false;
 
   function hideTip(): void {
     clearTimeout(timer);
@@ -42,7 +44,13 @@ export function Button(props: ButtonProps): JSX.Element {
         data-size={own.size}
         aria-disabled={own.blocked ? true : undefined}
         aria-describedby={tip() && tipAnchor() ? tipId : undefined}
-        onPointerEnter={(event) => event.pointerType === 'mouse' && showTipSoon(event.currentTarget)}
+        onPointerEnter={(event) => {
+          justEntered = event.pointerType === 'mouse';
+        }}
+        onPointerMove={(event) => {
+          if (justEntered) showTipSoon(event.currentTarget);
+          justEntered = false;
+        }}
         onFocus={({ currentTarget: button }) => button.matches(':focus-visible') && showTipSoon(button)}
         onPointerLeave={hideTip}
         onBlur={hideTip}

@@ -18,28 +18,55 @@ function Field(props: { id: string; label: string; hint?: string; children: JSX.
   );
 }
 
+/** A datalist offers only what matches the text in its field. This picker offers everything. */
+function Suggestions(props: { fieldId: string; options: string[]; onPick: (value: string) => void }): JSX.Element {
+  return (
+    <>
+      <select
+        aria-label="Suggestions"
+        aria-controls={props.fieldId}
+        onChange={({ currentTarget: picker }) => {
+          props.onPick(picker.value);
+          picker.selectedIndex = 0;
+        }}
+      >
+        <option hidden selected />
+        <For each={props.options}>{(value) => <option value={value}>{value}</option>}</For>
+      </select>
+      <ChevronDown />
+      <datalist id={`${props.fieldId}-list`}>
+        <For each={props.options}>{(value) => <option value={value} />}</For>
+      </datalist>
+    </>
+  );
+}
+
 /** `suggestions` are offered, never required. */
 export function TextField(
   props: FieldProps & { suggestions?: string[] } & Omit<ComponentProps<'input'>, 'value'>,
 ): JSX.Element {
   const [own, rest] = splitProps(props, ['label', 'hint', 'onValue', 'suggestions']);
   const id = createUniqueId();
+  const offered = (): string[] | undefined =>
+    own.suggestions?.some((each) => each !== props.value) ? own.suggestions : undefined;
   return (
     <Field id={id} label={own.label} hint={own.hint}>
-      <input
-        id={id}
-        class="text-input"
-        autocomplete="off"
-        autocapitalize="off"
-        spellcheck={false}
-        list={own.suggestions?.length ? `${id}-list` : undefined}
-        aria-describedby={own.hint && `${id}-hint`}
-        onInput={(event) => own.onValue(event.currentTarget.value)}
-        {...rest}
-      />
-      <datalist id={`${id}-list`}>
-        <For each={own.suggestions}>{(value) => <option value={value} />}</For>
-      </datalist>
+      <div class="suggesting">
+        <input
+          id={id}
+          class="text-input"
+          autocomplete="off"
+          autocapitalize="off"
+          spellcheck={false}
+          list={offered() ? `${id}-list` : undefined}
+          aria-describedby={own.hint && `${id}-hint`}
+          onInput={(event) => own.onValue(event.currentTarget.value)}
+          {...rest}
+        />
+        <Show when={offered()}>
+          {(options) => <Suggestions fieldId={id} options={options()} onPick={own.onValue} />}
+        </Show>
+      </div>
     </Field>
   );
 }

@@ -4,6 +4,7 @@ import { createSignal, type JSX, onCleanup, Show } from 'solid-js';
 import { describeFailure } from '../hub/failure.ts';
 import { Button, IconButton } from './Button.tsx';
 import { Notice } from './Notice.tsx';
+import { asSentence } from './words.ts';
 import './overlays.css';
 
 export type ModalProps = { onClose: () => void };
@@ -61,7 +62,7 @@ export function FormModal(
       await props.onSubmit();
       props.onClose();
     } catch (error) {
-      setProblem(describeFailure(error));
+      setProblem(asSentence(describeFailure(error)));
     }
     setBusy(false);
   }

@@ -59,6 +59,8 @@ export function describeCall(call: Call): { action: string; target: string } {
     return { action: call.name || 'Unnamed tool', target: usual ?? (title === call.name ? '' : title) };
   }
   const [action, ...names] = known;
+  const task = call.name === 'subagent_send' && asString(asObject(asArray(values.content)[0]).raw);
+  if (task) return { action, target: `${sessionName(asString(values.subagent_id))}: ${task}` };
   const words = names.flatMap((name) => [
     name === 'subagent_id' ? sessionName(asString(values[name])) : asString(values[name]),
     ...asArray(values[name]).map(asString).map(quoteWord),

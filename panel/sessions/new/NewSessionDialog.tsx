@@ -14,7 +14,9 @@ const MAX_RECENT_WORKSPACES = 10;
 /** From nothing to a running agent: creates the session, starts its worker and opens it. */
 export default function NewSessionDialog(props: ModalProps): JSX.Element {
   const hub = useHub();
-  const recent = [...new Set(hub.sessions.flatMap(({ spec }) => spec.workspace || []))].slice(0, MAX_RECENT_WORKSPACES);
+  // A subagent's workspace may be its parent's private folder, which goes when the parent is deleted.
+  const chosen = hub.sessions.flatMap(({ spec, parent }) => (!parent && spec.workspace) || []);
+  const recent = [...new Set(chosen)].slice(0, MAX_RECENT_WORKSPACES);
   const [workspace, setWorkspace] = createSignal(recent[0] ?? hub.info().cwd);
   const [typedName, setTypedName] = createSignal<string>();
   const [kindId, setKindId] = createSignal(AGENT_KINDS[0].id);
@@ -24,7 +26,15 @@ export default function NewSessionDialog(props: ModalProps): JSX.Element {
   const name = (): string => typedName() ?? freeName(folderName(workspace()), (id) => hub.session(id) !== undefined);
 
   async function create(): Promise<void> {
-    const id = setTypedName(name());
+    const typed = typedName();
+    // Held still, or the suggestion would step aside for the session that is being made.
+    await start(setTypedName(name())).catch((error: unknown) => {
+      setTypedName(typed);
+      throw error;
+    });
+  }
+
+  async function start(id: string): Promise<void> {
     const folder = kind()?.takesWorkspace && workspace().trim();
     const spec = { ...(await kind()?.form.prepare()), ...(folder && { workspace: folder }) };
     await hub.client.session.create.mutate({ id, spec });

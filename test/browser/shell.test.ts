@@ -1,43 +1,17 @@
-import { once } from 'node:events';
 import { existsSync, readFileSync, statSync } from 'node:fs';
-import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import * as fc from 'fast-check';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { expectAccessible, PHONE } from '../support/browser.ts';
 import { startHub } from '../support/hub.ts';
 import { button, expectState, HUB_AWAY, messageBox, panelUrl, pick, send, usePanel } from '../support/panel.ts';
+import { startProxy } from '../support/proxy.ts';
 import { commandCall, ScriptedWorker } from '../support/scripted-worker.ts';
 import { tempDir } from '../support/temp.ts';
 
 const panel = usePanel();
 const transcript = (page) => page.locator('.conversation');
-
-/** Serves the hub under /team/hub/, and can cut every connection. */
-async function startProxy(hub) {
-  const sockets = new Set();
-  const strayPaths = [];
-  const server = createServer((near) => {
-    const far = connect(Number(new URL(hub.url).port), '127.0.0.1');
-    sockets.add(near);
-    near.on('data', (data) => {
-      const text = data.toString('latin1');
-      if (/^GET \/(?!team\/hub\/)/.test(text)) strayPaths.push(text.split(' ')[1]);
-      far.write(text.replace(/^GET \/team\/hub/, 'GET '), 'latin1');
-    });
-    far.pipe(near);
-    near.on('error', () => {}).on('close', () => far.destroy());
-    far.on('error', () => near.destroy());
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const cut = () => sockets.forEach((socket) => void socket.destroy());
-  onTestFinished(() => {
-    server.close();
-    cut();
-  });
-  return { url: `http://127.0.0.1:${server.address().port}/team/hub/`, token: hub.token, cut, strayPaths };
-}
 
 test('a first visit leads to an approved command, its real output and an answer, all whole after a hub restart', async () => {
   const workspace = tempDir('Mon café ');

@@ -1,19 +1,12 @@
 import { rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { BINARY } from '../support/binary.ts';
-import { startHub, until } from '../support/hub.ts';
+import { until } from '../support/hub.ts';
 import { commandCall, ScriptedWorker } from '../support/scripted-worker.ts';
-import { tempDir } from '../support/temp.ts';
+import { startHubOnSmallDisk } from '../support/small-disk.ts';
 
 test('a full disk is reported, approves nothing, loses nothing, and is over when space returns', async () => {
-  // The hub gets a small file system of its own, in a mount namespace that ends with it.
-  const dataDir = tempDir();
-  const binary = join(tempDir(), 'confined');
-  const script = `#!/bin/sh\nexec unshare -rm sh -c 'mount -t tmpfs -o size=8m tmpfs "$0" && exec "$@"' ${dataDir} ${BINARY} "$@"\n`;
-  writeFileSync(binary, script, { mode: 0o755 });
-  await using hub = await startHub({ dataDir, binary });
-  const ballast = `/proc/${hub.process.child.pid}/root${dataDir}/ballast`;
+  await using hub = await startHubOnSmallDisk();
+  const ballast = `/proc/${hub.process.child.pid}/root${hub.dataDir}/ballast`;
   const health = async () => (await fetch(`${hub.url}healthz`)).status;
   const metrics = async () => (await fetch(`${hub.url}metrics?token=${hub.token}`)).text();
 

@@ -1,0 +1,84 @@
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { expectAccessible } from '../support/browser.ts';
+import { button, expectState, HUB_AWAY, messageBox, panelUrl, send, usePanel } from '../support/panel.ts';
+import { startProxy } from '../support/proxy.ts';
+import { ScriptedWorker } from '../support/scripted-worker.ts';
+import { startHubOnSmallDisk } from '../support/small-disk.ts';
+import { begin, conversation } from './transcript-script.ts';
+
+const panel = usePanel();
+
+test('a page whose socket cannot get through says so, and comes up by itself once it can', async () => {
+  let passing = false;
+  const proxy = await startProxy(panel.hub, () => passing);
+  const page = await panel.openPage(panelUrl(proxy), { allowErrors: HUB_AWAY });
+  await page.getByText('The hub does not answer').waitFor();
+  await expectAccessible(page);
+  passing = true;
+  await button(page, 'New session').waitFor();
+});
+
+test('a subscription that the hub fails is reported, and resumed with nothing lost or doubled', async () => {
+  const worker = await ScriptedWorker.create(panel.hub, 'resumed');
+  await begin(panel.hub, worker, 'Go');
+  const page = await panel.open('#/s/resumed');
+  await conversation(page).getByText('Go', { exact: true }).waitFor();
+  let failing = true;
+  await page.routeWebSocket(/trpc/, (socket) => {
+    const server = socket.connectToServer();
+    // The hub fails a subscription to a session that it does not have.
+    const spoil = (call) => {
+      if (failing && call.params?.path === 'session.onEvents') call.params.input.id = 'gone';
+    };
+    socket.onMessage((text) => {
+      if (!text.includes('session.onEvents')) return server.send(text);
+      const calls = JSON.parse(text);
+      [calls].flat().forEach(spoil);
+      server.send(JSON.stringify(calls));
+    });
+  });
+  worker.respond('Before.');
+  await page.reload();
+  await page.getByRole('alert').getByText('gone').waitFor();
+  worker.respond('During.');
+  failing = false;
+  await page.getByRole('alert').waitFor({ state: 'detached' });
+  worker.respond('After.');
+  await expect
+    .poll(() => conversation(page).locator('.markdown').allTextContents())
+    .toEqual(['Before.', 'During.', 'After.']);
+});
+
+test('a full disk raises a banner and keeps the draft, and the banner goes when space returns', async () => {
+  await using hub = await startHubOnSmallDisk();
+  const worker = await ScriptedWorker.create(hub, 'full');
+  const page = await panel.openPage(panelUrl(hub, '#/s/full'));
+  await expectState(page, 'Ready');
+  const ballast = join(`/proc/${hub.process.child.pid}/root`, hub.dataDir, 'ballast');
+  expect(() => writeFileSync(ballast, Buffer.alloc(9_000_000))).toThrow('ENOSPC');
+  for (let count = 0; count < 50; count++) worker.emit('tick', { padding: 'x'.repeat(10_000) });
+
+  const banner = page.getByText(`The hub cannot write to ${hub.dataDir}`);
+  await banner.waitFor();
+  await send(page, 'Keep me');
+  await page.getByText('Could not send').waitFor();
+  expect(await messageBox(page).inputValue()).toBe('Keep me');
+  await expectAccessible(page);
+  rmSync(ballast);
+  await banner.waitFor({ state: 'detached' });
+});
+
+test('a session whose run failed says so in the list until another run starts', async () => {
+  const worker = await ScriptedWorker.create(panel.hub, 'unlucky');
+  const page = await panel.open();
+  const row = (state) => page.getByRole('link', { name: new RegExp(`^unlucky ${state}`) }).waitFor();
+  worker.admit();
+  worker.finish({ status: 'failed', error: 'HTTP 401' });
+  await row('Run failed');
+  worker.admit();
+  await row('Working');
+  worker.finish();
+  await row('Ready');
+});

@@ -39,6 +39,8 @@ const TRPC_CODES: Record<ErrorCode, TRPC_ERROR_CODE_KEY> = {
 
 const t = initTRPC.context<Context>().create({
   isDev: false,
+  // Proxies close an event stream that stays silent.
+  sse: { ping: { enabled: true, intervalMs: 15_000 } },
   errorFormatter({ shape, error: { cause } }) {
     const issues = cause instanceof z.ZodError ? cause.issues : [];
     const message = issues.map((issue) => `${issue.path.join('.') || 'input'}: ${issue.message}`).join('; ');

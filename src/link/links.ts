@@ -7,13 +7,14 @@ import { asObject } from '../../protocol/json.ts';
 import { HubError } from '../errors.ts';
 import type { Logger } from '../logger.ts';
 import type { Sessions } from '../sessions/registry.ts';
-import type { SessionState } from '../sessions/session.ts';
+import type { Progress, SessionState } from '../sessions/session.ts';
 import type { Writer } from '../store/writer.ts';
 import { Connection } from './connection.ts';
 import { activeRunAfter, readWorkerView } from './observe.ts';
 import { closeSocket, keepAlive, textOf } from './sockets.ts';
 
 const MAX_ISSUES = 20;
+const EARLIER_WORKERS = 8;
 const QUERY_REPLIES = new Set(['history', 'history_error', 'answer', 'answer_error']);
 const WORTH_READING = new Set(['model_response', 'run_finished', 'input_rejected', 'error']);
 
@@ -31,6 +32,8 @@ export type LinkOptions = { sessions: Sessions; writer: Writer; logger: Logger; 
 /** The event sockets of all sessions: who is connected, and what they say. */
 export class Links extends EventEmitter<LinkEvents> {
   readonly #connections = new Map<SessionState, Connection>();
+  /** Where replaced workers left off. Two that share a session take turns, and each replays when it comes back. */
+  readonly #earlier = new WeakMap<SessionState, Pick<Progress, 'workerId' | 'sequence'>[]>();
 
   constructor(private readonly options: LinkOptions) {
     super();
@@ -133,7 +136,13 @@ export class Links extends EventEmitter<LinkEvents> {
     live.identity = { state: 'live', workerId, since: Date.now() };
     if (progress.workerId !== workerId) {
       const isFirst = progress.workerId === '';
-      Object.assign(progress, { workerId, sequence: 0 });
+      const earlier = this.#earlier.get(session) ?? [];
+      const sequence = earlier.findLast((each) => each.workerId === workerId)?.sequence ?? 0;
+      this.#earlier.set(session, [
+        ...earlier.slice(1 - EARLIER_WORKERS),
+        { workerId: progress.workerId, sequence: progress.sequence },
+      ]);
+      Object.assign(progress, { workerId, sequence });
       progress.stats.incarnations++;
       Object.assign(live, { activeRunId: null, worker: null });
       this.get(session).activeRunId = null;

@@ -73,6 +73,23 @@ test('gaps are counted and logged, duplicates are counted and dropped', async ()
   expect(logged).toEqual([2, 'missing 3', 6, 7]);
 });
 
+test('two workers that take turns on one session repeat no entry', async () => {
+  const worker = await ScriptedWorker.create(hub, 'turns');
+  for (const [worker_id, sequence] of [
+    ['a', 1],
+    ['b', 1],
+    ['a', 1],
+    ['a', 2],
+    ['b', 1],
+    ['b', 2],
+  ]) {
+    worker.emit('tick', {}, { worker_id, sequence });
+  }
+  await hub.session('turns', ({ stats }) => stats.events + stats.duplicates === 7);
+  const ticks = async () => (await eventsOf('turns')).slice(1).map(({ workerId, sequence }) => workerId + sequence);
+  await expect.poll(ticks).toEqual(['a1', 'b1', 'a2', 'b2']);
+});
+
 test('sequences above 2^53 are read exactly, wherever the key also appears', async () => {
   const worker = await ScriptedWorker.create(hub, 'huge');
   const send = (digits) =>

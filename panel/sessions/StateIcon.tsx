@@ -1,8 +1,8 @@
 import CircleDashed from 'lucide-solid/icons/circle-dashed';
 import CircleDot from 'lucide-solid/icons/circle-dot';
 import CircleAlert from 'lucide-solid/icons/circle-exclamation-point';
-import CircleStop from 'lucide-solid/icons/circle-stop';
 import CircleX from 'lucide-solid/icons/circle-x';
+import Power from 'lucide-solid/icons/power';
 import Unplug from 'lucide-solid/icons/unplug';
 import type { Component, JSX } from 'solid-js';
 import { Dynamic } from 'solid-js/web';
@@ -19,7 +19,7 @@ export const STATE_LOOKS: Record<SessionState, { icon: Component; tone: Tone }> 
   disconnected: { icon: Unplug, tone: 'neutral' },
   'run-failed': { icon: CircleX, tone: 'failed' },
   failed: { icon: CircleX, tone: 'failed' },
-  stopped: { icon: CircleStop, tone: 'neutral' },
+  stopped: { icon: Power, tone: 'neutral' },
   new: { icon: CircleDashed, tone: 'neutral' },
 };
 

@@ -174,7 +174,8 @@ export function createSessionFeed(client: HubClient, id: string): SessionFeed {
   async function loadOlder(): Promise<void> {
     if (!hasOlder()) return;
     await extend({ before: log().first }, (older) => {
-      log().prepend(older.entries, older.hasOlder);
+      const nearest = log().step(older.entries.toReversed()).reverse();
+      log().prepend(nearest, older.hasOlder || nearest.length < older.entries.length);
       setLog(log());
       if (!hasNewer()) setUsage((known) => known ?? latestCost(older.entries));
       if (log().trim('newest')) setLog(log());
@@ -184,8 +185,9 @@ export function createSessionFeed(client: HubClient, id: string): SessionFeed {
   async function loadNewer(): Promise<void> {
     if (!hasNewer()) return;
     await extend({ after: log().last }, (newer) => {
-      log().append(newer.entries, 'oldest');
+      log().append(log().step(newer.entries));
       setLog(log());
+      if (log().trim('oldest')) setLog(log());
     });
   }
 

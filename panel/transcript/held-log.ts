@@ -6,6 +6,10 @@ export type Limits = { entries: number; bytes: number };
 /** After an overflow this share of the limit is kept, so that the window is not folded again for every entry. */
 const KEPT = 0.75;
 
+function sizeOf(entry: Entry): number {
+  return JSON.stringify(entry).length;
+}
+
 /** A bounded, unbroken stretch of a session's log, and its fold. */
 export class HeldLog {
   transcript = new Transcript();
@@ -38,8 +42,21 @@ export class HeldLog {
     return this.#exceeds(this.#entries.length, 0.5);
   }
 
-  /** Entries already held are skipped. `drop` says which end gives way when the limit is passed. */
-  append(entries: Entry[], drop: 'oldest' | 'newest'): void {
+  /**
+   * The first of `entries` that fit in one step of paging, and at least one. The hub's pages can be as large as the
+   * whole window, and would push out what is being read along with entries that were never shown.
+   */
+  step(entries: Entry[]): Entry[] {
+    let room = this.#limits.bytes * (1 - KEPT);
+    const end = entries.findIndex((entry, index) => {
+      room -= sizeOf(entry);
+      return index > 0 && room < 0;
+    });
+    return end < 0 ? entries : entries.slice(0, end);
+  }
+
+  /** Entries already held are skipped. `drop` says which end gives way; without it, `trim` must follow. */
+  append(entries: Entry[], drop?: 'oldest' | 'newest'): void {
     const { last } = this;
     const fresh = this.#measure(entries.filter((entry) => entry.cursor > last));
     this.#entries = this.#entries.concat(fresh);
@@ -81,7 +98,7 @@ export class HeldLog {
 
   #measure(entries: Entry[]): Entry[] {
     for (const entry of entries) {
-      const size = JSON.stringify(entry).length;
+      const size = sizeOf(entry);
       this.#sizes.set(entry, size);
       this.#bytes += size;
     }

@@ -3,7 +3,7 @@ import { connect, createServer } from 'node:net';
 import * as fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { startHub } from '../support/hub.ts';
-import { button, HUB_AWAY, messageBox, usePanel } from '../support/panel.ts';
+import { button, HUB_AWAY, messageBox, panelUrl, usePanel } from '../support/panel.ts';
 import { callTool } from '../support/remote-tools.ts';
 import { commandCall, ScriptedWorker } from '../support/scripted-worker.ts';
 import {
@@ -227,4 +227,34 @@ test('a socket cut at random points gives the same view as a fresh load', async 
   const text = (page) => conversation(page).textContent();
   await expect.poll(async () => (await text(fresh)).split('The retry test fails').length - 1).toBe(played);
   await expect.poll(async () => (await text(cut)) === (await text(fresh)) || text(cut)).toBe(true);
+});
+
+test('a window bounded by limits.transcriptBytes still reaches every entry', async () => {
+  await using hub = await startHub({ settings: { limits: { transcriptBytes: 100_000 } } });
+  const worker = await ScriptedWorker.create(hub, 'heavy');
+  await begin(hub, worker, 'The first message');
+  for (let index = 0; index < 40; index++)
+    worker.respond(`Reply ${index}.\n\n${'word '.repeat(400)}\n\nEnd ${index}.`, { padding: 'x'.repeat(8000) });
+  worker.finish();
+  await hub.outcome('heavy', worker.requestId);
+  const page = await panel.openPage(panelUrl(hub, '#/s/heavy'));
+  const log = conversation(page);
+  await log.getByText('End 39.').waitFor();
+
+  async function readUntil(step, text) {
+    const seen = new Set();
+    for (let tries = 0; !(await log.getByText(text).count()); tries++) {
+      expect(tries, `looking for "${text}" after ${[...seen].at(-1)}`).toBeLessThan(1000);
+      const drawn = await log.evaluate(async (element, by) => {
+        element.scrollBy(0, by);
+        await new Promise(requestAnimationFrame);
+        return element.textContent.match(/(?<=Reply )\d+/g) ?? [];
+      }, step);
+      for (const number of drawn) seen.add(number);
+    }
+    return seen.size;
+  }
+  expect(await readUntil(-600, 'The first message')).toBe(40);
+  await button(log, 'Load later').waitFor({ state: 'attached' });
+  expect(await readUntil(600, 'End 39.')).toBe(40);
 });

@@ -36,3 +36,9 @@ test('an entry larger than the limit is held alone', () => {
   log.append(entries(4, 4, 50_000), 'oldest');
   expect(span(log)).toEqual([4, 4]);
 });
+
+test('a step of paging takes a quarter of the byte limit, and at least one entry', () => {
+  const log = new HeldLog(LIMITS, [], false);
+  expect(log.step(entries(1, 10))).toEqual(entries(1, 2));
+  expect(log.step(entries(1, 3, 50_000))).toHaveLength(1);
+});

@@ -31,9 +31,11 @@ export function RowList(props: {
   const position = createReadingPosition({
     canFollow: () => !props.feed.hasNewer(),
     onMove(direction) {
-      if (!list) return;
-      const below = list.scrollSize - list.scrollOffset - list.viewportSize;
-      if (direction === 'up' && (scroller()?.scrollTop ?? 0) < PAGING_PX) void props.feed.loadOlder();
+      // Read from the element: the list hears of this scroll later, and still has the position before it.
+      const box = scroller();
+      if (!box) return;
+      const below = box.scrollHeight - box.scrollTop - box.clientHeight;
+      if (direction === 'up' && box.scrollTop < PAGING_PX) void props.feed.loadOlder();
       if (direction === 'down' && below < PAGING_PX) void props.feed.loadNewer();
     },
   });

@@ -251,3 +251,17 @@ test('files dropped anywhere on the page are attached, and the composer says so 
   await attached(page).toEqual(['notes.txt']);
   expect(await cue.count()).toBe(0);
 });
+
+test('a button that appears under a resting pointer shows its tip only once the pointer moves', async () => {
+  const { worker, page } = await openWith('resting');
+  await send(page, 'Go');
+  worker.admit(await worker.next('message'));
+  await button(page, 'Cancel run').waitFor();
+  worker.finish();
+  await button(page, 'Send').waitFor();
+  // Timers fire in order, so a tip that was due has come by now.
+  await page.evaluate(() => new Promise((resolve) => setTimeout(resolve, 800)));
+  expect(await page.getByRole('tooltip').count()).toBe(0);
+  await button(page, 'Send').hover({ position: { x: 10, y: 10 } });
+  await page.getByRole('tooltip').getByText('Write a message first').waitFor();
+});

@@ -257,4 +257,11 @@ test('a window bounded by limits.transcriptBytes still reaches every entry', asy
   expect(await readUntil(-600, 'The first message')).toBe(40);
   await button(log, 'Load later').waitFor({ state: 'attached' });
   expect(await readUntil(600, 'End 39.')).toBe(40);
+
+  // One jump to the end of the window, as the End key makes, is enough to fetch what follows.
+  await page.evaluate(() => (location.hash = '#/s/heavy?at=8'));
+  await button(log, 'Load later').waitFor({ state: 'attached' });
+  await restingView(page);
+  await log.evaluate((element) => element.scrollTo(0, element.scrollHeight));
+  await button(log, 'Load earlier').waitFor({ state: 'attached' });
 });

@@ -181,11 +181,11 @@ test('a large paste arrives whole', async () => {
   expect(readFileSync(file, 'utf8')).toBe(text);
 });
 
-/** Steady output and a count of it. Without the trap, bash ignores a Ctrl-C that comes as a child exits. */
+/** Steady output and a count of it, from one process: a bash loop misses a Ctrl-C that comes as a child exits. */
 function flood() {
   const file = join(tempDir(), 'rounds');
   return {
-    command: `clear; (trap exit INT; while :; do seq -f %090g 300; echo >> ${file}; sleep 0.01; done)`,
+    command: `clear; perl -e '$| = 1; open F, ">${file}"; for (;;) { printf "%090d\\n", $_ for 1..300; syswrite F, "x"; select undef, undef, undef, 0.01 }'`,
     async rounds(more) {
       const count = () => (existsSync(file) ? readFileSync(file).length : 0);
       const target = count() + more;

@@ -6,7 +6,6 @@ const words = z.array(word).default([]);
 export const variableNameSchema = z.string().regex(/^[A-Za-z_][A-Za-z0-9_]*$/, 'must be an environment variable name');
 
 export const launcherKindSchema = z.enum(['builtin', 'simplex-worker', 'command']);
-export type LauncherKind = z.infer<typeof launcherKindSchema>;
 
 /** Shared by the hub's settings and launch files. */
 export const launcherFields = {

@@ -34,10 +34,6 @@ export class WorkerGate {
     });
   }
 
-  get openSockets(): number {
-    return this.#server.clients.size;
-  }
-
   refuseNew(): void {
     this.#closed = true;
   }

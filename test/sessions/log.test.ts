@@ -63,6 +63,18 @@ test('a subscription reads from its cursor, then follows, with nothing missed or
   expect(seen).toEqual((await hub.entries('followed')).slice(101));
 });
 
+test('over HTTP, a subscription gives the same entries as an event stream', async () => {
+  const worker = await ScriptedWorker.create(hub, 'sse');
+  await emitTicks(hub, worker, 3);
+  const stream = await fetch(`${hub.url}trpc/session.onEvents?token=${hub.token}&input={"id":"sse"}`);
+  let text = '';
+  for await (const chunk of stream.body.pipeThrough(new TextDecoderStream())) {
+    text += chunk;
+    if (/^id: \d+$/m.test(text)) break;
+  }
+  expect(JSON.parse(/^data: (\{"entries".*)$/m.exec(text)[1])).toEqual({ entries: await hub.entries('sse') });
+});
+
 test('a subscriber that stops reading is served from the database, not from a growing queue', async () => {
   await using own = await startHub();
   const worker = await ScriptedWorker.create(own, 'slow');

@@ -4,6 +4,7 @@ import type { Approval } from '../../protocol/approvals.ts';
 import { connect, errorCode } from '../../router/client/core.ts';
 import type { Hub, HubInfo } from './context.tsx';
 import { createSessionMirror } from './session-mirror.ts';
+import { createSubscription } from './subscription.ts';
 
 /** `hub` is there once the first state has come. `unreachable` means that a first attempt has failed. */
 export type Link = { hub: Accessor<Hub | undefined>; unreachable: Accessor<boolean> };
@@ -32,33 +33,27 @@ export function createLink(token: string, onRefused: () => void): Link {
       if (next === 'connected') client.hub.info.query().then(setInfo, onError);
     },
   });
-
-  const subscriptions = [
-    client.session.onChange.subscribe(undefined, {
-      onError,
-      onData(change) {
-        sessions.apply(change);
-        setArrived('sessions', true);
-      },
-    }),
-    client.approval.onChange.subscribe(undefined, {
-      onError,
-      onData(open) {
-        setApprovals(reconcile(open.toSorted((a, b) => a.receivedAt - b.receivedAt)));
-        setArrived('approvals', true);
-      },
-    }),
-    client.hub.onStorageError.subscribe(undefined, { onError, onData: (data) => setStorageError(data.storageError) }),
-  ];
   onCleanup(() => {
     disposed = true;
-    for (const subscription of subscriptions) subscription.unsubscribe();
     close().catch(() => undefined);
   });
 
-  const offline = createMemo(() => state() !== 'connected' && 'Reconnecting to the hub');
+  const problems = [
+    createSubscription(client.session.onChange, undefined, (change) => {
+      sessions.apply(change);
+      setArrived('sessions', true);
+    }),
+    createSubscription(client.approval.onChange, undefined, (open) => {
+      setApprovals(reconcile(open.toSorted((a, b) => a.receivedAt - b.receivedAt)));
+      setArrived('approvals', true);
+    }),
+    createSubscription(client.hub.onStorageError, undefined, (data) => setStorageError(data.storageError)),
+  ];
+
+  const isStale = (): boolean => problems.some((problem) => problem());
+  const offline = createMemo(() => (state() !== 'connected' || isStale()) && 'Reconnecting to the hub');
   return {
-    unreachable: () => state() === 'disconnected',
+    unreachable: () => state() === 'disconnected' || isStale(),
     hub: createMemo((made: Hub | undefined) => {
       if (made) return made;
       const first = info();

@@ -1,24 +1,20 @@
-import { createEffect, createSignal, type JSX, on, onCleanup, Show } from 'solid-js';
+import { createEffect, createSignal, type JSX, on, Show } from 'solid-js';
 import { useHub } from '../hub/context.tsx';
+import { createSubscription } from '../hub/subscription.ts';
 import type { SessionViewProps } from '../sessions/views.ts';
 import { CopyButton } from '../ui/CopyButton.tsx';
 import { Empty } from '../ui/Empty.tsx';
 
-type Tail = { lines: string[]; dropped: number; path: string | null };
+type Tail = { lines: string[]; dropped: boolean; path: string | null };
 
 export function Logs(props: SessionViewProps): JSX.Element {
   const { client } = useHub();
   const [tail, setTail] = createSignal<Tail>();
-  const [problem, setProblem] = createSignal<string>();
+  const problem = createSubscription(client.session.onLogs, { id: props.session.id }, (next) => setTail(next));
   const text = (): string => tail()?.lines.join('\n') ?? '';
   let scroller: HTMLPreElement | undefined;
   let following = true;
 
-  const subscription = client.session.onLogs.subscribe(
-    { id: props.session.id },
-    { onData: setTail, onError: (error) => setProblem(error.message) },
-  );
-  onCleanup(() => subscription.unsubscribe());
   createEffect(on(tail, () => following && scroller?.scrollTo({ top: scroller.scrollHeight })));
 
   return (

@@ -1,13 +1,14 @@
 import Plus from 'lucide-solid/icons/plus';
 import ShieldBan from 'lucide-solid/icons/shield-ban';
 import ShieldCheck from 'lucide-solid/icons/shield-check';
-import { createSignal, For, type JSX, onCleanup, Show } from 'solid-js';
+import { For, type JSX, Show } from 'solid-js';
 import { createStore, reconcile } from 'solid-js/store';
 import { describeRule, type Rule } from '../../protocol/approvals.ts';
 import { usePanel } from '../app/context.ts';
 import { PageHeader } from '../app/PageHeader.tsx';
 import { sessionHref } from '../app/route.ts';
 import { useHub } from '../hub/context.tsx';
+import { createSubscription } from '../hub/subscription.ts';
 import { createArming } from '../ui/arming.ts';
 import { Button } from '../ui/Button.tsx';
 import { Empty } from '../ui/Empty.tsx';
@@ -65,13 +66,10 @@ function RuleRow(props: { rule: Rule; position: number }): JSX.Element {
 export default function RulesPage(): JSX.Element {
   const { hub, showDialog } = usePanel();
   const [state, setState] = createStore<{ rules?: Rule[] }>({});
-  const [problem, setProblem] = createSignal<string>();
-  const subscription = hub.client.approval.onRules.subscribe(undefined, {
-    // Deny rules first, as they are applied.
-    onData: (rules) => setState('rules', reconcile(rules.toSorted((a, b) => b.effect.localeCompare(a.effect)))),
-    onError: (error) => setProblem(error.message),
-  });
-  onCleanup(() => subscription.unsubscribe());
+  // Deny rules first, as they are applied.
+  const problem = createSubscription(hub.client.approval.onRules, undefined, (rules) =>
+    setState('rules', reconcile(rules.toSorted((a, b) => b.effect.localeCompare(a.effect)))),
+  );
 
   return (
     <>
@@ -86,7 +84,7 @@ export default function RulesPage(): JSX.Element {
         <div class="list-page column stack">
           <Show when={problem()}>
             <Notice tone="failed" role="alert">
-              The rules are not being kept up to date: {problem()}. Reload the page.
+              The rules are not being kept up to date: {problem()}. Trying again.
             </Notice>
           </Show>
           <Show when={state.rules?.length === 0}>

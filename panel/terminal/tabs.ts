@@ -3,6 +3,7 @@ import { createStore, reconcile } from 'solid-js/store';
 import type { Terminal } from '../../protocol/terminal.ts';
 import { errorMessage } from '../../protocol/text.ts';
 import { usePanel } from '../app/context.ts';
+import { createSubscription } from '../hub/subscription.ts';
 import type { Wanted } from './dialogs.tsx';
 import { leaveTerminals, rememberTerminal } from './route.ts';
 import type { Screen } from './screen.ts';
@@ -15,7 +16,7 @@ export type Tabs = {
   chosen: Accessor<Terminal | undefined>;
   /** The chosen terminal is no longer listed. */
   isGone: Accessor<boolean>;
-  /** Why the first terminal could not be created. */
+  /** Why the terminals could not be listed, or the first one not be created. */
   problem: Accessor<string | undefined>;
   choose: (id: string) => void;
   create: (wanted: Wanted) => Promise<void>;
@@ -29,24 +30,17 @@ export function createTabs(sessionId: string, { xterm, ready }: Screen): Tabs {
   const [listed, setListed] = createStore<Terminal[]>([]);
   const [loaded, setLoaded] = createSignal(false);
   const [chosenId, setChosenId] = createSignal<string>();
-  const [problem, setProblem] = createSignal<string>();
+  const [createProblem, setProblem] = createSignal<string>();
   const all = (): Terminal[] => listed.filter(({ state }) => state !== 'missing');
   const chosen = (): Terminal | undefined => all().find(({ id }) => id === chosenId());
   let isShown = true;
 
-  const subscription = hub.client.terminal.onChange.subscribe(
-    { sessionId },
-    {
-      onData(terminals) {
-        setListed(reconcile(terminals));
-        setLoaded(true);
-      },
-      onError: (error) => setProblem(errorMessage(error)),
-    },
-  );
+  const listProblem = createSubscription(hub.client.terminal.onChange, { sessionId }, (terminals) => {
+    setListed(reconcile(terminals));
+    setLoaded(true);
+  });
   onCleanup(() => {
     isShown = false;
-    subscription.unsubscribe();
   });
 
   function choose(id: string): void {
@@ -84,5 +78,6 @@ export function createTabs(sessionId: string, { xterm, ready }: Screen): Tabs {
   );
 
   const isGone = (): boolean => chosenId() !== undefined && !chosen();
+  const problem = (): string | undefined => listProblem() ?? createProblem();
   return { all, chosenId, chosen, isGone, problem, choose, create, createFirst, close };
 }

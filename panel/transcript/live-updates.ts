@@ -2,11 +2,11 @@ import { type Accessor, batch, createMemo, createSignal, onCleanup } from 'solid
 import type { Entry, StreamUpdate } from '../../protocol/entries.ts';
 import { errorMessage } from '../../protocol/text.ts';
 import type { HubClient } from '../../router/client/core.ts';
+import { RESUBSCRIBE_MS } from '../hub/subscription.ts';
 
 /** A hidden tab gets no frames, so a timer and a count also empty the queue. */
 const FLUSH_MS = 250;
 const MAX_QUEUED = 2000;
-const RESUBSCRIBE_MS = 2000;
 
 export type Draft = { after: number; text: string; reasoning: string };
 

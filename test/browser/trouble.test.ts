@@ -10,6 +10,23 @@ import { begin, conversation } from './transcript-script.ts';
 
 const panel = usePanel();
 
+/** From the next load on, changes the page's calls of one procedure, until the result is called. */
+async function spoilCalls(page, path, spoil) {
+  let failing = true;
+  await page.routeWebSocket(/trpc/, (socket) => {
+    const server = socket.connectToServer();
+    socket.onMessage((text) => {
+      if (!failing || !text.includes(path)) return server.send(text);
+      const calls = JSON.parse(text);
+      for (const { params } of [calls].flat()) if (params?.path === path) spoil(params);
+      server.send(JSON.stringify(calls));
+    });
+  });
+  return () => {
+    failing = false;
+  };
+}
+
 test('a page whose socket cannot get through says so, and comes up by itself once it can', async () => {
   let passing = false;
   const proxy = await startProxy(panel.hub, () => passing);
@@ -25,30 +42,32 @@ test('a subscription that the hub fails is reported, and resumed with nothing lo
   await begin(panel.hub, worker, 'Go');
   const page = await panel.open('#/s/resumed');
   await conversation(page).getByText('Go', { exact: true }).waitFor();
-  let failing = true;
-  await page.routeWebSocket(/trpc/, (socket) => {
-    const server = socket.connectToServer();
-    // The hub fails a subscription to a session that it does not have.
-    const spoil = (call) => {
-      if (failing && call.params?.path === 'session.onEvents') call.params.input.id = 'gone';
-    };
-    socket.onMessage((text) => {
-      if (!text.includes('session.onEvents')) return server.send(text);
-      const calls = JSON.parse(text);
-      [calls].flat().forEach(spoil);
-      server.send(JSON.stringify(calls));
-    });
-  });
+  // The hub fails a subscription to a session that it does not have.
+  const mend = await spoilCalls(page, 'session.onEvents', (params) => Object.assign(params.input, { id: 'gone' }));
   worker.respond('Before.');
   await page.reload();
   await page.getByRole('alert').getByText('gone').waitFor();
   worker.respond('During.');
-  failing = false;
+  mend();
   await page.getByRole('alert').waitFor({ state: 'detached' });
   worker.respond('After.');
   await expect
     .poll(() => conversation(page).locator('.markdown').allTextContents())
     .toEqual(['Before.', 'During.', 'After.']);
+});
+
+test.each([
+  ['session.onChange', '', 'The hub does not answer', 'New session'],
+  ['approval.onChange', '', 'The hub does not answer', 'New session'],
+  ['approval.onRules', '#/rules', 'The rules are not being kept up to date', 'New rule'],
+])('a failed %s is reported and asked for again', async (path, hash, complaint, control) => {
+  const page = await panel.open(hash);
+  const mend = await spoilCalls(page, path, (params) => Object.assign(params, { path: 'nowhere' }));
+  await page.reload();
+  await page.getByText(complaint).waitFor();
+  mend();
+  await page.getByText(complaint).waitFor({ state: 'detached' });
+  expect(await button(page, control).first().isEnabled()).toBe(true);
 });
 
 test('a full disk raises a banner and keeps the draft, and the banner goes when space returns', async () => {

@@ -1,10 +1,12 @@
 import type { Entry, EntryOf } from '../../protocol/entries.ts';
 import { asObject, asString } from '../../protocol/json.ts';
 import { readCalls, readResults, readText } from '../../protocol/read-events.ts';
-import { revealHidden } from '../../protocol/text.ts';
+import { clipBytes, revealHidden } from '../../protocol/text.ts';
+import { parseToolText, type ToolRecord } from '../../protocol/tool-text.ts';
 import type { Call } from '../../protocol/worker-data.ts';
 
 const RESULT_LINES = 20;
+const RESULT_LINE_BYTES = 400;
 
 /** Keeps a model's or a tool's text from driving the terminal. */
 export function inert(text: string): string {
@@ -28,10 +30,27 @@ function briefly({ name, arguments: given }: Call): string {
   return `> ${name} ${target.split('\n', 1)[0]}`.trimEnd();
 }
 
-function indented(text: string): string {
-  const lines = text.split('\n').filter((line) => line !== '' && !/^\[\[(?!exit_code)\w+\]\]: /.test(line));
+/** Output and an exit code say enough. A record with neither is told by its fields. */
+function recordLines({ fields, blocks }: ToolRecord): string[] {
+  const output = blocks
+    .filter(({ body }) => body.trim() !== '')
+    .flatMap(({ name, body, truncated }) => [
+      `${name}${truncated ? ' (truncated)' : ''}:`,
+      ...body.split('\n').map((line) => `  ${line}`),
+    ]);
+  if (fields.exit_code !== undefined) return [`exit code ${fields.exit_code}`, ...output];
+  return output.length > 0 ? output : Object.entries(fields).map(([name, value]) => `${name}: ${value}`);
+}
+
+function clipped(line: string): string {
+  const start = clipBytes(line, RESULT_LINE_BYTES);
+  return start === line ? line : `${start}…`;
+}
+
+function resultText(text: string): string {
+  const lines = (parseToolText(text)?.flatMap(recordLines) ?? text.split('\n')).filter((line) => line.trim() !== '');
   const more = lines.length > RESULT_LINES ? [`(${lines.length - RESULT_LINES} more lines)`] : [];
-  return [...lines.slice(0, RESULT_LINES), ...more].map((line) => `  ${line}`).join('\n');
+  return [...lines.slice(0, RESULT_LINES).map(clipped), ...more].map((line) => `  ${line}`).join('\n');
 }
 
 function eventText({ event, data }: EntryOf<'event'>): string {
@@ -43,7 +62,8 @@ function eventText({ event, data }: EntryOf<'event'>): string {
       return readCalls(data).map(briefly).join('\n');
     case 'tool_results':
       return readResults(data)
-        .map((result) => indented(result.text))
+        .map((result) => resultText(result.text))
+        .filter(Boolean)
         .join('\n');
     case 'model_retry':
       return `retrying the model in ${fields.delay_ms} ms: ${asString(fields.message)}`;

@@ -1,0 +1,34 @@
+import { expect, test } from 'vitest';
+import { formatToolText } from '../../protocol/tool-text.ts';
+import { entryText } from '../../src/cli/entry-text.ts';
+
+function shown(...texts) {
+  const data = texts.map((raw) => ({ query: { name: 'tool' }, output: { type: 'text', modality: 'text', raw } }));
+  return entryText({ kind: 'event', event: 'tool_results', data }).split('\n');
+}
+
+test('a command is told by its exit code and output, even output that looks like a field', () => {
+  const blocks = [
+    { name: 'stdout', body: 'one\n[[state]]: two\n', truncated: true },
+    { name: 'stderr', body: '' },
+  ];
+  expect(shown(formatToolText({ fields: { state: 'exited', exit_code: 3 }, blocks }))).toEqual([
+    '  exit code 3',
+    '  stdout (truncated):',
+    '    one',
+    '    [[state]]: two',
+  ]);
+});
+
+test('a result without output is told by its fields, and an empty one takes no line', () => {
+  expect(shown('', formatToolText({ fields: { subagent_id: 'a1', state: 'starting' } }))).toEqual([
+    '  subagent_id: a1',
+    '  state: starting',
+  ]);
+});
+
+test('long results and long lines are cut, and say so', () => {
+  const lines = shown(`${'語'.repeat(500)}\n${'line\n'.repeat(29)}`);
+  expect(lines[0]).toBe(`  ${'語'.repeat(133)}…`);
+  expect(lines.slice(19)).toEqual(['  line', '  (10 more lines)']);
+});

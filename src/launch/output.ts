@@ -57,17 +57,22 @@ export class WorkerOutput {
     return fs.openSync(this.path, O_WRONLY | O_APPEND | O_CREAT | PLAIN_FILE, 0o600);
   }
 
-  /** Copies, then truncates: the worker holds the file open, so it cannot be renamed away. */
+  /**
+   * Copies, then truncates: the worker holds the file open, so it cannot be renamed away. Truncating last lets a hub
+   * that is killed halfway lose nothing, and is done even if the copy fails, since a full disk needs the room.
+   */
   rotateIfFull(): boolean {
     const { logBytes, logFiles } = this.limits;
     if (this.size <= logBytes) return false;
-    const kept = readLast(this.path, logBytes);
-    withFile(this.path, fs.constants.O_WRONLY, (fd) => fs.ftruncateSync(fd));
-    for (let age = logFiles - 1; age >= 1; age--) {
-      if (fs.existsSync(`${this.path}.${age}`)) fs.renameSync(`${this.path}.${age}`, `${this.path}.${age + 1}`);
+    try {
+      for (let age = logFiles - 1; age >= 1; age--) {
+        if (fs.existsSync(`${this.path}.${age}`)) fs.renameSync(`${this.path}.${age}`, `${this.path}.${age + 1}`);
+      }
+      fs.rmSync(`${this.path}.1`, { force: true });
+      fs.writeFileSync(`${this.path}.1`, readLast(this.path, logBytes), { mode: 0o600, flag: 'wx' });
+    } finally {
+      withFile(this.path, fs.constants.O_WRONLY, (fd) => fs.ftruncateSync(fd));
     }
-    fs.rmSync(`${this.path}.1`, { force: true });
-    fs.writeFileSync(`${this.path}.1`, kept, { mode: 0o600, flag: 'wx' });
     return true;
   }
 

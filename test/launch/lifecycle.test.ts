@@ -109,9 +109,10 @@ test('deleting a session removes its files and its log, but not what a link in i
 });
 
 test('output is rotated into a bounded number of bounded files, also by the next hub', async () => {
-  const script =
-    'for n in 1 2 3 4; do until [ -e go$n ]; do sleep 0.05; done; cat burst; echo "end $n"; done; sleep 600';
-  writeFile(inSession(hub, 'noisy', 'burst'), 'ünïcode line\n'.repeat(400));
+  // Each burst is one write, since what is written during a rotation may be lost.
+  const script = 'for n in 1 2 3 4; do until [ -e go$n ]; do sleep 0.05; done; cat burst$n; done; sleep 600';
+  for (const n of [1, 2, 3, 4])
+    writeFile(inSession(hub, 'noisy', `burst${n}`), `${'ünïcode line\n'.repeat(250)}end ${n}\n`);
   await startWith(hub, 'noisy', shell(script));
   const logs = inSession(hub, 'noisy', 'logs');
   const tail = () => hub.api.session.logs.query({ id: 'noisy', limit: 2000 });

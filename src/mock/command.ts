@@ -1,7 +1,8 @@
 import { fenced } from '../../protocol/markdown.ts';
 import type { Reply, Turn } from './turn.ts';
 
-const DEFAULT_COMMAND = 'echo "Hello from simplex-hub on $(uname -s)"';
+/** Plain enough for an allow rule to cover, so that rules can be tried offline. */
+const DEFAULT_COMMAND = 'echo "Hello from simplex-hub" && uname -s';
 const MAX_POLLS = 10;
 
 /** Proposes one command, waits for it, and reports what really came back. */

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { startMock } from '../../src/mock/server.ts';
+import { run } from '../support/binary.ts';
 import { prepareBench } from '../worker/support/bench.ts';
 
 async function mock(options = {}) {
@@ -27,10 +28,23 @@ async function workerOn(options = {}, config = {}) {
   };
 }
 
+test('allow rules can cover the default command', async () => {
+  const { stdout } = await run([
+    'run',
+    '--mock',
+    '--allow',
+    'run_command:echo',
+    '--allow',
+    'run_command:uname',
+    'hello',
+  ]);
+  expect(stdout).toContain('exited with code 0');
+});
+
 test('each scenario is chosen by its model name', async () => {
   const { hub, ask } = await workerOn();
   for (const name of ['mock-flash', 'mock-auto', 'mock-tool']) {
-    expect((await ask(name)).answer).toMatch(/code 0 and printed:\n\n```\nHello from simplex-hub on \w+\n```/);
+    expect((await ask(name)).answer).toMatch(/code 0 and printed:\n\n```\nHello from simplex-hub\n\w+\n```/);
   }
   expect((await ask('mock-text')).data('model_response')).toMatchObject([{ tool_calls: 0, cost: { cache_hit: 0 } }]);
   expect((await ask('mock-echo', 'één 🌱'.repeat(9))).answer).toBe('één 🌱'.repeat(9));

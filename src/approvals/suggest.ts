@@ -4,6 +4,7 @@ import { quoteWord } from '../../protocol/transcript/describe.ts';
 import type { Call } from '../../protocol/worker-data.ts';
 import { PROCESS_TOOLS } from './call-command.ts';
 import {
+  handoverAt,
   INTERPRETERS,
   isWrapper,
   NEEDS_SUBCOMMAND,
@@ -22,6 +23,8 @@ const SUBCOMMAND = /^[a-z][a-z0-9:_-]{0,63}$/;
 const READING_TOOLS = ['read_text', 'list_files', 'search_text', 'modality_assist', 'read', 'search'];
 /** Other agents' kinds of call that destroy, send data away, or stand for any tool at all. */
 const WIDE_KINDS = ['delete', 'move', 'fetch', 'other'];
+/** Groups of subcommands, one of which runs any command. */
+const WIDE_GROUPS = /^(git submodule|(docker|podman) (compose|container)|uv tool|yarn workspaces?)$/;
 const CODE_ARGUMENTS = ['command', 'cmd', 'executable', 'code', 'script'];
 
 function suggestPrefix(words: Words): string[] | null {
@@ -32,11 +35,11 @@ function suggestPrefix(words: Words): string[] | null {
   const runsScript = /^(npm|pnpm|yarn)$/.test(family) && subcommand === 'run';
   if (runsScript) return third && SUBCOMMAND.test(third) ? [program, 'run', third] : null;
   if (isWrapper(words) || [SHELLS, INTERPRETERS, NEVER_SUGGESTED].some((names) => names.has(family))) return null;
-  // Through these, git can be told to run any command.
-  if (family === 'git' && /^(config|rebase|bisect|submodule|difftool|filter-branch)$/.test(second ?? '')) return null;
-  if (/^(docker|podman)$/.test(family) && /^(compose|container)$/.test(second ?? '')) return null;
-  if (subcommand && !SIMPLE_PROGRAMS.has(family)) return [program, subcommand];
-  return NEEDS_SUBCOMMAND.has(family) ? null : [program];
+  if (subcommand && !SIMPLE_PROGRAMS.has(family)) {
+    const prefix = [program, subcommand];
+    return handoverAt(prefix) !== null || WIDE_GROUPS.test(`${family} ${subcommand}`) ? null : prefix;
+  }
+  return NEEDS_SUBCOMMAND.has(family) || handoverAt(words) !== null ? null : [program];
 }
 
 /** `uncovered` holds the call's commands that no rule covers yet, or `null` if no prefix can vouch for the call. */

@@ -5,29 +5,34 @@ export type Words = (string | null)[];
 
 const names = (list: string): ReadonlySet<string> => new Set(list.trim().split(/\s+/));
 
-export const SHELLS = names('sh bash rbash dash ash zsh ksh mksh csh tcsh fish');
+export const SHELLS = names('sh bash rbash dash ash zsh ksh mksh yash csh tcsh fish nu xonsh elvish');
 
 /** Run the command that their arguments name. */
 export const WRAPPERS = names(`
   env xargs sudo doas su runuser pkexec sg command builtin exec nohup nice ionice chrt taskset time timeout stdbuf
   unbuffer setsid setarch setpriv prlimit flock watch script strace ltrace perf valgrind gdb chroot unshare nsenter
   fakeroot firejail bwrap systemd-run busybox toybox parallel find fd entr hyperfine ssh tmux screen caffeinate arch
-  xcrun xvfb-run npx bunx pnpx uvx pipx cross-env dotenv direnv`);
+  xcrun xvfb-run npx bunx pnpx uvx pipx cross-env dotenv direnv run0 gosu su-exec tini dumb-init sshpass mosh wsl
+  proxychains torsocks eatmydata numactl chronic nix-shell watchexec nodemon concurrently`);
 
 /** Run code that their arguments or their input hold. */
 export const INTERPRETERS = names(`
   eval source . python pypy ipython node nodejs deno tsx ts-node perl ruby irb php lua luajit tclsh expect r rscript
   julia java jshell groovy pwsh powershell cmd osascript awk gawk mawk nawk sed ed ex vi vim nvim emacs sqlite psql
-  mysql at crontab`);
+  mysql at crontab pythonw guile racket scala elixir iex erl ghci runghc`);
 
 /** Builtins that set variables, evaluate their arguments or change what a name means to the commands after them. */
 export const SHELL_CHANGERS = names(`
   export declare typeset local readonly unset let read mapfile readarray getopts alias hash enable set shopt trap wait
   compgen complete bind fc jobs`);
 
-/** The program without its directory, version or case: `/usr/bin/Python3.12` is `python`. */
+const VERSION = /(?<=[a-z])(-?\d[\d.]{0,7}(t|-dbg)?|@[\w.^~-]{1,32}|\.exe)$/;
+/** What GNU's programs are called where the system has its own, as on macOS. */
+const GNU_PREFIX = /^g(?=(env|xargs|find|timeout|time|nice|nohup|stdbuf|sed|rm|cp|mv|tar)$)/;
+
+/** The program without its directory, version or case: `/usr/bin/Python3.12` is `python`, and `gxargs` is `xargs`. */
 export function programFamily(word: string): string {
-  return programName(word).replace(/(?<=[a-z])[\d.]{1,8}$/, '');
+  return programName(word).replace(VERSION, '').replace(GNU_PREFIX, '');
 }
 
 /** Case is dropped because some file systems ignore it. */
@@ -37,12 +42,35 @@ export function programName(word: string): string {
 
 const RUNNING_SUBCOMMANDS = names('run exec x dlx eval shell');
 const PACKAGE_RUNNERS = names(`
-  npm pnpm yarn bun uv poetry pipenv pdm hatch conda mamba micromamba bundle mise nix go docker podman kubectl`);
+  npm pnpm yarn bun uv poetry pipenv pdm hatch conda mamba micromamba bundle mise nix go docker podman kubectl
+  docker-compose rustup`);
 
 /** Whether these words hand over to another command, as `sudo` and `uv run` do. */
 export function isWrapper([program, subcommand]: Words): boolean {
   const family = programFamily(program ?? '');
-  return WRAPPERS.has(family) || (PACKAGE_RUNNERS.has(family) && RUNNING_SUBCOMMANDS.has(subcommand ?? ''));
+  if (WRAPPERS.has(family) || WRAPPERS.has(programName(program ?? ''))) return true;
+  return PACKAGE_RUNNERS.has(family) && RUNNING_SUBCOMMANDS.has(subcommand ?? '');
+}
+
+/** Words after which a program takes a command, besides those that every package runner has. */
+const HANDOVERS = new Map([
+  ['git', names('-c config foreach rebase bisect difftool filter-branch')],
+  ['npm', names('explore')],
+  ['yarn', names('node')],
+  ['bun', names('-e --eval -p --print repl')],
+  ['nix', names('develop')],
+  ['kubectl', names('debug')],
+  ['cargo', names('watch')],
+  ['gh', names('alias')],
+]);
+
+/** Where a command may begin deep in the arguments, as in `docker compose exec app …`; `null` if nowhere. */
+export function handoverAt([program, ...args]: Words): number | null {
+  const family = programFamily(program ?? '');
+  if (SIMPLE_PROGRAMS.has(family)) return null;
+  const known = [HANDOVERS.get(family), PACKAGE_RUNNERS.has(family) ? RUNNING_SUBCOMMANDS : undefined];
+  const at = args.findIndex((word) => word === 'exec' || known.some((words) => words?.has(word ?? '')));
+  return at < 0 ? null : at + 2;
 }
 
 /** Do so many different things that the program alone is too wide to suggest. */
@@ -60,4 +88,5 @@ export const SIMPLE_PROGRAMS = names(`
 
 /** Destroy, overwrite, send data away or move later commands elsewhere. A rule for one must be written on purpose. */
 export const NEVER_SUGGESTED = names(`
-  rm rmdir shred dd mv cp ln tee truncate chmod chown kill pkill killall curl wget nc scp rsync tar cd pushd popd`);
+  rm rmdir shred dd mv cp ln tee truncate chmod chown kill pkill killall curl wget nc scp rsync tar cd pushd popd
+  unlink ncat socat ftp sftp`);

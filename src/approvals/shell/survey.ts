@@ -2,7 +2,7 @@
 import { type Command, type CommandArgument, forEachChild, type SyntaxNode, type WordPart } from 'unbash';
 import { parseScript } from './parse.ts';
 import { MAX_COMMAND_LENGTH } from './plain-commands.ts';
-import { INTERPRETERS, isWrapper, programFamily, SHELLS, type Words } from './programs.ts';
+import { handoverAt, INTERPRETERS, isWrapper, programFamily, SHELLS, type Words } from './programs.ts';
 
 /** Scripts within scripts, as in `sh -c "eval ..."`. */
 const MAX_DEPTH = 8;
@@ -32,6 +32,19 @@ function inputsOf({ redirects }: Command): string[] {
   });
 }
 
+/** What a command can be seen to write into a pipe. */
+function outputOf(command: Command): string[] {
+  const prints = /^(echo|printf)$/.test(command.name?.value ?? '');
+  return [...inputsOf(command), ...(prints ? command.args.map(({ text }) => text) : [])];
+}
+
+/** What a command gets besides its literal words. */
+type Given = {
+  inputs: string[];
+  /** Known only in part: words that hold an expansion, and what comes down a pipe. */
+  fragments: string[];
+};
+
 /** Everything that a call can be seen to run. */
 export class Survey {
   readonly commands: Words[] = [];
@@ -53,10 +66,13 @@ export class Survey {
     return this;
   }
 
-  command(words: Words, inputs: string[] = [], depth = 0): this {
+  command(words: Words, { inputs, fragments }: Given = { inputs: [], fragments: [] }, depth = 0): this {
     const starts = new Set([0]);
     // These add arguments that they read or find.
-    const feeder = words.findIndex((word) => /(^|\/)(xargs|parallel)$/.test(word ?? ''));
+    const feeder = words.findIndex((word) => /^(xargs|parallel)$/.test(programFamily(word ?? '')));
+    if (handoverAt(words) !== null || isWrapper(words) || INTERPRETERS.has(programFamily(words[0] ?? ''))) {
+      this.texts.push(...inputs, ...fragments);
+    }
     for (const start of starts) {
       if (!this.#spend(starts.size > MAX_WRAPPED ? Infinity : words.length - start)) break;
       const command = words.slice(start);
@@ -64,7 +80,6 @@ export class Survey {
       this.commands.push(command);
       this.#lookInside(command, inputs, depth);
       if (!isWrapper(command)) continue;
-      this.texts.push(...inputs);
       for (const offset of this.#unwrap(command, depth)) starts.add(start + offset);
     }
     return this;
@@ -78,6 +93,7 @@ export class Survey {
 
   #visit(root: SyntaxNode, depth: number): void {
     const nodes = [root];
+    const writers = new Map<SyntaxNode | undefined, Command>();
     for (const node of nodes) {
       if (node.type === 'Script' && node.errors?.length) this.blind = true;
       // Reading a substitution's script parses its text again.
@@ -85,14 +101,23 @@ export class Survey {
       if ('script' in node && !node.script) this.blind = true;
       if (node.type === 'Assignment') this.texts.push(node.text);
       if (node.type === 'Word' && SUBSCRIPT.test(node.value)) this.texts.push(node.value);
+      if (node.type === 'Pipeline') {
+        for (const [at, each] of node.commands.entries()) {
+          if (each.type === 'Command') writers.set(node.commands[at + 1], each);
+        }
+      }
       if (node.type === 'Command' && node.name) {
-        this.command([node.name, ...node.args].map(readWord), inputsOf(node), depth);
+        const writer = writers.get(node);
+        const expanding = node.args.filter((word) => readWord(word) === null).map(({ text }) => text);
+        const fragments = [...expanding, ...(writer ? outputOf(writer) : [])];
+        this.command([node.name, ...node.args].map(readWord), { inputs: inputsOf(node), fragments }, depth);
       }
       forEachChild(node, (child) => void nodes.push(child));
     }
   }
 
-  #lookInside([program, ...rest]: Words, inputs: string[], depth: number): void {
+  #lookInside(words: Words, inputs: string[], depth: number): void {
+    const [program, ...rest] = words;
     const family = programFamily(program ?? '');
     const known = rest.filter((word) => word !== null);
     // `{}` is where find and xargs put a name that they come across.
@@ -102,7 +127,8 @@ export class Survey {
       this.blind ||= known.length < rest.length;
       this.script(known.filter((word, at) => at > 0 || word !== '--').join(' '), depth + 1);
     } else if (SHELLS.has(family) || family === 'source' || family === '.') this.#shell(rest, inputs, depth);
-    else if (INTERPRETERS.has(family)) this.texts.push(known.join(' '), ...inputs);
+    else if (INTERPRETERS.has(family)) this.texts.push(known.join(' '));
+    else if (!isWrapper(words)) this.texts.push(words.slice(handoverAt(words) ?? words.length).join(' '));
   }
 
   /** A script file is a program like any other, but a script that arrives on a pipe is code that nobody has seen. */

@@ -1,4 +1,5 @@
 /** Transcript rows as Markdown. Whatever a user, model or tool wrote is quoted or fenced, so it cannot pose as ours. */
+import { stripVTControlCharacters } from 'node:util';
 import type { Content } from '../../protocol/content.ts';
 import { isObject } from '../../protocol/json.ts';
 import { fenced } from '../../protocol/markdown.ts';
@@ -64,7 +65,7 @@ function toolBlocks(row: ToolRow): string[] {
     ...row.confirmations
       .map(describeConfirmation)
       .map(({ summary, reason, doubt }) => note(`${summary}. ${reason} ${doubt}`)),
-    fenced(result?.text || (result?.error?.message ?? '')),
+    fenced(stripVTControlCharacters(result?.text || (result?.error?.message ?? ''))),
     result?.truncated ? note('The worker shortened this result.') : '',
   ];
 }
@@ -93,9 +94,11 @@ function blocksOf(row: Row): string[] {
   }
 }
 
+/** Control characters are spelled out, or `cat` would let them redraw the reader's terminal. */
 export function rowsMarkdown(rows: Row[]): string {
   return rows
     .flatMap(blocksOf)
     .map((block) => block && `\n${block}\n`)
-    .join('');
+    .join('')
+    .replace(/[^\P{Cc}\t\n\r]/gu, revealHidden);
 }

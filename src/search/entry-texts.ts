@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import type { Entry, EntryOf } from '../../protocol/entries.ts';
 import { asObject, asString } from '../../protocol/json.ts';
 import { readCalls, readResults, readText } from '../../protocol/read-events.ts';
@@ -21,10 +22,10 @@ function callText(call: Call, runId: string): EntryText {
   return { kind: 'call', text, subject: `${runId} call ${call.id || text}` };
 }
 
-/** Without the fields that every result repeats, which would match half of all queries. */
+/** Without the fields that every result repeats, which would match half of all queries, and without colours. */
 function outputText(text: string): string {
   const bodies = (parseToolText(text) ?? []).flatMap(({ blocks }) => blocks.map(({ body }) => body));
-  return bodies.length > 0 ? bodies.join('\n') : text;
+  return stripVTControlCharacters(bodies.length > 0 ? bodies.join('\n') : text);
 }
 
 function responseText(content: unknown, runId: string, commit: string): EntryText {

@@ -25,7 +25,12 @@ function trigramsOf(word: string): string[] {
   return characters.slice(2).map((_, at) => characters.slice(at, at + 3).join(''));
 }
 
-const oneLine = (text: string): string => text.toWellFormed().replace(/\s+/g, ' ');
+/** A direction override would turn the rest of a snippet around. */
+const oneLine = (text: string): string =>
+  text
+    .toWellFormed()
+    .replace(/\p{Bidi_Control}/gu, '')
+    .replace(/[\s\p{Cc}]+/gu, ' ');
 
 /** Words that must all occur in one text, in any case, anywhere in a word. No character has a special meaning. */
 export class Query {

@@ -61,6 +61,17 @@ test('Markdown tells the conversation and why a call ran, and nobody’s text ca
   expect(trail.map((line) => JSON.parse(line).type)).toEqual(['rule', 'decision']);
 });
 
+test('Markdown drops the colours of output and spells out other control characters', async () => {
+  const worker = await ScriptedWorker.create(hub, 'colours');
+  worker.admit();
+  callTool(worker, 'c', 'make', '\x1b[31mFAIL\x1b[0m a.ts');
+  worker.respond('Cleared\x1b[2J');
+  await logged(worker);
+  const { stdout } = await exported('colours');
+  expect(stdout).toContain('\nFAIL a.ts\n');
+  expect(stdout).toContain('> Cleared⟨U+001B⟩[2J');
+});
+
 test('a log of many pages exports every entry once, and every call once with its result', async () => {
   const worker = await ScriptedWorker.create(hub, 'long');
   worker.admit();

@@ -85,6 +85,17 @@ test('any text is a query: short CJK words, punctuation, operators and other cas
     expect(await matches(query, within), query).toEqual([]);
 });
 
+test('coloured output is searched and shown as it reads', async () => {
+  const worker = await say('colours', []);
+  const printed = '\x1b[31mFAIL\x1b[0m \x1b[01;31m\x1b[Knum\x1b[m\x1b[Kbat.ts\x07 \u202eend';
+  worker.emit('tool_results', [{ query: commandCall('make'), output: textContent(printed)[0] }]);
+  await hub.entry('colours', (entry) => entry.event === 'tool_results');
+  expect((await search('numbat.ts')).hits).toMatchObject([
+    { snippet: { before: 'FAIL ', match: 'numbat.ts', after: ' end' } },
+  ]);
+  expect(await matches('31m', { sessionId: 'colours' })).toEqual([]);
+});
+
 test('a search finds exactly the texts that hold all its words', async () => {
   const unit = fc.constantFrom(...'ab中文é"*-(\\ 😀');
   const texts = await fc.sample(fc.string({ unit, minLength: 5, maxLength: 30 }), { seed: 8, numRuns: 100 });

@@ -1,12 +1,14 @@
 import Download from 'lucide-solid/icons/download';
 import RotateCw from 'lucide-solid/icons/rotate-cw';
 import ScrollText from 'lucide-solid/icons/scroll-text';
-import { createSignal, type JSX, Show } from 'solid-js';
+import { type JSX, Show } from 'solid-js';
 import type { AuditFilter } from '../../protocol/approvals.ts';
+import { isId } from '../../protocol/ids.ts';
 import { exportTexts } from '../../protocol/search.ts';
 import { usePanel } from '../app/context.ts';
 import { PageHeader } from '../app/PageHeader.tsx';
 import { createPagedQuery } from '../hub/paged-query.ts';
+import { createAddressField } from '../search/address.ts';
 import { download } from '../search/download.ts';
 import { Button, IconButton } from '../ui/Button.tsx';
 import { debounced } from '../ui/debounce.ts';
@@ -42,10 +44,10 @@ const DECIDERS: Record<string, AuditFilter['by']> = {
 
 export default function AuditPage(): JSX.Element {
   const { hub, route } = usePanel();
-  const [typedText, setText] = createSignal('');
-  const [typedSession, setSession] = createSignal('');
-  const [kind, setKind] = createSignal('Everything');
-  const [decider, setDecider] = createSignal('Anything');
+  const [typedText, setText] = createAddressField('text');
+  const [typedSession, setSession] = createAddressField('session');
+  const [kind, setKind] = createAddressField('show');
+  const [decider, setDecider] = createAddressField('by');
   const [text, session] = [debounced(typedText), debounced(typedSession)];
   const filter = (): AuditFilter => ({
     ...KINDS[kind()],
@@ -54,7 +56,9 @@ export default function AuditPage(): JSX.Element {
     sessionId: session().trim() || undefined,
     ruleId: route().query.get('rule') ?? undefined,
   });
+  const canMatch = (): boolean => session().trim() === '' || isId(session().trim());
   const records = createPagedQuery(async (before) => {
+    if (!canMatch()) return { items: [], next: null };
     const page = await hub.client.approval.audit.query({ ...filter(), before });
     return { items: page.records, next: page.next };
   });
@@ -72,7 +76,12 @@ export default function AuditPage(): JSX.Element {
         <IconButton label="Refresh" blocked={hub.offline()} onClick={records.reload}>
           <RotateCw />
         </IconButton>
-        <Button size="sm" tip="Every matching record, as JSON Lines" blocked={hub.offline()} onClick={save}>
+        <Button
+          size="sm"
+          tip="Every matching record, as JSON Lines"
+          blocked={hub.offline() || (!canMatch() && 'No session can have that name')}
+          onClick={save}
+        >
           <Download />
           Export
         </Button>

@@ -1,9 +1,10 @@
 import Check from 'lucide-solid/icons/check';
+import ShieldBan from 'lucide-solid/icons/shield-ban';
 import ShieldCheck from 'lucide-solid/icons/shield-check';
 import Sliders from 'lucide-solid/icons/sliders-horizontal';
 import X from 'lucide-solid/icons/x';
 import { createSignal, type JSX, Show } from 'solid-js';
-import { type AuditRecord, describeRule, type RuleChange } from '../../protocol/approvals.ts';
+import { type AuditRecord, type Delivery, describeRule, type RuleChange } from '../../protocol/approvals.ts';
 import { revealHidden } from '../../protocol/text.ts';
 import { describeCall, describeConfirmation } from '../../protocol/transcript/describe.ts';
 import { sessionHref } from '../app/route.ts';
@@ -18,6 +19,13 @@ const CHANGES: Record<RuleChange, string> = {
   'added-for-run': 'Rule added for one run',
   revoked: 'Rule revoked',
   'session-deleted': 'Rule removed with its session',
+};
+
+const DELIVERIES: Record<Delivery, string> = {
+  pending: 'Sent, and not yet acknowledged',
+  delivered: 'The worker received the answer',
+  unknown: 'The worker may not have received the answer',
+  'not-sent': 'The request was over before there was an answer',
 };
 
 function Decision({ record }: { record: Extract<AuditRecord, { type: 'decision' }> }): JSX.Element {
@@ -50,13 +58,24 @@ function Decision({ record }: { record: Extract<AuditRecord, { type: 'decision' 
       <Show when={open()}>
         <div class="audit-detail">
           <CallPreview call={record.call} />
-          <p class="muted small">
-            {revealHidden(record.call.name)} · asked on {formatMoment(record.receivedAt)} · delivery: {record.delivery}{' '}
-            · worker {record.workerId} · run {record.runId} ·{' '}
-            <Show when={exists()} fallback="the session was deleted">
-              <a href={sessionHref(record.sessionId)}>Open session</a>
-            </Show>
-          </p>
+          <dl class="audit-facts small">
+            <dt>Session</dt>
+            <dd>
+              <Show when={exists()} fallback={`${record.sessionId} (the session was deleted)`}>
+                <a href={sessionHref(record.sessionId)}>{record.sessionId}</a>
+              </Show>
+            </dd>
+            <dt>Tool</dt>
+            <dd>{revealHidden(record.call.name)}</dd>
+            <dt>Asked</dt>
+            <dd>{formatMoment(record.receivedAt)}</dd>
+            <dt>Delivery</dt>
+            <dd>{DELIVERIES[record.delivery]}</dd>
+            <dt>Worker</dt>
+            <dd>{record.workerId}</dd>
+            <dt>Run</dt>
+            <dd>{record.runId}</dd>
+          </dl>
         </div>
       </Show>
     </details>
@@ -70,9 +89,10 @@ export function AuditRow({ record }: { record: AuditRecord }): JSX.Element {
     record.type === 'rule'
       ? [CHANGES[record.change], describeRule(record.rule)]
       : [`Mode changed from ${record.previous} to ${record.mode}`, record.sessionId];
+  const Icon = record.type === 'mode' ? Sliders : record.rule.effect === 'allow' ? ShieldCheck : ShieldBan;
   return (
     <div class="list-row">
-      {record.type === 'rule' ? <ShieldCheck /> : <Sliders />}
+      <Icon />
       <span class="grow">
         <span>{title}</span>
         <span class="muted small">{revealHidden(detail)}</span>

@@ -1,5 +1,5 @@
 import Search from 'lucide-solid/icons/search';
-import { createEffect, createSignal, type JSX, on, Show } from 'solid-js';
+import { createMemo, createSignal, type JSX, Show } from 'solid-js';
 import { Dynamic } from 'solid-js/web';
 import { MAX_QUERY_LENGTH } from '../../protocol/search.ts';
 import { usePanel } from '../app/context.ts';
@@ -13,32 +13,26 @@ import { SelectField, TextField } from '../ui/Field.tsx';
 import { Notice } from '../ui/Notice.tsx';
 import { PagedList } from '../ui/PagedList.tsx';
 import { formatMoment } from '../ui/time.ts';
-import { HIT_KINDS, Snippet, searchHref } from './hits.tsx';
+import { createAddressField } from './address.ts';
+import { HIT_KINDS, Snippet } from './hits.tsx';
 
 export default function SearchPage(): JSX.Element {
-  const { hub, route } = usePanel();
-  const inAddress = (): string => (route().query.get('q') ?? '').slice(0, MAX_QUERY_LENGTH);
-  const [typed, setTyped] = createSignal(inAddress());
-  const [sessionId, setSessionId] = createSignal('');
+  const { hub } = usePanel();
+  const [typed, setTyped] = createAddressField('q');
+  const [chosen, setChosen] = createAddressField('session');
+  const sessionId = createMemo(() => hub.session(chosen())?.id);
   const [indexing, setIndexing] = createSignal(false);
-  const query = debounced(typed);
-  createEffect(on(route, () => setTyped(inAddress())));
+  const query = debounced(() => typed().slice(0, MAX_QUERY_LENGTH));
 
   const results = createPagedQuery(async (before) => {
     const found = await hub.client.session.search.query({
       query: query(),
-      sessionId: sessionId() || undefined,
+      sessionId: sessionId(),
       before,
     });
     setIndexing(found.indexing);
     return { items: found.hits, next: found.next };
   });
-
-  function type(text: string): void {
-    setTyped(text);
-    // So that Back from a hit returns to these results.
-    history.replaceState(history.state, '', searchHref(text));
-  }
 
   return (
     <>
@@ -52,14 +46,14 @@ export default function SearchPage(): JSX.Element {
               label="Words"
               maxLength={MAX_QUERY_LENGTH}
               value={typed()}
-              onValue={type}
+              onValue={setTyped}
             />
             <SelectField
               label="Session"
               options={['', ...hub.sessions.map(({ id }) => id)]}
               describe={(id) => id || 'All sessions'}
-              value={sessionId()}
-              onValue={setSessionId}
+              value={sessionId() ?? ''}
+              onValue={setChosen}
             />
           </search>
           <Show when={indexing()}>

@@ -33,7 +33,7 @@ export function Snippet(props: { hit: SearchHit }): JSX.Element {
   );
 }
 
-export function searchHref(query: string): string {
+function searchHref(query: string): string {
   return `#/search?${new URLSearchParams({ q: query })}`;
 }
 

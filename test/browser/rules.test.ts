@@ -69,6 +69,22 @@ test('a deny rule written on a phone holds in Approve mode, and a prompt says wh
   await expectAccessible(page);
 });
 
+test('a rule for every call of a tool must be chosen, and never comes from an empty field', async () => {
+  await hub.api.session.create.mutate({ id: 'edits' });
+  const page = await open('rules');
+  await page.getByRole('button', { name: 'New rule' }).click();
+  await page.getByLabel('Where').selectOption('edits');
+  await page.getByLabel('Command starts with').press('Enter');
+  const add = page.getByRole('button', { name: 'Add rule' });
+  expect(await add.getAttribute('aria-disabled')).toBe('true');
+  await page.getByLabel('Tool', { exact: true }).fill('write_file');
+  await page.getByLabel('Covers').selectOption('Every call of the tool');
+  await add.click();
+  await rowsOf(page, 'Rules').filter({ hasText: 'Allow every write_file call' }).waitFor();
+  const rules = await hub.api.approval.rules.query();
+  expect(rules.filter(({ sessionId }) => sessionId === 'edits').map(({ tool }) => tool)).toEqual(['write_file']);
+});
+
 test('the audit page filters, shows exact arguments as text after the session is deleted, and exports', async () => {
   const worker = await ScriptedWorker.create(hub, 'history');
   await hub.api.session.setConfirmMode.mutate({ id: 'history', mode: 'approve' });
@@ -91,6 +107,13 @@ test('the audit page filters, shows exact arguments as text after the session is
   await expectRows(1);
   await page.getByLabel('Decided by').selectOption('Anything');
   await page.getByLabel('Show').selectOption('Approved');
+  await expectRows(2);
+  await page.reload();
+  await expectRows(2);
+  expect(await page.getByLabel('Show').inputValue()).toBe('Approved');
+  await page.getByLabel('Session', { exact: true }).fill('no such name');
+  await expectRows(0);
+  await page.getByLabel('Session', { exact: true }).fill('history');
   await expectRows(2);
 
   const [file] = await Promise.all([

@@ -50,12 +50,14 @@ test('all results have a page of their own, which Back returns to', async () => 
   await page.getByRole('button', { name: 'Show older' }).click();
   await rows.nth(99).getByText('number 500.').waitFor();
   await page.getByLabel('Words').fill('number 123.');
+  await page.getByLabel('Session', { exact: true }).selectOption('long');
   await rows.nth(1).waitFor({ state: 'detached' });
   await expectAccessible(page);
   await rows.click();
   await page.locator('[aria-current="true"]', { hasText: 'Filler number 123.' }).waitFor();
   await page.goBack();
   await rows.getByText('number 123.').waitFor();
+  expect(await page.getByLabel('Session', { exact: true }).inputValue()).toBe('long');
 });
 
 test('the inspector shows totals and size, exports the session, and prunes it', async () => {

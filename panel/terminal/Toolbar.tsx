@@ -26,6 +26,11 @@ const READER_CHOICES = [
   { value: 'on', label: 'On', detail: 'Slower with much output' },
 ] as const;
 
+/** Most mice have no sideways wheel. */
+function scrollSideways({ currentTarget, deltaY }: WheelEvent & { currentTarget: Element }): void {
+  currentTarget.scrollLeft += deltaY;
+}
+
 export type ToolbarProps = { session: Session; tabs: Tabs; preferences: Preferences; focusTerminal: () => void };
 
 export function Toolbar(props: ToolbarProps): JSX.Element {
@@ -45,7 +50,13 @@ export function Toolbar(props: ToolbarProps): JSX.Element {
     }
     return (
       <li ref={element} class="terminal-tab" data-selected={isChosen() || undefined}>
-        <button type="button" class="truncate" aria-current={isChosen() || undefined} onClick={choose}>
+        <button
+          type="button"
+          class="truncate"
+          title={terminal.name}
+          aria-current={isChosen() || undefined}
+          onClick={choose}
+        >
           {terminal.name}
         </button>
         <IconButton label={`Close ${terminal.name}`} blocked={hub.offline()} onClick={() => showDialog(confirm)}>
@@ -72,7 +83,7 @@ export function Toolbar(props: ToolbarProps): JSX.Element {
       </IconButton>
       <h1 class="truncate">{props.session.id}</h1>
       <nav class="terminal-tabs row grow" aria-label="Terminals">
-        <ul class="row">
+        <ul class="row" on:wheel={{ handleEvent: scrollSideways, passive: true }}>
           <For each={tabs.all()}>{(terminal) => <Tab terminal={terminal} />}</For>
         </ul>
         <Menu
@@ -92,8 +103,16 @@ export function Toolbar(props: ToolbarProps): JSX.Element {
       </nav>
       <Show when={hub.approvals[0]}>
         {(oldest) => (
-          <a class="badge" data-tone="attention" href={sessionHref(oldest().sessionId)}>
-            {hub.approvals.length} to approve
+          <a
+            class="badge"
+            data-tone="attention"
+            aria-label={`${hub.approvals.length} to approve`}
+            href={sessionHref(oldest().sessionId)}
+          >
+            <span>
+              {hub.approvals.length}
+              <span class="terminal-wide"> to approve</span>
+            </span>
           </a>
         )}
       </Show>

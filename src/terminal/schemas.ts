@@ -18,7 +18,7 @@ export const newTerminalSchema = sizeSchema.extend({
   name: z
     .string()
     .max(nameLength)
-    .regex(/\S/, 'must not be blank')
+    .regex(/[^\s\p{Default_Ignorable_Code_Point}]/u, 'must not be blank')
     .regex(/^\P{Cc}*$/u, 'must not hold a control character')
     .optional(),
   command: z

@@ -18,6 +18,8 @@ import { NoTmuxError, programOf } from './tmux.ts';
 
 const MAX_PER_SESSION = 64;
 const MAX_SERVERS = 256;
+/** What comes before the program in `cd app && DEBUG=1 agent`. */
+const PREAMBLE = /^\s*(cd [^&;]+(&&|;)\s*)?(\w+=\S*\s+)*/;
 
 export type TerminalsOptions = {
   sessions: Sessions;
@@ -188,7 +190,8 @@ export class Terminals {
 
 /** `shell`, `shell 2` and so on, or the same after the command's program. */
 function defaultName(command: Terminal['command'], siblings: Terminal[]): string {
-  const program = command === null ? 'shell' : basename(programOf(command) ?? '').replace(/\p{Cc}/gu, '');
+  const main = typeof command === 'string' ? command.replace(PREAMBLE, '') : command;
+  const program = main === null ? 'shell' : basename(programOf(main) ?? '').replace(/\p{Cc}/gu, '');
   const stem = program.slice(0, TERMINAL_LIMITS.nameLength / 2) || 'command';
   const taken = new Set(siblings.filter(({ state }) => state !== 'missing').map(({ name }) => name));
   let name = stem;

@@ -188,6 +188,18 @@ test('two viewers keep their own terminals as one creates, switches and closes',
   expect((await list('two')).map((each) => each.name)).toEqual([name, 'shell']);
 });
 
+test('the wheel reaches tabs that do not fit', async () => {
+  const names = ['1', '2', '3', '4', '5'].map((number) => `a terminal with a long name ${number}`);
+  const [first] = await createTerminals(panel.hub, 'crowded', ...names);
+  const page = await openTerminal(first);
+  const right = async (locator) => locator.boundingBox().then(({ x, width }) => x + width);
+  const edge = await right(page.getByRole('navigation', { name: 'Terminals' }));
+  expect(await right(tab(page, names[4]))).toBeGreaterThan(edge);
+  await tab(page, names[0]).hover();
+  await page.mouse.wheel(0, 2000);
+  await expect.poll(() => right(tab(page, names[4]))).toBeLessThan(edge);
+});
+
 test('the wheel scrolls back and a drag copies', async () => {
   const [terminal] = await createTerminals(panel.hub, 'mouse', 'a');
   const page = await openTerminal(terminal, { permissions: ['clipboard-read', 'clipboard-write'] });

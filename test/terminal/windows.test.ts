@@ -110,6 +110,7 @@ test('a command line runs in a shell, at the size given, and names its terminal'
     rows: 43,
   });
   expect(terminal.name).toBe('echo');
+  expect((await create({ sessionId: 'command', command: 'cd / && A=1 /bin/cat -v' })).name).toBe('cat');
   await until(async () =>
     (await tmux(terminal, 'capture-pane', '-p', '-t', terminal.windowId)).includes('size 43 132'),
   );
@@ -153,6 +154,7 @@ test('a subscriber gets the list, then each change', async () => {
 
 test.each([
   [{ name: ' ' }, 'must not be blank'],
+  [{ name: '\u200b' }, 'must not be blank'],
   [{ name: 'a\x1b[2J' }, 'control character'],
   [{ name: 'a'.repeat(101) }, 'name'],
   [{ command: '' }, 'must name a program'],

@@ -1,4 +1,5 @@
 import { FitAddon } from '@xterm/addon-fit';
+import { Unicode11Addon } from '@xterm/addon-unicode11';
 import { WebglAddon } from '@xterm/addon-webgl';
 import { Terminal as Xterm } from '@xterm/xterm';
 import { type Accessor, createEffect, createSignal, onCleanup } from 'solid-js';
@@ -50,10 +51,19 @@ function useWebgl(xterm: Xterm, onLost: () => void): void {
 /** An xterm that fills `element` and follows its size and the chosen font, until the owner is disposed. */
 export function createScreen(element: HTMLElement, preferences: Preferences): Screen {
   // tmux keeps the history.
-  const xterm = new Xterm({ fontSize: FONT_SIZE, theme: THEME, scrollback: 0, macOptionClickForcesSelection: true });
+  const xterm = new Xterm({
+    fontSize: FONT_SIZE,
+    theme: THEME,
+    scrollback: 0,
+    macOptionClickForcesSelection: true,
+    allowProposedApi: true,
+  });
   const fitter = new FitAddon();
   const [ready, setReady] = createSignal(false);
   xterm.loadAddon(fitter);
+  // xterm's own table gives an emoji one cell and tmux gives it two, which would shift the rest of its line.
+  xterm.loadAddon(new Unicode11Addon());
+  xterm.unicode.activeVersion = '11';
   copyFromTmux(xterm);
   scrollBySwipe(xterm, element);
 

@@ -258,6 +258,22 @@ test.each([2, 1.5])('box drawing has no seams at a pixel ratio of %s', async (de
   await expect.poll(gaps).toEqual({ blocks: 0, line: 0 });
 });
 
+test('an emoji takes two cells, as tmux counts it', async () => {
+  const [terminal] = await createTerminals(panel.hub, 'emoji', 'a');
+  const page = await openTerminal(terminal);
+  await enter(page, `clear; printf '%s   █\\n' ✅ 🎉 ab; read`);
+  await expect.poll(() => captured(terminal)).toMatch(/^✅ +█\n🎉 +█\nab +█$/);
+  const { x, y, width, height } = await page.locator('.xterm-screen').boundingBox();
+  const [cols, rows] = await size(terminal);
+  const cell = (row) => {
+    const clip = { x: x + (5.5 * width) / cols, y: y + ((row + 0.5) * height) / rows, width: 1, height: 1 };
+    return page.screenshot({ clip }).then((image) => image.toString('base64'));
+  };
+  const blank = await cell(6);
+  await expect.poll(() => cell(2)).not.toBe(blank);
+  expect([await cell(0), await cell(1)]).toEqual(Array(2).fill(await cell(2)));
+});
+
 test('the view reconnects by itself after a hub crash', async () => {
   await using hub = await startHub();
   await createTerminals(hub, 'crash', 'a');

@@ -120,9 +120,10 @@ test('output is rotated into a bounded number of bounded files, also by the next
     if (n === 3) await hub.kill();
     writeFile(inSession(hub, 'noisy', `go${n}`), '');
     if (n === 3) await hub.start();
-    await until(
-      async () => (await tail()).lines.at(-1) === `end ${n}` && statSync(join(logs, 'worker.log')).size < 2000,
-    );
+    const isShown = async () => (await tail()).lines.at(-1) === `end ${n}`;
+    await until(async () => (await isShown()) && statSync(join(logs, 'worker.log')).size < 2000);
+    // The file is emptied in the middle of a rotation. The hub answers again only once that is over.
+    expect(await isShown()).toBe(true);
   }
   expect(readdirSync(logs).sort()).toEqual(['worker.log', 'worker.log.1', 'worker.log.2']);
   for (const name of readdirSync(logs)) expect(statSync(join(logs, name)).size).toBeLessThanOrEqual(2000);

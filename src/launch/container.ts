@@ -46,13 +46,14 @@ export function askEngine({ executable, cwd, env }: Container, args: string[]): 
   });
 }
 
-export type Inspection = { state: 'running' | 'not-running' } | { state: 'unknown'; reason: string };
+/** An `idle` container exists without running: it is about to start, or has ended. */
+export type Inspection = { state: 'running' | 'idle' | 'absent' } | { state: 'unknown'; reason: string };
 
 export async function inspect(container: Container): Promise<Inspection> {
   const { stdout, failure } = await askEngine(container, ['inspect', '--format', '{{.State.Running}}', container.name]);
   if (failure === null && stdout === 'true') return { state: 'running' };
-  if (failure === null ? stdout === 'false' : /no such (object|container)/i.test(failure))
-    return { state: 'not-running' };
+  if (failure === null && stdout === 'false') return { state: 'idle' };
+  if (failure !== null && /no such (object|container)/i.test(failure)) return { state: 'absent' };
   return { state: 'unknown', reason: failure ?? `unexpected answer "${stdout.slice(0, 100)}"` };
 }
 

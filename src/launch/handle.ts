@@ -3,6 +3,10 @@ import { processStartTime } from '../platform/process-identity.ts';
 import { askEngine, inspect } from './container.ts';
 import { type Container, currentBootId, type ProcessRecord } from './process-record.ts';
 
+const RETRY_MS = 100;
+/** How long a signal waits for a container that is on its way. One that stays absent is taken to be pulling its image. */
+const ARRIVAL_WAIT_MS = { absent: 3000, idle: 15_000, running: 15_000 };
+
 /** `unknown` never permits deleting anything. */
 export type Liveness = 'alive' | 'dead' | 'unknown';
 export type Command = { argv: string[]; cwd: string; env: Record<string, string> | null };
@@ -28,7 +32,8 @@ function localHandle({ pid, pidStartTime, bootId, cwd }: ProcessRecord): WorkerH
     try {
       return process.kill(target, name);
     } catch (error) {
-      if (systemCode(error) === 'ESRCH') return false;
+      // Another user's process outlasts the ladder, which then reports that the stop failed.
+      if (systemCode(error) === 'ESRCH' || systemCode(error) === 'EPERM') return false;
       throw error;
     }
   };
@@ -48,11 +53,18 @@ function containerHandle(container: Container, client: WorkerHandle): WorkerHand
   return {
     async probe() {
       const { state } = await inspect(container);
-      return state === 'not-running' ? client.probe() : state === 'running' ? 'alive' : 'unknown';
+      return state === 'running' ? 'alive' : state === 'unknown' ? 'unknown' : client.probe();
     },
+    // The engine goes on starting a container whose client is killed, so the client is the last resort.
     async signal(name) {
-      const reply = await askEngine(container, ['kill', '--signal', name.slice('SIG'.length), container.name]);
-      if (reply.failure !== null && (await inspect(container)).state === 'not-running') await client.signal(name, true);
+      for (const began = Date.now(); ; await Bun.sleep(RETRY_MS)) {
+        const reply = await askEngine(container, ['kill', '--signal', name.slice('SIG'.length), container.name]);
+        if (reply.failure === null) return;
+        const { state } = await inspect(container);
+        if (state === 'unknown' || (state !== 'running' && (await client.probe()) !== 'alive')) return;
+        if (Date.now() - began < ARRIVAL_WAIT_MS[state]) continue;
+        return state === 'running' ? undefined : client.signal(name, true);
+      }
     },
     exec: (argv, { tty }) => ({
       argv: [container.executable, 'exec', ...(tty ? ['-it'] : []), container.name, ...argv],

@@ -125,6 +125,13 @@ test('the stop ladder signals the container through the engine', async () => {
   expect(await engine.containers()).toEqual([]);
 });
 
+test.each(['docker', 'podman'])('a force kill just after a start through %s leaves no container', async (program) => {
+  const id = `early-${program}`;
+  await startWith(hub, id, engine.launchFile({ program, worker: { sigkillGraceMs: 30_000 } }));
+  expect(await hub.api.session.kill.mutate({ id })).toEqual({ ok: true, how: 'sigkill-process-group', forced: true });
+  await expect.poll(engine.containers).toEqual([]);
+});
+
 test('while the engine does not answer, nothing starts and a running session cannot be deleted', async () => {
   const { process: client } = await startWith(hub, 'dark', script('sleep 600', { worker: { sigkillGraceMs: 30_000 } }));
   await until(() => isUp('w-dark'));

@@ -10,6 +10,7 @@ import {
 import type { z } from 'zod';
 import { MAX_JSON_DEPTH } from '../../protocol/json.ts';
 import type { Problem } from '../../protocol/launch-config.ts';
+import { hiddenCause, NOT_UTF8, UNDECODED } from './characters.ts';
 import { type Checked, explain, type Path, problemAt } from './problems.ts';
 
 function offsetOf(root: Node | undefined, path: Path): number {
@@ -29,6 +30,18 @@ function repeatedKeys(text: string, node: Node): Problem[] {
   });
 }
 
+function undecodedStrings(text: string, node: Node): Problem[] {
+  const at = node.type === 'string' ? text.slice(node.offset, node.offset + node.length).indexOf(UNDECODED) : -1;
+  if (at >= 0) return [problemAt(text, node.offset + at, NOT_UTF8)];
+  return (node.children ?? []).flatMap((child) => undecodedStrings(text, child));
+}
+
+function describeError(text: string, { error, offset, length }: ParseError): string {
+  const name = printParseErrorCode(error);
+  if (name !== 'InvalidSymbol') return name.replace(/(?<=.)[A-Z]/g, ' $&').toLowerCase();
+  return hiddenCause(text.slice(offset, offset + length)) ?? 'this is not JSON; keys and text need double quotes';
+}
+
 /** The parser recurses, so it must not be given more levels than a stack holds. */
 function offsetOfExcessNesting(text: string): number | null {
   const scanner = createScanner(text, true);
@@ -41,20 +54,26 @@ function offsetOfExcessNesting(text: string): number | null {
   return null;
 }
 
-/** Reads JSON with comments and trailing commas against a schema. A file with nothing in it is an empty object. */
-export function checkJsonc<Value>(source: string, schema: z.ZodType<Value>): Checked<Value> {
+/**
+ * Reads JSON with comments and trailing commas against a schema. A file with nothing in it is an empty object. What a
+ * program wrote may hold any character; in a person's file, U+FFFD is the trace of another encoding.
+ */
+export function checkJsonc<Value>(
+  source: string,
+  schema: z.ZodType<Value>,
+  author: 'person' | 'program' = 'person',
+): Checked<Value> {
   const text = source.replace(/^\uFEFF/, '');
   const tooDeepAt = offsetOfExcessNesting(text);
   if (tooDeepAt !== null) return { problems: [problemAt(text, tooDeepAt, 'the file is nested too deeply')] };
   const errors: ParseError[] = [];
   const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   const [error] = errors;
-  if (error) {
-    const cause = printParseErrorCode(error.error).replace(/(?<=.)[A-Z]/g, ' $&');
-    return { problems: [problemAt(text, error.offset, cause.toLowerCase())] };
-  }
-  const repeated = root ? repeatedKeys(text, root) : [];
-  if (repeated.length > 0) return { problems: repeated };
+  if (error) return { problems: [problemAt(text, error.offset, describeError(text, error))] };
+  const unclear = root
+    ? [...(author === 'person' ? undecodedStrings(text, root) : []), ...repeatedKeys(text, root)]
+    : [];
+  if (unclear.length > 0) return { problems: unclear };
   const parsed = schema.safeParse(root ? getNodeValue(root) : {}, { reportInput: true });
   if (parsed.success) return { value: parsed.data, problems: [] };
   const issues = explain(schema, parsed.error.issues);

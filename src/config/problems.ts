@@ -9,7 +9,7 @@ export type Path = (string | number)[];
 export type Checked<Value> = { value: Value; problems: [] } | { value?: undefined; problems: Problem[] };
 
 export function problemAt(text: string, offset: number, message: string): Problem {
-  const lines = text.slice(0, offset).split('\n');
+  const lines = text.slice(0, offset).split(/\r\n?|\n/);
   return { line: lines.length, column: (lines.at(-1)?.length ?? 0) + 1, message };
 }
 
@@ -55,6 +55,6 @@ export function explain(schema: z.ZodType, issues: z.core.$ZodIssue[]): { path: 
 }
 
 export function notOneOf(name: string, given: string, choices: string[]): string {
-  const hint = choices.length > 1 ? `; did you mean "${closest(given, choices)}"?` : '';
+  const hint = choices.length > 1 ? `; did you mean "${closest(given.toLowerCase(), choices)}"?` : '';
   return `${name} "${given}" is not one of: ${choices.join(', ')}${hint}`;
 }

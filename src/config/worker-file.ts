@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { asObject, isTooDeep } from '../../protocol/json.ts';
 import { type Endpoints, relativePathSchema } from '../../protocol/session.ts';
 import { errorMessage } from '../../protocol/text.ts';
+import { hiddenCause, misreadScalar } from './characters.ts';
 import { type Checked, explain, notOneOf, type Path, problemAt } from './problems.ts';
 import { parseYaml, setYamlValues, type YamlChange } from './yaml-edit.ts';
 
@@ -82,8 +83,11 @@ function unresolvedAliasAt(document: Document): number {
 export function checkWorkerFile(source: string, place: 'library' | 'session' = 'session'): Checked<WorkerFile> {
   const text = source.replace(/^\uFEFF/, '');
   const document = parseYaml(text);
+  const misread = misreadScalar(text, document);
+  if (misread) return { problems: [problemAt(text, misread.offset, misread.cause)] };
   const [error] = document.errors;
-  if (error) return { problems: [problemAt(text, error.pos[0], error.message)] };
+  if (error)
+    return { problems: [problemAt(text, error.pos[0], hiddenCause(text.slice(...error.pos)) ?? error.message)] };
   let plain: unknown;
   try {
     plain = document.toJS({ maxAliasCount: 100 });

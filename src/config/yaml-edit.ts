@@ -4,8 +4,9 @@ import type { Path } from './problems.ts';
 
 export type YamlChange = [path: Path, value: string | number];
 
+/** The parser knows no lone CR. Replacing it keeps every offset. */
 export function parseYaml(text: string): Document {
-  return parseDocument(text, { prettyErrors: false, logLevel: 'error', merge: true });
+  return parseDocument(text.replace(/\r(?!\n)/g, '\n'), { prettyErrors: false, logLevel: 'error', merge: true });
 }
 
 export function valueAt(root: unknown, path: Path): unknown {
@@ -50,12 +51,12 @@ function editTree(document: Document, [path, value]: YamlChange): string {
  * unless a key has to be added or is shared through an anchor, which lays the file out anew.
  */
 export function setYamlValues(source: string, changes: YamlChange[]): string {
-  const lines = source.replaceAll('\r\n', '\n');
+  const lines = source.replace(/\r\n?/g, '\n');
   const edited = changes.reduce((text, change) => {
     const document = parseYaml(text);
     if (valueAt(document.toJS(), change[0]) === change[1]) return text;
     return editInPlace(text, document, change) ?? editTree(document, change);
   }, lines);
   if (edited === lines) return source;
-  return source.includes('\r\n') ? edited.replaceAll('\n', '\r\n') : edited;
+  return edited.replaceAll('\n', ['\r\n', '\n', '\r'].find((end) => source.includes(end)) ?? '\n');
 }

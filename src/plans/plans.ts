@@ -34,7 +34,7 @@ export class Plans {
     }
     const text = readText(path, MAX_FILE_BYTES);
     if (text === null) return { markdown: '', revision: 0, updatedAt: null };
-    const { markdown, revision, updated_at } = valueOrThrow(path, checkJsonc(text, fileSchema));
+    const { markdown, revision, updated_at } = valueOrThrow(path, checkJsonc(text, fileSchema, 'program'));
     return { markdown, revision, updatedAt: updated_at };
   }
 

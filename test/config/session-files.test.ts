@@ -187,3 +187,16 @@ test('a snapshot is read from the state folder that the saved file names', async
     stateError: null,
   });
 });
+
+test.each(['latin1', 'utf16le'])('a file in %s fails the start by cause, and keeps its bytes', async (encoding) => {
+  const mark = encoding === 'utf16le' ? '\uFEFF' : '';
+  const bytes = Buffer.from(`${mark}${ORIGINAL_WORKER}worker: {environment: {workspace: /srv/café}}\n`, encoding);
+  const session = await sessionWith(bytes);
+  await expect(session.start()).rejects.toThrow('save the file as UTF-8');
+  expect(readFileSync(session.path)).toEqual(bytes);
+});
+
+test('a no-break space inside text is kept', async () => {
+  const session = await sessionWith(`${ORIGINAL_WORKER}worker: {environment: {platform: Debian\u00A012}}\n`);
+  expect((await session.start()).platform).toBe('Debian\u00A012');
+});

@@ -77,3 +77,10 @@ test('a refused file stops the hub before it makes a data directory', async () =
   expect([code, stderr]).toEqual([1, `simplex-hub: ${config}:1:21: unknown key "limts"; did you mean "limits"?\n`]);
   expect(existsSync(join(config, '../data'))).toBe(false);
 });
+
+test('another encoding is refused where it would change a value, and passes in a comment', () => {
+  const text = '{ // Größe\n  "dataDir": "/srv/cafe"\n}';
+  expect(load(Buffer.from(text, 'latin1')).settings.dataDir).toBe('/srv/cafe');
+  expect(() => load(Buffer.from(text.replace('cafe', 'café'), 'latin1'))).toThrow(':2:23: this is not UTF-8');
+  expect(() => load(Buffer.from(`\uFEFF${text}`, 'utf16le'))).toThrow(':1:1: this is not UTF-8');
+});

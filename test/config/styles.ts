@@ -2,6 +2,7 @@
 const TEXT_STYLES = {
   'a byte-order mark': (text) => `\uFEFF${text}`,
   'CRLF line ends': (text) => text.replaceAll('\n', '\r\n'),
+  'CR line ends': (text) => text.replaceAll('\n', '\r'),
   'a byte-order mark and CRLF': (text) => `\uFEFF${text.replaceAll('\n', '\r\n')}`,
   'trailing spaces and blank lines': (text) => `\n${text.replaceAll('\n', '  \n\n')}`,
   'no final newline': (text) => text.trimEnd(),
@@ -18,5 +19,6 @@ export const JSONC_STYLES = {
 export const YAML_STYLES = {
   ...TEXT_STYLES,
   comments: (text) => `# mine\n${text.replaceAll('\n', ' # größe: 1\n')}`,
+  'no-break spaces and stray bytes in a comment': (text) => `# a:\u00A0b \uFFFD\n${text}`,
   'document markers': (text) => `---\n${text}...\n`,
 };

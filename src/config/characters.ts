@@ -1,0 +1,35 @@
+/** Characters that an editor hides or draws like others, so that a parser's own message would name the wrong cause. */
+import { type Document, visit } from 'yaml';
+
+export const NOT_UTF8 = 'this is not UTF-8 text; save the file as UTF-8';
+const NO_BREAK_SPACE = 'a no-break space stands where a space is needed; type it again';
+
+/** What a decoder leaves in place of bytes that are not UTF-8. */
+export const UNDECODED = '\uFFFD';
+
+/** A no-break space between two words is text. Anywhere else it was meant as indentation or a separator. */
+const MEANT_AS_SPACE = /(?<=^|^-|[:\s])\u00A0|\u00A0(?=$|#)/;
+
+/** The likely cause of a syntax error in this piece of text, if it is such a character. */
+export function hiddenCause(piece: string): string | undefined {
+  if (piece.includes(UNDECODED)) return NOT_UTF8;
+  if (piece.includes('\u00A0')) return NO_BREAK_SPACE;
+  return /^[“”‘’]/.test(piece) ? 'curly quotes stand where straight ones (") are needed' : undefined;
+}
+
+/** YAML takes these characters for part of a key or value, often without an error. Comments may hold anything. */
+export function misreadScalar(text: string, document: Document): { offset: number; cause: string } | undefined {
+  let found: { offset: number; cause: string } | undefined;
+  visit(document, {
+    Scalar(_, { range, type }) {
+      const [start = 0, end = 0] = range ?? [];
+      const source = text.slice(start, end);
+      const undecodedAt = source.indexOf(UNDECODED);
+      const spaceAt = type === 'PLAIN' ? source.search(MEANT_AS_SPACE) : -1;
+      if (undecodedAt >= 0) found = { offset: start + undecodedAt, cause: NOT_UTF8 };
+      else if (spaceAt >= 0) found = { offset: start + spaceAt, cause: NO_BREAK_SPACE };
+      return found && visit.BREAK;
+    },
+  });
+  return found;
+}

@@ -12,5 +12,5 @@ export function selfCommand(): string[] {
 
 /** Where the built panel is: inside the executable, or in the source tree. */
 export function panelDirectory(): string {
-  return Bun.isStandaloneExecutable ? join(import.meta.dir, 'dist') : join(import.meta.dir, '../../panel/dist');
+  return Bun.isStandaloneExecutable ? join(import.meta.dir, 'dist') : join(import.meta.dirname, '../../panel/dist');
 }

@@ -183,6 +183,20 @@ test('a reply is cut to 256 KiB, and the whole answer is then read in pages', as
   });
 });
 
+test('when the outcomes alone exceed a reply, the oldest go and the reply says so', async () => {
+  const child = await parent.beget();
+  const ids = [];
+  for (let count = 1; count <= 9; count++) {
+    ids.push((await parent.send(child, { operation: 'compact' })).request_id);
+    child.admit(await child.next('compact'));
+    child.emit('compact_finished', { summary: 's'.repeat(32 * 1024), durable: true });
+    child.finish();
+    const shown = await parent.sees(child, ({ requests }) => requests.at(-1).state === 'finished');
+    expect(shown.requests.map((request) => request.request_id)).toEqual(ids.slice(-7));
+    expect(shown.requests_truncated).toBe(count > 7);
+  }
+});
+
 test('an answer page is not handed to a run that ended while it was being fetched', async () => {
   const caller = await Member.start(hub, 'ended');
   const child = await caller.beget();

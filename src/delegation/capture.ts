@@ -56,7 +56,9 @@ export function writeCapture(session: SessionState, start: PreparedStart, plan: 
     index === 0 && word.includes('/') && !word.includes('{') ? resolve(plan.cwd, word) : word,
   );
   const bin = launcher.kind === 'simplex-worker' ? plan.argv[0] : start.launch.worker.bin;
-  const launch = { ...start.launch, launcher: { ...launcher, command }, worker: { ...start.launch.worker, bin } };
+  // A launch file of kind `command` has no use for `worker.args`, where the spec's `extraArgs` are by now.
+  const args = launcher.kind === 'command' ? [...launcher.args, ...start.launch.worker.args] : launcher.args;
+  const launch = { ...start.launch, launcher: { ...launcher, command, args }, worker: { ...start.launch.worker, bin } };
   writeAtomically(join(session.directory, WORKER_CAPTURE), setYamlValues(worker.text, changes));
   writeAtomically(join(session.directory, LAUNCH_CAPTURE), `${JSON.stringify(launch, null, 2)}\n`);
 }

@@ -91,6 +91,14 @@ describe('clean-fork', () => {
     expect(await other.fork()).toMatchObject({ lifecycle: 'preparing' });
   });
 
+  test("a child in a container gets the extra arguments of its parent's spec", async () => {
+    const { command } = await startInShakyEngine(hub, 'engine');
+    await using other = await startFamilyHub({ launcher: { kind: 'command', command } });
+    const child = await (await Member.start(other, 'extra', { extraArgs: ['--threads', '3'] })).beget();
+    expect((await other.session(child.id)).process.args.slice(-3)).toEqual([child.id, '--threads', '3']);
+    child.die();
+  });
+
   test('a launch that cannot be copied is refused, with the reason', async () => {
     const bin = join(hub.dataDir, 'worker');
     const { command: forkable } = await startInShakyEngine(hub, 'forkable');

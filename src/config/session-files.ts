@@ -6,7 +6,7 @@ import { type Endpoints, type SessionSpec, sessionSpecSchema } from '../../proto
 import type { Settings } from '../../protocol/settings.ts';
 import { HubError } from '../errors.ts';
 import type { SessionState } from '../sessions/session.ts';
-import { readText, resolveUserPath, writeAtomically } from '../util/files.ts';
+import { isDirectory, readText, resolveUserPath, writeAtomically } from '../util/files.ts';
 import { type Addresses, authority, endpointsFor } from './endpoints.ts';
 import { generateWorkerFile, modelSections } from './generate.ts';
 import { checkJsonc } from './jsonc.ts';
@@ -50,20 +50,24 @@ export class SessionFiles {
     const source = { launchConfig, workerConfig, launchRevision: launch.revision, workerRevision: worker.revision };
     replaceTogether(join(directory, 'config'), {
       'launch.jsonc': launch.text,
-      'config.yaml': withWorkspace(worker.text, spec.workspace),
+      'config.yaml': withWorkspace(
+        worker.text,
+        spec.workspace || savedWorkerIn(directory)?.worker?.environment?.workspace,
+      ),
       'source.json': `${JSON.stringify(source, null, 2)}\n`,
     });
   }
 
   /** Writes the worker's file if there is none, and refreshes the fields that the hub manages. */
-  prepare(session: SessionState, spec: SessionSpec): PreparedStart {
-    const { settings, keys, addresses } = this.options;
+  prepare(session: SessionState, given: SessionSpec): PreparedStart {
+    const { settings, addresses } = this.options;
+    const spec = withHiddenValues(given, session.record.spec);
     const configPath = join(session.directory, 'config/config.yaml');
     recoverDirectory(dirname(configPath));
     if (!existsSync(configPath)) this.initialise(session.directory, spec);
     const launch = this.launchOf(session, spec);
     const endpoints = this.endpointsOf(session, launch);
-    const text = readText(configPath, MAX_CONFIG_BYTES) ?? generateWorkerFile(settings, spec, (name) => keys.has(name));
+    const text = readText(configPath, MAX_CONFIG_BYTES) ?? this.#generate(spec, launch);
     const file = valueOrThrow(configPath, checkWorkerFile(text));
     const mockAt = addresses.mock && authority(addresses.mock, this.#connectHost(launch));
     const refreshed = refreshManagedFields(file, {
@@ -121,6 +125,15 @@ export class SessionFiles {
     return saved ? confirmationTimeoutOf(saved) : this.options.settings.worker.confirmationTimeoutMs;
   }
 
+  /** A mistyped folder is refused here, while another spec can still correct it. */
+  #generate(spec: SessionSpec, { launcher }: LaunchConfig): string {
+    const { settings, keys } = this.options;
+    if (launcher.kind === 'builtin' && spec.workspace && !isDirectory(spec.workspace)) {
+      throw new HubError('start_failed', `the folder ${spec.workspace} does not exist`);
+    }
+    return generateWorkerFile(settings, spec, (name) => keys.has(name));
+  }
+
   /** The built-in worker is never a silent substitute for the one that wrote an imported session's state. */
   #defaultLaunch({ record: { importedLaunch } }: SessionState): LaunchConfig {
     const launch = hubLaunchConfig(this.options.settings);
@@ -137,6 +150,16 @@ export class SessionFiles {
 function withArguments(launch: LaunchConfig, extra: string[]): LaunchConfig {
   const own = launch.launcher.kind === 'command' ? [] : launch.worker.args;
   return { ...launch, worker: { ...launch.worker, args: [...own, ...extra] } };
+}
+
+/** The API shows each value of `env` as `***`, so a spec that is read and sent back means the stored one. */
+function withHiddenValues(spec: SessionSpec, stored: SessionSpec): SessionSpec {
+  if (!spec.env) return spec;
+  const env = Object.entries(spec.env).map(([name, value]) => [
+    name,
+    value === '***' ? (stored.env?.[name] ?? value) : value,
+  ]);
+  return { ...spec, env: Object.fromEntries(env) };
 }
 
 /** A library file that names no workspace takes the session's. */

@@ -32,6 +32,9 @@ const checkedSchema = settingsFileSchema.superRefine(({ worker, limits, launcher
   if (worker.maxBackoffMs < worker.initialBackoffMs)
     refuse('worker.maxBackoffMs', 'must not be below initialBackoffMs');
   if (launcher.kind === 'command' && !launcher.command[0]) refuse('launcher.command', 'must name a program');
+  if (/^\{(session_dir|data_dir|workspace|config)\}/.test(launcher.pidFile)) {
+    refuse('launcher.pidFile', 'must start with a folder written out, as in /run/simplex/{session}.pid');
+  }
   if (!MOCK_SCENARIOS.some((name) => name === mock.scenario)) {
     refuse('mock.scenario', notOneOf('the value', mock.scenario, [...MOCK_SCENARIOS]));
   }

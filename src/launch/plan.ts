@@ -41,15 +41,20 @@ export function ownWorkspace(session: SessionState): string {
   return own;
 }
 
-function existingFolder(path: string): string {
-  if (!isDirectory(path)) throw new HubError('start_failed', `the folder ${path} does not exist`);
-  return path;
+function existingFolder(path: string, setting: string): string {
+  if (isDirectory(path)) return path;
+  throw new HubError('start_failed', `the folder ${path} does not exist; create it, or change ${setting}`);
+}
+
+/** Once the worker's file is written, a spec cannot correct it, so the refusal names that file. */
+function existingWorkspace(session: SessionState, start: PreparedStart): string {
+  return existingFolder(workspaceOf(session, start), `worker.environment.workspace in ${start.configPath}`);
 }
 
 /** An engine would create a missing folder, as root, and would read a colon as the end of the path. */
 function workspaceFlags(session: SessionState, start: PreparedStart): string[] {
   if (!start.worker.worker?.environment?.workspace) return [];
-  const path = existingFolder(workspaceOf(session, start));
+  const path = existingWorkspace(session, start);
   if (path.includes(':')) throw new HubError('start_failed', `cannot mount ${path}: its name holds a colon`);
   return ['-v', `${path}:${path}`, '--workdir', path];
 }
@@ -91,8 +96,8 @@ function commandLine(session: SessionState, start: PreparedStart, placeholders: 
 
 function workingDirectory(session: SessionState, start: PreparedStart): string {
   const { kind, cwd } = start.launch.launcher;
-  if (kind === 'builtin') return existingFolder(workspaceOf(session, start));
-  return existingFolder((kind === 'command' && cwd) || session.directory);
+  if (kind === 'builtin') return existingWorkspace(session, start);
+  return existingFolder((kind === 'command' && cwd) || session.directory, 'launcher.cwd');
 }
 
 function findExecutable(program: string, where: { PATH: string; cwd: string }): string {

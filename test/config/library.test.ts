@@ -156,6 +156,28 @@ test('a session keeps its own copies, and another pair replaces those and nothin
   expect(readdirSync(inSession(hub, 's')).filter((name) => name.startsWith('config'))).toEqual(['config']);
 });
 
+test("another pair keeps the session's workspace, unless its worker file names one", async () => {
+  const [workspace, other] = [tempDir(), tempDir()];
+  const text = `${ORIGINAL_WORKER}worker: {environment: {workspace: ${other}}}\n`;
+  await config.save.mutate({ kind: 'worker', id: 'elsewhere', text, revision: null });
+  await config.save.mutate({ kind: 'launch', id: 'plain', text: launchText({}), revision: null });
+  await hub.api.session.create.mutate({
+    id: 'moved',
+    spec: { workspace, launchConfig: 'plain', workerConfig: 'default' },
+  });
+  const startedIn = async (workerConfig) => {
+    if (workerConfig) await hub.api.session.applyConfigs.mutate({ id: 'moved', launchConfig: 'plain', workerConfig });
+    const { process: worker } = await hub.api.session.start.mutate({ id: 'moved' });
+    await hub.api.session.stop.mutate({ id: 'moved' });
+    return worker.cwd;
+  };
+  expect([await startedIn(), await startedIn('default'), await startedIn('elsewhere')]).toEqual([
+    workspace,
+    workspace,
+    other,
+  ]);
+});
+
 test('a selection that fails leaves no session and no folder', async () => {
   const spec = { launchConfig: 'local', workerConfig: 'absent' };
   await expect(hub.api.session.create.mutate({ id: 'none', spec })).rejects.toThrow('no worker configuration "absent"');

@@ -66,6 +66,7 @@ test.each([
   ['{"mock": {},\n "mock": {}}', ':2:2: key "mock" is given twice'],
   ['{"worker": {"confirmationTimeoutMs": 15000}}', 'must be above limits.confirmIdentityHoldMs'],
   ['{"launcher": {"kind": "command"}}', 'launcher.command: must name a program'],
+  ['{"launcher": {"pidFile": "{session_dir}/w.pid"}}', 'launcher.pidFile: must start with a folder written out'],
   ['['.repeat(100_000), 'nested too deeply'],
 ])('a mistake is named with its place (%#)', (text, message) => {
   expect(() => load(text)).toThrow(message);

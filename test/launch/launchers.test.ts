@@ -1,4 +1,4 @@
-import { readFileSync, readlinkSync } from 'node:fs';
+import { readFileSync, readlinkSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
@@ -21,6 +21,14 @@ test('the built-in worker starts in its workspace, and a missing workspace fails
   expect(readlinkSync(`/proc/${worker.pid}/cwd`)).toBe(workspace);
   await expect(hub.startSession('nowhere', { workspace: join(workspace, 'gone') })).rejects.toThrow(
     `the folder ${workspace}/gone does not exist`,
+  );
+
+  const mended = tempDir();
+  expect((await hub.api.session.start.mutate({ id: 'nowhere', spec: { workspace: mended } })).process.cwd).toBe(mended);
+  await hub.api.session.stop.mutate({ id: 'nowhere' });
+  rmSync(mended, { recursive: true });
+  await expect(hub.api.session.start.mutate({ id: 'nowhere' })).rejects.toThrow(
+    `change worker.environment.workspace in ${inSession(hub, 'nowhere', 'config/config.yaml')}`,
   );
 });
 

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -208,4 +208,15 @@ test('a pair from the library can be applied to an idle session', async () => {
   expect((await apply('pair', pair)).body.session.spec).toEqual(pair);
   await ScriptedWorker.create(hub, 'connected');
   expect(await apply('connected', pair)).toEqual(refusal(409, 'session_busy'));
+});
+
+test('a spec that is read and sent back keeps the values that were hidden in it', async () => {
+  await api('POST', 'sessions', { session: 'echoed', spec: { env: { KEPT: 'one', CHANGED: 'two' } } });
+  const { spec } = (await api('GET', 'sessions/echoed')).body.session;
+  const { pid } = (await api('POST', 'sessions/echoed/start', { spec: { env: { ...spec.env, CHANGED: 'three' } } }))
+    .body;
+  await hub.session('echoed', (session) => session.worker);
+  expect(readFileSync(`/proc/${pid}/environ`, 'utf8').split('\0')).toEqual(
+    expect.arrayContaining(['KEPT=one', 'CHANGED=three']),
+  );
 });

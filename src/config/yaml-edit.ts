@@ -1,12 +1,37 @@
-import { type Document, isAlias, isNode, isScalar, parseDocument, visit } from 'yaml';
+import {
+  type Document,
+  isAlias,
+  isCollection,
+  isNode,
+  isScalar,
+  parseDocument,
+  Scalar,
+  type ScalarTag,
+  type Tags,
+  visit,
+} from 'yaml';
 import { asArray, asObject } from '../../protocol/json.ts';
 import type { Path } from './problems.ts';
 
 export type YamlChange = [path: Path, value: string | number];
 
+/** Writes a number back as it was typed. Through a double, a 64-bit seed would be rounded and 0644 become 644. */
+function keepingDigits(tags: Tags): Tags {
+  return tags.map((tag) => {
+    if (typeof tag === 'string' || tag.collection || !/:(int|float)$/.test(tag.tag)) return tag;
+    const stringify: ScalarTag['stringify'] = ({ source, value }) => source ?? String(value);
+    return { ...tag, stringify };
+  });
+}
+
 /** The parser knows no lone CR. Replacing it keeps every offset. */
 export function parseYaml(text: string): Document {
-  return parseDocument(text.replace(/\r(?!\n)/g, '\n'), { prettyErrors: false, logLevel: 'error', merge: true });
+  return parseDocument(text.replace(/\r(?!\n)/g, '\n'), {
+    prettyErrors: false,
+    logLevel: 'error',
+    merge: true,
+    customTags: keepingDigits,
+  });
 }
 
 export function valueAt(root: unknown, path: Path): unknown {
@@ -42,8 +67,17 @@ function editTree(document: Document, [path, value]: YamlChange): string {
       document.setIn(prefix, own);
     }
   }
-  document.setIn(path, value);
-  return document.toString({ lineWidth: 0, flowCollectionPadding: false });
+  const old = document.getIn(path, true);
+  const comments = isNode(old) && { comment: old.comment, commentBefore: old.commentBefore };
+  document.setIn(path, Object.assign(new Scalar(value), comments));
+  // New text is quoted, since parsers disagree on a bare URL inside braces. A file written as JSON stays JSON.
+  const defaultKeyType = isCollection(document.contents) && document.contents.flow ? 'QUOTE_DOUBLE' : 'PLAIN';
+  return document.toString({
+    lineWidth: 0,
+    flowCollectionPadding: false,
+    defaultStringType: 'QUOTE_DOUBLE',
+    defaultKeyType,
+  });
 }
 
 /**

@@ -71,6 +71,28 @@ test('missing keys are added to the sections that are there, and no section is a
   });
 });
 
+test('adding a key leaves numbers as they were typed, and comments where they were', async () => {
+  const mine = 'mine: {seed: 12345678901234567890, mode: 0644, id: 007, rate: 1e3, version: 1.10}\n';
+  const client = 'client:\n  endpoint: {{hub.events_endpoint}} # kept\n';
+  const session = await sessionWith(`${MODEL}${mine}${client}persistence: {}\n`);
+  await session.start();
+  expect(session.read()).toBe(
+    `${MODEL}${mine}client:\n  endpoint: "${session.events}" # kept\npersistence: {directory: "${session.directory}"}\n`,
+  );
+});
+
+test('adding a key to a file written as JSON leaves it JSON', async () => {
+  const file = { ...parse(MODEL), client: {}, persistence: {}, hub_remote_call: {} };
+  const session = await sessionWith(JSON.stringify(file, null, 2));
+  await session.start();
+  expect(JSON.parse(session.read())).toEqual({
+    ...file,
+    client: { endpoint: session.events },
+    persistence: { directory: session.directory },
+    hub_remote_call: { endpoint: session.tools, timeout_ms: 120_000 },
+  });
+});
+
 test.each([
   ['an anchor', 'security: {confirmation: &r {endpoint: old, timeout_ms: 5}}\nhub_remote_call: *r\nmine: *r'],
   ['aliases', 'mine: &r {endpoint: old, timeout_ms: 5}\nsecurity: {confirmation: *r}\nhub_remote_call: *r'],

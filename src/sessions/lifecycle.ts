@@ -61,7 +61,11 @@ export class Lifecycle {
   applyConfigs(session: SessionState, selection: { launchConfig: string; workerConfig: string }): Promise<void> {
     return this.#inTurn(session, async () => {
       await this.#requireIdle(session);
-      this.options.files.initialise(session.directory, selection);
+      this.options.files.initialise(session.directory, {
+        ...selection,
+        // Once there is a saved file, that knows the workspace better.
+        workspace: this.options.files.savedWorker(session) ? undefined : session.record.spec.workspace,
+      });
       this.options.sessions.commit(session, { spec: { ...session.record.spec, ...selection } });
     });
   }
@@ -106,8 +110,12 @@ export class Lifecycle {
   async close(keepWorkers: boolean): Promise<void> {
     this.#closing = true;
     if (keepWorkers) return;
-    const running = this.options.sessions.all().filter((session) => isAlive(session.record.process));
-    await Promise.allSettled(running.map((session) => this.stop(session)));
+    const stopIfRunning = async (session: SessionState): Promise<void> => {
+      // A start that is waiting for its container engine has no process yet.
+      if (!isAlive(session.record.process)) await this.#turns.get(session)?.last;
+      if (isAlive(session.record.process)) await this.stop(session);
+    };
+    await Promise.allSettled(this.options.sessions.all().map(stopIfRunning));
     await this.options.family.settled();
   }
 

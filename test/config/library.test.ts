@@ -163,15 +163,15 @@ test("another pair keeps the session's workspace, unless its worker file names o
   await config.save.mutate({ kind: 'launch', id: 'plain', text: launchText({}), revision: null });
   await hub.api.session.create.mutate({
     id: 'moved',
-    spec: { workspace, launchConfig: 'plain', workerConfig: 'default' },
+    spec: { workspace },
   });
   const startedIn = async (workerConfig) => {
-    if (workerConfig) await hub.api.session.applyConfigs.mutate({ id: 'moved', launchConfig: 'plain', workerConfig });
+    await hub.api.session.applyConfigs.mutate({ id: 'moved', launchConfig: 'plain', workerConfig });
     const { process: worker } = await hub.api.session.start.mutate({ id: 'moved' });
     await hub.api.session.stop.mutate({ id: 'moved' });
     return worker.cwd;
   };
-  expect([await startedIn(), await startedIn('default'), await startedIn('elsewhere')]).toEqual([
+  expect([await startedIn('default'), await startedIn('default'), await startedIn('elsewhere')]).toEqual([
     workspace,
     workspace,
     other,

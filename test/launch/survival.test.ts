@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { isRunning, startHub, until } from '../support/hub.ts';
 import { tempDir } from '../support/temp.ts';
-import { ended, inSession, pidIn, shell, startWith, writeFile } from './support.ts';
+import { createWith, ended, inSession, pidIn, shell, startWith, writeFile } from './support.ts';
 
 const EXITS = [
   ['kill -9', [], 'SIGKILL'],
@@ -108,4 +108,27 @@ test('the next hub resumes a stop that was under way, and notices when an adopte
   expect((await hub.session('other')).process.state).toBe('running');
   process.kill(other.pid, 'SIGKILL');
   expect(await ended(hub, 'other')).toMatchObject({ state: 'failed', exitCode: null, output: 'last words' });
+});
+
+test('a clean exit also stops a worker whose start was waiting for its container engine', async () => {
+  const folder = tempDir();
+  const docker = writeFile(
+    join(folder, 'docker'),
+    `#!/bin/sh
+[ "$1" = run ] && exec sleep 600
+touch ${folder}/asked; until [ -e ${folder}/answer ]; do sleep 0.05; done
+echo "No such container" >&2; exit 1`,
+    0o755,
+  );
+  await using hub = await startHub();
+  const command = [docker, 'run', '--network=host', '--name', 'late'];
+  await createWith(hub, 'late', { launcher: { kind: 'command', command } });
+  const starting = hub.api.session.start.mutate({ id: 'late' });
+  await until(() => existsSync(join(folder, 'asked')));
+  const exited = hub.stop();
+  await until(() => hub.process.stdout.includes('stopping workers'));
+  writeFile(join(folder, 'answer'), '');
+  const { pid } = (await starting).process;
+  await exited;
+  expect(isRunning(pid)).toBe(false);
 });

@@ -52,6 +52,7 @@ export class Lifecycle {
     const { sessions, files } = this.options;
     if (isSubagentId(id)) throw new HubError('invalid_session', 'ids of that form are reserved for subagents');
     sessions.checkFree(id);
+    sessions.checkOwnFolder(id);
     const spec = this.#settle(given);
     files.initialise(sessions.directoryOf(id), spec);
     return sessions.add(id, newSessionRecord(spec));

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { EventEmitter } from 'node:events';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { EntryBody } from '../../protocol/entries.ts';
 import { isSubagentId } from '../../protocol/ids.ts';
@@ -74,6 +75,13 @@ export class Sessions extends EventEmitter<RegistryEvents> {
     if (this.#byId.size >= MAX_SESSIONS) {
       throw new HubError('limit_exceeded', `the hub holds ${MAX_SESSIONS} sessions; delete some first`);
     }
+  }
+
+  /** Where the disk ignores case, as it usually does on macOS, names that differ only in case would share a folder. */
+  checkOwnFolder(id: string): void {
+    if (!existsSync(join(this.dataDir, 'HUB.DB'))) return;
+    const twin = this.all().find((session) => session.id.toLowerCase() === id.toLowerCase());
+    if (twin) throw new HubError('session_exists', `session "${twin.id}" already exists, and this disk ignores case`);
   }
 
   /** Stores a new session, in one transaction with any other writes given. */

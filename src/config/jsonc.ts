@@ -8,9 +8,9 @@ import {
   printParseErrorCode,
 } from 'jsonc-parser';
 import type { z } from 'zod';
+import { hiddenCause, NOT_UTF8, UNDECODED } from '../../protocol/characters.ts';
 import { MAX_JSON_DEPTH } from '../../protocol/json.ts';
 import type { Problem } from '../../protocol/launch-config.ts';
-import { hiddenCause, NOT_UTF8, UNDECODED } from './characters.ts';
 import { type Checked, explain, type Path, problemAt } from './problems.ts';
 
 function offsetOf(root: Node | undefined, path: Path): number {

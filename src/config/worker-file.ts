@@ -1,9 +1,9 @@
-import { type Document, isNode, visit } from 'yaml';
+import { type Document, isNode, type Scalar, visit } from 'yaml';
 import { z } from 'zod';
+import { hiddenCause, misreadScalar } from '../../protocol/characters.ts';
 import { asObject, isTooDeep } from '../../protocol/json.ts';
 import { type Endpoints, relativePathSchema } from '../../protocol/session.ts';
 import { errorMessage } from '../../protocol/text.ts';
-import { hiddenCause, misreadScalar } from './characters.ts';
 import { type Checked, explain, notOneOf, type Path, problemAt } from './problems.ts';
 import { parseYaml, setYamlValues, type YamlChange } from './yaml-edit.ts';
 
@@ -83,7 +83,9 @@ function unresolvedAliasAt(document: Document): number {
 export function checkWorkerFile(source: string, place: 'library' | 'session' = 'session'): Checked<WorkerFile> {
   const text = source.replace(/^\uFEFF/, '');
   const document = parseYaml(text);
-  const misread = misreadScalar(text, document);
+  const scalars: Scalar[] = [];
+  visit(document, { Scalar: (_, node) => void scalars.push(node) });
+  const misread = misreadScalar(text, scalars);
   if (misread) return { problems: [problemAt(text, misread.offset, misread.cause)] };
   const [error] = document.errors;
   if (error)

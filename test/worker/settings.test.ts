@@ -37,6 +37,9 @@ test('a setting that cannot be honoured stops start-up with its file, line and n
   expect((await bench.launch().exited).stderr).toMatch(/^Worker: \S+:\d: not valid YAML \([a-z ]+\)\n$/);
   writeFileSync(bench.configPath, 'a:\u00A01\nb: 2\n');
   expect((await bench.launch().exited).stderr).toMatch(/:1: .*no-break space/);
+  // Valid YAML, in which the key has left its section.
+  writeFileSync(bench.configPath, 'security:\n\u00A0\u00A0confirmation: {}\n');
+  expect((await bench.launch().exited).stderr).toMatch(/:2: .*no-break space/);
 });
 
 test('the command line is that of the C++ worker', async () => {

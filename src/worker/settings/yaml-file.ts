@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
-import { isNode, LineCounter, parseDocument } from 'yaml';
+import { isNode, LineCounter, parseDocument, type Scalar, visit } from 'yaml';
 import type { z } from 'zod';
+import { hiddenCause, misreadScalar } from '../../../protocol/characters.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 
 export type YamlFile = {
@@ -13,15 +14,18 @@ export type YamlFile = {
 /** No message quotes the source, since a line of it may hold a key. */
 export function parseYaml(name: string, text: string): YamlFile {
   const lineCounter = new LineCounter();
-  const document = parseDocument(text.replace(/\r\n?/g, '\n'), { lineCounter, prettyErrors: false, merge: true });
+  const lines = text.replace(/\r\n?/g, '\n');
+  const document = parseDocument(lines, { lineCounter, prettyErrors: false, merge: true });
   const located = (offset: number, message: string): Error =>
     new Error(`${name}:${lineCounter.linePos(offset).line}: ${message}`);
+  const scalars: Scalar[] = [];
+  visit(document, { Scalar: (_, node) => void scalars.push(node) });
+  const misread = misreadScalar(lines, scalars);
+  if (misread) throw located(misread.offset, misread.cause);
   const [broken] = document.errors;
   if (broken) {
-    const hint = text.includes('\u00A0')
-      ? '; the file holds a no-break space, which YAML does not take as a space'
-      : '';
-    throw located(broken.pos[0], `not valid YAML (${broken.code.toLowerCase().replaceAll('_', ' ')})${hint}`);
+    const cause = hiddenCause(lines.slice(...broken.pos));
+    throw located(broken.pos[0], cause ?? `not valid YAML (${broken.code.toLowerCase().replaceAll('_', ' ')})`);
   }
 
   let value: unknown;

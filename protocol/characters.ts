@@ -1,5 +1,4 @@
 /** Characters that an editor hides or draws like others, so that a parser's own message would name the wrong cause. */
-import { type Document, visit } from 'yaml';
 
 export const NOT_UTF8 = 'this is not UTF-8 text; save the file as UTF-8';
 const NO_BREAK_SPACE = 'a no-break space stands where a space is needed; type it again';
@@ -17,19 +16,18 @@ export function hiddenCause(piece: string): string | undefined {
   return /^[“”‘’]/.test(piece) ? 'curly quotes stand where straight ones (") are needed' : undefined;
 }
 
+/** A YAML key or value as parsed: where it stands, and how it is quoted. */
+export type ParsedScalar = { range?: number[] | null; type?: string };
+
 /** YAML takes these characters for part of a key or value, often without an error. Comments may hold anything. */
-export function misreadScalar(text: string, document: Document): { offset: number; cause: string } | undefined {
-  let found: { offset: number; cause: string } | undefined;
-  visit(document, {
-    Scalar(_, { range, type }) {
-      const [start = 0, end = 0] = range ?? [];
-      const source = text.slice(start, end);
-      const undecodedAt = source.indexOf(UNDECODED);
-      const spaceAt = type === 'PLAIN' ? source.search(MEANT_AS_SPACE) : -1;
-      if (undecodedAt >= 0) found = { offset: start + undecodedAt, cause: NOT_UTF8 };
-      else if (spaceAt >= 0) found = { offset: start + spaceAt, cause: NO_BREAK_SPACE };
-      return found && visit.BREAK;
-    },
-  });
-  return found;
+export function misreadScalar(text: string, scalars: ParsedScalar[]): { offset: number; cause: string } | undefined {
+  for (const { range, type } of scalars) {
+    const [start = 0, end = 0] = range ?? [];
+    const source = text.slice(start, end);
+    const undecodedAt = source.indexOf(UNDECODED);
+    if (undecodedAt >= 0) return { offset: start + undecodedAt, cause: NOT_UTF8 };
+    const spaceAt = type === 'PLAIN' ? source.search(MEANT_AS_SPACE) : -1;
+    if (spaceAt >= 0) return { offset: start + spaceAt, cause: NO_BREAK_SPACE };
+  }
+  return undefined;
 }

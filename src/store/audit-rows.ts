@@ -13,10 +13,19 @@ const CONDITIONS: Record<keyof AuditFilter, string> = {
   delivery: 'delivery = ?',
   ruleId: "? IN (SELECT value FROM json_each(record, '$.decidedBy.ruleIds') UNION SELECT record ->> '$.rule.id')",
   text: `EXISTS (SELECT 1 FROM json_tree(json_extract(record, '$.call.name', '$.call.arguments', '$.reason',
-           '$.rule.tool', '$.rule.commandPrefix', '$.mode')) WHERE instr(lower(atom), lower(?)))`,
+           '$.rule.tool', '$.rule.commandPrefix', '$.mode')) WHERE atom GLOB ?)`,
   since: 'at >= ?',
   until: 'at < ?',
 };
+
+/** A GLOB pattern for text that holds this in any case. SQLite's own `lower` and `LIKE` know only ASCII. */
+function anyCasePattern(text: string): string {
+  const choices = [...text].map((char) => {
+    const forms = new Set([char, char.toLowerCase(), char.toUpperCase()].filter((form) => [...form].length === 1));
+    return forms.size > 1 || '*?['.includes(char) ? `[${[...forms].join('')}]` : char;
+  });
+  return `*${choices.join('')}*`;
+}
 
 function readDecision(row: Row): DecisionRecord {
   return { ...JSON.parse(row.record), delivery: row.delivery };
@@ -60,7 +69,8 @@ export class AuditRows {
   *between(from: number, to: number, filter: AuditFilter): Generator<{ record: AuditRecord; bytes: number }> {
     const given = Object.entries(CONDITIONS).flatMap(([name, sql]) => {
       const value = filter[name as keyof AuditFilter];
-      return value === undefined || value === '' ? [] : { sql, value };
+      if (value === undefined || value === '') return [];
+      return { sql, value: name === 'text' ? anyCasePattern(String(value)) : value };
     });
     using rows = this.db.prepare<Row & { position: number; at: number }, (string | number)[]>(
       `SELECT position, at, record, delivery FROM audit

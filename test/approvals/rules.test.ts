@@ -129,12 +129,13 @@ test('the audit trail is filtered, paged and exported', async () => {
   const worker = await ScriptedWorker.create(hub, 'trail');
   await addRule('allow', 'echo', 'trail');
   await addRule('deny', 'rm', 'trail');
-  const commands = ['echo "100% A"', 'rm a', 'echo b', 'echo c'];
+  const commands = ['echo "100% A ÜBER [*]?"', 'rm a', 'echo b', 'echo c'];
   for (const command of commands) await answerTo(worker, command);
   const filter = { sessionId: 'trail', type: 'decision' };
   const found = async (more) => (await audit({ ...filter, ...more })).map(({ call }) => call.arguments.command);
   expect(await found({ decision: 'denied' })).toEqual(['rm a']);
   expect(await found({ text: '"100% a' })).toEqual([commands[0]]);
+  for (const text of ['über', '[*]?', '*', '?']) expect(await found({ text })).toEqual([commands[0]]);
   expect(await found({ text: 'environment' })).toEqual([]);
   expect(await found({ by: 'operator' })).toEqual([]);
   expect(await found({ since: Date.now() + 60_000 })).toEqual([]);

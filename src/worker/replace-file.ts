@@ -24,9 +24,10 @@ export function replaceFile(
   const file = openSync(staged, 'w', like ? 0o600 : 0o666);
   try {
     writeFileSync(file, content);
-    // Only root may give a file away; anyone else's copy is their own.
-    if (like?.uid !== undefined && like.gid !== undefined && process.geteuid?.() === 0) {
-      fchownSync(file, like.uid, like.gid);
+    // Only root may give a file away. Anyone else's copy is their own, and can stay in a group that they belong to.
+    if (like?.uid !== undefined && like.gid !== undefined) {
+      if (process.geteuid?.() === 0) fchownSync(file, like.uid, like.gid);
+      else if (process.getgroups?.().includes(like.gid)) fchownSync(file, -1, like.gid);
     }
     if (like) fchmodSync(file, like.mode & 0o7777);
     fsyncSync(file);

@@ -184,7 +184,62 @@ test('patterns as models write them find what they mean, or fail, but never come
   expect(posix.extras.error.message).toContain('POSIX');
 });
 
-test('write_file makes no file of a path that names a folder', async () => {
-  const [result] = await (await startBench()).use(call('write_file', { path: 'new/', content: '' }));
+test.each(['new/', 'new/.'])('write_file makes no file of %s, which names a folder', async (path) => {
+  const [result] = await (await startBench()).use(call('write_file', { path, content: '' }));
   expect(result.extras?.error.message).toContain('not a folder');
+});
+
+test('a file with mixed line endings keeps each of them, and a line can be copied with its CR', async () => {
+  const mixed = 'a\r\nb\nc\r\nd\n';
+  const bench = await startBench({ files: { plain: mixed, exact: mixed, whole: mixed, dos: 'a\r\nb\r\n' } });
+  await bench.use(
+    edit('plain', 'a\nb\nc\n', 'a\nb\nnew\nc\n'),
+    edit('exact', 'b\nc\r\n', 'B\nC\r\n'),
+    call('write_file', { path: 'whole', content: 'a\nb\nc\nd\ne\n' }),
+    edit('dos', 'a\r', 'A\r'),
+  );
+  expect(['plain', 'exact', 'whole', 'dos'].map(bench.read)).toEqual([
+    'a\r\nb\nnew\nc\r\nd\n',
+    'a\r\nB\nC\r\nd\n',
+    `${mixed}e\n`,
+    'A\r\nb\r\n',
+  ]);
+});
+
+test('write_file does not write a stand-in over the key or the bytes that it stood for', async () => {
+  const key = 'sk-0123456789abcdef';
+  const files = { '.env': `KEY=${key}\n`, legacy: Buffer.from('caf\xe9\n', 'latin1'), notes: '' };
+  const bench = await startBench({ files, env: { MODEL_API_KEY: key } });
+  const write = (path, content) => call('write_file', { path, content });
+  const seen = (await bench.use(read('.env'), read('legacy'))).map((result) => fieldsOf(result).text);
+  const results = await bench.use(write('.env', seen[0]), write('legacy', seen[1]), write('notes', seen.join('')));
+  expect(results.map((result) => result.extras?.error.message)).toEqual([
+    expect.stringContaining('holds a key'),
+    expect.stringContaining('not UTF-8'),
+    undefined,
+  ]);
+  expect(bench.read('.env')).toBe(files['.env']);
+  expect(readFileSync(join(bench.workspace, 'legacy'))).toEqual(files.legacy);
+});
+
+test('".." after a link leads where it does for a command', async () => {
+  const bench = await startBench({ files: { f: 'outer', 'real/f': 'inner', 'real/sub/x': '' } });
+  symlinkSync('real/sub', join(bench.workspace, 'deep'));
+  await bench.use(edit('deep/../f', 'er', 'ermost'));
+  expect(['f', 'real/f'].map(bench.read)).toEqual(['outer', 'innermost']);
+  expect((await bench.useOne(call('list_files', { path: 'deep/..' }))).files).toBe('deep/../f\ndeep/../sub/x\n');
+});
+
+test('a listing names links, a search counts them as skipped, and a file given by name is never skipped', async () => {
+  const bench = await startBench({ files: { big: `${'line\n'.repeat(1_000_000)}kale\n`, image: 'kale\0' } });
+  writeFiles(bench.root, { outside: 'kale' });
+  symlinkSync('../outside', join(bench.workspace, 'link'));
+  const search = (path) => call('search_text', { pattern: 'kale', path });
+  const [list, all, big, image] = await bench.use(call('list_files'), search('.'), search('big'), search('image'));
+  expect([list, all, big].map(fieldsOf)).toMatchObject([
+    { files: 'big\nimage\nlink\n' },
+    { match_count: '0', files_skipped: '3' },
+    { matches: 'big:1000001:kale\n' },
+  ]);
+  expect(image.extras.error.message).toContain('binary');
 });

@@ -38,7 +38,7 @@ export class ModelEngine implements Engine {
       ...processTools(this.#processes),
       readTextTool(workspace),
       ...findTools(workspace),
-      ...editTools(),
+      ...editTools(secrets),
       ...(assist ? [modalityAssistTool(providerFor('modality_assist_model', assist), workspace)] : []),
       ...(settings.hub_remote_call ? hubTools() : []),
     ];

@@ -1,9 +1,10 @@
 import { basename, dirname, join } from 'node:path';
 import { clipBytes } from '../../../protocol/text.ts';
+import { realPath } from '../real-path.ts';
 import type { Settings } from '../settings/load.ts';
 import type { Section } from '../state/snapshot.ts';
 import { readRegularFile } from '../tools/files.ts';
-import { realPath, type Workspace } from '../tools/workspace.ts';
+import type { Workspace } from '../tools/workspace.ts';
 
 const MAX_INSTRUCTION_BYTES = 32 * 1024;
 

@@ -10,6 +10,7 @@ export type Secrets = {
   redact(text: string, minLength?: number): string;
 };
 
+export const REDACTED = '[redacted]';
 const MIN_KEY_LENGTH = 12;
 const REFERENCE = /\$(?:\$|\{([^}]*)(\}?))/g;
 
@@ -38,7 +39,7 @@ function without(environment: Environment, names: string[]): Environment {
 function redactor(keys: (string | undefined)[]): Secrets['redact'] {
   const values = keys.map((value = '') => value.trim()).sort((a, b) => b.length - a.length);
   return (text, minLength = MIN_KEY_LENGTH) =>
-    values.reduce((rest, value) => (value.length < minLength ? rest : rest.replaceAll(value, '[redacted]')), text);
+    values.reduce((rest, value) => (value.length < minLength ? rest : rest.replaceAll(value, REDACTED)), text);
 }
 
 /** Another agent calls its model itself, so it keeps the keys. Which variables hold them is known by name alone. */

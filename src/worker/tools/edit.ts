@@ -1,26 +1,20 @@
+import { isUtf8 } from 'node:buffer';
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { z } from 'zod';
 import { clipBytes } from '../../../protocol/text.ts';
 import { formatToolText, type ToolBlock } from '../../../protocol/tool-text.ts';
+import { realPath } from '../real-path.ts';
 import { replaceFile } from '../replace-file.ts';
+import { REDACTED, type Secrets } from '../settings/secrets.ts';
 import { pathSchema, readRegularFile } from './files.ts';
+import { toLf, withEndingsOf } from './line-endings.ts';
 import { defineTool, type Tool } from './tool.ts';
-import { realPath } from './workspace.ts';
 
 const MAX_PREVIEW_BYTES = 8 * 1024;
 const BOM = '\xEF\xBB\xBF';
 
 /** Files are handled as one character per byte, so that whatever an edit does not touch survives in any encoding. */
 const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
-const toLf = (text: string): string => text.replaceAll('\r\n', '\n');
-
-/** Gives `text` the line ending of the line of `file` at `offset`. A file without any has none to keep. */
-function withEndingsOf(file: string, offset: number, text: string): string {
-  const next = file.indexOf('\n', offset);
-  const newline = next >= 0 ? next : file.lastIndexOf('\n');
-  if (newline < 0) return text;
-  return file[newline - 1] === '\r' ? toLf(text).replaceAll('\n', '\r\n') : toLf(text);
-}
 
 /** Writes through links, and keeps the mode of a file that exists. */
 function save(path: string, content: string): void {
@@ -72,7 +66,15 @@ function preview(name: 'before' | 'after', file: string, start: number, end: num
   return { name, body, truncated: body !== text };
 }
 
-export function editTools(): Tool[] {
+/** What the model read of `file` had stand-ins, which must not be written over what they stood for. */
+function refuseStandIns(path: string, file: Buffer, content: string, { redact }: Secrets): void {
+  const lose = (what: string): Error =>
+    new Error(`${path} holds ${what}, which this would destroy; change the other parts with str_replace_edit`);
+  if (content.includes('\uFFFD') && !isUtf8(file)) throw lose('bytes that are not UTF-8, shown to you as \uFFFD');
+  if (content.includes(REDACTED) && redact(`${file}`) !== `${file}`) throw lose(`a key, shown to you as ${REDACTED}`);
+}
+
+export function editTools(secrets: Secrets): Tool[] {
   return [
     defineTool({
       name: 'str_replace_edit',
@@ -88,8 +90,13 @@ export function editTools(): Tool[] {
       async run({ path, old_text, new_text, context_lines }) {
         const before = (await readRegularFile(path)).toString('latin1');
         if (before.includes('\0')) throw new Error(`${path} is binary or UTF-16, not text that can be edited`);
-        const { start, end } = findOnce(before, asBytes(old_text));
-        const inserted = withEndingsOf(before, start, asBytes(new_text));
+        // A line copied with its CR but without its LF.
+        const halved = old_text.endsWith('\r') && before.includes(`${asBytes(old_text)}\n`);
+        const [wanted = '', given = ''] = [old_text, new_text].map((text) =>
+          asBytes(halved ? text.replace(/\r$/, '') : text),
+        );
+        const { start, end } = findOnce(before, wanted);
+        const inserted = withEndingsOf(before, start, end, given);
         const after = before.slice(0, start) + inserted + before.slice(end);
         if (after !== before) save(path, after);
         const blocks = [
@@ -111,17 +118,19 @@ export function editTools(): Tool[] {
       name: 'write_file',
       description: 'Create a file, with its folders, or replace all of its content.',
       schema: z.strictObject({
-        path: pathSchema.refine((path) => !path.endsWith('/'), 'must name a file, not a folder'),
+        path: pathSchema.refine((path) => !/(^|\/)\.{0,2}$/.test(path), 'must name a file, not a folder'),
         content: z.string(),
       }),
       type: 'serial_write',
       security: 'require_confirm',
       async run({ path, content }) {
-        const before = existsSync(realPath(path)) ? (await readRegularFile(path)).toString('latin1') : null;
-        const text = withEndingsOf(before ?? '', 0, asBytes(content));
+        const file = existsSync(realPath(path)) ? await readRegularFile(path) : null;
+        if (file) refuseStandIns(path, file, content, secrets);
+        const before = file?.toString('latin1');
+        const text = withEndingsOf(before ?? '', 0, before?.length ?? 0, asBytes(content));
         const after = before?.startsWith(BOM) && !text.startsWith(BOM) ? BOM + text : text;
         save(path, after);
-        const status = before === null ? 'created' : 'replaced';
+        const status = file ? 'replaced' : 'created';
         return formatToolText({ fields: { status, path, before_bytes: before?.length, after_bytes: after.length } });
       },
     }),

@@ -82,6 +82,17 @@ function excerpt(line: string, at: number): string {
   return `${from > 0 ? '…' : ''}${shown}${shown === rest ? '' : '…'}`;
 }
 
+/** `null` for a file to skip. One that was asked for by name fails instead, since "no match" would be wrong. */
+async function searchable({ kind, real, shown }: Found): Promise<Buffer | null> {
+  if (kind === 'asked') {
+    const bytes = await readRegularFile(shown);
+    if (bytes.includes(0)) throw new Error(`${shown} is binary or UTF-16; use a command on it instead`);
+    return bytes;
+  }
+  const bytes = kind === 'file' ? await readRegularFile(real, MAX_SEARCHED_FILE_BYTES).catch(() => null) : null;
+  return bytes?.includes(0) ? null : bytes;
+}
+
 export function findTools(workspace: Workspace): Tool[] {
   const reading = {
     type: 'read_only',
@@ -119,8 +130,8 @@ export function findTools(workspace: Workspace): Tool[] {
         const listing = new Listing(MAX_MATCHES, signal);
         const counts = { files_searched: 0, files_skipped: 0 };
         for await (const file of listing.files(path, glob, workspace)) {
-          const bytes = await readRegularFile(file.real, MAX_SEARCHED_FILE_BYTES).catch(() => null);
-          if (!bytes || bytes.includes(0)) {
+          const bytes = await searchable(file);
+          if (!bytes) {
             counts.files_skipped += 1;
             continue;
           }

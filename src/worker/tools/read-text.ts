@@ -65,7 +65,9 @@ function readBytes(file: Buffer, { start, count, format }: Input): Excerpt {
 export function readTextTool(workspace: Workspace): Tool {
   return defineTool({
     name: 'read_text',
-    description: 'Read part of a file, up to 64 KiB a call. Read on from a later start until reached_end is true.',
+    description:
+      'Read part of a file, up to 64 KiB a call. Read on from a later start until reached_end is true. ' +
+      'The rest of a single longer line needs mode bytes.',
     schema,
     type: 'read_only',
     security: ({ path }) => workspace.securityOf([path]),

@@ -1,8 +1,10 @@
-import { readdir, stat } from 'node:fs/promises';
+import type { Dirent } from 'node:fs';
+import { readdir } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
-import { readRegularFile } from './files.ts';
-import { realPath, type Workspace } from './workspace.ts';
+import { realPath } from '../real-path.ts';
+import { readRegularFile, statOf } from './files.ts';
+import type { Workspace } from './workspace.ts';
 
 export type Found = {
   real: string;
@@ -10,6 +12,8 @@ export type Found = {
   shown: string;
   /** The path below the folder that was asked for. */
   inner: string;
+  /** `asked` is `path` itself. `other`, such as a link, may be named, but confirming `path` does not cover opening it. */
+  kind: 'asked' | 'file' | 'other';
 };
 
 type Rules = { base: string; matcher: Ignore }[];
@@ -42,30 +46,29 @@ async function rulesAbove(directory: string, workspace: Workspace): Promise<Rule
 
 /**
  * The files at or under `path` in name order, without what Git ignores. It follows no link below `path`, and enters
- * private places only from inside one, so confirming `path` covers all that it yields. With `shallow` it yields the
- * folders in `path` instead of entering them.
+ * private places only from inside one, so confirming `path` covers all the files that it yields. It yields a folder
+ * that it cannot read, and with `shallow` every folder, instead of entering it.
  */
 export async function* walk(path: string, workspace: Workspace, shallow = false): AsyncGenerator<Found> {
   const root = realPath(path);
-  const stats = await stat(root).catch(() => null);
-  if (!stats) throw new Error(`${path} does not exist`);
-  if (!stats.isDirectory()) {
-    yield { real: root, shown: path, inner: relative(dirname(root), root) };
+  if (!(await statOf(path)).isDirectory()) {
+    yield { real: root, shown: path, inner: relative(dirname(root), root), kind: 'asked' };
     return;
   }
   const skipsPrivate = !workspace.isPrivate(root);
+  const prefix = `${path}/`.replace(/\/+/g, '/').replace(/^(\.\/)+/, '');
 
-  async function* visit(directory: string, inherited: Rules): AsyncGenerator<Found> {
+  async function* visit(directory: string, entries: Dirent[], inherited: Rules): AsyncGenerator<Found> {
     const rules = await withRulesOf(directory, inherited);
-    const entries = await readdir(directory, { withFileTypes: true }).catch(() => []);
     for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
       const real = join(directory, entry.name);
       if (NEVER_ENTERED.includes(entry.name) || (skipsPrivate && workspace.isPrivate(real))) continue;
       if (isIgnored(rules, real, entry.isDirectory())) continue;
       const inner = relative(root, real) + (entry.isDirectory() ? '/' : '');
-      if (entry.isDirectory() && !shallow) yield* visit(real, rules);
-      else if (entry.isDirectory() || entry.isFile()) yield { real, shown: join(path, inner), inner };
+      const below = entry.isDirectory() && !shallow && (await readdir(real, { withFileTypes: true }).catch(() => null));
+      if (below) yield* visit(real, below, rules);
+      else yield { real, shown: prefix + inner, inner, kind: entry.isFile() ? 'file' : 'other' };
     }
   }
-  yield* visit(root, await rulesAbove(root, workspace));
+  yield* visit(root, await readdir(root, { withFileTypes: true }), await rulesAbove(root, workspace));
 }

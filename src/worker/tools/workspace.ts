@@ -1,25 +1,7 @@
-import { readlinkSync, realpathSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join, resolve, sep } from 'node:path';
+import { sep } from 'node:path';
 import { DATA_DIR_VARIABLE } from '../../../protocol/extensions.ts';
+import { realPath } from '../real-path.ts';
 import type { Security } from './tool.ts';
-
-const MAX_DANGLING_LINKS = 16;
-
-/** Where `path` leads with every link followed, also when its last parts do not exist yet. Tools open only this. */
-export function realPath(path: string, links = 0): string {
-  const absolute = isAbsolute(path) ? path : `${process.cwd()}${sep}${path}`;
-  try {
-    return realpathSync(absolute);
-  } catch {
-    const parent = realPath(dirname(absolute), links);
-    const own = join(parent, basename(absolute));
-    try {
-      return links < MAX_DANGLING_LINKS ? realPath(resolve(parent, readlinkSync(own)), links + 1) : own;
-    } catch {
-      return own;
-    }
-  }
-}
 
 function isWithin(directory: string, path: string): boolean {
   return path === directory || path.startsWith(directory.endsWith(sep) ? directory : directory + sep);

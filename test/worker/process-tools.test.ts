@@ -141,3 +141,34 @@ test('a program is looked for on the PATH that its call sets', async () => {
   };
   expect((await bench.useOne(call('spawn_process', input))).stdout).toBe('own\n');
 });
+
+test('a relative program starts from a relative folder, also after the workspace was made again', async () => {
+  const bench = await startBench();
+  await bench.use(command('cd .. && rm -r work && mkdir -p work/sub && cp /bin/ls work/sub/list'));
+  const [plain, relative] = await bench.use(
+    command('ls'),
+    call('spawn_process', { executable: './list', working_directory: 'sub', expected_runtime_milliseconds: 60_000 }),
+  );
+  expect([plain, relative].map((result) => fieldsOf(result).stdout)).toEqual(['sub\n', 'list\n']);
+});
+
+test('a signal reaches a background child that writes elsewhere, after its shell has exited', async () => {
+  const bench = await startBench();
+  const { session_id, stdout } = await bench.useOne(
+    command('sleep 300 >/dev/null 2>&1 & echo $!', { auto_release: false }),
+  );
+  expect((await bench.useOne(call('send_process', { session_id, signal: 'kill' }))).signalled).toBe('true');
+  await until(() => !isRunning(Number(stdout)));
+});
+
+test.runIf(process.platform === 'linux')(
+  'a daemon ends with the worker though it inherited no environment',
+  async () => {
+    const bench = await startBench();
+    const daemon = "(setsid sh -c 'echo $$; exec sleep 300' 2>&- &) | head -1";
+    const { stdout } = await bench.useOne(command(daemon, { inherit_environment: false }));
+    expect(isRunning(Number(stdout))).toBe(true);
+    bench.worker.child.kill();
+    await until(() => !isRunning(Number(stdout)));
+  },
+);

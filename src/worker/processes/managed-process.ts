@@ -3,7 +3,6 @@ import { constants } from 'node:os';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { ToolBlock } from '../../../protocol/tool-text.ts';
 import type { OutputPipe } from './output-pipe.ts';
-import { sendSignal } from './reaper.ts';
 
 export const STREAMS = ['stdout', 'stderr'] as const;
 export type StreamName = (typeof STREAMS)[number];
@@ -53,6 +52,10 @@ export class ManagedProcess {
     return this.#exit ? 'exited' : 'running';
   }
 
+  get pid(): number | undefined {
+    return this.#child.pid;
+  }
+
   report(): Record<string, unknown> {
     this.endReported = this.finished;
     return {
@@ -60,7 +63,7 @@ export class ManagedProcess {
       state: this.state,
       exit_code: this.#exit?.code,
       ...this.#about,
-      pid: this.#child.pid,
+      pid: this.pid,
       running_milliseconds: (this.#exit?.at ?? Date.now()) - this.#startedAt,
       finished: this.finished,
       output_complete: this.#outputComplete,
@@ -80,11 +83,5 @@ export class ManagedProcess {
 
   closeInput(): void {
     this.#child.stdin?.end();
-  }
-
-  /** Signals the whole group, while something shows that the group is still this process's. */
-  signal(signal: NodeJS.Signals): boolean {
-    const { pid } = this.#child;
-    return pid !== undefined && !(this.#exit && this.#outputComplete) && sendSignal(-pid, signal);
   }
 }

@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, statSync } from 'node:fs';
+import { realPath } from '../real-path.ts';
 import type { Environment } from '../settings/secrets.ts';
 import { ManagedProcess } from './managed-process.ts';
 import { OutputPipe } from './output-pipe.ts';
@@ -45,26 +46,33 @@ export class ProcessTable {
     return managed.finished && this.#retained.delete(managed.id);
   }
 
+  /** Signals its whole group, which may outlive it. Returns whether anything received the signal. */
+  signal({ pid }: ManagedProcess, signal: NodeJS.Signals): boolean {
+    return pid !== undefined && this.#reaper.signal(pid, signal);
+  }
+
   async start(launch: Launch): Promise<ManagedProcess> {
     const { executable, description, working_directory } = launch;
     if (this.#retained.size >= MAX_PROCESSES && !this.all.some((managed) => this.release(managed))) {
       throw new Error(`${MAX_PROCESSES} processes are running; end one with send_process first`);
     }
-    if (working_directory && !statSync(working_directory, { throwIfNoEntry: false })?.isDirectory()) {
-      throw new Error(`working_directory ${working_directory} is not a directory`);
+    // By name, since the folder that the worker started in may have been deleted and made again.
+    const cwd = realPath(working_directory || '.');
+    if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
+      throw new Error(`working_directory ${working_directory || cwd} is not a directory`);
     }
     const given = launch.environment.map((entry) => entry.split(/=(.*)/s, 2));
     // A top-level bash takes a socket on its input for a remote login and reads ~/.bashrc, which may export keys.
-    const inherited = launch.inherit_environment && { ...this.#environment, ...this.#reaper.mark, SHLVL: '2' };
-    const env: Environment = { ...inherited, ...Object.fromEntries(given) };
-    const program = Bun.which(executable, { cwd: working_directory || '.', PATH: env.PATH ?? process.env.PATH });
+    const inherited = launch.inherit_environment && { ...this.#environment, SHLVL: '2' };
+    const env: Environment = { ...inherited, ...this.#reaper.mark, ...Object.fromEntries(given) };
+    const program = Bun.which(executable, { cwd, PATH: env.PATH ?? process.env.PATH });
     const output = { stdout: new OutputPipe(), stderr: new OutputPipe() };
     let child: ChildProcess;
     try {
       child = this.#reaper.adopt(() =>
         spawn(program ?? executable, launch.arguments, {
           argv0: executable,
-          cwd: working_directory || undefined,
+          cwd,
           env,
           stdio: ['pipe', output.stdout.writeEnd, output.stderr.writeEnd],
           detached: true,

@@ -53,6 +53,11 @@ export class Reaper {
     if (this.#groups.size < before) this.#tellGuard();
   }
 
+  /** Does nothing to a group that was seen empty, whose number may be another's by now. */
+  signal(group: number, signal: NodeJS.Signals): boolean {
+    return this.#groups.has(group) && sendSignal(-group, signal);
+  }
+
   /** Asks with SIGTERM, then kills. */
   async close(): Promise<void> {
     if (!this.#guard) return;

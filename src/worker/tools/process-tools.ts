@@ -103,7 +103,7 @@ export function processTools(table: ProcessTable): Tool[] {
         const managed = table.get(session_id);
         if (input) managed.write(input);
         if (close_input) managed.closeInput();
-        const signalled = signal ? managed.signal(signal === 'term' ? 'SIGTERM' : 'SIGKILL') : undefined;
+        const signalled = signal ? table.signal(managed, signal === 'term' ? 'SIGTERM' : 'SIGKILL') : undefined;
         if (signalled) await waitFor(managed.ended, 500, run.signal);
         const sent = { bytes_queued: byteLength(input) || undefined, input_closed: close_input || undefined };
         return formatToolText({ fields: { session_id, state: managed.state, ...sent, signal, signalled } });

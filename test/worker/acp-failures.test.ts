@@ -5,6 +5,7 @@ import { prepareAgentBench, startAgentBench, WITH_MODELS } from './support/acp.t
 
 const RESUMES = { capabilities: { loadSession: true, sessionCapabilities: { resume: {} } } };
 const LOGIN = { code: -32000, message: 'Authentication required' };
+const INTERNAL = { code: -32603, message: 'Internal', data: { quota: 0 } };
 const sh = (script) => ({ command: ['sh', '-c', script] });
 
 test.each([
@@ -14,6 +15,7 @@ test.each([
   ['junk', {}, sh('echo oops >&2; echo Welcome; sleep 300'), /to stdout: Welcome\nIts stderr ends with:\noops/],
   ['silence', {}, { ...sh('sleep 300'), start_timeout_ms: 50 }, /did not open a session within 50 ms/],
   ['a needed login', { errors: { 'session/new': LOGIN } }, {}, /needs a login.*\n- Run `scripted login`/],
+  ['an error explained only by its data', { errors: { 'session/new': INTERNAL } }, {}, /Internal: \{"quota":0\}/],
   ['another version', { version: 2 }, {}, /speaks version 2/],
   ['an unknown model', WITH_MODELS, { model: 'huge' }, /no model "huge". It offers: small, large/],
 ])('%s stops the worker at its start, with the reason', async (_, settings, acp, reason) => {
@@ -38,6 +40,7 @@ test('a worker that is stopped while its agent starts ends cleanly', async () =>
 test.each([
   ['dies', 'process.exit(7)', 'exited with code 7'],
   ['writes junk', 'console.log("{debug")', 'to stdout: {debug'],
+  ['cannot parse a message', `console.log('{"jsonrpc":"2.0","id":null,"error":{"code":-32700}}')`, '{"code":-32700}'],
   ['writes an endless line', 'process.stdout.write("x".repeat(33 << 20))', 'over 32 MiB'],
 ])('an agent that %s fails the run, leaves nothing behind, and is resumed by the next', async (_, fault, reason) => {
   const { hub, agent } = await startAgentBench(RESUMES);
@@ -127,4 +130,14 @@ test.each([
   const texts = (turn) => turn.agent_loop_step.map((step) => step.model_response.content[0].raw);
   expect(bench.state().turns.map(texts)).toEqual([['Before'], ['After']]);
   expect(JSON.stringify(hub.events)).not.toContain('replayed');
+});
+
+test.each([
+  ['stdout', 'printf "%480s%s\\n" "" "$A_KEY" | tr " " x; sleep 300'],
+  ['stderr', 'printf "%s%3980s" "$A_KEY" x >&2'],
+])('a key that the limit on %s cuts through is still removed', async (_, script) => {
+  const bench = await prepareAgentBench({}, sh(script), { A_KEY: 'sk-0123456789abcdefghijklmnop' });
+  const { stderr } = await bench.launch().exited;
+  expect(stderr).toContain('[redacted]');
+  expect(stderr).not.toContain('9abcdef');
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { until } from '../support/hub.ts';
-import { startAgentBench, WITH_MODELS } from './support/acp.ts';
+import { prepareAgentBench, startAgentBench, WITH_MODELS } from './support/acp.ts';
 
 const SHELL = `begin('c1', {kind: 'execute', status: 'in_progress', rawInput: {command: 'make', description: 'Build'}});`;
 
@@ -188,4 +188,22 @@ test("the agent gets its keys, which stay out of results, but not the hub's vari
   const { results } = await hub.run(`const {ANTHROPIC_API_KEY: key, SIMPLEX_HUB_DATA_DIR: data} = process.env;
     begin('c', {status: 'completed', content: text(key + ' ' + data)})`);
   expect(results[0].output.raw).toBe('[redacted] undefined');
+});
+
+test('a key in the file that a call changes stays out of the call too', async () => {
+  const { hub } = await startAgentBench({}, {}, { A_KEY: 'sk-0123456789abcdef' });
+  await hub.run(`const diff = {type: 'diff', path: '.env', oldText: process.env.A_KEY, newText: 'b'};
+    await ask('c', {kind: 'edit', content: [diff]}); change('c', {status: 'completed'})`);
+  expect(hub.confirmations[0].call.arguments.diffs).toEqual([{ path: '.env', oldText: '[redacted]', newText: 'b' }]);
+  expect(JSON.stringify(hub.events)).not.toContain('sk-0123');
+});
+
+test('readable.md puts each result under its own call, whatever order they end in', async () => {
+  const bench = await prepareAgentBench();
+  bench.configure({ persistence: { readable: true } });
+  await bench.start();
+  await bench.hub.run(`for (const id of 'ab') begin(id, {rawInput: {id}});
+    for (const id of 'ba') change(id, {status: 'completed', rawOutput: 'from ' + id})`);
+  const readable = await Bun.file(`${bench.root}/session/state/readable.md`).text();
+  expect(readable).toMatch(/\{"id":"a"\}\s+from a\s.*\{"id":"b"\}\s+from b/s);
 });

@@ -16,24 +16,28 @@ const STDERR_CHARS = 4000;
 const SETTLE_MS = 1000;
 
 /** The SDK's own reader answers a line that is not JSON and reads on, which would hide a wrong command. */
-async function* readMessages(stdout: Readable): AsyncGenerator<AnyMessage> {
+async function* readMessages(stdout: Readable, secrets: Secrets): AsyncGenerator<AnyMessage> {
   let partial = '';
   for await (const chunk of stdout.setEncoding('utf8')) {
     const lines = String(chunk).split('\n');
     lines[0] = partial + lines[0];
     if (lines[0].length > MAX_LINE_CHARS) throw new Error('sent a message of over 32 MiB');
     partial = lines.pop() ?? '';
-    for (const line of lines) if (line.trim()) yield readMessage(line.trim());
+    for (const line of lines) if (line.trim()) yield readMessage(line.trim(), secrets);
   }
-  if (partial.trim()) yield readMessage(partial);
+  if (partial.trim()) yield readMessage(partial, secrets);
 }
 
-function readMessage(line: string): AnyMessage {
+function readMessage(line: string, { redact }: Secrets): AnyMessage {
   const message = parseJson(line);
-  if (asObject(message).jsonrpc !== '2.0') {
-    throw new Error(`wrote something other than the Agent Client Protocol to stdout: ${clipBytes(line, 500)}`);
+  const { jsonrpc, id, error } = asObject(message);
+  const shown = (text: string): string => clipBytes(redact(text), 500);
+  if (jsonrpc !== '2.0') {
+    throw new Error(`wrote something other than the Agent Client Protocol to stdout: ${shown(line)}`);
   }
   if (isTooDeep(message, MAX_DEPTH)) throw new Error('sent a message that is nested too deeply');
+  // It answers no request by name, so the one that it is about would wait for ever.
+  if (id === null && error) throw new Error(`could not read a message: ${shown(JSON.stringify(error))}`);
   return message as AnyMessage;
 }
 
@@ -43,13 +47,16 @@ export class AgentProcess {
   readonly stream: Stream;
   readonly #reaper = new Reaper();
   readonly #child: ChildProcessWithoutNullStreams;
+  readonly #secrets: Secrets;
   readonly #exited: Promise<string>;
   readonly #stderrEnded: Promise<unknown>;
   #stderr = '';
   #ending: Promise<void> | undefined;
 
   /** Throws when there is no such program. */
-  constructor([program = '', ...args]: string[], cwd: string, { commandEnvironment: env }: Secrets) {
+  constructor([program = '', ...args]: string[], cwd: string, secrets: Secrets) {
+    const env = secrets.commandEnvironment;
+    this.#secrets = secrets;
     const executable = Bun.which(program, { PATH: env.PATH ?? '', cwd });
     if (!executable) {
       throw new Error(`The agent's command "${program}" was not found. Install it, or give its full path.`);
@@ -75,7 +82,7 @@ export class AgentProcess {
     });
     child.stdin.on('error', () => {});
 
-    const messages = readMessages(child.stdout);
+    const messages = readMessages(child.stdout, secrets);
     this.stream = {
       writable: new WritableStream({ write: (message) => void child.stdin.write(`${JSON.stringify(message)}\n`) }),
       readable: new ReadableStream(
@@ -94,7 +101,7 @@ export class AgentProcess {
 
   /** The last of what the agent wrote there. It is complete once `end` has resolved. */
   get stderr(): string {
-    return stripVTControlCharacters(this.#stderr).trim();
+    return this.#secrets.redactExcerpt(stripVTControlCharacters(this.#stderr).trim());
   }
 
   /** Ends the agent and all that it started. */

@@ -113,7 +113,9 @@ export class Agent {
   async prompt(prompt: ContentBlock[], listener: Listener): Promise<PromptResponse> {
     this.#listener = listener;
     try {
-      return await this.#connection.agent.request('session/prompt', { sessionId: this.sessionId, prompt });
+      const response = await this.#connection.agent.request('session/prompt', { sessionId: this.sessionId, prompt });
+      if (!response) throw new Error('ended its turn without a stop reason');
+      return response;
     } finally {
       this.#listener = null;
     }
@@ -139,8 +141,10 @@ export class Agent {
 
   #refusal({ code, message, data }: RequestError): string {
     const { details, message: more } = asObject(data);
-    const detail = [data, details, more].map(asString).find((text) => !message.includes(text));
-    const said = clipBytes(detail ? `${message}: ${detail}` : message, 2000);
+    const words = [data, details, more].map(asString).filter(Boolean);
+    const unworded = words.length === 0 && Object.keys(asObject(data)).length > 0;
+    const detail = unworded ? JSON.stringify(data) : words.find((text) => !message.includes(text));
+    const said = clipBytes(this.#secrets.redact(detail ? `${message}: ${detail}` : message), 2000);
     if (code !== LOGIN_NEEDED) return `answered: ${said}`;
     const ways = (this.#about?.authMethods ?? []).map(({ name, description }) => `\n- ${description || name}`);
     const advice = "Log in to it in a terminal, or put its key in the hub's environment.";

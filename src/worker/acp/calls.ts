@@ -12,6 +12,7 @@ import { blockText } from './content.ts';
 const MAX_TITLE_BYTES = 1024;
 const MAX_DIFF_BYTES = 2 * 1024 * 1024;
 
+type Redact = Secrets['redact'];
 type Diff = { path: string; oldText: string; newText: string };
 
 /** An update leaves out, or sets to null, what has not changed. */
@@ -34,9 +35,11 @@ export function inputOf({ rawInput }: ToolCallUpdate, workspace: string): JsonOb
   return Object.fromEntries(Object.entries(rawInput).filter(says));
 }
 
-function diffsOf({ content }: ToolCallUpdate): Diff[] {
+function diffsOf({ content }: ToolCallUpdate, redact: Redact): Diff[] {
   return (content ?? []).flatMap((each) =>
-    each.type === 'diff' ? [{ path: each.path, oldText: each.oldText ?? '', newText: each.newText }] : [],
+    each.type === 'diff'
+      ? [{ path: each.path, oldText: redact(each.oldText ?? ''), newText: redact(each.newText) }]
+      : [],
   );
 }
 
@@ -55,22 +58,22 @@ function nameOf({ kind, name }: ToolCallUpdate, { command }: JsonObject): string
 }
 
 /** All that an agent tells about a call whose input it does not show. */
-function description(tool: ToolCallUpdate): JsonObject {
+function description(tool: ToolCallUpdate, redact: Redact): JsonObject {
   const facts = {
     title: tool.title ?? '',
     paths: (tool.locations ?? []).map(({ path }) => path),
-    details: tool.status === 'completed' || tool.status === 'failed' ? '' : textOf(tool),
-    diffs: diffsOf(tool),
+    details: tool.status === 'completed' || tool.status === 'failed' ? '' : redact(textOf(tool)),
+    diffs: diffsOf(tool, redact),
   };
   return Object.fromEntries(Object.entries(facts).filter(([, value]) => value.length > 0));
 }
 
-export function toCall(tool: ToolCallUpdate, workspace: string): Call {
+export function toCall(tool: ToolCallUpdate, workspace: string, redact: Redact): Call {
   const input = inputOf(tool, workspace);
   return {
     id: tool.toolCallId,
     name: nameOf(tool, input),
-    arguments: Object.keys(input).length > 0 ? input : description(tool),
+    arguments: Object.keys(input).length > 0 ? input : description(tool, redact),
     extras: { title: clipBytes(tool.title ?? '', MAX_TITLE_BYTES) },
   };
 }
@@ -83,10 +86,10 @@ function outputOf(tool: ToolCallUpdate): string {
 }
 
 /** For a call that the agent reported as completed or failed. */
-export function toResult(query: Call, tool: ToolCallUpdate, redact: Secrets['redact']): ToolResult {
+export function toResult(query: Call, tool: ToolCallUpdate, redact: Redact): ToolResult {
   const output = new CappedOutput();
   output.append(redact(outputOf(tool)));
-  const all = diffsOf(tool).map((diff) => ({ ...diff, oldText: redact(diff.oldText), newText: redact(diff.newText) }));
+  const all = diffsOf(tool, redact);
   const fits = encodedSize(all) <= MAX_DIFF_BYTES;
   if (!fits) output.append(`\n[the changes to ${all.map(({ path }) => path).join(', ')} are too large to show]`);
   const { body } = output.read();

@@ -7,7 +7,7 @@ import type { Cost } from '../../../protocol/worker-data.ts';
 /** `null` for a part that this agent cannot take. */
 export function toBlock({ type, modality, raw }: InputPart, accepts: PromptCapabilities): ContentBlock | null {
   if (type === 'binary') return null;
-  if (type === 'text') return { type: 'text', text: raw };
+  if (type === 'text') return { type: 'text', text: raw.toWellFormed() };
   if (!raw.startsWith('data:')) return { type: 'resource_link', uri: raw, name: raw };
   const [head, mimeType] = /^data:([^;,]+)[^,]*;base64,/.exec(raw) ?? [];
   if (!head || !mimeType) return null;

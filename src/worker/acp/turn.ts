@@ -92,6 +92,10 @@ export class Turn implements Listener {
     return this.#said.text !== '' || this.#said.reasoning !== '';
   }
 
+  #toCall(tool: ToolCallUpdate): Call {
+    return toCall(tool, this.#workspace, this.#options.secrets.redact);
+  }
+
   #record(update: SessionUpdate): void {
     switch (update.sessionUpdate) {
       case 'agent_message_chunk':
@@ -164,7 +168,7 @@ export class Turn implements Listener {
   #show(call: OpenCall, tool: ToolCallUpdate): void {
     if (call.shown) return;
     const joins = !this.#hasSaid && this.#open.values().some(({ shown }) => shown);
-    call.shown = toCall(tool, this.#workspace);
+    call.shown = this.#toCall(tool);
     if (joins) this.#options.host.conversation.addCall(call.shown);
     else this.#respond({ invokes: [call.shown] });
   }
@@ -178,7 +182,7 @@ export class Turn implements Listener {
 
   #resultOf({ tool, shown, held }: OpenCall): ToolResult {
     const { run, secrets } = this.#options;
-    const latest = toCall(tool, this.#workspace);
+    const latest = this.#toCall(tool);
     const hasInput = Object.keys(inputOf(tool, this.#workspace)).length > 0;
     const query = { ...latest, ...shown, ...(hasInput && { arguments: latest.arguments }), extras: latest.extras };
     if (tool.status !== 'completed') {
@@ -215,12 +219,12 @@ export class Turn implements Listener {
 
   /** An approval holds for the arguments that were shown. If the agent changed them meanwhile, it is asked anew. */
   async #confirm(call: OpenCall, request: ToolCallUpdate, signal: AbortSignal): Promise<Verdict> {
-    let question = toCall(asked(call.tool, request), this.#workspace);
+    let question = this.#toCall(asked(call.tool, request));
     for (;;) {
       const before = call.tool.rawInput;
       const verdict = await this.#options.run.confirm({ ...question, security: 'require_confirm' }, signal);
       if (!verdict.approved || isDeepStrictEqual(call.tool.rawInput, before)) return verdict;
-      const next = toCall({ ...asked(request, call.tool), kind: request.kind ?? call.tool.kind }, this.#workspace);
+      const next = this.#toCall({ ...asked(request, call.tool), kind: request.kind ?? call.tool.kind });
       if (isDeepStrictEqual(next.arguments, question.arguments)) return verdict;
       question = next;
     }

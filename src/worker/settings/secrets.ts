@@ -8,6 +8,8 @@ export type Secrets = {
   commandEnvironment: Environment;
   /** Replaces every key in `text`. Short ones are placeholders such as "ollama", and occur in ordinary text. */
   redact(text: string, minLength?: number): string;
+  /** For text cut out of something longer: also replaces the part of a key that either end divides. */
+  redactExcerpt(text: string): string;
 };
 
 export const REDACTED = '[redacted]';
@@ -36,10 +38,20 @@ function without(environment: Environment, names: string[]): Environment {
   return Object.fromEntries(Object.entries(environment).filter(([name]) => !names.includes(name)));
 }
 
-function redactor(keys: (string | undefined)[]): Secrets['redact'] {
+function withoutEnds(text: string, key: string): string {
+  let rest = text;
+  for (let length = key.length - 1; length >= MIN_KEY_LENGTH; length -= 1) {
+    if (rest.startsWith(key.slice(-length))) rest = REDACTED + rest.slice(length);
+    if (rest.endsWith(key.slice(0, length))) rest = rest.slice(0, -length) + REDACTED;
+  }
+  return rest;
+}
+
+function redactors(keys: (string | undefined)[]): Pick<Secrets, 'redact' | 'redactExcerpt'> {
   const values = keys.map((value = '') => value.trim()).sort((a, b) => b.length - a.length);
-  return (text, minLength = MIN_KEY_LENGTH) =>
+  const redact: Secrets['redact'] = (text, minLength = MIN_KEY_LENGTH) =>
     values.reduce((rest, value) => (value.length < minLength ? rest : rest.replaceAll(value, REDACTED)), text);
+  return { redact, redactExcerpt: (text) => values.reduce(withoutEnds, redact(text)) };
 }
 
 /** Another agent calls its model itself, so it keeps the keys. Which variables hold them is known by name alone. */
@@ -47,7 +59,7 @@ export function agentSecrets(environment: Environment): Secrets {
   const names = Object.keys(environment).filter((name) => /_(KEY|TOKEN|SECRET)$/.test(name));
   return {
     commandEnvironment: without(environment, HUB_VARIABLES),
-    redact: redactor(names.map((name) => environment[name])),
+    ...redactors(names.map((name) => environment[name])),
   };
 }
 
@@ -82,5 +94,5 @@ export function collectSecrets(providers: ProviderSettings[], environment: Envir
     const value = environment[name]?.trim().replace(/^Bearer /i, '') ?? '';
     return value.length >= MIN_KEY_LENGTH && keys.includes(value);
   });
-  return { commandEnvironment: without(environment, [...names, ...copies, ...HUB_VARIABLES]), redact: redactor(keys) };
+  return { commandEnvironment: without(environment, [...names, ...copies, ...HUB_VARIABLES]), ...redactors(keys) };
 }

@@ -13,10 +13,10 @@ function renderStep({ model_response, invoke_returns = [] }: Step): string[] {
   return [
     '### Assistant',
     renderParts(model_response.content),
-    ...(model_response.invokes ?? []).flatMap((call, index) => [
+    ...(model_response.invokes ?? []).flatMap((call) => [
       `#### ${call.name}`,
       indented(JSON.stringify(call.arguments ?? {})),
-      indented(invoke_returns[index]?.output.raw ?? '(no result recorded)'),
+      indented(invoke_returns.find(({ query }) => query.id === call.id)?.output.raw ?? '(no result recorded)'),
     ]),
   ];
 }

@@ -285,3 +285,64 @@ test('a key that is refused with status 400 gets the advice about keys', async (
   const { hub } = await startBench({ script: [status(400, 'API key not valid. Please pass a valid API key.')] });
   expect((await hub.run()).error).toContain('Check the API key');
 });
+
+test('calls without arguments stay apart under one index, and a placeholder for arguments gives way', async () => {
+  const chunks = [
+    piece({ index: 0, id: 'x' }, 'list_files', ''),
+    piece({ index: 0, id: 'y' }, 'list_files', 'null'),
+    piece({ index: 1, id: 'z' }, 'read_text', '{}'),
+    piece({ index: 1 }, undefined, A),
+  ];
+  const script = [events(...chunks, delta({}, 'tool_calls'), DONE), 'done'];
+  const { results } = await (await startBench({ script, files: { a: 'first' } })).hub.run();
+  expect(results.map((result) => [result.query.id, fieldsOf(result).path])).toEqual([
+    ['x', '.'],
+    ['y', '.'],
+    ['z', 'a'],
+  ]);
+});
+
+test('a long context is recognised behind a gateway, by its code alone, and under status 500', async () => {
+  const error = { message: 'Provider returned error', metadata: { raw: 'prompt is too long: 210000 tokens' } };
+  const script = [
+    { raw: (response) => response.writeHead(400).end(JSON.stringify({ error })) },
+    events({ error }),
+    events({ error: { message: 'Too big', code: 'context_length_exceeded' } }),
+    status(500, 'the request exceeds the available context size'),
+  ];
+  const { hub, provider } = await startBench({ script });
+  for (let asked = 1; asked <= 4; asked += 1) {
+    expect((await hub.run()).error).toContain('compact it and continue');
+    expect(provider.requests).toHaveLength(asked);
+  }
+  script.push({ raw: (response) => response.writeHead(204).end() });
+  expect((await hub.run()).error).toContain('did not answer with an event stream');
+});
+
+test('half of a surrogate pair, which providers refuse, is not sent to them', async () => {
+  const { hub, provider } = await startBench({ script: ['b\ud83d', 'done'] });
+  await hub.run('a\ud83d');
+  await hub.run('c');
+  expect(provider.requests[1].body.messages.slice(1).map(({ content }) => content)).toEqual([
+    'a\uFFFD',
+    'b\uFFFD',
+    'c',
+  ]);
+});
+
+test('a limit that cuts through a key leaves no long part of it', async () => {
+  const key = 'sk-0123456789abcdefghijklmnopqrstuvwxyz';
+  const x = (count) => 'x'.repeat(count);
+  const files = { line: `${x(370)}${key}`, flood: `${x(16_384 - 30)}${key}${x(99)}${key}${x(16_384 - 30)}` };
+  const bench = await startBench({ files, env: { MODEL_API_KEY: key } });
+  const [search, bytes, flood] = await bench.use(
+    call('search_text', { pattern: '^x', path: 'line' }),
+    call('read_text', { path: 'line', mode: 'bytes', start: 375 }),
+    command('cat flood'),
+  );
+  expect(fieldsOf(search).matches).toBe(`line:1:${x(370)}[redacted]…\n`);
+  expect(fieldsOf(bytes).text).toBe('[redacted]');
+  expect(fieldsOf(flood).stdout).toContain('x[redacted]\n[... 117 bytes omitted ...]\n[redacted]x');
+  bench.provider.script.push(events({ error: { message: `${x(570)}${key}` } }));
+  expect((await bench.hub.run()).error).toMatch(/x\[redacted\]\.$/);
+});

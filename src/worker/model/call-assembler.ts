@@ -30,7 +30,11 @@ export class CallAssembler {
     const text = isObject(given) ? JSON.stringify(given) : asString(given);
 
     let draft = this.#find(delta.index, id);
-    if (draft && name !== '' && name !== draft.name && this.#tools.includes(draft.name)) draft = undefined;
+    if (draft && name !== '' && this.#tools.includes(draft.name)) {
+      // A call without arguments is over when a name comes again under another ID.
+      const next = draft.text === '' && draft.id !== '' && id !== '' && id !== draft.id;
+      if (next || name !== draft.name) draft = undefined;
+    }
     if (draft && name !== '' && isComplete(draft)) {
       // A name after finished arguments either restates the call, or starts one that shares its index or ID.
       const sameCall = name === draft.name && (id === draft.id || id === '');
@@ -45,7 +49,8 @@ export class CallAssembler {
     }
     if (id !== draft.id && (draft.text === '' || draft.id === '')) draft.id += id;
     if (name !== draft.name) draft.name += name;
-    draft.text += text;
+    // Some gateways open a call with `{}` and then send its real arguments.
+    draft.text = draft.text === '{}' && text.startsWith('{') ? text : draft.text + text;
     draft.signature ??= delta.extra_content;
     this.#latest = draft;
   }
@@ -62,7 +67,7 @@ export class CallAssembler {
         const id = usable ? draft.id : `call_${crypto.randomUUID().slice(0, 13)}`;
         ids.add(id);
         if (draft.signature) signatures.push([id, draft.signature]);
-        const parsed = draft.text.trim() === '' ? {} : parseJson(draft.text);
+        const parsed = ['', 'null'].includes(draft.text.trim()) ? {} : parseJson(draft.text);
         return {
           id,
           name: clipBytes(draft.name, MAX_NAME_BYTES) || 'unnamed',

@@ -1,4 +1,4 @@
-import { asString } from '../../../protocol/json.ts';
+import { asObject, asString } from '../../../protocol/json.ts';
 import { clipBytes } from '../../../protocol/text.ts';
 
 /** A model request that gave no usable response. */
@@ -16,6 +16,8 @@ export class ModelError extends Error {
 
 /** Gemini and xAI refuse a key with status 400. */
 const BAD_KEY = /API key not valid|(incorrect|invalid) API key/i;
+/** A status that is otherwise retried needs these words: a 429 that speaks of tokens is a rate limit. */
+const OVER_CONTEXT = /exceeds the available context|maximum context length/i;
 const TOO_LONG =
   /context[ _](length|window|size|limit)|maximum (context|prompt|number of tokens)|too many tokens|(prompt|input) is too long|token limit/i;
 const TOO_LONG_ADVICE =
@@ -32,13 +34,18 @@ function quoted(detail: string): string {
   return clipBytes(detail.replace(/\s+/g, ' ').trim(), 600).replace(/\.$/, '');
 }
 
+/** OpenRouter's own message is only "Provider returned error", and the reason is beside it. */
+export function withUpstream(message: string, error: unknown): string {
+  return [message, asString(asObject(asObject(error).metadata).raw)].filter(Boolean).join(': ');
+}
+
 export function httpFailure(
   provider: string,
   reply: { url: URL; status: number; headers: Headers | undefined; detail: string; code: unknown },
 ): ModelError {
   const { url, status, detail, code } = reply;
   const said = `Provider "${provider}" answered HTTP ${status}: ${quoted(detail)}.`;
-  if (status === 408 || status === 429 || status >= 500) {
+  if (status === 408 || status === 429 || (status >= 500 && !OVER_CONTEXT.test(detail))) {
     if (reply.headers?.get('x-should-retry') === 'false') return new ModelError('final', said);
     return new ModelError('transient', said, retryAfterMs(reply.headers));
   }
@@ -56,10 +63,12 @@ export function httpFailure(
   return new ModelError(status === 400 || status === 422 ? 'refused' : 'final', said);
 }
 
-/** For an error object inside a stream that began with status 200. */
-export function streamFailure(detail: string): ModelError {
+/** For an error inside a reply that began with status 200. Keys go before it is shortened, which could halve one. */
+export function streamFailure(error: unknown, redact: (text: string) => string): ModelError {
+  const { message, code } = asObject(error);
+  const detail = redact(withUpstream(asString(error) || asString(message) || JSON.stringify(error), error));
   const said = `The provider reported an error: ${quoted(detail)}.`;
-  return TOO_LONG.test(detail)
+  return TOO_LONG.test(`${asString(code)} ${detail}`)
     ? new ModelError('refused', `${said} ${TOO_LONG_ADVICE}`)
     : new ModelError('final', said);
 }

@@ -1,4 +1,4 @@
-/** The conversation as chat-completions messages. */
+/** The conversation as chat-completions messages. Providers refuse JSON that holds half of a surrogate pair. */
 import type { InputPart } from '../../../protocol/content.ts';
 import { asObject, isObject, type JsonObject } from '../../../protocol/json.ts';
 import type { Step, Turn } from '../state/snapshot.ts';
@@ -7,7 +7,7 @@ import type { Step, Turn } from '../state/snapshot.ts';
 const GO_ON = { role: 'user', content: 'Continue.' };
 
 function toPart({ type, modality, raw, extras }: InputPart): JsonObject | null {
-  if (modality === 'text' && type !== 'binary') return { type: 'text', text: raw };
+  if (modality === 'text' && type !== 'binary') return { type: 'text', text: raw.toWellFormed() };
   if (modality !== 'image' || type !== 'external_ref') return null;
   return { type: 'image_url', image_url: { url: raw, detail: extras?.detail } };
 }
@@ -38,12 +38,16 @@ function stepMessages({ model_response, invoke_returns = [] }: Step, needsReason
   return [
     {
       role: 'assistant',
-      content: text || null,
-      reasoning_content: needsReasoning || extras.echo_reasoning ? (reasoning?.raw ?? '') : undefined,
+      content: text.toWellFormed() || null,
+      reasoning_content: needsReasoning || extras.echo_reasoning ? (reasoning?.raw.toWellFormed() ?? '') : undefined,
       reasoning_details: extras.reasoning_details,
       tool_calls: calls.length > 0 ? calls : undefined,
     },
-    ...invoke_returns.map(({ query, output }) => ({ role: 'tool', tool_call_id: query.id, content: output.raw })),
+    ...invoke_returns.map(({ query, output }) => ({
+      role: 'tool',
+      tool_call_id: query.id,
+      content: output.raw.toWellFormed(),
+    })),
   ];
 }
 
@@ -54,7 +58,7 @@ export function toMessages(options: {
   needsReasoning: boolean;
   closing?: string;
 }): JsonObject[] {
-  const messages: JsonObject[] = [{ role: 'system', content: options.system }];
+  const messages: JsonObject[] = [{ role: 'system', content: options.system.toWellFormed() }];
   const handBack = (): void => {
     if (messages.at(-1)?.role === 'assistant') messages.push(GO_ON);
   };

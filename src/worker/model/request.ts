@@ -1,11 +1,11 @@
 import { APIError, OpenAI } from 'openai';
 import { _iterSSEMessages } from 'openai/core/streaming';
 import type { ModelDelta } from '../../../protocol/extensions.ts';
-import { asObject, asString, type JsonObject, parseJson } from '../../../protocol/json.ts';
+import { asObject, type JsonObject, parseJson } from '../../../protocol/json.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import type { Response as ModelResponse } from '../state/snapshot.ts';
 import type { Endpoint } from './endpoint.ts';
-import { httpFailure, ModelError, streamFailure } from './failure.ts';
+import { httpFailure, ModelError, streamFailure, withUpstream } from './failure.ts';
 import { ResponseReader } from './response-reader.ts';
 
 const MAX_STREAM_BYTES = 128 * 1024 * 1024;
@@ -65,12 +65,12 @@ export async function requestCompletion(options: {
 
   try {
     const response = await client.post(url.href, { body: options.body, signal }).asResponse();
-    if (/json|html/.test(response.headers.get('content-type') ?? '')) {
+    if (response.status === 204 || /json|html/.test(response.headers.get('content-type') ?? '')) {
       const { error } = asObject(parseJson(await response.text()));
-      if (error) throw streamFailure(options.redact(asString(asObject(error).message) || JSON.stringify(error)));
+      if (error) throw streamFailure(error, options.redact);
       throw new ModelError('final', `Provider "${name}" did not answer with an event stream. Check the base URL.`);
     }
-    const reader = new ResponseReader(options.toolNames);
+    const reader = new ResponseReader(options.toolNames, options.redact);
     for await (const { event, data } of _iterSSEMessages(response, attempt)) {
       if (data.trim() === '[DONE]') return reader.finish();
       const chunk = asObject(parseJson(data));
@@ -81,7 +81,7 @@ export async function requestCompletion(options: {
     signal.throwIfAborted();
     if (error instanceof ModelError) throw error;
     if (error instanceof APIError && error.status) {
-      const detail = options.redact(error.message.replace(/^\d+ /, ''));
+      const detail = options.redact(withUpstream(error.message.replace(/^\d+ /, ''), error.error));
       throw httpFailure(name, { url, status: error.status, headers: error.headers, detail, code: error.code });
     }
     const cause = error instanceof Error && error.cause ? error.cause : error;

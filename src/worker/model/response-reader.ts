@@ -35,13 +35,15 @@ function textOf(content: unknown): string {
 export class ResponseReader {
   readonly #calls: CallAssembler;
   readonly #details: JsonObject[] = [];
+  readonly #redact: (text: string) => string;
   #text = '';
   #reasoning = '';
   #echoReasoning = false;
   #ending = '';
   #cost: Cost | undefined;
 
-  constructor(tools: string[]) {
+  constructor(tools: string[], redact: (text: string) => string) {
+    this.#redact = redact;
     this.#calls = new CallAssembler(tools);
   }
 
@@ -49,7 +51,7 @@ export class ResponseReader {
   add(chunk: JsonObject): ModelDelta {
     const choice = asObject(asArray(chunk.choices).find((each) => !asObject(each).index));
     const error = chunk.error || choice.error;
-    if (error) throw streamFailure(asString(error) || asString(asObject(error).message) || JSON.stringify(error));
+    if (error) throw streamFailure(error, this.#redact);
     if (isObject(chunk.usage)) this.#cost = readUsage(chunk.usage);
     this.#ending = asString(choice.finish_reason) || this.#ending;
 

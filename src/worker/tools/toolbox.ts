@@ -12,6 +12,8 @@ import type { SettledCall, Tool } from './tool.ts';
 
 /** How many calls of one response are put to a person, or read, at the same time. */
 const WINDOW = 8;
+/** Where a search, or the cap on a process's output, has left text out. */
+const CUT = /(…|\n\[\.\.\. \d+ bytes omitted \.\.\.\]\n)/;
 
 type Prepared = { query: Call; settled: SettledCall; verdict: Promise<Verdict> | null };
 
@@ -95,12 +97,12 @@ export class Toolbox {
 
   /** Removing a key changes the size of its block, so the text is laid out again. */
   #withoutKeys(text: string): string {
-    const { redact } = this.#secrets;
-    if (redact(text) === text) return text;
-    const records = parseToolText(text)?.map(({ fields, blocks }) => ({
+    const { redact, redactExcerpt } = this.#secrets;
+    const records = parseToolText(text);
+    const cleaned = records?.map(({ fields, blocks }) => ({
       fields,
-      blocks: blocks.map((block) => ({ ...block, body: redact(block.body) })),
+      blocks: blocks.map((block) => ({ ...block, body: block.body.split(CUT).map(redactExcerpt).join('') })),
     }));
-    return redact(records ? formatToolText(...records) : text);
+    return redact(cleaned && !Bun.deepEquals(cleaned, records) ? formatToolText(...cleaned) : text);
   }
 }

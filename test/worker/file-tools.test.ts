@@ -243,3 +243,14 @@ test('a listing names links, a search counts them as skipped, and a file given b
   ]);
   expect(image.extras.error.message).toContain('binary');
 });
+
+// Permissions would not stop root, but a name that is not UTF-8 does. macOS has no such names.
+test.runIf(process.platform === 'linux')('a folder that cannot be read is listed, and counted as skipped', async () => {
+  const bench = await startBench();
+  const [, list, search] = await bench.use(
+    command("mkdir $'d\\xff' && echo kale > $'d\\xff/a'"),
+    call('list_files'),
+    call('search_text', { pattern: 'kale' }),
+  );
+  expect([list, search].map(fieldsOf)).toMatchObject([{ files: 'd\uFFFD/\n' }, { files_skipped: '1' }]);
+});

@@ -64,10 +64,11 @@ export async function* walk(path: string, workspace: Workspace, shallow = false)
       const real = join(directory, entry.name);
       if (NEVER_ENTERED.includes(entry.name) || (skipsPrivate && workspace.isPrivate(real))) continue;
       if (isIgnored(rules, real, entry.isDirectory())) continue;
-      const inner = relative(root, real) + (entry.isDirectory() ? '/' : '');
+      const inner = relative(root, real);
+      const shown = prefix + inner + (entry.isDirectory() ? '/' : '');
       const below = entry.isDirectory() && !shallow && (await readdir(real, { withFileTypes: true }).catch(() => null));
       if (below) yield* visit(real, below, rules);
-      else yield { real, shown: prefix + inner, inner, kind: entry.isFile() ? 'file' : 'other' };
+      else yield { real, shown, inner, kind: entry.isFile() ? 'file' : 'other' };
     }
   }
   yield* visit(root, await readdir(root, { withFileTypes: true }), await rulesAbove(root, workspace));

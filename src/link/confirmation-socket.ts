@@ -5,7 +5,7 @@ import { isTooDeep, parseJson } from '../../protocol/json.ts';
 import { readCall } from '../../protocol/read-events.ts';
 import { clipBytes } from '../../protocol/text.ts';
 import type { Call } from '../../protocol/worker-data.ts';
-import { CLOSE_GRACE_MS, closeSocket, textOf } from './sockets.ts';
+import { CLOSE_GRACE_MS, closeSocket, frameText, textOf } from './sockets.ts';
 
 const REQUEST_WAIT_MS = 30_000;
 /** Workers cap the size of a reply, and treat a larger one as a denial. */
@@ -75,8 +75,8 @@ export function serveConfirmation(sessionId: string, socket: WebSocket, ask: (re
           clearTimeout(timer);
           settled(code === 1000 || code === 1005 ? 'delivered' : 'unknown');
         });
-        const data = { ...ids, decision, reason: clipBytes(reason.toWellFormed(), MAX_REASON_BYTES) };
-        socket.send(JSON.stringify({ type: 'confirmation_response', data }));
+        const data = { ...ids, decision, reason: clipBytes(reason, MAX_REASON_BYTES) };
+        socket.send(frameText({ type: 'confirmation_response', data }));
       },
       abandon(code, reason) {
         state = 'finished';

@@ -3,6 +3,7 @@ import type { WebSocket } from 'ws';
 import type { EventBody } from '../../protocol/entries.ts';
 import { asObject, asString, type JsonObject } from '../../protocol/json.ts';
 import { HubError } from '../errors.ts';
+import { frameText } from './sockets.ts';
 
 /** Unsent bytes beyond which a worker counts as not reading. */
 const MAX_BUFFERED_BYTES = 64 * 1024 * 1024;
@@ -30,10 +31,7 @@ export class Connection {
 
   send(type: 'payload' | 'signal', data: object): void {
     this.checkWritable();
-    // A lone surrogate is not valid JSON to a strict parser, and broken JSON is fatal to a worker.
-    const wellFormed = (_key: string, value: unknown): unknown =>
-      typeof value === 'string' ? value.toWellFormed() : value;
-    this.socket.send(JSON.stringify({ type, data }, wellFormed));
+    this.socket.send(frameText({ type, data }));
   }
 
   /** Sends a read-only query. A congested worker drops replies silently, hence the timeout. */

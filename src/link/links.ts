@@ -5,6 +5,7 @@ import { missingBetween, parseEventFrame } from '../../protocol/event-frame.ts';
 import { EXTENSIONS, type Greeting } from '../../protocol/extensions.ts';
 import { asObject } from '../../protocol/json.ts';
 import { HubError } from '../errors.ts';
+import { isAlive } from '../launch/process-record.ts';
 import type { Logger } from '../logger.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { Progress, SessionState } from '../sessions/session.ts';
@@ -45,8 +46,9 @@ export class Links extends EventEmitter<LinkEvents> {
 
   get(session: SessionState): Connection {
     const connection = this.#connections.get(session);
-    if (!connection) throw new HubError('disconnected', `session "${session.id}" has no connected worker; start it`);
-    return connection;
+    if (connection) return connection;
+    const advice = isAlive(session.record.process) ? "one is running but has not reached the hub; read its output" : 'start it';
+    throw new HubError('disconnected', `session "${session.id}" has no connected worker; ${advice}`);
   }
 
   /** Takes a session's new event socket. It supersedes any other. */

@@ -8,6 +8,14 @@ export function textOf(data: RawData, isBinary: boolean): string | null {
   return isBinary ? null : data.toString();
 }
 
+/**
+ * JSON for a worker. A lone surrogate, in a value or a key, is not valid to a strict parser, and broken JSON is fatal
+ * to a worker. `JSON.stringify` escapes no surrogate but a lone one.
+ */
+export function frameText(frame: object): string {
+  return JSON.stringify(frame).replace(/\\(?:\\|ud[89a-f]..)/g, (found) => (found === '\\\\' ? found : '\ufffd'));
+}
+
 /** Starts the close handshake, and cuts off a peer that does not finish it. */
 export function closeSocket(socket: WebSocket, code: number, reason: string): void {
   if (socket.readyState === socket.CLOSED) return;

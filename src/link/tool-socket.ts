@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { isObject, isTooDeep, type JsonObject, parseJson } from '../../protocol/json.ts';
 import { clipBytes } from '../../protocol/text.ts';
 import { MAX_RESPONSE_BYTES, type RemoteErrorCode } from './remote-call.ts';
-import { closeSocket, textOf } from './sockets.ts';
+import { closeSocket, frameText, textOf } from './sockets.ts';
 
 const MAX_MESSAGE_BYTES = 1024;
 
@@ -37,9 +37,7 @@ function responseFrame(request: ToolRequest, route: string, reply: ToolReply): s
     'result' in reply
       ? { status: 'succeeded', result: reply.result }
       : { status: 'rejected', error: { ...reply.error, message: clipBytes(reply.error.message, MAX_MESSAGE_BYTES) } };
-  const frame = JSON.stringify({ type: 'tool_response', data: { ...ids, route, ...outcome } }, (_key, value) =>
-    typeof value === 'string' ? value.toWellFormed() : value,
-  );
+  const frame = frameText({ type: 'tool_response', data: { ...ids, route, ...outcome } });
   if (!('result' in reply) || Buffer.byteLength(frame) <= MAX_RESPONSE_BYTES) return frame;
   const message = `the result is larger than ${MAX_RESPONSE_BYTES} bytes`;
   return responseFrame(request, route, { error: { code: 'result_too_large', message } });

@@ -31,6 +31,24 @@ test('a message is stored, sent once in the wire shape, and tracked to its admis
   await expect.poll(() => stateOf('send', requestId)).toBe('admitted');
 });
 
+test('a lone surrogate reaches the worker in no key or value, and text that only spells one is kept', async () => {
+  const worker = await ScriptedWorker.create(hub, 'surrogates');
+  const part = { ...textContent('\\ud800 \\\udc00 😀')[0], extras: { '\ud800': ['\udfff'] } };
+  await hub.api.session.send.mutate({ id: 'surrogates', content: [part], options: { model: { '\ud83d': 'm' } } });
+  expect(await worker.next('message')).toMatchObject({
+    content: [{ raw: '\\ud800 \\\ufffd 😀', extras: { '\ufffd': ['\ufffd'] } }],
+    options: { model: { '\ufffd': 'm' } },
+  });
+});
+
+test('a worker that runs without connecting is not one to start', async () => {
+  await using own = await startHub({ settings: { launcher: { kind: 'command', command: ['sleep', '600'] } } });
+  await own.api.session.create.mutate({ id: 'mute' });
+  await expect(own.api.session.options.query({ id: 'mute' })).rejects.toThrow('start it');
+  await own.api.session.start.mutate({ id: 'mute' });
+  await expect(own.api.session.options.query({ id: 'mute' })).rejects.toThrow('running but has not reached the hub');
+});
+
 test('a rejection settles the request that it names', async () => {
   const worker = await ScriptedWorker.create(hub, 'reject');
   const { requestId } = await hub.api.session.continue.mutate({ id: 'reject' });

@@ -20,7 +20,7 @@ export type HubOptions = {
   settings: Settings;
   logger: Logger;
   mount(services: Services): OperatorApi;
-  /** For a private hub: its workers end with it, so it takes over none. */
+  /** For a private hub: its workers end with it, so it takes over none, nor their ports. */
   tethered?: boolean;
 };
 
@@ -52,7 +52,8 @@ export async function startHub({ settings: given, logger, mount, tethered = fals
   const importer = original && new original.Importer(db, settings);
   importer?.rememberPorts();
   const token = resolvePanelToken(settings);
-  const { main, tools, addresses } = await bindListeners(settings, { meta: new Meta(db), logger, cleanup });
+  const meta = tethered ? null : new Meta(db);
+  const { main, tools, addresses } = await bindListeners(settings, { meta, logger, cleanup });
   // With the ports ours, the original hub is no longer running and writing to its files.
   await importer?.run(logger);
   const services = createServices({ settings, logger, db, addresses, token, tethered });

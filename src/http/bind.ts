@@ -6,21 +6,24 @@ import { bindFirst, type Listener, listen } from './listener.ts';
 
 export type Listeners = { main: Listener; tools: Listener; addresses: Addresses };
 
-/** Binds the hub's ports. Where any port would do, it tries the last hub's first: surviving workers dial that one. */
+/**
+ * Binds the hub's ports. Where any port would do, it tries the last hub's first: surviving workers dial that one.
+ * Without `meta` it neither takes those ports nor leaves its own to the next hub.
+ */
 export async function bindListeners(
   settings: Settings,
-  context: { meta: Meta; logger: Logger; cleanup: AsyncDisposableStack },
+  context: { meta: Meta | null; logger: Logger; cleanup: AsyncDisposableStack },
 ): Promise<Listeners> {
   const { meta, logger, cleanup } = context;
   const take = async <Bound extends { port: number; close(): unknown }>(
     where: { name: string; host: string; ports: number[]; setting: string },
     bind: (port: number) => Promise<Bound>,
   ): Promise<Bound> => {
-    const last = meta.getNumber(`port.${where.name}`);
+    const last = meta?.getNumber(`port.${where.name}`);
     const ports = last !== undefined && where.ports.includes(0) ? [last, ...where.ports] : where.ports;
     const bound = await bindFirst({ ...where, ports }, bind);
     cleanup.defer(async () => void (await bound.close()));
-    if (bound.port !== last) meta.setNumber(`port.${where.name}`, bound.port);
+    if (bound.port !== last) meta?.setNumber(`port.${where.name}`, bound.port);
     return bound;
   };
 
@@ -33,6 +36,9 @@ export async function bindListeners(
   const tools = await take({ name: 'tools', host: toolsHost, ports, setting: 'toolRequests.port' }, (at) =>
     listen(toolsHost, at, logger),
   );
+  if (ports.length > 1 && tools.port !== DEFAULT_TOOLS_PORT) {
+    logger.info(`remote tools are on port ${tools.port}, not ${DEFAULT_TOOLS_PORT}; set toolRequests.port to choose`);
+  }
 
   const mockAt = settings.mock.enabled ? parseHostPort(settings.mock.listen) : null;
   const mock =

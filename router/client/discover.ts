@@ -13,6 +13,12 @@ export type HubLocation = {
   dataDir?: string;
 };
 
+export class NoHubError extends Error {
+  constructor(dataDir: string) {
+    super(`no hub is running in ${dataDir}; start one with "simplex-hub", or name another data directory`);
+  }
+}
+
 function resolveFrom(base: string, path: string): string {
   return resolve(base, path.replace(/^~(?=\/|$)/, homedir));
 }
@@ -21,7 +27,7 @@ async function readObject(path: string): Promise<Record<string, unknown> | undef
   try {
     return asObject(parse(new TextDecoder().decode(await readFile(path))));
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
+    if ((error as NodeJS.ErrnoException).code?.match(/^ENO(ENT|TDIR)$/)) return undefined;
     throw error;
   }
 }
@@ -44,6 +50,8 @@ function isRunning(pid: unknown): boolean {
 
 /** A hub's address and token. A token read from a data directory is only ever paired with that directory's address. */
 export async function findHub(location: HubLocation = {}): Promise<{ url: string; token: string; dataDir?: string }> {
+  // An unset variable must not select the default hub.
+  for (const name of ['url', 'dataDir'] as const) if (location[name] === '') throw new Error(`${name} is empty`);
   const url = location.url ?? (location.dataDir === undefined ? process.env.SIMPLEX_HUB_URL : undefined);
   if (url) {
     const parsed = URL.canParse(url) ? new URL(url) : undefined;
@@ -57,8 +65,6 @@ export async function findHub(location: HubLocation = {}): Promise<{ url: string
   const dataDir = location.dataDir === undefined ? await defaultDataDir() : resolveFrom('.', location.dataDir);
   const address = await readObject(join(dataDir, 'hub.address.json'));
   // A killed hub leaves its file behind, and someone else may have its port by now.
-  if (!address || !isRunning(address.pid)) {
-    throw new Error(`no hub is running in ${dataDir}; start one with "simplex-hub", or name another data directory`);
-  }
+  if (!address || !isRunning(address.pid)) throw new NoHubError(dataDir);
   return { url: asString(address.url), token: location.token ?? asString(address.token), dataDir };
 }

@@ -1,6 +1,7 @@
+import { NoHubError } from '../../router/client/discover.ts';
+import { probeHub } from '../../router/client/probe.ts';
 import { panelUrlWithToken, readAddressFile } from '../config/address-file.ts';
 import { loadSettings, type SettingsFlags } from '../config/settings.ts';
-import { processStartTime } from '../platform/process-identity.ts';
 import { defineCommand, parseArguments } from './arguments.ts';
 import { printLines } from './output.ts';
 
@@ -14,9 +15,9 @@ export async function main(args: string[]): Promise<number> {
   if (early !== undefined) return early;
   const { dataDir } = loadSettings(command.opts<SettingsFlags>(), process.cwd());
   const address = readAddressFile(dataDir);
-  if (!address || processStartTime(address.pid) === null) {
-    throw new Error(`no hub is running in ${dataDir}; start one, or give its --data-dir`);
-  }
+  if (!address) throw new NoHubError(dataDir);
+  // The address of a killed hub stays behind, so only an answer shows that this one is good.
+  await probeHub({ dataDir });
   await printLines([panelUrlWithToken(address)]);
   return 0;
 }

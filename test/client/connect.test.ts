@@ -33,6 +33,7 @@ test('a hub elsewhere is named by a URL, with the token in it, beside it or in t
   vi.stubEnv('SIMPLEX_HUB_URL', hub.url);
   vi.stubEnv('SIMPLEX_HUB_TOKEN', hub.token);
   expect(await dataDirSeenBy({})).toBe(hub.dataDir);
+  for (const name of ['url', 'dataDir']) await expect(findHub({ [name]: '' })).rejects.toThrow(`${name} is empty`);
   await expect(findHub({ dataDir: tempDir() })).rejects.toThrow('no hub is running');
 });
 

@@ -3,7 +3,8 @@ import { createServer } from 'node:net';
 import { parseHostPort, type Settings } from '../../../protocol/settings.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { VERSION } from '../../../protocol/version.ts';
-import { connect, findHub, type Hub } from '../../../router/client/index.ts';
+import { NoHubError } from '../../../router/client/discover.ts';
+import { connect, type Hub } from '../../../router/client/index.ts';
 import { Keys } from '../../config/keys.ts';
 import { describeProviders } from '../../config/providers.ts';
 import { systemCode } from '../../errors.ts';
@@ -12,7 +13,6 @@ import { type Finding, findingsFor } from './finding.ts';
 /** The hub that holds the data directory, if one does and it answers. */
 export async function checkHub(dataDir: string): Promise<{ hub?: Hub; isRunning: boolean; finding: Finding }> {
   const { ok, warn, fail } = findingsFor('hub');
-  if (!(await findHub({ dataDir }).catch(() => undefined))) return { isRunning: false, finding: ok('not running') };
   try {
     const hub = await connect({ dataDir });
     const { version, storageError } = await hub.client.hub.info.query();
@@ -21,6 +21,7 @@ export async function checkHub(dataDir: string): Promise<{ hub?: Hub; isRunning:
     if (storageError) finding = fail(`it cannot write its database: ${storageError}`, `free some space in ${dataDir}`);
     return { hub, isRunning: true, finding };
   } catch (error) {
+    if (error instanceof NoHubError) return { isRunning: false, finding: ok('not running') };
     return { isRunning: true, finding: fail(errorMessage(error), 'read its log, then restart it') };
   }
 }

@@ -22,17 +22,18 @@ const FILES = [
 const PLUGINS = 'bin/plugins/llm';
 const DIRECTORIES = ['lib', 'third_party_licenses', PLUGINS];
 
-export type Installation = { state: 'empty' } | { state: 'unknown' } | { state: 'known'; version: string };
+export type Installation =
+  { state: 'empty' } | { state: 'unknown'; directory: string } | { state: 'known'; version: string };
 export type Permissions = { reinstall?: boolean; allowDowngrade?: boolean; overwrite?: boolean };
 
 export function readInstallation(directory: string): Installation {
   if (!entryAt(directory) || readdirSync(directory).length === 0) return { state: 'empty' };
   const path = join(directory, RECORD_NAME);
   const found = entryAt(path);
-  if (!found?.isFile() || found.size > RECORD_BYTES) return { state: 'unknown' };
+  if (!found?.isFile() || found.size > RECORD_BYTES) return { state: 'unknown', directory };
   const record = asObject(parseJson(new TextDecoder().decode(readFileSync(path))));
   const version = parseVersion(asString(record.version));
-  return version && record.source === 'github' ? { state: 'known', version } : { state: 'unknown' };
+  return version && record.source === 'github' ? { state: 'known', version } : { state: 'unknown', directory };
 }
 
 export function recordInstallation(tree: string, version: string): void {
@@ -47,7 +48,9 @@ export function shouldInstall(found: Installation, version: string, allowed: Per
       return true;
     case 'unknown':
       if (allowed.overwrite) return true;
-      throw new Error('the directory holds files that this installer did not put there; --overwrite deletes them all');
+      throw new Error(
+        `${found.directory} holds files that this installer did not put there; --overwrite deletes them all`,
+      );
     case 'known': {
       const order = compareVersions(found.version, version);
       if (order > 0 && !allowed.allowDowngrade) {

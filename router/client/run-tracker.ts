@@ -20,6 +20,11 @@ export type PromptOutcome = {
 
 const RUN_STATUSES: RunStatus[] = ['completed', 'cancelled', 'exchange_limit', 'failed'];
 
+/** Whether a `model_response` holds less than the model wrote. */
+export function isShortened(response: Record<string, unknown>): boolean {
+  return Boolean(response.omitted_parts) || readContent(response.content).some((part) => part.truncated);
+}
+
 /** Picks one request's entries out of a session's log, and works out how its run ended. */
 export class RunTracker {
   readonly outcome: PromptOutcome;
@@ -81,8 +86,7 @@ export class RunTracker {
     const { outcome } = this;
     const isAnswer = readCalls(data.invokes).length === 0;
     outcome.answer = isAnswer ? readText(data.content) : '';
-    outcome.truncated =
-      isAnswer && (Boolean(data.omitted_parts) || readContent(data.content).some((part) => part.truncated));
+    outcome.truncated = isAnswer && isShortened(data);
     this.answerSource = data.answer_source;
 
     const cost = readCost(data.cost);

@@ -27,10 +27,14 @@ export function main(args: string[]): Promise<number> {
       flags.audit || id === undefined
         ? exportTexts<number>((from) => client.approval.exportAudit.query({ sessionId: id, from }))
         : exportTexts<ExportPosition>((from) => client.session.export.query({ id, format: flags.format, from }));
+    let isEmpty = true;
     for await (const text of texts) {
+      isEmpty &&= text === '';
       const lines = (process.stdout.isTTY ? inert(text) : text).replace(/\n$/, '');
       if (text !== '' && !(await printLines([lines]))) break;
     }
+    // The audit trail outlives its session, so only an empty one can be a misspelt name.
+    if (isEmpty && id !== undefined) await client.session.get.query({ id });
     return 0;
   });
 }

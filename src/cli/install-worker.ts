@@ -11,6 +11,7 @@ import { streamReporter } from '../install/reporter.ts';
 import { parseVersion } from '../install/versions.ts';
 import { defineCommand } from './arguments.ts';
 import { onInterrupt } from './interrupt.ts';
+import { printNote } from './output.ts';
 
 type Flags = Permissions & { directory: string; version?: string; updatePath?: boolean };
 type Say = (line: string) => void;
@@ -117,7 +118,7 @@ export async function main(args: string[]): Promise<number> {
   } catch (error) {
     if (error instanceof CommanderError && error.exitCode === 0) return 0;
     const message = interruption.signal.aborted ? 'interrupted' : errorMessage(error).replace(/^error: /, '');
-    console.error(`simplex-hub: install-worker: ${revealHidden(message)}`);
+    printNote(`simplex-hub: install-worker: ${revealHidden(message)}`);
     return 1;
   }
 }

@@ -6,6 +6,4 @@ export function onInterrupt(first: () => void, again: () => void): void {
   for (const name of ['SIGINT', 'SIGTERM'] as const) process.on(name, () => (count++ === 0 ? first() : again()));
   // A closing terminal may signal twice, through the shell and the kernel, which is not a person insisting.
   if (!ignoresHangup()) process.on('SIGHUP', () => count++ === 0 && first());
-  // A reader that went away must not take the clean-up with it.
-  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 }

@@ -1,15 +1,19 @@
 import { errorMessage } from '../../protocol/text.ts';
 import { COMMANDS } from './commands.ts';
+import { printNote } from './output.ts';
 
 const args = process.argv.slice(2);
 const [first = ''] = args;
 const named = Object.hasOwn(COMMANDS, first);
 
+// A reader that went away must not take a command's clean-up with it.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+
 try {
   const command = await COMMANDS[named ? first : 'serve']?.load();
   process.exitCode = await command?.main(named ? args.slice(1) : args);
 } catch (error) {
-  console.error(`simplex-hub: ${errorMessage(error)}`);
+  printNote(`simplex-hub: ${errorMessage(error)}`);
   process.exitCode = 1;
 }
 // Pipes take output asynchronously; exiting before they drain would cut it short.

@@ -18,12 +18,16 @@ export function paint(text: string, colour: Colour | undefined): string {
  */
 export async function printLines(lines: string[]): Promise<boolean> {
   if (lines.length === 0) return true;
-  if (process.stdout.listenerCount('error') === 0) process.stdout.on('error', () => {});
   const error = await new Promise<Error | null | undefined>((done) =>
     process.stdout.write(`${lines.join('\n')}\n`, done),
   );
   if (error && systemCode(error) !== 'EPIPE') throw new Error(`cannot write the output: ${error.message}`);
   return !error;
+}
+
+/** Progress and errors, on stderr. Bun's `console.error` would paint all of it red on a terminal. */
+export function printNote(text: string): void {
+  process.stderr.write(`${text}\n`);
 }
 
 export function printJson(value: unknown): Promise<boolean> {

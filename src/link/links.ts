@@ -47,7 +47,9 @@ export class Links extends EventEmitter<LinkEvents> {
   get(session: SessionState): Connection {
     const connection = this.#connections.get(session);
     if (connection) return connection;
-    const advice = isAlive(session.record.process) ? "one is running but has not reached the hub; read its output" : 'start it';
+    const advice = isAlive(session.record.process)
+      ? 'one is running but has not reached the hub; read its output'
+      : 'start it';
     throw new HubError('disconnected', `session "${session.id}" has no connected worker; ${advice}`);
   }
 

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { chmodSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
@@ -108,4 +108,37 @@ test("a running hub's ports are not faults, and its keys are the ones that count
     configurations: finding('ok', 'all valid'),
     keys: finding('ok', 'DEEPSEEK_API_KEY'),
   });
+});
+
+test.each([
+  ['3.1c', 'warn'],
+  ['3.2', 'ok'],
+  ['3.10', 'ok'],
+  ['next-3.6', 'ok'],
+])('tmux %s is %s', async (version, status) => {
+  const { bin, findings } = machine();
+  writeFileSync(join(bin, 'tmux'), `#!/bin/sh\necho tmux ${version}\n`, { mode: 0o755 });
+  expect((await findings()).tmux).toMatchObject(finding(status, version));
+});
+
+test('every flag of the hub can be given, and counts', async () => {
+  const { findings } = machine({ settings: { mock: { enabled: true } } });
+  const flags = ['--no-mock', '--panel-token', 't', '--keep-workers', '--open', '-v', '--force-kill-process-group'];
+  expect(await findings(flags)).toMatchObject({ code: 0, keys: finding('warn', 'DEEPSEEK_API_KEY') });
+});
+
+test('a killed hub whose pid has passed to another process is not running', async () => {
+  await using hub = await startHub();
+  await hub.kill();
+  const path = join(hub.dataDir, 'hub.address.json');
+  writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(path, 'utf8')), pid: process.pid }));
+  expect(await machine({ dataDir: hub.dataDir }).findings()).toMatchObject({
+    code: 0,
+    hub: finding('ok', 'not running'),
+    ports: finding('ok', 'free'),
+  });
+  for (const command of ['url', 'sessions']) {
+    const result = await run([command, '--data-dir', hub.dataDir]);
+    expect(result).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('no hub is running') });
+  }
 });

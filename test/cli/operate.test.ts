@@ -62,7 +62,62 @@ test('a settings file or a URL names the hub as well', async () => {
   expect(await run(['approvals', '--json', '--url', hub.url], { env })).toMatchObject({ code: 0, stdout: '[]\n' });
 });
 
+test.each(['--url', '--data-dir', '--config'])('an empty %s does not select another hub', async (flag) => {
+  const env = { SIMPLEX_HUB_URL: hub.url, SIMPLEX_HUB_TOKEN: hub.token, HOME: tempDir() };
+  expect(await run(['sessions', flag, ''], { env, cwd: hub.dataDir })).toMatchObject({
+    code: 2,
+    stderr: `simplex-hub: ${flag} is empty; give it a value\n`,
+  });
+});
+
+test('a misspelt session does not pass for one with an empty audit trail', async () => {
+  await hub.api.session.create.mutate({ id: 'unaudited' });
+  expect(await cli(['export', '--audit', 'unaudited'])).toMatchObject({ code: 0, stdout: '' });
+  expect(await cli(['export', '--audit', 'unauditde'])).toMatchObject({ code: 1, stdout: '' });
+});
+
 describe('send', () => {
+  test('a misspelt workspace does not take the name', async () => {
+    const [home, args] = [tempDir(), ['send', '--create', 'typo', 'go', '--no-wait']];
+    const options = { env: { HOME: home } };
+    expect(await cli([...args, '--workspace=~/absent'], options)).toMatchObject({
+      code: 2,
+      stderr: `simplex-hub: the workspace ${home}/absent is not a directory\n`,
+    });
+    expect(await cli([...args, '--workspace=~'], options)).toMatchObject({ code: 0 });
+    expect((await hub.session('typo')).spec.workspace).toBe(home);
+    await hub.api.session.kill.mutate({ id: 'typo' });
+  });
+
+  test('sends nothing to a session that differs from the one described', async () => {
+    const [cwd, other] = [tempDir(), tempDir()];
+    const send = (flags, at = cwd) => cli(['send', '--create', 'settled', 'go', ...flags], { cwd: at });
+    const same = ['--workspace', `${cwd}/`, '--provider', 'mock', '--model', 'mock-text'];
+    for (const _ of ['creates', 'reuses']) expect(await send(same)).toMatchObject({ code: 0 });
+    for (const flags of [
+      ['--workspace', other],
+      ['--provider', 'ollama'],
+      ['--model', 'mock-echo'],
+    ]) {
+      expect(await send(flags)).toMatchObject({ code: 2, stderr: expect.stringContaining(`leave out ${flags[0]}`) });
+    }
+    expect((await hub.session('settled')).requests).toHaveLength(2);
+    expect(await send([], other)).toMatchObject({ code: 0, stderr: expect.stringContaining(`works in ${cwd}\n`) });
+  });
+
+  test('says that its worker has gone, and paints no progress as an error', async () => {
+    const worker = await ScriptedWorker.create(hub, 'leaving');
+    const terminal = onTerminal(['send', 'leaving', 'go']);
+    worker.admit(await worker.next('message'));
+    await hub.session('leaving', (session) => session.activeRunId);
+    await worker.disconnect();
+    await terminal.shows('the worker disconnected');
+    await worker.connect();
+    worker.finish();
+    expect(await terminal.exited).toBe(0);
+    expect(terminal.screen).not.toContain('\x1b');
+  });
+
   test('creates a session in the current directory, and keeps progress out of the answer', async () => {
     const cwd = tempDir();
     const { code, stdout, stderr } = await cli(['send', '--create', 'here', 'go', '--confirm', 'approve'], { cwd });

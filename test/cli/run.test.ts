@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { copyFileSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { BINARY, launch, run } from '../support/binary.ts';
@@ -123,6 +125,7 @@ test.each([
   [['--timeout', 'soon', 'x']],
   [['--base-url', 'http://127.0.0.1:1', 'x']],
   [['--mock', '--workspace', '/no/such/folder', 'x']],
+  [['--mock', '--workspace', '', 'x']],
   [['--mock', '-c', '/no/such/file', 'x']],
 ])('the usage %j exits with 2', async (args) => {
   const temp = tempDir();
@@ -140,4 +143,18 @@ test('a data directory with live workers is refused, and they are left alone', a
   expect(stderr).toContain('has running workers');
   await hub.start();
   await hub.session('kept', (session) => session.connected);
+});
+
+test("a run in a hub's data directory leaves that hub its ports", async () => {
+  await using hub = await startHub();
+  await hub.api.session.create.mutate({ id: 's' });
+  const before = await hub.api.session.endpoints.query({ id: 's' });
+  await hub.stop();
+  const taken = createServer().listen(Number(new URL(before.tools).port), '127.0.0.1');
+  await once(taken, 'listening');
+  const { code } = await run(['run', '--mock', '--data-dir', hub.dataDir, 'hello']);
+  await once(taken.close(), 'close');
+  expect(code).toBe(0);
+  await hub.start();
+  expect(await hub.api.session.endpoints.query({ id: 's' })).toEqual(before);
 });

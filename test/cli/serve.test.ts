@@ -89,5 +89,9 @@ test('help and version succeed, and a wrong flag or command fails with a hint', 
   expect((await run(['--help'])).stdout).toMatch(/--keep-workers[\s\S]*\n {2}run /);
   expect(await run(['--mokc'])).toMatchObject({ code: 1, stderr: expect.stringContaining('--mock') });
   expect(await run(['-l', '8800'])).toMatchObject({ code: 1, stderr: expect.stringContaining('HOST:PORT') });
+  expect(await run(['--data-dir', tempDir(), 'sessions'])).toMatchObject({
+    code: 1,
+    stderr: 'simplex-hub: the command comes first, as in: simplex-hub sessions [options]\n',
+  });
   expect(await run(['strat'])).toMatchObject({ code: 1, stderr: expect.stringContaining('unknown command') });
 });

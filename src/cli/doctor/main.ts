@@ -1,7 +1,8 @@
 import { errorMessage } from '../../../protocol/text.ts';
 import { loadSettings, type SettingsFlags } from '../../config/settings.ts';
-import { defineCommand, hostPort, parseArguments } from '../arguments.ts';
+import { defineCommand, parseArguments } from '../arguments.ts';
 import { printJson, printLines, type Row, tableLines } from '../output.ts';
+import { withServeFlags } from '../serve-flags.ts';
 import { type Finding, findingsFor } from './finding.ts';
 import { checkContainerEngine, checkTmux, checkWorker } from './programs.ts';
 import { checkHub, checkKeys, checkPorts } from './service.ts';
@@ -41,15 +42,10 @@ function rowsOf(finding: Finding): Row[] {
 }
 
 export async function main(args: string[]): Promise<number> {
-  const command = defineCommand('doctor')
+  const command = withServeFlags(defineCommand('doctor'))
     .description(
       'Checks what the hub needs, and says how to mend what is wrong. Give it the flags that you give the hub.',
     )
-    .option('-c, --config <file>', 'settings file (default: hub.config.jsonc in the data directory)')
-    .option('-l, --listen <host:port>', 'panel and API address', hostPort)
-    .option('--data-dir <dir>', 'data directory (default: ~/.simplex/hub)')
-    .option('--worker-bin <path>', 'a simplex_worker to use instead of the built-in worker')
-    .option('--mock', 'the hub will serve the scripted model')
     .option('--json', 'print an array of findings')
     .addHelpText(
       'after',

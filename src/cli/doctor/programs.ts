@@ -1,10 +1,12 @@
 import { execFile } from 'node:child_process';
 import { basename } from 'node:path';
 import type { Settings } from '../../../protocol/settings.ts';
+import { compareVersions } from '../../install/versions.ts';
 import { selfCommand } from '../../platform/self.ts';
 import { type Finding, findingsFor } from './finding.ts';
 
 const PROBE_MS = 10_000;
+const MIN_TMUX = '3.2';
 const ENGINES = ['docker', 'podman'];
 
 /** The first line that a program prints, or why it failed. */
@@ -40,7 +42,10 @@ export async function checkTmux(): Promise<Finding[]> {
     process.platform === 'darwin' ? 'brew install tmux' : 'install the tmux package, as with: apt install tmux';
   if (!Bun.which('tmux')) return [warn("not on PATH; the panel's terminals need it", fix)];
   const { worked, line } = await probe(['tmux', '-V']);
-  return [worked ? ok(line) : warn(`it does not start: ${line}`, fix)];
+  if (!worked) return [warn(`it does not start: ${line}`, fix)];
+  const version = /^tmux (\d+\.\d+)/.exec(line)?.[1];
+  const isOld = version !== undefined && compareVersions(version, MIN_TMUX) < 0;
+  return [isOld ? warn(`${line} is too old for the panel's terminals`, `install tmux ${MIN_TMUX} or newer`) : ok(line)];
 }
 
 /** An engine is optional unless the hub's own launcher uses it. */

@@ -1,6 +1,6 @@
 import type { Approval } from '../../../protocol/approvals.ts';
 import { callText, inert } from '../entry-text.ts';
-import { headings, printJson, printLines, type Row, roughly, tableLines } from '../output.ts';
+import { headings, printJson, printLines, printNote, type Row, roughly, tableLines } from '../output.ts';
 import { hubCommand, withHub } from './command.ts';
 
 export const SHORT_ID_LENGTH = 8;
@@ -35,7 +35,7 @@ export function main(args: string[]): Promise<number> {
     const top = headings('APPROVAL', 'SESSION', 'STATE', 'WAITING', 'EXPIRES IN');
     if (command.opts().json) await printJson(open);
     else if (open.length > 0) await printLines(tableLines([top, ...open.map(rowOf)]));
-    else console.error('Nothing is waiting for approval.');
+    else printNote('Nothing is waiting for approval.');
     return 0;
   });
 }

@@ -3,6 +3,7 @@ import { errorMessage } from '../../../protocol/text.ts';
 import { connect, type Hub } from '../../../router/client/index.ts';
 import { defineCommand, parseArguments } from '../arguments.ts';
 import { inert } from '../entry-text.ts';
+import { printNote } from '../output.ts';
 
 const USAGE = 2;
 
@@ -37,7 +38,7 @@ export async function withHub(command: Command, args: string[], work: (hub: Hub)
   const onState = (state: 'connected' | 'disconnected'): void => {
     if (isLost === (state === 'disconnected')) return;
     isLost = !isLost;
-    console.error(`simplex-hub: ${isLost ? 'lost the hub; waiting for it to come back' : 'the hub is back'}`);
+    printNote(`simplex-hub: ${isLost ? 'lost the hub; waiting for it to come back' : 'the hub is back'}`);
   };
   try {
     return await work(await connect({ url: where.url, dataDir: await dataDirOf(where), onState }));

@@ -1,7 +1,7 @@
 import type { Approval, Decision } from '../../../protocol/approvals.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { callText, inert } from '../entry-text.ts';
-import { printJson, printLines } from '../output.ts';
+import { printJson, printLines, printNote } from '../output.ts';
 import { SHORT_ID_LENGTH } from './approvals.ts';
 import { hubCommand, withHub } from './command.ts';
 
@@ -36,7 +36,7 @@ function decide(name: string, decision: Decision, args: string[]): Promise<numbe
         await client.approval.decide.mutate({ id, decision, reason });
         made.push({ id, decision, sessionId: approval?.sessionId, call: approval?.call });
       } catch (error) {
-        console.error(inert(`simplex-hub: ${JSON.stringify(given)}: ${errorMessage(error)}`));
+        printNote(inert(`simplex-hub: ${JSON.stringify(given)}: ${errorMessage(error)}`));
       }
     }
     if (json) await printJson(made);

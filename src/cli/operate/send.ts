@@ -1,25 +1,23 @@
-import { resolve } from 'node:path';
 import type { Readable } from 'node:stream';
 import { type Command, Option } from 'commander';
 import type { ConfirmMode } from '../../../protocol/content.ts';
 import type { Entry } from '../../../protocol/entries.ts';
 import { asObject } from '../../../protocol/json.ts';
 import { readCalls } from '../../../protocol/read-events.ts';
-import type { SessionSpec } from '../../../protocol/session.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import type { ApprovalHandler, Hub, Prompt, PromptOutcome } from '../../../router/client/index.ts';
 import { submit } from '../../../router/client/prompt.ts';
 import { unattendedAnswer } from '../../approvals/unattended.ts';
 import { callText, entryText, inert } from '../entry-text.ts';
 import { onInterrupt } from '../interrupt.ts';
-import { printJson, printLines } from '../output.ts';
+import { printJson, printLines, printNote } from '../output.ts';
 import { Questions, readPrompt } from '../questions.ts';
 import { EXIT, seconds } from '../run/flags.ts';
 import { SHORT_ID_LENGTH } from './approvals.ts';
 import { hubCommand, withHub } from './command.ts';
+import { type NewSessionFlags, specToCreate } from './new-session.ts';
 
-type Flags = Pick<SessionSpec, 'workspace' | 'provider' | 'model'> & {
-  create?: boolean;
+type Flags = NewSessionFlags & {
   confirm?: ConfirmMode;
   wait: boolean;
   timeout?: number;
@@ -49,14 +47,6 @@ function sendCommand(): Command {
     .addHelpText('after', '\nExit codes: 0 completed, 1 failed, 2 bad usage, 124 timed out, 130 interrupted.');
 }
 
-function specOf({ create, workspace, provider, model }: Flags, isRemote: boolean): SessionSpec | undefined {
-  if (!create && (workspace ?? provider ?? model) !== undefined) {
-    throw new Error('--workspace, --provider and --model describe a new session; add --create');
-  }
-  // This machine's current directory means nothing to a hub named by its URL.
-  return create ? { workspace: isRemote ? workspace : resolve(workspace ?? '.'), provider, model } : undefined;
-}
-
 /** A question that was settled elsewhere still takes the next line, so a late "y" cannot approve another call. */
 function askAt(terminal: Readable): ApprovalHandler {
   const questions = new Questions(terminal);
@@ -64,7 +54,8 @@ function askAt(terminal: Readable): ApprovalHandler {
   return (approval, { signal }) => {
     const answer = last.then(async () => {
       if (signal.aborted) return undefined;
-      const notice = (): void => console.error('\nThat call no longer waits for you. Press Enter to see any others.');
+      const notice = (): void =>
+        printNote('\nThat call no longer waits for you. If the run goes on, press Enter to see any others.');
       signal.addEventListener('abort', notice);
       return questions.ask(approval).finally(() => signal.removeEventListener('abort', notice));
     });
@@ -77,15 +68,15 @@ function approvalHandler(mode: ConfirmMode | undefined, terminal: Readable | nul
   if (terminal) return askAt(terminal);
   if (mode) return (approval) => unattendedAnswer(approval, mode);
   return ({ id, call }) => {
-    console.error(
-      `${callText(call)}\nwaits for the panel, or for: simplex-hub approve ${id.slice(0, SHORT_ID_LENGTH)}`,
-    );
+    printNote(`${callText(call)}\nwaits for the panel, or for: simplex-hub approve ${id.slice(0, SHORT_ID_LENGTH)}`);
     return undefined;
   };
 }
 
 /** The prompt, the questions, the answer and the outcome are each shown in their own way. */
 function printProgress(entry: Entry): void {
+  // A worker that was started elsewhere leaves no other sign, and the prompt waits for it.
+  if (entry.kind === 'link') printNote(`the worker ${entry.state}`);
   if (entry.kind === 'input' || entry.kind === 'process' || (entry.kind === 'approval' && entry.state === 'asked'))
     return;
   if (entry.kind === 'event') {
@@ -93,13 +84,13 @@ function printProgress(entry: Entry): void {
     if (entry.event === 'model_response' && readCalls(asObject(entry.data).invokes).length === 0) return;
   }
   const text = entryText(entry);
-  if (text) console.error(text);
+  if (text) printNote(text);
 }
 
 async function printOutcome(outcome: PromptOutcome, asJson: boolean): Promise<void> {
   const { status, answer, error, truncated } = outcome;
-  if (status !== 'completed') console.error(inert(`simplex-hub: ${status}${error && `: ${error}`}`));
-  if (truncated) console.error('simplex-hub: the worker shortened this answer');
+  if (status !== 'completed') printNote(inert(`simplex-hub: ${status}${error && `: ${error}`}`));
+  if (truncated) printNote('simplex-hub: the worker shortened this answer');
   if (asJson) await printJson(outcome);
   else if (answer) await printLines([(process.stdout.isTTY ? inert(answer) : answer).replace(/\n$/, '')]);
 }
@@ -120,7 +111,7 @@ async function runToEnd(hub: Hub, request: Prompt, { timeout, json = false }: Fl
   } catch (error) {
     if (error !== signal.reason) throw error;
   }
-  console.error(`simplex-hub: ${signal.reason === EXIT.timedOut ? `timed out after ${timeout} s` : 'interrupted'}`);
+  printNote(`simplex-hub: ${signal.reason === EXIT.timedOut ? `timed out after ${timeout} s` : 'interrupted'}`);
   return signal.reason;
 }
 
@@ -132,11 +123,11 @@ export function main(args: string[]): Promise<number> {
     const [id = '', given = ''] = command.args;
     let request: Prompt;
     try {
-      const create = specOf(flags, hub.dataDir === undefined);
+      const create = await specToCreate(hub, id, flags);
       const { prompt, terminal } = await readPrompt(given, flags.confirm);
       request = { id, text: prompt, create, onApproval: approvalHandler(flags.confirm, terminal) };
     } catch (error) {
-      console.error(`simplex-hub: ${errorMessage(error)}`);
+      printNote(`simplex-hub: ${errorMessage(error)}`);
       return EXIT.usage;
     }
     if (flags.wait) return runToEnd(hub, request, flags);

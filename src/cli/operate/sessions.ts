@@ -1,5 +1,5 @@
 import type { Session } from '../../../protocol/session.ts';
-import { type Colour, headings, printJson, printLines, type Row, roughly, tableLines } from '../output.ts';
+import { type Colour, headings, printJson, printLines, printNote, type Row, roughly, tableLines } from '../output.ts';
 import { hubCommand, withHub } from './command.ts';
 
 function stateOf({ pendingApprovals, connected, activeRunId, process: worker }: Session): {
@@ -30,7 +30,7 @@ export function main(args: string[]): Promise<number> {
     const top = headings('SESSION', 'STATE', 'CONFIRM', 'MODEL', 'ACTIVE', 'WORKSPACE');
     if (command.opts().json) await printJson(sessions);
     else if (sessions.length > 0) await printLines(tableLines([top, ...sessions.map(rowOf)]));
-    else console.error('No sessions yet. Make one with: simplex-hub send --create NAME "your prompt"');
+    else printNote('No sessions yet. Make one with: simplex-hub send --create NAME "your prompt"');
     return 0;
   });
 }

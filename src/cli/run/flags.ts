@@ -24,7 +24,8 @@ export type RunFlags = {
 
 export function seconds(text: string): number {
   const value = Number(text);
-  if (!(value > 0 && value <= MAX_TIMEOUT_SECONDS)) throw new InvalidArgumentError('Give a number of seconds above 0.');
+  if (!(value > 0 && value <= MAX_TIMEOUT_SECONDS))
+    throw new InvalidArgumentError(`Give a number of seconds above 0, at most ${MAX_TIMEOUT_SECONDS}.`);
   return value;
 }
 

@@ -13,9 +13,10 @@ import { loadSettings } from '../../config/settings.ts';
 import { type Hub, startHub } from '../../hub.ts';
 import { isAlive } from '../../launch/process-record.ts';
 import { createLogger } from '../../logger.ts';
-import { isDirectory } from '../../util/files.ts';
+import { isDirectory, resolveUserPath } from '../../util/files.ts';
 import { parseArguments } from '../arguments.ts';
 import { onInterrupt } from '../interrupt.ts';
+import { printNote } from '../output.ts';
 import { readPrompt } from '../questions.ts';
 import { answerApprovals } from './confirm.ts';
 import { EXIT, type RunFlags, runCommand } from './flags.ts';
@@ -48,7 +49,7 @@ async function agentCommand(line: string): Promise<string[]> {
 }
 
 async function readJob(flags: RunFlags, given: string): Promise<Job> {
-  const workspace = resolve(flags.workspace ?? '.');
+  const workspace = resolveUserPath('.', flags.workspace ?? '.');
   if (!isDirectory(workspace)) throw new Error(`the workspace ${workspace} is not a directory`);
   if (flags.acp !== undefined && (flags.baseUrl || flags.mock)) {
     throw new Error('--acp runs an agent that has its own model, so it cannot go with --base-url or --mock');
@@ -110,7 +111,7 @@ async function runJob(job: Job, settings: Settings): Promise<number> {
     hub = await startHub({ settings, logger, mount: mountRouter, tethered: true });
     const exitCode = await runPrompt(hub, job, ending.signal);
     if (exitCode !== undefined) return exitCode;
-    console.error(
+    printNote(
       `simplex-hub: ${ending.signal.reason === EXIT.timedOut ? `timed out after ${timeout} s` : 'interrupted'}`,
     );
     return ending.signal.reason;
@@ -134,7 +135,7 @@ export async function main(args: string[]): Promise<number> {
     const dataDir = flags.dataDir ?? cleanup.adopt(mkdtempSync(join(tmpdir(), 'simplex-run-')), remove);
     settings = privateSettings(flags, dataDir);
   } catch (error) {
-    console.error(`simplex-hub: ${errorMessage(error)}`);
+    printNote(`simplex-hub: ${errorMessage(error)}`);
     return EXIT.usage;
   }
   return await runJob(job, settings);

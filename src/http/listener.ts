@@ -81,7 +81,12 @@ function route(server: Server, routes: Routes, logger: Logger): void {
 
 /** Binds first and routes later, since the services need to know the ports. Until then it answers 503. */
 export async function listen(host: string, port: number, logger: Logger): Promise<Listener> {
-  const server = createServer((_request, response) => sendText(response, 503, 'The hub is starting'));
+  // Clients such as Java's offer h2c with every request, and expect a plain answer from a server without it.
+  const shouldUpgradeCallback = ({ headers }: IncomingMessage): boolean =>
+    headers.upgrade?.toLowerCase() === 'websocket';
+  const server = createServer({ shouldUpgradeCallback }, (_request, response) =>
+    sendText(response, 503, 'The hub is starting'),
+  );
   server.on('upgrade', (_request, socket) => refuseUpgrade(socket, 503));
   server.listen({ host, port, backlog: BACKLOG });
   await once(server, 'listening');

@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { MOCK_SCENARIOS } from '../../protocol/mock-models.ts';
 import { type HostPort, type Settings, settingsFileSchema } from '../../protocol/settings.ts';
@@ -52,6 +53,9 @@ function findFile(flags: SettingsFlags, cwd: string): { path: string; text: stri
     return { path, text };
   }
   const dataDir = resolveUserPath(cwd, flags.dataDir ?? settingsFileSchema.shape.dataDir.parse(undefined));
+  if (statSync(dataDir, { throwIfNoEntry: false })?.isDirectory() === false) {
+    throw new HubError('invalid_configuration', `${dataDir} is not a directory; give another with --data-dir`);
+  }
   for (const path of [join(dataDir, 'hub.config.jsonc'), join(dataDir, 'hub.config.json')]) {
     const text = readText(path, MAX_CONFIG_BYTES);
     if (text !== null) return { path, text };

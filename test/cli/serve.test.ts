@@ -72,6 +72,13 @@ test('a busy port or a locked data directory is one line', async () => {
   expect((await run(['url', '--data-dir', hub.dataDir])).stdout).toContain(hub.url);
 });
 
+test('a data directory that is a file is named as such', async () => {
+  const file = join(tempDir(), 'notes');
+  writeFileSync(file, 'kept');
+  const stderr = `simplex-hub: ${file} is not a directory; give another with --data-dir\n`;
+  expect(await run(['--data-dir', file])).toMatchObject({ code: 1, stderr });
+});
+
 test('flags are never saved, and a restart takes the same ports', async () => {
   await using hub = await startHub({ args: ['--panel-token', 'a-token-from-a-flag'] });
   await hub.api.session.create.mutate({ id: 's' });

@@ -12,8 +12,9 @@ import { type Choice, Choices, createChoiceCursor } from '../ui/Choices.tsx';
 import { isComposing } from '../ui/keys.ts';
 import { attempt } from '../ui/Toasts.tsx';
 import { AttachMenu, AttachmentList, attachFiles } from './Attachments.tsx';
-import { createDraft } from './draft.ts';
+import { createDraft, type Message } from './draft.ts';
 import { createFileDrop } from './file-drop.ts';
+import { returnToComposer } from './focus.ts';
 import type { RunControls } from './run-controls.ts';
 import { ConfirmSelector, ModelSelector } from './Selectors.tsx';
 import { UsageLine } from './UsageLine.tsx';
@@ -30,7 +31,7 @@ export function Composer(props: { session: Session; controls: RunControls; usage
   const [prefix, setPrefix] = createSignal('');
   const [sending, setSending] = createSignal(false);
   const running = createMemo(() => session.activeRunId !== null);
-  // A double click on Send must not cancel the run that it started.
+  // Send and Cancel run share a place, and a click that was meant for one must not land on the other.
   const armed = createArming(running);
   const dropping = createFileDrop((files) => attachFiles(draft, files));
   let input: HTMLTextAreaElement | undefined;
@@ -49,18 +50,14 @@ export function Composer(props: { session: Session; controls: RunControls; usage
     );
   }
 
-  async function send(): Promise<void> {
-    const message = { text: draft.text(), attachments: draft.attachments() };
+  async function deliver(message: Message): Promise<string> {
     const typed: InputPart[] = /\S/.test(message.text) ? [{ type: 'text', modality: 'text', raw: message.text }] : [];
     const content = [...typed, ...message.attachments.map((attachment) => attachment.part)];
     const limit = hub.info().limits.maxMessageBytes;
     if (byteLength(JSON.stringify(content)) + ENVELOPE_BYTES > limit) {
       throw new Error(`the message is larger than this hub’s limit of ${limit.toLocaleString('en')} bytes.`);
     }
-    const requestId = await controls.model.carry((options) =>
-      hub.client.session.send.mutate({ id: session.id, content, options }),
-    );
-    draft.handOver({ requestId, ...message });
+    return controls.model.carry((options) => hub.client.session.send.mutate({ id: session.id, content, options }));
   }
 
   function runCommand(command: Choice | undefined): void {
@@ -74,8 +71,13 @@ export function Composer(props: { session: Session; controls: RunControls; usage
     if (submitBlocked()) return;
     if (commanding()) return runCommand(cursor.current());
     setSending(true);
-    await attempt('send', send());
+    await attempt('send', draft.send(deliver));
     setSending(false);
+  }
+
+  function cancel(): void {
+    returnToComposer();
+    controls.cancel().run();
   }
 
   function switchMode(): void {
@@ -167,7 +169,13 @@ export function Composer(props: { session: Session; controls: RunControls; usage
           <Show
             when={running() && !commanding()}
             fallback={
-              <Button class="composer-submit" variant="primary" size="sm" blocked={submitBlocked()} onClick={submit}>
+              <Button
+                class="composer-submit"
+                variant="primary"
+                size="sm"
+                blocked={submitBlocked() || (!armed() && 'One moment')}
+                onClick={submit}
+              >
                 <ArrowUp />
                 Send
               </Button>
@@ -177,7 +185,7 @@ export function Composer(props: { session: Session; controls: RunControls; usage
               class="composer-submit"
               size="sm"
               blocked={controls.cancel().blocked || (!armed() && 'One moment')}
-              onClick={() => controls.cancel().run()}
+              onClick={cancel}
             >
               <Square />
               Cancel run

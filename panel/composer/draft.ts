@@ -13,12 +13,18 @@ export type Draft = {
   setText: (text: string) => void;
   attachments: Accessor<Attachment[]>;
   setAttachments: (attachments: Attachment[]) => void;
-  /** Takes a message that the hub accepted out of the draft, and holds it until the worker admits or rejects it. */
-  handOver: (sent: Sent) => void;
+  /**
+   * `deliver` gives the request's id once the hub has accepted the message. The message then leaves the draft, and is
+   * held until the worker admits or rejects it.
+   */
+  send: (deliver: (message: Message) => Promise<string>) => Promise<void>;
 };
 
 /** What may be too large for localStorage. The text is there instead, since a closing page can only write to that. */
 type Bulk = { attachments: Attachment[]; sent: Sent[] };
+
+/** `bulk` travels with the text, so that no tab sees a rejected message both back in the text and still held. */
+type Shared = { text: string; bulk?: Bulk };
 
 const SAVE_AFTER_MS = 300;
 const MAX_HELD_MESSAGES = 8;
@@ -32,44 +38,45 @@ export function forgetDraft(key: string): void {
   del(storageKey(`draft:${key}`)).catch(ignoreStorageFailure);
 }
 
-function createDraftText(name: string): [Accessor<string>, (text: string) => void] {
-  const [text, setText] = createSignal(readStored<string>(name) ?? '');
-  let timer: ReturnType<typeof setTimeout> | undefined;
-  function save(): void {
-    if (timer === undefined) return;
-    clearTimeout(timer);
-    timer = undefined;
-    writeStored(name, text() || undefined);
-  }
-  window.addEventListener('pagehide', save);
-  onCleanup(() => {
-    window.removeEventListener('pagehide', save);
-    save();
-  });
-  return [
-    text,
-    (next) => {
-      setText(next);
-      timer ??= setTimeout(save, SAVE_AFTER_MS);
-    },
-  ];
-}
-
-/** A session's unsent message. It survives a reload, and a message that the worker rejects comes back into it. */
+/**
+ * A session's unsent message, the same in every tab. It survives a reload, and a message that the worker rejects
+ * comes back into it.
+ */
 export function createDraft(session: Session): Draft {
   const name = `draft:${sessionKey(session)}`;
-  const [text, setText] = createDraftText(name);
+  const [text, setText] = createSignal(readStored<string>(name) ?? '');
   const [bulk, setBulk] = createSignal<Bulk>({ attachments: [], sent: [] });
+  let others: BroadcastChannel | undefined = new BroadcastChannel(storageKey(name));
+  let unsaved: ReturnType<typeof setTimeout> | undefined;
+  let sending: Promise<unknown> = Promise.resolve();
+  let heardBulk = false;
 
-  function change(patch: Partial<Bulk>): void {
+  function storeBulk(patch: Partial<Bulk>): Bulk {
     const next = setBulk((before) => ({ ...before, ...patch }));
     const empty = next.attachments.length + next.sent.length === 0;
     (empty ? del(storageKey(name)) : set(storageKey(name), next)).catch(ignoreStorageFailure);
+    return next;
   }
 
+  function save(patch?: Partial<Bulk>): void {
+    clearTimeout(unsaved);
+    unsaved = undefined;
+    const shared: Shared = { text: untrack(text), bulk: patch && storeBulk(patch) };
+    writeStored(name, shared.text || undefined);
+    others?.postMessage(shared);
+  }
+
+  others.onmessage = ({ data }: MessageEvent<Shared>) =>
+    batch(() => {
+      // What is being typed here is newer.
+      if (unsaved === undefined) setText(data.text);
+      if (data.bulk) setBulk(data.bulk);
+      heardBulk ||= data.bulk !== undefined;
+    });
+
   get<Bulk>(storageKey(name)).then((saved) => {
-    if (!saved) return;
-    change({ attachments: [...saved.attachments, ...bulk().attachments], sent: [...saved.sent, ...bulk().sent] });
+    if (!saved || heardBulk) return;
+    storeBulk({ attachments: [...saved.attachments, ...bulk().attachments], sent: [...saved.sent, ...bulk().sent] });
   }, ignoreStorageFailure);
 
   createEffect(() => {
@@ -78,25 +85,47 @@ export function createDraft(session: Session): Draft {
     const { attachments, sent } = bulk();
     const rejected = sent.filter((each) => stateOf(each) === 'rejected');
     const open = sent.filter((each) => stateOf(each) !== 'rejected' && stateOf(each) !== 'admitted');
-    if (open.length === sent.length) return;
-    if (rejected.length > 0)
-      setText([...rejected.map((each) => each.text), untrack(text)].filter(Boolean).join('\n\n'));
-    change({ sent: open, attachments: [...rejected.flatMap((each) => each.attachments), ...attachments] });
+    if (rejected.length > 0) {
+      setText((typed) => [...rejected.map((each) => each.text), typed].filter(Boolean).join('\n\n'));
+      save({ sent: open, attachments: [...rejected.flatMap((each) => each.attachments), ...attachments] });
+    } else if (open.length < sent.length) storeBulk({ sent: open });
+  });
+
+  function handOver(sent: Sent): void {
+    const wasSent = ({ part }: Attachment): boolean => sent.attachments.some((each) => each.part.raw === part.raw);
+    // Whatever was typed while the hub answered stays.
+    if (text().startsWith(sent.text)) setText(text().slice(sent.text.length));
+    save({
+      attachments: bulk().attachments.filter((each) => !wasSent(each)),
+      sent: [...bulk().sent, sent].slice(-MAX_HELD_MESSAGES),
+    });
+  }
+
+  const flush = (): void => void (unsaved !== undefined && save());
+  window.addEventListener('pagehide', flush);
+  onCleanup(() => {
+    window.removeEventListener('pagehide', flush);
+    flush();
+    // The reader may be back at this session, with another composer, before the hub has answered.
+    void sending.then(() => {
+      others?.close();
+      others = undefined;
+    });
   });
 
   return {
     text,
-    setText,
+    setText(next) {
+      setText(next);
+      unsaved ??= setTimeout(() => save(), SAVE_AFTER_MS);
+    },
     attachments: () => bulk().attachments,
-    setAttachments: (attachments) => change({ attachments }),
-    handOver: (sent) =>
-      batch(() => {
-        // Whatever was typed while the hub answered stays.
-        if (text().startsWith(sent.text)) setText(text().slice(sent.text.length));
-        change({
-          attachments: bulk().attachments.filter((each) => !sent.attachments.includes(each)),
-          sent: [...bulk().sent, sent].slice(-MAX_HELD_MESSAGES),
-        });
-      }),
+    setAttachments: (attachments) => save({ attachments }),
+    send(deliver) {
+      const message = { text: text(), attachments: bulk().attachments };
+      const done = deliver(message).then((requestId) => batch(() => handOver({ requestId, ...message })));
+      sending = Promise.allSettled([done]);
+      return done;
+    },
   };
 }

@@ -8,6 +8,7 @@ import type { Hub } from '../hub/context.tsx';
 import type { SessionFeed } from '../transcript/feed.ts';
 import type { Choice } from '../ui/Choices.tsx';
 import { attempt, toast } from '../ui/Toasts.tsx';
+import { returnToComposer } from './focus.ts';
 import { createModelOptions, type ModelOptions } from './model-options.ts';
 
 /** Everything that steers a session's runs. The composer, the transcript and the command palette share it. */
@@ -53,7 +54,10 @@ export function createRunControls(hub: Hub, session: Session, feed: SessionFeed)
     model,
     unreachable,
     blocked,
-    continueRun: () => begin('continue'),
+    continueRun() {
+      returnToComposer();
+      begin('continue');
+    },
     cancel: () => ({
       label: 'Cancel run',
       icon: Square,

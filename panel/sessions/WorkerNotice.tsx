@@ -1,9 +1,10 @@
 import { createMemo, type JSX, Show } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
 import { usePanel } from '../app/context.ts';
+import { returnToComposer } from '../composer/focus.ts';
 import { Button } from '../ui/Button.tsx';
 import { Notice } from '../ui/Notice.tsx';
-import { RESTART, START } from './actions.tsx';
+import { RESTART, type SessionAction, START } from './actions.tsx';
 import { hasProcess, sessionState } from './status.ts';
 
 function explain(session: Session): string | undefined {
@@ -32,6 +33,12 @@ export function WorkerNotice(props: { session: Session }): JSX.Element {
   const panel = usePanel();
   const failed = (): boolean => sessionState(props.session) === 'failed';
   const remedy = createMemo(() => [START, RESTART].find((action) => action.applies(props.session)));
+
+  function mend(action: SessionAction): void {
+    returnToComposer();
+    action.run(panel, props.session);
+  }
+
   return (
     <Show when={explain(props.session)}>
       {(text) => (
@@ -46,7 +53,7 @@ export function WorkerNotice(props: { session: Session }): JSX.Element {
               </Show>
               <Show when={remedy()}>
                 {(action) => (
-                  <Button size="sm" blocked={panel.hub.offline()} onClick={() => action().run(panel, props.session)}>
+                  <Button size="sm" blocked={panel.hub.offline()} onClick={() => mend(action())}>
                     {action().label}
                   </Button>
                 )}

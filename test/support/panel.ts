@@ -24,6 +24,13 @@ export function usePanel(hubOptions = {}) {
   return shared;
 }
 
+/** A second tab of the same browser profile, at the same place. */
+export async function duplicateTab(page) {
+  const tab = await page.context().newPage();
+  await tab.goto(page.url());
+  return tab;
+}
+
 export const button = (scope, name) => scope.getByRole('button', { name, exact: true });
 export const messageBox = (page) => page.getByRole('textbox', { name: 'Message', exact: true });
 

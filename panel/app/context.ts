@@ -1,5 +1,6 @@
 import { type Accessor, type Component, createContext, createSignal, onCleanup, useContext } from 'solid-js';
 import { createNotifications, type Notifications } from '../approvals/notifications.ts';
+import { createReasons, type Reasons } from '../approvals/reasons.ts';
 import type { Hub } from '../hub/context.tsx';
 import { createUnread, type Unread } from '../sessions/unread.ts';
 import type { Choice } from '../ui/Choices.tsx';
@@ -12,9 +13,12 @@ export type Panel = {
   hub: Hub;
   route: Accessor<Route>;
   phone: Accessor<boolean>;
+  /** Whether the inspector takes the conversation's place. */
+  narrow: Accessor<boolean>;
   theme: Theme;
   unread: Unread;
   notifications: Notifications;
+  reasons: Reasons;
   signOut: () => void;
   /** At most one dialog is open; showing another replaces it. */
   dialog: Accessor<Component<ModalProps> | undefined>;
@@ -29,6 +33,7 @@ export type Panel = {
 
 /** The width under which the stylesheets switch to one column. */
 const PHONE = '(max-width: 760px)';
+const NARROW = '(max-width: 1080px)';
 
 function createMedia(query: string): Accessor<boolean> {
   const media = matchMedia(query);
@@ -48,8 +53,10 @@ export function createPanel(given: Pick<Panel, 'hub' | 'theme' | 'signOut'>): Pa
     ...given,
     route: createRoute(),
     phone: createMedia(PHONE),
+    narrow: createMedia(NARROW),
     unread: createUnread(given.hub),
     notifications: createNotifications(given.hub),
+    reasons: createReasons(),
     dialog,
     showDialog: (next) => setDialog(() => next),
     inspectorTab,

@@ -2,9 +2,10 @@ import Clock from 'lucide-solid/icons/clock';
 import ShieldQuestion from 'lucide-solid/icons/shield-question-mark';
 import { createSignal, type JSX, onCleanup, onMount, Show } from 'solid-js';
 import type { Approval, Decision } from '../../protocol/approvals.ts';
+import { sessionName } from '../../protocol/session-name.ts';
 import { revealHidden } from '../../protocol/text.ts';
 import { errorCode } from '../../router/client/core.ts';
-import { useHub } from '../hub/context.tsx';
+import { usePanel } from '../app/context.ts';
 import { describeFailure } from '../hub/failure.ts';
 import { AlwaysAllow } from '../rules/AlwaysAllow.tsx';
 import { CallPreview } from '../transcript/tools/CallPreview.tsx';
@@ -32,15 +33,16 @@ export type ApprovalCardProps = {
 };
 
 export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
-  const hub = useHub();
+  const { hub, reasons } = usePanel();
   const now = createClock(1000);
-  const [reason, setReason] = createSignal<string | null>(null);
+  const [reason, setReason] = reasons(props.approval);
   const [deciding, setDeciding] = createSignal(false);
   const [cutOff, setCutOff] = createSignal(false);
   const held = (): boolean => props.approval.state === 'awaiting-identity';
   const armed = createArming(() => [props.position, held()]);
   let card: HTMLElement | undefined;
   let body: HTMLDivElement | undefined;
+  let reasonField: HTMLInputElement | undefined;
 
   const blocked = (): string | false =>
     hub.offline() ||
@@ -54,15 +56,22 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
     try {
       const given = decision === 'denied' ? reason()?.trim() : undefined;
       await hub.client.approval.decide.mutate({ id: props.approval.id, decision, reason: given || undefined });
+      // Emptied, not closed: the field may hold the focus, which the card passes on when it goes.
+      if (reason()) setReason('');
     } catch (error) {
       setDeciding(false);
       toast(`Could not decide: ${describeFailure(error)}`, errorCode(error) === 'CONFLICT' ? 'neutral' : 'failed');
     }
   }
 
+  function addReason(): void {
+    setReason(reason() ?? '');
+    queueMicrotask(() => reasonField?.focus());
+  }
+
   const keys: Record<string, () => void> = {
     d: () => decide('denied'),
-    r: () => setReason(reason() ?? ''),
+    r: addReason,
     j: () => props.onStep(1),
     k: () => props.onStep(-1),
     escape: () => props.onLeave('escape'),
@@ -94,7 +103,9 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
   });
   onCleanup(() => {
     sizes.disconnect();
-    if (card?.contains(document.activeElement)) queueMicrotask(() => props.onLeave('closed'));
+    // The rest of a reason that is being typed must not become keys for the next approval, or a message.
+    const interrupted = document.activeElement === reasonField && !deciding();
+    if (card?.contains(document.activeElement) && !interrupted) queueMicrotask(() => props.onLeave('closed'));
   });
 
   return (
@@ -102,7 +113,7 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
       ref={card}
       class="approval"
       tabIndex={-1}
-      aria-label={`Approval for ${revealHidden(props.approval.call.name)} in ${props.approval.sessionId}`}
+      aria-label={`Approval for ${revealHidden(props.approval.call.name)} in ${sessionName(props.approval.sessionId)}`}
       onKeyDown={onKeyDown}
     >
       <div class="approval-head row">
@@ -130,7 +141,7 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
       </div>
       <Show when={reason() !== null}>
         <input
-          ref={(input) => queueMicrotask(() => input.focus())}
+          ref={reasonField}
           class="approval-reason text-input"
           aria-label="Reason for denying"
           placeholder="Tell the agent why, then press Enter"
@@ -158,7 +169,7 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
         </span>
         <Show when={reason() === null}>
           <kbd class="approval-keys">{shortcutLabel('Enter')} approves · D denies · R adds a reason</kbd>
-          <Button variant="ghost" onClick={() => setReason('')}>
+          <Button variant="ghost" onClick={addReason}>
             Add reason
           </Button>
         </Show>

@@ -3,6 +3,7 @@ import ChevronRight from 'lucide-solid/icons/chevron-right';
 import { createMemo, createSignal, type JSX, Show } from 'solid-js';
 import { sessionName } from '../../protocol/session-name.ts';
 import { sessionHref } from '../app/route.ts';
+import { focusComposer, returnToComposer } from '../composer/focus.ts';
 import { useHub } from '../hub/context.tsx';
 import { concerns } from '../subagents/family.ts';
 import { IconButton } from '../ui/Button.tsx';
@@ -25,10 +26,8 @@ export function ApprovalDock(props: { sessionId: string }): JSX.Element {
   onShortcut('j', () => focusCard(dock));
 
   function leave(cause: 'closed' | 'escape'): void {
-    if (cause === 'closed' && focusCard(dock)) return;
-    // On a touch screen, focusing the composer would raise the keyboard.
-    if (matchMedia('(hover: hover)').matches || cause === 'escape')
-      dock?.parentElement?.querySelector('textarea')?.focus();
+    if (cause === 'escape') focusComposer();
+    else if (!focusCard(dock)) returnToComposer();
   }
 
   return (

@@ -1,8 +1,10 @@
 import { type Accessor, createEffect, onCleanup, untrack } from 'solid-js';
+import type { Approval } from '../../protocol/approvals.ts';
 import { revealHidden } from '../../protocol/text.ts';
 import { navigate, sessionHref } from '../app/route.ts';
 import type { Hub } from '../hub/context.tsx';
 import { createStored } from '../hub/stored.ts';
+import { familyPath } from '../subagents/family.ts';
 import { toast } from '../ui/Toasts.tsx';
 
 export type Notifications = { enabled: Accessor<boolean>; toggle: () => Promise<void>; toggleLabel: Accessor<string> };
@@ -14,12 +16,13 @@ export function createNotifications(hub: Hub): Notifications {
   const enabled = (): boolean => wanted() && supported && Notification.permission === 'granted';
   const known = new Map<string, Notification | undefined>(hub.approvals.map(({ id }) => [id, undefined]));
 
-  function announce(id: string, sessionId: string, tool: string): Notification | undefined {
+  function announce(approval: Approval): Notification | undefined {
+    const { id, sessionId, call } = approval;
     if (!untrack(enabled) || document.hasFocus()) return undefined;
     try {
       // The arguments stay out of it: notifications show on locked screens.
-      const notification = new Notification(`${sessionId} needs you`, {
-        body: `Approve ${revealHidden(tool)}?`,
+      const notification = new Notification(`${familyPath(approval)} needs you`, {
+        body: `Approve ${revealHidden(call.name)}?`,
         tag: id,
       });
       notification.onclick = () => {
@@ -40,8 +43,8 @@ export function createNotifications(hub: Hub): Notifications {
       notification?.close();
       known.delete(id);
     }
-    for (const { id, state, sessionId, call } of hub.approvals) {
-      if (state === 'pending' && !known.has(id)) known.set(id, announce(id, sessionId, call.name));
+    for (const approval of hub.approvals) {
+      if (approval.state === 'pending' && !known.has(approval.id)) known.set(approval.id, announce(approval));
     }
   });
   onCleanup(() => {

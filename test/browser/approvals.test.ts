@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { expectAccessible } from '../support/browser.ts';
+import { expectAccessible, PHONE } from '../support/browser.ts';
 import { button, expectFocused, messageBox, panelUrl, usePanel } from '../support/panel.ts';
 import { commandCall, ScriptedWorker } from '../support/scripted-worker.ts';
 
@@ -98,6 +98,45 @@ test('of two people deciding one approval, the second is told', async () => {
   await button(page, 'Approve').click();
   await page.getByText('Could not decide: ').waitFor();
   expect((await prompt.answer()).decision).toBe('denied');
+});
+
+test('a reason stays with its call, and the rest of it decides nothing when that approval goes away', async () => {
+  const worker = await running('interrupted');
+  const page = await panel.open('#/s/interrupted');
+  const reason = page.getByRole('textbox', { name: 'Reason for denying' });
+  const first = await worker.confirm(commandCall('make one', 'c1'));
+  await button(page, 'Add reason').click();
+  await page.keyboard.type('not this');
+  const second = await worker.confirm(commandCall('make two', 'c2'));
+  await page.getByText('1 of 2').waitFor();
+
+  first.socket.terminate();
+  await card(page, 'make two').waitFor();
+  await armed(page);
+  await page.keyboard.type(' bad idea');
+  expect([await reason.count(), await messageBox(page).inputValue()]).toEqual([0, '']);
+  await button(page, 'Approve').click();
+  expect((await second.answer()).decision).toBe('approved');
+
+  await messageBox(page).focus();
+  const again = await worker.confirm(commandCall('make one', 'c1'));
+  await expect.poll(() => reason.inputValue()).toBe('not this');
+  await expectFocused(messageBox(page));
+  await page.getByRole('link', { name: /^Approvals/ }).click();
+  await page.getByRole('heading', { name: 'Approvals' }).waitFor();
+  await button(card(page, 'make one'), 'Deny').click();
+  expect(await again.answer()).toMatchObject({ decision: 'denied', reason: 'not this' });
+});
+
+test('a long draft and a long call leave some of the conversation in view on a phone', async () => {
+  const worker = await running('crowded');
+  const page = await panel.open('#/s/crowded', { viewport: PHONE });
+  await messageBox(page).fill('line\n'.repeat(30));
+  const prompt = await worker.confirm(commandCall('echo line\n'.repeat(50)));
+  await button(page, 'Approve').waitFor();
+  expect((await page.getByRole('log').boundingBox()).height).toBeGreaterThan(100);
+  await button(page, 'Deny').click();
+  await prompt.answer();
 });
 
 test('desktop notifications come only after opting in, without the arguments, and lead to the session', async () => {

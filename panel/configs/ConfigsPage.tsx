@@ -12,11 +12,13 @@ import { Notice } from '../ui/Notice.tsx';
 import { NewFileDialog } from './dialogs.tsx';
 import { FileEditor } from './FileEditor.tsx';
 import { configHref, type FileRef, fileName, KIND_IDS, KINDS } from './kinds.ts';
+import { onReturn } from './on-return.ts';
 import './configs.css';
 
 export default function ConfigsPage(): JSX.Element {
   const { hub, route, phone, showDialog } = usePanel();
   const library = createQuery(() => hub.client.config.list.query());
+  onReturn(library.reload);
   const open = createMemo((): FileRef | undefined => {
     const [segment, id] = route().path;
     const kind = KIND_IDS.find((each) => each === segment);

@@ -17,7 +17,6 @@ export type FileProps = { file: FileRef; onMoved: (file: FileRef | undefined) =>
 export function FileMenu(props: FileProps & { edit: Edit }): JSX.Element {
   const { hub, showDialog } = usePanel();
   const { file, edit } = props;
-  const revision = (): string => edit.saved()?.revision ?? '';
 
   const Duplicate = (dialog: ModalProps): JSX.Element => (
     <NameDialog
@@ -39,7 +38,9 @@ export function FileMenu(props: FileProps & { edit: Edit }): JSX.Element {
       submit="Rename"
       initial={file.id}
       onName={async (newId) =>
-        props.onMoved(await hub.client.config.rename.mutate({ ...file, newId, revision: revision() }))
+        props.onMoved(
+          await edit.withRevision((revision) => hub.client.config.rename.mutate({ ...file, newId, revision })),
+        )
       }
     />
   );
@@ -52,7 +53,7 @@ export function FileMenu(props: FileProps & { edit: Edit }): JSX.Element {
       danger
       blocked={hub.offline()}
       onSubmit={async () => {
-        await hub.client.config.delete.mutate({ ...file, revision: revision() });
+        await edit.withRevision((revision) => hub.client.config.delete.mutate({ ...file, revision }));
         edit.discard();
         props.onMoved(undefined);
       }}

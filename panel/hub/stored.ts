@@ -25,15 +25,20 @@ export function writeStored(name: string, value: unknown): boolean {
   }
 }
 
+/** Calls `run` when another tab changes the value, for as long as the calling owner lives. */
+export function onStoredElsewhere(name: string, run: () => void): void {
+  function onStorage(event: StorageEvent): void {
+    if (event.key === storageKey(name)) run();
+  }
+  window.addEventListener('storage', onStorage);
+  onCleanup(() => window.removeEventListener('storage', onStorage));
+}
+
 /** A signal that survives a reload and is shared by the hub's other tabs. */
 export function createStored<Value>(name: string, initial: Value): [Accessor<Value>, (value: Value) => void] {
   const read = (): Value => readStored<Value>(name) ?? initial;
   const [value, setValue] = createSignal(read());
-  function onStorage(event: StorageEvent): void {
-    if (event.key === storageKey(name)) setValue(read);
-  }
-  window.addEventListener('storage', onStorage);
-  onCleanup(() => window.removeEventListener('storage', onStorage));
+  onStoredElsewhere(name, () => setValue(read));
   return [
     value,
     (next) => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { expectAccessible } from '../support/browser.ts';
-import { button, expectFocused, expectState, pick, usePanel } from '../support/panel.ts';
+import { button, duplicateTab, expectFocused, expectState, pick, usePanel } from '../support/panel.ts';
 
 const panel = usePanel();
 const editor = (page) => page.getByRole('textbox', { name: /^Text of / });
@@ -119,6 +119,52 @@ test('a file is recreated after a deletion elsewhere, copied, renamed and delete
 
   await pick(page, 'File actions', 'Delete…');
   await button(page, 'Delete').click();
+  await page.getByRole('dialog').waitFor({ state: 'detached' });
   await page.getByRole('link', { name: 'moved.jsonc' }).waitFor({ state: 'detached' });
   expect((await config.list.query()).launch).not.toContain('moved');
+});
+
+test('two tabs share one edit, and a save in either reaches the other', async () => {
+  await saveElsewhere('tabs', launchText(1, 2));
+  const page = await panel.open('#/configs/launch/tabs');
+  await fileState(page).toBe('Saved');
+  const other = await duplicateTab(page);
+  await fileState(other).toBe('Saved');
+  await write(page, launchText(3, 2));
+  await shown(other).toBe(launchText(3, 2));
+  await write(other, launchText(3, 4));
+  await button(other, 'Save').click();
+  await fileState(other).toBe('Saved');
+  await fileState(page).toBe('Saved');
+  await shown(page).toBe(launchText(3, 4));
+});
+
+test('a change made elsewhere shows on coming back, and holds up a rename only once', async () => {
+  await saveElsewhere('outside', launchText(1, 2));
+  const page = await panel.open('#/configs/launch/outside');
+  await fileState(page).toBe('Saved');
+  await saveElsewhere('outside', launchText(3, 4));
+  await saveElsewhere('arrival', launchText(1, 2));
+  await page.evaluate(() => window.dispatchEvent(new Event('focus')));
+  await shown(page).toBe(launchText(3, 4));
+  await page.getByRole('link', { name: 'arrival.jsonc' }).waitFor();
+
+  await pick(page, 'File actions', 'Rename…');
+  await page.getByLabel('Name', { exact: true }).fill('inside');
+  await saveElsewhere('outside', launchText(5, 6));
+  await button(page, 'Rename').click();
+  await page.getByRole('alert').getByText('has been read again').waitFor();
+  await button(page, 'Rename').click();
+  await page.getByRole('heading', { name: 'inside.jsonc' }).waitFor();
+  await shown(page).toBe(launchText(5, 6));
+});
+
+test('a save that arrived without its answer is no conflict', async () => {
+  await saveElsewhere('unanswered', launchText(1, 2));
+  const page = await panel.open('#/configs/launch/unanswered');
+  await write(page, launchText(3, 4));
+  await saveElsewhere('unanswered', launchText(3, 4));
+  await page.reload();
+  await fileState(page).toBe('Saved');
+  await shown(page).toBe(launchText(3, 4));
 });

@@ -8,12 +8,14 @@ const MAX_ITEMS = 2000;
 export type ListPage<Item> = { items: Item[]; next: number | null };
 
 export type PagedQuery<Item> = {
-  /** `undefined` until the first page is in. */
+  /** `undefined` until the first page is in, and when it fails: earlier items may answer another question. */
   items: Accessor<Item[] | undefined>;
   error: Accessor<string | undefined>;
   rest: Accessor<'none' | 'more' | 'too-many'>;
   loadMore: () => Promise<void>;
   reload: () => void;
+  /** Asks again for the page that failed. */
+  retry: () => void;
 };
 
 /** A `createQuery` whose answer comes in pages. A new first page drops the later ones. */
@@ -21,7 +23,7 @@ export function createPagedQuery<Item>(load: (before?: number) => Promise<ListPa
   const first = createQuery(() => load());
   const [grown, setGrown] = createSignal<{ from?: ListPage<Item>; list: ListPage<Item>; error?: string }>();
   const current = (): ReturnType<typeof grown> => (grown()?.from === first.value() ? grown() : undefined);
-  const list = (): ListPage<Item> | undefined => current()?.list ?? first.value();
+  const list = (): ListPage<Item> | undefined => (first.error() ? undefined : (current()?.list ?? first.value()));
 
   async function loadMore(): Promise<void> {
     const [from, held] = [first.value(), list()];
@@ -43,5 +45,6 @@ export function createPagedQuery<Item>(load: (before?: number) => Promise<ListPa
     },
     loadMore,
     reload: first.reload,
+    retry: () => (first.error() ? first.reload() : void loadMore()),
   };
 }

@@ -1,6 +1,6 @@
 import { Tabs } from '@kobalte/core/tabs';
 import X from 'lucide-solid/icons/x';
-import { type Component, For, type JSX } from 'solid-js';
+import { type Component, For, type JSX, onMount } from 'solid-js';
 import { usePanel } from '../app/context.ts';
 import type { SessionViewProps } from '../sessions/views.ts';
 import { IconButton } from '../ui/Button.tsx';
@@ -21,6 +21,9 @@ const TABS: { id: string; label: string; component: Component<SessionViewProps> 
 
 export default function Inspector(props: SessionViewProps): JSX.Element {
   const panel = usePanel();
+  let bar: HTMLDivElement | undefined;
+
+  onMount(() => panel.narrow() && bar?.querySelector<HTMLElement>('[aria-selected=true]')?.focus());
 
   function close(): void {
     panel.inspect(null);
@@ -34,7 +37,7 @@ export default function Inspector(props: SessionViewProps): JSX.Element {
       onChange={(tab) => panel.inspectorTab() && panel.inspect(tab)}
     >
       <h1 class="inspector-title sr-only">{props.session.id}</h1>
-      <div class="inspector-bar bar row">
+      <div ref={bar} class="inspector-bar bar row">
         <TabList label="Inspector" tabs={TABS} />
         <IconButton label="Close inspector" onClick={close}>
           <X />

@@ -1,5 +1,6 @@
 import { For, type JSX, Show } from 'solid-js';
 import type { ProcessView } from '../../protocol/session.ts';
+import { quoteWord } from '../../protocol/transcript/describe.ts';
 import { useHub } from '../hub/context.tsx';
 import { createQuery } from '../hub/query.ts';
 import { Usage } from '../search/Usage.tsx';
@@ -43,6 +44,7 @@ export function Overview(props: SessionViewProps): JSX.Element {
         facts={{
           Created: moment(session.createdAt),
           Workspace: session.spec.workspace,
+          Agent: session.spec.acp?.command.map(quoteWord).join(' '),
           Provider: session.spec.provider,
           Model: session.spec.model,
           'Launch file': session.spec.launchConfig,

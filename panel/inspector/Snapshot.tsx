@@ -16,15 +16,17 @@ export function Snapshot(props: SessionViewProps): JSX.Element {
     return hub.client.session.snapshot.query({ id: props.session.id });
   });
   const path = (): string | undefined => snapshot.value()?.files.state;
+
+  function caption(): string {
+    if (snapshot.error() || path()) return 'The worker’s saved state, read-only';
+    return snapshot.value() ? 'Nothing is saved yet. Send a message first.' : 'Reading';
+  }
+
   return (
     <>
       <div class="inspector-tools row muted small">
         <span class="grow truncate" title={path()}>
-          {!snapshot.value()
-            ? 'Reading'
-            : path()
-              ? 'The worker’s saved state, read-only'
-              : 'Nothing is saved yet. Send a message first.'}
+          {caption()}
         </span>
         <IconButton label="Read the snapshot again" blocked={hub.offline()} onClick={snapshot.reload}>
           <RefreshCw />

@@ -23,7 +23,7 @@ export function SessionList(): JSX.Element {
 
   function onKeyDown(event: KeyboardEvent): void {
     if (isComposing(event)) return;
-    const [first] = matching();
+    const [first] = depths().keys();
     if (event.key === 'Enter' && first) navigate(sessionHref(first.id));
     if (event.key === 'Escape') setFilter('');
   }

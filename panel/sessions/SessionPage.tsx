@@ -57,6 +57,8 @@ function OpenSession(props: { session: Session }): JSX.Element {
   document.addEventListener('visibilitychange', onVisibility);
   onCleanup(() => document.removeEventListener('visibilitychange', onVisibility));
   createEffect(() => visible() && panel.unread.markRead(props.session));
+  // Left open, it would hide the next session's conversation and approvals.
+  onCleanup(() => panel.narrow() && panel.inspect(null));
 
   return (
     <div class="session-page">

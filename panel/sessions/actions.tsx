@@ -6,7 +6,7 @@ import Play from 'lucide-solid/icons/play';
 import Power from 'lucide-solid/icons/power';
 import RotateCw from 'lucide-solid/icons/rotate-cw';
 import Trash from 'lucide-solid/icons/trash';
-import { type Component, lazy } from 'solid-js';
+import { type Component, createEffect, lazy } from 'solid-js';
 import type { Session, StopResult } from '../../protocol/session.ts';
 import type { Panel } from '../app/context.ts';
 import type { ModalProps } from '../ui/Modal.tsx';
@@ -25,7 +25,12 @@ export type SessionDialogProps = ModalProps & { session: Session };
 
 function opens(load: () => Promise<{ default: Component<SessionDialogProps> }>): SessionAction['run'] {
   const Dialog = lazy(load);
-  return (panel, session) => panel.showDialog((props) => <Dialog session={session} onClose={props.onClose} />);
+  return (panel, session) =>
+    panel.showDialog((props) => {
+      // The hub knows a session by its name, which a new session may take while the dialog is open.
+      createEffect(() => panel.hub.session(session.id) !== session && props.onClose());
+      return <Dialog session={session} onClose={props.onClose} />;
+    });
 }
 
 /** The hub reports a worker that outlived every signal as a result, not as an error. */

@@ -1,4 +1,5 @@
 import type { Terminal as Xterm } from '@xterm/xterm';
+import { copyText } from '../ui/clipboard.ts';
 import { toast } from '../ui/Toasts.tsx';
 
 const OSC_CLIPBOARD = 52;
@@ -6,20 +7,8 @@ const OSC_CLIPBOARD = 52;
 const SWIPE_STEP_PX = 60;
 const WHEEL = { up: '\x1b[<64;1;1M', down: '\x1b[<65;1;1M' };
 
-/** `navigator.clipboard` exists only on https and localhost, and a hub is often reached over plain http. */
-function copy(text: string): void {
-  function fill(event: ClipboardEvent): void {
-    event.clipboardData?.setData('text/plain', text);
-    event.preventDefault();
-    event.stopPropagation();
-  }
-  const refused = (): void => toast('The browser refused to copy. Hold Shift to select, then copy as usual.');
-  if (isSecureContext) navigator.clipboard.writeText(text).catch(refused);
-  else {
-    document.addEventListener('copy', fill, true);
-    if (!document.execCommand('copy')) refused();
-    document.removeEventListener('copy', fill, true);
-  }
+async function copy(text: string): Promise<void> {
+  if (!(await copyText(text))) toast('The browser refused to copy. Hold Shift to select, then copy as usual.');
 }
 
 /** tmux owns the mouse, and sends what a drag selected in an escape sequence. Nothing may read the clipboard. */
@@ -27,7 +16,7 @@ export function copyFromTmux(xterm: Xterm): void {
   xterm.parser.registerOscHandler(OSC_CLIPBOARD, (data) => {
     const encoded = /;([A-Za-z0-9+/]+)=*$/.exec(data)?.[1];
     if (encoded && encoded.length % 4 !== 1) {
-      copy(new TextDecoder().decode(Uint8Array.from(atob(encoded), (char) => char.charCodeAt(0))));
+      void copy(new TextDecoder().decode(Uint8Array.from(atob(encoded), (char) => char.charCodeAt(0))));
     }
     return true;
   });

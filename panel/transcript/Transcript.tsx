@@ -53,8 +53,8 @@ export function Transcript(props: {
         feed: () => props.feed,
         session: () => props.session,
         onContinue: () => props.onContinue(),
-        isOpen: (key) => props.feed.reader.isOpen(key),
-        toggle: (key) => props.feed.reader.toggle(key),
+        isOpen: (key, atFirst) => props.feed.reader.isOpen(key, atFirst),
+        toggle: (key, atFirst) => props.feed.reader.toggle(key, atFirst),
       }}
     >
       <div class="transcript">

@@ -1,13 +1,12 @@
 import { type Accessor, createContext, useContext } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
 import type { SessionFeed } from './feed.ts';
+import type { Reader } from './reader.ts';
 
-export type TranscriptState = {
+export type TranscriptState = Pick<Reader, 'isOpen' | 'toggle'> & {
   feed: Accessor<SessionFeed>;
   session: Accessor<Session>;
   onContinue(): void;
-  isOpen(key: string): boolean;
-  toggle(key: string): void;
 };
 
 export const TranscriptContext = createContext<TranscriptState>();

@@ -25,6 +25,7 @@ export type Choice = {
 export type ChoiceCursor = {
   listId: string;
   choices: Accessor<Choice[]>;
+  /** -1 once the highlighted choice has left the list. */
   index: Accessor<number>;
   current: Accessor<Choice | undefined>;
   /** For the field's `aria-activedescendant`. */
@@ -38,13 +39,9 @@ export function createChoiceCursor(choices: Accessor<Choice[]>, query: Accessor<
   const listId = createUniqueId();
   // Held by label: a list that changes under the cursor must not turn Enter into another action.
   const [label, setLabel] = createSignal<string>();
-  const index = (): number =>
-    Math.max(
-      choices().findIndex((choice) => choice.label === label()),
-      0,
-    );
+  const index = (): number => (label() === undefined ? 0 : choices().findIndex((choice) => choice.label === label()));
   const moveTo = (to: number): void => void setLabel(choices()[to]?.label);
-  const currentId = (): string | undefined => (choices().length > 0 ? `${listId}-${index()}` : undefined);
+  const currentId = (): string | undefined => (choices()[index()] ? `${listId}-${index()}` : undefined);
   createEffect(on(query, () => moveTo(0)));
   return {
     listId,
@@ -57,7 +54,7 @@ export function createChoiceCursor(choices: Accessor<Choice[]>, query: Accessor<
       if (event.key !== 'ArrowDown' && event.key !== 'ArrowUp') return;
       event.preventDefault();
       const count = choices().length;
-      moveTo((index() + count + (event.key === 'ArrowDown' ? 1 : -1)) % count);
+      moveTo((event.key === 'ArrowDown' ? index() + 1 : Math.max(index(), 0) + count - 1) % count);
       document.getElementById(currentId() ?? '')?.scrollIntoView({ block: 'nearest' });
     },
   };

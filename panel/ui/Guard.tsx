@@ -1,5 +1,5 @@
 import CircleAlert from 'lucide-solid/icons/circle-exclamation-point';
-import { ErrorBoundary, type JSX } from 'solid-js';
+import { ErrorBoundary, type JSX, onCleanup } from 'solid-js';
 import { errorMessage } from '../../protocol/text.ts';
 import { Button } from './Button.tsx';
 import { Empty } from './Empty.tsx';
@@ -8,8 +8,11 @@ import { Empty } from './Empty.tsx';
 export function Guard(props: { children: JSX.Element }): JSX.Element {
   return (
     <ErrorBoundary
-      fallback={(error: unknown) => {
+      fallback={(error: unknown, reset) => {
         console.error(error);
+        // What failed in one session must not hide the others.
+        window.addEventListener('hashchange', reset);
+        onCleanup(() => window.removeEventListener('hashchange', reset));
         return (
           <Empty
             icon={<CircleAlert />}

@@ -13,6 +13,7 @@ export type ModalProps = { onClose: () => void };
 export function Modal(props: ModalProps & { class?: string; children: JSX.Element }): JSX.Element {
   const opener = document.activeElement;
   let content: HTMLElement | undefined;
+  let edited = false;
   onCleanup(() =>
     queueMicrotask(() => {
       if (opener instanceof HTMLElement && document.activeElement === document.body) opener.focus();
@@ -26,6 +27,11 @@ export function Modal(props: ModalProps & { class?: string; children: JSX.Elemen
           ref={content}
           class={`dialog ${props.class ?? ''}`}
           aria-modal="true"
+          onInput={(event: InputEvent) => {
+            edited ||= (event.target as Element).closest('form') !== null;
+          }}
+          // A stray click beside a form must not cost what was typed into it.
+          onInteractOutside={(event) => edited && event.preventDefault()}
           onOpenAutoFocus={(event) => {
             event.preventDefault();
             (content?.querySelector<HTMLElement>('[data-autofocus]') ?? content)?.focus();

@@ -10,7 +10,7 @@ export function PagedList<Item>(props: {
   empty: JSX.Element;
   children: (item: Item) => JSX.Element;
 }): JSX.Element {
-  const { items, error, rest, loadMore, reload } = props.query;
+  const { items, error, rest, loadMore, retry } = props.query;
   return (
     <>
       <Show when={items()?.length} fallback={items() && rest() === 'none' && props.empty}>
@@ -23,7 +23,7 @@ export function PagedList<Item>(props: {
           tone="failed"
           role="alert"
           actions={
-            <Button size="sm" onClick={reload}>
+            <Button size="sm" onClick={retry}>
               Try again
             </Button>
           }
@@ -31,7 +31,7 @@ export function PagedList<Item>(props: {
           {error()}
         </Notice>
       </Show>
-      <Show when={rest() !== 'none'}>
+      <Show when={rest() !== 'none' && !error()}>
         <Button
           class="list-more"
           blocked={rest() === 'too-many' && 'This page holds no more. Ask for something narrower.'}

@@ -76,7 +76,7 @@ export function processNotice(entry: EntryOf<'process'>): Notice | null {
     case 'failed': {
       const exit = typeof entry.exitCode === 'number' ? ` with exit code ${entry.exitCode}` : '';
       const title = entry.signal ? `Worker ended by ${entry.signal}` : `Worker failed${exit}`;
-      return { code, tone: 'failed', title, detail };
+      return { code, tone: 'failed', title, detail, unfolded: Boolean(entry.output) };
     }
   }
 }

@@ -96,6 +96,8 @@ export type Notice = {
   hint?: string;
   /** A peer's own words, to be shown verbatim. */
   detail?: string;
+  /** The detail is the news itself, and shows without being asked for. */
+  unfolded?: boolean;
 };
 
 export type NoticeRow = RowBase & { kind: 'notice' } & Notice;

@@ -52,7 +52,8 @@ test('a custom command is split into words, and one that needs a shell is refuse
 
   await field.fill(`"no such agent" --acp`);
   await button(page, 'Create and start').click();
-  await button(page, 'Error details').click();
   await page.getByText('"no such agent" was not found').first().waitFor();
+  await button(page, 'Inspector').click();
+  expect(await page.locator('dt:text-is("Agent") + dd').textContent()).toBe(`'no such agent' --acp`);
   expect((await hub.api.session.list.query())[0].spec.acp).toEqual({ command: ['no such agent', '--acp'] });
 });

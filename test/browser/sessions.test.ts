@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { expectAccessible } from '../support/browser.ts';
+import { expectAccessible, PHONE } from '../support/browser.ts';
 import { isRunning } from '../support/hub.ts';
 import { button, expectFocused, expectState, messageBox, pick, send, usePanel } from '../support/panel.ts';
 import { ScriptedWorker } from '../support/scripted-worker.ts';
@@ -99,6 +99,8 @@ test('a worker that dies says why, and leads to its logs', async () => {
   await button(page, 'Start worker').click();
   await expectState(page, 'Failed');
   await page.locator('.session-dock').getByText('The worker exited with code 3.').waitFor();
+  await page.getByRole('log', { name: 'Conversation' }).getByText('<b>no such model</b>').waitFor();
+  await expectFocused(messageBox(page));
   await button(page, 'Show logs').click();
   await page.getByRole('log', { name: 'Worker output' }).getByText('<b>no such model</b>').waitFor();
   await expectAccessible(page);
@@ -149,6 +151,11 @@ test('the palette offers only what can be done now', async () => {
   await expect.poll(offered).toEqual(['Continue run']);
   worker.admit();
   await expect.poll(offered).toEqual(['Cancel run']);
+  // The highlighted command has gone, and Enter must not run the one that took its place.
+  expect(await page.getByRole('option', { selected: true }).count()).toBe(0);
+  await page.keyboard.press('Enter');
+  await page.keyboard.press('ArrowDown');
+  await page.getByRole('option', { name: 'Cancel run', selected: true }).waitFor();
   await page.getByRole('option', { name: 'Cancel run' }).click();
   expect((await worker.next('cancel')).run_id).toBe(worker.runId);
   await expectFocused(messageBox(page));
@@ -167,4 +174,54 @@ test('a menu works by keyboard alone, and a control that cannot act says why', a
 
   await button(page, 'Send').hover();
   await page.getByRole('tooltip', { name: 'No worker is connected' }).waitFor();
+});
+
+test('a dialog closes with its session, so it cannot delete a new one of the same name', async () => {
+  const { session } = panel.hub.api;
+  await session.create.mutate({ id: 'reborn' });
+  const page = await panel.open('#/s/reborn');
+  await pick(page, 'Session actions', 'Delete session…');
+  await page.getByRole('dialog').waitFor();
+  await session.delete.mutate({ id: 'reborn' });
+  await session.create.mutate({ id: 'reborn' });
+  await page.getByRole('dialog').waitFor({ state: 'detached' });
+  await expectState(page, 'Not started');
+});
+
+test('a click beside a dialog closes it only until something is typed', async () => {
+  const page = await panel.open('#/inbox');
+  await button(page, 'New session').click();
+  await expectFocused(page.getByLabel('Workspace'));
+  await page.locator('.scrim').click({ position: { x: 5, y: 5 } });
+  await page.getByRole('dialog').waitFor({ state: 'detached' });
+  await button(page, 'New session').click();
+  await page.getByLabel('Workspace').fill('/a/long/path');
+  await page.locator('.scrim').click({ position: { x: 5, y: 5 } });
+  expect(await page.getByLabel('Workspace').inputValue()).toBe('/a/long/path');
+  await page.keyboard.press('Escape');
+  await page.getByRole('dialog').waitFor({ state: 'detached' });
+});
+
+test('an inspector that covers the conversation takes the focus, and does not cover the next session', async () => {
+  for (const id of ['covered', 'uncovered']) await panel.hub.api.session.create.mutate({ id });
+  const page = await panel.open('#/s/covered', { viewport: PHONE });
+  await button(page, 'Inspector').press('Enter');
+  await expectFocused(page.getByRole('tab', { name: 'Overview' }));
+  await page.evaluate(() => location.assign('#/s/uncovered'));
+  await page.getByRole('heading', { name: 'uncovered' }).waitFor();
+  expect(await messageBox(page).isVisible()).toBe(true);
+});
+
+test('Copy works on a page served over plain http, which has no navigator.clipboard', async () => {
+  const worker = await ScriptedWorker.create(panel.hub, 'copied');
+  worker.admit();
+  worker.respond('```\nmake all\n```');
+  const page = await panel.open('#/s/copied');
+  await page.evaluate(() => {
+    Object.defineProperty(window, 'isSecureContext', { value: false });
+    Object.defineProperty(navigator, 'clipboard', { value: undefined });
+  });
+  await button(page, 'Copy code').click();
+  await messageBox(page).press('Control+v');
+  expect(await messageBox(page).inputValue()).toBe('make all');
 });

@@ -54,6 +54,12 @@ test('children nest under their parent, ask through it, and can be read, given a
   await until(async () => (await hub.api.approval.list.query()).length === 2);
   const nested = (await childrenIn(hub)).map((each) => `> ${nameOf(each)}`);
   await expect.poll(async () => (await rowsOf(page)).slice(0, 4)).toEqual(['newer', 'lead', ...nested]);
+  const filter = page.getByLabel('Filter sessions');
+  await filter.fill('mock-delegate');
+  await expect.poll(() => rowsOf(page)).toEqual(['lead', ...nested]);
+  await filter.press('Enter');
+  expect(new URL(page.url()).hash).toBe('#/s/lead');
+  await filter.press('Escape');
   await page.getByText('1 of 2').waitFor();
   await expectAccessible(page);
   await page.getByRole('button', { name: /^Approve/ }).click();

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { expectAccessible } from '../support/browser.ts';
 import { button, expectState, HUB_AWAY, messageBox, panelUrl, send, usePanel } from '../support/panel.ts';
 import { startProxy } from '../support/proxy.ts';
+import { callTool } from '../support/remote-tools.ts';
 import { ScriptedWorker } from '../support/scripted-worker.ts';
 import { startHubOnSmallDisk } from '../support/small-disk.ts';
 import { begin, conversation } from './transcript-script.ts';
@@ -100,4 +101,46 @@ test('a session whose run failed says so in the list until another run starts', 
   await row('Working');
   worker.finish();
   await row('Ready');
+});
+
+test('a failed search shows in place of the earlier hits, and a failed older page is asked for again', async () => {
+  const worker = await ScriptedWorker.create(panel.hub, 'listed');
+  worker.admit();
+  for (let count = 0; count < 60; count++) worker.respond(`A heron, number ${count}`);
+  worker.finish();
+  await panel.hub.outcome('listed', worker.requestId);
+  const page = await panel.open('#/search?q=heron');
+  let failing = false;
+  await spoilCalls(page, 'session.search', (params) => failing && Object.assign(params, { path: 'nowhere' }));
+  await page.reload();
+  const hits = () => expect.poll(() => page.getByRole('list', { name: 'Results' }).getByRole('listitem').count());
+  await hits().toBe(50);
+
+  failing = true;
+  await button(page, 'Show older').click();
+  await page.getByRole('alert').waitFor();
+  failing = false;
+  await button(page, 'Try again').click();
+  await hits().toBe(60);
+
+  failing = true;
+  await page.getByRole('main').getByRole('searchbox').fill('number');
+  await page.getByRole('alert').waitFor();
+  await hits().toBe(0);
+  failing = false;
+  await button(page, 'Try again').click();
+  await hits().toBe(50);
+});
+
+test('a view whose code cannot be fetched does not hide the other sessions', async () => {
+  const worker = await ScriptedWorker.create(panel.hub, 'unloadable');
+  worker.admit();
+  await callTool(worker, 'plan/replace', { operation: 'replace', markdown: '- [ ] One' });
+  await panel.hub.api.session.create.mutate({ id: 'bystander' });
+  const page = await panel.open('#/s/unloadable', { allowErrors: [/ERR_FAILED/, /PlanView/] });
+  await page.route(/PlanView/, (route) => route.abort());
+  await page.getByRole('link', { name: 'Plan', exact: true }).click();
+  await page.getByText('This part of the panel failed').waitFor();
+  await page.getByRole('link', { name: /^bystander / }).click();
+  await expectState(page, 'Not started');
 });

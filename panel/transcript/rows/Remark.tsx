@@ -25,16 +25,22 @@ const ICONS: Partial<Record<NoticeCode, Component>> = {
 /** Routine news is one quiet line; trouble gets a box. Either keeps a peer's own words behind a toggle. */
 export function Remark(props: { id: string; notice: NoticeText; actions?: JSX.Element }): JSX.Element {
   const { isOpen, toggle } = useTranscript();
+  const open = (): boolean => isOpen(props.id, props.notice.unfolded);
 
   const Toggle = (): JSX.Element => (
     <Show when={props.notice.detail}>
-      <button type="button" class="text-button" aria-expanded={isOpen(props.id)} onClick={() => toggle(props.id)}>
+      <button
+        type="button"
+        class="text-button"
+        aria-expanded={open()}
+        onClick={() => toggle(props.id, props.notice.unfolded)}
+      >
         {props.notice.tone === 'failed' ? 'Error details' : 'Details'}
       </button>
     </Show>
   );
   const Detail = (): JSX.Element => (
-    <Show when={isOpen(props.id) && props.notice.detail}>
+    <Show when={open() && props.notice.detail}>
       {(detail) => (
         <div class="remark-detail">
           <Output label="As reported" text={detail()} />

@@ -1,4 +1,4 @@
-import { type Accessor, createEffect, createMemo, createSignal, untrack } from 'solid-js';
+import { type Accessor, createEffect, createMemo, createSignal, on, untrack } from 'solid-js';
 import type { RunOptions } from '../../protocol/content.ts';
 import { asArray, asObject, asString } from '../../protocol/json.ts';
 import type { Session } from '../../protocol/session.ts';
@@ -52,6 +52,10 @@ export function createModelOptions(hub: Hub, session: Session, feed: SessionFeed
     refresh = true;
     untrack(query.reload);
   });
+
+  // An input from another browser or a script may have changed what the worker uses now.
+  const admitted = createMemo(() => session.requests.findLast(({ state }) => state === 'admitted')?.requestId);
+  createEffect(on(admitted, (requestId) => requestId !== lastRequestId() && query.reload(), { defer: true }));
 
   return {
     groups: createMemo(() =>

@@ -285,6 +285,14 @@ test('model options are fetched once per worker, and again only after invalid_op
   expect((await next.next('message')).options?.model).toBeUndefined();
 });
 
+test('the Model selector follows a choice made elsewhere', async () => {
+  await panel.hub.startSession('switched', { model: 'mock-text' });
+  const page = await panel.open('#/s/switched');
+  await button(page, 'Model: mock-text').waitFor();
+  await panel.hub.api.session.send.mutate({ id: 'switched', text: 'Hi', options: { model: { model: 'mock-echo' } } });
+  await button(page, 'Model: mock-echo').waitFor();
+});
+
 test('the Confirm selector sets the hub’s policy and keeps its width', async () => {
   const { worker, page } = await openWith('confirming');
   const selector = page.getByRole('button', { name: /^Confirm: / });

@@ -57,3 +57,20 @@ test('a custom command is split into words, and one that needs a shell is refuse
   expect(await page.locator('dt:text-is("Agent") + dd').textContent()).toBe(`'no such agent' --acp`);
   expect((await hub.api.session.list.query())[0].spec.acp).toEqual({ command: ['no such agent', '--acp'] });
 });
+
+test('an edit that an agent describes by its diffs is approved as diffs, and shown once', async () => {
+  await using hub = await startHub();
+  await hub.startSession('editor', { acp: { command: scriptedAgent().command } });
+  const page = await openPage(panelUrl(hub, '#/s/editor'));
+  await send(
+    page,
+    `const content = ['a', 'b'].map((path) => ({type: 'diff', path, oldText: 'old ' + path, newText: 'new ' + path}));
+     await ask('c', {kind: 'edit', title: 'Edit two', content}); change('c', {status: 'completed'})`,
+  );
+  const added = (scope) => expect.poll(() => scope.locator('[data-line=added]').allTextContents());
+  const both = [expect.stringContaining('new a'), expect.stringContaining('new b')];
+  await added(page.getByRole('article')).toEqual(both);
+  await button(page, 'Approve').click();
+  await page.locator('[data-status=done] .line').click();
+  await added(page.getByRole('log')).toEqual(both);
+});

@@ -21,11 +21,11 @@ export function Arguments(props: { call: Call; whole: boolean }): JSX.Element {
           </div>
         )}
       </Show>
-      <Show when={layout().edit}>
+      <Index each={layout().edits}>
         {(edit) => (
           <Diff path={edit().path} before={edit().before} after={edit().after} note={edit().note} whole={props.whole} />
         )}
-      </Show>
+      </Index>
       <Fields fields={layout().fields} />
       <Index each={layout().blocks}>
         {(block) => (

@@ -6,13 +6,12 @@ import { Markdown } from '../../markdown/Markdown.tsx';
 import { useTranscript } from '../context.ts';
 import { Diff } from './Diff.tsx';
 import { Fields } from './Fields.tsx';
-import type { Edit } from './lay-out-arguments.ts';
+import { type Edit, MAX_DIFFS } from './lay-out-arguments.ts';
 import { Output } from './Output.tsx';
 
 /** A result with more pieces than this, or with longer fields, is shown as its text. */
 const MAX_PIECES = 200;
 const MAX_FIELD_CHARS = 4000;
-const MAX_DIFFS = 20;
 
 const LAUNCH_FIELDS = ['exit_code', 'signal', 'working_directory', 'hint', 'warning'];
 
@@ -33,18 +32,24 @@ function readRecords(text: string): ToolRecord[] | null {
   return pieces <= MAX_PIECES ? records : null;
 }
 
+function isSameEdit(a: Edit, b: Edit): boolean {
+  return a.path === b.path && a.before === b.before && a.after === b.after;
+}
+
 function readDiffs(result: ReadResult): Edit[] {
   return asArray(result.extras.diffs)
     .map(asObject)
     .map((diff) => ({ path: asString(diff.path), before: asString(diff.oldText), after: asString(diff.newText) }));
 }
 
-/** `hasDiff` says that the edit is on show already, which makes the tool's own before and after redundant. */
-export function Result(props: { id: string; tool: string; result: ReadResult; hasDiff: boolean }): JSX.Element {
+/** `edits` are on show already, which makes the tool's own before and after redundant. */
+export function Result(props: { id: string; tool: string; result: ReadResult; edits: Edit[] }): JSX.Element {
   const { isOpen, toggle } = useTranscript();
   const text = createMemo(() => props.result.text);
   const records = createMemo(() => (props.result.error ? null : readRecords(text())));
-  const diffs = createMemo(() => readDiffs(props.result));
+  const diffs = createMemo(() =>
+    readDiffs(props.result).filter((diff) => !props.edits.some((edit) => isSameEdit(edit, diff))),
+  );
   const rawKey = (): string => `${props.id}.raw`;
 
   function fields(record: ToolRecord): [string, string][] {
@@ -60,7 +65,7 @@ export function Result(props: { id: string; tool: string; result: ReadResult; ha
 
   function blocks(record: ToolRecord): ToolRecord['blocks'] {
     return record.blocks.filter(
-      ({ name, body }) => body !== '' && !(props.hasDiff && (name === 'before' || name === 'after')),
+      ({ name, body }) => body !== '' && !(props.edits.length > 0 && (name === 'before' || name === 'after')),
     );
   }
 

@@ -65,7 +65,7 @@ export function ToolCall(props: { row: ToolRow }): JSX.Element {
   const status = createMemo(() => toolStatus(props.row));
   const call = createMemo(() => props.row.call);
   const title = createMemo(() => describeCall(call()));
-  const edit = createMemo(() => layOutArguments(call()).edit);
+  const edits = createMemo(() => layOutArguments(call()).edits);
   const head = createMemo(() => props.row.result?.text.slice(0, FIELDS_CHARS) ?? '');
   const fields = createMemo(() => parseToolText(head())?.[0]?.fields ?? {});
 
@@ -100,14 +100,15 @@ export function ToolCall(props: { row: ToolRow }): JSX.Element {
           <>
             <span class="line-action truncate">{revealHidden(title().action.slice(0, TARGET_CHARS))}</span>{' '}
             <code class="truncate grow muted">{revealHidden(title().target.slice(0, TARGET_CHARS))}</code>{' '}
-            <Changes edit={edit()} /> <span class="tool-duration small muted">{duration()}</span>{' '}
+            <Changes edit={edits().length === 1 ? edits()[0] : undefined} />{' '}
+            <span class="tool-duration small muted">{duration()}</span>{' '}
             <span class="tool-outcome small" data-tone={STATUSES[status()].tone}>
               {outcome() || <Check class="tool-done" role="img" aria-label="Done" />}
             </span>
           </>
         }
       >
-        <Detail row={props.row} hasDiff={!!edit()} meaning={STATUSES[status()].meaning} />
+        <Detail row={props.row} edits={edits()} meaning={STATUSES[status()].meaning} />
       </Line>
     </div>
   );
@@ -125,7 +126,7 @@ function Changes(props: { edit: Edit | undefined }): JSX.Element {
   );
 }
 
-function Detail(props: { row: ToolRow; hasDiff: boolean; meaning?: string }): JSX.Element {
+function Detail(props: { row: ToolRow; edits: Edit[]; meaning?: string }): JSX.Element {
   const call = createMemo(() => props.row.call);
   const omitted = (): boolean => asObject(call().arguments).display_omitted === true;
   return (
@@ -143,7 +144,7 @@ function Detail(props: { row: ToolRow; hasDiff: boolean; meaning?: string }): JS
         <p class="small muted">This result names no call and fits no single one, so it is shown on its own.</p>
       </Show>
       <Show when={props.row.result}>
-        {(result) => <Result id={props.row.key} tool={call().name} result={result()} hasDiff={props.hasDiff} />}
+        {(result) => <Result id={props.row.key} tool={call().name} result={result()} edits={props.edits} />}
       </Show>
       <Show when={props.meaning}>
         <p class="small muted">{props.meaning}</p>

@@ -8,38 +8,50 @@ export type Edit = { path: string; before: string; after: string; note?: string 
 /** Every argument is in exactly one of these. */
 export type ArgumentLayout = {
   command?: string;
-  edit?: Edit;
+  edits: Edit[];
   blocks: [name: string, text: string][];
   fields: [name: string, value: string][];
 };
 
 const MAX_MEMBERS = 64;
 const FIELD_CHARS = 160;
+export const MAX_DIFFS = 20;
 
 function isText(value: unknown): value is string {
   return typeof value === 'string';
 }
 
+/** How another agent describes an edit. A member that a diff would not show rules it out. */
+function isAgentDiffs(value: unknown): value is { path: string; oldText: string; newText: string }[] {
+  const isDiff = (each: unknown): boolean =>
+    isObject(each) && Object.keys(each).length === 3 && [each.path, each.oldText, each.newText].every(isText);
+  return Array.isArray(value) && value.length > 0 && value.length <= MAX_DIFFS && value.every(isDiff);
+}
+
 /** A tool's own view takes only the arguments that have the shape it expects. All others are listed after it. */
 export function layOutArguments(call: Call): ArgumentLayout {
   const values = call.arguments;
-  if (values === undefined) return { blocks: [], fields: [] };
+  if (values === undefined) return { edits: [], blocks: [], fields: [] };
   if (!isObject(values) || Object.keys(values).length > MAX_MEMBERS || isTooDeep(values)) {
-    return { blocks: [[isText(values) ? 'Arguments (not valid JSON)' : 'Arguments', showValue(values)]], fields: [] };
+    const label = isText(values) ? 'Arguments (not valid JSON)' : 'Arguments';
+    return { edits: [], blocks: [[label, showValue(values)]], fields: [] };
   }
 
-  const layout: ArgumentLayout = { blocks: [], fields: [] };
-  const { command, executable, arguments: words = [], path, old_text, new_text, content } = values;
+  const layout: ArgumentLayout = { edits: [], blocks: [], fields: [] };
+  const { command, executable, arguments: words = [], path, old_text, new_text, content, diffs } = values;
   let taken: string[] = [];
   if (call.name === 'spawn_process' && isText(executable) && Array.isArray(words) && words.every(isText)) {
     layout.command = [executable, ...words].map(quoteWord).join(' ');
     taken = ['executable', 'arguments'];
   } else if (call.name === 'str_replace_edit' && isText(path) && isText(old_text) && isText(new_text)) {
-    layout.edit = { path, before: old_text, after: new_text };
+    layout.edits = [{ path, before: old_text, after: new_text }];
     taken = ['path', 'old_text', 'new_text'];
   } else if (call.name === 'write_file' && isText(path) && isText(content)) {
-    layout.edit = { path, before: '', after: content, note: 'Whole file' };
+    layout.edits = [{ path, before: '', after: content, note: 'Whole file' }];
     taken = ['path', 'content'];
+  } else if (call.name === 'edit' && isAgentDiffs(diffs)) {
+    layout.edits = diffs.map((diff) => ({ path: diff.path, before: diff.oldText, after: diff.newText }));
+    taken = ['diffs'];
   } else if (/^(run_command|bash|shell|execute)$/i.test(call.name) && isText(command) && command !== '') {
     layout.command = command;
     taken = ['command'];

@@ -119,6 +119,13 @@ export function RowList(props: {
     if (!props.feed.hasNewer()) position.follow();
   }
 
+  /** The browser's own End stops where the list seemed to end before its last rows were measured or loaded. */
+  function onKeyDown(event: KeyboardEvent): void {
+    if (event.key !== 'End' || event.shiftKey || event.target !== scroller()) return;
+    event.preventDefault();
+    void jumpToLatest();
+  }
+
   return (
     <>
       <div
@@ -128,6 +135,7 @@ export function RowList(props: {
         aria-live="off"
         // biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it
         tabindex="0"
+        onKeyDown={onKeyDown}
         data-following={position.following()}
         ref={(element) => position.attach(setScroller(element))}
       >

@@ -37,7 +37,8 @@ export function createReadingPosition(options: {
   }
 
   function settle(): void {
-    if (!scroller) return;
+    // A hidden list has no size, which would pass for being at its end.
+    if (!scroller?.clientHeight) return;
     if (following() && !held) scroller.scrollTop = scroller.scrollHeight;
     const clamped = setEndInView(atEnd()) && scroller.scrollTop < accepted;
     if (clamped || (following() && !held)) accepted = scroller.scrollTop;

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import * as fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
+import { PHONE } from '../support/browser.ts';
 import { startHub } from '../support/hub.ts';
 import { button, HUB_AWAY, messageBox, panelUrl, usePanel } from '../support/panel.ts';
 import { callTool } from '../support/remote-tools.ts';
@@ -92,6 +93,37 @@ test('it follows new output at the end, keeps the reader’s place elsewhere, an
   await restingView(page);
   await log.press('End');
   await expect.poll(() => log.getAttribute('data-following')).toBe('true');
+});
+
+test('End goes to the end of the log, not of the part that is held', async () => {
+  const { page, log } = await openLong('ending', 400);
+  const [, , early] = await panel.hub.entries('ending');
+  await page.goto(panelUrl(panel.hub, `#/s/ending?at=${early.cursor}`));
+  await expectInView(page, 'Reply 0.');
+  await restingView(page);
+  await log.press('End');
+  await expectInView(page, 'Reply 399.');
+  expect(await log.getAttribute('data-following')).toBe('true');
+});
+
+test('an inspector that covers the conversation leaves the reader’s place, and the way to the end', async () => {
+  const { worker, page, log } = await openLong('covered', 80);
+  await page.setViewportSize(PHONE);
+  const lookAway = async (from) => {
+    await button(page, 'Inspector').click();
+    await page.getByRole('tab', { name: 'Overview' }).waitFor();
+    await write(worker, from, 10);
+    await button(page, 'Close inspector').click();
+  };
+  await lookAway(80);
+  await expectInView(page, 'Reply 89.');
+  await log.press('PageUp');
+  await button(page, 'Jump to latest').waitFor();
+  const place = await restingView(page);
+  await lookAway(90);
+  expect(await restingView(page)).toEqual(place);
+  await button(page, 'Jump to latest').click();
+  await expectInView(page, 'Reply 99.');
 });
 
 test('a visit to another tab keeps the reader’s place', async () => {

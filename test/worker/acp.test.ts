@@ -89,6 +89,24 @@ test('no title or name that an agent sends can pass for a tool that a rule allow
   ]);
 });
 
+test('a question shows the changes that come with an input, and is asked again when they change', async () => {
+  const { hub } = await startAgentBench();
+  hub.decide = ({ id }) => (id === 'gate' ? 'approved' : null);
+  const id = hub.send(`const file = (line) => 'top\\n'.repeat(300000) + line + 'end\\n'.repeat(5);
+    const edit = (line) => [{type: 'diff', path: 'a', oldText: file('old\\n'), newText: file(line)}];
+    const answer = ask('c', {kind: 'edit', rawInput: {filePath: 'a'}, content: edit('new\\n')}); await ask('gate', {});
+    change('c', {content: edit('')}); begin('mark', {status: 'completed'}); say(await answer)`);
+  const question = (index) => until(() => hub.confirmations.filter(({ call }) => call.id === 'c')[index]);
+  const part = (line) => `top\ntop\ntop\n${line}end\nend\nend\n`;
+  const shown = (line) => ({ filePath: 'a', diffs: [{ path: 'a', oldText: part('old\n'), newText: part(line) }] });
+  await hub.event('tool_results');
+  expect((await question(0)).call.arguments).toEqual(shown('new\n'));
+  (await question(0)).answer('approved');
+  expect((await question(1)).call.arguments).toEqual(shown(''));
+  (await question(1)).answer('denied');
+  expect((await hub.settled(id)).answer).toBe('reject_once');
+});
+
 test('arguments that change while a question is open are asked about again', async () => {
   const { hub } = await startAgentBench();
   hub.decide = ({ id }) => (id === 'gate' ? 'approved' : null);

@@ -1,4 +1,5 @@
 /** An agent's tool calls, as the hub's calls and results. */
+import { isDeepStrictEqual } from 'node:util';
 import type { ToolCallUpdate } from '@agentclientprotocol/sdk';
 import { textPart } from '../../../protocol/content.ts';
 import { asObject, asString, isObject, type JsonObject } from '../../../protocol/json.ts';
@@ -11,6 +12,7 @@ import { blockText } from './content.ts';
 
 const MAX_TITLE_BYTES = 1024;
 const MAX_DIFF_BYTES = 2 * 1024 * 1024;
+const CONTEXT_LINES = 3;
 
 type Redact = Secrets['redact'];
 type Diff = { path: string; oldText: string; newText: string };
@@ -76,6 +78,35 @@ export function toCall(tool: ToolCallUpdate, workspace: string, redact: Redact):
     arguments: Object.keys(input).length > 0 ? input : description(tool, redact),
     extras: { title: clipBytes(tool.title ?? '', MAX_TITLE_BYTES) },
   };
+}
+
+/** Some agents give the whole file on both sides. Lines that both share at either end are left out, but for a few. */
+function changedPart({ path, oldText, newText }: Diff): Diff {
+  const before = oldText.split(/(?<=\n)/);
+  const after = newText.split(/(?<=\n)/);
+  const shortest = Math.min(before.length, after.length);
+  let head = 0;
+  while (head < shortest && before[head] === after[head]) head++;
+  let tail = 0;
+  while (head + tail < shortest && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  const cut = (lines: string[]): string =>
+    lines.slice(Math.max(0, head - CONTEXT_LINES), lines.length - tail + CONTEXT_LINES).join('');
+  return { path, oldText: cut(before), newText: cut(after) };
+}
+
+/** A call as a person is asked about it. An input may name only the file, so the changes announced come with it. */
+export function toQuestion(tool: ToolCallUpdate, workspace: string, redact: Redact): Call {
+  const call = toCall(tool, workspace, redact);
+  const diffs = diffsOf(tool, redact).map(changedPart);
+  if (diffs.length === 0) return call;
+  const name = 'diffs' in inputOf(tool, workspace) ? 'announcedDiffs' : 'diffs';
+  return { ...call, arguments: { ...asObject(call.arguments), [name]: diffs } };
+}
+
+/** Whether an update has brought other arguments, or other changes to files. */
+export function isAltered(before: ToolCallUpdate, after: ToolCallUpdate): boolean {
+  const [was, is] = [before, after].map(({ content }) => content?.filter(({ type }) => type === 'diff'));
+  return !isDeepStrictEqual(before.rawInput, after.rawInput) || (Boolean(is?.length) && !isDeepStrictEqual(was, is));
 }
 
 function outputOf(tool: ToolCallUpdate): string {

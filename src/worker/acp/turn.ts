@@ -16,7 +16,7 @@ import { failedResult, skippedResult } from '../state/results.ts';
 import type { Response } from '../state/snapshot.ts';
 import type { Verdict } from '../wire/confirm.ts';
 import type { Listener } from './agent.ts';
-import { asked, inputOf, merged, toCall, toResult } from './calls.ts';
+import { asked, inputOf, isAltered, merged, toCall, toQuestion, toResult } from './calls.ts';
 import { blockText, planMarkdown } from './content.ts';
 import { PlanSender } from './plan-sender.ts';
 
@@ -219,12 +219,13 @@ export class Turn implements Listener {
 
   /** An approval holds for the arguments that were shown. If the agent changed them meanwhile, it is asked anew. */
   async #confirm(call: OpenCall, request: ToolCallUpdate, signal: AbortSignal): Promise<Verdict> {
-    let question = this.#toCall(asked(call.tool, request));
+    const questionOf = (tool: ToolCallUpdate): Call => toQuestion(tool, this.#workspace, this.#options.secrets.redact);
+    let question = questionOf(asked(call.tool, request));
     for (;;) {
-      const before = call.tool.rawInput;
+      const before = call.tool;
       const verdict = await this.#options.run.confirm({ ...question, security: 'require_confirm' }, signal);
-      if (!verdict.approved || isDeepStrictEqual(call.tool.rawInput, before)) return verdict;
-      const next = this.#toCall({ ...asked(request, call.tool), kind: request.kind ?? call.tool.kind });
+      if (!verdict.approved || !isAltered(before, call.tool)) return verdict;
+      const next = questionOf({ ...asked(request, call.tool), kind: request.kind ?? call.tool.kind });
       if (isDeepStrictEqual(next.arguments, question.arguments)) return verdict;
       question = next;
     }

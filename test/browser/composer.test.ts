@@ -2,45 +2,17 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { expectAccessible } from '../support/browser.ts';
-import {
-  button,
-  duplicateTab,
-  expectFocused,
-  expectState,
-  messageBox,
-  pick,
-  send,
-  usePanel,
-} from '../support/panel.ts';
+import { button, expectFocused, expectState, messageBox, pick, send, usePanel } from '../support/panel.ts';
 import { ScriptedWorker, textContent } from '../support/scripted-worker.ts';
 import { tempDir } from '../support/temp.ts';
+import { attached, draft, offerModels, openWith } from './composer-support.ts';
 
-const panel = usePanel({ settings: { limits: { maxMessageBytes: 1024 * 1024 } } });
+const panel = usePanel();
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
-const draft = (page) => expect.poll(() => messageBox(page).inputValue());
 const operations = (worker, name) => worker.received.filter(({ data }) => data.operation === name);
-const attached = (page) =>
-  expect.poll(() => page.getByRole('list', { name: 'Attachments' }).last().locator('li').allTextContents());
-
-function offerModels(worker, models) {
-  worker.onMessage = ({ operation }) => {
-    if (operation !== 'options') return;
-    const none = { available: [], current: {} };
-    const model = { available: [{ name: 'model', options: models }], current: { model: models[0] } };
-    worker.emit('options', { model, tools: none, confirmation: none });
-  };
-}
-
-async function openWith(id, models = ['small', 'large']) {
-  const worker = await ScriptedWorker.create(panel.hub, id);
-  offerModels(worker, models);
-  const page = await panel.open(`#/s/${id}`);
-  await button(page, `Model: ${models[0]}`).waitFor();
-  return { worker, page };
-}
 
 test('Enter sends, except with Shift or during composition, and Send becomes Cancel run', async () => {
-  const { worker, page } = await openWith('typing');
+  const { worker, page } = await openWith(panel, 'typing');
   await page.keyboard.type('one');
   await page.keyboard.press('Shift+Enter');
   const input = await page.context().newCDPSession(page);
@@ -65,126 +37,8 @@ test('Enter sends, except with Shift or during composition, and Send becomes Can
   expect(operations(worker, 'message')).toHaveLength(1);
 });
 
-test('a draft belongs to its session and survives a reload, a refusal by the hub and a rejection by the worker', async () => {
-  await panel.hub.api.session.create.mutate({ id: 'other' });
-  const { worker, page } = await openWith('drafting');
-  await messageBox(page).fill('x'.repeat(1024 * 1024));
-  await button(page, 'Send').click();
-  await page.getByText('larger than this hub’s limit').waitFor();
-  expect((await messageBox(page).inputValue()).length).toBe(1024 * 1024);
-  await messageBox(page).fill('keep me');
-  await expectAccessible(page);
-
-  await page.getByRole('link', { name: /^other / }).click();
-  await page.getByRole('heading', { name: 'other' }).waitFor();
-  await draft(page).toBe('');
-  await page.goBack();
-  await draft(page).toBe('keep me');
-  await page
-    .locator('input[type=file]')
-    .setInputFiles({ name: 'a.txt', mimeType: 'text/plain', buffer: Buffer.from('hi') });
-  await attached(page).toEqual(['a.txt']);
-  await page.reload();
-  await draft(page).toBe('keep me');
-  await attached(page).toEqual(['a.txt']);
-
-  await button(page, 'Send').click();
-  const { request_id } = await worker.next('message');
-  await draft(page).toBe('');
-  await messageBox(page).fill('typed since');
-  await page.reload();
-  worker.emit('input_rejected', { request_id, message: 'the queue is full', code: 'payload_queue_full' });
-  await draft(page).toBe('keep me\n\ntyped since');
-  await attached(page).toEqual(['a.txt']);
-});
-
-test('two tabs share one draft: what one sends leaves the other, and a rejected message comes back once', async () => {
-  const { worker, page } = await openWith('twice');
-  const other = await duplicateTab(page);
-  await messageBox(other).waitFor();
-  await messageBox(page).fill('from the first');
-  await draft(other).toBe('from the first');
-  await other
-    .locator('input[type=file]')
-    .setInputFiles({ name: 'a.txt', mimeType: 'text/plain', buffer: Buffer.from('hi') });
-  await attached(page).toEqual(['a.txt']);
-
-  await button(page, 'Send').click();
-  const { request_id } = await worker.next('message');
-  await draft(other).toBe('');
-  expect(await button(other, 'Remove a.txt').count()).toBe(0);
-  worker.emit('input_rejected', { request_id, message: 'the queue is full' });
-  for (const tab of [page, other]) {
-    await button(tab, 'Remove a.txt').waitFor();
-    await draft(tab).toBe('from the first');
-  }
-  await other.reload();
-  await draft(other).toBe('from the first');
-  await attached(other).toEqual(['a.txt']);
-});
-
-test('a message that the hub accepts after a visit to another page still leaves the draft', async () => {
-  const { worker, page } = await openWith('slow');
-  const held = Promise.withResolvers();
-  await page.routeWebSocket(/trpc/, (socket) => {
-    const server = socket.connectToServer();
-    socket.onMessage(async (message) => {
-      if (message.includes('session.send')) await held.promise;
-      server.send(message);
-    });
-  });
-  await page.reload();
-  await send(page, 'on its way');
-  await page.getByRole('link', { name: 'Rules' }).click();
-  await page.getByRole('heading', { name: 'Rules' }).waitFor();
-  await page.goBack();
-  await draft(page).toBe('on its way');
-  held.resolve();
-  await worker.next('message');
-  await draft(page).toBe('');
-});
-
-test('a click meant for Cancel run does not send the draft when the run has just ended', async () => {
-  const { worker, page } = await openWith('raced');
-  worker.admit();
-  await messageBox(page).fill('half a thought');
-  await button(page, 'Cancel run').waitFor();
-  await page.evaluate(() => {
-    const observer = new MutationObserver(() => {
-      const submit = document.querySelector('.composer-submit[data-variant=primary]');
-      if (!submit) return;
-      observer.disconnect();
-      submit.click();
-    });
-    observer.observe(document.body, { childList: true, subtree: true });
-  });
-  worker.finish();
-  await button(page, 'Send').waitFor();
-  await send(page, 'a whole thought');
-  expect((await worker.next('message')).content).toEqual(textContent('a whole thought'));
-});
-
-test('a message whose socket drops on the way stays in the draft and is not sent again', async () => {
-  const { worker, page } = await openWith('dropped');
-  let attempts = 0;
-  await page.routeWebSocket(/trpc/, (socket) => {
-    const server = socket.connectToServer();
-    socket.onMessage((message) => {
-      if (message.includes('session.send') && ++attempts === 1) void socket.close();
-      else server.send(message);
-    });
-  });
-  await page.reload();
-  await send(page, 'once');
-  await page.getByText('Could not send: the connection dropped').waitFor();
-  await draft(page).toBe('once');
-  await send(page, 'on purpose');
-  expect((await worker.next('message')).content).toEqual(textContent('on purpose'));
-  expect(attempts).toBe(2);
-});
-
 test('pasted images, text files and links travel as parts of the message, and other files are refused by name', async () => {
-  const { worker, page } = await openWith('attaching');
+  const { worker, page } = await openWith(panel, 'attaching');
   await messageBox(page).evaluate((box, base64) => {
     const clipboardData = new DataTransfer();
     const bytes = Uint8Array.from(atob(base64), (char) => char.charCodeAt(0));
@@ -217,7 +71,7 @@ test('pasted images, text files and links travel as parts of the message, and ot
 });
 
 test('Command mode completes and runs commands, keeps the draft and moves nothing', async () => {
-  const { worker, page } = await openWith('commanding');
+  const { worker, page } = await openWith(panel, 'commanding');
   worker.status('status', { memory_retention: { max_archives: 3 } });
   await pick(page, 'Model: small', 'large', 'menuitemradio');
   await messageBox(page).fill('a\nlong\nunsent\ndraft');
@@ -259,7 +113,7 @@ test('Command mode completes and runs commands, keeps the draft and moves nothin
 });
 
 test('model options are fetched once per worker, and again only after invalid_options', async () => {
-  const { worker, page } = await openWith('choosing');
+  const { worker, page } = await openWith(panel, 'choosing');
   await pick(page, 'Model: small', 'large', 'menuitemradio');
   await page.reload();
   await button(page, 'Model: large').waitFor();
@@ -294,7 +148,7 @@ test('the Model selector follows a choice made elsewhere', async () => {
 });
 
 test('the Confirm selector sets the hub’s policy and keeps its width', async () => {
-  const { worker, page } = await openWith('confirming');
+  const { worker, page } = await openWith(panel, 'confirming');
   const selector = page.getByRole('button', { name: /^Confirm: / });
   const box = await selector.boundingBox();
   for (const [label, decision] of [
@@ -310,7 +164,7 @@ test('the Confirm selector sets the hub’s policy and keeps its width', async (
 });
 
 test('the usage line and meter show the latest response that has a cost', async () => {
-  const { worker, page } = await openWith('metered');
+  const { worker, page } = await openWith(panel, 'metered');
   worker.admit();
   worker.respond('one', { cost: { prompt: 100, generated: 5, cache_hit: 0 } });
   worker.respond('two', { cost: { prompt: 300_000, generated: 1234, cache_hit: 150_000 } });
@@ -321,7 +175,7 @@ test('the usage line and meter show the latest response that has a cost', async 
 });
 
 test('files dropped anywhere on the page are attached, and the composer says so while they are held', async () => {
-  const { page } = await openWith('dropping');
+  const { page } = await openWith(panel, 'dropping');
   const path = join(tempDir(), 'notes.txt');
   writeFileSync(path, 'Notes');
   const browser = await page.context().newCDPSession(page);
@@ -337,7 +191,7 @@ test('files dropped anywhere on the page are attached, and the composer says so 
 });
 
 test('a button that appears under a resting pointer shows its tip only once the pointer moves', async () => {
-  const { worker, page } = await openWith('resting');
+  const { worker, page } = await openWith(panel, 'resting');
   await send(page, 'Go');
   worker.admit(await worker.next('message'));
   await button(page, 'Cancel run').waitFor();

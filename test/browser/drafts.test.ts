@@ -1,0 +1,125 @@
+import { expect, test } from 'vitest';
+import { expectAccessible } from '../support/browser.ts';
+import { button, duplicateTab, messageBox, send, usePanel } from '../support/panel.ts';
+import { textContent } from '../support/scripted-worker.ts';
+import { attached, draft, openWith } from './composer-support.ts';
+
+const panel = usePanel({ settings: { limits: { maxMessageBytes: 1024 * 1024 } } });
+
+test('a draft belongs to its session and survives a reload, a refusal by the hub and a rejection by the worker', async () => {
+  await panel.hub.api.session.create.mutate({ id: 'other' });
+  const { worker, page } = await openWith(panel, 'drafting');
+  await messageBox(page).fill('x'.repeat(1024 * 1024));
+  await button(page, 'Send').click();
+  await page.getByText('larger than this hub’s limit').waitFor();
+  expect((await messageBox(page).inputValue()).length).toBe(1024 * 1024);
+  await messageBox(page).fill('keep me');
+  await expectAccessible(page);
+
+  await page.getByRole('link', { name: /^other / }).click();
+  await page.getByRole('heading', { name: 'other' }).waitFor();
+  await draft(page).toBe('');
+  await page.goBack();
+  await draft(page).toBe('keep me');
+  await page
+    .locator('input[type=file]')
+    .setInputFiles({ name: 'a.txt', mimeType: 'text/plain', buffer: Buffer.from('hi') });
+  await attached(page).toEqual(['a.txt']);
+  await page.reload();
+  await draft(page).toBe('keep me');
+  await attached(page).toEqual(['a.txt']);
+
+  await button(page, 'Send').click();
+  const { request_id } = await worker.next('message');
+  await draft(page).toBe('');
+  await messageBox(page).fill('typed since');
+  await page.reload();
+  worker.emit('input_rejected', { request_id, message: 'the queue is full', code: 'payload_queue_full' });
+  await draft(page).toBe('keep me\n\ntyped since');
+  await attached(page).toEqual(['a.txt']);
+});
+
+test('two tabs share one draft: what one sends leaves the other, and a rejected message comes back once', async () => {
+  const { worker, page } = await openWith(panel, 'twice');
+  const other = await duplicateTab(page);
+  await messageBox(other).waitFor();
+  await messageBox(page).fill('from the first');
+  await draft(other).toBe('from the first');
+  await other
+    .locator('input[type=file]')
+    .setInputFiles({ name: 'a.txt', mimeType: 'text/plain', buffer: Buffer.from('hi') });
+  await attached(page).toEqual(['a.txt']);
+
+  await button(page, 'Send').click();
+  const { request_id } = await worker.next('message');
+  await draft(other).toBe('');
+  expect(await button(other, 'Remove a.txt').count()).toBe(0);
+  worker.emit('input_rejected', { request_id, message: 'the queue is full' });
+  for (const tab of [page, other]) {
+    await button(tab, 'Remove a.txt').waitFor();
+    await draft(tab).toBe('from the first');
+  }
+  await other.reload();
+  await draft(other).toBe('from the first');
+  await attached(other).toEqual(['a.txt']);
+});
+
+test('a message that the hub accepts after a visit to another page still leaves the draft', async () => {
+  const { worker, page } = await openWith(panel, 'slow');
+  const held = Promise.withResolvers();
+  await page.routeWebSocket(/trpc/, (socket) => {
+    const server = socket.connectToServer();
+    socket.onMessage(async (message) => {
+      if (message.includes('session.send')) await held.promise;
+      server.send(message);
+    });
+  });
+  await page.reload();
+  await send(page, 'on its way');
+  await page.getByRole('link', { name: 'Rules' }).click();
+  await page.getByRole('heading', { name: 'Rules' }).waitFor();
+  await page.goBack();
+  await draft(page).toBe('on its way');
+  held.resolve();
+  await worker.next('message');
+  await draft(page).toBe('');
+});
+
+test('a click meant for Cancel run does not send the draft when the run has just ended', async () => {
+  const { worker, page } = await openWith(panel, 'raced');
+  worker.admit();
+  await messageBox(page).fill('half a thought');
+  await button(page, 'Cancel run').waitFor();
+  await page.evaluate(() => {
+    const observer = new MutationObserver(() => {
+      const submit = document.querySelector('.composer-submit[data-variant=primary]');
+      if (!submit) return;
+      observer.disconnect();
+      submit.click();
+    });
+    observer.observe(document.body, { childList: true, subtree: true });
+  });
+  worker.finish();
+  await button(page, 'Send').waitFor();
+  await send(page, 'a whole thought');
+  expect((await worker.next('message')).content).toEqual(textContent('a whole thought'));
+});
+
+test('a message whose socket drops on the way stays in the draft and is not sent again', async () => {
+  const { worker, page } = await openWith(panel, 'dropped');
+  let attempts = 0;
+  await page.routeWebSocket(/trpc/, (socket) => {
+    const server = socket.connectToServer();
+    socket.onMessage((message) => {
+      if (message.includes('session.send') && ++attempts === 1) void socket.close();
+      else server.send(message);
+    });
+  });
+  await page.reload();
+  await send(page, 'once');
+  await page.getByText('Could not send: the connection dropped').waitFor();
+  await draft(page).toBe('once');
+  await send(page, 'on purpose');
+  expect((await worker.next('message')).content).toEqual(textContent('on purpose'));
+  expect(attempts).toBe(2);
+});

@@ -123,7 +123,7 @@ test('a reason stays with its call, and the rest of it decides nothing when that
   await expect.poll(() => reason.inputValue()).toBe('not this');
   await expectFocused(messageBox(page));
   await page.getByRole('link', { name: /^Approvals/ }).click();
-  await page.getByRole('heading', { name: 'Approvals' }).waitFor();
+  await page.getByRole('heading', { name: 'Approvals', exact: true }).waitFor();
   await button(card(page, 'make one'), 'Deny').click();
   expect(await again.answer()).toMatchObject({ decision: 'denied', reason: 'not this' });
 });
@@ -162,5 +162,5 @@ test('desktop notifications come only after opting in, without the arguments, an
     ['notifying needs you', 'Approve run_command?'],
   ]);
   await page.evaluate(() => window.shown[0].dispatchEvent(new Event('click')));
-  await page.getByRole('heading', { name: 'notifying' }).waitFor();
+  await page.getByRole('heading', { name: 'notifying', exact: true }).waitFor();
 });

@@ -17,7 +17,7 @@ test('a draft belongs to its session and survives a reload, a refusal by the hub
   await expectAccessible(page);
 
   await page.getByRole('link', { name: /^other / }).click();
-  await page.getByRole('heading', { name: 'other' }).waitFor();
+  await page.getByRole('heading', { name: 'other', exact: true }).waitFor();
   await draft(page).toBe('');
   await page.goBack();
   await draft(page).toBe('keep me');
@@ -77,7 +77,7 @@ test('a message that the hub accepts after a visit to another page still leaves 
   await page.reload();
   await send(page, 'on its way');
   await page.getByRole('link', { name: 'Rules' }).click();
-  await page.getByRole('heading', { name: 'Rules' }).waitFor();
+  await page.getByRole('heading', { name: 'Rules', exact: true }).waitFor();
   await page.goBack();
   await draft(page).toBe('on its way');
   held.resolve();

@@ -35,7 +35,7 @@ test('rows show state, unread answers and approval counts, keep their order, and
   await page.getByText('No session matches').waitFor();
   await filter.fill('alp');
   await filter.press('Enter');
-  await page.getByRole('heading', { name: 'alpha' }).waitFor();
+  await page.getByRole('heading', { name: 'alpha', exact: true }).waitFor();
   await page.getByText('Completed').waitFor();
   await row(page, 'alpha').getByRole('img', { name: 'unread' }).waitFor({ state: 'detached' });
   await page.reload();
@@ -137,7 +137,7 @@ test('the palette offers only what can be done now', async () => {
   const worker = await ScriptedWorker.create(panel.hub, 'steered');
   const page = await panel.open('#/inbox');
   const offered = () => page.getByRole('option').locator('.choice-label').allTextContents();
-  await page.getByRole('heading', { name: 'Approvals' }).waitFor();
+  await page.getByRole('heading', { name: 'Approvals', exact: true }).waitFor();
   await page.keyboard.press('Control+k');
   await expect.poll(offered).toContain('Go to Configurations');
   expect((await offered()).filter((label) => /run|worker|Approvals/.test(label))).toEqual([]);
@@ -208,7 +208,7 @@ test('an inspector that covers the conversation takes the focus, and does not co
   await button(page, 'Inspector').press('Enter');
   await expectFocused(page.getByRole('tab', { name: 'Overview' }));
   await page.evaluate(() => location.assign('#/s/uncovered'));
-  await page.getByRole('heading', { name: 'uncovered' }).waitFor();
+  await page.getByRole('heading', { name: 'uncovered', exact: true }).waitFor();
   expect(await messageBox(page).isVisible()).toBe(true);
 });
 

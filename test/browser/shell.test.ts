@@ -129,7 +129,7 @@ test('behind a sub-path, sessions and approvals after cuts at random points matc
   const proxy = await startProxy(hub);
   const worker = await ScriptedWorker.create(hub, 'cut');
   const page = await panel.openPage(panelUrl(proxy, '#/inbox'), { allowErrors: HUB_AWAY });
-  await page.getByRole('heading', { name: 'Approvals' }).waitFor();
+  await page.getByRole('heading', { name: 'Approvals', exact: true }).waitFor();
   worker.admit();
 
   for (const [step, cuts] of (await fc.sample(fc.boolean(), { seed: 7, numRuns: 12 })).entries()) {
@@ -200,7 +200,7 @@ test('on a phone each region is a screen of its own, and nothing scrolls sideway
   expect(await messageBox(page).inputValue()).toBe('one\n');
   expect(await messageBox(page).evaluate((box) => getComputedStyle(box).fontSize)).toBe('16px');
   await button(page, 'Inspector').tap();
-  await page.getByRole('heading', { name: 'Identity' }).waitFor();
+  await page.getByRole('heading', { name: 'Identity', exact: true }).waitFor();
   await expectFitting();
   await button(page, 'Close inspector').tap();
   await page.getByRole('link', { name: 'Back' }).tap();

@@ -102,7 +102,7 @@ test('a child that could not be cleaned up says why, and the operator can settle
   await expectAccessible(page);
   await button(page, 'Mark as ended…').click();
   await button(page, 'It has ended').click();
-  await page.getByRole('heading', { name: 'shaky' }).waitFor();
+  await page.getByRole('heading', { name: 'shaky', exact: true }).waitFor();
   await expectNoSubagents(panel.hub);
 });
 

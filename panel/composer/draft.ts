@@ -32,7 +32,11 @@ const MAX_HELD_MESSAGES = 8;
 /** Where the browser refuses storage, a draft lasts as long as the page. */
 function ignoreStorageFailure(): undefined {}
 
+/** A deleted session's composer may outlive `forgetDraft` for a moment, and must not store its draft again. */
+const forgotten = new Set<string>();
+
 export function forgetDraft(key: string): void {
+  forgotten.add(key);
   writeStored(`draft:${key}`, undefined);
   writeStored(`model:${key}`, undefined);
   del(storageKey(`draft:${key}`)).catch(ignoreStorageFailure);
@@ -43,7 +47,8 @@ export function forgetDraft(key: string): void {
  * comes back into it.
  */
 export function createDraft(session: Session): Draft {
-  const name = `draft:${sessionKey(session)}`;
+  const key = sessionKey(session);
+  const name = `draft:${key}`;
   const [text, setText] = createSignal(readStored<string>(name) ?? '');
   const [bulk, setBulk] = createSignal<Bulk>({ attachments: [], sent: [] });
   let others: BroadcastChannel | undefined = new BroadcastChannel(storageKey(name));
@@ -54,7 +59,7 @@ export function createDraft(session: Session): Draft {
   function storeBulk(patch: Partial<Bulk>): Bulk {
     const next = setBulk((before) => ({ ...before, ...patch }));
     const empty = next.attachments.length + next.sent.length === 0;
-    (empty ? del(storageKey(name)) : set(storageKey(name), next)).catch(ignoreStorageFailure);
+    (empty || forgotten.has(key) ? del(storageKey(name)) : set(storageKey(name), next)).catch(ignoreStorageFailure);
     return next;
   }
 
@@ -62,7 +67,7 @@ export function createDraft(session: Session): Draft {
     clearTimeout(unsaved);
     unsaved = undefined;
     const shared: Shared = { text: untrack(text), bulk: patch && storeBulk(patch) };
-    writeStored(name, shared.text || undefined);
+    if (!forgotten.has(key)) writeStored(name, shared.text || undefined);
     others?.postMessage(shared);
   }
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { expectAccessible } from '../support/browser.ts';
-import { button, duplicateTab, messageBox, send, usePanel } from '../support/panel.ts';
+import { button, duplicateTab, messageBox, pick, send, usePanel } from '../support/panel.ts';
 import { textContent } from '../support/scripted-worker.ts';
 import { attached, draft, openWith } from './composer-support.ts';
 
@@ -122,4 +122,29 @@ test('a message whose socket drops on the way stays in the draft and is not sent
   await send(page, 'on purpose');
   expect((await worker.next('message')).content).toEqual(textContent('on purpose'));
   expect(attempts).toBe(2);
+});
+
+test('deleting a session also drops what was typed too recently to be saved', async () => {
+  await panel.hub.api.session.create.mutate({ id: 'doomed' });
+  const page = await panel.open('#/s/doomed');
+  await page.routeWebSocket(/trpc/, (socket) => {
+    const server = socket.connectToServer();
+    socket.onMessage(async (message) => {
+      if (message.includes('session.delete')) {
+        await page.locator('textarea').evaluate((box) => {
+          box.value = 'last words';
+          box.dispatchEvent(new Event('input', { bubbles: true }));
+        });
+      }
+      server.send(message);
+    });
+    // Without the list's update, the composer is still there when the deletion is answered.
+    server.onMessage((message) => message.includes('"removed":["doomed"]') || socket.send(message));
+  });
+  await page.reload();
+  await messageBox(page).waitFor();
+  await pick(page, 'Session actions', 'Delete session…');
+  await button(page, 'Delete').click();
+  await page.getByText('Choose a session').waitFor();
+  expect(await page.evaluate(() => JSON.stringify(localStorage))).not.toContain('last words');
 });

@@ -8,7 +8,7 @@ export type Backlog = (after: number) => { entries: StoredEntry[]; hasMore: bool
 /** One reader's place in a log. While `behind` it reads from the database; otherwise commits hand it their entries. */
 export class Follower {
   #state: 'behind' | 'live' | 'ended' = 'behind';
-  #held: StoredEntry[] = [];
+  readonly #held: StoredEntry[] = [];
   #heldBytes = 0;
   /** The reader has dealt with every batch that it was given. */
   #isWaiting = false;
@@ -69,10 +69,9 @@ export class Follower {
     return entries;
   }
 
+  /** Empties the array in place: a long-lived one that is merely dropped keeps its entries until a full collection. */
   #release(): StoredEntry[] {
-    const entries = this.#held;
-    this.#held = [];
     this.#heldBytes = 0;
-    return entries;
+    return this.#held.splice(0);
   }
 }

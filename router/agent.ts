@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { agentsOn, splitCommand } from '../src/config/agents.ts';
+import { agentsOn, splitCommand } from '../src/hub/config/agents.ts';
 import { procedure, router } from './trpc.ts';
 
 export const agentRouter = router({

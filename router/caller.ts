@@ -1,4 +1,4 @@
-import type { Services } from '../src/services.ts';
+import type { Services } from '../src/hub/wiring/services.ts';
 import { appRouter } from './app.ts';
 import type { Context } from './trpc.ts';
 

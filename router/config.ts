@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { idSchema } from '../protocol/ids.ts';
 import { configKindSchema, launchConfigSchema, variableNameSchema } from '../protocol/launch-config.ts';
-import { checkJsonc } from '../src/config/jsonc.ts';
-import { checkConfig } from '../src/config/library.ts';
-import { MAX_CONFIG_BYTES, valueOrThrow } from '../src/config/problems.ts';
-import { describeProviders } from '../src/config/providers.ts';
-import { templateText } from '../src/config/templates.ts';
+import { checkJsonc } from '../src/hub/config/jsonc.ts';
+import { checkConfig } from '../src/hub/config/library.ts';
+import { MAX_CONFIG_BYTES, valueOrThrow } from '../src/hub/config/problems.ts';
+import { describeProviders } from '../src/hub/config/providers.ts';
+import { templateText } from '../src/hub/config/templates.ts';
 import { procedure, router } from './trpc.ts';
 
 const ofKind = z.object({ kind: configKindSchema });

@@ -6,9 +6,9 @@ import type { Entry } from '../protocol/entries.ts';
 import { idSchema } from '../protocol/ids.ts';
 import { answerSourceSchema } from '../protocol/paging.ts';
 import { sessionSpecSchema } from '../protocol/session.ts';
-import { watchSessions } from '../src/sessions/changes.ts';
-import { sessionView } from '../src/sessions/session.ts';
-import { readSnapshot } from '../src/sessions/snapshot.ts';
+import { watchSessions } from '../src/hub/sessions/changes.ts';
+import { sessionView } from '../src/hub/sessions/session.ts';
+import { readSnapshot } from '../src/hub/sessions/snapshot.ts';
 import { sessionRecordProcedures } from './session-records.ts';
 import { ownSessionProcedure, paced, procedure, router, sessionProcedure } from './trpc.ts';
 

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { isChild } from '../src/delegation/children.ts';
-import { recoveryView } from '../src/delegation/recovery.ts';
-import { healthOf } from '../src/delegation/roster.ts';
-import { HubError } from '../src/errors.ts';
-import { sessionView } from '../src/sessions/session.ts';
+import { isChild } from '../src/hub/delegation/children.ts';
+import { recoveryView } from '../src/hub/delegation/recovery.ts';
+import { healthOf } from '../src/hub/delegation/roster.ts';
+import { sessionView } from '../src/hub/sessions/session.ts';
+import { HubError } from '../src/system/errors.ts';
 import { procedure, router, sessionProcedure } from './trpc.ts';
 
 const childProcedure = sessionProcedure.use(({ ctx: { session }, next }) => {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { idSchema } from '../protocol/ids.ts';
-import { newTerminalSchema } from '../src/terminal/schemas.ts';
+import { newTerminalSchema } from '../src/hub/terminal/schemas.ts';
 import { paced, procedure, router } from './trpc.ts';
 
 const inSession = procedure

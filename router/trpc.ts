@@ -1,10 +1,10 @@
 import { initTRPC, type TRPC_ERROR_CODE_KEY, TRPCError } from '@trpc/server';
 import { z } from 'zod';
 import { idSchema } from '../protocol/ids.ts';
-import { type ErrorCode, HubError } from '../src/errors.ts';
-import { NO_TOKEN } from '../src/http/access.ts';
-import type { Services } from '../src/services.ts';
-import type { SessionState } from '../src/sessions/session.ts';
+import { NO_TOKEN } from '../src/hub/access/access.ts';
+import type { SessionState } from '../src/hub/sessions/session.ts';
+import type { Services } from '../src/hub/wiring/services.ts';
+import { type ErrorCode, HubError } from '../src/system/errors.ts';
 
 export type Context = {
   hub: Services;

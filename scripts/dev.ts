@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { createServer } from 'vite';
-import { panelUrlWithToken, readAddressFile } from '../src/config/address-file.ts';
+import { panelUrlWithToken, readAddressFile } from '../src/hub/config/address-file.ts';
 import { root } from './compile.ts';
 
 const args = process.argv.slice(2);

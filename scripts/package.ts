@@ -9,7 +9,7 @@ const dist = join(root, 'dist');
 const RELATIVE_IMPORT = /(?<=(?:from |import\()['"])(\.[^'"]*)\.[jt]s(?=['"])/g;
 
 const PUBLISHED_ROUTER = `import type * as trpc from '@trpc/server';
-import type { api } from '../scripts/package-api.ts';
+import type { api } from './package-api.ts';
 
 type Procedures<Routes> = Routes extends { $type: infer Type; input: infer Input; output: infer Output }
   ? Type extends 'query'
@@ -56,7 +56,7 @@ mkdirSync(dist);
 await Promise.all([
   buildPanel(),
   buildTypes(),
-  // Two levels down, like src/platform/self.ts, which finds the panel from where it is.
+  // Two levels down, like src/system/self.ts, which finds the panel from where it is.
   $`bun build src/cli/main.ts --target=bun --splitting --minify --outdir=dist/hub`.cwd(root).quiet(),
   $`bun build router/client/index.ts --target=node --packages=external --outfile=dist/client.js`.cwd(root).quiet(),
 ]);

@@ -4,7 +4,7 @@ import { Hono } from 'hono';
 import { getCookie } from 'hono/cookie';
 import type { JsonObject } from '../../protocol/json.ts';
 import { VERSION } from '../../protocol/version.ts';
-import type { Services } from '../../src/services.ts';
+import type { Services } from '../../src/hub/wiring/services.ts';
 import { createCaller } from '../caller.ts';
 import { configurationRoutes } from './configurations.ts';
 import { RestError, toRestError } from './request.ts';

@@ -1,7 +1,7 @@
 import { type Context, Hono } from 'hono';
 import type { ConfigKind } from '../../protocol/launch-config.ts';
-import { MAX_CONFIG_BYTES } from '../../src/config/problems.ts';
-import type { TemplateSource } from '../../src/config/templates.ts';
+import { MAX_CONFIG_BYTES } from '../../src/hub/config/problems.ts';
+import type { TemplateSource } from '../../src/hub/config/templates.ts';
 import type { Caller } from '../caller.ts';
 import { bodyOf, limitBody, RestError } from './request.ts';
 

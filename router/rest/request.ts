@@ -6,7 +6,7 @@ import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { z } from 'zod';
 import { isObject, parseJson } from '../../protocol/json.ts';
 import { errorMessage } from '../../protocol/text.ts';
-import { type ErrorCode, HubError } from '../../src/errors.ts';
+import { type ErrorCode, HubError } from '../../src/system/errors.ts';
 
 export const SMALL_BODY_BYTES = 4096;
 

@@ -1,7 +1,7 @@
 import { type Context, Hono } from 'hono';
 import type { ConfirmMode } from '../../protocol/content.ts';
 import type { Session } from '../../protocol/session.ts';
-import type { RecoveryAction } from '../../src/delegation/recovery.ts';
+import type { RecoveryAction } from '../../src/hub/delegation/recovery.ts';
 import type { Caller } from '../caller.ts';
 import { bodyOf, failAs, limitBody, RestError, SMALL_BODY_BYTES } from './request.ts';
 import { sessionIn } from './sessions.ts';

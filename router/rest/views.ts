@@ -5,8 +5,8 @@ import type { JsonObject } from '../../protocol/json.ts';
 import type { ProcessView, Session } from '../../protocol/session.ts';
 import { byteLength } from '../../protocol/text.ts';
 import { EVENT_NAMES } from '../../protocol/worker-data.ts';
-import { STOPPED_HEALTH } from '../../src/delegation/roster.ts';
-import type { OutputTail } from '../../src/launch/output.ts';
+import { STOPPED_HEALTH } from '../../src/hub/delegation/roster.ts';
+import type { OutputTail } from '../../src/hub/launch/output.ts';
 import type { Caller } from '../caller.ts';
 
 export function isoTime(at: number | null | undefined): string | null {

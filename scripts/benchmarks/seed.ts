@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { textPart } from '../../protocol/content.ts';
 import type { EntryBody } from '../../protocol/entries.ts';
-import { newSessionRecord } from '../../src/sessions/registry.ts';
-import { openDatabase } from '../../src/store/database.ts';
-import { EntryRows } from '../../src/store/entry-rows.ts';
-import { Meta } from '../../src/store/meta.ts';
-import { SessionRows } from '../../src/store/session-rows.ts';
+import { newSessionRecord } from '../../src/hub/sessions/registry.ts';
+import { openDatabase } from '../../src/hub/store/database.ts';
+import { EntryRows } from '../../src/hub/store/entry-rows.ts';
+import { Meta } from '../../src/hub/store/meta.ts';
+import { SessionRows } from '../../src/hub/store/session-rows.ts';
 
 /** One run of ten entries: a message, a command, its result and an answer. */
 function runEntries(run: number): EntryBody[] {

@@ -1,8 +1,8 @@
 import { Option } from 'commander';
 import { type ExportFormat, type ExportPosition, exportFormatSchema, exportTexts } from '../../protocol/search.ts';
-import { inert } from './entry-text.ts';
+import { inert } from './common/entry-text.ts';
+import { printLines } from './common/output.ts';
 import { hubCommand, withHub } from './operate/command.ts';
-import { printLines } from './output.ts';
 
 type Flags = { format: ExportFormat; audit?: boolean };
 

@@ -9,9 +9,9 @@ import type { Permissions } from '../install/installation.ts';
 import { MIRROR_VARIABLE, releaseServer } from '../install/release.ts';
 import { streamReporter } from '../install/reporter.ts';
 import { parseVersion } from '../install/versions.ts';
-import { defineCommand } from './arguments.ts';
-import { onInterrupt } from './interrupt.ts';
-import { printNote } from './output.ts';
+import { defineCommand } from './common/arguments.ts';
+import { onInterrupt } from './common/interrupt.ts';
+import { printNote } from './common/output.ts';
 
 type Flags = Permissions & { directory: string; version?: string; updatePath?: boolean };
 type Say = (line: string) => void;

@@ -1,6 +1,6 @@
 import { errorMessage } from '../../protocol/text.ts';
 import { COMMANDS } from './commands.ts';
-import { printNote } from './output.ts';
+import { printNote } from './common/output.ts';
 
 const args = process.argv.slice(2);
 const [first = ''] = args;

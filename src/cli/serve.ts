@@ -3,15 +3,15 @@ import type { Command } from 'commander';
 import { errorMessage } from '../../protocol/text.ts';
 import { quoteWord } from '../../protocol/transcript/describe.ts';
 import { VERSION } from '../../protocol/version.ts';
-import { mountRouter } from '../../router/mount.ts';
-import { panelUrlWithToken } from '../config/address-file.ts';
-import { loadSettings } from '../config/settings.ts';
-import { type Hub, startHub } from '../hub.ts';
-import { createLogger, type Logger } from '../logger.ts';
-import { defineCommand, parseArguments } from './arguments.ts';
+import { mountRouter } from '../../router/serve/mount.ts';
+import { panelUrlWithToken } from '../hub/config/address-file.ts';
+import { loadSettings } from '../hub/config/settings.ts';
+import { type Hub, startHub } from '../hub/wiring/hub.ts';
+import { createLogger, type Logger } from '../system/logger.ts';
 import { COMMANDS } from './commands.ts';
-import { onInterrupt } from './interrupt.ts';
-import { type ServeFlags, withServeFlags } from './serve-flags.ts';
+import { defineCommand, parseArguments } from './common/arguments.ts';
+import { onInterrupt } from './common/interrupt.ts';
+import { type ServeFlags, withServeFlags } from './common/serve-flags.ts';
 
 function serveCommand(): Command {
   const others = Object.entries(COMMANDS).map(([name, { summary }]) => `  ${name.padEnd(16)}${summary}`);

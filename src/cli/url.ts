@@ -1,9 +1,9 @@
 import { NoHubError } from '../../router/client/discover.ts';
 import { probeHub } from '../../router/client/probe.ts';
-import { panelUrlWithToken, readAddressFile } from '../config/address-file.ts';
-import { loadSettings, type SettingsFlags } from '../config/settings.ts';
-import { defineCommand, parseArguments } from './arguments.ts';
-import { printLines } from './output.ts';
+import { panelUrlWithToken, readAddressFile } from '../hub/config/address-file.ts';
+import { loadSettings, type SettingsFlags } from '../hub/config/settings.ts';
+import { defineCommand, parseArguments } from './common/arguments.ts';
+import { printLines } from './common/output.ts';
 
 export async function main(args: string[]): Promise<number> {
   const command = defineCommand('url')

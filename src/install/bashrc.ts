@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { lockFile } from '../platform/flock.ts';
+import { lockFile } from '../system/flock.ts';
 import { entryAt, replaceFile } from './files.ts';
 
 const BEGIN = '# >>> simplex-hub managed worker PATH >>>';

@@ -10,7 +10,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
-import { systemCode } from '../errors.ts';
+import { systemCode } from '../system/errors.ts';
 
 /** What is at `path` itself, without following a final symlink. */
 export function entryAt(path: string): Stats | undefined {

@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import { parseJson } from '../../protocol/json.ts';
 import { errorMessage } from '../../protocol/text.ts';
-import { lockFile } from '../platform/flock.ts';
+import { lockFile } from '../system/flock.ts';
 import { entryAt, flush, move, replaceFile } from './files.ts';
 
 const JOURNAL_BYTES = 1024;

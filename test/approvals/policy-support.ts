@@ -1,5 +1,5 @@
-import { parseRule } from '../../src/approvals/parse-rule.ts';
-import { judge } from '../../src/approvals/policy.ts';
+import { parseRule } from '../../src/hub/approvals/parse-rule.ts';
+import { judge } from '../../src/hub/approvals/policy.ts';
 
 export function rule(effect, commandPrefix, tool = 'run_command') {
   const parsed = parseRule({ effect, tool, commandPrefix });

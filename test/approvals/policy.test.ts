@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { judge } from '../../src/approvals/policy.ts';
+import { judge } from '../../src/hub/approvals/policy.ts';
 import { call, outcome, rule, shell } from './policy-support.ts';
 
 describe('allow rules', () => {

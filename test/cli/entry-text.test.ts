@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { formatToolText } from '../../protocol/tool-text.ts';
-import { entryText } from '../../src/cli/entry-text.ts';
+import { entryText } from '../../src/cli/common/entry-text.ts';
 
 function shown(...texts) {
   const data = texts.map((raw) => ({ query: { name: 'tool' }, output: { type: 'text', modality: 'text', raw } }));

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { version } from '../../package.json';
-import { loadSettings } from '../../src/config/settings.ts';
+import { loadSettings } from '../../src/hub/config/settings.ts';
 import { run } from '../support/binary.ts';
 import { startHub } from '../support/hub.ts';
 import { tempDir } from '../support/temp.ts';

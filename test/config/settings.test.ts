@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { loadSettings } from '../../src/config/settings.ts';
+import { loadSettings } from '../../src/hub/config/settings.ts';
 import { inSession, printed, writeEcho, writeFile } from '../launch/support.ts';
 import { run } from '../support/binary.ts';
 import { startHub } from '../support/hub.ts';

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { connect } from '../../router/client/core.ts';
-import { mountRouter } from '../../router/mount.ts';
-import { loadSettings } from '../../src/config/settings.ts';
-import { startHub } from '../../src/hub.ts';
-import { createLogger } from '../../src/logger.ts';
+import { mountRouter } from '../../router/serve/mount.ts';
+import { loadSettings } from '../../src/hub/config/settings.ts';
+import { startHub } from '../../src/hub/wiring/hub.ts';
+import { createLogger } from '../../src/system/logger.ts';
 import { writeFile } from '../launch/support.ts';
 import { until } from '../support/hub.ts';
 import { tempDir } from '../support/temp.ts';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { withPathBlock } from '../../src/install/bashrc.ts';
 import { progressLine } from '../../src/install/reporter.ts';
-import { lockFile } from '../../src/platform/flock.ts';
+import { lockFile } from '../../src/system/flock.ts';
 import { BINARY } from '../support/binary.ts';
 import { installedWorld, installerWorld, snapshot } from './support.ts';
 

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { handleFor } from '../../src/launch/handle.ts';
-import { processStartTime } from '../../src/platform/process-identity.ts';
+import { handleFor } from '../../src/hub/launch/handle.ts';
+import { processStartTime } from '../../src/system/process-identity.ts';
 
 test('a worker that the hub may not signal stays alive for the ladder to report, and is no error', async () => {
   const kill = vi.spyOn(process, 'kill').mockImplementation(() => {

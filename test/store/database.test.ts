@@ -2,8 +2,8 @@ import { Database } from 'bun:sqlite';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { openDatabase } from '../../src/store/database.ts';
-import { MIGRATIONS } from '../../src/store/migrations.ts';
+import { openDatabase } from '../../src/hub/store/database.ts';
+import { MIGRATIONS } from '../../src/hub/store/migrations.ts';
 import { run } from '../support/binary.ts';
 import { tempDir } from '../support/temp.ts';
 

@@ -2,7 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { quoteWord } from '../../protocol/transcript/describe.ts';
-import { splitCommand } from '../../src/config/agents.ts';
+import { splitCommand } from '../../src/hub/config/agents.ts';
 import { run } from '../support/binary.ts';
 import { tempDir } from '../support/temp.ts';
 import { scriptedAgent, WITH_MODELS } from './support/acp.ts';

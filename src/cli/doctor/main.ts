@@ -1,8 +1,8 @@
 import { errorMessage } from '../../../protocol/text.ts';
-import { loadSettings, type SettingsFlags } from '../../config/settings.ts';
-import { defineCommand, parseArguments } from '../arguments.ts';
-import { printJson, printLines, type Row, tableLines } from '../output.ts';
-import { withServeFlags } from '../serve-flags.ts';
+import { loadSettings, type SettingsFlags } from '../../hub/config/settings.ts';
+import { defineCommand, parseArguments } from '../common/arguments.ts';
+import { printJson, printLines, type Row, tableLines } from '../common/output.ts';
+import { withServeFlags } from '../common/serve-flags.ts';
 import { type Finding, findingsFor } from './finding.ts';
 import { checkContainerEngine, checkTmux, checkWorker } from './programs.ts';
 import { checkHub, checkKeys, checkPorts } from './service.ts';

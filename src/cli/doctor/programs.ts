@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { basename } from 'node:path';
 import type { Settings } from '../../../protocol/settings.ts';
 import { compareVersions } from '../../install/versions.ts';
-import { selfCommand } from '../../platform/self.ts';
+import { selfCommand } from '../../system/self.ts';
 import { type Finding, findingsFor } from './finding.ts';
 
 const PROBE_MS = 10_000;

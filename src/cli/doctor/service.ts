@@ -5,9 +5,9 @@ import { errorMessage } from '../../../protocol/text.ts';
 import { VERSION } from '../../../protocol/version.ts';
 import { NoHubError } from '../../../router/client/discover.ts';
 import { connect, type Hub } from '../../../router/client/index.ts';
-import { Keys } from '../../config/keys.ts';
-import { describeProviders } from '../../config/providers.ts';
-import { systemCode } from '../../errors.ts';
+import { Keys } from '../../hub/config/keys.ts';
+import { describeProviders } from '../../hub/config/providers.ts';
+import { systemCode } from '../../system/errors.ts';
 import { type Finding, findingsFor } from './finding.ts';
 
 /** The hub that holds the data directory, if one does and it answers. */

@@ -2,12 +2,12 @@ import { accessSync, constants, existsSync, readdirSync, statfsSync, statSync } 
 import { dirname, join } from 'node:path';
 import { configKindSchema } from '../../../protocol/launch-config.ts';
 import { errorMessage } from '../../../protocol/text.ts';
-import { checkConfig } from '../../config/library.ts';
-import { MAX_CONFIG_BYTES, valueOrThrow } from '../../config/problems.ts';
+import { checkConfig } from '../../hub/config/library.ts';
+import { MAX_CONFIG_BYTES, valueOrThrow } from '../../hub/config/problems.ts';
+import { checkExisting } from '../../hub/store/database.ts';
+import { MIGRATIONS } from '../../hub/store/migrations.ts';
 import { shellQuote } from '../../install/bashrc.ts';
-import { checkExisting } from '../../store/database.ts';
-import { MIGRATIONS } from '../../store/migrations.ts';
-import { isDirectory, readText } from '../../util/files.ts';
+import { isDirectory, readText } from '../../system/files.ts';
 import { type Finding, findingsFor } from './finding.ts';
 
 const LOW_SPACE_MIB = 256;

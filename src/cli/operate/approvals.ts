@@ -1,6 +1,6 @@
 import type { Approval } from '../../../protocol/approvals.ts';
-import { callText, inert } from '../entry-text.ts';
-import { headings, printJson, printLines, printNote, type Row, roughly, tableLines } from '../output.ts';
+import { callText, inert } from '../common/entry-text.ts';
+import { headings, printJson, printLines, printNote, type Row, roughly, tableLines } from '../common/output.ts';
 import { hubCommand, withHub } from './command.ts';
 
 export const SHORT_ID_LENGTH = 8;

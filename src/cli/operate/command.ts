@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
 import { errorMessage } from '../../../protocol/text.ts';
 import { connect, type Hub } from '../../../router/client/index.ts';
-import { defineCommand, parseArguments } from '../arguments.ts';
-import { inert } from '../entry-text.ts';
-import { printNote } from '../output.ts';
+import { defineCommand, parseArguments } from '../common/arguments.ts';
+import { inert } from '../common/entry-text.ts';
+import { printNote } from '../common/output.ts';
 
 const USAGE = 2;
 
@@ -25,7 +25,7 @@ export function hubCommand(name: string, description: string, examples: string[]
 
 async function dataDirOf({ config, dataDir }: Where): Promise<string | undefined> {
   if (dataDir !== undefined || config === undefined) return dataDir;
-  const { loadSettings } = await import('../../config/settings.ts');
+  const { loadSettings } = await import('../../hub/config/settings.ts');
   return loadSettings({ config }, process.cwd()).dataDir;
 }
 

@@ -1,7 +1,7 @@
 import type { Approval, Decision } from '../../../protocol/approvals.ts';
 import { errorMessage } from '../../../protocol/text.ts';
-import { callText, inert } from '../entry-text.ts';
-import { printJson, printLines, printNote } from '../output.ts';
+import { callText, inert } from '../common/entry-text.ts';
+import { printJson, printLines, printNote } from '../common/output.ts';
 import { SHORT_ID_LENGTH } from './approvals.ts';
 import { hubCommand, withHub } from './command.ts';
 

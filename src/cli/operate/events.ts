@@ -1,8 +1,8 @@
 import { InvalidArgumentError, Option } from 'commander';
 import type { Entry } from '../../../protocol/entries.ts';
 import { errorCode, type HubClient } from '../../../router/client/core.ts';
-import { entryText } from '../entry-text.ts';
-import { paint, printLines } from '../output.ts';
+import { entryText } from '../common/entry-text.ts';
+import { paint, printLines } from '../common/output.ts';
 import { hubCommand, withHub } from './command.ts';
 
 const PAGE_ENTRIES = 2000;

@@ -1,8 +1,8 @@
 import type { Session, SessionSpec } from '../../../protocol/session.ts';
 import { errorCode, type Hub } from '../../../router/client/index.ts';
-import { isDirectory, resolveUserPath } from '../../util/files.ts';
-import { inert } from '../entry-text.ts';
-import { printNote } from '../output.ts';
+import { isDirectory, resolveUserPath } from '../../system/files.ts';
+import { inert } from '../common/entry-text.ts';
+import { printNote } from '../common/output.ts';
 
 const FIELDS = ['workspace', 'provider', 'model'] as const;
 

@@ -1,5 +1,14 @@
 import type { Session } from '../../../protocol/session.ts';
-import { type Colour, headings, printJson, printLines, printNote, type Row, roughly, tableLines } from '../output.ts';
+import {
+  type Colour,
+  headings,
+  printJson,
+  printLines,
+  printNote,
+  type Row,
+  roughly,
+  tableLines,
+} from '../common/output.ts';
 import { hubCommand, withHub } from './command.ts';
 
 function stateOf({ pendingApprovals, connected, activeRunId, process: worker }: Session): {

@@ -1,8 +1,8 @@
 import type { Readable } from 'node:stream';
 import type { ConfirmMode } from '../../../protocol/content.ts';
 import type { Caller } from '../../../router/caller.ts';
-import { unattendedAnswer } from '../../approvals/unattended.ts';
-import { Questions } from '../questions.ts';
+import { unattendedAnswer } from '../../hub/approvals/unattended.ts';
+import { Questions } from '../common/questions.ts';
 
 /** Decides every prompt that reaches a person, a subagent's included, until the caller's signal is aborted. */
 export async function answerApprovals(hub: Caller, mode: ConfirmMode, terminal: Readable | null): Promise<void> {

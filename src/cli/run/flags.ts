@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { NewRule } from '../../../protocol/approvals.ts';
 import type { ConfirmMode } from '../../../protocol/content.ts';
-import { defineCommand } from '../arguments.ts';
+import { defineCommand } from '../common/arguments.ts';
 import { ruleFlag } from './rule-flags.ts';
 
 export const EXIT = { completed: 0, failed: 1, usage: 2, timedOut: 124, interrupted: 130 } as const;

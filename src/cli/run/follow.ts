@@ -2,8 +2,8 @@ import type { Entry } from '../../../protocol/entries.ts';
 import { asObject, asString } from '../../../protocol/json.ts';
 import { readCalls, readText } from '../../../protocol/read-events.ts';
 import { isShortened } from '../../../router/client/run-tracker.ts';
-import { entryText, inert } from '../entry-text.ts';
-import { printLines, printNote } from '../output.ts';
+import { entryText, inert } from '../common/entry-text.ts';
+import { printLines, printNote } from '../common/output.ts';
 import { EXIT } from './flags.ts';
 
 /** Prints a run's entries and works out how it ended. */

@@ -1,8 +1,8 @@
 import { InvalidArgumentError } from 'commander';
 import { type NewRule, newRuleSchema } from '../../../protocol/approvals.ts';
 import { errorMessage } from '../../../protocol/text.ts';
-import { FILE_TOOLS, PROCESS_TOOLS } from '../../approvals/call-command.ts';
-import { parseRule } from '../../approvals/parse-rule.ts';
+import { FILE_TOOLS, PROCESS_TOOLS } from '../../hub/approvals/call-command.ts';
+import { parseRule } from '../../hub/approvals/parse-rule.ts';
 
 function readScope(text: string): Pick<NewRule, 'tool' | 'commandPrefix'> {
   const [, tool, prefix = ''] = /^([\w.-]+):(.*)$/s.exec(text) ?? [];

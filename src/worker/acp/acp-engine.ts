@@ -3,7 +3,7 @@ import { type ContentBlock, type PromptResponse, RequestError } from '@agentclie
 import { asObject, asString } from '../../../protocol/json.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import type { OptionCategory } from '../../../protocol/worker-data.ts';
-import type { Engine, EngineHost, ModelChoices, Run, RunResult } from '../engine.ts';
+import type { Engine, EngineHost, ModelChoices, Run, RunResult } from '../engine/engine.ts';
 import { type AgentSettings, agentSchema } from '../settings/schema.ts';
 import { agentSecrets } from '../settings/secrets.ts';
 import { StorageError } from '../state/conversation.ts';

@@ -1,4 +1,4 @@
-import type { Run } from '../engine.ts';
+import type { Run } from '../engine/engine.ts';
 
 /** Keeps the hub's plan up to date, one request at a time. A plan that cannot be delivered never fails a run. */
 export class PlanSender {

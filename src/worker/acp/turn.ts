@@ -10,7 +10,7 @@ import type {
 import { textPart } from '../../../protocol/content.ts';
 import { asObject } from '../../../protocol/json.ts';
 import type { Call, Cost, ToolResult } from '../../../protocol/worker-data.ts';
-import type { EngineHost, Run } from '../engine.ts';
+import type { EngineHost, Run } from '../engine/engine.ts';
 import type { Secrets } from '../settings/secrets.ts';
 import { failedResult, skippedResult } from '../state/results.ts';
 import type { Response } from '../state/snapshot.ts';

@@ -1,7 +1,7 @@
 import type { JsonObject } from '../../../protocol/json.ts';
 import { readText } from '../../../protocol/read-events.ts';
 import { byteLength, errorMessage } from '../../../protocol/text.ts';
-import type { EngineHost, Run } from '../engine.ts';
+import type { EngineHost, Run } from '../engine/engine.ts';
 import { pruneArchives, writeArchive } from '../state/archives.ts';
 import { renderTurns } from '../state/markdown.ts';
 import { type Response, renderSections, type Snapshot } from '../state/snapshot.ts';

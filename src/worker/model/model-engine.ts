@@ -1,5 +1,5 @@
 import type { OptionCategory } from '../../../protocol/worker-data.ts';
-import type { Engine, EngineHost, ModelChoices, Run, RunResult } from '../engine.ts';
+import type { Engine, EngineHost, ModelChoices, Run, RunResult } from '../engine/engine.ts';
 import { ProcessTable } from '../processes/process-table.ts';
 import { loadPrompts } from '../prompts/load.ts';
 import { modelsSchema } from '../settings/schema.ts';
@@ -7,12 +7,12 @@ import { collectSecrets } from '../settings/secrets.ts';
 import { editTools } from '../tools/edit.ts';
 import { findTools } from '../tools/find.ts';
 import { hubTools } from '../tools/hub-tools.ts';
-import { modalityAssistTool } from '../tools/modality-assist.ts';
 import { processTools } from '../tools/process-tools.ts';
 import { readTextTool } from '../tools/read-text.ts';
 import { Toolbox } from '../tools/toolbox.ts';
 import { Workspace } from '../tools/workspace.ts';
 import { resolveEndpoint } from './endpoint.ts';
+import { modalityAssistTool } from './modality-assist.ts';
 import { type Agent, autoCompactState, ModelRun } from './model-run.ts';
 import { Provider } from './provider.ts';
 

@@ -2,7 +2,7 @@ import { textPart } from '../../../protocol/content.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { formatToolText } from '../../../protocol/tool-text.ts';
 import type { AutoCompactState, Call, RunStatus, ToolResult } from '../../../protocol/worker-data.ts';
-import type { EngineHost, Run, RunResult } from '../engine.ts';
+import type { EngineHost, Run, RunResult } from '../engine/engine.ts';
 import type { Prompts } from '../prompts/load.ts';
 import { describeSurroundings } from '../prompts/surroundings.ts';
 import { StorageError } from '../state/conversation.ts';

@@ -3,7 +3,7 @@ import type { ModelDelta, ModelRetry } from '../../../protocol/extensions.ts';
 import { asObject, asString, type JsonObject } from '../../../protocol/json.ts';
 import { MOCK_MODELS } from '../../../protocol/mock-models.ts';
 import type { OptionCategory } from '../../../protocol/worker-data.ts';
-import type { ModelChoices } from '../engine.ts';
+import type { ModelChoices } from '../engine/engine.ts';
 import type { Secrets } from '../settings/secrets.ts';
 import type { Response, Snapshot } from '../state/snapshot.ts';
 import type { Emit } from '../wire/outbox.ts';

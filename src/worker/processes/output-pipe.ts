@@ -1,5 +1,5 @@
 import { closeSync } from 'node:fs';
-import { openPipe } from '../libc.ts';
+import { openPipe } from '../../system/libc.ts';
 import { CappedOutput } from './capped-output.ts';
 
 /**

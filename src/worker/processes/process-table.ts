@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, statSync } from 'node:fs';
-import { realPath } from '../real-path.ts';
+import { realPath } from '../../system/real-path.ts';
 import type { Environment } from '../settings/secrets.ts';
 import { ManagedProcess } from './managed-process.ts';
 import { OutputPipe } from './output-pipe.ts';

@@ -1,6 +1,6 @@
 import { basename, dirname, join } from 'node:path';
 import { clipBytes } from '../../../protocol/text.ts';
-import { realPath } from '../real-path.ts';
+import { realPath } from '../../system/real-path.ts';
 import type { Settings } from '../settings/load.ts';
 import type { Section } from '../state/snapshot.ts';
 import { readRegularFile } from '../tools/files.ts';

@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, readdirSync, rmdirSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { replacePrivateFile } from '../replace-file.ts';
+import { replacePrivateFile } from '../../system/replace-file.ts';
 import { renderSnapshot } from './markdown.ts';
 import type { Snapshot } from './snapshot.ts';
 

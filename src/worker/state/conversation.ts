@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { InputPart } from '../../../protocol/content.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import type { Call, Execution, ModelResponse, RunStatus, ToolResult } from '../../../protocol/worker-data.ts';
-import { replacePrivateFile } from '../replace-file.ts';
+import { replacePrivateFile } from '../../system/replace-file.ts';
 import type { Settings } from '../settings/load.ts';
 import type { Emit } from '../wire/outbox.ts';
 import { lockSession } from './lock.ts';

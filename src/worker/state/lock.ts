@@ -1,6 +1,6 @@
 import { mkdirSync, openSync } from 'node:fs';
 import { join } from 'node:path';
-import { tryLock } from '../libc.ts';
+import { tryLock } from '../../system/libc.ts';
 
 /**
  * Holds `session.lock` until this process ends. It uses flock, because a record lock (SQLite's kind) would be lost

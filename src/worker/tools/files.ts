@@ -1,7 +1,7 @@
 import type { Stats } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { z } from 'zod';
-import { realPath } from '../real-path.ts';
+import { realPath } from '../../system/real-path.ts';
 
 export const MAX_FILE_BYTES = 64 * 1024 * 1024;
 /** The most text that one call of a reading tool gives the model. */

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { Run } from '../engine.ts';
+import type { Run } from '../engine/engine.ts';
 import { check } from '../wire/inputs.ts';
 
 export type CallType = 'read_only' | 'serial_write';

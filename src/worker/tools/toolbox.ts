@@ -3,7 +3,7 @@ import { isObject } from '../../../protocol/json.ts';
 import { clipBytes, errorMessage } from '../../../protocol/text.ts';
 import { formatToolText, parseToolText } from '../../../protocol/tool-text.ts';
 import type { Call, ToolResult } from '../../../protocol/worker-data.ts';
-import type { Run } from '../engine.ts';
+import type { Run } from '../engine/engine.ts';
 import type { Secrets } from '../settings/secrets.ts';
 import { failedResult, skippedResult, textResult } from '../state/results.ts';
 import type { Snapshot } from '../state/snapshot.ts';

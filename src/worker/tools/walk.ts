@@ -2,7 +2,7 @@ import type { Dirent } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
-import { realPath } from '../real-path.ts';
+import { realPath } from '../../system/real-path.ts';
 import { readRegularFile, statOf } from './files.ts';
 import type { Workspace } from './workspace.ts';
 

@@ -1,6 +1,6 @@
 import { sep } from 'node:path';
 import { DATA_DIR_VARIABLE } from '../../../protocol/extensions.ts';
-import { realPath } from '../real-path.ts';
+import { realPath } from '../../system/real-path.ts';
 import type { Security } from './tool.ts';
 
 function isWithin(directory: string, path: string): boolean {

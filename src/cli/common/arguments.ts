@@ -1,0 +1,37 @@
+import { Command, CommanderError, InvalidArgumentError } from 'commander';
+import { type HostPort, parseHostPort } from '../../../protocol/settings.ts';
+
+const MAY_BE_EMPTY = ['panel-token', 'reason'];
+
+/** A command whose errors read `simplex-hub: <message>`, and which never exits by itself. */
+export function defineCommand(name: string): Command {
+  return new Command(`simplex-hub ${name}`)
+    .exitOverride()
+    .configureOutput({ outputError: (text, write) => write(`simplex-hub: ${text.replace(/^error: /, '')}`) });
+}
+
+/** An unset shell variable must not select a default, such as the local hub or the current directory. */
+function refuseEmptyValues(command: Command): void {
+  for (const option of command.options) {
+    const isEmpty = command.getOptionValue(option.attributeName()) === '';
+    if (isEmpty && !MAY_BE_EMPTY.includes(option.name())) command.error(`${option.long} is empty; give it a value`);
+  }
+}
+
+/** Returns the exit code if the command is already over, as after `--help` or a usage error. */
+export function parseArguments(command: Command, args: string[], usageExitCode: number): number | undefined {
+  try {
+    command.parse(args, { from: 'user' });
+    refuseEmptyValues(command);
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    return error.exitCode === 0 ? 0 : usageExitCode;
+  }
+}
+
+export function hostPort(text: string): HostPort {
+  const parsed = parseHostPort(text);
+  if (!parsed) throw new InvalidArgumentError('Write HOST:PORT, or [IPv6]:PORT.');
+  return parsed;
+}

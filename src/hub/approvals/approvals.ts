@@ -1,0 +1,231 @@
+import { randomUUID } from 'node:crypto';
+import type { Approval, AskedCall, Decider, Decision, Verdict } from '../../../protocol/approvals.ts';
+import { HubError } from '../../system/errors.ts';
+import { Signal } from '../../system/signal.ts';
+import type { Confirmation } from '../link/confirmation-socket.ts';
+import type { Claim, Standing } from '../link/remote-call.ts';
+import type { Sessions } from '../sessions/registry.ts';
+import type { SessionState } from '../sessions/session.ts';
+import type { AuditRows } from '../store/audit-rows.ts';
+import { modeOfRun } from './modes.ts';
+import { checkDenyRules, judge, type ParsedRule, type Referral } from './policy.ts';
+import type { ApprovalRecorder } from './recorder.ts';
+import type { Rules } from './rules.ts';
+
+const MAX_OPEN_PER_SESSION = 128;
+/** A hold ends this long before the deadline, so that its denial still reaches the worker. */
+const HOLD_MARGIN_MS = 5000;
+/** The worker's clock starts first, so a socket lost this close to our deadline ran out of time. */
+const DEADLINE_SLACK_MS = 1000;
+
+type Prompt = {
+  session: SessionState;
+  request: Confirmation;
+  asked: AskedCall;
+  state: Approval['state'];
+  deadlineAt: number;
+  referral: Referral;
+  /** Ends the identity hold, then the wait for a person. */
+  timer: Timer;
+  unlisten: () => void;
+};
+
+export type ApprovalOptions = {
+  sessions: Sessions;
+  recorder: ApprovalRecorder;
+  audit: AuditRows;
+  rules: Rules;
+  identityHoldMs: number;
+  standingOf(session: SessionState, claim: Claim): Standing;
+  /** How long the session's worker waits for an answer. */
+  timeoutMsOf(session: SessionState): number;
+};
+
+function denial(by: Exclude<Decider['by'], 'rule'>, reason: string): Verdict {
+  return { decision: 'denied', reason, decidedBy: { by } };
+}
+
+/** Decides every confirmation: first the worker's identity, then policy, then a person. */
+export class Approvals {
+  readonly changed = new Signal();
+  readonly #open = new Map<string, Prompt>();
+
+  constructor(private readonly options: ApprovalOptions) {
+    options.sessions.on('removed', (session) => this.retire(session, 'the session was deleted'));
+    options.rules.denyAdded.listen(() => this.#applyDenyRules());
+  }
+
+  /** Open prompts of all sessions, oldest first. */
+  list(): Approval[] {
+    return [...this.#open.values()].map(({ session, asked, state, deadlineAt, referral }) => ({
+      ...asked,
+      family: this.#ancestors(session),
+      state,
+      deadlineAt,
+      ...referral,
+    }));
+  }
+
+  ask(session: SessionState, request: Confirmation): void {
+    const others = this.#promptsOf(session);
+    if (others.some(({ asked }) => asked.confirmationId === request.confirmationId)) {
+      return void request.abandon(1008, 'this confirmation_id is already open');
+    }
+    if (others.length >= MAX_OPEN_PER_SESSION) return void request.abandon(1013, 'too many open confirmations');
+
+    const { workerId, runId, confirmationId, call } = request;
+    const receivedAt = Date.now();
+    const timeoutMs = this.options.timeoutMsOf(session);
+    const holdMs = Math.max(0, Math.min(this.options.identityHoldMs, timeoutMs - HOLD_MARGIN_MS));
+    const prompt: Prompt = {
+      session,
+      request,
+      asked: { id: randomUUID(), sessionId: session.id, workerId, runId, confirmationId, call, receivedAt },
+      state: 'awaiting-identity',
+      deadlineAt: receivedAt + timeoutMs,
+      referral: { suggestedRules: [] },
+      timer: setTimeout(() => this.#answer(prompt, denial('identity', 'the worker did not identify itself')), holdMs),
+      unlisten: session.changed.listen(() => this.#checkIdentity(prompt)),
+    };
+    this.#open.set(prompt.asked.id, prompt);
+    request.onLost(() => {
+      const expired = Date.now() >= prompt.deadlineAt - DEADLINE_SLACK_MS;
+      this.#drop(prompt, expired ? EXPIRED : denial('disconnect', 'the worker withdrew the request'));
+    });
+    this.#checkIdentity(prompt);
+    if (prompt.state === 'awaiting-identity' && this.#open.has(prompt.asked.id)) this.#announce(session);
+  }
+
+  /** Of two people deciding one prompt, the first wins and the second gets a conflict. */
+  decide(id: string, decision: Decision, reason: string | undefined): void {
+    const prompt = this.#open.get(id);
+    if (!prompt) {
+      const earlier = this.options.audit.decision(id);
+      if (!earlier) throw new HubError('not_found', `there is no open approval "${id}"`);
+      throw new HubError('conflict', `this call was already ${earlier.decision}: ${earlier.reason}`);
+    }
+    if (prompt.state === 'awaiting-identity') {
+      throw new HubError('conflict', 'the worker has not identified itself yet; the call can be decided once it has');
+    }
+    const verdict: Verdict = { decision, reason: reason || 'operator decision', decidedBy: { by: 'operator' } };
+    const sent = this.#answer(prompt, verdict);
+    if (sent === RUN_OVER) throw new HubError('conflict', `the call was denied: ${sent.reason}`);
+    if (sent.decision !== decision) throw new HubError('storage_error', `the call was denied: ${sent.reason}`);
+  }
+
+  /** Closes a session's prompts without an answer. */
+  retire(session: SessionState, reason: string): void {
+    for (const prompt of this.#promptsOf(session)) this.#abandon(prompt, denial('shutdown', reason));
+  }
+
+  close(): void {
+    for (const prompt of [...this.#open.values()]) this.#abandon(prompt, denial('shutdown', 'the hub stopped'));
+  }
+
+  /** A request's `worker_id` is only a claim. A stale identity is never compared: a restarted worker has a new one. */
+  #checkIdentity(prompt: Prompt): void {
+    const { identity } = prompt.session.live;
+    if (identity.state !== 'live' || !this.#open.has(prompt.asked.id)) return;
+    if (identity.workerId !== prompt.asked.workerId) this.#answer(prompt, denial('identity', 'identity mismatch'));
+    else if (prompt.state === 'awaiting-identity') {
+      const standing = this.#standing(prompt);
+      if (standing === 'active') this.#consider(prompt);
+      else if (standing === 'refused') this.#answer(prompt, RUN_OVER);
+    }
+  }
+
+  /** A subagent acts only within its active run, when it asks and again when it is answered. */
+  #standing({ session, asked }: Prompt): Standing {
+    return session.record.parent ? this.options.standingOf(session, asked) : 'active';
+  }
+
+  #consider(prompt: Prompt): void {
+    prompt.state = 'pending';
+    const { parent } = prompt.session.record;
+    const mode = modeOfRun(prompt.session, prompt.asked.runId);
+    const outcome = judge(prompt.asked.call, { mode, isSubagent: parent !== null, rules: this.#rulesFor(prompt) });
+    if ('decision' in outcome) return void this.#answer(prompt, outcome);
+    prompt.referral = outcome;
+    try {
+      this.options.recorder.commitAsked(prompt.session, prompt.asked);
+    } catch {
+      return void this.#answer(prompt, UNRECORDED);
+    }
+    clearTimeout(prompt.timer);
+    prompt.timer = setTimeout(() => this.#abandon(prompt, EXPIRED), prompt.deadlineAt - Date.now());
+    this.#announce(prompt.session);
+  }
+
+  /** A new deny rule wins over prompts that are already open. Those awaiting identity meet it afterwards. */
+  #applyDenyRules(): void {
+    for (const prompt of [...this.#open.values()].filter(({ state }) => state === 'pending')) {
+      const outcome = checkDenyRules(prompt.asked.call, this.#rulesFor(prompt));
+      if (outcome && 'decision' in outcome) this.#answer(prompt, outcome);
+      else if (outcome) prompt.referral = outcome;
+    }
+    this.changed.notify();
+  }
+
+  #rulesFor({ session }: Prompt): ParsedRule[] {
+    return this.options.rules.applyingTo(session.id, this.#ancestors(session));
+  }
+
+  /** Stores the verdict, then sends it. What cannot be stored is denied. Returns what was sent. */
+  #answer(prompt: Prompt, given: Verdict): Verdict {
+    const verdict = given.decision === 'approved' && this.#standing(prompt) !== 'active' ? RUN_OVER : given;
+    const { session, asked, request } = prompt;
+    const { recorder } = this.options;
+    let sent = verdict;
+    this.#forget(prompt);
+    if (sent.decidedBy.by === 'rule') this.options.rules.countUse(sent.decidedBy.ruleIds);
+    try {
+      recorder.commitDecision(session, asked, verdict);
+    } catch {
+      sent = verdict.decision === 'approved' ? UNRECORDED : verdict;
+      recorder.queueDecision(session, asked, sent, 'pending');
+    }
+    request.answer(sent, (delivery) => recorder.delivery(session, asked.id, delivery));
+    this.#announce(session);
+    return sent;
+  }
+
+  #abandon(prompt: Prompt, verdict: Verdict): void {
+    prompt.request.abandon(1001, verdict.reason);
+    this.#drop(prompt, verdict);
+  }
+
+  #drop(prompt: Prompt, verdict: Verdict): void {
+    this.#forget(prompt);
+    this.options.recorder.queueDecision(prompt.session, prompt.asked, verdict, 'not-sent');
+    this.#announce(prompt.session);
+  }
+
+  #forget(prompt: Prompt): void {
+    this.#open.delete(prompt.asked.id);
+    clearTimeout(prompt.timer);
+    prompt.unlisten();
+  }
+
+  #announce(session: SessionState): void {
+    session.live.pendingApprovals = this.#promptsOf(session).length;
+    this.options.sessions.announce(session);
+    this.changed.notify();
+  }
+
+  #promptsOf(session: SessionState): Prompt[] {
+    return [...this.#open.values()].filter((prompt) => prompt.session === session);
+  }
+
+  #ancestors(session: SessionState): string[] {
+    const family: string[] = [];
+    for (let id = session.record.parent?.sessionId; id && !family.includes(id); ) {
+      family.unshift(id);
+      id = this.options.sessions.find(id)?.record.parent?.sessionId;
+    }
+    return family;
+  }
+}
+
+const EXPIRED = denial('deadline', 'nobody decided in time');
+const RUN_OVER = denial('identity', "the subagent's run is no longer known to be active");
+const UNRECORDED = denial('storage', 'the hub cannot write to its database, and approves nothing unrecorded');

@@ -1,0 +1,46 @@
+/** Other agents that a session can run in place of a model. */
+import { homedir } from 'node:os';
+import type { CommandArgument, WordPart } from 'unbash';
+import { HubError } from '../../system/errors.ts';
+
+export type KnownAgent = { name: string; command: string[] };
+
+const KNOWN_AGENTS: KnownAgent[] = [
+  { name: 'opencode', command: ['opencode', 'acp'] },
+  { name: 'Gemini CLI', command: ['gemini', '--acp'] },
+  { name: 'Claude Code', command: ['claude-agent-acp'] },
+  { name: 'Codex', command: ['codex-acp'] },
+];
+
+export function agentsOn(PATH: string): KnownAgent[] {
+  return KNOWN_AGENTS.filter(({ command: [program = ''] }) => Bun.which(program, { PATH }));
+}
+
+function isLiteral(part: WordPart): boolean {
+  if (part.type === 'DoubleQuoted') return part.parts.every(isLiteral);
+  return ['Literal', 'SingleQuoted', 'AnsiCQuoted'].includes(part.type);
+}
+
+function refuse(why: string): never {
+  throw new HubError('invalid_session', `the agent's command ${why}`);
+}
+
+function readWord(word: CommandArgument): string {
+  if (word.type !== 'Word' || !(word.parts ?? []).every(isLiteral)) {
+    refuse(`is not run by a shell, so nothing expands ${word.text}; write it out, or put it in single quotes`);
+  }
+  return /^~(\/|$)/.test(word.text) ? homedir() + word.value.slice(1) : word.value;
+}
+
+/** A command line's words, as a shell would split them. Whatever would need a shell to run is refused. */
+export async function splitCommand(line: string): Promise<string[]> {
+  const { commands, errors } = (await import('unbash')).parse(line);
+  if (errors?.[0]) refuse(`cannot be read: ${errors[0].message}`);
+  const { command, background } = commands[0] ?? refuse('is empty');
+  if (commands.length > 1 || background || command.type !== 'Command' || command.redirects.length > 0) {
+    refuse("must be one program with its arguments; for a pipe, list or redirection use sh -c '...'");
+  }
+  if (!command.name || command.prefix.length > 0)
+    refuse('must start with a program; set variables with env NAME=value');
+  return [command.name, ...command.args].map(readWord);
+}

@@ -1,0 +1,110 @@
+import { stringify } from 'yaml';
+import { asObject, type JsonObject } from '../../../protocol/json.ts';
+import type { SessionSpec } from '../../../protocol/session.ts';
+import type { Settings } from '../../../protocol/settings.ts';
+import { HubError } from '../../system/errors.ts';
+import { notOneOf } from './problems.ts';
+import { type HasKey, profileForBaseUrl } from './providers.ts';
+import { MARKERS } from './worker-file.ts';
+
+/** The mock ends with its hub, and a run must outlast that. Other workers would retry its scripted failure too. */
+const WAIT_FOR_NEXT_HUB = { max_attempts: 60, initial_backoff_ms: 250, max_backoff_ms: 2000 };
+
+function profileNamed({ providerProfiles }: Settings, field: string, name: string): JsonObject {
+  const profile = Object.hasOwn(providerProfiles, name) ? providerProfiles[name] : undefined;
+  if (!profile) throw new HubError('invalid_session', notOneOf(field, name, Object.keys(providerProfiles)));
+  return profile;
+}
+
+/** A spec that was read back from a generated file names that file's `entry`, which is no profile. */
+function profileIn<Name>({ providerProfiles }: Settings, name: Name, entry: string): Name | undefined {
+  return name === entry && !Object.hasOwn(providerProfiles, entry) ? undefined : name;
+}
+
+function driverFor(settings: Settings, spec: SessionSpec, hasKey: HasKey): [string, JsonObject] {
+  const { mock, providerProfiles } = settings;
+  if (spec.baseUrl && !profileIn(settings, spec.provider, 'custom')) {
+    if (!spec.model) throw new HubError('invalid_session', 'a base URL needs a model name');
+    return ['custom', { ...profileForBaseUrl(spec.baseUrl, hasKey), model: spec.model }];
+  }
+  const name = spec.provider || (mock.enabled ? mock.profile : (Object.keys(providerProfiles)[0] ?? ''));
+  const profile: JsonObject = { ...profileNamed(settings, 'provider', name), ...(spec.model && { model: spec.model }) };
+  const endpoint = { ...asObject(providerProfiles[name]?.endpoint), ...(spec.baseUrl && { base_url: spec.baseUrl }) };
+  if (name === mock.profile && !mock.enabled && !endpoint.base_url) {
+    throw new HubError('invalid_session', `provider "${name}" needs the hub to be started with --mock`);
+  }
+  const retry = settings.launcher.kind === 'builtin' ? WAIT_FOR_NEXT_HUB : { max_attempts: 0 };
+  return [name, { ...profile, endpoint, ...(name === mock.profile && { retry: profile.retry ?? retry }) }];
+}
+
+/** Throws if the spec names a provider or model that cannot be used. */
+export function modelSections(settings: Settings, spec: SessionSpec, hasKey: HasKey): JsonObject {
+  if (spec.acp) return { acp: { ...spec.acp, ...(spec.model && { model: spec.model }) } };
+  const [name, driver] = driverFor(settings, spec, hasKey);
+  const usual = name === 'deepseek' ? name : null;
+  const named = profileIn(settings, spec.modalityAssistProvider, 'modality_assist');
+  const assistant = named === undefined ? usual : named;
+  if (assistant === null) return { providers: { [name]: driver }, driver_model: name };
+  if (assistant === settings.mock.profile) {
+    throw new HubError('invalid_session', 'modalityAssistProvider cannot be the mock');
+  }
+  // An entry of its own, so that the driver's model override does not reach it.
+  const modality_assist = { plugin: assistant, ...profileNamed(settings, 'modalityAssistProvider', assistant) };
+  return {
+    providers: { [name]: driver, modality_assist },
+    driver_model: name,
+    modality_assist_model: 'modality_assist',
+  };
+}
+
+/** A complete worker file from the hub's settings and a session's spec, with markers for the managed fields. */
+export function generateWorkerFile(settings: Settings, spec: SessionSpec, hasKey: HasKey): string {
+  const { worker, toolRequests } = settings;
+  const noExtensions = { directories: [], enable: [] };
+  const file = {
+    ...modelSections(settings, spec, hasKey),
+    client: {
+      endpoint: MARKERS.events,
+      payload_capacity: worker.payloadCapacity,
+      signal_capacity: worker.signalCapacity,
+      transport: {
+        write_capacity: worker.writeCapacity,
+        initial_backoff_ms: worker.initialBackoffMs,
+        max_backoff_ms: worker.maxBackoffMs,
+        idle_timeout_seconds: worker.idleTimeoutSeconds,
+      },
+    },
+    security: { confirmation: { endpoint: MARKERS.confirm, timeout_ms: worker.confirmationTimeoutMs } },
+    ...(worker.hubRemoteCall && { hub_remote_call: { endpoint: MARKERS.tools, timeout_ms: toolRequests.timeoutMs } }),
+    worker: {
+      max_exchanges: spec.maxExchanges ?? worker.maxExchanges,
+      auto_compact_threshold: spec.autoCompactThreshold ?? worker.autoCompactThreshold,
+      max_auto_compactions: spec.maxAutoCompactions ?? worker.maxAutoCompactions,
+      event_capacity: spec.eventCapacity ?? worker.eventCapacity,
+      system_prompt_file: spec.systemPromptFile ?? worker.systemPromptFile,
+      environment: {
+        workspace: spec.workspace ?? worker.environment.workspace,
+        platform: spec.platform ?? worker.environment.platform,
+        software: spec.software ?? worker.environment.software,
+      },
+    },
+    persistence: {
+      ...worker.persistence,
+      ...spec.persistence,
+      directory: MARKERS.directory,
+      state: 'state',
+      memory: 'memory',
+      memory_retention: { max_archives: worker.memoryRetention.maxArchives },
+      format: 'json',
+      restore: spec.restore ?? 'if_present',
+      save: { on_step_finished: true, on_run_finished: true, on_shutdown: true },
+    },
+    plugins: { providers: { directories: [] }, extensions: { tools: noExtensions, loop_hooks: noExtensions } },
+  };
+  const header = [
+    '# Edit this file while the worker is stopped. At each start the hub rewrites only the three',
+    "# endpoints, persistence.directory and the mock provider's address. ${NAME} in a key or header",
+    "# is read from the worker's environment.",
+  ];
+  return `${header.join('\n')}\n${stringify(file, { aliasDuplicateObjects: false, lineWidth: 0 })}`;
+}

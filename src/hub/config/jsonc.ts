@@ -1,0 +1,81 @@
+import {
+  createScanner,
+  findNodeAtLocation,
+  getNodeValue,
+  type Node,
+  type ParseError,
+  parseTree,
+  printParseErrorCode,
+} from 'jsonc-parser';
+import type { z } from 'zod';
+import { hiddenCause, NOT_UTF8, UNDECODED } from '../../../protocol/characters.ts';
+import { MAX_JSON_DEPTH } from '../../../protocol/json.ts';
+import type { Problem } from '../../../protocol/launch-config.ts';
+import { type Checked, explain, type Path, problemAt } from './problems.ts';
+
+function offsetOf(root: Node | undefined, path: Path): number {
+  const node = root && findNodeAtLocation(root, path);
+  if (node) return node.parent?.type === 'property' ? node.parent.offset : node.offset;
+  return path.length === 0 ? 0 : offsetOf(root, path.slice(0, -1));
+}
+
+/** Which of two values for one key was meant cannot be known. */
+function repeatedKeys(text: string, node: Node): Problem[] {
+  const seen = new Set<unknown>();
+  return (node.children ?? []).flatMap((child) => {
+    const key: unknown = child.type === 'property' ? child.children?.[0]?.value : undefined;
+    if (key !== undefined && seen.has(key)) return [problemAt(text, child.offset, `key "${key}" is given twice`)];
+    seen.add(key);
+    return repeatedKeys(text, child);
+  });
+}
+
+function undecodedStrings(text: string, node: Node): Problem[] {
+  const at = node.type === 'string' ? text.slice(node.offset, node.offset + node.length).indexOf(UNDECODED) : -1;
+  if (at >= 0) return [problemAt(text, node.offset + at, NOT_UTF8)];
+  return (node.children ?? []).flatMap((child) => undecodedStrings(text, child));
+}
+
+function describeError(text: string, { error, offset, length }: ParseError): string {
+  const name = printParseErrorCode(error);
+  if (name !== 'InvalidSymbol') return name.replace(/(?<=.)[A-Z]/g, ' $&').toLowerCase();
+  return hiddenCause(text.slice(offset, offset + length)) ?? 'this is not JSON; keys and text need double quotes';
+}
+
+/** The parser recurses, so it must not be given more levels than a stack holds. */
+function offsetOfExcessNesting(text: string): number | null {
+  const scanner = createScanner(text, true);
+  for (let depth = 0; scanner.getPosition() < text.length; ) {
+    scanner.scan();
+    const first = text[scanner.getTokenOffset()];
+    if (first === '}' || first === ']') depth = Math.max(0, depth - 1);
+    else if ((first === '{' || first === '[') && ++depth > 2 * MAX_JSON_DEPTH) return scanner.getTokenOffset();
+  }
+  return null;
+}
+
+/**
+ * Reads JSON with comments and trailing commas against a schema. A file with nothing in it is an empty object. What a
+ * program wrote may hold any character; in a person's file, U+FFFD is the trace of another encoding.
+ */
+export function checkJsonc<Value>(
+  source: string,
+  schema: z.ZodType<Value>,
+  author: 'person' | 'program' = 'person',
+): Checked<Value> {
+  const text = source.replace(/^\uFEFF/, '');
+  const tooDeepAt = offsetOfExcessNesting(text);
+  if (tooDeepAt !== null) return { problems: [problemAt(text, tooDeepAt, 'the file is nested too deeply')] };
+  const errors: ParseError[] = [];
+  const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const [error] = errors;
+  if (error) return { problems: [problemAt(text, error.offset, describeError(text, error))] };
+  const unclear = root
+    ? [...(author === 'person' ? undecodedStrings(text, root) : []), ...repeatedKeys(text, root)]
+    : [];
+  if (unclear.length > 0) return { problems: unclear };
+  const parsed = schema.safeParse(root ? getNodeValue(root) : {}, { reportInput: true });
+  if (parsed.success) return { value: parsed.data, problems: [] };
+  const issues = explain(schema, parsed.error.issues);
+  return { problems: issues.map(({ path, message }) => problemAt(text, offsetOf(root, path), message)) };
+}

@@ -1,0 +1,60 @@
+import { closest } from 'fastest-levenshtein';
+import { z } from 'zod';
+import type { Problem } from '../../../protocol/launch-config.ts';
+import { HubError } from '../../system/errors.ts';
+
+export const MAX_CONFIG_BYTES = 1024 * 1024;
+
+export type Path = (string | number)[];
+export type Checked<Value> = { value: Value; problems: [] } | { value?: undefined; problems: Problem[] };
+
+export function problemAt(text: string, offset: number, message: string): Problem {
+  const lines = text.slice(0, offset).split(/\r\n?|\n/);
+  return { line: lines.length, column: (lines.at(-1)?.length ?? 0) + 1, message };
+}
+
+/** Names the file and the place of its first few problems. */
+export function describeProblems(file: string, problems: Problem[]): string {
+  return problems
+    .slice(0, 3)
+    .map(({ line, column, message }) => `${file}:${line}:${column}: ${message}`)
+    .join('; ');
+}
+
+export function valueOrThrow<Value>(file: string, checked: Checked<Value>): Value {
+  if (checked.value !== undefined) return checked.value;
+  throw new HubError('invalid_configuration', describeProblems(file, checked.problems));
+}
+
+function keysAt(schema: z.core.$ZodType, path: Path): string[] {
+  if (schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault || schema instanceof z.ZodOptional) {
+    return keysAt(schema.unwrap(), path);
+  }
+  if (!(schema instanceof z.ZodObject)) return [];
+  const [head, ...rest] = path;
+  return head === undefined ? Object.keys(schema.shape) : keysAt(schema.shape[head], rest);
+}
+
+/** Words a schema's issues for the person who wrote the file, suggesting the nearest valid name. */
+export function explain(schema: z.ZodType, issues: z.core.$ZodIssue[]): { path: Path; message: string }[] {
+  return issues.flatMap((issue) => {
+    const path = issue.path as Path;
+    if (issue.code === 'unrecognized_keys') {
+      const known = keysAt(schema, path);
+      return issue.keys.map((key) => ({
+        path: [...path, key],
+        message: `unknown key "${[...path, key].join('.')}"; did you mean "${[...path, closest(key, known)].join('.')}"?`,
+      }));
+    }
+    const name = path.join('.') || 'the file';
+    if (issue.code === 'invalid_value' && typeof issue.input === 'string') {
+      return [{ path, message: notOneOf(name, issue.input, issue.values.map(String)) }];
+    }
+    return [{ path, message: `${name}: ${issue.message.replace(/^Invalid input: /, '')}` }];
+  });
+}
+
+export function notOneOf(name: string, given: string, choices: string[]): string {
+  const hint = choices.length > 1 ? `; did you mean "${closest(given.toLowerCase(), choices)}"?` : '';
+  return `${name} "${given}" is not one of: ${choices.join(', ')}${hint}`;
+}

@@ -1,0 +1,74 @@
+import type { ConfigKind, LaunchConfig } from '../../../protocol/launch-config.ts';
+import { type Settings, settingsFileSchema } from '../../../protocol/settings.ts';
+import { HubError } from '../../system/errors.ts';
+import { generateWorkerFile } from './generate.ts';
+import { withDefaultProfiles } from './providers.ts';
+
+export type TemplateSource = 'default' | 'deployment' | 'docker';
+
+const BUILTIN_LAUNCH = `{
+  // Runs the worker that is built into simplex-hub, in the session's workspace.
+  "launcher": { "kind": "builtin" },
+  // Added to the hub's own environment.
+  "env": {},
+}
+`;
+
+const DOCKER_LAUNCH = `{
+  // Runs the built-in worker in a container that ends with it. For Podman, replace "docker" below.
+  "launcher": {
+    "kind": "command",
+    "command": [
+      "docker", "run", "--rm", "--init", "--name", "simplex-worker-{session}",
+
+      // The worker dials the hub over the bridge, so on Linux the hub must not listen on loopback alone.
+      // To share the host's network instead, make this line "--network", "host", and remove connectHost.
+      "--add-host", "host.docker.internal:host-gateway",
+
+      // Files that the worker writes belong to you. With a rootless engine, that takes "0:0".
+      "--user", "{uid}:{gid}",
+
+      // The session's folder holds the worker's state. It cannot change its own settings or its log.
+      "-v", "{session_dir}:{session_dir}",
+      "-v", "{session_dir}/config:{session_dir}/config:ro",
+      "-v", "{session_dir}/logs:{session_dir}/logs:ro",
+
+      // Mounts the session's workspace, if it names one. Otherwise the agent works in the container's
+      // own /workspace, which is discarded with it.
+      "{workspace_flags}",
+
+      // Passes on, by name, the keys that the worker file refers to.
+      "{env_flags}",
+
+      // The "worker" target of the release's Dockerfile. The tag follows the hub's version.
+      "--pull", "never", "simplex-hub-worker:{version}",
+      "worker", "--config", "{config}", "--session", "{session}",
+    ],
+  },
+  "worker": { "connectHost": "host.docker.internal" },
+}
+`;
+
+/** How this hub starts a session that has no launch file. */
+export function hubLaunchConfig({ launcher, worker }: Settings): LaunchConfig {
+  const { bin, args, connectHost, threads, stopTimeoutMs, sigtermGraceMs, sigkillGraceMs } = worker;
+  return {
+    launcher,
+    worker: { bin, args, connectHost, threads, stopTimeoutMs, sigtermGraceMs, sigkillGraceMs },
+    env: {},
+    endpoints: {},
+  };
+}
+
+export function templateText(settings: Settings, kind: ConfigKind, source: TemplateSource): string {
+  if (kind === 'launch') {
+    if (source === 'deployment') return `${JSON.stringify(hubLaunchConfig(settings), null, 2)}\n`;
+    return source === 'docker' ? DOCKER_LAUNCH : BUILTIN_LAUNCH;
+  }
+  if (source === 'docker') throw new HubError('invalid_arguments', 'the docker template is a launch file');
+  if (source === 'deployment') return generateWorkerFile(settings, {}, () => true);
+  const defaults = settingsFileSchema.parse({});
+  const worker = { ...defaults.worker, confirmationTimeoutMs: settings.worker.confirmationTimeoutMs };
+  const plain = { ...defaults, worker, launcher: settings.launcher, providerProfiles: withDefaultProfiles({}) };
+  return generateWorkerFile(plain, {}, () => true);
+}

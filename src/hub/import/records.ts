@@ -1,0 +1,71 @@
+import { type SessionSpec, sessionSpecSchema } from '../../../protocol/session.ts';
+import type { Settings } from '../../../protocol/settings.ts';
+import { selectionIn } from '../config/session-files.ts';
+import { managementEnvironment } from '../launch/container.ts';
+import { WorkerOutput } from '../launch/output.ts';
+import { liveRecord, type ProcessRecord } from '../sessions/process-record.ts';
+import { newSessionRecord } from '../sessions/registry.ts';
+import type { SessionRecord } from '../sessions/session.ts';
+import type { SavedProcess, SavedSession } from './hub-file.ts';
+
+/** Found on PATH, where `install-worker` puts it. */
+const WORKER_PROGRAM = 'simplex_worker';
+
+function processRecord(saved: SavedProcess, token: string, directory: string, settings: Settings): ProcessRecord {
+  const { docker_management: docker, state } = saved;
+  const { stopTimeoutMs, sigtermGraceMs, sigkillGraceMs } = settings.worker;
+  const launch = {
+    argv: [saved.command, ...saved.args],
+    secrets: [token],
+    cwd: saved.cwd || directory,
+    pidFile: saved.pid_file,
+    ladder: { stopTimeoutMs, sigtermGraceMs, sigkillGraceMs },
+    confirmationTimeoutMs: null,
+    // An old record holds the hub's whole environment, keys included.
+    container: docker
+      ? {
+          executable: docker.executable,
+          cwd: docker.cwd,
+          name: docker.name,
+          env: managementEnvironment(docker.env, docker.passThrough),
+        }
+      : null,
+  };
+  const hasEnded = state === 'stopped' || state === 'exited' || state === 'failed';
+  return {
+    ...liveRecord(launch, new WorkerOutput(directory, settings.limits).path),
+    state,
+    pid: saved.pid,
+    pidStartTime: saved.pid_start_time,
+    startedAt: saved.started_at ?? Date.now(),
+    // When it ended was not saved.
+    exitedAt: hasEnded ? (saved.started_at ?? Date.now()) : null,
+    stopRequested: state === 'stopping' || state === 'stopped',
+  };
+}
+
+/** The launcher that the original hub would use: the one in the settings, and without one the C++ worker. */
+function originalLaunch({ process }: SavedSession, { launcher, worker }: Settings): SessionRecord['importedLaunch'] {
+  if (launcher.kind !== 'builtin') return { launcher, bin: worker.bin };
+  const lastRun = process?.args[0] === '--config' && process.args[2] === '--session' ? process.command : '';
+  return { launcher: { ...launcher, kind: 'simplex-worker' }, bin: worker.bin || lastRun || WORKER_PROGRAM };
+}
+
+/** The original stores a spec unchecked, so a field that no start could use is left out. */
+function usableSpec(spec: SavedSession['spec']): SessionSpec {
+  const fields = Object.entries(spec ?? {});
+  return Object.fromEntries(fields.filter(([key, value]) => sessionSpecSchema.safeParse({ [key]: value }).success));
+}
+
+export function sessionRecord(saved: SavedSession, directory: string, settings: Settings): SessionRecord {
+  const fresh = newSessionRecord({ ...usableSpec(saved.spec), ...selectionIn(directory) });
+  const token = saved.token || fresh.token;
+  return {
+    ...fresh,
+    token,
+    createdAt: saved.created_at ?? fresh.createdAt,
+    lifecycleId: saved.lifecycle_id,
+    process: saved.process ? processRecord(saved.process, token, directory, settings) : null,
+    importedLaunch: originalLaunch(saved, settings),
+  };
+}

@@ -1,0 +1,174 @@
+import { rm } from 'node:fs/promises';
+import { isSubagentId } from '../../../protocol/ids.ts';
+import { isTooDeep } from '../../../protocol/json.ts';
+import type { SessionSpec, StopResult } from '../../../protocol/session.ts';
+import { errorMessage } from '../../../protocol/text.ts';
+import { HubError } from '../../system/errors.ts';
+import { resolveUserPath } from '../../system/files.ts';
+import type { SessionFiles } from '../config/session-files.ts';
+import type { FamilyHooks } from '../delegation/family-hooks.ts';
+import { type PlanContext, planLaunch } from '../launch/plan.ts';
+import type { Supervisor } from '../launch/supervisor.ts';
+import type { Links } from '../link/links.ts';
+import { isAlive } from '../sessions/process-record.ts';
+import { newSessionRecord, type Sessions } from '../sessions/registry.ts';
+import type { SessionState } from '../sessions/session.ts';
+import type { Stopper } from './stop.ts';
+
+const MAX_SPEC_BYTES = 256 * 1024;
+const MAX_WAITING_OPERATIONS = 32;
+/** A dead worker's last events and the close of its socket arrive just after its exit. */
+const DISCONNECT_WAIT_MS = 1000;
+
+export type LifecycleOptions = {
+  family: FamilyHooks;
+  sessions: Sessions;
+  files: SessionFiles;
+  supervisor: Supervisor;
+  stopper: Stopper;
+  links: Links;
+  planContext: PlanContext;
+  /** Relative workspaces start here. */
+  cwd: string;
+};
+
+/** Creates, starts, stops and deletes sessions. A session's operations take turns, so it never has two workers. */
+export class Lifecycle {
+  readonly #turns = new Map<SessionState, { last: Promise<unknown>; waiting: number }>();
+  #closing = false;
+
+  constructor(private readonly options: LifecycleOptions) {}
+
+  create(id: string, given: SessionSpec): SessionState {
+    const { sessions, files } = this.options;
+    if (isSubagentId(id)) throw new HubError('invalid_session', 'ids of that form are reserved for subagents');
+    sessions.checkFree(id);
+    sessions.checkOwnFolder(id);
+    const spec = this.#settle(given);
+    files.initialise(sessions.directoryOf(id), spec);
+    return sessions.add(id, newSessionRecord(spec));
+  }
+
+  /** Replaces the session's saved files with a pair from the library. State, memory and plan stay. */
+  applyConfigs(session: SessionState, selection: { launchConfig: string; workerConfig: string }): Promise<void> {
+    return this.#inTurn(session, async () => {
+      await this.#requireIdle(session);
+      this.options.files.initialise(session.directory, {
+        ...selection,
+        // Once there is a saved file, that knows the workspace better.
+        workspace: this.options.files.savedWorker(session) ? undefined : session.record.spec.workspace,
+      });
+      this.options.sessions.commit(session, { spec: { ...session.record.spec, ...selection } });
+    });
+  }
+
+  start(session: SessionState, spec: SessionSpec = {}): Promise<void> {
+    return this.#inTurn(session, () => this.#start(session, spec));
+  }
+
+  stop(session: SessionState): Promise<StopResult> {
+    return this.#inTurn(session, () => this.#stop(session));
+  }
+
+  restart(session: SessionState, spec: SessionSpec = {}): Promise<StopResult> {
+    return this.#inTurn(session, async () => {
+      const stopped = await this.#stop(session);
+      await this.#start(session, spec);
+      return stopped;
+    });
+  }
+
+  /** Takes no turn, so that it can cut a slow stop short. */
+  kill(session: SessionState): Promise<StopResult> {
+    const { family, stopper } = this.options;
+    return family.kill(session, async (each) => this.#afterEnd(each, await stopper.kill(each)));
+  }
+
+  delete(session: SessionState): Promise<void> {
+    return this.#inTurn(session, async () => {
+      await this.#requireIdle(session);
+      try {
+        await rm(session.directory, { recursive: true, force: true });
+      } catch (cause) {
+        throw new HubError('storage_error', `cannot remove ${session.directory}: ${errorMessage(cause)}`, { cause });
+      }
+      await this.options.sessions.eraseLog(session);
+      this.options.links.drop(session, 1001, 'the session was deleted');
+      this.options.sessions.remove(session);
+    });
+  }
+
+  /** Refuses further starts, and stops the workers that this hub supervises unless they are to be kept. */
+  async close(keepWorkers: boolean): Promise<void> {
+    this.#closing = true;
+    if (keepWorkers) return;
+    const stopIfRunning = async (session: SessionState): Promise<void> => {
+      // A start that is waiting for its container engine has no process yet.
+      if (!isAlive(session.record.process)) await this.#turns.get(session)?.last;
+      if (isAlive(session.record.process)) await this.stop(session);
+    };
+    await Promise.allSettled(this.options.sessions.all().map(stopIfRunning));
+    await this.options.family.settled();
+  }
+
+  async #start(session: SessionState, given: SessionSpec): Promise<void> {
+    const { sessions, files, supervisor, planContext } = this.options;
+    await this.#requireIdle(session);
+    if (this.#closing) throw new HubError('unavailable', 'the hub is shutting down');
+    const start = files.prepare(session, this.#settle({ ...session.record.spec, ...given }));
+    const plan = planLaunch(session, start, planContext);
+    this.options.family.beforeSpawn(session, start, plan);
+    sessions.update(session, { spec: start.spec });
+    await supervisor.spawn(session, plan);
+  }
+
+  #stop(session: SessionState): Promise<StopResult> {
+    const { family, stopper } = this.options;
+    return family.stop(session, async () => this.#afterEnd(session, await stopper.stop(session)));
+  }
+
+  /** A worker that we saw end counts as disconnected, even if something else still holds its socket open. */
+  async #afterEnd(session: SessionState, result: StopResult): Promise<StopResult> {
+    if (!result.ok || result.how === 'already-exited' || result.how === 'not-started') return result;
+    const connection = this.options.links.find(session);
+    const isGone = (): boolean => !connection || this.options.links.find(session) !== connection;
+    if (!(await session.changed.until(isGone, { timeoutMs: DISCONNECT_WAIT_MS }))) {
+      this.options.links.drop(session, 1001, 'the worker was stopped');
+    }
+    return result;
+  }
+
+  async #requireIdle(session: SessionState): Promise<void> {
+    await this.options.supervisor.check(session);
+    if (isAlive(session.record.process) || session.live.connected) {
+      throw new HubError('session_busy', `session "${session.id}" has a running worker; stop it first`);
+    }
+    await this.options.family.requireNoChildren(session);
+  }
+
+  #settle(spec: SessionSpec): SessionSpec {
+    if (isTooDeep(spec) || JSON.stringify(spec).length > MAX_SPEC_BYTES) {
+      throw new HubError('invalid_session', `the spec is larger than ${MAX_SPEC_BYTES} bytes or nested too deeply`);
+    }
+    return spec.workspace ? { ...spec, workspace: resolveUserPath(this.options.cwd, spec.workspace) } : spec;
+  }
+
+  async #inTurn<Result>(session: SessionState, operation: () => Promise<Result>): Promise<Result> {
+    const turns = this.#turns.get(session) ?? { last: Promise.resolve(), waiting: 0 };
+    if (turns.waiting >= MAX_WAITING_OPERATIONS) {
+      throw new HubError('limit_exceeded', `too many operations are waiting on session "${session.id}"`);
+    }
+    const result = turns.last.then(() => {
+      if (session.deleted) throw new HubError('unknown_session', `session "${session.id}" was deleted`);
+      return operation();
+    });
+    turns.last = result.catch(() => {});
+    turns.waiting++;
+    this.#turns.set(session, turns);
+    try {
+      return await result;
+    } finally {
+      if (--turns.waiting === 0) this.#turns.delete(session);
+    }
+  }
+}

@@ -1,0 +1,69 @@
+import { randomUUID } from 'node:crypto';
+import type { WebSocket } from 'ws';
+import type { EventBody } from '../../../protocol/entries.ts';
+import { asObject, asString, type JsonObject } from '../../../protocol/json.ts';
+import { HubError } from '../../system/errors.ts';
+import { frameText } from '../http/sockets.ts';
+
+/** Unsent bytes beyond which a worker counts as not reading. */
+const MAX_BUFFERED_BYTES = 64 * 1024 * 1024;
+const MAX_PENDING_QUERIES = 8;
+
+type PendingQuery = { resolve(data: JsonObject): void; reject(error: HubError): void };
+
+/** The sending side of one event socket. A worker stops for good on any frame but these two. */
+export class Connection {
+  /** Protocol faults seen on this socket. */
+  issues = 0;
+  /** The run that this socket has shown to be under way. */
+  activeRunId: string | null = null;
+  readonly #queries = new Map<string, PendingQuery>();
+
+  constructor(readonly socket: WebSocket) {}
+
+  /** Throws unless a frame sent now would be queued on an open socket. */
+  checkWritable(): void {
+    if (this.socket.readyState !== this.socket.OPEN) throw new HubError('disconnected', 'the worker has disconnected');
+    if (this.socket.bufferedAmount > MAX_BUFFERED_BYTES) {
+      throw new HubError('limit_exceeded', 'the worker is not reading what it is sent');
+    }
+  }
+
+  send(type: 'payload' | 'signal', data: object): void {
+    this.checkWritable();
+    this.socket.send(frameText({ type, data }));
+  }
+
+  /** Sends a read-only query. A congested worker drops replies silently, hence the timeout. */
+  async query(operation: 'history' | 'answer', fields: object, timeoutMs: number): Promise<JsonObject> {
+    if (this.#queries.size >= MAX_PENDING_QUERIES) {
+      throw new HubError('limit_exceeded', 'too many queries are waiting on this worker; try again');
+    }
+    const requestId = randomUUID();
+    this.send('payload', { operation, request_id: requestId, ...fields });
+    const { promise, resolve, reject } = Promise.withResolvers<JsonObject>();
+    this.#queries.set(requestId, { resolve, reject });
+    const timer = setTimeout(
+      () => reject(new HubError('query_failed', `the worker did not answer the ${operation} query in time`)),
+      timeoutMs,
+    );
+    try {
+      return await promise;
+    } finally {
+      clearTimeout(timer);
+      this.#queries.delete(requestId);
+    }
+  }
+
+  /** Matches by `data.request_id`: a reply's envelope names the latest run instead. */
+  settleQuery(reply: EventBody): void {
+    const data = asObject(reply.data);
+    const query = this.#queries.get(asString(data.request_id));
+    if (!reply.event.endsWith('_error')) query?.resolve(data);
+    else query?.reject(new HubError('query_failed', `the worker refused the query: ${asString(data.message)}`));
+  }
+
+  failQueries(): void {
+    for (const query of this.#queries.values()) query.reject(new HubError('disconnected', 'the worker disconnected'));
+  }
+}

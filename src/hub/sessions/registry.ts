@@ -1,0 +1,174 @@
+import { randomBytes } from 'node:crypto';
+import { EventEmitter } from 'node:events';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { EntryBody } from '../../../protocol/entries.ts';
+import { isSubagentId } from '../../../protocol/ids.ts';
+import type { SessionSpec } from '../../../protocol/session.ts';
+import { HubError } from '../../system/errors.ts';
+import { Signal } from '../../system/signal.ts';
+import type { SessionRow, SessionRows } from '../store/session-rows.ts';
+import type { Write, Writer } from '../store/writer.ts';
+import type { Log } from './log.ts';
+import { initialLiveState, initialProgress, type SessionRecord, type SessionState } from './session.ts';
+
+const MAX_SESSIONS = 100_000;
+const ERASE_SLICE = 250;
+
+type RegistryEvents = {
+  changed: [SessionState];
+  /** Only counters changed. */
+  counted: [SessionState];
+  removed: [SessionState];
+};
+
+export function newSessionRecord(spec: SessionSpec): SessionRecord {
+  return {
+    token: randomBytes(24).toString('base64url'),
+    createdAt: Date.now(),
+    spec,
+    confirmMode: 'ask',
+    lifecycleId: '',
+    process: null,
+    requests: [],
+    parent: null,
+  };
+}
+
+/** Holds every session in memory and keeps the database in step. */
+export class Sessions extends EventEmitter<RegistryEvents> {
+  readonly #byId = new Map<string, SessionState>();
+
+  constructor(
+    private readonly rows: SessionRows,
+    private readonly writer: Writer,
+    private readonly log: Log,
+    private readonly dataDir: string,
+    /** What a subagent's log keeps of an entry, if anything. */
+    private readonly keptOfChild: (body: EntryBody) => EntryBody | null,
+  ) {
+    super();
+    this.setMaxListeners(0);
+    for (const row of rows.all()) this.#admit(row);
+  }
+
+  all(): SessionState[] {
+    return [...this.#byId.values()];
+  }
+
+  find(id: string): SessionState | undefined {
+    return this.#byId.get(id);
+  }
+
+  get(id: string): SessionState {
+    const session = this.#byId.get(id);
+    if (!session) throw new HubError('unknown_session', `there is no session "${id}"`);
+    return session;
+  }
+
+  directoryOf(id: string): string {
+    return join(this.dataDir, isSubagentId(id) ? 'subagents' : 'sessions', id);
+  }
+
+  checkFree(id: string): void {
+    if (this.#byId.has(id)) throw new HubError('session_exists', `session "${id}" already exists`);
+    if (this.#byId.size >= MAX_SESSIONS) {
+      throw new HubError('limit_exceeded', `the hub holds ${MAX_SESSIONS} sessions; delete some first`);
+    }
+  }
+
+  /** Where the disk ignores case, as it usually does on macOS, names that differ only in case would share a folder. */
+  checkOwnFolder(id: string): void {
+    if (!existsSync(join(this.dataDir, 'HUB.DB'))) return;
+    const twin = this.all().find((session) => session.id.toLowerCase() === id.toLowerCase());
+    if (twin) throw new HubError('session_exists', `session "${twin.id}" already exists, and this disk ignores case`);
+  }
+
+  /** Stores a new session, in one transaction with any other writes given. */
+  add(id: string, record: SessionRecord, ...others: Write[]): SessionState {
+    this.checkFree(id);
+    let key = 0;
+    const insert = (): void => {
+      key = this.rows.insert(id, record);
+    };
+    this.writer.commit({ apply: insert }, ...others);
+    const session = this.#admit({ key, id, record: JSON.stringify(record), progress: null });
+    this.announce(session);
+    return session;
+  }
+
+  /** Empties the log of a session that is about to be removed, in slices, so that a long one holds nobody up. */
+  async eraseLog(session: SessionState): Promise<void> {
+    for (let erasedAny = true; erasedAny; await new Promise(setImmediate)) {
+      const apply = (): void => {
+        erasedAny = this.rows.deleteOldestEntries(session.key, ERASE_SLICE);
+      };
+      this.writer.commit({ apply });
+    }
+  }
+
+  /** Deletes a session and its log, in one transaction with any other writes given. */
+  remove(session: SessionState, ...others: Write[]): void {
+    this.writer.commit(...others, { apply: () => this.rows.delete(session.key) });
+    session.deleted = true;
+    this.#byId.delete(session.id);
+    this.log.endFollowers(session.key);
+    session.changed.notify();
+    this.emit('removed', session);
+  }
+
+  /** Adds to the session's log with the next group commit, and returns the entry's cursor, or 0 if it is not kept. */
+  append(session: SessionState, body: EntryBody): number {
+    const kept = session.record.parent ? this.keptOfChild(body) : body;
+    return session.deleted || !kept ? 0 : this.log.append(session.key, kept);
+  }
+
+  /** Changes the stored record with the next group commit. */
+  update(session: SessionState, change: Partial<SessionRecord>): void {
+    Object.assign(session.record, change);
+    this.writer.queueOnce(session.record, () => this.rows.update(session.key, session.record));
+    this.announce(session);
+  }
+
+  /** Changes the stored record now, with any other writes given. If that fails it throws, and nothing changes. */
+  commit(session: SessionState, change: Partial<SessionRecord>, ...others: Write[]): void {
+    this.writer.commit({ apply: () => this.rows.update(session.key, { ...session.record, ...change }) }, ...others);
+    Object.assign(session.record, change);
+    this.announce(session);
+  }
+
+  saveProgress(session: SessionState): void {
+    if (session.deleted) return;
+    this.writer.queueOnce(session.progress, () => this.rows.saveProgress(session.key, session.progress));
+    this.emit('counted', session);
+  }
+
+  /** Marks the entry at `cursor` as one that a person would want to read. */
+  callAttention(session: SessionState, cursor: number): void {
+    session.progress.attentionCursor = cursor;
+    this.saveProgress(session);
+    this.announce(session);
+  }
+
+  /** Tells waiters and subscribers that the session changed. */
+  announce(session: SessionState): void {
+    if (session.deleted) return;
+    session.changed.notify();
+    this.emit('changed', session);
+  }
+
+  #admit(row: SessionRow): SessionState {
+    const session: SessionState = {
+      key: row.key,
+      id: row.id,
+      directory: this.directoryOf(row.id),
+      record: JSON.parse(row.record),
+      progress: row.progress === null ? initialProgress() : JSON.parse(row.progress),
+      live: initialLiveState(),
+      changed: new Signal(),
+      deleted: false,
+    };
+    this.#byId.set(row.id, session);
+    return session;
+  }
+}

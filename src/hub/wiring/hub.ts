@@ -1,0 +1,114 @@
+import { existsSync, mkdirSync, realpathSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Settings } from '../../../protocol/settings.ts';
+import { HubError } from '../../system/errors.ts';
+import { writeAtomically } from '../../system/files.ts';
+import { tryLock } from '../../system/lock.ts';
+import type { Logger } from '../../system/logger.ts';
+import { addressFilePath, type HubAddress, readAddressFile, resolvePanelToken } from '../config/address-file.ts';
+import { authority } from '../config/endpoints.ts';
+import { mainRoutes, type OperatorApi } from '../routes/main-routes.ts';
+import { toolRoutes } from '../routes/tool-routes.ts';
+import { isAlive } from '../sessions/process-record.ts';
+import { Checkpoints } from '../store/checkpoints.ts';
+import { openDatabase } from '../store/database.ts';
+import { Meta } from '../store/meta.ts';
+import { bindListeners } from './bind.ts';
+import { createServices, type Services } from './services.ts';
+
+export type HubOptions = {
+  settings: Settings;
+  logger: Logger;
+  mount(services: Services): OperatorApi;
+  /** For a private hub: its workers end with it, so it takes over none, nor their ports. */
+  tethered?: boolean;
+};
+
+export type Hub = {
+  services: Services;
+  address: HubAddress;
+  stop(options: { keepWorkers: boolean }): Promise<void>;
+};
+
+function lockDataDirectory(dataDir: string): () => void {
+  const release = tryLock(join(dataDir, 'hub.lock'));
+  if (release) return release;
+  const other = readAddressFile(dataDir);
+  const where = other ? ` (pid ${other.pid}, ${other.url})` : '';
+  throw new HubError('unavailable', `another hub${where} is using ${dataDir}; stop it or choose another --data-dir`);
+}
+
+/** Starts a hub. If any step fails, the earlier ones are undone. */
+export async function startHub({ settings: given, logger, mount, tethered = false }: HubOptions): Promise<Hub> {
+  await using cleanup = new AsyncDisposableStack();
+  mkdirSync(given.dataDir, { recursive: true, mode: 0o700 });
+  const settings = { ...given, dataDir: realpathSync(given.dataDir) };
+  const { dataDir } = settings;
+  const original = existsSync(join(dataDir, 'hub.json')) ? await import('../import/importer.ts') : null;
+  original?.checkUnusedDirectory(dataDir);
+  cleanup.defer(lockDataDirectory(dataDir));
+
+  const db = cleanup.adopt(openDatabase(join(dataDir, 'hub.db')), (opened) => opened.close());
+  const importer = original && new original.Importer(db, settings);
+  importer?.rememberPorts();
+  const token = resolvePanelToken(settings);
+  const meta = tethered ? null : new Meta(db);
+  const { main, tools, addresses } = await bindListeners(settings, { meta, logger, cleanup });
+  // With the ports ours, the original hub is no longer running and writing to its files.
+  await importer?.run(logger);
+  const services = createServices({ settings, logger, db, addresses, token, tethered });
+  const { sessions, supervisor, lifecycle, gate } = services;
+  cleanup.defer(() => {
+    services.delegation.close();
+    supervisor.close();
+    gate.refuseNew();
+    services.approvals.close();
+    services.links.close();
+    services.indexer.close();
+    services.writer.close();
+    gate.terminateAll();
+  });
+  cleanup.defer(() => {
+    services.terminals.stop();
+    return services.terminalSockets.close();
+  });
+
+  cleanup.adopt(new Checkpoints(db, services.writer), (checkpoints) => checkpoints.close());
+
+  await supervisor.adopt();
+  const adopted = sessions.all().filter((session) => isAlive(session.record.process));
+  if (tethered && adopted.length > 0) {
+    throw new HubError('unavailable', `${dataDir} has running workers; start the hub there and stop them first`);
+  }
+  services.delegation.resume();
+  for (const session of adopted) {
+    if (session.record.process?.state === 'stopping' && !session.record.parent) lifecycle.stop(session).catch(() => {});
+  }
+
+  const api = cleanup.adopt(mount(services), (mounted) => mounted.close());
+  main.serve(mainRoutes(services, api));
+  tools.serve(toolRoutes(services));
+
+  const url = `http://${authority(addresses.main)}/`;
+  const address = {
+    url,
+    panelUrl: settings.publicUrl ? settings.publicUrl.replace(/\/*$/, '/') : url,
+    token,
+    pid: process.pid,
+  };
+  writeAtomically(addressFilePath(dataDir), `${JSON.stringify(address)}\n`);
+  cleanup.defer(() => {
+    // If the directory was deleted meanwhile, another hub may be using its path.
+    if (readAddressFile(dataDir)?.pid === process.pid) rmSync(addressFilePath(dataDir), { force: true });
+  });
+
+  const running = cleanup.move();
+  return {
+    services,
+    address,
+    async stop({ keepWorkers }) {
+      await lifecycle.close(keepWorkers);
+      await running.disposeAsync();
+    },
+  };
+}

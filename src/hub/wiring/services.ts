@@ -1,0 +1,185 @@
+import type { Database } from 'bun:sqlite';
+import type { Settings } from '../../../protocol/settings.ts';
+import type { Logger } from '../../system/logger.ts';
+import { Access } from '../access/access.ts';
+import { Approvals } from '../approvals/approvals.ts';
+import { AuditTrail } from '../approvals/audit.ts';
+import { Modes } from '../approvals/modes.ts';
+import { ApprovalRecorder } from '../approvals/recorder.ts';
+import { Rules } from '../approvals/rules.ts';
+import type { Addresses } from '../config/endpoints.ts';
+import { Keys } from '../config/keys.ts';
+import { Library } from '../config/library.ts';
+import { SessionFiles } from '../config/session-files.ts';
+import { createDelegation } from '../delegation/delegation.ts';
+import { primaryEntry } from '../delegation/primary.ts';
+import { SessionExport } from '../export/session-export.ts';
+import { Storage } from '../export/storage.ts';
+import { Supervisor } from '../launch/supervisor.ts';
+import { Lifecycle } from '../lifecycle/lifecycle.ts';
+import { Stopper } from '../lifecycle/stop.ts';
+import { Links } from '../link/links.ts';
+import { Queries } from '../link/queries.ts';
+import { standingOf } from '../link/remote-call.ts';
+import { Streams } from '../link/stream.ts';
+import { WorkerGate } from '../link/worker-gate.ts';
+import { Plans } from '../plans/plans.ts';
+import { planRoutes } from '../plans/routes.ts';
+import { Inputs } from '../runs/inputs.ts';
+import { Indexer } from '../search/indexer.ts';
+import { Search } from '../search/search.ts';
+import { Log } from '../sessions/log.ts';
+import { Sessions } from '../sessions/registry.ts';
+import { AuditRows } from '../store/audit-rows.ts';
+import { EntryRows } from '../store/entry-rows.ts';
+import { Meta } from '../store/meta.ts';
+import { RuleRows } from '../store/rule-rows.ts';
+import { SearchRows } from '../store/search-rows.ts';
+import { SessionRows } from '../store/session-rows.ts';
+import { UsageRows } from '../store/usage-rows.ts';
+import { Writer } from '../store/writer.ts';
+import { ServerRows } from '../terminal/rows.ts';
+import { TerminalSockets } from '../terminal/sockets.ts';
+import { Terminals } from '../terminal/terminals.ts';
+
+export type Foundation = {
+  settings: Settings;
+  logger: Logger;
+  db: Database;
+  addresses: Addresses;
+  token: string;
+  /** Workers end with this process instead of outliving it. */
+  tethered: boolean;
+};
+
+/**
+ * The hub's environment as its children get it: without its token, or the one by which the client reaches any other
+ * hub. A short token is too likely to be part of something else.
+ */
+function environmentWithout(token: string): Record<string, string> {
+  const forms = token === '' ? [] : [token, encodeURIComponent(token)];
+  const holdsToken = (name: string, value: string): boolean =>
+    name === 'SIMPLEX_HUB_TOKEN' ||
+    (name === 'SIMPLEX_HUB_URL' && value.includes('token=')) ||
+    forms.some((form) => (token.length < 12 ? value === form : value.includes(form)));
+  const variables = Object.entries(process.env).map(([name, value = '']) => [name, value] as const);
+  return Object.fromEntries(variables.filter(([name, value]) => !holdsToken(name, value)));
+}
+
+/** Builds every service, each after those that it needs. */
+export function createServices({ settings, logger, db, addresses, token, tethered }: Foundation) {
+  const { dataDir, limits } = settings;
+  const environment = environmentWithout(token);
+
+  const writer = new Writer(db, logger);
+  const audit = new AuditRows(db);
+  const pageLimit = { entries: limits.transcriptEvents, bytes: limits.transcriptBytes };
+  const log = new Log(new EntryRows(db), writer, new Meta(db), pageLimit);
+  const sessions = new Sessions(new SessionRows(db), writer, log, dataDir, (body) =>
+    primaryEntry(body, settings.subagents.conversationBytes),
+  );
+
+  const keys = new Keys(dataDir, environment);
+  const library = new Library(settings);
+  const files = new SessionFiles({ settings, library, keys, addresses });
+
+  const gate = new WorkerGate(sessions, limits.maxMessageBytes);
+  const links = new Links({ sessions, writer, logger, pingIntervalMs: limits.pingIntervalMs });
+  const modes = new Modes(sessions, writer, audit);
+  const inputs = new Inputs({ sessions, links, log, modes, maxMessageBytes: limits.maxMessageBytes });
+  const queries = new Queries({ sessions, links, logger, timeoutMs: limits.queryTimeoutMs });
+  const streams = new Streams(links, log);
+
+  const recorder = new ApprovalRecorder({ sessions, log, writer, audit });
+  recorder.recover();
+  const rules = new Rules({ rows: new RuleRows(db), sessions, writer, audit });
+  const approvals = new Approvals({
+    rules,
+    sessions,
+    recorder,
+    audit,
+    identityHoldMs: limits.confirmIdentityHoldMs,
+    standingOf: (session, claim) => standingOf(links, session, claim),
+    timeoutMsOf: (session) => files.confirmationTimeoutMs(session),
+  });
+
+  const searchRows = new SearchRows(db);
+  const indexer = new Indexer({ rows: searchRows, log, writer, sessions, logger });
+
+  const supervisor = new Supervisor({ sessions, writer, logger, limits, tethered });
+  const { forceKillProcessGroup } = settings;
+  const stopper = new Stopper({
+    supervisor,
+    links,
+    stopTimeoutMs: settings.worker.stopTimeoutMs,
+    forceKillProcessGroup,
+  });
+  const planContext = { dataDir, keys, environment };
+  const delegation = createDelegation({
+    ...{ settings, logger, db, writer, log, sessions, links, inputs, queries, approvals, supervisor },
+    lifecycle: () => lifecycle,
+  });
+  const lifecycle: Lifecycle = new Lifecycle({
+    family: delegation.hooks,
+    sessions,
+    files,
+    supervisor,
+    stopper,
+    links,
+    planContext,
+    cwd: process.cwd(),
+  });
+
+  const plans = new Plans();
+  const remoteRoutes = new Map(Object.entries({ ...planRoutes(plans), ...delegation.routes }));
+
+  const access = new Access(settings, token);
+  const terminals = new Terminals({
+    sessions,
+    files,
+    rows: new ServerRows(db),
+    writer,
+    logger,
+    environment,
+    pollMs: limits.terminalPollMs,
+    tethered,
+  });
+  const terminalSockets = new TerminalSockets({ terminals, access, logger, pingIntervalMs: limits.pingIntervalMs });
+
+  return {
+    settings,
+    logger,
+    addresses,
+    environment,
+    access,
+    writer,
+    audit,
+    log,
+    sessions,
+    keys,
+    library,
+    files,
+    gate,
+    links,
+    modes,
+    inputs,
+    queries,
+    streams,
+    approvals,
+    rules,
+    auditTrail: new AuditTrail(audit, writer),
+    indexer,
+    search: new Search(searchRows, indexer),
+    exports: new SessionExport(new EntryRows(db)),
+    storage: new Storage({ rows: new UsageRows(db), search: searchRows, indexer, sessions, writer }),
+    supervisor,
+    lifecycle,
+    terminals,
+    terminalSockets,
+    plans,
+    delegation,
+    remoteRoutes,
+  };
+}
+
+export type Services = ReturnType<typeof createServices>;

@@ -1,0 +1,33 @@
+import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { systemCode } from './errors.ts';
+
+/**
+ * When a process started, as an opaque string; `null` if it is gone or a zombie. A pid names the same process only
+ * while this stays the same. Throws if the system would not say.
+ */
+export function processStartTime(pid: number): string | null {
+  return process.platform === 'linux' ? fromProc(pid) : fromPs(pid);
+}
+
+function fromProc(pid: number): string | null {
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
+    // The second field is the program's name, which may itself hold spaces and parentheses.
+    const [state, ...rest] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+    return state === 'Z' || state === 'X' ? null : (rest[18] ?? null);
+  } catch (error) {
+    if (systemCode(error) === 'ENOENT' || systemCode(error) === 'ESRCH') return null;
+    throw error;
+  }
+}
+
+function fromPs(pid: number): string | null {
+  const ps = spawnSync('/bin/ps', ['-o', 'state=,lstart=', '-p', String(pid)], {
+    encoding: 'utf8',
+    env: { LC_ALL: 'C', TZ: 'UTC' },
+  });
+  if (ps.error) throw ps.error;
+  const [state, ...started] = ps.stdout.trim().split(/\s+/);
+  return !state || state.startsWith('Z') ? null : started.join(' ');
+}

@@ -1,0 +1,49 @@
+/** The seam between the worker's protocol side and whatever produces answers. */
+import type { RunOperation, RunOptions } from '../../../protocol/content.ts';
+import type { ModelDelta } from '../../../protocol/extensions.ts';
+import type { JsonObject } from '../../../protocol/json.ts';
+import type { Call, Execution, OptionCategory, Outcome, WorkerStatus } from '../../../protocol/worker-data.ts';
+import type { Settings } from '../settings/load.ts';
+import type { Conversation } from '../state/conversation.ts';
+import type { Verdict } from '../wire/confirm.ts';
+import type { Emit } from '../wire/outbox.ts';
+
+export type EngineHost = {
+  settings: Settings;
+  conversation: Conversation;
+  emit: Emit;
+  /** Shows text as it is generated. */
+  stream(delta: ModelDelta): void;
+  /** Aborts when the worker begins to stop. */
+  stopping: AbortSignal;
+};
+
+/** One admitted request. A message is already in the conversation when the engine gets it. */
+export type Run = {
+  operation: RunOperation;
+  execution: Execution;
+  /** Aborts on cancel and on shutdown. */
+  signal: AbortSignal;
+  /** Applies the confirmation mode, asking the hub where needed. Never rejects. `withdrawn` takes the question back. */
+  confirm(call: Call, withdrawn?: AbortSignal): Promise<Verdict>;
+  /** Calls a tool route of the hub, such as `plan/replace`. */
+  callHub(route: string, input: JsonObject): Promise<JsonObject>;
+};
+
+export type RunResult = Omit<Outcome, 'durable'>;
+export type ModelChoices = NonNullable<RunOptions['model']>;
+
+export type Engine = {
+  /** Beyond those that the worker itself provides. Without `context-compact`, no compact is admitted. */
+  capabilities: string[];
+  /** Comes before the worker connects. A rejection ends the worker. */
+  start?(): Promise<void>;
+  status(): Pick<WorkerStatus, 'auto_compact' | 'memory_retention'>;
+  modelOptions(): OptionCategory;
+  /** Gets only values that `modelOptions` lists as available. */
+  choose(choices: ModelChoices): void;
+  /** Records what happens through the conversation. A failure is a result; only `StorageError` should be thrown. */
+  run(run: Run): Promise<RunResult>;
+  /** Ends every process that the engine started. It may be called during a run, which is then already aborted. */
+  close(): Promise<void>;
+};

@@ -1,4 +1,5 @@
 /** What this hub and its built-in worker add to the wire. A worker that knows none of it is unaffected. */
+import type { InputPart } from './content.ts';
 
 export const EXTENSIONS = ['model-stream', 'event-replay', 'full-content'] as const;
 export type Extension = (typeof EXTENSIONS)[number];
@@ -6,8 +7,37 @@ export type Extension = (typeof EXTENSIONS)[number];
 /** A uint64: a number while that is exact, a decimal string beyond. */
 export type Sequence = number | string;
 
-/** The hub's first signal on a socket. `worker_id` is `""` and `sequence` 0 when nothing is stored. */
-export type Greeting = { operation: 'status'; worker_id: string; sequence: Sequence; extensions: Extension[] };
+/**
+ * The hub's first signal on a socket. `worker_id` is `""` and `sequence` 0 when nothing is stored. `greeting_id` is new
+ * for each socket.
+ */
+export type Greeting = {
+  operation: 'status';
+  worker_id: string;
+  sequence: Sequence;
+  extensions: Extension[];
+  greeting_id: string;
+};
+
+/**
+ * Advertised by a worker that writes each event to its own disk before it sends it, and admits a request only once
+ * that is on record. Greeted, it sends all that follows the greeting's position, beginning with what earlier workers
+ * of the session left, under their ids. Each status that it makes from then on repeats the `greeting_id`, which tells
+ * the hub that it has heard everything older.
+ */
+export const EVENT_JOURNAL = 'event-journal';
+
+/** To an `event-journal` worker: the hub's disk holds everything up to here, so the journal need not. */
+export type StoredSignal = { operation: 'stored'; worker_id: string; sequence: Sequence };
+
+/** Advertised by a worker that takes a `SteerSignal`. */
+export const STEERING = 'steering';
+
+/**
+ * A message for the model's next request in this run. The worker emits `input_steered` as it adds the message to the
+ * conversation. It silently drops one that it has seen before, and one whose run ends first.
+ */
+export type SteerSignal = { operation: 'steer'; run_id: string; request_id: string; content: InputPart[] };
 
 /** `model_delta` data: text to append. `reset` discards what came before, as when a request is retried. */
 export type ModelDelta = { text?: string; reasoning?: string; reset?: true };

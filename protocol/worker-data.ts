@@ -42,6 +42,8 @@ export type ModelResponse = {
   cost?: Cost;
   commit_sequence?: string;
   answer_source?: AnswerSource;
+  /** The run was cancelled while this was being generated, and it holds what had arrived by then. */
+  interrupted?: true;
 };
 
 export type Phase = 'ready' | 'model' | 'projection' | 'tools' | 'blocked';
@@ -56,6 +58,10 @@ export type WorkerStatus = {
   unreported_rejections?: number;
   event_queue?: { count: number; bytes: number; transport_bytes: number };
   capabilities?: string[];
+  /** That of the greeting on this socket, from an `event-journal` worker. */
+  greeting_id?: string;
+  /** What would be lost if the worker were stopped now, or `null` for nothing. Absent if the worker does not say. */
+  keep_awake?: string | null;
   memory_retention?: { max_archives: number };
   auto_compact?: AutoCompactState;
   loop?: {
@@ -160,5 +166,6 @@ export const EVENT_NAMES = [
   'run_finished',
   'model_delta',
   'model_retry',
+  'input_steered',
 ] as const;
 export type EventName = (typeof EVENT_NAMES)[number];

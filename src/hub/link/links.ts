@@ -84,7 +84,13 @@ export class Links extends EventEmitter<LinkEvents> {
     sessions.append(session, { kind: 'link', state: 'connected' });
     sessions.announce(session);
     const { workerId, sequence } = session.progress;
-    const greeting: Greeting = { operation: 'status', worker_id: workerId, sequence, extensions: [...EXTENSIONS] };
+    const greeting: Greeting = {
+      operation: 'status',
+      worker_id: workerId,
+      sequence,
+      extensions: [...EXTENSIONS],
+      greeting_id: crypto.randomUUID(),
+    };
     connection.send('signal', greeting);
   }
 

@@ -1,6 +1,6 @@
 import './ui/base.css';
 import { render } from 'solid-js/web';
-import { App } from './app/App.tsx';
+import { App } from './shell/App.tsx';
 import { loadPopupsOnFirstTouch } from './ui/load-popups.ts';
 
 loadPopupsOnFirstTouch();

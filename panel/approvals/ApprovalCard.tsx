@@ -5,14 +5,14 @@ import type { Approval, Decision } from '../../protocol/approvals.ts';
 import { sessionName } from '../../protocol/session-name.ts';
 import { revealHidden } from '../../protocol/text.ts';
 import { errorCode } from '../../router/client/core.ts';
-import { usePanel } from '../app/context.ts';
+import { usePanel } from '../context/panel.ts';
 import { describeFailure } from '../hub/failure.ts';
 import { AlwaysAllow } from '../rules/AlwaysAllow.tsx';
 import { CallPreview } from '../transcript/tools/CallPreview.tsx';
 import { createArming } from '../ui/arming.ts';
 import { Button } from '../ui/Button.tsx';
 import { isComposing, isShortcut, shortcutLabel } from '../ui/keys.ts';
-import { Notice } from '../ui/Notice.tsx';
+import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { Spinner } from '../ui/Spinner.tsx';
 import { toast } from '../ui/Toasts.tsx';
 import { createClock, formatMoment, formatSpan } from '../ui/time.ts';
@@ -124,7 +124,7 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
       <Show when={props.approval.caution}>
         {(caution) => (
           <div class="approval-caution">
-            <Notice tone="attention">{revealHidden(caution())}.</Notice>
+            <NoticeBox tone="attention">{revealHidden(caution())}.</NoticeBox>
           </div>
         )}
       </Show>

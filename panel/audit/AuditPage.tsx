@@ -5,16 +5,16 @@ import { type JSX, Show } from 'solid-js';
 import type { AuditFilter } from '../../protocol/approvals.ts';
 import { isId } from '../../protocol/ids.ts';
 import { exportTexts } from '../../protocol/search.ts';
-import { usePanel } from '../app/context.ts';
-import { PageHeader } from '../app/PageHeader.tsx';
+import { usePanel } from '../context/panel.ts';
 import { createPagedQuery } from '../hub/paged-query.ts';
-import { createAddressField } from '../search/address.ts';
-import { download } from '../search/download.ts';
+import { createAddressField } from '../page/address.ts';
+import { PageHeader } from '../page/PageHeader.tsx';
 import { Button, IconButton } from '../ui/Button.tsx';
 import { debounced } from '../ui/debounce.ts';
+import { download } from '../ui/download.ts';
 import { Empty } from '../ui/Empty.tsx';
 import { SelectField, TextField } from '../ui/Field.tsx';
-import { Notice } from '../ui/Notice.tsx';
+import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { PagedList } from '../ui/PagedList.tsx';
 import { attempt } from '../ui/Toasts.tsx';
 import { AuditRow } from './AuditRow.tsx';
@@ -101,9 +101,9 @@ export default function AuditPage(): JSX.Element {
             <SelectField label="Decided by" options={Object.keys(DECIDERS)} value={decider()} onValue={setDecider} />
           </search>
           <Show when={filter().ruleId}>
-            <Notice>
+            <NoticeBox>
               These are the records of one rule. <a href="#/audit">Show all</a>
-            </Notice>
+            </NoticeBox>
           </Show>
           <PagedList
             label="Audit records"

@@ -7,7 +7,7 @@ import { createSignal, type JSX, Show } from 'solid-js';
 import { type AuditRecord, type Delivery, describeRule, type RuleChange } from '../../protocol/approvals.ts';
 import { revealHidden } from '../../protocol/text.ts';
 import { describeCall, describeConfirmation } from '../../protocol/transcript/describe.ts';
-import { sessionHref } from '../app/route.ts';
+import { sessionHref } from '../context/route.ts';
 import { useHub } from '../hub/context.tsx';
 import { CallPreview } from '../transcript/tools/CallPreview.tsx';
 import { formatMoment } from '../ui/time.ts';

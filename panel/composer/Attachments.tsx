@@ -3,7 +3,7 @@ import Link from 'lucide-solid/icons/link';
 import Paperclip from 'lucide-solid/icons/paperclip';
 import X from 'lucide-solid/icons/x';
 import { For, type JSX, lazy, Show } from 'solid-js';
-import { usePanel } from '../app/context.ts';
+import { usePanel } from '../context/panel.ts';
 import { IconButton } from '../ui/Button.tsx';
 import { Menu, MenuItem } from '../ui/Menu.tsx';
 import { attempt } from '../ui/Toasts.tsx';

@@ -5,10 +5,10 @@ import type { InputPart } from '../../protocol/content.ts';
 import type { Session } from '../../protocol/session.ts';
 import { byteLength } from '../../protocol/text.ts';
 import type { Cost } from '../../protocol/worker-data.ts';
-import { usePanel } from '../app/context.ts';
+import { usePanel } from '../context/panel.ts';
 import { createArming } from '../ui/arming.ts';
 import { Button } from '../ui/Button.tsx';
-import { type Choice, Choices, createChoiceCursor } from '../ui/Choices.tsx';
+import { Choices, createChoiceCursor, type ListChoice } from '../ui/Choices.tsx';
 import { isComposing } from '../ui/keys.ts';
 import { attempt } from '../ui/Toasts.tsx';
 import { AttachMenu, AttachmentList, attachFiles } from './Attachments.tsx';
@@ -60,7 +60,7 @@ export function Composer(props: { session: Session; controls: RunControls; usage
     return controls.model.carry((options) => hub.client.session.send.mutate({ id: session.id, content, options }));
   }
 
-  function runCommand(command: Choice | undefined): void {
+  function runCommand(command: ListChoice | undefined): void {
     if (!command || command.blocked) return;
     command.run();
     setPrefix('');

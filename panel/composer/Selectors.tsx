@@ -8,7 +8,7 @@ import type { ConfirmMode } from '../../protocol/content.ts';
 import type { Session } from '../../protocol/session.ts';
 import { useHub } from '../hub/context.tsx';
 import { Menu, type MenuChoice, MenuChoices } from '../ui/Menu.tsx';
-import type { Tone } from '../ui/Notice.tsx';
+import type { Tone } from '../ui/NoticeBox.tsx';
 import { attempt } from '../ui/Toasts.tsx';
 import type { RunControls } from './run-controls.ts';
 

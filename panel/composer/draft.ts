@@ -1,8 +1,8 @@
 import { del, get, set } from 'idb-keyval';
 import { type Accessor, batch, createEffect, createSignal, onCleanup, untrack } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
+import { sessionKey } from '../hub/session-status.ts';
 import { readStored, storageKey, writeStored } from '../hub/stored.ts';
-import { sessionKey } from '../sessions/status.ts';
 import type { Attachment } from './read-attachment.ts';
 
 export type Message = { text: string; attachments: Attachment[] };

@@ -2,11 +2,11 @@ import { type Accessor, createEffect, createMemo, createSignal, on, untrack } fr
 import type { RunOptions } from '../../protocol/content.ts';
 import { asArray, asObject, asString } from '../../protocol/json.ts';
 import type { Session } from '../../protocol/session.ts';
-import type { Hub } from '../hub/context.tsx';
+import type { SessionFeed } from '../feed/feed.ts';
+import type { HubMirror } from '../hub/context.tsx';
 import { createQuery } from '../hub/query.ts';
+import { sessionKey } from '../hub/session-status.ts';
 import { createStored } from '../hub/stored.ts';
-import { sessionKey } from '../sessions/status.ts';
-import type { SessionFeed } from '../transcript/feed.ts';
 
 export type ModelOptions = {
   /** What the connected worker offers, such as `model` and `reasoning_effort`. */
@@ -21,7 +21,7 @@ export type ModelOptions = {
 type Selections = { workerId: string | null; values: Record<string, string> };
 
 /** Choices and selections belong to one worker process: a new worker starts from its own configuration. */
-export function createModelOptions(hub: Hub, session: Session, feed: SessionFeed): ModelOptions {
+export function createModelOptions(hub: HubMirror, session: Session, feed: SessionFeed): ModelOptions {
   const workerId = createMemo(() => (session.identity.state === 'live' ? session.identity.workerId : null));
   const [stored, store] = createStored<Selections | undefined>(`model:${sessionKey(session)}`, undefined);
   const [lastRequestId, setLastRequestId] = createSignal<string>();

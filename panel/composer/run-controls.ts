@@ -4,9 +4,9 @@ import Square from 'lucide-solid/icons/square';
 import StepForward from 'lucide-solid/icons/step-forward';
 import type { Accessor } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
-import type { Hub } from '../hub/context.tsx';
-import type { SessionFeed } from '../transcript/feed.ts';
-import type { Choice } from '../ui/Choices.tsx';
+import type { SessionFeed } from '../feed/feed.ts';
+import type { HubMirror } from '../hub/context.tsx';
+import type { ListChoice } from '../ui/Choices.tsx';
 import { attempt, toast } from '../ui/Toasts.tsx';
 import { returnToComposer } from './focus.ts';
 import { createModelOptions, type ModelOptions } from './model-options.ts';
@@ -19,8 +19,8 @@ export type RunControls = {
   /** Why no run can start now. */
   blocked: Accessor<string | false>;
   /** The composer's Command mode. */
-  commands: Accessor<Choice[]>;
-  cancel: Accessor<Choice>;
+  commands: Accessor<ListChoice[]>;
+  cancel: Accessor<ListChoice>;
   continueRun: () => void;
 };
 
@@ -30,7 +30,7 @@ function describeCompact(maxArchives: number | null | undefined): string {
   return `${base}; keeps ${maxArchives === 0 ? 'every archive' : `${maxArchives} archive${maxArchives === 1 ? '' : 's'}`}`;
 }
 
-export function createRunControls(hub: Hub, session: Session, feed: SessionFeed): RunControls {
+export function createRunControls(hub: HubMirror, session: Session, feed: SessionFeed): RunControls {
   const { id } = session;
   const api = hub.client.session;
   const model = createModelOptions(hub, session, feed);

@@ -2,13 +2,13 @@ import FileCog from 'lucide-solid/icons/file-cog';
 import FileText from 'lucide-solid/icons/file-text';
 import Plus from 'lucide-solid/icons/plus';
 import { createMemo, For, type JSX, Show } from 'solid-js';
-import { usePanel } from '../app/context.ts';
-import { PageHeader } from '../app/PageHeader.tsx';
-import { navigate } from '../app/route.ts';
+import { usePanel } from '../context/panel.ts';
+import { navigate } from '../context/route.ts';
 import { createQuery } from '../hub/query.ts';
+import { PageHeader } from '../page/PageHeader.tsx';
 import { IconButton } from '../ui/Button.tsx';
 import { Empty } from '../ui/Empty.tsx';
-import { Notice } from '../ui/Notice.tsx';
+import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { NewFileDialog } from './dialogs.tsx';
 import { FileEditor } from './FileEditor.tsx';
 import { configHref, type FileRef, fileName, KIND_IDS, KINDS } from './kinds.ts';
@@ -36,7 +36,7 @@ export default function ConfigsPage(): JSX.Element {
         <div class="config-list">
           <PageHeader title="Configurations" />
           <nav class="page-scroll" aria-label="Configuration files">
-            <Show when={library.error()}>{(cause) => <Notice tone="failed">{cause()}</Notice>}</Show>
+            <Show when={library.error()}>{(cause) => <NoticeBox tone="failed">{cause()}</NoticeBox>}</Show>
             <For each={KIND_IDS}>
               {(kind) => (
                 <>

@@ -2,12 +2,12 @@ import Check from 'lucide-solid/icons/check';
 import CircleAlert from 'lucide-solid/icons/circle-exclamation-point';
 import { createMemo, createSignal, For, type JSX, Show } from 'solid-js';
 import type { Problem } from '../../protocol/launch-config.ts';
-import { PageHeader } from '../app/PageHeader.tsx';
 import { useHub } from '../hub/context.tsx';
+import { PageHeader } from '../page/PageHeader.tsx';
 import { Button } from '../ui/Button.tsx';
 import { Empty } from '../ui/Empty.tsx';
 import { onShortcut, shortcutLabel } from '../ui/keys.ts';
-import { Notice } from '../ui/Notice.tsx';
+import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { attempt } from '../ui/Toasts.tsx';
 import { CodeEditor } from './CodeEditor.tsx';
 import { createCheck } from './check.ts';
@@ -18,7 +18,7 @@ import { fileName } from './kinds.ts';
 function ConflictNotice(props: { edit: Edit }): JSX.Element {
   const changed = (): boolean => props.edit.conflict() === 'changed';
   return (
-    <Notice
+    <NoticeBox
       tone="attention"
       role="alert"
       actions={
@@ -37,7 +37,7 @@ function ConflictNotice(props: { edit: Edit }): JSX.Element {
       {changed()
         ? 'This file was changed elsewhere, so your edit is not saved yet.'
         : 'This file was deleted elsewhere. Save creates it again.'}
-    </Notice>
+    </NoticeBox>
   );
 }
 

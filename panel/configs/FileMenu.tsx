@@ -4,7 +4,7 @@ import Pencil from 'lucide-solid/icons/pencil';
 import Trash from 'lucide-solid/icons/trash';
 import Undo from 'lucide-solid/icons/undo-2';
 import { type JSX, Show } from 'solid-js';
-import { usePanel } from '../app/context.ts';
+import { usePanel } from '../context/panel.ts';
 import { Menu, MenuItem } from '../ui/Menu.tsx';
 import { FormModal, type ModalProps } from '../ui/Modal.tsx';
 import { NameDialog } from './dialogs.tsx';

@@ -4,9 +4,9 @@ import { useHub } from '../hub/context.tsx';
 import { SelectField, TextField } from '../ui/Field.tsx';
 import { FormModal, type ModalProps } from '../ui/Modal.tsx';
 import { NAME_RULE } from '../ui/names.ts';
-import { type FileRef, KINDS, type TemplateSource } from './kinds.ts';
+import { type FileRef, KINDS, type TemplateName } from './kinds.ts';
 
-const TEMPLATE_LABELS: Record<TemplateSource, string> = {
+const TEMPLATE_LABELS: Record<TemplateName, string> = {
   default: 'Default',
   docker: 'Worker in a container',
   deployment: 'Current hub deployment',
@@ -42,7 +42,7 @@ export function NewFileDialog(
 ): JSX.Element {
   const { client } = useHub();
   const { kind } = props;
-  const [source, setSource] = createSignal<TemplateSource>('default');
+  const [source, setSource] = createSignal<TemplateName>('default');
 
   async function create(id: string): Promise<void> {
     const { text } = await client.config.template.query({ kind, source: source() });
@@ -54,9 +54,9 @@ export function NewFileDialog(
       <SelectField
         label="Template"
         options={KINDS[kind].templates}
-        describe={(option) => TEMPLATE_LABELS[option as TemplateSource]}
+        describe={(option) => TEMPLATE_LABELS[option as TemplateName]}
         value={source()}
-        onValue={(value) => setSource(value as TemplateSource)}
+        onValue={(value) => setSource(value as TemplateName)}
       />
     </NameDialog>
   );

@@ -6,7 +6,7 @@ import type { HubClient } from '../../router/client/core.ts';
 export type HubInfo = Awaited<ReturnType<HubClient['hub']['info']['query']>>;
 
 /** The hub as this page last saw it. Sessions and approvals are stores: each keeps its identity while it changes. */
-export type Hub = {
+export type HubMirror = {
   client: HubClient;
   token: string;
   info: Accessor<HubInfo>;
@@ -19,9 +19,9 @@ export type Hub = {
   offline: Accessor<string | false>;
 };
 
-export const HubContext = createContext<Hub>();
+export const HubContext = createContext<HubMirror>();
 
-export function useHub(): Hub {
+export function useHub(): HubMirror {
   const hub = useContext(HubContext);
   if (!hub) throw new Error('useHub needs a HubContext provider above it');
   return hub;

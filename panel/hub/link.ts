@@ -2,12 +2,12 @@ import { type Accessor, createMemo, createSignal, onCleanup } from 'solid-js';
 import { createStore, reconcile } from 'solid-js/store';
 import type { Approval } from '../../protocol/approvals.ts';
 import { connect, errorCode } from '../../router/client/core.ts';
-import type { Hub, HubInfo } from './context.tsx';
+import type { HubInfo, HubMirror } from './context.tsx';
 import { createSessionMirror } from './session-mirror.ts';
 import { createSubscription } from './subscription.ts';
 
 /** `hub` is there once the first state has come. `unreachable` means that a first attempt has failed. */
-export type Link = { hub: Accessor<Hub | undefined>; unreachable: Accessor<boolean> };
+export type Link = { hub: Accessor<HubMirror | undefined>; unreachable: Accessor<boolean> };
 
 /** Connects to the hub that served this page and mirrors its sessions and approvals, until the owner is disposed. */
 export function createLink(token: string, onRefused: () => void): Link {
@@ -54,7 +54,7 @@ export function createLink(token: string, onRefused: () => void): Link {
   const offline = createMemo(() => (state() !== 'connected' || isStale()) && 'Reconnecting to the hub');
   return {
     unreachable: () => state() === 'disconnected' || isStale(),
-    hub: createMemo((made: Hub | undefined) => {
+    hub: createMemo((made: HubMirror | undefined) => {
       if (made) return made;
       const first = info();
       if (!first || !arrived.sessions || !arrived.approvals) return undefined;

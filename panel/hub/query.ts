@@ -2,7 +2,7 @@ import { type Accessor, createEffect, createSignal, onCleanup, untrack } from 's
 import { errorMessage } from '../../protocol/text.ts';
 import { useHub } from './context.tsx';
 
-export type Query<Value> = {
+export type QueryState<Value> = {
   value: Accessor<Value | undefined>;
   error: Accessor<string | undefined>;
   reload: () => void;
@@ -12,7 +12,7 @@ export type Query<Value> = {
  * Asks the hub now, after each reconnect, and whenever a signal that `load` read changes. The last value stays
  * while the next one loads, and a late answer to an earlier question is dropped.
  */
-export function createQuery<Value>(load: () => Promise<Value> | undefined): Query<Value> {
+export function createQuery<Value>(load: () => Promise<Value> | undefined): QueryState<Value> {
   const hub = useHub();
   const [value, setValue] = createSignal<Value>();
   const [error, setError] = createSignal<string>();

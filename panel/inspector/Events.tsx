@@ -1,7 +1,7 @@
 import ChevronRight from 'lucide-solid/icons/chevron-right';
 import { createMemo, createSignal, For, type JSX, Show } from 'solid-js';
 import type { Entry } from '../../protocol/entries.ts';
-import type { SessionViewProps } from '../sessions/views.ts';
+import type { SessionViewProps } from '../feed/view-props.ts';
 import { Button } from '../ui/Button.tsx';
 import { Empty } from '../ui/Empty.tsx';
 import { hasWords } from '../ui/words.ts';

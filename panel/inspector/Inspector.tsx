@@ -1,14 +1,14 @@
 import { Tabs } from '@kobalte/core/tabs';
 import X from 'lucide-solid/icons/x';
 import { type Component, For, type JSX, onMount } from 'solid-js';
-import { usePanel } from '../app/context.ts';
-import type { SessionViewProps } from '../sessions/views.ts';
+import { usePanel } from '../context/panel.ts';
+import type { SessionViewProps } from '../feed/view-props.ts';
 import { IconButton } from '../ui/Button.tsx';
 import { TabList } from '../ui/TabList.tsx';
 import { Events } from './Events.tsx';
 import { Logs } from './Logs.tsx';
 import { Overview } from './Overview.tsx';
-import { Snapshot } from './Snapshot.tsx';
+import { SnapshotTab } from './SnapshotTab.tsx';
 import './inspector.css';
 
 /** Only the selected tab is mounted, so the others ask the hub for nothing. */
@@ -16,7 +16,7 @@ const TABS: { id: string; label: string; component: Component<SessionViewProps> 
   { id: 'overview', label: 'Overview', component: Overview },
   { id: 'logs', label: 'Logs', component: Logs },
   { id: 'events', label: 'Events', component: Events },
-  { id: 'snapshot', label: 'Snapshot', component: Snapshot },
+  { id: 'snapshot', label: 'Snapshot', component: SnapshotTab },
 ];
 
 export default function Inspector(props: SessionViewProps): JSX.Element {

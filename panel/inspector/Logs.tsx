@@ -1,7 +1,7 @@
 import { createEffect, createSignal, type JSX, on, Show } from 'solid-js';
+import type { SessionViewProps } from '../feed/view-props.ts';
 import { useHub } from '../hub/context.tsx';
 import { createSubscription } from '../hub/subscription.ts';
-import type { SessionViewProps } from '../sessions/views.ts';
 import { CopyButton } from '../ui/CopyButton.tsx';
 import { Empty } from '../ui/Empty.tsx';
 

@@ -1,13 +1,13 @@
 import { For, type JSX, Show } from 'solid-js';
 import type { ProcessView } from '../../protocol/session.ts';
 import { quoteWord } from '../../protocol/transcript/describe.ts';
+import type { SessionViewProps } from '../feed/view-props.ts';
 import { useHub } from '../hub/context.tsx';
 import { createQuery } from '../hub/query.ts';
-import { Usage } from '../search/Usage.tsx';
-import type { SessionViewProps } from '../sessions/views.ts';
 import { CopyButton } from '../ui/CopyButton.tsx';
 import { formatMoment } from '../ui/time.ts';
 import { Facts, type Value } from './Facts.tsx';
+import { UsageFacts } from './UsageFacts.tsx';
 
 function moment(at: number | null | undefined): string | undefined {
   return at ? formatMoment(at) : undefined;
@@ -52,7 +52,7 @@ export function Overview(props: SessionViewProps): JSX.Element {
           Parent: session.parent?.sessionId,
         }}
       />
-      <Usage session={session} feed={feed} />
+      <UsageFacts session={session} feed={feed} />
       <Facts
         title="Identity"
         facts={{

@@ -1,10 +1,10 @@
 import { createMemo, type JSX, Show } from 'solid-js';
 import type { Plan } from '../../protocol/session.ts';
 import { ApprovalDock } from '../approvals/ApprovalDock.tsx';
+import type { SessionViewProps } from '../feed/view-props.ts';
 import { Markdown } from '../markdown/Markdown.tsx';
-import type { SessionViewProps } from '../sessions/views.ts';
 import { CopyButton } from '../ui/CopyButton.tsx';
-import { Notice } from '../ui/Notice.tsx';
+import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { createClock, formatSpan } from '../ui/time.ts';
 import './plan.css';
 
@@ -42,9 +42,9 @@ export default function PlanView(props: SessionViewProps): JSX.Element {
           <Show
             when={props.plan?.plan}
             fallback={
-              <Notice tone="failed">
+              <NoticeBox tone="failed">
                 The plan cannot be read: {props.plan?.error}. Repair or delete the file, then reload.
-              </Notice>
+              </NoticeBox>
             }
           >
             {(plan) => <PlanText plan={plan()} />}

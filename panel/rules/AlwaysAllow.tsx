@@ -1,7 +1,7 @@
 import ShieldCheck from 'lucide-solid/icons/shield-check';
 import { type JSX, lazy, Show } from 'solid-js';
 import type { Approval } from '../../protocol/approvals.ts';
-import { usePanel } from '../app/context.ts';
+import { usePanel } from '../context/panel.ts';
 import { Button } from '../ui/Button.tsx';
 import './rules.css';
 

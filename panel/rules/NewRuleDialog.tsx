@@ -3,7 +3,7 @@ import type { NewRule } from '../../protocol/approvals.ts';
 import { useHub } from '../hub/context.tsx';
 import { SelectField, TextField } from '../ui/Field.tsx';
 import { FormModal, type ModalProps } from '../ui/Modal.tsx';
-import { Notice } from '../ui/Notice.tsx';
+import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { RuleScope } from './RuleScope.tsx';
 
 const TOOLS = ['run_command', 'spawn_process', 'send_process', 'str_replace_edit', 'write_file', 'read_text'];
@@ -56,9 +56,9 @@ export default function NewRuleDialog(props: ModalProps): JSX.Element {
         onValue={setWhere}
       />
       <Show when={!missing()}>
-        <Notice tone={rule().effect === 'allow' && !rule().commandPrefix ? 'attention' : 'neutral'}>
+        <NoticeBox tone={rule().effect === 'allow' && !rule().commandPrefix ? 'attention' : 'neutral'}>
           {effect()} <RuleScope rule={rule()} />.
-        </Notice>
+        </NoticeBox>
       </Show>
     </FormModal>
   );

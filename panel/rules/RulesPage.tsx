@@ -4,15 +4,15 @@ import ShieldCheck from 'lucide-solid/icons/shield-check';
 import { For, type JSX, Show } from 'solid-js';
 import { createStore, reconcile } from 'solid-js/store';
 import { describeRule, type Rule } from '../../protocol/approvals.ts';
-import { usePanel } from '../app/context.ts';
-import { PageHeader } from '../app/PageHeader.tsx';
-import { sessionHref } from '../app/route.ts';
+import { usePanel } from '../context/panel.ts';
+import { sessionHref } from '../context/route.ts';
 import { useHub } from '../hub/context.tsx';
 import { createSubscription } from '../hub/subscription.ts';
+import { PageHeader } from '../page/PageHeader.tsx';
 import { createArming } from '../ui/arming.ts';
 import { Button } from '../ui/Button.tsx';
 import { Empty } from '../ui/Empty.tsx';
-import { Notice } from '../ui/Notice.tsx';
+import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { attempt } from '../ui/Toasts.tsx';
 import { formatMoment } from '../ui/time.ts';
 import NewRuleDialog from './NewRuleDialog.tsx';
@@ -83,9 +83,9 @@ export default function RulesPage(): JSX.Element {
       <div class="page-scroll">
         <div class="list-page column stack">
           <Show when={problem()}>
-            <Notice tone="failed" role="alert">
+            <NoticeBox tone="failed" role="alert">
               The rules are not being kept up to date: {problem()}. Trying again.
-            </Notice>
+            </NoticeBox>
           </Show>
           <Show when={state.rules?.length === 0}>
             <Empty icon={<ShieldCheck />} title="No rules yet">

@@ -2,18 +2,18 @@ import Search from 'lucide-solid/icons/search';
 import { createMemo, createSignal, type JSX, Show } from 'solid-js';
 import { Dynamic } from 'solid-js/web';
 import { MAX_QUERY_LENGTH } from '../../protocol/search.ts';
-import { usePanel } from '../app/context.ts';
-import { PageHeader } from '../app/PageHeader.tsx';
-import { sessionHref } from '../app/route.ts';
+import { usePanel } from '../context/panel.ts';
+import { sessionHref } from '../context/route.ts';
 import { createPagedQuery } from '../hub/paged-query.ts';
+import { createAddressField } from '../page/address.ts';
+import { PageHeader } from '../page/PageHeader.tsx';
 import { Button } from '../ui/Button.tsx';
 import { debounced } from '../ui/debounce.ts';
 import { Empty } from '../ui/Empty.tsx';
 import { SelectField, TextField } from '../ui/Field.tsx';
-import { Notice } from '../ui/Notice.tsx';
+import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { PagedList } from '../ui/PagedList.tsx';
 import { formatMoment } from '../ui/time.ts';
-import { createAddressField } from './address.ts';
 import { HIT_KINDS, Snippet } from './hits.tsx';
 
 export default function SearchPage(): JSX.Element {
@@ -57,7 +57,7 @@ export default function SearchPage(): JSX.Element {
             />
           </search>
           <Show when={indexing()}>
-            <Notice
+            <NoticeBox
               role="status"
               actions={
                 <Button size="sm" onClick={results.reload}>
@@ -66,7 +66,7 @@ export default function SearchPage(): JSX.Element {
               }
             >
               The newest entries are still being indexed, so some hits may be missing.
-            </Notice>
+            </NoticeBox>
           </Show>
           <PagedList
             label="Results"

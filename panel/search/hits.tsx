@@ -6,10 +6,10 @@ import Text from 'lucide-solid/icons/text-align-start';
 import User from 'lucide-solid/icons/user';
 import type { Accessor, Component, JSX } from 'solid-js';
 import { MAX_QUERY_LENGTH, type SearchHit } from '../../protocol/search.ts';
-import { navigate, sessionHref } from '../app/route.ts';
+import { navigate, sessionHref } from '../context/route.ts';
 import { useHub } from '../hub/context.tsx';
 import { createQuery } from '../hub/query.ts';
-import type { Choice } from '../ui/Choices.tsx';
+import type { ListChoice } from '../ui/Choices.tsx';
 import { debounced } from '../ui/debounce.ts';
 import './search.css';
 
@@ -38,7 +38,7 @@ function searchHref(query: string): string {
 }
 
 /** The palette's hits for what is typed. Those of an earlier text are never offered, so Enter cannot open one. */
-export function createHitChoices(typed: Accessor<string>): Accessor<Choice[]> {
+export function createHitChoices(typed: Accessor<string>): Accessor<ListChoice[]> {
   const { client } = useHub();
   const wanted = (): string => typed().trim().slice(0, MAX_QUERY_LENGTH);
   const settled = debounced(wanted);

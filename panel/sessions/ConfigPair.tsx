@@ -3,7 +3,7 @@ import type { SessionSpec } from '../../protocol/session.ts';
 import { useHub } from '../hub/context.tsx';
 import { createQuery } from '../hub/query.ts';
 import { SelectField } from '../ui/Field.tsx';
-import { Notice } from '../ui/Notice.tsx';
+import { NoticeBox } from '../ui/NoticeBox.tsx';
 
 type Pair = { launchConfig: string; workerConfig: string };
 
@@ -24,7 +24,7 @@ export function createConfigPair(initial: SessionSpec = {}): { pair: () => Pair;
         <SelectField label="Worker file" options={ids('worker')} value={pair().workerConfig} onValue={setWorker} />
       </div>
       <p class="muted small">The session takes a copy of both. Later edits in Configurations do not reach it.</p>
-      <Show when={library.error()}>{(cause) => <Notice tone="failed">{cause()}</Notice>}</Show>
+      <Show when={library.error()}>{(cause) => <NoticeBox tone="failed">{cause()}</NoticeBox>}</Show>
     </>
   );
   return { pair, Fields };

@@ -1,10 +1,10 @@
 import type { JSX } from 'solid-js';
-import { usePanel } from '../app/context.ts';
-import { navigate } from '../app/route.ts';
 import { forgetDraft } from '../composer/draft.ts';
+import { usePanel } from '../context/panel.ts';
+import { navigate } from '../context/route.ts';
+import { isLive, sessionKey } from '../hub/session-status.ts';
 import { FormModal } from '../ui/Modal.tsx';
 import { requireStopped, type SessionDialogProps } from './actions.tsx';
-import { isLive, sessionKey } from './status.ts';
 
 export default function DeleteDialog(props: SessionDialogProps): JSX.Element {
   const { hub, route } = usePanel();

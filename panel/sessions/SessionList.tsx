@@ -1,12 +1,12 @@
 import ListFilter from 'lucide-solid/icons/list-filter';
 import { createMemo, createSignal, For, type JSX, Show } from 'solid-js';
-import { navigate, sessionHref } from '../app/route.ts';
+import { navigate, sessionHref } from '../context/route.ts';
 import { useHub } from '../hub/context.tsx';
-import { nest } from '../subagents/family.ts';
+import { nest } from '../hub/family.ts';
 import { Button } from '../ui/Button.tsx';
 import { isComposing } from '../ui/keys.ts';
-import { SessionRow } from './SessionRow.tsx';
-import { matchesFilter } from './status.ts';
+import { matchesFilter } from './filter.ts';
+import { SessionListRow } from './SessionListRow.tsx';
 import './sessions.css';
 
 /** Rows are drawn this many at a time. */
@@ -44,7 +44,7 @@ export function SessionList(): JSX.Element {
       <div class="session-rows">
         <ul aria-label="Sessions">
           <For each={[...depths().keys()].slice(0, limit())}>
-            {(session) => <SessionRow session={session} depth={depths().get(session) ?? 0} />}
+            {(session) => <SessionListRow session={session} depth={depths().get(session) ?? 0} />}
           </For>
         </ul>
         <Show when={matching().length > limit()}>

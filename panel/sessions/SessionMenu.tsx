@@ -1,7 +1,7 @@
 import Ellipsis from 'lucide-solid/icons/ellipsis';
 import { For, type JSX } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
-import { usePanel } from '../app/context.ts';
+import { usePanel } from '../context/panel.ts';
 import { Menu, MenuItem } from '../ui/Menu.tsx';
 import { actionsFor } from './actions.tsx';
 

@@ -6,11 +6,11 @@ import Power from 'lucide-solid/icons/power';
 import Unplug from 'lucide-solid/icons/unplug';
 import type { Component, JSX } from 'solid-js';
 import { Dynamic } from 'solid-js/web';
-import type { Tone } from '../ui/Notice.tsx';
+import type { SessionStatus } from '../hub/session-status.ts';
+import type { Tone } from '../ui/NoticeBox.tsx';
 import { Spinner } from '../ui/Spinner.tsx';
-import type { SessionState } from './status.ts';
 
-export const STATE_LOOKS: Record<SessionState, { icon: Component; tone: Tone }> = {
+export const STATE_LOOKS: Record<SessionStatus, { icon: Component; tone: Tone }> = {
   'needs-you': { icon: CircleAlert, tone: 'attention' },
   working: { icon: Spinner, tone: 'working' },
   ready: { icon: CircleDot, tone: 'neutral' },
@@ -23,6 +23,6 @@ export const STATE_LOOKS: Record<SessionState, { icon: Component; tone: Tone }> 
   new: { icon: CircleDashed, tone: 'neutral' },
 };
 
-export function StateIcon(props: { state: SessionState }): JSX.Element {
+export function StateIcon(props: { state: SessionStatus }): JSX.Element {
   return <Dynamic component={STATE_LOOKS[props.state].icon} />;
 }

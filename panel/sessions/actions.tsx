@@ -8,10 +8,10 @@ import RotateCw from 'lucide-solid/icons/rotate-cw';
 import Trash from 'lucide-solid/icons/trash';
 import { type Component, createEffect, lazy } from 'solid-js';
 import type { Session, StopResult } from '../../protocol/session.ts';
-import type { Panel } from '../app/context.ts';
+import type { Panel } from '../context/panel.ts';
+import { hasProcess, isLive } from '../hub/session-status.ts';
 import type { ModalProps } from '../ui/Modal.tsx';
 import { attempt } from '../ui/Toasts.tsx';
-import { hasProcess, isLive } from './status.ts';
 
 export type SessionAction = {
   label: string;
@@ -56,7 +56,7 @@ export const EXPORT: SessionAction = {
   label: 'Export…',
   icon: Download,
   applies: () => true,
-  run: opens(() => import('../search/ExportDialog.tsx')),
+  run: opens(() => import('./ExportDialog.tsx')),
 };
 
 export const PRUNE: SessionAction = {
@@ -64,7 +64,7 @@ export const PRUNE: SessionAction = {
   icon: Eraser,
   danger: true,
   applies: () => true,
-  run: opens(() => import('../search/PruneDialog.tsx')),
+  run: opens(() => import('./PruneDialog.tsx')),
 };
 
 /** A session's menu and the command palette both list these, where they apply. */

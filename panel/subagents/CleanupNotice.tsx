@@ -1,11 +1,11 @@
 import { createEffect, type JSX, on } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
 import { sessionName } from '../../protocol/session-name.ts';
-import { usePanel } from '../app/context.ts';
+import { usePanel } from '../context/panel.ts';
 import { createQuery } from '../hub/query.ts';
 import { Button } from '../ui/Button.tsx';
 import { FormModal } from '../ui/Modal.tsx';
-import { Notice } from '../ui/Notice.tsx';
+import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { attempt } from '../ui/Toasts.tsx';
 import { createClock, formatSpan } from '../ui/time.ts';
 
@@ -55,7 +55,7 @@ export function CleanupNotice(props: { session: Session; onRemoved: () => void }
     ));
 
   return (
-    <Notice
+    <NoticeBox
       tone="failed"
       actions={
         <>
@@ -69,6 +69,6 @@ export function CleanupNotice(props: { session: Session; onRemoved: () => void }
       }
     >
       {explain()}
-    </Notice>
+    </NoticeBox>
   );
 }

@@ -1,5 +1,5 @@
 import { type JSX, lazy, Show } from 'solid-js';
-import { usePanel } from '../app/context.ts';
+import { usePanel } from '../context/panel.ts';
 import { createQuery } from '../hub/query.ts';
 import { Button } from '../ui/Button.tsx';
 

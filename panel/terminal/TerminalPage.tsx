@@ -2,11 +2,11 @@ import CircleAlert from 'lucide-solid/icons/circle-exclamation-point';
 import SquareTerminal from 'lucide-solid/icons/square-terminal';
 import { createEffect, createMemo, createSignal, type JSX, Match, on, onCleanup, Show, Switch } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
-import { usePanel } from '../app/context.ts';
-import { sessionHref } from '../app/route.ts';
+import { usePanel } from '../context/panel.ts';
+import { sessionHref } from '../context/route.ts';
 import { Button } from '../ui/Button.tsx';
 import { Empty } from '../ui/Empty.tsx';
-import { Notice } from '../ui/Notice.tsx';
+import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { Spinner } from '../ui/Spinner.tsx';
 import { attempt } from '../ui/Toasts.tsx';
 import { connectTerminal, type LinkState } from './connection.ts';
@@ -110,7 +110,7 @@ function TerminalView(props: { session: Session }): JSX.Element {
             </Match>
             <Match when={interruption()}>
               <div class="terminal-notice">
-                <Notice tone="working">{interruption()}</Notice>
+                <NoticeBox tone="working">{interruption()}</NoticeBox>
               </div>
             </Match>
             <Match when={link().name === 'connecting'}>

@@ -1,4 +1,4 @@
-import { navigate, sessionHref } from '../app/route.ts';
+import { navigate, sessionHref } from '../context/route.ts';
 
 /** Marks a history entry that has one of the panel's own before it. Unlike a variable, it survives a reload. */
 const OPENED_FROM_PANEL = 'terminal-opened-from-panel';

@@ -2,7 +2,7 @@ import { type Accessor, createEffect, createSignal, on, onCleanup } from 'solid-
 import { createStore, reconcile } from 'solid-js/store';
 import type { Terminal } from '../../protocol/terminal.ts';
 import { errorMessage } from '../../protocol/text.ts';
-import { usePanel } from '../app/context.ts';
+import { usePanel } from '../context/panel.ts';
 import { createSubscription } from '../hub/subscription.ts';
 import type { Wanted } from './dialogs.tsx';
 import { leaveTerminals, rememberTerminal } from './route.ts';

@@ -2,8 +2,8 @@ import ArrowDown from 'lucide-solid/icons/arrow-down';
 import { createEffect, createMemo, createSignal, type JSX, on, onCleanup, Show, untrack } from 'solid-js';
 import { Virtualizer, type VirtualizerHandle } from 'virtua/solid';
 import { findRow } from '../../protocol/transcript/rows.ts';
+import type { SessionFeed } from '../feed/feed.ts';
 import { Button } from '../ui/Button.tsx';
-import type { SessionFeed } from './feed.ts';
 import { createReadingPosition } from './reading-position.ts';
 
 /** The key of the row that shows the run under way. It moves as rows arrive, so it is never an anchor. */

@@ -12,7 +12,7 @@ import { Dynamic } from 'solid-js/web';
 import './overlays.css';
 
 /** Something a person can pick from a list by typing. `blocked` says why it cannot run now. */
-export type Choice = {
+export type ListChoice = {
   label: string;
   icon: Component;
   detail?: string;
@@ -24,10 +24,10 @@ export type Choice = {
 
 export type ChoiceCursor = {
   listId: string;
-  choices: Accessor<Choice[]>;
+  choices: Accessor<ListChoice[]>;
   /** -1 once the highlighted choice has left the list. */
   index: Accessor<number>;
-  current: Accessor<Choice | undefined>;
+  current: Accessor<ListChoice | undefined>;
   /** For the field's `aria-activedescendant`. */
   currentId: Accessor<string | undefined>;
   moveTo: (index: number) => void;
@@ -35,7 +35,7 @@ export type ChoiceCursor = {
 };
 
 /** The highlighted row of a list that is steered from a text field. It returns to the top when `query` changes. */
-export function createChoiceCursor(choices: Accessor<Choice[]>, query: Accessor<string>): ChoiceCursor {
+export function createChoiceCursor(choices: Accessor<ListChoice[]>, query: Accessor<string>): ChoiceCursor {
   const listId = createUniqueId();
   // Held by label: a list that changes under the cursor must not turn Enter into another action.
   const [label, setLabel] = createSignal<string>();
@@ -60,7 +60,11 @@ export function createChoiceCursor(choices: Accessor<Choice[]>, query: Accessor<
   };
 }
 
-export function Choices(props: { label: string; cursor: ChoiceCursor; onPick: (choice: Choice) => void }): JSX.Element {
+export function Choices(props: {
+  label: string;
+  cursor: ChoiceCursor;
+  onPick: (choice: ListChoice) => void;
+}): JSX.Element {
   return (
     <div id={props.cursor.listId} class="choices" role="listbox" aria-label={props.label}>
       <Index each={props.cursor.choices()}>

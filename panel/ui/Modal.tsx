@@ -3,7 +3,7 @@ import X from 'lucide-solid/icons/x';
 import { createSignal, type JSX, onCleanup, Show } from 'solid-js';
 import { describeFailure } from '../hub/failure.ts';
 import { Button, IconButton } from './Button.tsx';
-import { Notice } from './Notice.tsx';
+import { NoticeBox } from './NoticeBox.tsx';
 import { asSentence } from './words.ts';
 import './overlays.css';
 
@@ -85,9 +85,9 @@ export function FormModal(
         <div class="dialog-body stack">
           {props.children}
           <Show when={problem()}>
-            <Notice tone="failed" role="alert">
+            <NoticeBox tone="failed" role="alert">
               {problem()}
-            </Notice>
+            </NoticeBox>
           </Show>
         </div>
         <div class="dialog-foot row">

@@ -1,7 +1,7 @@
 import { For, type JSX, Show } from 'solid-js';
 import type { PagedQuery } from '../hub/paged-query.ts';
 import { Button } from './Button.tsx';
-import { Notice } from './Notice.tsx';
+import { NoticeBox } from './NoticeBox.tsx';
 import './list-page.css';
 
 export function PagedList<Item>(props: {
@@ -19,7 +19,7 @@ export function PagedList<Item>(props: {
         </ul>
       </Show>
       <Show when={error()}>
-        <Notice
+        <NoticeBox
           tone="failed"
           role="alert"
           actions={
@@ -29,7 +29,7 @@ export function PagedList<Item>(props: {
           }
         >
           {error()}
-        </Notice>
+        </NoticeBox>
       </Show>
       <Show when={rest() !== 'none' && !error()}>
         <Button

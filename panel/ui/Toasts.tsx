@@ -3,13 +3,13 @@ import X from 'lucide-solid/icons/x';
 import type { JSX } from 'solid-js';
 import { describeFailure } from '../hub/failure.ts';
 import { IconButton } from './Button.tsx';
-import { Notice, type Tone } from './Notice.tsx';
+import { NoticeBox, type Tone } from './NoticeBox.tsx';
 import './overlays.css';
 
 export function toast(message: string, tone: Tone = 'neutral'): void {
   toaster.show((props) => (
     <Toast as="div" toastId={props.toastId} class="toast" priority={tone === 'failed' ? 'high' : 'low'}>
-      <Notice
+      <NoticeBox
         tone={tone}
         actions={
           <IconButton label="Dismiss" tip="" onClick={() => toaster.dismiss(props.toastId)}>
@@ -18,7 +18,7 @@ export function toast(message: string, tone: Tone = 'neutral'): void {
         }
       >
         {message}
-      </Notice>
+      </NoticeBox>
     </Toast>
   ));
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { HeldLog } from '../../panel/transcript/held-log.ts';
+import { HeldLog } from '../../panel/feed/held-log.ts';
 
 const LIMITS = { entries: 1000, bytes: 10_500 };
 /** Entries of about 1,000 bytes each. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { sessionState } from '../../panel/sessions/status.ts';
+import { sessionState } from '../../panel/hub/session-status.ts';
 import { freeName } from '../../panel/ui/names.ts';
 import { isId } from '../../protocol/ids.ts';
 

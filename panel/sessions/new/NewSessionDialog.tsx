@@ -1,6 +1,6 @@
 import { Tabs } from '@kobalte/core/tabs';
 import { createMemo, createSignal, For, type JSX, Show } from 'solid-js';
-import { navigate, sessionHref } from '../../app/route.ts';
+import { navigate, sessionHref } from '../../context/route.ts';
 import { useHub } from '../../hub/context.tsx';
 import { TextField } from '../../ui/Field.tsx';
 import { FormModal, type ModalProps } from '../../ui/Modal.tsx';

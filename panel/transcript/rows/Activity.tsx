@@ -3,7 +3,7 @@ import { createMemo, type JSX, Show } from 'solid-js';
 import type { Row } from '../../../protocol/transcript/rows.ts';
 import { Markdown } from '../../markdown/Markdown.tsx';
 import { Spinner } from '../../ui/Spinner.tsx';
-import { useTranscript } from '../context.ts';
+import { useTranscript } from '../base/context.ts';
 import { Reasoning } from './Reasoning.tsx';
 
 /** The run under way: the reply as it is written, or what is being waited for. `before` is the rows just above. */

@@ -6,7 +6,7 @@ import { Picture } from '../../markdown/Picture.tsx';
 /** A worker shows at most 128 parts of a message; so does the panel. */
 const MAX_SHOWN = 128;
 
-export function textOf(content: Content[]): string {
+export function textOfContent(content: Content[]): string {
   return content.flatMap((part) => (part.type === 'text' ? [part.raw] : [])).join('\n\n');
 }
 

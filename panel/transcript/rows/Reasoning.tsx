@@ -1,7 +1,7 @@
 import Brain from 'lucide-solid/icons/brain';
 import { type JSX, Show } from 'solid-js';
 import { Paged } from '../../markdown/Paged.tsx';
-import { Line } from './Line.tsx';
+import { Line } from '../base/Line.tsx';
 
 const GLIMPSE_CHARS = 200;
 

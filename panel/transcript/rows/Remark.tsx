@@ -7,9 +7,9 @@ import Shield from 'lucide-solid/icons/shield';
 import Unplug from 'lucide-solid/icons/unplug';
 import { type Component, type JSX, Show } from 'solid-js';
 import { Dynamic } from 'solid-js/web';
-import type { NoticeCode, Notice as NoticeText } from '../../../protocol/transcript/rows.ts';
-import { Notice } from '../../ui/Notice.tsx';
-import { useTranscript } from '../context.ts';
+import type { Notice, NoticeCode } from '../../../protocol/transcript/rows.ts';
+import { NoticeBox } from '../../ui/NoticeBox.tsx';
+import { useTranscript } from '../base/context.ts';
 import { Output } from '../tools/Output.tsx';
 
 const ICONS: Partial<Record<NoticeCode, Component>> = {
@@ -23,7 +23,7 @@ const ICONS: Partial<Record<NoticeCode, Component>> = {
 };
 
 /** Routine news is one quiet line; trouble gets a box. Either keeps a peer's own words behind a toggle. */
-export function Remark(props: { id: string; notice: NoticeText; actions?: JSX.Element }): JSX.Element {
+export function Remark(props: { id: string; notice: Notice; actions?: JSX.Element }): JSX.Element {
   const { isOpen, toggle } = useTranscript();
   const open = (): boolean => isOpen(props.id, props.notice.unfolded);
 
@@ -62,12 +62,12 @@ export function Remark(props: { id: string; notice: NoticeText; actions?: JSX.El
           </p>
         }
       >
-        <Notice tone={props.notice.tone === 'failed' ? 'failed' : 'attention'} actions={props.actions}>
+        <NoticeBox tone={props.notice.tone === 'failed' ? 'failed' : 'attention'} actions={props.actions}>
           <strong>{props.notice.title}</strong>
           <p class="muted">
             {props.notice.hint} <Toggle />
           </p>
-        </Notice>
+        </NoticeBox>
       </Show>
       <Detail />
     </div>

@@ -1,11 +1,11 @@
 import { type JSX, Match, Switch } from 'solid-js';
 import type { Row } from '../../../protocol/transcript/rows.ts';
 import { ToolCall } from '../tools/ToolCall.tsx';
-import { Compaction } from './Compaction.tsx';
-import { Input } from './Input.tsx';
-import { Outcome } from './Outcome.tsx';
+import { CompactionView } from './CompactionView.tsx';
+import { InputView } from './InputView.tsx';
+import { OutcomeView } from './OutcomeView.tsx';
 import { Remark } from './Remark.tsx';
-import { Response } from './Response.tsx';
+import { ResponseView } from './ResponseView.tsx';
 
 export function RowView(props: { row: Row; found: boolean }): JSX.Element {
   return (
@@ -16,11 +16,11 @@ export function RowView(props: { row: Row; found: boolean }): JSX.Element {
       aria-current={props.found || undefined}
     >
       <Switch>
-        <Match when={props.row.kind === 'input' && props.row}>{(row) => <Input row={row()} />}</Match>
-        <Match when={props.row.kind === 'response' && props.row}>{(row) => <Response row={row()} />}</Match>
+        <Match when={props.row.kind === 'input' && props.row}>{(row) => <InputView row={row()} />}</Match>
+        <Match when={props.row.kind === 'response' && props.row}>{(row) => <ResponseView row={row()} />}</Match>
         <Match when={props.row.kind === 'tool' && props.row}>{(row) => <ToolCall row={row()} />}</Match>
-        <Match when={props.row.kind === 'compaction' && props.row}>{(row) => <Compaction row={row()} />}</Match>
-        <Match when={props.row.kind === 'outcome' && props.row}>{(row) => <Outcome row={row()} />}</Match>
+        <Match when={props.row.kind === 'compaction' && props.row}>{(row) => <CompactionView row={row()} />}</Match>
+        <Match when={props.row.kind === 'outcome' && props.row}>{(row) => <OutcomeView row={row()} />}</Match>
         <Match when={props.row.kind === 'notice' && props.row}>
           {(row) => <Remark id={row().key} notice={row()} />}
         </Match>

@@ -3,10 +3,10 @@ import { asArray, asObject, asString } from '../../../protocol/json.ts';
 import type { ReadResult } from '../../../protocol/read-events.ts';
 import { parseToolText, type ToolRecord } from '../../../protocol/tool-text.ts';
 import { Markdown } from '../../markdown/Markdown.tsx';
-import { useTranscript } from '../context.ts';
+import { useTranscript } from '../base/context.ts';
 import { Diff } from './Diff.tsx';
 import { Fields } from './Fields.tsx';
-import { type Edit, MAX_DIFFS } from './lay-out-arguments.ts';
+import { type FileChange, MAX_DIFFS } from './lay-out-arguments.ts';
 import { Output } from './Output.tsx';
 
 /** A result with more pieces than this, or with longer fields, is shown as its text. */
@@ -32,18 +32,18 @@ function readRecords(text: string): ToolRecord[] | null {
   return pieces <= MAX_PIECES ? records : null;
 }
 
-function isSameEdit(a: Edit, b: Edit): boolean {
+function isSameEdit(a: FileChange, b: FileChange): boolean {
   return a.path === b.path && a.before === b.before && a.after === b.after;
 }
 
-function readDiffs(result: ReadResult): Edit[] {
+function readDiffs(result: ReadResult): FileChange[] {
   return asArray(result.extras.diffs)
     .map(asObject)
     .map((diff) => ({ path: asString(diff.path), before: asString(diff.oldText), after: asString(diff.newText) }));
 }
 
 /** `edits` are on show already, which makes the tool's own before and after redundant. */
-export function Result(props: { id: string; tool: string; result: ReadResult; edits: Edit[] }): JSX.Element {
+export function Result(props: { id: string; tool: string; result: ReadResult; edits: FileChange[] }): JSX.Element {
   const { isOpen, toggle } = useTranscript();
   const text = createMemo(() => props.result.text);
   const records = createMemo(() => (props.result.error ? null : readRecords(text())));

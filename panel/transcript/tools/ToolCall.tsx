@@ -25,10 +25,10 @@ import {
 import { formatDuration } from '../../../protocol/transcript/notices.ts';
 import type { Confirmation, ToolRow } from '../../../protocol/transcript/rows.ts';
 import { Spinner } from '../../ui/Spinner.tsx';
-import { Line } from '../rows/Line.tsx';
+import { Line } from '../base/Line.tsx';
 import { Arguments } from './Arguments.tsx';
 import { diffLines } from './diff-lines.ts';
-import { type Edit, layOutArguments } from './lay-out-arguments.ts';
+import { type FileChange, layOutArguments } from './lay-out-arguments.ts';
 import { Result } from './Result.tsx';
 import './tools.css';
 
@@ -114,7 +114,7 @@ export function ToolCall(props: { row: ToolRow }): JSX.Element {
   );
 }
 
-function Changes(props: { edit: Edit | undefined }): JSX.Element {
+function Changes(props: { edit: FileChange | undefined }): JSX.Element {
   const lines = createMemo(() => props.edit && diffLines(props.edit.before, props.edit.after, false));
   const count = (kind: string): number => lines()?.filter((line) => line.kind === kind).length ?? 0;
   return (
@@ -126,7 +126,7 @@ function Changes(props: { edit: Edit | undefined }): JSX.Element {
   );
 }
 
-function Detail(props: { row: ToolRow; edits: Edit[]; meaning?: string }): JSX.Element {
+function Detail(props: { row: ToolRow; edits: FileChange[]; meaning?: string }): JSX.Element {
   const call = createMemo(() => props.row.call);
   const omitted = (): boolean => asObject(call().arguments).display_omitted === true;
   return (

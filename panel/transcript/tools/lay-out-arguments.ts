@@ -3,12 +3,12 @@ import { quoteWord } from '../../../protocol/transcript/describe.ts';
 import { showValue } from '../../../protocol/transcript/notices.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
 
-export type Edit = { path: string; before: string; after: string; note?: string };
+export type FileChange = { path: string; before: string; after: string; note?: string };
 
 /** Every argument is in exactly one of these. */
 export type ArgumentLayout = {
   command?: string;
-  edits: Edit[];
+  edits: FileChange[];
   blocks: [name: string, text: string][];
   fields: [name: string, value: string][];
 };

@@ -1,0 +1,56 @@
+import { createMemo, type JSX, Show } from 'solid-js';
+import type { Session } from '../../protocol/session.ts';
+import { sessionName } from '../../protocol/session-name.ts';
+import { usePanel } from '../context/panel.ts';
+import { sessionHref } from '../context/route.ts';
+import { STATE_LABELS, sessionState } from '../hub/session-status.ts';
+import { TerminalButton } from '../terminal/TerminalButton.tsx';
+import { folderName } from '../ui/words.ts';
+import { SessionMenu } from './SessionMenu.tsx';
+import { STATE_LOOKS, StateIcon } from './StateIcon.tsx';
+
+export function SessionListRow(props: { session: Session; depth: number }): JSX.Element {
+  const { route, unread } = usePanel();
+  const state = createMemo(() => sessionState(props.session));
+  const open = (): boolean => route().page === 's' && route().path[0] === props.session.id;
+  const detail = (): string | undefined =>
+    props.session.parent
+      ? (props.session.parent.task ?? undefined)
+      : [folderName(props.session.spec.workspace ?? ''), props.session.spec.model].find(
+          (text) => text && text !== props.session.id,
+        );
+  return (
+    <li
+      class="session-row"
+      data-nested={props.depth > 0 || undefined}
+      style={{ '--depth': props.depth }}
+      data-tone={STATE_LOOKS[state()].tone}
+      data-unread={unread.has(props.session) || undefined}
+    >
+      <a class="nav-link row" href={sessionHref(props.session.id)} aria-current={open() ? 'page' : undefined}>
+        <StateIcon state={state()} />
+        <div class="grow">
+          <div class="session-name truncate">{sessionName(props.session.id)}</div>
+          <Show when={props.session.parent}>
+            {(parent) => <span class="sr-only">of {sessionName(parent().sessionId)}</span>}
+          </Show>
+          <div class="truncate muted small">
+            <span class="toned">{STATE_LABELS[state()]}</span>
+            {detail() && ` · ${detail()}`}
+          </div>
+        </div>
+        <Show
+          when={props.session.pendingApprovals}
+          fallback={unread.has(props.session) && <span class="unread-mark" role="img" aria-label="unread" />}
+        >
+          <span class="badge" data-tone="attention">
+            {props.session.pendingApprovals}
+            <span class="sr-only"> to approve</span>
+          </span>
+        </Show>
+      </a>
+      <TerminalButton session={props.session} label={`Terminal of ${props.session.id}`} />
+      <SessionMenu session={props.session} label={`Actions for ${sessionName(props.session.id)}`} />
+    </li>
+  );
+}

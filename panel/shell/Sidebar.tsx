@@ -1,0 +1,69 @@
+import Plus from 'lucide-solid/icons/plus';
+import Search from 'lucide-solid/icons/search';
+import { For, type JSX, Show } from 'solid-js';
+import { Dynamic } from 'solid-js/web';
+import { usePanel } from '../context/panel.ts';
+import { SessionList } from '../sessions/SessionList.tsx';
+import { Leftovers } from '../subagents/Leftovers.tsx';
+import { IconButton } from '../ui/Button.tsx';
+import { shortcutLabel } from '../ui/keys.ts';
+import { NewSessionDialog, Palette } from './dialogs.ts';
+import logo from './logo.svg';
+import { PAGES } from './pages.ts';
+import { SettingsMenu } from './SettingsMenu.tsx';
+import { Welcome } from './Welcome.tsx';
+
+export function Sidebar(): JSX.Element {
+  const panel = usePanel();
+  const { hub } = panel;
+  return (
+    <nav class="sidebar" aria-label="Sessions and pages">
+      <div class="sidebar-head row">
+        <img src={logo} alt="" width="20" height="20" />
+        <Dynamic component={panel.phone() ? 'h1' : 'strong'} class="grow">
+          simplex-hub
+        </Dynamic>
+        <IconButton
+          label="Command palette"
+          tip={`Command palette (${shortcutLabel('K')})`}
+          onClick={() => panel.showDialog(Palette)}
+        >
+          <Search />
+        </IconButton>
+        <IconButton label="New session" blocked={hub.offline()} onClick={() => panel.showDialog(NewSessionDialog)}>
+          <Plus />
+        </IconButton>
+      </div>
+      <div class="sidebar-pages">
+        <For each={PAGES}>
+          {({ id, link }) =>
+            link && (
+              <a class="nav-link row" href={`#/${id}`} aria-current={panel.route().page === id ? 'page' : undefined}>
+                <link.icon />
+                <span class="grow">{link.label}</span>
+                <Show when={link.count?.(hub)}>
+                  {(count) => (
+                    <span class="badge" data-tone="attention">
+                      {count()}
+                    </span>
+                  )}
+                </Show>
+              </a>
+            )
+          }
+        </For>
+      </div>
+      <Show when={hub.sessions.length > 0 || !panel.phone()} fallback={<Welcome />}>
+        <SessionList />
+      </Show>
+      <Leftovers />
+      <div class="sidebar-foot row">
+        <span class="grow truncate muted small">
+          {hub.offline() ? 'Offline' : 'Connected'} · v{hub.info().version}
+          {hub.info().mock ? ' · mock model' : ''}
+        </span>
+        <SettingsMenu />
+      </div>
+    </nav>
+  );
+}

@@ -1,0 +1,48 @@
+import { createSignal, type JSX, Show } from 'solid-js';
+import { Button } from '../ui/Button.tsx';
+import { TextField } from '../ui/Field.tsx';
+import { NoticeBox } from '../ui/NoticeBox.tsx';
+import logo from './logo.svg';
+
+/** People paste the whole address as often as the token in it. */
+function tokenIn(text: string): string {
+  return URL.canParse(text) ? (new URL(text).searchParams.get('token') ?? text) : text;
+}
+
+export default function SignIn(props: { refused: boolean; onToken: (token: string) => void }): JSX.Element {
+  const [text, setText] = createSignal('');
+  return (
+    <main class="gate">
+      <form
+        class="sign-in stack"
+        onSubmit={(event) => {
+          event.preventDefault();
+          props.onToken(tokenIn(text().trim()));
+        }}
+      >
+        <img src={logo} alt="" width="32" height="32" />
+        <h1>Sign in to simplex-hub</h1>
+        <p class="muted">
+          Run <code>simplex-hub url</code> on the hub’s machine, then paste the address or its token.
+        </p>
+        <TextField
+          label="Token"
+          type="password"
+          autocomplete="current-password"
+          required
+          ref={(input) => queueMicrotask(() => input.focus())}
+          value={text()}
+          onValue={setText}
+        />
+        <Show when={props.refused}>
+          <NoticeBox tone="failed" role="alert">
+            The hub refused that token.
+          </NoticeBox>
+        </Show>
+        <Button type="submit" variant="primary">
+          Sign in
+        </Button>
+      </form>
+    </main>
+  );
+}

@@ -1,0 +1,39 @@
+import FileCog from 'lucide-solid/icons/file-cog';
+import Inbox from 'lucide-solid/icons/inbox';
+import ScrollText from 'lucide-solid/icons/scroll-text';
+import ShieldCheck from 'lucide-solid/icons/shield-check';
+import { type Component, lazy } from 'solid-js';
+import type { HubMirror } from '../hub/context.tsx';
+import { SessionPage } from '../session-page/SessionPage.tsx';
+
+export type Page = {
+  /** The first segment of the route. */
+  id: string;
+  component: Component;
+  /** The page takes the sidebar's room too. */
+  fullViewport?: boolean;
+  /** Lists the page in the sidebar and the command palette. `count` is how many things there need a person. */
+  link?: { label: string; icon: Component; count?: (hub: HubMirror) => number };
+};
+
+export const PAGES: Page[] = [
+  { id: 's', component: SessionPage },
+  { id: 'terminal', component: lazy(() => import('../terminal/TerminalPage.tsx')), fullViewport: true },
+  {
+    id: 'inbox',
+    component: lazy(() => import('../approvals/InboxPage.tsx')),
+    link: { label: 'Approvals', icon: Inbox, count: (hub) => hub.approvals.length },
+  },
+  { id: 'rules', component: lazy(() => import('../rules/RulesPage.tsx')), link: { label: 'Rules', icon: ShieldCheck } },
+  {
+    id: 'audit',
+    component: lazy(() => import('../audit/AuditPage.tsx')),
+    link: { label: 'Audit trail', icon: ScrollText },
+  },
+  { id: 'search', component: lazy(() => import('../search/SearchPage.tsx')) },
+  {
+    id: 'configs',
+    component: lazy(() => import('../configs/ConfigsPage.tsx')),
+    link: { label: 'Configurations', icon: FileCog },
+  },
+];

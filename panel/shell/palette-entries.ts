@@ -1,0 +1,77 @@
+import Bell from 'lucide-solid/icons/bell';
+import KeyRound from 'lucide-solid/icons/key-round';
+import LogOut from 'lucide-solid/icons/log-out';
+import PanelRight from 'lucide-solid/icons/panel-right';
+import Plus from 'lucide-solid/icons/plus';
+import SunMoon from 'lucide-solid/icons/sun-moon';
+import type { Session } from '../../protocol/session.ts';
+import { sessionName } from '../../protocol/session-name.ts';
+import type { Panel } from '../context/panel.ts';
+import { navigate, sessionHref } from '../context/route.ts';
+import { THEMES } from '../context/theme.ts';
+import { STATE_LABELS, sessionState } from '../hub/session-status.ts';
+import { actionsFor } from '../sessions/actions.tsx';
+import { STATE_LOOKS } from '../sessions/StateIcon.tsx';
+import type { ListChoice } from '../ui/Choices.tsx';
+import { KeyDialog, NewSessionDialog } from './dialogs.ts';
+import { PAGES } from './pages.ts';
+
+/** `open` is the session on screen, if any. */
+type Source = (panel: Panel, open: Session | undefined) => ListChoice[];
+
+/** In the order shown. An entry that is `blocked` is left out. */
+const SOURCES: Source[] = [
+  (panel) => [
+    { label: 'New session', icon: Plus, blocked: panel.hub.offline(), run: () => panel.showDialog(NewSessionDialog) },
+  ],
+  (panel) => panel.offered().map((choice) => ({ ...choice, detail: undefined })),
+  (panel, open) =>
+    open
+      ? [
+          {
+            label: panel.inspectorTab() ? 'Close inspector' : 'Open inspector',
+            icon: PanelRight,
+            run: () => panel.inspect(panel.inspectorTab() ? null : 'overview'),
+          },
+          ...actionsFor(open).map(({ label, icon, run }) => ({
+            label,
+            icon,
+            blocked: panel.hub.offline(),
+            run: () => run(panel, open),
+          })),
+        ]
+      : [],
+  (panel) =>
+    PAGES.flatMap(({ id, link }) =>
+      link && id !== panel.route().page
+        ? [{ label: `Go to ${link.label}`, icon: link.icon, run: () => navigate(`#/${id}`) }]
+        : [],
+    ),
+  (panel, open) =>
+    panel.hub.sessions
+      .filter((session) => session !== open)
+      .map((session) => ({
+        label: `Open ${sessionName(session.id)}`,
+        icon: STATE_LOOKS[sessionState(session)].icon,
+        detail: STATE_LABELS[sessionState(session)],
+        run: () => navigate(sessionHref(session.id)),
+      })),
+  ({ theme }) =>
+    THEMES.filter(({ value }) => value !== theme.name()).map(({ value }) => ({
+      label: `Use the ${value} theme`,
+      icon: SunMoon,
+      run: () => theme.choose(value),
+    })),
+  ({ notifications }) => [{ label: notifications.toggleLabel(), icon: Bell, run: notifications.toggle }],
+  ({ hub, showDialog }) => [
+    { label: 'Set a provider key…', icon: KeyRound, blocked: hub.offline(), run: () => showDialog(KeyDialog) },
+  ],
+  ({ hub, signOut }) => (hub.token ? [{ label: 'Sign out', icon: LogOut, run: signOut }] : []),
+];
+
+/** Only what can be done now: a command that is offered and then refuses is worse than one that is absent. */
+export function paletteEntries(panel: Panel): ListChoice[] {
+  const { page, path } = panel.route();
+  const open = page === 's' ? panel.hub.session(path[0] ?? '') : undefined;
+  return SOURCES.flatMap((source) => source(panel, open)).filter((choice) => !choice.blocked);
+}

@@ -1,0 +1,81 @@
+import Archive from 'lucide-solid/icons/archive';
+import Play from 'lucide-solid/icons/play';
+import { createMemo, type JSX, Show } from 'solid-js';
+import type { InputRow } from '../../../protocol/transcript/rows.ts';
+import { Paged } from '../../markdown/Paged.tsx';
+import { formatMoment } from '../../ui/time.ts';
+import { useTranscript } from '../base/context.ts';
+import { Attachments, textOfContent } from './Attachments.tsx';
+
+/** A longer message is cut to a few lines until it is opened. */
+const BRIEF_CHARS = 1200;
+const BRIEF_LINES = 14;
+
+/** What the operator sent, as they typed it. */
+export function InputView(props: { row: InputRow }): JSX.Element {
+  const { session, isOpen, toggle } = useTranscript();
+  const text = createMemo(() => textOfContent(props.row.content ?? []));
+  const brief = createMemo(() => text().slice(0, BRIEF_CHARS).split('\n', BRIEF_LINES).join('\n'));
+  const long = (): boolean => text().length > brief().length + 200;
+
+  function standing(): { tone: string; text: string } | null {
+    const { state, reason } = props.row;
+    if (state === 'rejected') return { tone: 'failed', text: `Refused by the worker${reason && `: ${reason}`}` };
+    if (state === 'unknown') {
+      return {
+        tone: 'attention',
+        text: 'The worker never confirmed this, and it was not sent again. It may not have run.',
+      };
+    }
+    const { activeRunId, requests } = session();
+    const waiting = state === 'sent' && activeRunId && requests.some((request) => request.state === 'sent');
+    return waiting ? { tone: 'neutral', text: 'Queued until the current run ends' } : null;
+  }
+
+  return (
+    <div class="input">
+      <Show
+        when={props.row.operation === 'message'}
+        fallback={
+          <p class="input-bubble row">
+            {props.row.operation === 'compact' ? <Archive /> : <Play />}
+            {props.row.operation === 'compact' ? 'Compact context' : 'Continue run'}
+          </p>
+        }
+      >
+        <div class="input-bubble" title={props.row.at ? formatMoment(props.row.at) : undefined}>
+          <span class="sr-only">You: </span>
+          <Show
+            when={props.row.content}
+            fallback={<span class="muted">The log does not hold this message’s text.</span>}
+          >
+            <Paged text={long() && !isOpen(props.row.key) ? `${brief().toWellFormed()}…` : text()}>
+              {(part) => <p class="plain-text">{part()}</p>}
+            </Paged>
+            <Show when={long()}>
+              <button
+                type="button"
+                class="text-button"
+                aria-expanded={isOpen(props.row.key)}
+                onClick={() => toggle(props.row.key)}
+              >
+                {isOpen(props.row.key) ? 'Show less' : 'Show all'}
+              </button>
+            </Show>
+            <Show when={props.row.content?.some((part) => part.truncated)}>
+              <p class="small muted">The worker kept only the start of this message for display.</p>
+            </Show>
+            <Attachments content={props.row.content ?? []} />
+          </Show>
+        </div>
+      </Show>
+      <Show when={standing()}>
+        {(note) => (
+          <p class="input-standing small" data-tone={note().tone}>
+            {note().text}
+          </p>
+        )}
+      </Show>
+    </div>
+  );
+}

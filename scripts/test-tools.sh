@@ -1,19 +1,15 @@
 # Sourced by scripts/test: the programs that tests drive, as command:Debian package.
+# It fetches what it can. test/support/needs.ts deals with what is still missing.
 missing=
 for pair in chromium:chromium tmux:tmux podman:podman runc:runc catatonit:catatonit docker:docker.io \
   nginx:nginx-light openssl:openssl git:git curl:curl flock:util-linux ps:procps strace:strace shellcheck:shellcheck \
   systemd-analyze:systemd; do
   PATH=$PATH:/usr/sbin command -v "${pair%%:*}" >/dev/null 2>&1 || missing="$missing ${pair#*:}"
 done
-if [ -n "$missing" ]; then
-  if [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null 2>&1; then
-    apt-get update -qq
-    # shellcheck disable=SC2086
-    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
-  else
-    echo "The tests need these Debian packages: sudo apt-get install$missing" >&2
-    exit 1
-  fi
+if [ -n "$missing" ] && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null 2>&1; then
+  # shellcheck disable=SC2086
+  apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing ||
+    echo "Could not install$missing" >&2
 fi
 
 # For programs that Debian does not have.
@@ -22,12 +18,12 @@ conda_tool() {
   PATH=$PATH:$prefix/bin
   if command -v "$1" >/dev/null 2>&1; then return; fi
   if ! command -v micromamba >/dev/null 2>&1; then
-    echo "This needs $1 on PATH, or micromamba to install it from conda-forge." >&2
-    exit 1
+    echo "$1 is not on PATH, nor is micromamba to install it from conda-forge." >&2
+    return 1
   fi
   micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$1"
 }
-conda_tool actionlint
+conda_tool actionlint || true
 
 # A third-party agent that the tests drive and the benchmarks compare with. It is no dependency of the project.
 peers=$root/node_modules/.cache/peers
@@ -35,5 +31,5 @@ PATH=$peers/node_modules/.bin:$PATH
 if [ ! -x "$peers/node_modules/.bin/opencode" ]; then
   mkdir -p "$peers"
   echo '{"dependencies": {"opencode-ai": "1.19.5"}, "trustedDependencies": ["opencode-ai"]}' >"$peers/package.json"
-  (cd "$peers" && bun install)
+  (cd "$peers" && bun install) || echo "Could not install opencode" >&2
 fi

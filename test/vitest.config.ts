@@ -1,11 +1,25 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
-/** Ends the output with one plain line of totals, for CI logs. */
+/** Lists what `needs` left out, by what is missing. */
+function listLeftOut(tests) {
+  const lacking = tests.flatMap((test) => {
+    const missing = new Set([...(test.module.meta().missing ?? []), ...(test.meta().missing ?? [])]);
+    return [...missing].map((need) => ({ need, file: test.module.relativeModuleId }));
+  });
+  if (lacking.length > 0) console.log('Left out, for want of:');
+  for (const [need, group] of Map.groupBy(lacking, (each) => each.need)) {
+    const files = new Set(group.map(({ file }) => file));
+    console.log(`  ${need}\n    ${group.length} in ${[...files].sort().join(', ')}`);
+  }
+}
+
+/** Ends the output with what was left out and one plain line of totals, for CI logs. */
 const totals = {
   onTestRunEnd(modules, errors) {
-    const states = modules.flatMap((file) => [...file.children.allTests()].map((test) => test.result().state));
-    const count = (state) => states.filter((each) => each === state).length;
+    const tests = modules.flatMap((file) => [...file.children.allTests()]);
+    const count = (state) => tests.filter((test) => test.result().state === state).length;
+    listLeftOut(tests);
     const broken = modules.filter((file) => file.errors().length > 0).length + errors.length;
     console.log(`${count('passed')} passed, ${count('failed') + broken} failed`);
   },

@@ -1,9 +1,12 @@
 import { expect, test } from 'vitest';
 import { expectAccessible, launchChromium, PHONE } from '../support/browser.ts';
 import { startHub, until } from '../support/hub.ts';
+import { needs } from '../support/needs.ts';
 import { button, expectFocused, HUB_AWAY, panelUrl, pick, usePanel } from '../support/panel.ts';
 import { tempDir } from '../support/temp.ts';
 import { createTerminals, tmux, tmuxSessions } from '../terminal/support.ts';
+
+needs('tmux');
 
 const panel = usePanel({ env: { SHELL: '/bin/sh' } });
 

@@ -5,10 +5,12 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { run } from '../support/binary.ts';
 import { startHub } from '../support/hub.ts';
+import { needs } from '../support/needs.ts';
 import { tempDir } from '../support/temp.ts';
 
 /** A machine whose PATH holds only `programs`, and whose Docker socket is a scratch path where nothing listens. */
 function machine({ programs = [], settings = undefined, dataDir = tempDir() } = {}) {
+  needs(...programs);
   const bin = tempDir();
   for (const name of programs) symlinkSync(Bun.which(name), join(bin, name));
   if (settings) writeFileSync(join(dataDir, 'hub.config.jsonc'), JSON.stringify(settings));

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { launch, ROOT, run } from '../support/binary.ts';
 import { until } from '../support/hub.ts';
+import { needs } from '../support/needs.ts';
 import { tempDir } from '../support/temp.ts';
 
 const commands = [...readFileSync(join(ROOT, 'README.md'), 'utf8').matchAll(/^```sh\n([^`]+)```/gm)]
@@ -12,6 +13,7 @@ const commands = [...readFileSync(join(ROOT, 'README.md'), 'utf8').matchAll(/^``
 
 /** The project's files as a clone has them, in a folder whose name is not plain. */
 function freshCopy() {
+  needs('git');
   const copy = join(tempDir(), 'my clone é');
   const files = execFileSync('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], {
     cwd: ROOT,

@@ -1,8 +1,10 @@
 import { expect, test } from 'vitest';
 import { run } from '../support/binary.ts';
 import { startHub } from '../support/hub.ts';
+import { needs } from '../support/needs.ts';
 
 test('a request that offers HTTP/2 is answered in HTTP/1.1, behind the same check', async () => {
+  needs('curl');
   await using hub = await startHub();
   const curl = async (path, ...args) => {
     const flags = ['--silent', '--http2', '--noproxy', '*', '--write-out', ' %{http_code}'];

@@ -7,11 +7,14 @@ import { gzipSync } from 'node:zlib';
 import { Header } from 'tar';
 import { onTestFinished } from 'vitest';
 import { launch } from '../support/binary.ts';
+import { needs } from '../support/needs.ts';
 import { tempDir } from '../support/temp.ts';
+
+needs('openssl', 'flock');
 
 const REPOSITORY = 'Hazer-BJTU/simplex-cpp';
 /** Stands in for the C++ worker: a real program that links OpenSSL 3. */
-const LINKS_OPENSSL = readFileSync(Bun.which('openssl'));
+const linksOpenssl = () => readFileSync(Bun.which('openssl'));
 
 export const rootOf = (version) => `simplex-worker-v${version}-linux-x86_64-glibc2.34`;
 export const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
@@ -27,7 +30,7 @@ export function workerEntries(version) {
     { path: 'README.md', body: version },
     ...texts.map((path) => ({ path, body: 'text' })),
     { path: 'bin/simplex', mode: 0o755, body: '#!/bin/sh\ntest "$*" = "run --help"\n' },
-    { path: 'bin/simplex_worker', mode: 0o755, body: LINKS_OPENSSL },
+    { path: 'bin/simplex_worker', mode: 0o755, body: linksOpenssl() },
     { path: 'bin/plugins/llm/libllm_chat.so', type: 'SymbolicLink', linkpath: '../../../lib/libchat.so' },
     { path: 'lib/libchat.so', type: 'SymbolicLink', linkpath: 'libchat.so.1' },
     { path: 'lib/libchat.so.1', body: 'library' },

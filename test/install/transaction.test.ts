@@ -3,6 +3,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { BINARY } from '../support/binary.ts';
+import { needs } from '../support/needs.ts';
 import { installedWorld, installerWorld, snapshot } from './support.ts';
 
 /** The installer's renames in order. The first writes the version record; the others publish. */
@@ -10,6 +11,7 @@ const RENAMES = { prepare: 2, journal: 3, backup: 4, swap: 5 };
 
 /** Runs the binary under strace, which tampers with one of its system calls. */
 function tampering(call, action, ...flags) {
+  needs('strace');
   const calls = `/^${call}(at2?)?$`;
   const args = ['-o', '/dev/null', ...flags, '-e', `trace=${calls}`, '-e', `inject=${calls}:${action}`, BINARY];
   return { wrapper: { binary: 'strace', args } };

@@ -5,8 +5,11 @@ import { VERSION } from '../../protocol/version.ts';
 import { ROOT } from '../support/binary.ts';
 import { startEngine } from '../support/containers.ts';
 import { isRunning, startHub, until } from '../support/hub.ts';
+import { needs } from '../support/needs.ts';
 import { tempDir } from '../support/temp.ts';
 import { approveOneCall, createWith, ended, inSession, startWith, writeFile } from './support.ts';
+
+needs('containers');
 
 const toolCommand = 'echo "host=$(hostname) $(readlink /proc/self/ns/pid) in=$PWD"; echo made > made.txt';
 let engine;

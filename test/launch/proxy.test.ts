@@ -8,8 +8,11 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { launch, ROOT, run } from '../support/binary.ts';
 import { useBrowser } from '../support/browser.ts';
 import { startHub, until } from '../support/hub.ts';
+import { needs } from '../support/needs.ts';
 import { button, send } from '../support/panel.ts';
 import { startWith, writeFile } from './support.ts';
+
+needs('nginx', 'openssl');
 
 const openPage = useBrowser();
 const directory = mkdtempSync(join(tmpdir(), 'simplex-proxy-'));
@@ -110,6 +113,7 @@ test('a worker reaches all three of its routes through the proxy, whose log hold
 });
 
 test('a terminal works through the proxy', async () => {
+  needs('tmux');
   await hub.startSession('shell');
   const { id } = await hub.api.terminal.create.mutate({
     sessionId: 'shell',

@@ -2,11 +2,12 @@ import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { entries } from 'tar';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { VERSION } from '../../protocol/version.ts';
 import { ROOT, run } from '../support/binary.ts';
 import { isRunning, startHub } from '../support/hub.ts';
+import { needs } from '../support/needs.ts';
 import { tempDir } from '../support/temp.ts';
 
 /** Each target's first bytes, and where its header names the processor. */
@@ -63,6 +64,8 @@ test.each(Object.entries(TARGETS))(
 );
 
 describe('install.sh', () => {
+  beforeEach(() => needs('curl'));
+
   test('installs from the address that it was built for, and again over a running hub', async () => {
     const HOME = tempDir();
     const binary = join(HOME, '.local/bin/simplex-hub');
@@ -105,6 +108,7 @@ describe('install.sh', () => {
 });
 
 test("the copyable CI job's steps install the release and complete a run", async () => {
+  needs('curl');
   const { steps } = parse(fs.readFileSync(join(ROOT, 'release/ci/mock-agent.yml'), 'utf8')).jobs.agent;
   const cwd = tempDir();
   const GITHUB_PATH = join(cwd, 'path');
@@ -118,6 +122,7 @@ test("the copyable CI job's steps install the release and complete a run", async
 });
 
 test('the systemd unit is valid, and stopping the hub as it does leaves workers for the next one', async () => {
+  needs('systemd');
   const HOME = tempDir();
   await install([], { env: { HOME } });
   const unit = join(ROOT, 'release/simplex-hub.service');

@@ -6,7 +6,10 @@ import { appRouter } from '../../router/app.ts';
 import { launch, ROOT, run } from '../support/binary.ts';
 import { useBrowser } from '../support/browser.ts';
 import { startHub, until } from '../support/hub.ts';
+import { needs } from '../support/needs.ts';
 import { tempDir } from '../support/temp.ts';
+
+needs('git');
 
 const INSTALL_MS = 600_000;
 /** A user's PATH has npm and Node, and none of this checkout's tools. */

@@ -5,6 +5,7 @@ import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { statusOf } from '../support/http.ts';
 import { isRunning, startHub, until } from '../support/hub.ts';
+import { needs } from '../support/needs.ts';
 import { ScriptedWorker } from '../support/scripted-worker.ts';
 import { refusal, rest } from './support.ts';
 
@@ -18,6 +19,7 @@ beforeAll(async () => {
 afterAll(() => hub[Symbol.asyncDispose]());
 
 test("the original hub's curl example creates a session without starting it", async () => {
+  needs('curl');
   const command = `curl -s -X POST ${hub.url}api/sessions \
     -H 'Authorization: Bearer dev' -H 'content-type: application/json' \
     -d '{"session":"real","spec":{"provider":"deepseek","model":"deepseek-flash"}}'`;

@@ -1,15 +1,15 @@
 import { AxeBuilder } from '@axe-core/playwright';
 import { chromium } from 'playwright-core';
 import { afterAll, expect, onTestFinished } from 'vitest';
+import { needs } from './needs.ts';
 
 export const DESKTOP = { width: 1440, height: 900 };
 export const PHONE = { width: 390, height: 844 };
 
 export function launchChromium(extraArgs = []) {
-  const executablePath = Bun.which('chromium');
-  if (!executablePath) throw new Error('The browser tests need Chromium: sudo apt-get install chromium');
+  needs('chromium');
   return chromium.launch({
-    executablePath,
+    executablePath: Bun.which('chromium'),
     args: ['--disable-background-networking', '--disable-component-update', '--disable-sync', ...extraArgs],
   });
 }

@@ -15,6 +15,7 @@ import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { BINARY } from './binary.ts';
 import { until } from './hub.ts';
+import { needs } from './needs.ts';
 
 const execute = promisify(execFile);
 
@@ -55,6 +56,7 @@ function assembleRoot(root) {
  * with `env`, so that its `docker` and `podman` reach this engine. Disposing of it removes all that it made.
  */
 export async function startEngine({ image = 'localhost/simplex-test:latest' } = {}) {
+  needs('containers');
   const directory = realpathSync(mkdtempSync(join(tmpdir(), 'simplex-engine-')));
   const at = (name) => join(directory, name);
   const write = (name, lines) => {

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect } from 'vitest';
 import { useBrowser } from './browser.ts';
 import { startHub } from './hub.ts';
+import { needs } from './needs.ts';
 
 /** What Chromium logs while the hub is away. */
 export const HUB_AWAY = [/WebSocket connection to .* failed/, /ERR_CONNECTION_REFUSED/];
@@ -11,6 +12,7 @@ export function panelUrl(hub, hash = '') {
 
 /** Call once at the top of a test file: one hub and one Chromium for its tests. `open` gives a signed-in page. */
 export function usePanel(hubOptions = {}) {
+  needs('chromium');
   const openPage = useBrowser();
   const shared = {
     hub: undefined,

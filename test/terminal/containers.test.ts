@@ -1,7 +1,10 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { startEngine } from '../support/containers.ts';
 import { startHub, until } from '../support/hub.ts';
+import { needs } from '../support/needs.ts';
 import { dropViewers, processesWith, ptysOf, SHELL, tmux, tmuxSessions, view } from './support.ts';
+
+needs('containers');
 
 let engine;
 let hub;

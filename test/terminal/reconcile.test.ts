@@ -3,8 +3,11 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { run } from '../support/binary.ts';
 import { isRunning, startHub, until } from '../support/hub.ts';
+import { needs } from '../support/needs.ts';
 import { tempDir } from '../support/temp.ts';
 import { createTerminals, tmux, view, wrapProgram } from './support.ts';
+
+needs('tmux');
 
 /**
  * Each poll waits for the test's word: `real` goes on to tmux, and `fail` does not. While the file `hold` exists,

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { upgradeStatus } from '../support/http.ts';
 import { startHub, until } from '../support/hub.ts';
+import { needs } from '../support/needs.ts';
 import { tempDir } from '../support/temp.ts';
 import {
   bareViewer,
@@ -15,6 +16,8 @@ import {
   tmuxSessions,
   view,
 } from './support.ts';
+
+needs('tmux');
 
 let hub;
 beforeAll(async () => {

@@ -3,8 +3,11 @@ import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { isRunning, startHub, until } from '../support/hub.ts';
+import { needs } from '../support/needs.ts';
 import { tempDir } from '../support/temp.ts';
 import { createTerminals, openFiles, SHELL, tmux, view, wrapProgram } from './support.ts';
+
+needs('tmux');
 
 const NO_LOCALE = { LANG: undefined, LC_ALL: undefined, LC_CTYPE: undefined };
 

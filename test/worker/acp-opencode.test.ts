@@ -8,6 +8,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { toolStatus } from '../../protocol/transcript/describe.ts';
 import { foldEntries } from '../../protocol/transcript/fold.ts';
 import { isRunning, startHub, until } from '../support/hub.ts';
+import { needs } from '../support/needs.ts';
 import { tempDir } from '../support/temp.ts';
 import { DONE, delta, writeEvents } from './support/provider.ts';
 
@@ -56,6 +57,7 @@ function offlineEnvironment(baseURL) {
 test('opencode obeys approvals, is cancelled, and outlives both the hub and its worker', {
   timeout: 300_000,
 }, async () => {
+  needs('opencode');
   const id = 's';
   const workspace = tempDir();
   const path = (name) => join(workspace, name);

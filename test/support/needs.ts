@@ -1,0 +1,47 @@
+/** What tests need beyond npm. A test that lacks something is left out and listed at the end; under CI it fails. */
+import { spawnSync } from 'node:child_process';
+import { tmpdir } from 'node:os';
+import { TestRunner } from 'vitest';
+
+const installed = (program) => Bun.which(program, { PATH: `${process.env.PATH}:/usr/sbin` }) !== null;
+const succeeds = (program, ...args) => spawnSync(program, args, { stdio: 'ignore' }).status === 0;
+const debian = (program, name = program) => ({ isMet: () => installed(program), how: `sudo apt-get install ${name}` });
+
+const NEEDS = {
+  actionlint: { isMet: () => installed('actionlint'), how: 'put actionlint on PATH, or micromamba to fetch it' },
+  chromium: debian('chromium'),
+  containers: {
+    isMet: () => process.getuid() === 0 && ['podman', 'runc', 'catatonit', 'docker', 'tmux', 'ps'].every(installed),
+    how: 'run as root, with podman, runc, catatonit, docker.io, tmux and procps installed',
+  },
+  curl: debian('curl'),
+  docker: debian('docker', 'docker.io'),
+  flock: debian('flock', 'util-linux'),
+  git: debian('git'),
+  mount: {
+    isMet: () => succeeds('unshare', '-rm', 'mount', '-t', 'tmpfs', 'tmpfs', tmpdir()),
+    how: 'run where `unshare -rm` may mount a tmpfs, as root may',
+  },
+  nginx: debian('nginx', 'nginx-light'),
+  opencode: { isMet: () => installed('opencode'), how: 'run scripts/test with a network, and it fetches opencode' },
+  openssl: debian('openssl'),
+  shellcheck: debian('shellcheck'),
+  strace: {
+    isMet: () => succeeds('strace', 'true'),
+    how: 'sudo apt-get install strace, on a system that allows ptrace',
+  },
+  systemd: debian('systemd-analyze', 'systemd'),
+  tmux: debian('tmux'),
+};
+
+/** Call it in a test, or in a helper that a test calls. At the top of a file it speaks for the whole file. */
+export function needs(...names) {
+  const missing = names.filter((name) => !NEEDS[name].isMet()).map((name) => `${name}: ${NEEDS[name].how}`);
+  if (missing.length === 0) return;
+  if (process.env.CI) throw new Error(`Nothing may be left out when CI is set. This needs ${missing.join('; ')}`);
+  const test = TestRunner.getCurrentTest();
+  const task = test ?? TestRunner.getCurrentSuite().file;
+  task.meta.missing = [...(task.meta.missing ?? []), ...missing];
+  if (test) test.context.skip(`needs ${names.join(', ')}`);
+  else task.mode = 'skip';
+}

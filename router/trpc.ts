@@ -54,7 +54,8 @@ export const router = t.router;
 export const procedure = t.procedure.use(async ({ ctx, next }) => {
   if (!ctx.authorised) throw new TRPCError({ code: 'UNAUTHORIZED', message: NO_TOKEN.message });
   const result = await next();
-  const cause = result.ok ? undefined : result.error.cause;
+  const thrown = result.ok ? undefined : result.error.cause;
+  const cause = ctx.hub.writer.noticeDamage(thrown) ?? thrown;
   if (cause instanceof HubError) throw new TRPCError({ code: TRPC_CODES[cause.code], message: cause.message, cause });
   return result;
 });
@@ -93,6 +94,8 @@ export function paced<Value>(
         yield value;
         await ctx.drained(until);
       }
+    } catch (error) {
+      throw ctx.hub.writer.noticeDamage(error) ?? error;
     } finally {
       ctx.open.subscriptions--;
       unlisten?.();

@@ -6,7 +6,7 @@ const HUB_LAYERS = [
   ...['http', 'store', 'sessions'],
   ...['config', 'launch', 'link'],
   ...['access', 'approvals', 'runs', 'plans', 'terminal', 'delegation', 'search', 'export', 'import'],
-  ...['lifecycle', 'routes', 'wiring'],
+  ...['backup', 'lifecycle', 'routes', 'wiring'],
 ];
 
 /** What each part may import besides itself. The first part that holds a file is the file's. */

@@ -18,7 +18,8 @@ export async function checkHub(dataDir: string): Promise<{ hub?: Hub; isRunning:
     const { version, storageError } = await hub.client.hub.info.query();
     let finding = ok(`running at ${hub.url}`);
     if (version !== VERSION) finding = warn(`version ${version} is running, and this is ${VERSION}`, 'restart the hub');
-    if (storageError) finding = fail(`it cannot write its database: ${storageError}`, `free some space in ${dataDir}`);
+    const fix = `mend what the next check finds in ${dataDir}, or free some space there`;
+    if (storageError) finding = fail(`it cannot write its database: ${storageError}`, fix);
     return { hub, isRunning: true, finding };
   } catch (error) {
     if (error instanceof NoHubError) return { isRunning: false, finding: ok('not running') };

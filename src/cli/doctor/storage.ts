@@ -1,11 +1,13 @@
-import { accessSync, constants, existsSync, readdirSync, statfsSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statfsSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { configKindSchema } from '../../../protocol/launch-config.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { checkConfig } from '../../hub/config/library.ts';
 import { MAX_CONFIG_BYTES, valueOrThrow } from '../../hub/config/problems.ts';
-import { checkExisting } from '../../hub/store/database.ts';
-import { MIGRATIONS } from '../../hub/store/migrations.ts';
+import { describeRefusal, requireWritable } from '../../hub/store/data-directory.ts';
+import { databaseFault, examineDatabase } from '../../hub/store/database.ts';
+import { isOutOfSpace } from '../../hub/store/faults.ts';
+import { checkWholeDatabase } from '../../hub/store/integrity.ts';
 import { shellQuote } from '../../install/bashrc.ts';
 import { isDirectory, readText } from '../../system/files.ts';
 import { type Finding, findingsFor } from './finding.ts';
@@ -22,9 +24,10 @@ export function checkDataDirectory(dataDir: string): Finding[] {
   if (!isDirectory(existing))
     return [fail(`${existing} is not a directory`, 'move it away, or choose another --data-dir')];
   try {
-    accessSync(existing, constants.R_OK | constants.W_OK | constants.X_OK);
-  } catch {
-    return [fail(`you cannot write to ${existing}`, 'give your user access to it, or choose another --data-dir')];
+    requireWritable(existing);
+  } catch (error) {
+    const fix = 'give your user access to it, or choose another --data-dir';
+    return [fail(`you cannot write to ${describeRefusal(error)}`, fix)];
   }
 
   const findings: Finding[] = [];
@@ -40,11 +43,12 @@ export function checkDataDirectory(dataDir: string): Finding[] {
   }
   const database = join(dataDir, 'hub.db');
   try {
-    if (existsSync(database)) checkExisting(database, MIGRATIONS.length);
+    examineDatabase(database, checkWholeDatabase);
   } catch (error) {
-    findings.push(
-      fail(`${database}: ${errorMessage(error)}`, 'restore it from a backup, or move it away to start empty'),
-    );
+    const { problem, fix } = databaseFault(database, error);
+    if (!isOutOfSpace(error)) findings.push(fail(`${database}: ${problem}`, fix));
+    else
+      findings.push(warn(`the disk is too full to check ${database}`, 'start the hub, and prune or delete sessions'));
   }
   return findings.length > 0 ? findings : [ok(existing === dataDir ? dataDir : `${dataDir} will be created`)];
 }

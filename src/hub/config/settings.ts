@@ -45,7 +45,7 @@ export function isLoopback(host: string): boolean {
   return host === '127.0.0.1' || host === '::1' || host === 'localhost';
 }
 
-function findFile(flags: SettingsFlags, cwd: string): { path: string; text: string } {
+export function findSettingsFile(flags: SettingsFlags, cwd: string): { path: string; text: string } {
   if (flags.config !== undefined) {
     const path = resolveUserPath(cwd, flags.config);
     const text = readText(path, MAX_CONFIG_BYTES);
@@ -67,7 +67,7 @@ function findFile(flags: SettingsFlags, cwd: string): { path: string; text: stri
 export function loadSettings(flags: SettingsFlags, cwd: string): Settings {
   // An unset shell variable must not select the default directory.
   if (flags.dataDir === '') throw new HubError('invalid_configuration', '--data-dir is empty; give a directory');
-  const { path, text } = findFile(flags, cwd);
+  const { path, text } = findSettingsFile(flags, cwd);
   const file = valueOrThrow(path, checkJsonc(text, checkedSchema));
   const fromFile = (value: string): string => value && resolveUserPath(dirname(path), value);
 

@@ -55,7 +55,7 @@ export class Storage {
   /** Removes the start of a log for good. A run under way keeps its entries, and the audit trail is not touched. */
   async prune(session: SessionState, request: PruneRequest): Promise<PruneResult> {
     const { rows, search, indexer, sessions, writer } = this.options;
-    writer.commit();
+    writer.flush();
     const sizeBefore = search.databaseBytes();
     const { activeRunId } = session.live;
     const runStart = activeRunId === null ? undefined : rows.runStart(session.key, activeRunId);
@@ -71,7 +71,7 @@ export class Storage {
       if (!last) break;
       const pruned = this.#start(session);
       add(pruned, batch);
-      writer.commit({ apply: () => rows.prune(session.key, last.cursor, pruned.tokens) });
+      writer.commitFreeing({ apply: () => rows.prune(session.key, last.cursor, pruned.tokens) });
       this.#counted.delete(session);
       removed.entries += pruned.entries;
       removed.bytes += pruned.bytes;
@@ -79,9 +79,10 @@ export class Storage {
     if (removed.entries > 0) {
       const what = removed.entries === 1 ? 'The oldest entry was' : `The oldest ${removed.entries} entries were`;
       sessions.append(session, { kind: 'notice', code: 'pruned', message: `${what} pruned from this log.` });
-      writer.commit();
+      writer.flush();
     }
     await indexer.tidy();
+    writer.flush();
     return { ...removed, freedBytes: Math.max(0, sizeBefore - search.databaseBytes()) };
   }
 

@@ -5,6 +5,7 @@ import { HubError } from '../../system/errors.ts';
 import type { Logger } from '../../system/logger.ts';
 import type { Log } from '../sessions/log.ts';
 import type { Sessions } from '../sessions/registry.ts';
+import { isOutOfSpace } from '../store/faults.ts';
 import type { SearchRows } from '../store/search-rows.ts';
 import type { Writer } from '../store/writer.ts';
 import { entryTexts } from './entry-texts.ts';
@@ -20,6 +21,8 @@ const BUSY_ENTRIES = { afterLook: 200, afterPause: 10 };
 const TIDY_REST = 20;
 /** The checkpoint thread is in the way for moments; an outside reader may be for good. */
 const TRUNCATE_TRIES = 500;
+/** About what one slice adds to the index. */
+const SLICE_BYTES = 128 * 1024;
 /** The slice while a person waits for the result. */
 export const SLICE_MS = 8;
 
@@ -57,7 +60,13 @@ export class Indexer {
     const target = log.cursor;
     const deadline = performance.now() + timeoutMs;
     while (this.#position < target && writer.failure === null && performance.now() < deadline && !signal?.aborted) {
-      if (!this.#index(SLICE_MS)) return true;
+      try {
+        if (!this.#index(SLICE_MS)) return true;
+      } catch (error) {
+        // What is indexed already can be searched on a full disk too.
+        if (isOutOfSpace(error)) return false;
+        throw error;
+      }
       await this.pause();
     }
     return this.#position >= target;
@@ -83,9 +92,13 @@ export class Indexer {
   }
 
   *#tidySteps(): Generator<'worked' | 'blocked'> {
-    const { rows } = this.options;
-    for (let isFirst = true; rows.compactStep(isFirst); isFirst = false) yield 'worked';
-    while (rows.vacuumStep()) yield 'worked';
+    const { rows, writer } = this.options;
+    if (writer.damaged) return;
+    const vacuumStep = (): boolean => writer.space.freeing(() => rows.vacuumStep());
+    // On a full disk, this makes the room in which the index is rewritten.
+    while (vacuumStep()) yield 'worked';
+    for (let isFirst = true; writer.space.freeing(() => rows.compactStep(isFirst)); isFirst = false) yield 'worked';
+    while (vacuumStep()) yield 'worked';
     for (let tries = 0; tries < TRUNCATE_TRIES && !rows.truncateLog(); tries++) yield 'blocked';
   }
 
@@ -93,6 +106,7 @@ export class Indexer {
   #index(sliceMs: number): boolean {
     const from = this.#position;
     if (from >= this.options.log.cursor) return false;
+    this.options.writer.space.requireRoom(SLICE_BYTES);
     const end = performance.now() + sliceMs;
     this.#position = this.options.rows.advance(textOf, () => performance.now() >= end);
     return this.#position > from;
@@ -102,33 +116,49 @@ export class Indexer {
     const { log, writer } = this.options;
     const seen = log.cursor;
     this.#timer = setTimeout(() => {
-      const isQuiet = log.cursor - seen <= busyEntries && writer.failure === null;
-      if (isQuiet && this.#idleStep()) this.#lookAfter(IDLE_PAUSE_MS, BUSY_ENTRIES.afterPause);
+      // Tidying is what ends a full disk, so it does not wait for a quiet that may not come.
+      const isItsTurn = log.cursor - seen <= busyEntries || writer.failure !== null;
+      if (isItsTurn && !writer.damaged && this.#idleStep()) this.#lookAfter(IDLE_PAUSE_MS, BUSY_ENTRIES.afterPause);
       else this.#lookAfter(LOOK_MS, BUSY_ENTRIES.afterLook);
     }, delayMs).unref();
   }
 
   #tidyStep(): boolean {
     const now = performance.now();
-    if (!this.#tidying && this.#untidy && now >= this.#nextTidyAt) {
+    const isDue = now >= this.#nextTidyAt || this.options.writer.space.isTight;
+    if (!this.#tidying && this.#untidy && isDue) {
       this.#tidying = { steps: this.#tidySteps(), startedAt: now };
       this.#untidy = false;
     }
-    if (this.#tidying?.steps.next().done) {
-      this.#nextTidyAt = now + TIDY_REST * (now - this.#tidying.startedAt);
+    if (!this.#tidying) return false;
+    const { steps, startedAt } = this.#tidying;
+    try {
+      if (!steps.next().done) return true;
+    } catch (error) {
+      this.#untidy = true;
       this.#tidying = null;
-      this.options.rows.setUntidy(this.#untidy);
+      throw error;
     }
-    return this.#tidying !== null;
+    this.#nextTidyAt = now + TIDY_REST * (now - startedAt);
+    this.#tidying = null;
+    this.options.rows.setUntidy(this.#untidy);
+    return false;
   }
 
   /** Whether more is left to do. */
   #idleStep(): boolean {
+    const { log, writer } = this.options;
+    const isBehind = (): boolean => this.#index(IDLE_SLICE_MS) && this.#position < log.cursor;
+    if (writer.failure === null && this.#tolerating(isBehind)) return true;
+    return this.#tolerating(() => this.#tidyStep());
+  }
+
+  #tolerating(step: () => boolean): boolean {
+    const { writer, logger } = this.options;
     try {
-      if (this.#index(IDLE_SLICE_MS) && this.#position < this.options.log.cursor) return true;
-      return this.#tidyStep();
+      return step();
     } catch (error) {
-      this.options.logger.debug(`the search index waits: ${errorMessage(error)}`);
+      if (!writer.noticeDamage(error)) logger.debug(`the search index waits: ${errorMessage(error)}`);
       return false;
     }
   }

@@ -103,13 +103,13 @@ export class Sessions extends EventEmitter<RegistryEvents> {
       const apply = (): void => {
         erasedAny = this.rows.deleteOldestEntries(session.key, ERASE_SLICE);
       };
-      this.writer.commit({ apply });
+      this.writer.commitFreeing({ apply });
     }
   }
 
   /** Deletes a session and its log, in one transaction with any other writes given. */
   remove(session: SessionState, ...others: Write[]): void {
-    this.writer.commit(...others, { apply: () => this.rows.delete(session.key) });
+    this.writer.commitFreeing(...others, { apply: () => this.rows.delete(session.key) });
     session.deleted = true;
     this.#byId.delete(session.id);
     this.log.endFollowers(session.key);

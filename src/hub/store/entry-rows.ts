@@ -1,5 +1,6 @@
 import type { Database, Statement } from 'bun:sqlite';
 import type { Entry } from '../../../protocol/entries.ts';
+import { DamageError } from './faults.ts';
 
 /** `body` is the JSON of an `EntryBody`. */
 export type StoredEntry = { cursor: number; at: number; body: string };
@@ -35,6 +36,8 @@ export class EntryRows {
     const entries: StoredEntry[] = [];
     let bytes = 0;
     for (const row of rows.iterate(session, range.after, range.before, limit.entries)) {
+      // SQLite itself does not notice that the last page of a long entry was zeroed.
+      if (row.body.endsWith('\0')) throw new DamageError(`entry ${row.cursor} is partly zeroed`);
       bytes += Buffer.byteLength(row.body);
       if (bytes > limit.bytes && entries.length > 0) break;
       entries.push(row);

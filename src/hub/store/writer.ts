@@ -4,6 +4,8 @@ import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Logger } from '../../system/logger.ts';
 import { Signal } from '../../system/signal.ts';
+import { describeDamage, isDamage } from './faults.ts';
+import { Space } from './space.ts';
 
 export type Write = {
   /** Runs inside a transaction, and runs again if that one fails. */
@@ -28,21 +30,24 @@ export class Writer {
   /** Transactions committed, and the writes in them. */
   commits = 0;
   writes = 0;
+  readonly space: Space;
 
   #queue: Write[] = [];
   readonly #keyed = new Set<unknown>();
   #bytes = 0;
   #scheduled = false;
   #closed = false;
+  #damaged = false;
   #retry: Timer | undefined;
   /** SQLite goes on writing to a deleted file without complaint; this descriptor shows that it is gone. */
   readonly #file: number;
   readonly #transact: (writes: Write[]) => void;
 
   constructor(
-    db: Database,
+    private readonly db: Database,
     private readonly logger: Logger,
   ) {
+    this.space = new Space(db);
     this.#file = openSync(db.filename, 'r');
     this.#transact = db.transaction((writes: Write[]) => {
       if (fstatSync(this.#file).nlink === 0) throw new Error(`${db.filename} was deleted; restart the hub`);
@@ -85,12 +90,10 @@ export class Writer {
     if (this.#closed) throw new HubError('unavailable', 'the hub is shutting down');
     const batch = writes.length === 0 ? this.#queue : [...this.#queue, ...writes];
     if (batch.length === 0) return;
-    try {
+    this.#attempt(() => {
+      this.space.requireRoom(writes.reduce((bytes, write) => bytes + (write.bytes ?? 0), this.#bytes));
       this.#transact(batch);
-    } catch (cause) {
-      this.#setFailure(errorMessage(cause));
-      throw new HubError('storage_error', `the hub cannot write to its database: ${this.failure}`, { cause });
-    }
+    });
     this.commits++;
     this.writes += batch.length;
     this.#queue = [];
@@ -98,6 +101,35 @@ export class Writer {
     this.#bytes = 0;
     this.#setFailure(null);
     for (const write of batch) write.committed?.();
+  }
+
+  /**
+   * Like `commit`, for writes that delete or mark for deletion: a full disk does not stop them. They go ahead of a queue that does not
+   * fit, and are applied once more in their turn, so a repeat must do no harm.
+   */
+  commitFreeing(...writes: Write[]): void {
+    if (this.#closed) throw new HubError('unavailable', 'the hub is shutting down');
+    this.flush();
+    this.#attempt(() => this.space.freeing(() => this.#transact(writes)));
+    this.commits++;
+    this.writes += writes.length;
+    if (this.#queue.length > 0) for (const write of writes) this.queue({ apply: () => write.apply() });
+    for (const write of writes) write.committed?.();
+  }
+
+  /**
+   * If the error shows that the database is damaged, nothing more is written: that could spread the damage, and what
+   * was acknowledged would go with the file. Returns the error to show in that case.
+   */
+  noticeDamage(cause: unknown): HubError | undefined {
+    if (!isDamage(cause)) return undefined;
+    if (!this.#damaged) this.#setFailure(describeDamage(this.db.filename, errorMessage(cause)));
+    this.#damaged = true;
+    return new HubError('storage_error', this.failure ?? '', { cause });
+  }
+
+  get damaged(): boolean {
+    return this.#damaged;
   }
 
   /** Commits what is queued, if the disk allows. */
@@ -114,6 +146,18 @@ export class Writer {
     this.#closed = true;
     closeSync(this.#file);
     clearInterval(this.#retry);
+  }
+
+  #attempt(transact: () => void): void {
+    const refusal = (cause?: unknown): HubError =>
+      new HubError('storage_error', `the hub cannot write to its database: ${this.failure}`, { cause });
+    if (this.#damaged) throw refusal();
+    try {
+      transact();
+    } catch (cause) {
+      if (!this.noticeDamage(cause)) this.#setFailure(errorMessage(cause));
+      throw refusal(cause);
+    }
   }
 
   #setFailure(failure: string | null): void {

@@ -149,7 +149,8 @@ export class Terminals {
   }
 
   #serverFor(session: SessionState, place: Place): TmuxServer {
-    const identity = JSON.stringify([session.directory, session.key, session.record.createdAt, place.container]);
+    // A session restored from a backup has a new token, so it never shares a server with its original.
+    const identity = JSON.stringify([session.directory, session.record.token, place.container]);
     const label = `simplex-${createHash('sha256').update(identity).digest('hex').slice(0, 12)}`;
     const known = this.#servers.get(label);
     if (known) {

@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, realpathSync, rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Settings } from '../../../protocol/settings.ts';
+import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import { writeAtomically } from '../../system/files.ts';
 import { tryLock } from '../../system/lock.ts';
@@ -11,8 +12,12 @@ import { mainRoutes, type OperatorApi } from '../routes/main-routes.ts';
 import { toolRoutes } from '../routes/tool-routes.ts';
 import { isAlive } from '../sessions/process-record.ts';
 import { Checkpoints } from '../store/checkpoints.ts';
-import { openDatabase } from '../store/database.ts';
+import { prepareDataDirectory } from '../store/data-directory.ts';
+import { announceDatabase, openDatabase } from '../store/database.ts';
+import { describeDamage, describeFullDisk, isDamage, isOutOfSpace } from '../store/faults.ts';
+import { StorageWatch } from '../store/integrity.ts';
 import { Meta } from '../store/meta.ts';
+import { borrowReserveIfTight } from '../store/reserve.ts';
 import { bindListeners } from './bind.ts';
 import { createServices, type Services } from './services.ts';
 
@@ -39,14 +44,28 @@ function lockDataDirectory(dataDir: string): () => void {
 }
 
 /** Starts a hub. If any step fails, the earlier ones are undone. */
-export async function startHub({ settings: given, logger, mount, tethered = false }: HubOptions): Promise<Hub> {
+export async function startHub(options: HubOptions): Promise<Hub> {
+  const dataDir = prepareDataDirectory(options.settings.dataDir);
+  const path = join(dataDir, 'hub.db');
+  try {
+    return await startIn({ ...options, settings: { ...options.settings, dataDir } });
+  } catch (cause) {
+    if (isDamage(cause)) throw new HubError('storage_error', describeDamage(path, errorMessage(cause)), { cause });
+    if (isOutOfSpace(cause)) throw new HubError('storage_error', describeFullDisk(path), { cause });
+    throw cause;
+  }
+}
+
+async function startIn({ settings, logger, mount, tethered = false }: HubOptions): Promise<Hub> {
   await using cleanup = new AsyncDisposableStack();
-  mkdirSync(given.dataDir, { recursive: true, mode: 0o700 });
-  const settings = { ...given, dataDir: realpathSync(given.dataDir) };
   const { dataDir } = settings;
   const original = existsSync(join(dataDir, 'hub.json')) ? await import('../import/importer.ts') : null;
   original?.checkUnusedDirectory(dataDir);
+  announceDatabase(join(dataDir, 'hub.db'));
   cleanup.defer(lockDataDirectory(dataDir));
+  using reserve = borrowReserveIfTight(dataDir);
+  if (reserve)
+    logger.warn(`the disk that holds ${dataDir} is full or nearly so; prune or delete sessions to make room`);
 
   const db = cleanup.adopt(openDatabase(join(dataDir, 'hub.db')), (opened) => opened.close());
   const importer = original && new original.Importer(db, settings);
@@ -96,11 +115,19 @@ export async function startHub({ settings: given, logger, mount, tethered = fals
     token,
     pid: process.pid,
   };
+  // On a full disk, the file that a killed hub left makes room for this one.
+  rmSync(addressFilePath(dataDir), { force: true });
   writeAtomically(addressFilePath(dataDir), `${JSON.stringify(address)}\n`);
   cleanup.defer(() => {
     // If the directory was deleted meanwhile, another hub may be using its path.
     if (readAddressFile(dataDir)?.pid === process.pid) rmSync(addressFilePath(dataDir), { force: true });
   });
+
+  // A private hub is too short-lived to need a reserve, or to get through a check.
+  if (!tethered) {
+    const warn = (error: unknown): void => logger.warn(`cannot look after ${dataDir}: ${errorMessage(error)}`);
+    cleanup.adopt(new StorageWatch(db, services.writer, warn), (watch) => watch.close());
+  }
 
   const running = cleanup.move();
   return {

@@ -18,6 +18,8 @@ export type Decider =
   | { by: 'deadline' }
   | { by: 'identity' }
   | { by: 'disconnect' }
+  /** Its run was cancelled before anyone decided. */
+  | { by: 'cancel' }
   | { by: 'shutdown' }
   /** The decision could not be stored, and nothing runs unrecorded. */
   | { by: 'storage' };
@@ -96,6 +98,7 @@ export const auditFilterSchema = z
       'deadline',
       'identity',
       'disconnect',
+      'cancel',
       'shutdown',
       'storage',
     ]),

@@ -14,15 +14,20 @@ export const inputContentSchema = z.array(inputPartSchema).min(1);
 export const confirmModeSchema = z.enum(['ask', 'approve', 'deny']);
 export type ConfirmMode = z.infer<typeof confirmModeSchema>;
 
-/** Travels with a run payload, and holds until changed or the worker restarts. */
+/** Choices among those that a worker offers, such as `model` and `reasoning_effort`. */
+export const modelOptionsSchema = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]));
+export type ModelOptions = z.infer<typeof modelOptionsSchema>;
+
+/** Travels with a run payload, and holds until changed. */
 export const runOptionsSchema = z.strictObject({
-  model: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])).optional(),
+  model: modelOptionsSchema.optional(),
   confirmation: z.strictObject({ mode: confirmModeSchema.optional() }).optional(),
   tools: z.strictObject({}).optional(),
 });
 export type RunOptions = z.infer<typeof runOptionsSchema>;
 
-export type RunOperation = 'message' | 'continue' | 'compact';
+export const runOperationSchema = z.enum(['message', 'continue', 'compact']);
+export type RunOperation = z.infer<typeof runOperationSchema>;
 
 /** A part as events carry it: possibly a shortened copy, with `bytes` giving the original size. */
 export type Content = {
@@ -37,4 +42,11 @@ export type Content = {
 
 export function textPart(raw: string): InputPart {
   return { type: 'text', modality: 'text', raw };
+}
+
+/** What a person typed, which comes first in a message, and the parts attached to it. */
+export function textOfMessage(content: InputPart[]): { text: string; attachments: InputPart[] } {
+  const [first, ...rest] = content;
+  const isTyped = first?.type === 'text' && first.modality === 'text';
+  return isTyped ? { text: first.raw, attachments: rest } : { text: '', attachments: content };
 }

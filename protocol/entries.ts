@@ -24,6 +24,8 @@ export type InputBody = {
   operation: RunOperation;
   content?: InputPart[];
   options?: RunOptions;
+  /** The run that took it up midway. */
+  steered?: { workerId: string; runId: string };
 };
 
 export type ApprovalBody = {
@@ -57,6 +59,8 @@ export type EntryBody =
       exitCode?: number | null;
       signal?: string | null;
       stopRequested?: boolean;
+      /** Waking and sleeping, which are no news to a person. */
+      automatic?: true;
       error?: string;
       /** The last output of a worker that ended unasked. */
       output?: string;

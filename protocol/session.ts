@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import type { ConfirmMode, RunOperation } from './content.ts';
+import type { ConfirmMode, ModelOptions } from './content.ts';
 import { idSchema } from './ids.ts';
+import type { Hold, RequestView } from './requests.ts';
 
 const positive = z.int().min(1).max(2147483647);
 const argument = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL character');
@@ -43,7 +44,8 @@ export const sessionSpecSchema = z
   .partial();
 export type SessionSpec = z.infer<typeof sessionSpecSchema>;
 
-export type ProcessState = 'starting' | 'running' | 'stopping' | 'stopped' | 'exited' | 'failed';
+export const processStateSchema = z.enum(['starting', 'running', 'stopping', 'stopped', 'exited', 'failed']);
+export type ProcessState = z.infer<typeof processStateSchema>;
 
 export type ProcessView = {
   /** `stopped` was asked for, `exited` is an unasked clean end, `failed` any other. */
@@ -57,6 +59,8 @@ export type ProcessView = {
   /** The last output of a worker that ended unasked. */
   output: string | null;
   stopRequested: boolean;
+  /** Nobody asked for this state: a message woke the worker, it was put to sleep, or it ended with the machine. */
+  automatic: boolean;
   processGroupKilled: boolean;
   command: string;
   args: string[];
@@ -82,15 +86,6 @@ export type StopResult = {
 /** `unknown`: no event since the hub started. `live`: an open socket has named its worker. `stale`: it closed. */
 export type Identity = { state: 'unknown' | 'live' | 'stale'; workerId: string | null; since: number | null };
 
-export type RequestView = {
-  requestId: string;
-  operation: RunOperation;
-  state: 'sent' | 'admitted' | 'rejected' | 'unknown';
-  sentAt: number;
-  settledAt: number | null;
-  detail: string;
-};
-
 export type LinkStats = {
   events: number;
   gaps: number;
@@ -107,17 +102,41 @@ export type WorkerView = {
   maxArchives: number | null;
 };
 
-export type SubagentLifecycle = 'preparing' | 'starting' | 'ready' | 'stopping' | 'stopped' | 'cleanup-pending';
+export const subagentLifecycleSchema = z.enum([
+  'preparing',
+  'starting',
+  'ready',
+  'stopping',
+  'stopped',
+  'cleanup-pending',
+]);
+export type SubagentLifecycle = z.infer<typeof subagentLifecycleSchema>;
+
+/**
+ * A session in one word. One that is `asleep`, `stopped` or `failed` has no worker, and a message starts one. A
+ * `disconnected` one has a worker that is out of reach, or waits for one that is started elsewhere.
+ */
+export type SessionStatus =
+  'asleep' | 'starting' | 'working' | 'idle' | 'stopping' | 'stopped' | 'failed' | 'disconnected';
 
 /** Times are epoch ms. */
 export type Session = {
   id: string;
+  /** The start of its first message, until it is renamed. */
+  title: string | null;
+  archived: boolean;
+  status: SessionStatus;
   /** Set on a subagent. `task` is the start of the first message that its parent sent. */
   parent: { sessionId: string; lifecycle: SubagentLifecycle; error: string | null; task: string | null } | null;
   createdAt: number;
   spec: SessionSpec;
   /** The hub's policy for calls that need confirmation. */
   confirmMode: ConfirmMode;
+  /** Sent with every request, to whichever worker the session has by then. */
+  modelOptions: ModelOptions;
+  hold: Hold | null;
+  /** Its worker is not the hub's to start. */
+  startedElsewhere: boolean;
   connected: boolean;
   identity: Identity;
   worker: WorkerView | null;
@@ -130,7 +149,7 @@ export type Session = {
   attentionCursor: number;
   pendingApprovals: number;
   process: ProcessView | null;
-  /** The most recent inputs, oldest first. */
+  /** Every open request and the latest that have ended, oldest first. */
   requests: RequestView[];
   stats: LinkStats;
 };

@@ -49,6 +49,7 @@ export const settingsFileSchema = z.strictObject({
   worker: z
     .strictObject({
       ...workerProcessFields,
+      sleepAfterMs: zeroOrMore(1_800_000),
       systemPromptFile: relativePathSchema.default('prompts/coding_agent.yaml'),
       maxExchanges: positive(512),
       eventCapacity: positive(1024),

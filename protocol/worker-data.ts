@@ -1,6 +1,6 @@
 /**
  * The `data` of worker events, as a well-behaved worker sends it. The hub stores `data` without checking its shape,
- * so a reader must not assume these types: `read-events.ts` reads them leniently.
+ * so a reader must not assume these types: `events.ts` reads them leniently.
  */
 import type { Content } from './content.ts';
 
@@ -142,30 +142,3 @@ export type AnswerPage = {
   modality: string;
   raw: string;
 };
-
-/** Every event that this hub understands. Any other is stored and shown as it came. */
-export const EVENT_NAMES = [
-  'ready',
-  'status',
-  'options',
-  'input_admitted',
-  'input_rejected',
-  'run_started',
-  'input_committed',
-  'model_response',
-  'tool_calls',
-  'tool_results',
-  'persisted',
-  'compact_finished',
-  'history',
-  'history_error',
-  'answer',
-  'answer_error',
-  'export_error',
-  'error',
-  'run_finished',
-  'model_delta',
-  'model_retry',
-  'input_steered',
-] as const;
-export type EventName = (typeof EVENT_NAMES)[number];

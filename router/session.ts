@@ -1,32 +1,53 @@
 import { join } from 'node:path';
 import { tracked } from '@trpc/server';
 import { z } from 'zod';
-import { confirmModeSchema, inputContentSchema, runOptionsSchema, textPart } from '../protocol/content.ts';
+import { confirmModeSchema, modelOptionsSchema } from '../protocol/content.ts';
 import type { Entry } from '../protocol/entries.ts';
 import { idSchema } from '../protocol/ids.ts';
 import { answerSourceSchema } from '../protocol/paging.ts';
 import { sessionSpecSchema } from '../protocol/session.ts';
+import { MAX_TITLE_LENGTH } from '../protocol/session-name.ts';
 import { watchSessions } from '../src/hub/sessions/changes.ts';
-import { sessionView } from '../src/hub/sessions/session.ts';
 import { readSnapshot } from '../src/hub/sessions/snapshot.ts';
+import { sessionView } from '../src/hub/sessions/view.ts';
 import { sessionRecordProcedures } from './session-records.ts';
-import { ownSessionProcedure, paced, procedure, router, sessionProcedure } from './trpc.ts';
+import { sessionRequestProcedures } from './session-requests.ts';
+import { lastEventIdSchema, ownSessionProcedure, paced, procedure, router, sessionProcedure } from './trpc.ts';
 
 const cursor = z.int().min(0);
 const withSpec = z.object({ spec: sessionSpecSchema.optional() });
-const withOptions = z.object({ options: runOptionsSchema.optional() });
-const message = withOptions
-  .extend({ text: z.string().min(1).optional(), content: inputContentSchema.optional() })
-  .refine(({ text, content }) => text !== undefined || content !== undefined, 'give text or content');
+const titleSchema = z
+  .string()
+  .trim()
+  .min(1)
+  .max(MAX_TITLE_LENGTH)
+  .regex(/^\P{Cc}*$/u, 'must be one line');
+const changes = z
+  .object({ title: titleSchema.nullable(), archived: z.boolean(), modelOptions: modelOptionsSchema })
+  .partial();
+
+/** For what only the worker knows. */
+const awakeSessionProcedure = sessionProcedure.use(async ({ ctx, next }) => {
+  await ctx.hub.lifecycle.rouse(ctx.session);
+  return next();
+});
 
 export const sessionRouter = router({
   ...sessionRecordProcedures,
+  ...sessionRequestProcedures,
   create: procedure
     .input(withSpec.extend({ id: idSchema }))
     .mutation(({ ctx, input }) => sessionView(ctx.hub.lifecycle.create(input.id, input.spec ?? {}))),
   list: procedure.query(({ ctx }) => ctx.hub.sessions.all().map(sessionView)),
   onChange: procedure.subscription((call) => paced(call, (signal) => watchSessions(call.ctx.hub.sessions, signal))),
   get: sessionProcedure.query(({ ctx }) => sessionView(ctx.session)),
+  update: ownSessionProcedure.input(changes).mutation(({ ctx, input: { id: _, ...change } }) => {
+    ctx.hub.sessions.commit(
+      ctx.session,
+      Object.fromEntries(Object.entries(change).filter(([, value]) => value !== undefined)),
+    );
+    return sessionView(ctx.session);
+  }),
 
   start: ownSessionProcedure.input(withSpec).mutation(async ({ ctx, input }) => {
     await ctx.hub.lifecycle.start(ctx.session, input.spec);
@@ -43,7 +64,7 @@ export const sessionRouter = router({
     await ctx.hub.terminals.removed(ctx.session);
     return { removed: ctx.session.id };
   }),
-  endpoints: ownSessionProcedure.query(({ ctx }) => ctx.hub.files.endpointsOf(ctx.session)),
+  endpoints: ownSessionProcedure.query(({ ctx }) => ctx.hub.lifecycle.handOutEndpoints(ctx.session)),
   applyConfigs: ownSessionProcedure
     .input(z.object({ launchConfig: idSchema, workerConfig: idSchema }))
     .mutation(async ({ ctx, input: { launchConfig, workerConfig } }) => {
@@ -51,45 +72,30 @@ export const sessionRouter = router({
       return sessionView(ctx.session);
     }),
 
-  send: ownSessionProcedure.input(message).mutation(async ({ ctx, input: { text, content = [], options } }) => {
-    const parts = text === undefined ? content : [textPart(text), ...content];
-    return { requestId: await ctx.hub.inputs.submit(ctx.session, { operation: 'message', content: parts, options }) };
-  }),
-  continue: ownSessionProcedure.input(withOptions).mutation(async ({ ctx, input: { options } }) => ({
-    requestId: await ctx.hub.inputs.submit(ctx.session, { operation: 'continue', options }),
-  })),
-  compact: ownSessionProcedure.input(withOptions).mutation(async ({ ctx, input: { options } }) => ({
-    requestId: await ctx.hub.inputs.submit(ctx.session, { operation: 'compact', options }),
-  })),
-  cancel: ownSessionProcedure
-    .input(z.object({ runId: z.string().min(1).max(128).optional() }))
-    .mutation(({ ctx, input }) => ({ runId: ctx.hub.inputs.cancel(ctx.session, input.runId) })),
   setConfirmMode: sessionProcedure.input(z.object({ mode: confirmModeSchema })).mutation(({ ctx, input }) => {
-    ctx.hub.modes.choose(ctx.session, input.mode);
+    ctx.hub.queue.chooseMode(ctx.session, input.mode);
     return sessionView(ctx.session);
   }),
 
   events: sessionProcedure
     .input(z.object({ before: cursor.optional(), after: cursor.optional(), limit: z.int().min(1).optional() }))
     .query(({ ctx, input }) => ctx.hub.log.page(ctx.session.key, input)),
-  onEvents: sessionProcedure
-    .input(z.object({ lastEventId: z.union([cursor, z.string().regex(/^\d{1,15}$/)]).nullish() }))
-    .subscription((call) =>
-      paced(call, async function* (signal) {
-        const after = Number(call.input.lastEventId ?? 0);
-        for await (const batch of call.ctx.hub.log.follow(call.ctx.session.key, after, signal)) {
-          yield tracked<{ entries: Entry[] }>(String(batch.lastCursor), batch);
-        }
-      }),
-    ),
+  onEvents: sessionProcedure.input(z.object({ lastEventId: lastEventIdSchema })).subscription((call) =>
+    paced(call, async function* (signal) {
+      const after = Number(call.input.lastEventId ?? 0);
+      for await (const batch of call.ctx.hub.log.follow(call.ctx.session.key, after, signal)) {
+        yield tracked<{ entries: Entry[] }>(String(batch.lastCursor), batch);
+      }
+    }),
+  ),
   onStream: sessionProcedure.subscription((call) =>
     paced(call, (signal) => call.ctx.hub.streams.watch(call.ctx.session, signal)),
   ),
 
-  options: sessionProcedure
+  options: awakeSessionProcedure
     .input(z.object({ refresh: z.boolean().default(false) }))
     .query(({ ctx, input }) => ctx.hub.queries.workerOptions(ctx.session, input.refresh)),
-  history: sessionProcedure.query(({ ctx }) => ctx.hub.queries.history(ctx.session)),
+  history: awakeSessionProcedure.query(({ ctx }) => ctx.hub.queries.history(ctx.session)),
   answer: sessionProcedure
     .input(z.object({ source: answerSourceSchema }))
     .query(({ ctx, input }) => ctx.hub.queries.answer(ctx.session, input.source)),

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { isChild } from '../src/hub/delegation/children.ts';
 import { recoveryView } from '../src/hub/delegation/recovery.ts';
 import { healthOf } from '../src/hub/delegation/roster.ts';
-import { sessionView } from '../src/hub/sessions/session.ts';
+import { sessionView } from '../src/hub/sessions/view.ts';
 import { HubError } from '../src/system/errors.ts';
 import { procedure, router, sessionProcedure } from './trpc.ts';
 

@@ -60,6 +60,9 @@ export const procedure = t.procedure.use(async ({ ctx, next }) => {
   return result;
 });
 
+/** The cursor from which a tracked subscription goes on. */
+export const lastEventIdSchema = z.union([z.int().min(0), z.string().regex(/^\d{1,15}$/)]).nullish();
+
 /** For procedures about one session, which they find in `ctx.session`. */
 export const sessionProcedure = procedure
   .input(z.object({ id: idSchema }))

@@ -91,7 +91,7 @@ export function Overview(props: SessionViewProps): JSX.Element {
             {(request) => (
               <div>
                 <dt>{request.operation}</dt>
-                <dd>{[request.state, request.detail, formatMoment(request.sentAt)].filter(Boolean).join(', ')}</dd>
+                <dd>{[request.state, request.detail, formatMoment(request.queuedAt)].filter(Boolean).join(', ')}</dd>
               </div>
             )}
           </For>

@@ -7,14 +7,16 @@ import type { Call } from '../worker-data.ts';
 import type { Confirmation, OutcomeRow, ToolRow } from './rows.ts';
 
 /** `allowed` is for a log that keeps confirmations but no results; `unknown` for a result that never came. */
-export type ToolStatus = 'asking' | 'running' | 'done' | 'failed' | 'denied' | 'skipped' | 'allowed' | 'unknown';
+export type ToolStatus =
+  'asking' | 'running' | 'done' | 'failed' | 'denied' | 'cancelled' | 'skipped' | 'allowed' | 'unknown';
 
 export function toolStatus(row: ToolRow): ToolStatus {
   const { result } = row;
-  if (result?.skipped || result?.extras.status === 'cancelled') return 'skipped';
+  const last = row.confirmations.at(-1);
+  if (result?.skipped) return 'skipped';
+  if (result?.extras.status === 'cancelled' || last?.verdict?.decidedBy.by === 'cancel') return 'cancelled';
   if (result?.error) return result.error.stage === 'security_check' ? 'denied' : 'failed';
   if (result) return 'done';
-  const last = row.confirmations.at(-1);
   if (last?.verdict?.decision === 'denied') return 'denied';
   if (last?.verdict && !row.proposed && !row.open) return 'allowed';
   if (!row.open) return 'unknown';
@@ -84,6 +86,8 @@ function describeDecider(decider: Decider): string {
       return 'because the worker’s identity could not be verified';
     case 'disconnect':
       return 'because the worker stopped waiting';
+    case 'cancel':
+      return 'with its run';
     case 'shutdown':
       return 'because the hub shut down';
     case 'storage':
@@ -97,10 +101,12 @@ export function describeConfirmation(confirmation: Confirmation): { summary: str
   if (!verdict) return { summary: 'Confirmation requested', reason: '', doubt: '' };
   const { by } = verdict.decidedBy;
   const doubts = { unknown: 'The worker may not have received this.', 'not-sent': 'This never reached the worker.' };
+  const refusal = by === 'cancel' ? 'Cancelled' : 'Denied';
+  const wasWithdrawn = by === 'disconnect' || by === 'cancel';
   return {
-    summary: `${verdict.decision === 'approved' ? 'Approved' : 'Denied'} ${describeDecider(verdict.decidedBy)}`,
+    summary: `${verdict.decision === 'approved' ? 'Approved' : refusal} ${describeDecider(verdict.decidedBy)}`,
     reason: by === 'operator' && verdict.reason !== 'operator decision' ? verdict.reason : '',
-    doubt: by !== 'disconnect' && (delivery === 'unknown' || delivery === 'not-sent') ? doubts[delivery] : '',
+    doubt: !wasWithdrawn && (delivery === 'unknown' || delivery === 'not-sent') ? doubts[delivery] : '',
   };
 }
 

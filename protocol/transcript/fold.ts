@@ -1,17 +1,15 @@
 import type { Entry, EntryOf } from '../entries.ts';
+import { type EventNamed, readEvent } from '../events.ts';
 import { SELF_RECOVERY } from '../extensions.ts';
-import { asArray, asObject, asString } from '../json.ts';
-import { readCall, readCalls, readContent, readResults } from '../read-events.ts';
-import { EVENT_NAMES } from '../worker-data.ts';
+import { readCall, readContent } from '../read-events.ts';
 import { type Card, updateConfirmation } from './calls.ts';
 import * as say from './notices.ts';
-import { readCompaction, readCount, readOmitted, readOutcome, readResponse } from './read-rows.ts';
+import { responseRow } from './response-row.ts';
 import { type OpenRound, Rounds } from './rounds.ts';
-import { type Notice, type OutcomeRow, type Round, type Row, rowBase } from './rows.ts';
+import { type InputRow, type Notice, type OutcomeRow, type Round, type Row, rowBase } from './rows.ts';
 
 type Event = EntryOf<'event'>;
-
-const KNOWN_EVENTS: ReadonlySet<string> = new Set(EVENT_NAMES);
+type Unshown = 'options' | 'persisted' | 'model_delta' | 'history' | 'history_error' | 'answer' | 'answer_error';
 
 /**
  * Turns a session's entries into rounds of rows. Entries go in oldest first and may start anywhere, even mid-run;
@@ -51,14 +49,7 @@ export class Transcript {
       case 'event':
         return this.#event(entry);
       case 'input':
-        return this.#rounds.addInput(entry.requestId, {
-          ...rowBase(entry),
-          kind: 'input',
-          operation: entry.operation,
-          content: readContent(entry.content),
-          state: 'sent',
-          reason: '',
-        });
+        return this.#input(entry);
       case 'input-unknown':
         return this.#rounds.markInput(entry.requestId, 'unknown');
       case 'approval':
@@ -85,62 +76,64 @@ export class Transcript {
     }
   }
 
+  #input(entry: EntryOf<'input'>): void {
+    const { operation, steered } = entry;
+    const content = readContent(entry.content);
+    const row: InputRow = { ...rowBase(entry), kind: 'input', operation, content, state: 'sent', reason: '' };
+    if (steered) add(this.#rounds.of(steered), { ...row, state: 'admitted', steered: true });
+    else this.#rounds.addInput(entry.requestId, row);
+  }
+
   #event(entry: Event): unknown {
     if (entry.workerId !== this.#workerId) {
       if (this.#active?.workerId !== entry.workerId) this.#interrupt(entry, 'The worker restarted during this run.');
       this.#workerId = entry.workerId;
       this.#told.clear();
     }
-    const data = asObject(entry.data);
-    switch (entry.event) {
+    const event = readEvent(entry);
+    switch (event.name) {
       case 'ready':
       case 'status':
-        return this.#status(entry);
+        return this.#status(entry, event);
       case 'input_admitted':
-        return this.#admitted(entry);
-      case 'input_rejected': {
-        const reason = asString(data.message);
-        if (this.#rounds.markInput(asString(data.request_id) || entry.requestId, 'rejected', reason)) return;
-        return this.#notice(entry, {
-          code: 'error',
-          tone: 'warning',
-          title: 'The worker refused an input',
-          hint: reason,
-        });
-      }
+        return this.#admitted(entry, event);
+      case 'input_rejected':
+        if (this.#rounds.markInput(event.rejectedId, 'rejected', event.message)) return;
+        return this.#notice(entry, say.rejectionNotice(event.message));
       case 'run_started':
       case 'input_committed':
+      case 'input_steered':
         return this.#run(entry);
       case 'model_response':
-        return this.#response(entry);
+        return this.#response(entry, event);
       case 'tool_calls': {
         const round = this.#run(entry);
-        round.calls.dispatch(entry, readCalls(entry.data));
-        const omitted = readOmitted(entry.data);
-        if (omitted !== round.omittedCalls) this.#omitted(round, entry, omitted, 'more call');
+        round.calls.dispatch(entry, event.calls);
+        if (event.omitted !== round.omittedCalls) this.#omitted(round, entry, event.omitted, 'more call');
         round.omittedCalls = 0;
         return;
       }
       case 'tool_results': {
         const round = this.#run(entry);
-        round.calls.settle(entry, readResults(entry.data));
-        return this.#omitted(round, entry, readOmitted(entry.data), 'more result');
+        round.calls.settle(entry, event.results);
+        return this.#omitted(round, entry, event.omitted, 'more result');
       }
       case 'model_retry':
-        return this.#notice(entry, say.retryNotice(data), this.#run(entry));
+        return this.#notice(entry, say.retryNotice(event), this.#run(entry));
       case 'compact_finished':
-        this.#historyCursor = entry.cursor;
-        return add(this.#run(entry), readCompaction(entry));
+        return this.#compacted(entry, event);
       case 'run_finished':
-        return this.#finished(entry);
+        return this.#finished(entry, event);
       case 'export_error':
-        return this.#notice(entry, say.exportErrorNotice(data));
+        return this.#notice(entry, say.exportErrorNotice(event));
       case 'error':
-        if (data.durable !== false) return this.#notice(entry, say.errorNotice(data));
-        this.#tellOnce(entry, say.storageNotice(asString(data.message)));
+        if (!event.fatal) return this.#notice(entry, say.errorNotice(event.message));
+        this.#tellOnce(entry, say.storageNotice(event.message));
         return this.#interrupt(entry, 'The worker stopped because it could not save.');
+      case 'unknown':
+        return this.#notice(entry, say.unknownEventNotice(entry));
       default:
-        return KNOWN_EVENTS.has(entry.event) || this.#notice(entry, say.unknownEventNotice(entry));
+        return event.name satisfies Unshown;
     }
   }
 
@@ -155,27 +148,38 @@ export class Transcript {
     return round;
   }
 
-  #admitted(entry: Event): void {
+  #admitted(entry: Event, { operation }: EventNamed<'input_admitted'>): void {
     const round = this.#run(entry);
     round.startedAt = entry.at;
     if (round.inputKey) return;
-    const named = asObject(entry.data).operation;
-    const operation = named === 'continue' || named === 'compact' ? named : 'message';
     round.inputKey = rowBase(entry).key;
     add(round, { ...rowBase(entry), kind: 'input', operation, content: null, state: 'admitted', reason: '' });
     if (operation === 'message') this.#historyCursor = entry.cursor;
   }
 
-  #response(entry: Event): void {
+  #response(entry: Event, response: EventNamed<'model_response'>): void {
     const round = this.#run(entry);
-    const data = asObject(entry.data);
-    const row = readResponse(rowBase(entry), data);
-    round.commits.add(asString(data.commit_sequence));
+    const row = responseRow(rowBase(entry), response);
+    round.commits.add(response.commitSequence);
     if (row) add(round, row);
     if (row?.shortened) round.shortened.set(row.commitSequence, row.key);
-    round.calls.propose(entry, readCalls(data.invokes));
-    round.omittedCalls = readOmitted(data.invokes);
+    round.calls.propose(entry, response.calls);
+    round.omittedCalls = response.omittedCalls;
     this.#omitted(round, entry, round.omittedCalls, 'more call');
+  }
+
+  #compacted(entry: Event, event: EventNamed<'compact_finished'>): void {
+    const { automatic, summary, removedTurns, archive, cleanupError } = event;
+    this.#historyCursor = entry.cursor;
+    add(this.#run(entry), {
+      ...rowBase(entry),
+      kind: 'compaction',
+      automatic,
+      summary,
+      removedTurns,
+      archive,
+      cleanupError,
+    });
   }
 
   #answer(entry: EntryOf<'answer'>): void {
@@ -200,24 +204,21 @@ export class Transcript {
     return card;
   }
 
-  #status(entry: Event): void {
-    const status = asObject(entry.data);
-    if (status.storage_failed === true) this.#tellOnce(entry, say.storageNotice(''));
-    if (status.active === true && entry.runId !== '') this.#run(entry);
-    if (status.active !== false) return;
+  #status(entry: Event, { active, worker }: EventNamed<'ready' | 'status'>): void {
+    if (worker.storageFailed) this.#tellOnce(entry, say.storageNotice(''));
+    if (active && entry.runId !== '') this.#run(entry);
+    if (active !== false) return;
     this.#interrupt(entry, 'The worker is idle, and its report of this run’s end never arrived.');
-    const { phase } = asObject(status.loop);
-    if (phase !== 'tools' && phase !== 'blocked') return;
-    this.#tellOnce(entry, say.blockedNotice(asArray(status.capabilities).includes(SELF_RECOVERY)));
+    if (worker.phase !== 'tools' && worker.phase !== 'blocked') return;
+    this.#tellOnce(entry, say.blockedNotice(worker.capabilities.includes(SELF_RECOVERY)));
   }
 
-  #finished(entry: Event): void {
+  #finished(entry: Event, { status, error, failure, omittedEvents: shed }: EventNamed<'run_finished'>): void {
     const round = this.#run(entry);
-    const shed = readCount(asObject(entry.data).omitted_display_events);
     this.#omitted(round, entry, shed, 'event');
     const input = round.rows.get(round.inputKey ?? '');
     if (shed > 0 || (input?.kind === 'input' && !input.content)) this.#historyCursor = entry.cursor;
-    this.#end(round, entry, readOutcome(entry.data), true);
+    this.#end(round, entry, { status, error, failure }, true);
   }
 
   /** Ends the run under way, if there is one, without word from it. */

@@ -1,8 +1,9 @@
 import type { Content } from '../content.ts';
+import { readResponseReport } from '../events.ts';
 import { asArray, asObject, asString, type JsonObject } from '../json.ts';
 import { readContent } from '../read-events.ts';
 import type { History } from '../worker-data.ts';
-import { readResponse } from './read-rows.ts';
+import { responseRow } from './response-row.ts';
 import { type NoticeRow, type ResponseRow, type Round, type Row, type RowBase, runKey } from './rows.ts';
 
 /** Whether the log goes on beyond the folded entries. What history has there is not missing, only out of sight. */
@@ -43,7 +44,7 @@ export function joinHistory(rounds: readonly Round[], history: History, edges: E
       const commit = asString(step.commit_sequence);
       const run = commit ? claim(step.execution) : null;
       if (run?.round.commits.has(commit)) continue;
-      const row = readResponse(base(`h${turnIndex}.${stepIndex}`), step);
+      const row = responseRow(base(`h${turnIndex}.${stepIndex}`), readResponseReport(step));
       // A logged response without a commit sequence may or may not be this one.
       if (row && run && !run.round.commits.has('')) run.added.responses.push(row);
       else if (row) strays.push(row);

@@ -1,9 +1,9 @@
 /** The wording of everything in a transcript that is neither a message nor a tool call. */
 import type { ConfirmMode } from '../content.ts';
 import type { EntryOf } from '../entries.ts';
+import type { EventNamed } from '../events.ts';
 import type { Sequence } from '../extensions.ts';
-import { asObject, asString, isTooDeep } from '../json.ts';
-import { readCount } from './read-rows.ts';
+import { isTooDeep } from '../json.ts';
 import type { Notice } from './rows.ts';
 
 export function plural(count: Sequence, noun: string): string {
@@ -59,8 +59,9 @@ export function omittedNotice(count: number, noun: string): Notice {
   return { code: 'omitted', tone: 'plain', title: `The worker left ${plural(count, noun)} out of its report` };
 }
 
-/** `null` for the states that a process only passes through. */
+/** `null` for the states that a process only passes through, and for waking and sleeping. */
 export function processNotice(entry: EntryOf<'process'>): Notice | null {
+  if (entry.automatic) return null;
   const code = 'process';
   const detail = [entry.error, entry.output].filter(Boolean).join('\n\n');
   switch (entry.state) {
@@ -81,11 +82,10 @@ export function processNotice(entry: EntryOf<'process'>): Notice | null {
   }
 }
 
-export function retryNotice(value: unknown): Notice {
-  const { attempt, max_attempts, delay_ms, message } = asObject(value);
-  const count = readCount(attempt) && readCount(max_attempts) ? ` ${attempt} of ${max_attempts}` : '';
-  const title = `Model request failed; retry${count} after ${formatDuration(readCount(delay_ms))}`;
-  return { code: 'retry', tone: 'plain', title, detail: asString(message) };
+export function retryNotice({ attempt, maxAttempts, delayMs, message }: EventNamed<'model_retry'>): Notice {
+  const count = attempt && maxAttempts ? ` ${attempt} of ${maxAttempts}` : '';
+  const title = `Model request failed; retry${count} after ${formatDuration(delayMs)}`;
+  return { code: 'retry', tone: 'plain', title, detail: message };
 }
 
 export function storageNotice(detail: string): Notice {
@@ -109,20 +109,17 @@ export function blockedNotice(recovers: boolean): Notice {
   };
 }
 
-export function errorNotice(value: unknown): Notice {
-  return {
-    code: 'error',
-    tone: 'failed',
-    title: 'The worker reported an error',
-    detail: asString(asObject(value).message),
-  };
+export function errorNotice(detail: string): Notice {
+  return { code: 'error', tone: 'failed', title: 'The worker reported an error', detail };
 }
 
-export function exportErrorNotice(value: unknown): Notice {
-  const { operation, message } = asObject(value);
-  const title =
-    operation === 'archive_cleanup' ? 'Old archives could not be removed' : 'The readable copy was not written';
-  return { code: 'error', tone: 'plain', title, hint: 'The run is not affected.', detail: asString(message) };
+export function rejectionNotice(hint: string): Notice {
+  return { code: 'error', tone: 'warning', title: 'The worker refused an input', hint };
+}
+
+export function exportErrorNotice({ isArchiveCleanup, message }: EventNamed<'export_error'>): Notice {
+  const title = isArchiveCleanup ? 'Old archives could not be removed' : 'The readable copy was not written';
+  return { code: 'error', tone: 'plain', title, hint: 'The run is not affected.', detail: message };
 }
 
 export function unknownEventNotice(entry: EntryOf<'event'>): Notice {

@@ -63,17 +63,17 @@ export class Rounds {
     if (!round || row?.kind !== 'input') return false;
     round.rows.set(row.key, { ...row, state, reason });
     round.waiting = state === 'unknown';
-    if (!round.waiting) this.#waiting.delete(requestId);
+    // A refusal does not use up the id, so the same input may still be admitted.
+    if (state === 'admitted') this.#waiting.delete(requestId);
     return true;
   }
 
-  /** An input still queued in a worker that is gone will never be answered. */
+  /** An input that a worker left unanswered when it ended. Its successor may yet take it up. */
   abandonInputs(): void {
     for (const [requestId, round] of this.#waiting) {
-      this.markInput(requestId, 'unknown');
+      if (round.waiting) this.markInput(requestId, 'unknown');
       round.waiting = false;
     }
-    this.#waiting.clear();
   }
 
   find(ids: RunIds): OpenRound | undefined {

@@ -1,6 +1,8 @@
 /** What a transcript is made of. A row is never mutated: a change replaces it under the same `key`. */
+
 import type { Decider, Decision, Delivery } from '../approvals.ts';
 import type { Content, RunOperation } from '../content.ts';
+import type { RunFailure } from '../events.ts';
 import type { ReadResult } from '../read-events.ts';
 import type { AnswerSource, Call, RunStatus } from '../worker-data.ts';
 
@@ -15,6 +17,8 @@ export type InputRow = RowBase & {
   state: 'sent' | 'admitted' | 'rejected' | 'unknown';
   /** Why it was rejected. */
   reason: string;
+  /** It reached the model inside a run that was already under way. */
+  steered?: true;
 };
 
 export type ResponseRow = RowBase & {
@@ -23,6 +27,8 @@ export type ResponseRow = RowBase & {
   reasoning: Content | null;
   /** Parts are cut or missing; `source` may still give the whole text. */
   shortened: boolean;
+  /** A cancel cut it short. */
+  interrupted: boolean;
   source: AnswerSource | null;
   commitSequence: string;
   /** The `answer` entry that completed the text. */
@@ -68,7 +74,7 @@ export type OutcomeRow = RowBase & {
   /** `unknown`: the run is over and the worker never said how it ended. */
   status: RunStatus | 'unknown';
   error: string;
-  failure: { stage: string; operation: string; canContinue: boolean } | null;
+  failure: RunFailure | null;
   durationMs: number | null;
 };
 

@@ -1,13 +1,14 @@
 /** `simplex-hub/client`, for Node 20 and Bun. */
 import NodeWebSocket from 'ws';
+import type { PromptOutcome } from '../../protocol/requests.ts';
 import { type Connection, type ConnectOptions, connect as openSocket } from './core.ts';
 import { findHub, type HubLocation } from './discover.ts';
 import { probeHub } from './probe.ts';
 import { type Prompt, prompt } from './prompt.ts';
-import type { PromptOutcome } from './run-tracker.ts';
 
 export type { Approval, Decision } from '../../protocol/approvals.ts';
 export type { Entry } from '../../protocol/entries.ts';
+export type { RequestView } from '../../protocol/requests.ts';
 export type { Session, SessionSpec } from '../../protocol/session.ts';
 export type { ApprovalAnswer, ApprovalHandler } from './approver.ts';
 export { type AppRouter, errorCode, type HubClient } from './core.ts';

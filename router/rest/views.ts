@@ -1,10 +1,12 @@
 /** The router's results in the REST API's spelling: snake_case keys and ISO times. */
+
 import type { Approval } from '../../protocol/approvals.ts';
 import type { EntryOf } from '../../protocol/entries.ts';
+import { isKnownEvent } from '../../protocol/events.ts';
 import type { JsonObject } from '../../protocol/json.ts';
+import type { RequestView } from '../../protocol/requests.ts';
 import type { ProcessView, Session } from '../../protocol/session.ts';
 import { byteLength } from '../../protocol/text.ts';
-import { EVENT_NAMES } from '../../protocol/worker-data.ts';
 import { STOPPED_HEALTH } from '../../src/hub/delegation/roster.ts';
 import type { OutputTail } from '../../src/hub/launch/output.ts';
 import type { Caller } from '../caller.ts';
@@ -55,6 +57,22 @@ function confirmationJson(approval: Approval, { identity }: Session): JsonObject
   };
 }
 
+/** The REST API knows a request from its sending to its admission. */
+function requestJson({ requestId, operation, state, sentAt, settledAt, detail }: RequestView): JsonObject[] {
+  if (sentAt === null) return [];
+  const isFinished = state === 'finished';
+  const times = { sent_at: isoTime(sentAt), settled_at: isoTime(settledAt) };
+  return [
+    {
+      request_id: requestId,
+      operation,
+      state: isFinished ? 'admitted' : state,
+      ...times,
+      detail: isFinished ? '' : detail,
+    },
+  ];
+}
+
 /** What a subagent shows in place of its launch details, which are its parent's business. */
 const HIDDEN_LAUNCH = { command: 'worker', args: [], cwd: '', logPath: null };
 
@@ -91,14 +109,7 @@ export async function sessionJson(caller: Caller, session: Session): Promise<Jso
     last_event_at: isoTime(session.lastEvent?.at),
     last_event: session.lastEvent?.name ?? null,
     process: process && processJson({ ...process, ...(parent && HIDDEN_LAUNCH) }, output),
-    requests: (parent ? [] : session.requests).map((request) => ({
-      request_id: request.requestId,
-      operation: request.operation,
-      state: request.state,
-      sent_at: isoTime(request.sentAt),
-      settled_at: isoTime(request.settledAt),
-      detail: request.detail,
-    })),
+    requests: parent ? [] : session.requests.flatMap(requestJson),
     confirmations: approvals.map((approval) => confirmationJson(approval, session)),
   };
 }
@@ -116,7 +127,7 @@ export function envelopeJson(sessionId: string, entry: EntryOf<'event'>): JsonOb
   const sent = { ...raw, data: entry.data };
   return {
     ...sent,
-    known: EVENT_NAMES.some((name) => name === entry.event),
+    known: isKnownEvent(entry.event),
     bytes: byteLength(JSON.stringify(sent)),
     raw,
     received_at: isoTime(entry.at),

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { textPart } from '../../protocol/content.ts';
 import type { EntryBody } from '../../protocol/entries.ts';
-import { newSessionRecord } from '../../src/hub/sessions/registry.ts';
+import { newSessionRecord } from '../../src/hub/sessions/session.ts';
 import { openDatabase } from '../../src/hub/store/database.ts';
 import { EntryRows } from '../../src/hub/store/entry-rows.ts';
 import { Meta } from '../../src/hub/store/meta.ts';

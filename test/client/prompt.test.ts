@@ -36,7 +36,7 @@ describe('with the built-in worker', () => {
       ({ cursor }) => cursor >= seen[0].cursor && cursor <= seen.at(-1).cursor,
     );
     expect(seen[0]).toMatchObject({ kind: 'input', requestId: outcome.requestId });
-    expect(seen.slice(1)).toEqual(log.slice(log.findIndex((entry) => entry.event === 'input_admitted')));
+    expect(seen).toEqual(log);
     expect(seen.at(-1)).toMatchObject({ event: 'run_finished', runId: outcome.runId });
 
     await hub.api.session.stop.mutate({ id: 'whole' });
@@ -153,10 +153,10 @@ describe('with a worker that has no extensions', () => {
       onEntry: (entry) => entry.event === 'model_response' && texts.push(entry.data.content[0].raw),
       onApproval: ({ call }) => asked.push(call.arguments.command) && 'approved',
     });
-    const payload = await worker.next('message');
+    await hub.session('queued', (session) => session.requests.length > 0);
     worker.respond('their answer');
     worker.finish();
-    worker.admit(payload);
+    worker.admit(await worker.next('message'));
     expect(await (await worker.confirm(commandCall('ours'))).answer()).toMatchObject({ decision: 'approved' });
     worker.respond('our answer');
     worker.finish();

@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { EVENT_NAMES } from '../../protocol/events.ts';
 import { EXTENSIONS } from '../../protocol/extensions.ts';
 import { sessionSpecSchema } from '../../protocol/session.ts';
 import { settingsFileSchema } from '../../protocol/settings.ts';
-import { EVENT_NAMES } from '../../protocol/worker-data.ts';
 import { appRouter } from '../../router/app.ts';
 import { ROOT } from '../support/binary.ts';
 

@@ -87,7 +87,7 @@ test.each(['pidStartTime', 'bootId'])('a process with the recorded pid but anoth
     db.run(`UPDATE sessions SET record = json_set(record, '$.process.${field}', '1')`);
   }
   await hub.start();
-  expect((await hub.session('s')).process.state).toBe('failed');
+  expect(await hub.session('s')).toMatchObject({ status: 'asleep', process: { state: 'exited' } });
   expect((await hub.api.session.stop.mutate({ id: 's' })).how).toBe('already-exited');
   expect((await hub.api.session.kill.mutate({ id: 's' })).how).toBe('already-exited');
   expect(isRunning(pid)).toBe(true);

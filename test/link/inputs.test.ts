@@ -84,11 +84,11 @@ test.each([
   expect(worker.received.filter((frame) => frame.type === 'payload')).toEqual([]);
 });
 
-test('sending needs a worker, compacting a capability, and cancelling a run', async () => {
+test('compacting needs a capability, and cancelling a run', async () => {
   const worker = await ScriptedWorker.create(hub, 'needs', { connect: false });
-  await expect(hub.api.session.send.mutate({ id: 'needs', text: 'x' })).rejects.toThrow('no connected worker');
   await worker.connect();
   worker.status('status', { capabilities: undefined });
+  await hub.session('needs', (session) => session.worker);
   await expect(hub.api.session.compact.mutate({ id: 'needs' })).rejects.toThrow('context-compact');
   await expect(hub.api.session.cancel.mutate({ id: 'needs' })).rejects.toThrow('no active run');
   worker.admit();

@@ -1,10 +1,10 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { EVENT_NAMES } from '../../protocol/events.ts';
 import { canContinue, describeCall, describeOutcome, toolStatus } from '../../protocol/transcript/describe.ts';
 import { foldEntries, Transcript } from '../../protocol/transcript/fold.ts';
 import { joinHistory } from '../../protocol/transcript/history.ts';
 import { findRow } from '../../protocol/transcript/rows.ts';
-import { EVENT_NAMES } from '../../protocol/worker-data.ts';
 import { call, Log, outline, result, text } from './transcript-log.ts';
 
 const SEED = { seed: 20_260_308 };

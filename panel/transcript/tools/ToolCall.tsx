@@ -50,6 +50,7 @@ const STATUSES: Record<ToolStatus, { label: string; tone?: string; meaning?: str
   done: { label: '' },
   failed: { label: 'Failed', tone: 'failed' },
   denied: { label: 'Denied', tone: 'failed' },
+  cancelled: { label: 'Cancelled' },
   skipped: { label: 'Not run' },
   allowed: { label: 'Approved', meaning: 'The log holds this call’s confirmation, but no result.' },
   unknown: { label: 'No result', meaning: 'No result was recorded. The call may or may not have run.' },

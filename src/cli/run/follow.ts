@@ -1,7 +1,7 @@
 import type { Entry } from '../../../protocol/entries.ts';
+import { readResponseReport } from '../../../protocol/events.ts';
 import { asObject, asString } from '../../../protocol/json.ts';
 import { readCalls, readText } from '../../../protocol/read-events.ts';
-import { isShortened } from '../../../router/client/run-tracker.ts';
 import { entryText, inert } from '../common/entry-text.ts';
 import { printLines, printNote } from '../common/output.ts';
 import { EXIT } from './flags.ts';
@@ -29,7 +29,7 @@ export class RunReport {
     if (isResponse) {
       this.#answer = isAnswer ? readText(data.content) : '';
       const commit = asString(data.commit_sequence) || asString(asObject(data.answer_source).commit_sequence);
-      this.#shortened = isAnswer && isShortened(data) ? commit : null;
+      this.#shortened = isAnswer && readResponseReport(data).shortened ? commit : null;
     }
     // The whole text of an earlier response can arrive after the answer.
     if (entry.kind === 'answer' && entry.commitSequence === this.#shortened) {

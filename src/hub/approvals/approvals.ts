@@ -49,6 +49,7 @@ function denial(by: Exclude<Decider['by'], 'rule'>, reason: string): Verdict {
 export class Approvals {
   readonly changed = new Signal();
   readonly #open = new Map<string, Prompt>();
+  readonly #cancelledRuns = new WeakMap<SessionState, string>();
 
   constructor(private readonly options: ApprovalOptions) {
     options.sessions.on('removed', (session) => this.retire(session, 'the session was deleted'));
@@ -75,7 +76,7 @@ export class Approvals {
 
     const { workerId, runId, confirmationId, call } = request;
     const receivedAt = Date.now();
-    const timeoutMs = this.options.timeoutMsOf(session);
+    const timeoutMs = request.remainingMs ?? this.options.timeoutMsOf(session);
     const holdMs = Math.max(0, Math.min(this.options.identityHoldMs, timeoutMs - HOLD_MARGIN_MS));
     const prompt: Prompt = {
       session,
@@ -88,10 +89,7 @@ export class Approvals {
       unlisten: session.changed.listen(() => this.#checkIdentity(prompt)),
     };
     this.#open.set(prompt.asked.id, prompt);
-    request.onLost(() => {
-      const expired = Date.now() >= prompt.deadlineAt - DEADLINE_SLACK_MS;
-      this.#drop(prompt, expired ? EXPIRED : denial('disconnect', 'the worker withdrew the request'));
-    });
+    request.onLost(() => this.#drop(prompt, this.#whyLost(prompt)));
     this.#checkIdentity(prompt);
     if (prompt.state === 'awaiting-identity' && this.#open.has(prompt.asked.id)) this.#announce(session);
   }
@@ -113,6 +111,11 @@ export class Approvals {
     if (sent.decision !== decision) throw new HubError('storage_error', `the call was denied: ${sent.reason}`);
   }
 
+  /** The worker has been asked to cancel this run, so a prompt that it now drops goes on record as cancelled. */
+  expectCancel(session: SessionState, runId: string): void {
+    this.#cancelledRuns.set(session, runId);
+  }
+
   /** Closes a session's prompts without an answer. */
   retire(session: SessionState, reason: string): void {
     for (const prompt of this.#promptsOf(session)) this.#abandon(prompt, denial('shutdown', reason));
@@ -120,6 +123,12 @@ export class Approvals {
 
   close(): void {
     for (const prompt of [...this.#open.values()]) this.#abandon(prompt, denial('shutdown', 'the hub stopped'));
+  }
+
+  #whyLost({ session, asked, deadlineAt }: Prompt): Verdict {
+    if (this.#cancelledRuns.get(session) === asked.runId) return denial('cancel', 'the run was cancelled');
+    const hasExpired = Date.now() >= deadlineAt - DEADLINE_SLACK_MS;
+    return hasExpired ? EXPIRED : denial('disconnect', 'the worker withdrew the request');
   }
 
   /** A request's `worker_id` is only a claim. A stale identity is never compared: a restarted worker has a new one. */
@@ -207,8 +216,7 @@ export class Approvals {
   }
 
   #announce(session: SessionState): void {
-    session.live.pendingApprovals = this.#promptsOf(session).length;
-    this.options.sessions.announce(session);
+    this.options.sessions.setLive(session, { pendingApprovals: this.#promptsOf(session).length });
     this.changed.notify();
   }
 

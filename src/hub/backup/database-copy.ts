@@ -2,15 +2,19 @@ import { Database } from 'bun:sqlite';
 import { chmodSync, existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { errorMessage } from '../../../protocol/text.ts';
-import { isAlive } from '../sessions/process-record.ts';
-import { newSessionRecord } from '../sessions/registry.ts';
-import type { SessionRecord } from '../sessions/session.ts';
+import { isAlive, type ProcessRecord } from '../sessions/process-record.ts';
+import { newSessionRecord, type SessionRecord } from '../sessions/session.ts';
 import { examineDatabase, explainingFaults, openDatabase } from '../store/database.ts';
 import { isOutOfSpace } from '../store/faults.ts';
 import { checkWholeDatabase } from '../store/integrity.ts';
 import { borrowReserveIfTight } from '../store/reserve.ts';
 import { SessionRows } from '../store/session-rows.ts';
 import { salvageDatabase } from './salvage.ts';
+
+function disowned(process: ProcessRecord): ProcessRecord {
+  const unreachable = { ...process, container: null, pidStartTime: null };
+  return isAlive(process) ? { ...unreachable, bootId: 'backup', pidFile: null } : unreachable;
+}
 
 /**
  * A hub that starts on the copy finds what it would after a reboot: no worker on record is alive, and there are no
@@ -21,10 +25,8 @@ function disown(db: Database): number {
   const sessions = rows.all();
   for (const row of sessions) {
     const record: SessionRecord = JSON.parse(row.record);
-    record.token = newSessionRecord({}).token;
-    if (isAlive(record.process)) record.process = { ...record.process, bootId: 'backup', pidFile: null };
-    if (record.process) record.process = { ...record.process, container: null, pidStartTime: null };
-    rows.update(row.key, record);
+    const process = record.process && disowned(record.process);
+    rows.update(row.key, { ...record, token: newSessionRecord({}).token, process });
   }
   db.run("DELETE FROM tmux_servers; DELETE FROM meta WHERE name LIKE 'port.%'");
   return sessions.length;

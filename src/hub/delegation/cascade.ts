@@ -120,8 +120,9 @@ export class Cascade {
       if (!isEnding(child)) children.update(child, { lifecycle: 'stopping' });
       approvals.retire(child, 'the subagent is being stopped');
     }
-    if (!isChild(session) && descendants.length > 0 && isAlive(session.record.process)) {
-      supervisor.update(session, { state: 'stopping', stopRequested: true });
+    const { process } = session.record;
+    if (!isChild(session) && descendants.length > 0 && isAlive(process) && process.state !== 'stopping') {
+      supervisor.update(session, { state: 'stopping', stopRequested: true, automatic: false });
     }
   }
 

@@ -42,6 +42,11 @@ export class Children {
     return this.of(session).flatMap((child) => [...this.descendantsOf(child), child]);
   }
 
+  rootOf(session: SessionState): SessionState {
+    const parent = isChild(session) ? this.parentOf(session) : undefined;
+    return parent ? this.rootOf(parent) : session;
+  }
+
   /** 0 for an ordinary session. */
   depthOf(session: SessionState | undefined): number {
     return session && isChild(session) ? 1 + this.depthOf(this.parentOf(session)) : 0;

@@ -1,7 +1,7 @@
 /** A child's conversation as its parent reads it: the worker's last history, plus what the log has gained since. */
 import type { Content } from '../../../protocol/content.ts';
-import type { Entry, EntryOf } from '../../../protocol/entries.ts';
-import { asObject } from '../../../protocol/json.ts';
+import type { Entry } from '../../../protocol/entries.ts';
+import { readEvent, type WorkerEvent } from '../../../protocol/events.ts';
 import { answerSourceSchema } from '../../../protocol/paging.ts';
 import type { AnswerSource, Execution, History } from '../../../protocol/worker-data.ts';
 import { primaryParts } from './primary.ts';
@@ -70,26 +70,25 @@ export function conversationOf(history: History, maxBytes: number, now: Date): C
 }
 
 /** Returns whether the event changed the turns. */
-function apply(turns: Turn[], entry: EntryOf<'event'>, user: Content[], maxBytes: number): boolean {
-  const data = asObject(entry.data);
+function apply(turns: Turn[], event: WorkerEvent, user: Content[], maxBytes: number): boolean {
   const last = turns.at(-1);
-  const turn: Turn = { index: (last?.index ?? -1) + 1, request_id: entry.requestId, user, steps: [] };
-  switch (entry.event) {
+  const turn: Turn = { index: (last?.index ?? -1) + 1, request_id: event.requestId, user, steps: [] };
+  switch (event.name) {
     case 'input_committed':
       turns.push(turn);
       return true;
     case 'model_response': {
       if (!last) turns.push(turn);
       const { steps } = last ?? turn;
-      const index = Math.max((steps.at(-1)?.index ?? -1) + 1, typeof data.index === 'number' ? data.index : 0);
-      const answer_source = answerSourceSchema.safeParse(data.answer_source).data;
-      steps.push({ index, content: primaryParts(data.content, maxBytes), answer_source });
+      const index = Math.max((steps.at(-1)?.index ?? -1) + 1, event.index ?? 0);
+      const answer_source = answerSourceSchema.safeParse(event.source).data;
+      steps.push({ index, content: primaryParts(event.content, maxBytes), answer_source });
       return true;
     }
     case 'compact_finished': {
       turns.length = 0;
-      if (data.origin !== 'automatic') return true;
-      const source = { worker_id: entry.workerId, request_id: entry.requestId, run_id: entry.runId };
+      if (!event.automatic) return true;
+      const source = { worker_id: event.workerId, request_id: event.requestId, run_id: event.runId };
       turns.push({ ...turn, index: 0, user: [], internal_input: 'auto_compact_continue', source });
       return true;
     }
@@ -105,11 +104,11 @@ export function extend(baseline: Baseline, entries: Entry[], maxBytes: number): 
   for (const entry of entries) {
     if (entry.kind === 'input') inputs.set(entry.requestId, primaryParts(entry.content, maxBytes));
     if (entry.cursor <= baseline.cursor) continue;
-    const wereShed = entry.kind === 'event' && Boolean(asObject(entry.data).omitted_display_events);
+    const event = entry.kind === 'event' ? readEvent(entry) : undefined;
+    const wereShed = event?.name === 'run_finished' && event.omittedEvents > 0;
     if (entry.kind === 'gap' || wereShed) Object.assign(conversation, { incomplete: true, stale: true });
-    if (entry.kind !== 'event') continue;
-    if (!apply(conversation.turns, entry, inputs.get(entry.requestId) ?? [], maxBytes)) continue;
-    Object.assign(conversation, { revision: conversation.revision + 1, worker_id: entry.workerId, stale: true });
+    if (!event || !apply(conversation.turns, event, inputs.get(event.requestId) ?? [], maxBytes)) continue;
+    Object.assign(conversation, { revision: conversation.revision + 1, worker_id: event.workerId, stale: true });
   }
   return bounded(conversation, maxBytes);
 }

@@ -1,4 +1,5 @@
-import type { Entry, EventBody } from '../../../protocol/entries.ts';
+import type { Entry } from '../../../protocol/entries.ts';
+import type { WorkerEvent } from '../../../protocol/events.ts';
 import { joinHistory } from '../../../protocol/paging.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import type { Logger } from '../../system/logger.ts';
@@ -12,7 +13,7 @@ import type { DelegationRows } from './rows.ts';
 const TRIM_DELAY_MS = 200;
 const HISTORY_PAGE_TIMEOUT_MS = 3000;
 const HISTORY_ATTEMPTS = 3;
-const CHANGES = new Set(['input_committed', 'model_response', 'compact_finished', 'run_finished']);
+const CHANGES = new Set<WorkerEvent['name']>(['input_committed', 'model_response', 'compact_finished', 'run_finished']);
 
 type Tracked = {
   baseline: Baseline | null;
@@ -67,9 +68,9 @@ export class Conversations {
     return tracked;
   }
 
-  #observe(child: Child, event: EventBody): void {
+  #observe(child: Child, event: WorkerEvent): void {
     const tracked = this.#of(child);
-    if (CHANGES.has(event.event)) tracked.changes++;
+    if (CHANGES.has(event.name)) tracked.changes++;
     if (!tracked.trimming) setTimeout(() => this.#trim(child, tracked), TRIM_DELAY_MS).unref();
     tracked.trimming = true;
     const { activeRunId, worker } = child.live;

@@ -11,7 +11,7 @@ import type { Supervisor } from '../launch/supervisor.ts';
 import type { Links } from '../link/links.ts';
 import type { Queries } from '../link/queries.ts';
 import { RemoteError, type RemoteRoute, readArguments } from '../link/remote-call.ts';
-import type { Inputs } from '../runs/inputs.ts';
+import type { Queue } from '../runs/queue.ts';
 import type { Log } from '../sessions/log.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
@@ -25,7 +25,6 @@ import type { FamilyHooks } from './family-hooks.ts';
 import { fork } from './fork.ts';
 import { type Leftover, sweepLeftovers, whyBlocked } from './leftovers.ts';
 import { Lifetimes } from './lifetimes.ts';
-import { trackOutcomes } from './outcomes.ts';
 import { Receipts } from './receipts.ts';
 import { Receiver } from './receive.ts';
 import { Recovery } from './recovery.ts';
@@ -44,12 +43,12 @@ export type DelegationOptions = {
   log: Log;
   sessions: Sessions;
   links: Links;
-  inputs: Inputs;
+  queue: Queue;
   queries: Queries;
   approvals: Approvals;
   supervisor: Supervisor;
   /** Built afterwards, since it takes `hooks`. */
-  lifecycle(): { start(session: SessionState): Promise<void>; stop(session: SessionState): Promise<StopResult> };
+  lifecycle(): { start(session: SessionState): Promise<void>; endWorker(session: SessionState): Promise<StopResult> };
 };
 
 export type Delegation = {
@@ -75,7 +74,7 @@ function limited(run: RemoteRoute['run']): RemoteRoute {
 
 /** Subagents. A child is a session with a parent, on the same link, supervisor and store as any other. */
 export function createDelegation(options: DelegationOptions): Delegation {
-  const { settings, sessions, links, logger, lifecycle } = options;
+  const { settings, sessions, logger, lifecycle } = options;
   const { startupTimeoutMs, receiptTtlMs, conversationBytes } = settings.subagents;
   const root = join(settings.dataDir, 'subagents');
   const closing = new AbortController();
@@ -85,11 +84,10 @@ export function createDelegation(options: DelegationOptions): Delegation {
 
   const receipts = new Receipts(rows, settings.subagents);
   const roster = new Roster({ ...shared, ttlMs: receiptTtlMs });
-  const cascade = new Cascade({ ...shared, stopInTurn: (session) => lifecycle().stop(session) });
+  const cascade = new Cascade({ ...shared, stopInTurn: (session) => lifecycle().endWorker(session) });
   const lifetimes = new Lifetimes({ ...shared, cascade, startupTimeoutMs, start: (child) => lifecycle().start(child) });
   const conversations = new Conversations({ ...shared, maxBytes: conversationBytes });
   const receiver = new Receiver({ ...shared, roster, conversations });
-  trackOutcomes(children, links);
 
   const inspect: Delegation['inspect'] = async () => ({
     blocked: whyBlocked(root),
@@ -108,6 +106,8 @@ export function createDelegation(options: DelegationOptions): Delegation {
       stop: (session, stopWorker) => cascade.stop(session, stopWorker),
       kill: (session, killWorker) => cascade.kill(session, killWorker),
       requireNoChildren: (session) => cascade.requireNoChildren(session),
+      descendantsOf: (session) => children.descendantsOf(session),
+      rootOf: (session) => children.rootOf(session),
       settled: () => cascade.settled(),
       beforeSpawn(session, start, plan) {
         if (isChild(session) && isEnding(session)) throw new HubError('conflict', `${session.id} is being stopped`);

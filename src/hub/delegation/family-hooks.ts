@@ -9,6 +9,8 @@ export type FamilyHooks = {
   stop(session: SessionState, stopWorker: () => Promise<StopResult>): Promise<StopResult>;
   kill(session: SessionState, killWorker: (each: SessionState) => Promise<StopResult>): Promise<StopResult>;
   requireNoChildren(session: SessionState): Promise<void>;
+  descendantsOf(session: SessionState): SessionState[];
+  rootOf(session: SessionState): SessionState;
   /** Resolves when no subagent is being ended. */
   settled(): Promise<void>;
 };

@@ -6,8 +6,8 @@ import type { Settings } from '../../../protocol/settings.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { type RemoteCall, RemoteError } from '../link/remote-call.ts';
 import type { ParentLink } from '../sessions/parent-link.ts';
-import { newSessionRecord, type Sessions } from '../sessions/registry.ts';
-import type { SessionState } from '../sessions/session.ts';
+import type { Sessions } from '../sessions/registry.ts';
+import { newSessionRecord, type SessionState } from '../sessions/session.ts';
 import { type Capture, readCapture, whyNotForkable, writeChildFiles } from './capture.ts';
 import { type Children, isChild } from './children.ts';
 import { whyBlocked } from './leftovers.ts';
@@ -50,7 +50,7 @@ function forkableCapture(parent: SessionState): Capture {
 function newLink({ session, workerId }: RemoteCall): ParentLink {
   return {
     ...{ sessionId: session.id, lifecycleId: session.record.lifecycleId, workerId },
-    ...{ lifecycle: 'preparing', error: null, task: null, outcomes: [], trimmedThrough: 0 },
+    ...{ lifecycle: 'preparing', error: null, task: null, trimmedThrough: 0 },
     ...{ uncertainStart: false, terminationConfirmed: false, cleanup: null },
   };
 }

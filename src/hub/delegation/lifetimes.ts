@@ -37,9 +37,9 @@ export class Lifetimes {
     const { children, cascade, supervisor, links } = this.options;
     supervisor.on('ended', (session) => this.#ended(session));
     links.on('replaced', (session) => void cascade.endChildren(session));
-    links.on('event', (session, { event }) => {
+    links.on('event', (session, { name }) => {
       const isStarting = isChild(session) && session.record.parent.lifecycle === 'starting';
-      if (isStarting && (event === 'ready' || event === 'status')) children.update(session, { lifecycle: 'ready' });
+      if (isStarting && (name === 'ready' || name === 'status')) children.update(session, { lifecycle: 'ready' });
     });
     for (const child of children.all()) this.#adopt(child);
   }

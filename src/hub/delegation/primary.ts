@@ -1,15 +1,16 @@
 /** A child's log holds its primary conversation: no reasoning, tool calls, tool results or worker housekeeping. */
 import type { Content } from '../../../protocol/content.ts';
 import type { EntryBody, EventBody } from '../../../protocol/entries.ts';
-import { asObject, asString, type JsonObject } from '../../../protocol/json.ts';
+import { type ResponseReport, readEvent, type WorkerEvent } from '../../../protocol/events.ts';
+import type { JsonObject } from '../../../protocol/json.ts';
 import { answerSourceSchema } from '../../../protocol/paging.ts';
-import { readContent, readCost } from '../../../protocol/read-events.ts';
+import { readContent } from '../../../protocol/read-events.ts';
 import { byteLength, clipBytes } from '../../../protocol/text.ts';
 
 const MAX_PARTS = 128;
 const MAX_PART_BYTES = 256 * 1024;
 
-const KEPT_EVENTS = new Set([
+const KEPT_EVENTS = new Set<WorkerEvent['name']>([
   'input_admitted',
   'input_rejected',
   'input_committed',
@@ -31,19 +32,21 @@ export function primaryParts(content: unknown, conversationBytes: number): Conte
     });
 }
 
-function primaryResponse(data: JsonObject, conversationBytes: number): JsonObject {
+function primaryResponse(response: ResponseReport, conversationBytes: number): JsonObject {
   return {
-    index: typeof data.index === 'number' ? data.index : undefined,
-    content: primaryParts(data.content, conversationBytes),
-    cost: readCost(data.cost) ?? undefined,
-    commit_sequence: asString(data.commit_sequence) || undefined,
-    answer_source: answerSourceSchema.safeParse(data.answer_source).data,
+    index: response.index ?? undefined,
+    content: primaryParts(response.content, conversationBytes),
+    cost: response.cost ?? undefined,
+    commit_sequence: response.commitSequence || undefined,
+    answer_source: answerSourceSchema.safeParse(response.source).data,
+    interrupted: response.interrupted || undefined,
   };
 }
 
-function primaryEvent(event: EventBody, conversationBytes: number): EventBody | null {
-  if (event.event !== 'model_response') return KEPT_EVENTS.has(event.event) ? event : null;
-  return { ...event, data: primaryResponse(asObject(event.data), conversationBytes) };
+function primaryEvent(body: EventBody, conversationBytes: number): EventBody | null {
+  const event = readEvent(body);
+  if (event.name === 'model_response') return { ...body, data: primaryResponse(event, conversationBytes) };
+  return KEPT_EVENTS.has(event.name) ? body : null;
 }
 
 /** What a child's log keeps of an entry, if anything. */

@@ -8,6 +8,7 @@ import { MAX_RESPONSE_BYTES, type RemoteCall, RemoteError, readArguments } from 
 import type { Child } from './children.ts';
 import { type Conversation, sizeOf, type Turn } from './conversation.ts';
 import type { Conversations } from './conversations.ts';
+import { outcomesOf } from './outcomes.ts';
 import type { Roster } from './roster.ts';
 
 const DEFAULT_TURNS = 5;
@@ -48,7 +49,7 @@ function hollow(turn: Turn): Turn {
 
 /** Cuts a snapshot down to one response: later turns first, then a lone turn's text, then the oldest outcomes. */
 function fitted(status: JsonObject, child: Child, page: Page | null): JsonObject {
-  const requests = [...child.record.parent.outcomes];
+  const requests = outcomesOf(child);
   const result = { ...status, requests, requests_truncated: false, conversation: page };
   const isTooLarge = (): boolean => sizeOf(result) > MAX_RESULT_BYTES;
   while (page && page.turns.length > 1 && isTooLarge()) {

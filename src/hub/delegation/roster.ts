@@ -72,9 +72,9 @@ export class Roster {
   }
 
   #retain(child: Child): void {
-    const outcomes = child.record.parent.outcomes.map(({ summary: _, ...outcome }) => outcome);
-    child.record.parent = { ...child.record.parent, lifecycle: 'stopped', cleanup: null, outcomes };
-    child.live.activeRunId = null;
-    this.#stopped = [...this.#retained(), { child, until: Date.now() + this.options.ttlMs }];
+    const { sessions, ttlMs } = this.options;
+    sessions.update(child, { parent: { ...child.record.parent, lifecycle: 'stopped', cleanup: null } });
+    sessions.setLive(child, { activeRunId: null });
+    this.#stopped = [...this.#retained(), { child, until: Date.now() + ttlMs }];
   }
 }

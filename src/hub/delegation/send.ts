@@ -3,15 +3,14 @@ import { z } from 'zod';
 import { inputPartSchema, runOptionsSchema } from '../../../protocol/content.ts';
 import { asObject, type JsonObject } from '../../../protocol/json.ts';
 import { readText } from '../../../protocol/read-events.ts';
-import { clipBytes, errorMessage } from '../../../protocol/text.ts';
+import { clipBytes } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import { type RemoteCall, RemoteError, readArguments } from '../link/remote-call.ts';
-import type { Input, Inputs } from '../runs/inputs.ts';
-import type { RequestOutcome } from '../sessions/parent-link.ts';
+import type { Queue } from '../runs/queue.ts';
+import type { RunInput } from '../runs/requests.ts';
 import type { Writer } from '../store/writer.ts';
 import type { Cascade } from './cascade.ts';
 import { type Child, type Children, isEnding } from './children.ts';
-import { changeOutcome, rejectedWith, withOutcome } from './outcomes.ts';
 import type { Receipts } from './receipts.ts';
 import type { Roster } from './roster.ts';
 
@@ -30,7 +29,7 @@ export type SendOptions = {
   roster: Roster;
   receipts: Receipts;
   cascade: Cascade;
-  inputs: Inputs;
+  queue: Queue;
   writer: Writer;
 };
 
@@ -45,7 +44,7 @@ function stop({ children, receipts, cascade, writer }: SendOptions, call: Remote
   return result;
 }
 
-function checkReachable(child: Child, { operation }: Input): void {
+function checkReachable(child: Child, { operation }: RunInput): void {
   const { lifecycle } = child.record.parent;
   if (isEnding(child)) throw new RemoteError('lifecycle_closed', `the subagent is ${lifecycle}`);
   if (child.live.identity.state !== 'live') {
@@ -56,40 +55,23 @@ function checkReachable(child: Child, { operation }: Input): void {
   }
 }
 
-function deliver(
-  { children, receipts, inputs }: SendOptions,
-  call: RemoteCall,
-  child: Child,
-  input: Input,
-): JsonObject {
+function deliver({ receipts, queue }: SendOptions, call: RemoteCall, child: Child, input: RunInput): JsonObject {
   checkReachable(child, input);
-  const { operation } = input;
-  const id = randomUUID();
-  const result = { subagent_id: child.id, request_id: id, operation };
-  const intent: RequestOutcome = {
-    request_id: id,
-    operation,
-    state: 'intent',
-    run_id: '',
-    at: new Date().toISOString(),
-  };
-  const { outcomes, task } = child.record.parent;
+  const requestId = randomUUID();
+  const result = { subagent_id: child.id, request_id: requestId, operation: input.operation };
+  const { parent } = child.record;
   const words = clipBytes(readText(input.content).replace(/\s+/g, ' ').trim(), MAX_TASK_BYTES);
-  // A repeat cannot know whether the hub lived to write to the socket, and nothing is ever sent twice.
+  const record = { parent: { ...parent, task: parent.task ?? (words || null) } };
+  // The wire has a repeat say "unknown", and the parent then reads the request's state.
   const receipt = receipts.issue(call, { ...result, state: 'unknown' });
-  children.commit(child, { outcomes: withOutcome(outcomes, intent), task: task ?? (words || null) }, receipt);
   try {
-    inputs.send(child, input, id);
-    changeOutcome(children, child, id, { state: 'sent' });
-    return { ...result, state: 'sent' };
+    queue.submit(child, { ...input, requestId }, { record, writes: [receipt] });
   } catch (error) {
-    if (error instanceof HubError) {
-      changeOutcome(children, child, id, rejectedWith(error.message));
-      return { ...result, state: 'rejected' };
-    }
-    changeOutcome(children, child, id, { state: 'unknown' });
-    throw new RemoteError('delivery_unknown', `request ${id} may or may not have been sent: ${errorMessage(error)}`);
+    if (error instanceof HubError && error.code === 'limit_exceeded') throw new RemoteError(error.code, error.message);
+    throw error;
   }
+  if (child.requests.at(-1)?.state !== 'unknown') return { ...result, state: 'sent' };
+  throw new RemoteError('delivery_unknown', `request ${requestId} may or may not have been sent`);
 }
 
 export function send(options: SendOptions, call: RemoteCall): JsonObject {

@@ -4,8 +4,7 @@ import { selectionIn } from '../config/session-files.ts';
 import { managementEnvironment } from '../launch/container.ts';
 import { WorkerOutput } from '../launch/output.ts';
 import { liveRecord, type ProcessRecord } from '../sessions/process-record.ts';
-import { newSessionRecord } from '../sessions/registry.ts';
-import type { SessionRecord } from '../sessions/session.ts';
+import { newSessionRecord, type SessionRecord } from '../sessions/session.ts';
 import type { SavedProcess, SavedSession } from './hub-file.ts';
 
 /** Found on PATH, where `install-worker` puts it. */

@@ -35,6 +35,8 @@ type Watched = {
   awaitedPidFile: string | null;
   probing: Promise<void> | null;
   probedAt: number;
+  /** An earlier hub started it, and this one has not yet seen it alive. */
+  isUnseen: boolean;
   untether?: () => void;
 };
 
@@ -68,7 +70,7 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
   }
 
   /** Resolves once the process exists. A worker that then dies shows that in its record. */
-  async spawn(session: SessionState, plan: LaunchPlan): Promise<void> {
+  async spawn(session: SessionState, plan: LaunchPlan, { automatic }: { automatic: boolean }): Promise<void> {
     const { sessions, tethered } = this.options;
     const [command = '', ...args] = plan.argv;
     const output = this.outputOf(session);
@@ -77,7 +79,7 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
       throw new HubError('start_failed', `another session is starting with ${plan.pidFile}; put {session} in pidFile`);
     }
     // Stored first: a start that cannot be recorded does not happen.
-    sessions.commit(session, { lifecycleId: randomUUID(), process: liveRecord(plan, output.path) });
+    sessions.commit(session, { lifecycleId: randomUUID(), process: { ...liveRecord(plan, output.path), automatic } });
     try {
       if (plan.pidFile) rmSync(plan.pidFile, { force: true });
       const offset = output.size;
@@ -118,7 +120,8 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
     if (record.state !== before.state) {
       const { state, pid, exitCode, signal, stopRequested, error, output } = record;
       const ending = { exitCode, signal, stopRequested, error: error ?? undefined, output: output ?? undefined };
-      const cursor = sessions.append(session, { kind: 'process', state, pid, ...(record.exitedAt !== null && ending) });
+      const entry = { kind: 'process', state, pid, automatic: record.automatic || undefined } as const;
+      const cursor = sessions.append(session, record.exitedAt === null ? entry : { ...entry, ...ending });
       if (state === 'failed') sessions.callAttention(session, cursor);
     }
     writer.flush();
@@ -160,6 +163,7 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
       awaitedPidFile: null,
       probing: null,
       probedAt: 0,
+      isUnseen: child === null,
     };
     this.#watched.set(session, watched);
     this.#timer ??= setInterval(() => this.#tick(), TICK_MS).unref();
@@ -176,7 +180,7 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
     const record = session.record.process;
     if (!record) return;
     // The worker has outlived the process that we spawned, whose exit says nothing about it.
-    if (liveness === 'alive') watched.exit = NO_EXIT;
+    if (liveness === 'alive') Object.assign(watched, { exit: NO_EXIT, isUnseen: false });
     const state = liveness === 'alive' && record.state === 'starting' ? 'running' : record.state;
     const error = liveness === 'unknown' && record.container ? ENGINE_SILENT : null;
     if (state !== record.state || error !== record.error) this.update(session, { state, error });
@@ -206,14 +210,16 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
     this.#watched.delete(session);
     watched?.untether?.();
     const exit = watched?.exit ?? NO_EXIT;
-    const error = failure ?? (record.stopRequested ? null : describeExit(exit));
-    const output =
-      watched && !record.stopRequested && this.outputOf(session).since(watched.outputOffset, LAST_OUTPUT_BYTES);
+    // One that is gone when the hub starts went with the machine, as far as anyone can tell. That is no failure.
+    const isExpected = record.stopRequested || watched?.isUnseen === true;
+    const error = failure ?? (isExpected ? null : describeExit(exit));
+    const output = watched && !isExpected && this.outputOf(session).since(watched.outputOffset, LAST_OUTPUT_BYTES);
+    const automatic = record.stopRequested ? record.automatic : isExpected;
     this.#rotate(session);
     const state = error !== null ? 'failed' : record.stopRequested ? 'stopped' : 'exited';
     if (error !== null) this.options.logger.warn(`${session.id}: ${error}`);
-    session.live.activeRunId = null;
-    this.update(session, { ...exit, state, error, output: output || null, exitedAt: Date.now() });
+    this.options.sessions.setLive(session, { activeRunId: null });
+    this.update(session, { ...exit, state, error, automatic, output: output || null, exitedAt: Date.now() });
     this.emit('ended', session);
   }
 }

@@ -1,24 +1,29 @@
 import { rm } from 'node:fs/promises';
 import { isSubagentId } from '../../../protocol/ids.ts';
 import { isTooDeep } from '../../../protocol/json.ts';
-import type { SessionSpec, StopResult } from '../../../protocol/session.ts';
+import type { Hold } from '../../../protocol/requests.ts';
+import type { Endpoints, SessionSpec, StopResult } from '../../../protocol/session.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import { resolveUserPath } from '../../system/files.ts';
+import type { Logger } from '../../system/logger.ts';
 import type { SessionFiles } from '../config/session-files.ts';
 import type { FamilyHooks } from '../delegation/family-hooks.ts';
 import { type PlanContext, planLaunch } from '../launch/plan.ts';
 import type { Supervisor } from '../launch/supervisor.ts';
 import type { Links } from '../link/links.ts';
 import { isAlive } from '../sessions/process-record.ts';
-import { newSessionRecord, type Sessions } from '../sessions/registry.ts';
-import type { SessionState } from '../sessions/session.ts';
+import type { Sessions } from '../sessions/registry.ts';
+import { newSessionRecord, type SessionState } from '../sessions/session.ts';
+import { sessionStatus } from '../sessions/view.ts';
+import type { Writer } from '../store/writer.ts';
 import type { Stopper } from './stop.ts';
 
 const MAX_SPEC_BYTES = 256 * 1024;
 const MAX_WAITING_OPERATIONS = 32;
 /** A dead worker's last events and the close of its socket arrive just after its exit. */
 const DISCONNECT_WAIT_MS = 1000;
+const WAKE_WAIT_MS = 60_000;
 
 export type LifecycleOptions = {
   family: FamilyHooks;
@@ -27,6 +32,8 @@ export type LifecycleOptions = {
   supervisor: Supervisor;
   stopper: Stopper;
   links: Links;
+  writer: Writer;
+  logger: Logger;
   planContext: PlanContext;
   /** Relative workspaces start here. */
   cwd: string;
@@ -62,40 +69,104 @@ export class Lifecycle {
     });
   }
 
+  /** Also ends the hold that is in place now, though not one that comes while it waits its turn. */
   start(session: SessionState, spec: SessionSpec = {}): Promise<void> {
-    return this.#inTurn(session, () => this.#start(session, spec));
+    const { hold } = session.record;
+    return this.#inTurn(session, async () => {
+      await this.#start(session, spec, { automatic: false });
+      this.#release(session, hold);
+    });
   }
 
+  /** Starts the worker for a request, unless someone has started one or stopped the session in the meantime. */
+  wake(session: SessionState): Promise<void> {
+    return this.#inTurn(session, async () => {
+      const { process, hold } = session.record;
+      if (!isAlive(process) && !session.live.connected && !hold) await this.#start(session, {}, { automatic: true });
+    });
+  }
+
+  /** For questions that only a worker can answer: wakes one that sleeps, and waits for its report. */
+  async rouse(session: SessionState): Promise<void> {
+    const { record, live, changed } = session;
+    if (record.process === null || record.parent || sessionStatus(session) !== 'asleep') return;
+    await this.wake(session);
+    await changed.until(() => live.worker !== null || !isAlive(record.process), { timeoutMs: WAKE_WAIT_MS });
+  }
+
+  /** Ends an idle worker, if that is still due when its turn comes. */
+  sleep(session: SessionState, isDue: () => boolean): Promise<void> {
+    return this.#inTurn(session, async () => {
+      if (!isDue() || this.#closing) return;
+      this.options.supervisor.update(session, { state: 'stopping', stopRequested: true, automatic: true });
+      await this.#stop(session);
+    });
+  }
+
+  /** An operator's stop, which holds the queue until the next start or send. */
   stop(session: SessionState): Promise<StopResult> {
+    this.#hold(session);
+    return this.endWorker(session);
+  }
+
+  /** Ends the worker and no more, so a waiting request starts another. */
+  endWorker(session: SessionState): Promise<StopResult> {
     return this.#inTurn(session, () => this.#stop(session));
   }
 
   restart(session: SessionState, spec: SessionSpec = {}): Promise<StopResult> {
+    const { hold } = session.record;
     return this.#inTurn(session, async () => {
       const stopped = await this.#stop(session);
-      await this.#start(session, spec);
+      await this.#start(session, spec, { automatic: false });
+      this.#release(session, hold);
       return stopped;
     });
   }
 
-  /** Takes no turn, so that it can cut a slow stop short. */
+  /** Holds the queue as `stop` does. It takes no turn, so that it can cut a slow stop short. */
   kill(session: SessionState): Promise<StopResult> {
     const { family, stopper } = this.options;
+    this.#hold(session);
     return family.kill(session, async (each) => this.#afterEnd(each, await stopper.kill(each)));
   }
 
+  /** Where a worker that is started elsewhere must dial. A session that was never started now waits for that one. */
+  handOutEndpoints(session: SessionState): Endpoints {
+    const { sessions, files } = this.options;
+    const endpoints = files.endpointsOf(session);
+    const { process, startedElsewhere } = session.record;
+    if (process === null && !startedElsewhere) sessions.commit(session, { startedElsewhere: true });
+    return endpoints;
+  }
+
+  /** Its first step is on record, so that a hub killed midway leaves the next one to finish it. */
   delete(session: SessionState): Promise<void> {
     return this.#inTurn(session, async () => {
+      const { sessions, links } = this.options;
       await this.#requireIdle(session);
+      sessions.markDeleting(session);
       try {
         await rm(session.directory, { recursive: true, force: true });
       } catch (cause) {
-        throw new HubError('storage_error', `cannot remove ${session.directory}: ${errorMessage(cause)}`, { cause });
+        const message = `cannot remove ${session.directory}: ${errorMessage(cause)}; mend that and delete it again`;
+        throw new HubError('storage_error', message, { cause });
       }
-      await this.options.sessions.eraseLog(session);
-      this.options.links.drop(session, 1001, 'the session was deleted');
-      this.options.sessions.remove(session);
+      await sessions.eraseLog(session);
+      links.drop(session, 1001, 'the session was deleted');
+      sessions.remove(session);
     });
+  }
+
+  /** Finishes the stops and deletions that an earlier hub began. Resolves when those sessions are gone. */
+  async resume(): Promise<void> {
+    const { sessions, logger } = this.options;
+    for (const session of sessions.all()) {
+      const { process, parent, deleting } = session.record;
+      const report = (error: unknown): void => logger.warn(`${session.id}: ${errorMessage(error)}`);
+      if (deleting) await this.delete(session).catch(report);
+      else if (process?.state === 'stopping' && !parent) this.endWorker(session).catch(report);
+    }
   }
 
   /** Refuses further starts, and stops the workers that this hub supervises unless they are to be kept. */
@@ -105,21 +176,34 @@ export class Lifecycle {
     const stopIfRunning = async (session: SessionState): Promise<void> => {
       // A start that is waiting for its container engine has no process yet.
       if (!isAlive(session.record.process)) await this.#turns.get(session)?.last;
-      if (isAlive(session.record.process)) await this.stop(session);
+      if (isAlive(session.record.process)) await this.endWorker(session);
     };
     await Promise.allSettled(this.options.sessions.all().map(stopIfRunning));
     await this.options.family.settled();
   }
 
-  async #start(session: SessionState, given: SessionSpec): Promise<void> {
+  async #start(session: SessionState, given: SessionSpec, how: { automatic: boolean }): Promise<void> {
     const { sessions, files, supervisor, planContext } = this.options;
     await this.#requireIdle(session);
     if (this.#closing) throw new HubError('unavailable', 'the hub is shutting down');
+    if (session.record.deleting) throw new HubError('conflict', `session "${session.id}" is being deleted`);
     const start = files.prepare(session, this.#settle({ ...session.record.spec, ...given }));
     const plan = planLaunch(session, start, planContext);
     this.options.family.beforeSpawn(session, start, plan);
-    sessions.update(session, { spec: start.spec });
-    await supervisor.spawn(session, plan);
+    sessions.update(session, { spec: start.spec, startedElsewhere: false });
+    await supervisor.spawn(session, plan, how);
+  }
+
+  #hold(session: SessionState): void {
+    const { sessions, writer } = this.options;
+    if (session.record.parent) return;
+    // A stop must work on a full disk too, so it does not wait to be stored.
+    sessions.update(session, { hold: { reason: 'stopped', message: 'the session was stopped' } });
+    writer.flush();
+  }
+
+  #release(session: SessionState, hold: Hold | null): void {
+    if (hold && session.record.hold === hold) this.options.sessions.update(session, { hold: null });
   }
 
   #stop(session: SessionState): Promise<StopResult> {

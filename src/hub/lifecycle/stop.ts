@@ -24,7 +24,8 @@ export class Stopper {
     await supervisor.check(session);
     const record = session.record.process;
     if (!isAlive(record)) return this.#stopUnsupervised(session);
-    supervisor.update(session, { state: 'stopping', stopRequested: true });
+    if (record.state !== 'stopping')
+      supervisor.update(session, { state: 'stopping', stopRequested: true, automatic: false });
     if (this.#askToShutDown(session) && (await this.#ends(session, record.ladder.stopTimeoutMs))) {
       return { ok: true, how: 'shutdown-signal', forced: false };
     }
@@ -46,6 +47,7 @@ export class Stopper {
       this.options.supervisor.update(session, {
         state: 'stopping',
         stopRequested: true,
+        automatic: record.state === 'stopping' && record.automatic,
         processGroupKilled: wholeGroup,
       });
       await handleFor(record).signal('SIGKILL', wholeGroup);

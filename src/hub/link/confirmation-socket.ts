@@ -20,6 +20,7 @@ const requestSchema = z.object({
     run_id: id,
     confirmation_id: id,
     call: z.record(z.string(), z.unknown()),
+    remaining_ms: z.number().min(0).max(2147483647).optional().catch(undefined),
   }),
 });
 
@@ -29,6 +30,8 @@ export type Confirmation = {
   runId: string;
   confirmationId: string;
   call: Call;
+  /** How long the worker will still wait, if it says. */
+  remainingMs: number | undefined;
   /** Sends the one answer. The decision counts as delivered only if the worker then closes cleanly. */
   answer(verdict: Verdict, settled: (delivery: 'delivered' | 'unknown') => void): void;
   /** Closes without an answer. */
@@ -59,7 +62,7 @@ export function serveConfirmation(sessionId: string, socket: WebSocket, ask: (re
     const frame = parseJson(textOf(message, isBinary) ?? '');
     const request = requestSchema.safeParse(isTooDeep(frame) ? null : frame);
     if (!request.success) return refuse('malformed confirmation request');
-    const { call, ...ids } = request.data.data;
+    const { call, remaining_ms: remainingMs, ...ids } = request.data.data;
     if (ids.session_id !== sessionId) return refuse('session_id is not this session');
     state = 'open';
     clearTimeout(idle);
@@ -68,6 +71,7 @@ export function serveConfirmation(sessionId: string, socket: WebSocket, ask: (re
       runId: ids.run_id,
       confirmationId: ids.confirmation_id,
       call: readCall(call),
+      remainingMs,
       answer({ decision, reason }, settled) {
         state = 'finished';
         const timer = setTimeout(() => socket.terminate(), CLOSE_GRACE_MS).unref();

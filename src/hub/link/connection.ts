@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { WebSocket } from 'ws';
-import type { EventBody } from '../../../protocol/entries.ts';
-import { asObject, asString, type JsonObject } from '../../../protocol/json.ts';
+import type { EventNamed } from '../../../protocol/events.ts';
+import type { JsonObject } from '../../../protocol/json.ts';
 import { HubError } from '../../system/errors.ts';
 import { frameText } from '../http/sockets.ts';
 
@@ -9,6 +9,7 @@ import { frameText } from '../http/sockets.ts';
 const MAX_BUFFERED_BYTES = 64 * 1024 * 1024;
 const MAX_PENDING_QUERIES = 8;
 
+type QueryReply = EventNamed<'history' | 'answer' | 'history_error' | 'answer_error'>;
 type PendingQuery = { resolve(data: JsonObject): void; reject(error: HubError): void };
 
 /** The sending side of one event socket. A worker stops for good on any frame but these two. */
@@ -17,20 +18,32 @@ export class Connection {
   issues = 0;
   /** The run that this socket has shown to be under way. */
   activeRunId: string | null = null;
+  readonly greetingId: string = randomUUID();
+  /** The requests that have been written to this socket, and not yet answered. */
+  readonly carried = new Set<string>();
   readonly #queries = new Map<string, PendingQuery>();
 
   constructor(readonly socket: WebSocket) {}
 
+  get isWritable(): boolean {
+    return this.socket.readyState === this.socket.OPEN;
+  }
+
+  /** The answer comes as an event, if the socket lasts. */
+  askStatus(): void {
+    if (this.isWritable) this.socket.send(frameText({ type: 'signal', data: { operation: 'status' } }));
+  }
+
   /** Throws unless a frame sent now would be queued on an open socket. */
-  checkWritable(): void {
-    if (this.socket.readyState !== this.socket.OPEN) throw new HubError('disconnected', 'the worker has disconnected');
+  #checkWritable(): void {
+    if (!this.isWritable) throw new HubError('disconnected', 'the worker has disconnected');
     if (this.socket.bufferedAmount > MAX_BUFFERED_BYTES) {
       throw new HubError('limit_exceeded', 'the worker is not reading what it is sent');
     }
   }
 
   send(type: 'payload' | 'signal', data: object): void {
-    this.checkWritable();
+    this.#checkWritable();
     this.socket.send(frameText({ type, data }));
   }
 
@@ -55,12 +68,11 @@ export class Connection {
     }
   }
 
-  /** Matches by `data.request_id`: a reply's envelope names the latest run instead. */
-  settleQuery(reply: EventBody): void {
-    const data = asObject(reply.data);
-    const query = this.#queries.get(asString(data.request_id));
-    if (!reply.event.endsWith('_error')) query?.resolve(data);
-    else query?.reject(new HubError('query_failed', `the worker refused the query: ${asString(data.message)}`));
+  /** Matches by the id in its data: a reply's envelope names the latest run instead. */
+  settleQuery(reply: QueryReply): void {
+    const query = this.#queries.get(reply.queryId);
+    if ('page' in reply) query?.resolve(reply.page);
+    else query?.reject(new HubError('query_failed', `the worker refused the query: ${reply.message}`));
   }
 
   failQueries(): void {

@@ -2,28 +2,28 @@ import { EventEmitter } from 'node:events';
 import type { WebSocket } from 'ws';
 import type { EventBody } from '../../../protocol/entries.ts';
 import { missingBetween, parseEventFrame } from '../../../protocol/event-frame.ts';
-import { EXTENSIONS, type Greeting } from '../../../protocol/extensions.ts';
-import { asObject } from '../../../protocol/json.ts';
+import { activeRunAfter, type EventNamed, readEvent, type WorkerEvent } from '../../../protocol/events.ts';
+import { EVENT_JOURNAL, EXTENSIONS, type Greeting } from '../../../protocol/extensions.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Logger } from '../../system/logger.ts';
 import { closeSocket, keepAlive, textOf } from '../http/sockets.ts';
 import { isAlive } from '../sessions/process-record.ts';
 import type { Sessions } from '../sessions/registry.ts';
-import type { Progress, SessionState } from '../sessions/session.ts';
+import type { LiveState, SessionState } from '../sessions/session.ts';
 import type { Writer } from '../store/writer.ts';
 import { Connection } from './connection.ts';
-import { activeRunAfter, readWorkerView } from './observe.ts';
 
 const CAPABILITIES_WAIT_MS = 3000;
 const MAX_ISSUES = 20;
 const EARLIER_WORKERS = 8;
-const QUERY_REPLIES = new Set(['history', 'history_error', 'answer', 'answer_error']);
-const WORTH_READING = new Set(['model_response', 'run_finished', 'input_rejected', 'error']);
+/** A dead worker's last events can arrive this long after its exit. */
+const LAST_WORDS_MS = 1000;
+const WORTH_READING = new Set<WorkerEvent['name']>(['model_response', 'run_finished', 'input_rejected', 'error']);
 
 type LinkEvents = {
   /** An event that was new and has been queued for the log. */
-  event: [SessionState, EventBody];
-  delta: [SessionState, EventBody];
+  event: [SessionState, WorkerEvent];
+  delta: [SessionState, EventNamed<'model_delta'>];
   /** A worker other than the last one seen has named itself. */
   replaced: [SessionState];
   disconnected: [SessionState];
@@ -34,8 +34,6 @@ export type LinkOptions = { sessions: Sessions; writer: Writer; logger: Logger; 
 /** The event sockets of all sessions: who is connected, and what they say. */
 export class Links extends EventEmitter<LinkEvents> {
   readonly #connections = new Map<SessionState, Connection>();
-  /** Where replaced workers left off. Two that share a session take turns, and each replays when it comes back. */
-  readonly #earlier = new WeakMap<SessionState, Pick<Progress, 'workerId' | 'sequence'>[]>();
 
   constructor(private readonly options: LinkOptions) {
     super();
@@ -80,16 +78,15 @@ export class Links extends EventEmitter<LinkEvents> {
     socket.on('close', (code) => isCurrent() && this.#detach(session, connection, `closed with code ${code}`));
     keepAlive(socket, pingIntervalMs);
 
-    session.live.connected = true;
     sessions.append(session, { kind: 'link', state: 'connected' });
-    sessions.announce(session);
+    sessions.setLive(session, { connected: true });
     const { workerId, sequence } = session.progress;
     const greeting: Greeting = {
       operation: 'status',
       worker_id: workerId,
       sequence,
       extensions: [...EXTENSIONS],
-      greeting_id: crypto.randomUUID(),
+      greeting_id: connection.greetingId,
     };
     connection.send('signal', greeting);
   }
@@ -108,99 +105,118 @@ export class Links extends EventEmitter<LinkEvents> {
 
   #detach(session: SessionState, connection: Connection, reason: string): void {
     const { sessions } = this.options;
-    const { live } = session;
+    const { identity } = session.live;
     this.#connections.delete(session);
     connection.failQueries();
-    live.connected = false;
-    live.worker = null;
-    if (live.identity.state === 'live') live.identity = { ...live.identity, state: 'stale', since: Date.now() };
     sessions.append(session, { kind: 'link', state: 'disconnected', reason });
+    sessions.setLive(session, {
+      connected: false,
+      worker: null,
+      identity: identity.state === 'live' ? { ...identity, state: 'stale', since: Date.now() } : identity,
+    });
     this.emit('disconnected', session);
-    sessions.announce(session);
   }
 
   #receive(session: SessionState, connection: Connection, text: string | null): void {
     const { sessions, logger } = this.options;
-    const { progress } = session;
     const frame = text === null ? { dropped: 'a binary message' } : parseEventFrame(text, session.id);
     const issues = 'dropped' in frame ? 1 : (frame.event.issues?.length ?? 0);
     connection.issues += issues;
-    progress.stats.protocolErrors += issues;
+    if (issues > 0) sessions.count(session, 'protocolErrors', issues);
     if ('dropped' in frame) {
       logger.warn(`${session.id}: dropped a worker message: ${frame.dropped}`);
-      sessions.saveProgress(session);
       if (connection.issues >= MAX_ISSUES) this.drop(session, 1008, 'too many protocol errors');
       return;
     }
 
-    const { event } = frame;
-    this.#identify(session, event.workerId);
-    if (event.event === 'model_delta') return void this.emit('delta', session, event);
-    sessions.saveProgress(session);
-    if (!this.#advance(session, event)) return;
-    progress.stats.events++;
-    if (QUERY_REPLIES.has(event.event)) return void connection.settleQuery(event);
+    const body = frame.event;
+    const event = readEvent(body);
+    this.#identify(session, connection, event.workerId);
+    if (event.name === 'model_delta') return void this.emit('delta', session, event);
+    if (!this.#advance(session, body)) return;
+    sessions.count(session, 'events');
+    if ('queryId' in event) return void connection.settleQuery(event);
 
-    const cursor = sessions.append(session, event);
-    progress.lastEvent = { name: event.event, at: Date.now() };
-    if (event.runId) progress.lastRunId = event.runId;
-    if (event.event === 'run_finished') progress.lastRunFailed = asObject(event.data).status === 'failed';
-    if (WORTH_READING.has(event.event)) sessions.callAttention(session, cursor);
+    const cursor = sessions.append(session, body);
+    const { lastRunId, lastRunFailed } = session.progress;
+    sessions.setProgress(session, {
+      lastEvent: { name: body.event, at: Date.now() },
+      lastRunId: event.runId || lastRunId,
+      lastRunFailed: event.name === 'run_finished' ? event.status === 'failed' : lastRunFailed,
+    });
+    if (WORTH_READING.has(event.name)) sessions.callAttention(session, cursor);
     this.#observe(session, connection, event);
     this.emit('event', session, event);
   }
 
-  #identify(session: SessionState, workerId: string): void {
-    const { live, progress } = session;
+  #identify(session: SessionState, connection: Connection, workerId: string): void {
+    const { sessions } = this.options;
+    const { live, progress, record } = session;
     if (live.identity.state === 'live' && live.identity.workerId === workerId) return;
-    live.identity = { state: 'live', workerId, since: Date.now() };
-    if (progress.workerId !== workerId) {
-      const isFirst = progress.workerId === '';
-      const earlier = this.#earlier.get(session) ?? [];
-      const sequence = earlier.findLast((each) => each.workerId === workerId)?.sequence ?? 0;
-      this.#earlier.set(session, [
-        ...earlier.slice(1 - EARLIER_WORKERS),
-        { workerId: progress.workerId, sequence: progress.sequence },
-      ]);
-      Object.assign(progress, { workerId, sequence });
-      progress.stats.incarnations++;
-      Object.assign(live, { activeRunId: null, worker: null });
-      this.get(session).activeRunId = null;
-      if (!isFirst) this.emit('replaced', session);
-    }
-    this.options.sessions.announce(session);
+    const identity = { state: 'live', workerId, since: Date.now() } as const;
+    if (isStranger(session)) sessions.update(session, { startedElsewhere: true, hold: null });
+    if (progress.workerId === workerId) return void sessions.setLive(session, { identity });
+
+    const last = { workerId: progress.workerId, sequence: progress.sequence };
+    const sequence = record.earlierWorkers.findLast((each) => each.workerId === workerId)?.sequence ?? 0;
+    const isFirst = last.workerId === '';
+    if (!isFirst)
+      sessions.update(session, { earlierWorkers: [...record.earlierWorkers, last].slice(-EARLIER_WORKERS) });
+    sessions.setProgress(session, { workerId, sequence });
+    sessions.count(session, 'incarnations');
+    connection.activeRunId = null;
+    sessions.setLive(session, { identity, activeRunId: null, worker: null });
+    if (!isFirst) this.emit('replaced', session);
   }
 
   /** Moves the replay position, noting any gap. Returns `false` for a duplicate. */
   #advance(session: SessionState, { workerId, sequence }: EventBody): boolean {
     if (sequence === null) return true;
-    const { progress } = session;
-    const missing = missingBetween(progress.sequence, sequence);
+    const { sessions } = this.options;
+    const missing = missingBetween(session.progress.sequence, sequence);
     if (missing === null) {
-      progress.stats.duplicates++;
+      sessions.count(session, 'duplicates');
       return false;
     }
     if (missing !== 0) {
-      progress.stats.gaps++;
-      this.options.sessions.append(session, { kind: 'gap', workerId, missing });
+      sessions.count(session, 'gaps');
+      sessions.append(session, { kind: 'gap', workerId, missing });
     }
-    progress.sequence = sequence;
+    sessions.setProgress(session, { sequence });
     return true;
   }
 
-  #observe(session: SessionState, connection: Connection, event: EventBody): void {
-    const { live } = session;
-    const isStatus = event.event === 'ready' || event.event === 'status';
-    const activeRunId = activeRunAfter(event);
-    if (!isStatus && activeRunId === undefined) return;
-    if (isStatus) live.worker = readWorkerView(event.data);
-    // A status is the only source of the phase, and none follows the end of a run unasked.
-    else if (live.worker && event.event === 'input_admitted') live.worker = { ...live.worker, phase: null };
-    else if (live.worker && event.event === 'error') live.worker = { ...live.worker, storageFailed: true };
-    if (activeRunId !== undefined) {
-      live.activeRunId = activeRunId;
-      connection.activeRunId = activeRunId;
+  #observe(session: SessionState, connection: Connection, event: WorkerEvent): void {
+    const after = activeRunAfter(event);
+    const worker = workerAfter(session.live.worker, event, connection.greetingId);
+    if (after === undefined && worker === session.live.worker) return;
+    if (after !== undefined) connection.activeRunId = after;
+    this.options.sessions.setLive(session, {
+      worker,
+      activeRunId: after === undefined ? session.live.activeRunId : after,
+    });
+  }
+}
+
+/** Whether a worker that names itself now cannot be one that the hub started. */
+function isStranger({ record: { process, parent } }: SessionState): boolean {
+  if (parent || process?.exitedAt === null) return false;
+  return Date.now() - (process?.exitedAt ?? 0) > LAST_WORDS_MS;
+}
+
+function workerAfter(worker: LiveState['worker'], event: WorkerEvent, greetingId: string): LiveState['worker'] {
+  switch (event.name) {
+    case 'ready':
+    case 'status': {
+      const isReplayed = event.worker.capabilities.includes(EVENT_JOURNAL) && event.greetingId !== greetingId;
+      return isReplayed ? worker : event.worker;
     }
-    this.options.sessions.announce(session);
+    // A status is the only source of the phase, and none follows the end of a run unasked.
+    case 'input_admitted':
+      return worker && { ...worker, phase: null };
+    case 'error':
+      return worker && event.fatal ? { ...worker, storageFailed: true } : worker;
+    default:
+      return worker;
   }
 }

@@ -1,9 +1,7 @@
-import { z } from 'zod';
 import type { Content } from '../../../protocol/content.ts';
-import type { EventBody } from '../../../protocol/entries.ts';
-import { asObject, asString, type JsonObject } from '../../../protocol/json.ts';
+import type { EventNamed, StatusReport, WorkerEvent } from '../../../protocol/events.ts';
+import type { JsonObject } from '../../../protocol/json.ts';
 import { answerSourceSchema, joinAnswer, joinHistory, PagesDisagree } from '../../../protocol/paging.ts';
-import { readContent } from '../../../protocol/read-events.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import type { AnswerSource, History, WorkerOptions } from '../../../protocol/worker-data.ts';
 import { HubError } from '../../system/errors.ts';
@@ -15,15 +13,9 @@ import type { Links } from './links.ts';
 const HISTORY_ATTEMPTS = 3;
 const MAX_WAITING_ANSWERS = 64;
 
-const categorySchema = z
-  .object({
-    available: z.array(z.object({ name: z.string(), options: z.array(z.string()) })).catch([]),
-    current: z.record(z.string(), z.unknown()).catch({}),
-  })
-  .catch({ available: [], current: {} });
-
 type Cache = {
   options?: { workerId: string; value: WorkerOptions };
+  status?: StatusReport;
   history?: Promise<History>;
   /** Shortened answers are fetched one after another. */
   answers: Promise<void>;
@@ -52,6 +44,17 @@ export class Queries {
     await session.changed.until(() => cache.options !== undefined || !session.live.connected, { timeoutMs });
     if (!cache.options) throw new HubError('query_failed', 'the worker did not report its options');
     return cache.options.value;
+  }
+
+  /** What the worker says of itself now. */
+  async status(session: SessionState): Promise<StatusReport> {
+    const cache = this.#cacheOf(session);
+    const before = cache.status;
+    this.options.links.get(session).askStatus();
+    const { timeoutMs } = this.options;
+    await session.changed.until(() => cache.status !== before || !session.live.connected, { timeoutMs });
+    if (!cache.status || cache.status === before) throw new HubError('query_failed', 'the worker did not report');
+    return cache.status;
   }
 
   /** Callers who ask at the same time share one load. */
@@ -105,29 +108,28 @@ export class Queries {
     return cache;
   }
 
-  #observe(session: SessionState, event: EventBody): void {
-    const data = asObject(event.data);
-    if (event.event === 'model_response') this.#completeAnswer(session, event, data);
+  #observe(session: SessionState, event: WorkerEvent): void {
+    if (event.name === 'model_response') this.#completeAnswer(session, event);
     // An admitted input may have changed the current options, and a refused one means that ours are out of date.
-    else if (event.event === 'input_admitted' || event.event === 'input_rejected') {
+    else if (event.name === 'input_admitted' || event.name === 'input_rejected') {
       this.#cacheOf(session).options = undefined;
-    } else if (event.event === 'options') {
-      const read = (name: keyof WorkerOptions): WorkerOptions['model'] => categorySchema.parse(data[name]);
-      const value = { model: read('model'), tools: read('tools'), confirmation: read('confirmation') };
-      this.#cacheOf(session).options = { workerId: event.workerId, value };
+    } else if (event.name === 'options') {
+      this.#cacheOf(session).options = { workerId: event.workerId, value: event.options };
+      session.changed.notify();
+    } else if (event.name === 'status') {
+      this.#cacheOf(session).status = event;
       session.changed.notify();
     }
   }
 
   /** The source of a shortened answer expires at the next restart or compaction, so it is fetched at once. */
-  #completeAnswer(session: SessionState, { workerId, runId }: EventBody, data: JsonObject): void {
+  #completeAnswer(session: SessionState, response: EventNamed<'model_response'>): void {
     // A subagent's log is bounded, and its parent pages through a long answer itself.
-    if (data.answer_source === undefined || session.record.parent) return;
-    if (!data.omitted_parts && !readContent(data.content).some((part) => part.truncated)) return;
-    const source = answerSourceSchema.safeParse(data.answer_source);
+    if (!response.shortened || session.record.parent) return;
+    const { workerId, runId, commitSequence } = response;
+    const source = answerSourceSchema.safeParse(response.source);
     const cache = this.#cacheOf(session);
     if (!source.success || cache.waitingAnswers >= MAX_WAITING_ANSWERS) return;
-    const commitSequence = asString(data.commit_sequence) || source.data.commit_sequence;
     cache.waitingAnswers++;
     cache.answers = cache.answers.then(async () => {
       try {

@@ -1,5 +1,5 @@
-import type { EventBody, StreamUpdate } from '../../../protocol/entries.ts';
-import { asObject, asString } from '../../../protocol/json.ts';
+import type { StreamUpdate } from '../../../protocol/entries.ts';
+import type { EventNamed, WorkerEvent } from '../../../protocol/events.ts';
 import { Signal } from '../../system/signal.ts';
 import type { Log } from '../sessions/log.ts';
 import type { SessionState } from '../sessions/session.ts';
@@ -8,7 +8,7 @@ import type { Links } from './links.ts';
 /** Characters of partial text and reasoning kept per session. The rest appears with the whole response. */
 const MAX_PARTIAL = 2 * 1024 * 1024;
 const UPDATE_INTERVAL_MS = 16;
-const ENDS_PARTIAL = new Set(['model_response', 'model_retry', 'run_finished']);
+const ENDS_PARTIAL = new Set<WorkerEvent['name']>(['model_response', 'model_retry', 'run_finished']);
 
 type PartialResponse = { runId: string; after: number; text: string; reasoning: string };
 type Stream = { partial: PartialResponse | null; changed: Signal };
@@ -22,7 +22,7 @@ export class Streams {
     private readonly log: Log,
   ) {
     links.on('delta', (session, event) => this.#extend(session, event));
-    links.on('event', (session, event) => ENDS_PARTIAL.has(event.event) && this.#clear(session));
+    links.on('event', (session, event) => ENDS_PARTIAL.has(event.name) && this.#clear(session));
     links.on('disconnected', (session) => this.#clear(session));
   }
 
@@ -50,16 +50,15 @@ export class Streams {
     return stream;
   }
 
-  #extend(session: SessionState, event: EventBody): void {
+  #extend(session: SessionState, delta: EventNamed<'model_delta'>): void {
     const stream = this.#of(session);
-    const delta = asObject(event.data);
-    if (delta.reset === true || stream.partial?.runId !== event.runId) {
-      stream.partial = { runId: event.runId, after: this.log.cursor, text: '', reasoning: '' };
+    if (delta.reset || stream.partial?.runId !== delta.runId) {
+      stream.partial = { runId: delta.runId, after: this.log.cursor, text: '', reasoning: '' };
     }
     const { partial } = stream;
     const room = (): number => Math.max(0, MAX_PARTIAL - partial.text.length - partial.reasoning.length);
-    partial.text += asString(delta.text).slice(0, room());
-    partial.reasoning += asString(delta.reasoning).slice(0, room());
+    partial.text += delta.text.slice(0, room());
+    partial.reasoning += delta.reasoning.slice(0, room());
     stream.changed.notify();
   }
 

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { Entry, EntryOf } from '../../../protocol/entries.ts';
-import { asObject, asString } from '../../../protocol/json.ts';
-import { readCalls, readResults, readText } from '../../../protocol/read-events.ts';
+import type { Entry } from '../../../protocol/entries.ts';
+import { readEvent, type WorkerEvent } from '../../../protocol/events.ts';
+import { readText } from '../../../protocol/read-events.ts';
 import type { SearchHit } from '../../../protocol/search.ts';
 import { parseToolText } from '../../../protocol/tool-text.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
@@ -32,27 +32,28 @@ function responseText(content: unknown, runId: string, commit: string): EntryTex
   return { kind: 'response', text: readText(content), subject: commit ? `${runId} response ${commit}` : undefined };
 }
 
-function eventTexts({ event, data, runId }: EntryOf<'event'>): EntryText[] {
-  const fields = asObject(data);
-  switch (event) {
+function eventTexts(event: WorkerEvent): EntryText[] {
+  const { runId } = event;
+  switch (event.name) {
     case 'model_response':
       return [
-        responseText(fields.content, runId, asString(fields.commit_sequence)),
-        ...readCalls(fields.invokes).map((call) => callText(call, runId)),
-        { kind: 'reasoning', text: readText([fields.reasoning]) },
+        responseText(event.content, runId, event.commitSequence),
+        ...event.calls.map((call) => callText(call, runId)),
+        { kind: 'reasoning', text: readText([event.reasoning]) },
       ];
     case 'tool_calls':
-      return readCalls(data).map((call) => callText(call, runId));
+      return event.calls.map((call) => callText(call, runId));
     case 'tool_results':
-      return readResults(data).map(({ text, error }) => ({
+      return event.results.map(({ text, error }) => ({
         kind: 'output',
         text: outputText(text) || (error?.message ?? ''),
       }));
     case 'compact_finished':
-      return [{ kind: 'response', text: asString(fields.summary) }];
+      return [{ kind: 'response', text: event.summary ?? '' }];
     case 'run_finished':
+      return [{ kind: 'output', text: event.error }];
     case 'error':
-      return [{ kind: 'output', text: asString(fields.error) || asString(fields.message) }];
+      return [{ kind: 'output', text: event.message }];
     default:
       return [];
   }
@@ -61,7 +62,7 @@ function eventTexts({ event, data, runId }: EntryOf<'event'>): EntryText[] {
 function rawTexts(entry: Entry): EntryText[] {
   switch (entry.kind) {
     case 'event':
-      return eventTexts(entry);
+      return eventTexts(readEvent(entry));
     case 'input':
       return [{ kind: 'message', text: readText(entry.content) }];
     case 'answer':

@@ -1,7 +1,8 @@
 import type { SessionChange } from '../../../protocol/session.ts';
 import { Signal } from '../../system/signal.ts';
 import type { Sessions } from './registry.ts';
-import { type SessionState, sessionView } from './session.ts';
+import type { SessionState } from './session.ts';
+import { sessionView } from './view.ts';
 
 const CHANGE_DELAY_MS = 20;
 /** Counters move with every event, and nobody needs them sooner. */

@@ -18,6 +18,7 @@ export class Log {
   #savedCursor: number;
   readonly #batchLimit: ReadLimit;
   readonly #followers = new Map<number, Set<Follower>>();
+  readonly #listeners = new Map<number, Set<() => void>>();
   /** Followers that the last commit had something for. */
   readonly #touched: Follower[] = [];
 
@@ -94,6 +95,16 @@ export class Log {
     }
   }
 
+  /** Calls back whenever an entry of the session has been committed. Returns the function that stops that. */
+  listen(session: number, listener: () => void): () => void {
+    const listeners = this.#listeners.get(session) ?? new Set();
+    this.#listeners.set(session, listeners.add(listener));
+    return () => {
+      listeners.delete(listener);
+      if (listeners.size === 0) this.#listeners.delete(session);
+    };
+  }
+
   endFollowers(session: number): void {
     for (const follower of this.#followers.get(session) ?? []) follower.end();
   }
@@ -106,6 +117,7 @@ export class Log {
   }
 
   #publish(session: number, entry: StoredEntry): void {
+    for (const listener of this.#listeners.get(session) ?? []) listener();
     for (const follower of this.#followers.get(session) ?? []) {
       follower.hold(entry);
       if (this.#touched.length === 0) queueMicrotask(() => this.#deliver());

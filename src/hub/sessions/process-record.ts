@@ -1,23 +1,47 @@
 import { existsSync, readFileSync } from 'node:fs';
-import type { ProcessView } from '../../../protocol/session.ts';
+import { z } from 'zod';
+import { type ProcessView, processStateSchema } from '../../../protocol/session.ts';
 
 /** How to reach a container's engine, as captured at launch. */
-export type Container = { executable: string; cwd: string; name: string; env: Record<string, string> };
+const containerSchema = z.object({
+  executable: z.string(),
+  cwd: z.string(),
+  name: z.string(),
+  env: z.record(z.string(), z.string()),
+});
+export type Container = z.infer<typeof containerSchema>;
 
-export type StopLadder = { stopTimeoutMs: number; sigtermGraceMs: number; sigkillGraceMs: number };
+const text = z.string().nullable();
+const number = z.number().nullable();
 
-/** Enough for a later hub to adopt the worker. */
-export type ProcessRecord = Omit<ProcessView, 'container'> & {
+/** Enough for a later hub to adopt the worker. The fields that `ProcessView` has too are described there. */
+export const processRecordSchema = z.object({
+  state: processStateSchema,
+  pid: number,
   /** With `pid`, names one process for good. Nothing is signalled without it. */
-  pidStartTime: string | null;
+  pidStartTime: text,
   /** Linux counts start times from boot, so after a reboot another process can have the same pair. */
-  bootId: string | null;
-  container: Container | null;
+  bootId: text,
+  container: containerSchema.nullable(),
   /** Where the worker writes its pid, if the spawned process is only a wrapper. */
-  pidFile: string | null;
-  ladder: StopLadder;
-  confirmationTimeoutMs: number | null;
-};
+  pidFile: text,
+  ladder: z.object({ stopTimeoutMs: z.number(), sigtermGraceMs: z.number(), sigkillGraceMs: z.number() }),
+  confirmationTimeoutMs: number,
+  startedAt: z.number(),
+  exitedAt: number,
+  exitCode: number,
+  signal: text,
+  error: text,
+  output: text,
+  stopRequested: z.boolean(),
+  automatic: z.boolean(),
+  processGroupKilled: z.boolean(),
+  command: z.string(),
+  args: z.array(z.string()),
+  cwd: z.string(),
+  logPath: text,
+});
+export type ProcessRecord = Readonly<z.infer<typeof processRecordSchema>>;
 
 const BOOT_ID_FILE = '/proc/sys/kernel/random/boot_id';
 
@@ -41,7 +65,7 @@ export function liveRecord(
     ...{ command, args, cwd, container, pidFile, ladder, confirmationTimeoutMs, logPath },
     ...{ state: 'starting', startedAt: Date.now(), pid: null, pidStartTime: null, bootId: currentBootId() },
     ...{ exitedAt: null, exitCode: null, signal: null, error: null, output: null },
-    ...{ stopRequested: false, processGroupKilled: false },
+    ...{ stopRequested: false, automatic: false, processGroupKilled: false },
   };
 }
 

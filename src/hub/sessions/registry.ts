@@ -1,16 +1,26 @@
-import { randomBytes } from 'node:crypto';
 import { EventEmitter } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { EntryBody } from '../../../protocol/entries.ts';
 import { isSubagentId } from '../../../protocol/ids.ts';
-import type { SessionSpec } from '../../../protocol/session.ts';
+import type { LinkStats } from '../../../protocol/session.ts';
 import { HubError } from '../../system/errors.ts';
 import { Signal } from '../../system/signal.ts';
-import type { SessionRow, SessionRows } from '../store/session-rows.ts';
+import type { SessionRows } from '../store/session-rows.ts';
 import type { Write, Writer } from '../store/writer.ts';
 import type { Log } from './log.ts';
-import { initialLiveState, initialProgress, type SessionRecord, type SessionState } from './session.ts';
+import type { RequestRecord } from './request-record.ts';
+import {
+  initialLiveState,
+  initialProgress,
+  type LiveState,
+  type Progress,
+  progressSchema,
+  type SessionRecord,
+  type SessionState,
+  sessionRecordSchema,
+} from './session.ts';
+import { parseRecord } from './stored.ts';
 
 const MAX_SESSIONS = 100_000;
 const ERASE_SLICE = 250;
@@ -22,20 +32,7 @@ type RegistryEvents = {
   removed: [SessionState];
 };
 
-export function newSessionRecord(spec: SessionSpec): SessionRecord {
-  return {
-    token: randomBytes(24).toString('base64url'),
-    createdAt: Date.now(),
-    spec,
-    confirmMode: 'ask',
-    lifecycleId: '',
-    process: null,
-    requests: [],
-    parent: null,
-  };
-}
-
-/** Holds every session in memory and keeps the database in step. */
+/** The one owner of every session's state: it holds them all in memory, and keeps the database in step. */
 export class Sessions extends EventEmitter<RegistryEvents> {
   readonly #byId = new Map<string, SessionState>();
 
@@ -49,7 +46,11 @@ export class Sessions extends EventEmitter<RegistryEvents> {
   ) {
     super();
     this.setMaxListeners(0);
-    for (const row of rows.all()) this.#admit(row);
+    for (const { key, id, record, progress } of rows.all()) {
+      const what = `session "${id}"`;
+      const counted = progress === null ? initialProgress() : parseRecord(progressSchema, progress, what);
+      this.#admit({ key, id, record: parseRecord(sessionRecordSchema, record, what), progress: counted });
+    }
   }
 
   all(): SessionState[] {
@@ -92,9 +93,17 @@ export class Sessions extends EventEmitter<RegistryEvents> {
       key = this.rows.insert(id, record);
     };
     this.writer.commit({ apply: insert }, ...others);
-    const session = this.#admit({ key, id, record: JSON.stringify(record), progress: null });
+    const session = this.#admit({ key, id, record: { ...record }, progress: initialProgress() });
     this.announce(session);
     return session;
+  }
+
+  /** The first step of a deletion. Once it is stored, this hub or the next takes the others. */
+  markDeleting(session: SessionState): void {
+    const apply = (): void => this.rows.update(session.key, { ...session.record, deleting: true });
+    this.writer.commitFreeing({ apply, synced: true });
+    Object.assign(session.record, { deleting: true });
+    this.announce(session);
   }
 
   /** Empties the log of a session that is about to be removed, in slices, so that a long one holds nobody up. */
@@ -110,7 +119,7 @@ export class Sessions extends EventEmitter<RegistryEvents> {
   /** Deletes a session and its log, in one transaction with any other writes given. */
   remove(session: SessionState, ...others: Write[]): void {
     this.writer.commitFreeing(...others, { apply: () => this.rows.delete(session.key) });
-    session.deleted = true;
+    Object.assign(session, { deleted: true });
     this.#byId.delete(session.id);
     this.log.endFollowers(session.key);
     session.changed.notify();
@@ -126,6 +135,7 @@ export class Sessions extends EventEmitter<RegistryEvents> {
   /** Changes the stored record with the next group commit. */
   update(session: SessionState, change: Partial<SessionRecord>): void {
     Object.assign(session.record, change);
+    if (session.deleted) return;
     this.writer.queueOnce(session.record, () => this.rows.update(session.key, session.record));
     this.announce(session);
   }
@@ -137,16 +147,34 @@ export class Sessions extends EventEmitter<RegistryEvents> {
     this.announce(session);
   }
 
-  saveProgress(session: SessionState): void {
+  setLive(session: SessionState, change: Partial<LiveState>): void {
+    Object.assign(session.live, change);
+    this.announce(session);
+  }
+
+  /** `Requests` stores them. */
+  setRequests(session: SessionState, requests: readonly RequestRecord[]): void {
+    Object.assign(session, { requests });
+    this.announce(session);
+  }
+
+  /** Stored with the next group commit. Subscribers hear of it in a while, and waiters not at all. */
+  setProgress(session: SessionState, change: Partial<Omit<Progress, 'stats'>>): void {
+    Object.assign(session.progress, change);
     if (session.deleted) return;
     this.writer.queueOnce(session.progress, () => this.rows.saveProgress(session.key, session.progress));
     this.emit('counted', session);
   }
 
+  count(session: SessionState, name: keyof LinkStats, amount = 1): void {
+    const stats: LinkStats = session.progress.stats;
+    stats[name] += amount;
+    this.setProgress(session, {});
+  }
+
   /** Marks the entry at `cursor` as one that a person would want to read. */
   callAttention(session: SessionState, cursor: number): void {
-    session.progress.attentionCursor = cursor;
-    this.saveProgress(session);
+    this.setProgress(session, { attentionCursor: cursor });
     this.announce(session);
   }
 
@@ -157,18 +185,16 @@ export class Sessions extends EventEmitter<RegistryEvents> {
     this.emit('changed', session);
   }
 
-  #admit(row: SessionRow): SessionState {
+  #admit(stored: Pick<SessionState, 'key' | 'id' | 'record' | 'progress'>): SessionState {
     const session: SessionState = {
-      key: row.key,
-      id: row.id,
-      directory: this.directoryOf(row.id),
-      record: JSON.parse(row.record),
-      progress: row.progress === null ? initialProgress() : JSON.parse(row.progress),
+      ...stored,
+      directory: this.directoryOf(stored.id),
       live: initialLiveState(),
+      requests: [],
       changed: new Signal(),
       deleted: false,
     };
-    this.#byId.set(row.id, session);
+    this.#byId.set(stored.id, session);
     return session;
   }
 }

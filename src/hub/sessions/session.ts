@@ -1,62 +1,100 @@
-import type { ConfirmMode } from '../../../protocol/content.ts';
-import type { Sequence } from '../../../protocol/extensions.ts';
-import type { LaunchConfig } from '../../../protocol/launch-config.ts';
-import type { Identity, LinkStats, RequestView, Session, SessionSpec, WorkerView } from '../../../protocol/session.ts';
+/** What the hub knows of a session. It is read-only here: every change goes through `Sessions`. */
+import { randomBytes } from 'node:crypto';
+import { z } from 'zod';
+import { confirmModeSchema, modelOptionsSchema } from '../../../protocol/content.ts';
+import { launcherFields, launcherKindSchema } from '../../../protocol/launch-config.ts';
+import { holdSchema } from '../../../protocol/requests.ts';
+import { type Identity, type SessionSpec, sessionSpecSchema, type WorkerView } from '../../../protocol/session.ts';
 import type { Signal } from '../../system/signal.ts';
-import type { ParentLink } from './parent-link.ts';
-import { type ProcessRecord, processView } from './process-record.ts';
+import { parentLinkSchema } from './parent-link.ts';
+import { processRecordSchema } from './process-record.ts';
+import type { RequestRecord } from './request-record.ts';
 
-/** `confirmMode` is a mode that came with the input and waits for its admission. */
-export type TrackedRequest = RequestView & { confirmMode?: ConfirmMode };
+const positionSchema = z.object({ workerId: z.string(), sequence: z.union([z.number(), z.string()]) });
 
 /** Stored when it changes. */
-export type SessionRecord = {
+export const sessionRecordSchema = z.object({
   /** The worker's credential. It survives restarts, or surviving workers would be locked out. */
-  token: string;
-  createdAt: number;
-  spec: SessionSpec;
-  confirmMode: ConfirmMode;
+  token: z.string(),
+  createdAt: z.number(),
+  title: z.string().nullable(),
+  archived: z.boolean(),
+  spec: sessionSpecSchema,
+  confirmMode: confirmModeSchema,
+  modelOptions: modelOptionsSchema,
+  hold: holdSchema.nullable(),
+  /** Someone else starts its worker, so a message never does. */
+  startedElsewhere: z.boolean(),
+  /** Its deletion has begun, and the next hub finishes it if this one cannot. */
+  deleting: z.boolean(),
   /** New at each supervised start; `""` before the first. */
-  lifecycleId: string;
-  process: ProcessRecord | null;
-  requests: TrackedRequest[];
-  parent: ParentLink | null;
+  lifecycleId: z.string(),
+  process: processRecordSchema.nullable(),
+  /** Where replaced workers left off, so that what one of them sends again is known for a duplicate. */
+  earlierWorkers: z.array(positionSchema),
+  parent: parentLinkSchema.readonly().nullable(),
   /** On an imported session: how the original hub started it when it had no launch file. */
-  importedLaunch?: { launcher: LaunchConfig['launcher']; bin: string };
-};
+  importedLaunch: z
+    .object({ launcher: z.object({ kind: launcherKindSchema, ...launcherFields }), bin: z.string() })
+    .optional(),
+});
+export type SessionRecord = Readonly<z.infer<typeof sessionRecordSchema>>;
+
+const count = z.int();
 
 /** Stored in the same transaction as the events that it counts. `workerId` and `sequence` are the replay position. */
-export type Progress = {
-  workerId: string;
-  sequence: Sequence;
-  stats: LinkStats;
-  lastRunId: string | null;
-  lastRunFailed: boolean;
-  lastEvent: Session['lastEvent'];
-  attentionCursor: number;
-};
+export const progressSchema = positionSchema.extend({
+  stats: z.object({ events: count, gaps: count, duplicates: count, protocolErrors: count, incarnations: count }),
+  lastRunId: z.string().nullable(),
+  lastRunFailed: z.boolean(),
+  lastEvent: z.object({ name: z.string(), at: z.number() }).nullable(),
+  attentionCursor: z.int(),
+});
+export type Progress = z.infer<typeof progressSchema>;
 
 /** Known only from the worker's socket, and never stored. */
-export type LiveState = {
+export type LiveState = Readonly<{
   connected: boolean;
   identity: Identity;
+  /** Set once the connected worker has reported, and all that it had to replay has arrived. */
   worker: WorkerView | null;
   /** Kept while the socket is down, since a run goes on without it. */
   activeRunId: string | null;
   pendingApprovals: number;
-};
+}>;
 
-export type SessionState = {
-  readonly key: number;
-  readonly id: string;
-  readonly directory: string;
-  readonly record: SessionRecord;
-  readonly progress: Progress;
-  readonly live: LiveState;
+export type SessionState = Readonly<{
+  key: number;
+  id: string;
+  directory: string;
+  record: SessionRecord;
+  progress: Readonly<Omit<Progress, 'stats'> & { stats: Readonly<Progress['stats']> }>;
+  live: LiveState;
+  /** Every open request and the latest that have ended, oldest first. */
+  requests: readonly RequestRecord[];
   /** Notified when anything but a counter changes. */
-  readonly changed: Signal;
+  changed: Signal;
   deleted: boolean;
-};
+}>;
+
+export function newSessionRecord(spec: SessionSpec): SessionRecord {
+  return {
+    token: randomBytes(24).toString('base64url'),
+    createdAt: Date.now(),
+    title: null,
+    archived: false,
+    spec,
+    confirmMode: 'ask',
+    modelOptions: {},
+    hold: null,
+    startedElsewhere: false,
+    deleting: false,
+    lifecycleId: '',
+    process: null,
+    earlierWorkers: [],
+    parent: null,
+  };
+}
 
 export function initialProgress(): Progress {
   return {
@@ -80,30 +118,7 @@ export function initialLiveState(): LiveState {
   };
 }
 
-/** What operators see: no token, and no environment values. */
-export function sessionView({ id, record, progress, live }: SessionState): Session {
-  const { env } = record.spec;
-  const { parent } = record;
-  return {
-    id,
-    parent: parent && {
-      sessionId: parent.sessionId,
-      lifecycle: parent.lifecycle,
-      error: parent.error,
-      task: parent.task,
-    },
-    createdAt: record.createdAt,
-    spec: env
-      ? { ...record.spec, env: Object.fromEntries(Object.keys(env).map((name) => [name, '***'])) }
-      : record.spec,
-    confirmMode: record.confirmMode,
-    ...live,
-    lastRunId: progress.lastRunId,
-    lastRunFailed: progress.lastRunFailed,
-    lastEvent: progress.lastEvent,
-    attentionCursor: progress.attentionCursor,
-    process: record.process && processView(record.process),
-    requests: record.requests.map(({ confirmMode: _, ...request }) => request),
-    stats: { ...progress.stats },
-  };
+/** A session that has had a worker but never a process, as an imported one may, was started elsewhere too. */
+export function isStartedElsewhere({ record, progress }: SessionState): boolean {
+  return record.startedElsewhere || (record.process === null && progress.workerId !== '');
 }

@@ -69,4 +69,70 @@ export const MIGRATIONS: readonly string[] = [
     DELETE FROM search WHERE rowid = old.cursor;
   END;
   `,
+  `
+  -- Messages, continues and compacts, from the moment that the hub takes them. An open one has not ended.
+  CREATE TABLE requests (
+    position INTEGER PRIMARY KEY,
+    session INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    open INTEGER NOT NULL,
+    record TEXT NOT NULL,
+    UNIQUE (session, id)
+  ) STRICT;
+  CREATE INDEX requests_by_session ON requests (session, open);
+
+  -- The words of a request for as long as it may have to be sent. Apart, since a record changes often and is small.
+  CREATE TABLE request_inputs (session INTEGER NOT NULL, id TEXT NOT NULL, input TEXT NOT NULL, UNIQUE (session, id)) STRICT;
+
+  CREATE TRIGGER session_requests_deleted AFTER DELETE ON sessions BEGIN
+    DELETE FROM requests WHERE session = old.key;
+    DELETE FROM request_inputs WHERE session = old.key;
+  END;
+
+  -- Version 1 kept a session's latest requests in its record, up to their admission. The log has the rest.
+  WITH
+    old AS MATERIALIZED (
+      SELECT sessions.key AS session, each.key AS place, each.value AS request, each.value ->> '$.requestId' AS id,
+             (SELECT value ->> '$.summary' FROM json_each(record, '$.parent.outcomes')
+              WHERE value ->> '$.request_id' = each.value ->> '$.requestId') AS summary
+      FROM sessions, json_each(record, '$.requests') AS each),
+    logged AS MATERIALIZED (
+      SELECT session, body ->> '$.requestId' AS id,
+             min(cursor) FILTER (WHERE body ->> '$.kind' = 'input') AS first,
+             max(body ->> '$.runId') FILTER (WHERE body ->> '$.event' = 'input_admitted') AS run,
+             max(body ->> '$.workerId') AS worker,
+             max(cursor) FILTER (WHERE body ->> '$.event' = 'model_response') AS answer,
+             max(cursor) FILTER (WHERE body ->> '$.event' = 'run_finished') AS last,
+             max(at) FILTER (WHERE body ->> '$.event' = 'run_finished') AS finished_at,
+             max(body ->> '$.data.status') FILTER (WHERE body ->> '$.event' = 'run_finished') AS status,
+             max(CAST(body ->> '$.data.error' AS TEXT)) FILTER (WHERE body ->> '$.event' = 'run_finished') AS error
+      FROM entries WHERE (session, body ->> '$.requestId') IN (SELECT session, id FROM old) GROUP BY 1, 2),
+    joined AS (
+      SELECT *, last IS NULL AND request ->> '$.state' <> 'rejected' AND (request ->> '$.sentAt') >=
+             (SELECT iif(record ->> '$.process.exitedAt' IS NULL, coalesce(record ->> '$.process.startedAt', 0), 1e18)
+              FROM sessions WHERE key = session) AS open
+      FROM old LEFT JOIN logged USING (session, id))
+  INSERT INTO requests (session, id, open, record)
+  SELECT session, id, open, json_set(request,
+    '$.delivery', 'queue', '$.preview', NULL, '$.queuedAt', request ->> '$.sentAt',
+    '$.state', CASE WHEN last IS NOT NULL THEN 'finished'
+                    WHEN open OR request ->> '$.state' = 'rejected' THEN request ->> '$.state' ELSE 'unknown' END,
+    '$.confirmMode', iif(open AND request ->> '$.state' <> 'admitted', request ->> '$.confirmMode', NULL),
+    '$.endedAt', iif(open, NULL, coalesce(finished_at, request ->> '$.settledAt', request ->> '$.sentAt')),
+    '$.status', CASE WHEN status IN ('completed', 'cancelled', 'exchange_limit', 'failed') THEN status
+                     WHEN last IS NOT NULL THEN 'unknown' END,
+    '$.detail', coalesce(substr(error, 1, 1024), request ->> '$.detail'),
+    '$.runId', run, '$.workerId', coalesce(worker, ''), '$.summary', summary,
+    '$.firstCursor', first, '$.lastCursor', iif(open, NULL, coalesce(last, first)), '$.answerCursor', answer)
+  FROM joined ORDER BY session, place;
+
+  UPDATE sessions SET record = json_set(json_remove(record, '$.requests', '$.parent.outcomes'),
+    '$.title', (SELECT nullif(trim(substr(replace(replace(ltrim(body ->> '$.content[0].raw'), char(13), ''), char(10), ' '), 1, 80)), '')
+                FROM entries WHERE session = key AND body ->> '$.kind' = 'input' AND body ->> '$.content[0].type' = 'text'
+                ORDER BY cursor LIMIT 1),
+    '$.archived', json('false'), '$.modelOptions', json('{}'), '$.hold', NULL, '$.startedElsewhere', json('false'),
+    '$.deleting', json('false'), '$.earlierWorkers', json('[]'));
+  UPDATE sessions SET record = json_set(record, '$.process.automatic', json('false'))
+  WHERE record ->> '$.process' IS NOT NULL;
+  `,
 ];

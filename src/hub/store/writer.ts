@@ -13,6 +13,8 @@ export type Write = {
   /** Runs once the transaction has committed. */
   committed?(): void;
   bytes?: number;
+  /** Its commit waits for the disk, so that not even a power cut takes it back. Ignored in `queue`. */
+  synced?: boolean;
 };
 
 /** A batch is committed early at this size, so that a flood cannot hold the event loop for long. */
@@ -42,6 +44,7 @@ export class Writer {
   /** SQLite goes on writing to a deleted file without complaint; this descriptor shows that it is gone. */
   readonly #file: number;
   readonly #transact: (writes: Write[]) => void;
+  readonly #transactSynced: (writes: Write[]) => void;
 
   constructor(
     private readonly db: Database,
@@ -53,6 +56,14 @@ export class Writer {
       if (fstatSync(this.#file).nlink === 0) throw new Error(`${db.filename} was deleted; restart the hub`);
       for (const write of writes) write.apply();
     });
+    this.#transactSynced = (writes) => {
+      db.run('PRAGMA synchronous = FULL');
+      try {
+        this.#transact(writes);
+      } finally {
+        db.run('PRAGMA synchronous = NORMAL');
+      }
+    };
   }
 
   /** Callers must stop taking new data while this holds. */
@@ -92,7 +103,8 @@ export class Writer {
     if (batch.length === 0) return;
     this.#attempt(() => {
       this.space.requireRoom(writes.reduce((bytes, write) => bytes + (write.bytes ?? 0), this.#bytes));
-      this.#transact(batch);
+      if (writes.some(({ synced }) => synced)) this.#transactSynced(batch);
+      else this.#transact(batch);
     });
     this.commits++;
     this.writes += batch.length;
@@ -110,7 +122,8 @@ export class Writer {
   commitFreeing(...writes: Write[]): void {
     if (this.#closed) throw new HubError('unavailable', 'the hub is shutting down');
     this.flush();
-    this.#attempt(() => this.space.freeing(() => this.#transact(writes)));
+    const transact = writes.some(({ synced }) => synced) ? this.#transactSynced : this.#transact;
+    this.#attempt(() => this.space.freeing(() => transact(writes)));
     this.commits++;
     this.writes += writes.length;
     if (this.#queue.length > 0) for (const write of writes) this.queue({ apply: () => write.apply() });

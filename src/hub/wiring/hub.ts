@@ -78,6 +78,7 @@ async function startIn({ settings, logger, mount, tethered = false }: HubOptions
   const services = createServices({ settings, logger, db, addresses, token, tethered });
   const { sessions, supervisor, lifecycle, gate } = services;
   cleanup.defer(() => {
+    services.dispatcher.close();
     services.delegation.close();
     supervisor.close();
     gate.refuseNew();
@@ -100,9 +101,8 @@ async function startIn({ settings, logger, mount, tethered = false }: HubOptions
     throw new HubError('unavailable', `${dataDir} has running workers; start the hub there and stop them first`);
   }
   services.delegation.resume();
-  for (const session of adopted) {
-    if (session.record.process?.state === 'stopping' && !session.record.parent) lifecycle.stop(session).catch(() => {});
-  }
+  await lifecycle.resume();
+  services.dispatcher.resume();
 
   const api = cleanup.adopt(mount(services), (mounted) => mounted.close());
   main.serve(mainRoutes(services, api));
@@ -134,6 +134,7 @@ async function startIn({ settings, logger, mount, tethered = false }: HubOptions
     services,
     address,
     async stop({ keepWorkers }) {
+      services.dispatcher.close();
       await lifecycle.close(keepWorkers);
       await running.disposeAsync();
     },

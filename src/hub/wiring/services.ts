@@ -17,6 +17,7 @@ import { SessionExport } from '../export/session-export.ts';
 import { Storage } from '../export/storage.ts';
 import { Supervisor } from '../launch/supervisor.ts';
 import { Lifecycle } from '../lifecycle/lifecycle.ts';
+import { Sleeper } from '../lifecycle/sleeper.ts';
 import { Stopper } from '../lifecycle/stop.ts';
 import { Links } from '../link/links.ts';
 import { Queries } from '../link/queries.ts';
@@ -25,7 +26,12 @@ import { Streams } from '../link/stream.ts';
 import { WorkerGate } from '../link/worker-gate.ts';
 import { Plans } from '../plans/plans.ts';
 import { planRoutes } from '../plans/routes.ts';
-import { Inputs } from '../runs/inputs.ts';
+import { Dispatcher } from '../runs/dispatcher.ts';
+import { Outcomes } from '../runs/outcomes.ts';
+import { Queue } from '../runs/queue.ts';
+import { Requests } from '../runs/requests.ts';
+import { Sender } from '../runs/sender.ts';
+import { Tracker } from '../runs/tracker.ts';
 import { Indexer } from '../search/indexer.ts';
 import { Search } from '../search/search.ts';
 import { Log } from '../sessions/log.ts';
@@ -33,6 +39,7 @@ import { Sessions } from '../sessions/registry.ts';
 import { AuditRows } from '../store/audit-rows.ts';
 import { EntryRows } from '../store/entry-rows.ts';
 import { Meta } from '../store/meta.ts';
+import { RequestRows } from '../store/request-rows.ts';
 import { RuleRows } from '../store/rule-rows.ts';
 import { SearchRows } from '../store/search-rows.ts';
 import { SessionRows } from '../store/session-rows.ts';
@@ -85,8 +92,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
 
   const gate = new WorkerGate(sessions, limits.maxMessageBytes);
   const links = new Links({ sessions, writer, logger, pingIntervalMs: limits.pingIntervalMs });
-  const modes = new Modes(sessions, writer, audit);
-  const inputs = new Inputs({ sessions, links, log, modes, maxMessageBytes: limits.maxMessageBytes });
+  const modes = new Modes({ sessions, log, writer, audit });
   const queries = new Queries({ sessions, links, logger, timeoutMs: limits.queryTimeoutMs });
   const streams = new Streams(links, log);
 
@@ -103,6 +109,16 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     timeoutMsOf: (session) => files.confirmationTimeoutMs(session),
   });
 
+  const requests = new Requests({ sessions, rows: new RequestRows(db), log, writer });
+  new Tracker({ sessions, requests, links, modes });
+  const dispatcher = new Dispatcher({
+    ...{ sessions, requests, links, approvals, writer },
+    sender: new Sender({ sessions, requests, log }),
+    wake: (session): Promise<void> => lifecycle.wake(session),
+    isPrivate: tethered,
+  });
+  const queue = new Queue({ requests, dispatcher, modes, maxMessageBytes: limits.maxMessageBytes });
+
   const searchRows = new SearchRows(db);
   const indexer = new Indexer({ rows: searchRows, log, writer, sessions, logger });
 
@@ -116,7 +132,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   });
   const planContext = { dataDir, keys, environment };
   const delegation = createDelegation({
-    ...{ settings, logger, db, writer, log, sessions, links, inputs, queries, approvals, supervisor },
+    ...{ settings, logger, db, writer, log, sessions, links, queue, queries, approvals, supervisor },
     lifecycle: () => lifecycle,
   });
   const lifecycle: Lifecycle = new Lifecycle({
@@ -126,6 +142,8 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     supervisor,
     stopper,
     links,
+    writer,
+    logger,
     planContext,
     cwd: process.cwd(),
   });
@@ -145,6 +163,8 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     tethered,
   });
   const terminalSockets = new TerminalSockets({ terminals, access, logger, pingIntervalMs: limits.pingIntervalMs });
+  const { sleepAfterMs } = settings.worker;
+  new Sleeper({ sessions, lifecycle, family: delegation.hooks, queries, files, terminals, logger, sleepAfterMs });
 
   return {
     settings,
@@ -161,8 +181,10 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     files,
     gate,
     links,
-    modes,
-    inputs,
+    requests,
+    queue,
+    dispatcher,
+    outcomes: new Outcomes({ requests, log, writer, queries }),
     queries,
     streams,
     approvals,

@@ -1,8 +1,10 @@
 /** The bounded copies that events carry for a hub that has not asked for full content. */
+
 import type { Content } from '../../../protocol/content.ts';
+import type { EventName } from '../../../protocol/events.ts';
 import { isObject, type JsonObject } from '../../../protocol/json.ts';
 import { byteLength, clipBytes } from '../../../protocol/text.ts';
-import type { Call, EventName, ModelResponse, ToolMessage } from '../../../protocol/worker-data.ts';
+import type { Call, ModelResponse, ToolMessage } from '../../../protocol/worker-data.ts';
 
 const KIB = 1024;
 const BATCH_ENTRIES = 64;

@@ -1,6 +1,6 @@
+import type { EventName } from '../../../protocol/events.ts';
 import { FULL_CONTENT_EVENT_BYTES, type ModelDelta } from '../../../protocol/extensions.ts';
 import { asArray, type JsonObject } from '../../../protocol/json.ts';
-import type { EventName } from '../../../protocol/worker-data.ts';
 import { displayCopy } from './display.ts';
 
 export type RunIds = { request_id: string; run_id: string };

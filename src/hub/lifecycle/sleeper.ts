@@ -1,0 +1,100 @@
+import { isOpen } from '../../../protocol/requests.ts';
+import { errorMessage } from '../../../protocol/text.ts';
+import { hasDescendants } from '../../system/find-process.ts';
+import type { Logger } from '../../system/logger.ts';
+import type { SessionFiles } from '../config/session-files.ts';
+import type { FamilyHooks } from '../delegation/family-hooks.ts';
+import type { Queries } from '../link/queries.ts';
+import type { Sessions } from '../sessions/registry.ts';
+import type { SessionState } from '../sessions/session.ts';
+import type { Terminals } from '../terminal/terminals.ts';
+import type { Lifecycle } from './lifecycle.ts';
+
+export type SleeperOptions = {
+  sessions: Sessions;
+  lifecycle: Lifecycle;
+  family: FamilyHooks;
+  queries: Queries;
+  files: SessionFiles;
+  terminals: Terminals;
+  logger: Logger;
+  /** 0 is never. */
+  sleepAfterMs: number;
+};
+
+function isIdle({ record, live, requests }: SessionState): boolean {
+  const isReady = record.process?.state === 'running' && live.worker !== null;
+  return isReady && live.activeRunId === null && live.pendingApprovals === 0 && !requests.some(isOpen);
+}
+
+/** Stops workers that have had nothing to do for a while, unless something would be lost with them. */
+export class Sleeper {
+  /** One for each idle session. Any work clears it, so a timer that is still there has seen none. */
+  readonly #timers = new Map<SessionState, Timer>();
+
+  constructor(private readonly options: SleeperOptions) {
+    const { sessions, sleepAfterMs } = options;
+    if (sleepAfterMs === 0) return;
+    sessions.on('changed', (session) => this.#watch(session));
+    sessions.on('removed', (session) => this.#forget(session));
+  }
+
+  #watch(session: SessionState): void {
+    if (session.record.parent) {
+      // A subagent's work counts as its ancestors'.
+      if (!isIdle(session)) this.#restart(this.options.family.rootOf(session));
+    } else if (!isIdle(session)) this.#forget(session);
+    else if (!this.#timers.has(session)) this.#arm(session);
+  }
+
+  #restart(session: SessionState): void {
+    this.#forget(session);
+    if (!session.record.parent && isIdle(session)) this.#arm(session);
+  }
+
+  #arm(session: SessionState): void {
+    const timer = setTimeout(() => void this.#trySleep(session, timer), this.options.sleepAfterMs).unref();
+    this.#timers.set(session, timer);
+  }
+
+  #forget(session: SessionState): void {
+    clearTimeout(this.#timers.get(session));
+    this.#timers.delete(session);
+  }
+
+  async #trySleep(session: SessionState, timer: Timer): Promise<void> {
+    const { lifecycle, family, logger } = this.options;
+    const members = (): SessionState[] => [session, ...family.descendantsOf(session)];
+    const isStillDue = (): boolean =>
+      this.#timers.get(session) === timer && members().every((each) => this.#isFree(each));
+    try {
+      if (!isStillDue()) return;
+      const reasons = await Promise.all(members().map((each) => this.#whyAwake(each)));
+      const reason = reasons.find((each) => each !== null);
+      if (reason === undefined) await lifecycle.sleep(session, isStillDue);
+      else logger.debug(`${session.id} stays awake: ${reason}`);
+    } catch (error) {
+      logger.debug(`${session.id} stays awake: ${errorMessage(error)}`);
+    } finally {
+      if (this.#timers.get(session) === timer) this.#restart(session);
+    }
+  }
+
+  /** A terminal on the host outlives the worker; one in its container does not. */
+  #isFree(session: SessionState): boolean {
+    return isIdle(session) && this.options.terminals.list(session).every(({ container }) => container === null);
+  }
+
+  async #whyAwake(session: SessionState): Promise<string | null> {
+    const { queries, files } = this.options;
+    const { keepAwake } = await queries.status(session);
+    if (keepAwake !== undefined) return keepAwake;
+
+    // The worker does not say, so it sleeps only where the hub can see for itself that nothing would be lost.
+    const saved = files.savedWorker(session)?.persistence;
+    if (!saved || saved.enabled === false || saved.restore === 'never') return 'its conversation is not saved';
+    const { process } = session.record;
+    if (!process?.pid || process.container) return 'the hub cannot see its processes';
+    return hasDescendants(process.pid) ? 'it has processes running' : null;
+  }
+}

@@ -1,0 +1,58 @@
+import { isOpen } from '../../../protocol/requests.ts';
+import type { Session, SessionSpec, SessionStatus } from '../../../protocol/session.ts';
+import { isAlive, processView } from './process-record.ts';
+import { requestView } from './request-record.ts';
+import { isStartedElsewhere, type SessionState } from './session.ts';
+
+export function sessionStatus(session: SessionState): SessionStatus {
+  const { record, live, progress, requests } = session;
+  const { process, hold } = record;
+  const hasWork = requests.some((request) => isOpen(request) && (hold === null || request.state !== 'queued'));
+  if (process?.state === 'stopping') {
+    if (!process.automatic) return 'stopping';
+    return hasWork ? 'starting' : 'asleep';
+  }
+  if (live.connected) return hasWork || live.activeRunId !== null ? 'working' : 'idle';
+  if (isAlive(process)) return (progress.lastEvent?.at ?? 0) > process.startedAt ? 'disconnected' : 'starting';
+  if (hold) return hold.reason;
+  if (isStartedElsewhere(session)) return 'disconnected';
+  if (hasWork) return 'starting';
+  return record.process?.state === 'failed' ? 'failed' : 'asleep';
+}
+
+function withoutValues(spec: SessionSpec): SessionSpec {
+  if (!spec.env) return spec;
+  return { ...spec, env: Object.fromEntries(Object.keys(spec.env).map((name) => [name, '***'])) };
+}
+
+/** What operators see: no token, and no environment values. */
+export function sessionView(session: SessionState): Session {
+  const { id, record, progress, live } = session;
+  const { parent } = record;
+  return {
+    id,
+    title: record.title,
+    archived: record.archived,
+    status: sessionStatus(session),
+    parent: parent && {
+      sessionId: parent.sessionId,
+      lifecycle: parent.lifecycle,
+      error: parent.error,
+      task: parent.task,
+    },
+    createdAt: record.createdAt,
+    spec: withoutValues(record.spec),
+    confirmMode: record.confirmMode,
+    modelOptions: record.modelOptions,
+    hold: record.hold,
+    startedElsewhere: isStartedElsewhere(session),
+    ...live,
+    lastRunId: progress.lastRunId,
+    lastRunFailed: progress.lastRunFailed,
+    lastEvent: progress.lastEvent,
+    attentionCursor: progress.attentionCursor,
+    process: record.process && processView(record.process),
+    requests: session.requests.map(requestView),
+    stats: { ...progress.stats },
+  };
+}

@@ -74,6 +74,22 @@ test("a running hub's backup, restored to another path by the manual, goes on be
   await converse(original, 's', 'still here');
 });
 
+test('a message that was waiting runs after a restore, and the one that was running is not sent again', async () => {
+  await using original = await startHub();
+  await original.startSession('s', { workspace: tempDir() });
+  const running = await original.api.session.send.mutate({ id: 's', text: 'first' });
+  await original.approval('s');
+  const options = { confirmation: { mode: 'approve' } };
+  const waiting = await original.api.session.send.mutate({ id: 's', text: 'second', options });
+  const { folder } = await unpacked(original.dataDir);
+
+  await using restored = await startHub({ dataDir: folder });
+  expect(await restored.outcome('s', waiting.requestId)).toMatchObject({ status: 'completed' });
+  const admitted = (await restored.entries('s')).filter(({ event }) => event === 'input_admitted');
+  expect(admitted.map(({ requestId }) => requestId)).toEqual([running.requestId, waiting.requestId]);
+  expect(await original.api.approval.list.query()).toMatchObject([{ state: 'pending' }]);
+});
+
 test("a hub restored in place leaves the original's terminals alone", async () => {
   needs('tmux');
   const [cwd, DATA, sockets] = [tempDir(), join(tempDir(), 'hub'), tempDir()];

@@ -116,8 +116,8 @@ export class Writer {
   }
 
   /**
-   * Like `commit`, for writes that delete or mark for deletion: a full disk does not stop them. They go ahead of a queue that does not
-   * fit, and are applied once more in their turn, so a repeat must do no harm.
+   * Like `commit`, for writes that delete or mark for deletion: a full disk does not stop them. They go ahead of a
+   * queue that does not fit, and are applied once more in their turn, so a repeat must do no harm.
    */
   commitFreeing(...writes: Write[]): void {
     if (this.#closed) throw new HubError('unavailable', 'the hub is shutting down');

@@ -20,7 +20,8 @@ const totals = {
     const tests = modules.flatMap((file) => [...file.children.allTests()]);
     const count = (state) => tests.filter((test) => test.result().state === state).length;
     listLeftOut(tests);
-    const broken = modules.filter((file) => file.errors().length > 0).length + errors.length;
+    const suites = modules.flatMap((file) => [file, ...file.children.allSuites()]);
+    const broken = suites.filter((suite) => suite.errors().length > 0).length + errors.length;
     console.log(`${count('passed')} passed, ${count('failed') + broken} failed`);
   },
 };

@@ -14,6 +14,8 @@ const SEED = Number(process.env.FAULT_SEED ?? 1);
 const HUB_KILLS = Number(process.env.FAULT_KILLS ?? 10);
 const AGENTS = ['a', 'b', 'c'];
 
+const deliveryOf = (text) => (/[05]$/.test(text) ? 'steer' : 'queue');
+
 /** Proposes, once per message, a command that writes the message's unique text to a ledger. */
 function startLedgerModel(ledger) {
   return Bun.serve({
@@ -49,7 +51,7 @@ function keepDoing(step) {
   };
 }
 
-test(`through ${HUB_KILLS} hub kills, worker kills and broken sockets, nothing is lost and nothing runs unapproved or twice`, {
+test(`through ${HUB_KILLS} hub kills, worker kills and broken sockets, every message runs once and no call unapproved or twice`, {
   timeout: 120_000 + HUB_KILLS * 10_000,
 }, async () => {
   const workspace = tempDir();
@@ -72,13 +74,17 @@ test(`through ${HUB_KILLS} hub kills, worker kills and broken sockets, nothing i
     subscriber.session.onEvents.subscribe({ id }, { onData: ({ data }) => seen[id].push(...data.entries) });
 
   let tasks = 0;
+  const sent = Object.fromEntries(AGENTS.map((id) => [id, []]));
+  // A send whose answer a kill swallowed is repeated under its id.
+  const send = (id, text) => hub.api.session.send.mutate({ id, text, requestId: text, delivery: deliveryOf(text) });
+  const unanswered = new Map();
   const stopWork = keepDoing(async () => {
-    for (const session of await hub.api.session.list.query()) {
-      const { id, connected, activeRunId, requests } = session;
-      if (id === 'noisy') continue;
-      if (session.process.exitedAt) await hub.api.session.start.mutate({ id });
-      else if (connected && !activeRunId && requests.at(-1)?.state !== 'sent')
-        await hub.api.session.send.mutate({ id, text: `task-${++tasks}` });
+    for (const { id, requests } of await hub.api.session.list.query()) {
+      if (id === 'noisy' || requests.filter(({ endedAt }) => endedAt === null).length >= 3) continue;
+      if (!unanswered.has(id)) sent[id].push(`task-${++tasks}`);
+      unanswered.set(id, sent[id].at(-1));
+      await send(id, sent[id].at(-1));
+      unanswered.delete(id);
     }
   });
   const stopNoise = keepDoing(async () => {
@@ -120,11 +126,20 @@ test(`through ${HUB_KILLS} hub kills, worker kills and broken sockets, nothing i
   await Promise.all([stopWork(), stopNoise()]);
   noisy.socket.terminate();
   for (const id of AGENTS) {
-    await hub.api.session.start.mutate({ id }).catch(() => {});
-    await hub.session(id, (session) => session.worker);
+    if (unanswered.has(id)) await send(id, unanswered.get(id));
     const { requestId } = await hub.api.session.send.mutate({ id, text: `last-${id}` });
     expect((await hub.outcome(id, requestId)).status).toBe('completed');
+    const { turns } = await hub.api.session.history.query({ id });
     await hub.api.session.stop.mutate({ id });
+
+    const logged = (await hub.entries(id)).filter(({ kind }) => kind === 'input').map(({ content }) => content[0].raw);
+    const isQueued = (text) => deliveryOf(text) === 'queue';
+    expect(turns.map(({ user }) => user[0].raw)).toEqual(logged);
+    expect(logged.toSorted()).toEqual([...sent[id], `last-${id}`].sort());
+    expect(logged.slice(0, -1).filter(isQueued)).toEqual(sent[id].filter(isQueued));
+    for (const requestId of sent[id]) {
+      expect((await hub.api.session.request.query({ id, requestId })).state).toBe('finished');
+    }
   }
   await stopDeciding();
 

@@ -26,6 +26,8 @@ test('a full disk is reported, approves nothing, loses nothing, and is over when
   expect((await early.answer()).decision).toBe('denied');
   expect((await (await worker.confirm(commandCall('asked during'))).answer()).decision).toBe('denied');
   await expect(hub.api.session.send.mutate({ id: 's', text: 'unrecorded' })).rejects.toThrow('cannot write');
+  await expect(hub.api.session.setConfirmMode.mutate({ id: 's', mode: 'deny' })).rejects.toThrow('cannot write');
+  expect((await hub.session('s')).confirmMode).toBe('ask');
   expect(seen).toHaveLength(3);
 
   rmSync(ballast);

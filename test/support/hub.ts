@@ -42,8 +42,9 @@ export async function startHub({ settings = undefined, args = [], dataDir = unde
     /** The typed client over HTTP. */
     api: undefined,
 
-    /** Starts the hub again after `kill` or `stop`. It takes the same ports. */
-    async start(extraArgs = []) {
+    /** Starts the hub again after `kill` or `stop`. It takes the same ports. `changes` hold from then on. */
+    async start(extraArgs = [], changes = {}) {
+      Object.assign(options, changes);
       const flags = ['--data-dir', directory, '--listen', '127.0.0.1:0', ...(mock ? ['--mock'] : [])];
       const running = launch([...flags, ...args, ...extraArgs], {
         ...options,

@@ -1,11 +1,16 @@
 /** What tests need beyond npm. A test that lacks something is left out and listed at the end; under CI it fails. */
+
 import { spawnSync } from 'node:child_process';
 import { tmpdir } from 'node:os';
 import { TestRunner } from 'vitest';
+import { ROOT } from './binary.ts';
 
 const installed = (program) => Bun.which(program, { PATH: `${process.env.PATH}:/usr/sbin` }) !== null;
 const succeeds = (program, ...args) => spawnSync(program, args, { stdio: 'ignore' }).status === 0;
 const debian = (program, name = program) => ({ isMet: () => installed(program), how: `sudo apt-get install ${name}` });
+
+/** The first release, whose stored data and running workers every later one must take over. */
+export const RELEASED_COMMIT = '005e4c1';
 
 const NEEDS = {
   actionlint: { isMet: () => installed('actionlint'), how: 'put actionlint on PATH, or micromamba to fetch it' },
@@ -18,6 +23,10 @@ const NEEDS = {
   docker: debian('docker', 'docker.io'),
   flock: debian('flock', 'util-linux'),
   git: debian('git'),
+  history: {
+    isMet: () => succeeds('git', '-C', ROOT, 'cat-file', '-e', `${RELEASED_COMMIT}^{commit}`),
+    how: 'use a clone with its whole history: git fetch --unshallow',
+  },
   mount: {
     isMet: () => succeeds('unshare', '-rm', 'mount', '-t', 'tmpfs', 'tmpfs', tmpdir()),
     how: 'run where `unshare -rm` may mount a tmpfs, as root may',

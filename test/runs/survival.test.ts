@@ -1,0 +1,189 @@
+/** Messages to the built-in worker, through kills of it and of the hub. */
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { foldEntries } from '../../protocol/transcript/fold.ts';
+import { startHub, until } from '../support/hub.ts';
+import { needs } from '../support/needs.ts';
+import { tempDir } from '../support/temp.ts';
+import { writeFiles } from '../worker/support/bench.ts';
+import { call, command, hang } from '../worker/support/provider.ts';
+import { createAgent, gate, queueOf } from './support.ts';
+
+const settings = { worker: { initialBackoffMs: 20, maxBackoffMs: 100 } };
+const outcomesIn = (entries) => foldEntries(entries).flatMap((row) => (row.kind === 'outcome' ? row.status : []));
+const gapsIn = (entries) => entries.filter(({ kind }) => kind === 'gap');
+
+test('an agent mends a repository through a steer, two queued messages and a kill of hub and worker', async () => {
+  needs('git');
+  await using hub = await startHub({ settings });
+  const workspace = tempDir();
+  writeFiles(workspace, { 'sum.sh': 'echo $(($1 - $2))\n', 'test.sh': '[ "$(sh sum.sh 2 3)" = 5 ] && echo PASS\n' });
+  const git = (...args) => execFileSync('git', args, { cwd: workspace, encoding: 'utf8' });
+  git('init', '-q');
+  git('add', '.');
+  const edit = call('str_replace_edit', { path: 'sum.sh', old_text: '$1 - $2', new_text: '$1 + $2' });
+  const script = [edit, gate(), command('sh test.sh >> results'), hang];
+  script.push(command('echo second >> ledger'), 'Second done.', command('echo third >> ledger'), 'Third done.');
+  const agent = await createAgent(hub, 's', script, { workspace });
+
+  await agent.send('fix the sum');
+  await agent.atGate();
+  await agent.send('second');
+  const steer = await agent.send('run the tests too', { delivery: 'steer' });
+  const third = await agent.send('third');
+  await agent.inState(steer, 'sent');
+  agent.openGate();
+  await until(() => agent.provider.requests.length === 4);
+  expect(agent.heard()).toEqual(['fix the sum', 'run the tests too']);
+  const { pid } = (await hub.session('s')).process;
+  await hub.kill();
+  await agent.killWorker('SIGKILL', pid);
+  await hub.start();
+
+  await agent.inState(third, 'finished');
+  const order = ['fix the sum', 'run the tests too', 'second', 'third'];
+  expect(agent.heard()).toEqual(order);
+  expect(await agent.inputs()).toEqual(order);
+  expect([agent.read('results'), agent.read('ledger')]).toEqual(['PASS\n', 'second\nthird\n']);
+  expect(git('diff', '--name-only')).toBe('sum.sh\n');
+  const { requests } = await hub.session('s');
+  expect(requests.map(({ status }) => status)).toEqual(['failed', 'completed', 'failed', 'completed']);
+  const entries = await hub.entries('s');
+  expect(gapsIn(entries)).toEqual([]);
+  expect(foldEntries(entries).filter((row) => row.kind === 'tool' && row.result)).toHaveLength(5);
+});
+
+test('a steering message that its run never took runs next, once', async () => {
+  await using hub = await startHub({ settings });
+  const agent = await createAgent(hub, 's', [gate(), 'After the kill.', 'Last.']);
+  await agent.send('first');
+  await agent.atGate();
+  const last = await agent.send('last');
+  await agent.inState(await agent.send('steer', { delivery: 'steer' }), 'sent');
+  await agent.killWorker();
+  await agent.inState(last, 'finished');
+  expect(agent.heard()).toEqual(['first', 'steer', 'last']);
+  expect(await agent.inputs()).toEqual(['first', 'steer', 'last']);
+});
+
+test('a message that a dead worker never read goes to the next one', async () => {
+  await using hub = await startHub({ settings });
+  const agent = await createAgent(hub, 's', ['One.', 'Two.']);
+  await agent.inState(await agent.send('one'), 'finished');
+  process.kill((await hub.session('s')).process.pid, 'SIGSTOP');
+  const second = await agent.send('two');
+  await agent.inState(second, 'sent');
+  await agent.killWorker();
+  expect((await agent.inState(second, 'finished')).status).toBe('completed');
+  expect(agent.heard()).toEqual(['one', 'two']);
+  const inputs = foldEntries(await hub.entries('s')).filter(({ kind }) => kind === 'input');
+  expect(inputs.map(({ state }) => state)).toEqual(['admitted', 'admitted']);
+});
+
+test.each(['SIGTERM', 'SIGKILL'])(
+  'an answer given while the hub was away is in the log after a %s of the worker',
+  async (signal) => {
+    await using hub = await startHub({ settings });
+    const reads = Array.from({ length: 400 }, () => call('read_text', { path: 'waiting' }));
+    const agent = await createAgent(hub, 's', [gate(), ...reads, 'The answer.']);
+    const request = await agent.send('go');
+    await agent.atGate();
+    const { pid } = (await hub.session('s')).process;
+    await hub.kill();
+    agent.openGate();
+    const folder = join(hub.dataDir, 'sessions/s');
+    await until(() => Bun.spawnSync(['grep', '-rq', 'run_finished', folder]).success, 'the run to end');
+    await agent.killWorker(signal, pid);
+    await hub.start();
+
+    expect((await agent.inState(request, 'finished')).status).toBe('completed');
+    const entries = await hub.entries('s');
+    expect(gapsIn(entries)).toEqual([]);
+    expect(entries.filter(({ event }) => event === 'tool_results')).toHaveLength(401);
+    expect(outcomesIn(entries)).toEqual(['completed']);
+    expect((await hub.api.session.export.query({ id: 's' })).text).not.toContain('ended during');
+  },
+);
+
+test('a restart goes on with the queue, and a stop holds it until the next start or send', async () => {
+  await using hub = await startHub({ settings });
+  const agent = await createAgent(hub, 's', [hang, hang, hang, 'Four.', 'Five.']);
+  const [first, second, third, fourth] = [
+    await agent.send('1'),
+    await agent.send('2'),
+    await agent.send('3'),
+    await agent.send('4'),
+  ];
+  const asked = (count) => until(() => agent.provider.requests.length === count);
+  await asked(1);
+  await hub.api.session.restart.mutate({ id: 's' });
+  await asked(2);
+  expect((await agent.request(first)).status).toBe('cancelled');
+
+  await hub.api.session.stop.mutate({ id: 's' });
+  await hub.kill();
+  await hub.start();
+  expect(await hub.session('s')).toMatchObject({ status: 'stopped', hold: { reason: 'stopped' } });
+  expect((await agent.request(second)).state).toBe('finished');
+  expect((await agent.request(third)).state).toBe('queued');
+  await hub.api.session.start.mutate({ id: 's' });
+  await asked(3);
+  await hub.api.session.kill.mutate({ id: 's' });
+  expect((await agent.inState(third, 'finished')).status).toBe('failed');
+  expect((await agent.request(fourth)).state).toBe('queued');
+  await agent.inState(await agent.send('5'), 'finished');
+  expect(agent.heard()).toEqual(['1', '2', '3', '4', '5']);
+});
+
+test('a clean exit of the hub leaves the queue to the next one', async () => {
+  await using hub = await startHub({ settings });
+  const agent = await createAgent(hub, 's', [hang, 'Two.']);
+  await agent.send('1');
+  const second = await agent.send('2');
+  await until(() => agent.provider.requests.length === 1);
+  await hub.stop();
+  expect(agent.provider.requests).toHaveLength(1);
+  await hub.start();
+  expect((await agent.inState(second, 'finished')).status).toBe('completed');
+});
+
+test('a worker that cannot start holds the queue with the reason, and nothing is lost', async () => {
+  await using hub = await startHub({ settings });
+  const agent = await createAgent(hub, 's', ['Done.']);
+  rmSync(agent.workspace, { recursive: true });
+  const request = await agent.send('go');
+  const { hold } = await hub.session('s', ({ status }) => status === 'failed');
+  expect(hold).toEqual({ reason: 'failed', message: expect.stringContaining(agent.workspace) });
+  mkdirSync(agent.workspace);
+  await hub.api.session.start.mutate({ id: 's' });
+  await agent.inState(request, 'finished');
+});
+
+test.each([
+  ['echo no licence; exit 3', 1, /code 3\nno licence/],
+  ['kill -9 $$', 3, /SIGKILL/],
+  ['exit 0', 3, /exited before/],
+])('a worker that ends with "%s" is started %i times, not for ever', async (script, starts, why) => {
+  await using hub = await startHub({ settings: { launcher: { kind: 'command', command: ['sh', '-c', script] } } });
+  await hub.api.session.create.mutate({ id: 's' });
+  const queue = queueOf(hub, 's');
+  await queue.send('go');
+  expect((await hub.session('s', ({ hold }) => hold)).hold.message).toMatch(why);
+  expect((await hub.entries('s')).filter(({ state }) => state === 'running')).toHaveLength(starts);
+  expect(await queue.states()).toEqual(['queued']);
+});
+
+test('an approval comes back from a restart of the hub with the time that is really left', async () => {
+  await using hub = await startHub({ settings });
+  const agent = await createAgent(hub, 's', [command('true')]);
+  await hub.api.session.setConfirmMode.mutate({ id: 's', mode: 'ask' });
+  await agent.send('go');
+  const before = await hub.approval('s');
+  await hub.kill();
+  await until(() => Date.now() > before.receivedAt + 2000);
+  await hub.start();
+  const after = await hub.approval('s');
+  expect(after.deadlineAt - after.receivedAt).toBeLessThan(before.deadlineAt - before.receivedAt - 1500);
+});

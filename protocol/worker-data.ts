@@ -62,6 +62,8 @@ export type WorkerStatus = {
   greeting_id?: string;
   /** What would be lost if the worker were stopped now, or `null` for nothing. Absent if the worker does not say. */
   keep_awake?: string | null;
+  /** Why the worker is waiting for disk space, while it is. */
+  waiting_for_space?: string;
   memory_retention?: { max_archives: number };
   auto_compact?: AutoCompactState;
   loop?: {

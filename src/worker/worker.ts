@@ -1,52 +1,69 @@
 import { type ConfirmMode, confirmModeSchema } from '../../protocol/content.ts';
-import { EXTENSIONS, SELF_RECOVERY } from '../../protocol/extensions.ts';
+import { EVENT_JOURNAL, EXTENSIONS, SELF_RECOVERY, STEERING } from '../../protocol/extensions.ts';
 import { asObject, asString } from '../../protocol/json.ts';
-import { byteLength, errorMessage } from '../../protocol/text.ts';
+import { byteLength, clipBytes, errorMessage } from '../../protocol/text.ts';
 import type { WorkerOptions, WorkerStatus } from '../../protocol/worker-data.ts';
+import { ActiveRun, type RunSurroundings } from './engine/active-run.ts';
 import { checkOptions, unmetNeed } from './engine/admission.ts';
-import type { Engine, EngineHost, Run, RunResult } from './engine/engine.ts';
+import type { Engine, EngineHost, RunResult } from './engine/engine.ts';
+import { InputQueue } from './engine/input-queue.ts';
 import type { Settings } from './settings/load.ts';
-import { Conversation, StorageError } from './state/conversation.ts';
-import { answerPage, historyPage } from './state/pages.ts';
-import { askHub } from './wire/confirm.ts';
+import { admittedRequests } from './state/changes.ts';
+import { Conversation } from './state/conversation.ts';
+import { Queries } from './state/queries.ts';
+import { SessionStore } from './state/session-store.ts';
+import type { Backlog } from './wire/backlog.ts';
 import { shortenValue } from './wire/display.ts';
 import { EventLink, type Inbox } from './wire/event-link.ts';
 import { check, type RunPayload, runPayloadSchema } from './wire/inputs.ts';
+import { MemoryBacklog } from './wire/memory-backlog.ts';
 import { Outbox } from './wire/outbox.ts';
-import { callHub } from './wire/remote.ts';
+import type { HubSignal } from './wire/signals.ts';
 
-const DUPLICATE_WINDOW = 4096;
-const MAX_QUERY_BYTES = 16 * 1024;
-const MAX_QUEUED_BYTES = 256 * 1024 * 1024;
+const MAX_ECHO_BYTES = 1024;
 
 /** Serves one session: it queues the hub's payloads, runs them one at a time on an engine, and answers signals. */
 export class Worker implements Inbox {
   readonly #identity: { worker_id: string; session_id: string };
   readonly #settings: Settings;
+  /** `null` when persistence is off. */
+  readonly #store: SessionStore | null;
+  readonly #backlog: Backlog;
   readonly #outbox: Outbox;
   readonly #link: EventLink;
   readonly #conversation: Conversation;
   readonly #engine: Engine;
   readonly #stopping = new AbortController();
   readonly #stopped = new Promise((resolve) => this.#stopping.signal.addEventListener('abort', resolve));
-  readonly #queue: { data: unknown; bytes: number }[] = [];
-  readonly #admitted = new Set<string>();
-  readonly #rejected = { payloads: 0, queries: 0 };
+  readonly #queue: InputQueue<unknown>;
+  readonly #admitted: Set<string>;
+  readonly #queries: Queries;
+  #rejectedPayloads = 0;
   #working: Promise<void> | null = null;
-  #active: { runId: string; cancel: AbortController } | null = null;
+  /** The request whose admission is being written. */
+  #admitting: string | null = null;
+  #active: ActiveRun | null = null;
   #mode: ConfirmMode = 'ask';
   #failure: Error | null = null;
 
-  /** Throws when the session is locked, its snapshot cannot be read, or the engine refuses its settings. */
+  /** Throws when the session is locked, its files cannot be read, or the engine refuses its settings. */
   constructor(settings: Settings, sessionId: string, createEngine: (host: EngineHost) => Engine) {
-    this.#identity = { worker_id: crypto.randomUUID(), session_id: sessionId };
+    const workerId = crypto.randomUUID();
+    const store = settings.persistence.enabled ? new SessionStore(settings, workerId) : null;
+    this.#identity = { worker_id: workerId, session_id: sessionId };
     this.#settings = settings;
-    this.#outbox = new Outbox(this.#identity, settings.worker.event_capacity);
+    this.#store = store;
+    this.#backlog = store?.backlog ?? new MemoryBacklog(workerId, settings.worker.event_capacity);
+    this.#outbox = new Outbox(this.#identity, this.#backlog);
     this.#link = new EventLink(settings.client, this.#outbox);
+    this.#queue = new InputQueue(settings.client.payload_capacity);
     const { emit, stream } = this.#outbox;
-    const conversation = new Conversation(settings, sessionId, emit);
+    const conversation = new Conversation({ settings, sessionId, store, outbox: this.#outbox });
     this.#conversation = conversation;
+    this.#queries = new Queries(conversation, workerId, emit);
+    this.#admitted = new Set(admittedRequests(conversation.state));
     this.#engine = createEngine({ settings, conversation, emit, stream, stopping: this.#stopping.signal });
+    if (store) this.#watchDisk(store);
   }
 
   /** Resolves after a clean stop, and rejects with whatever else ended the worker. */
@@ -58,81 +75,129 @@ export class Worker implements Inbox {
       if (this.#stopping.signal.aborted) return;
       throw error;
     }
+    if (this.#store?.snapshotIsBehind) this.#conversation.prepare();
     this.#outbox.emit('ready', this.#status());
     this.#link.run(this).catch((error) => this.#fail(error));
     await this.#stopped;
     await Promise.all([this.#engine.close(), this.#working]);
-    try {
-      if (this.#settings.persistence.save.on_shutdown && !this.#storageFailed) this.#conversation.save('shutdown');
-    } catch (error) {
-      this.#fail(error);
-    }
+    this.#conversation.shutDown();
+    this.#store?.close();
     await this.#link.close();
     if (this.#failure) throw this.#failure;
   }
 
   stop(): void {
     this.#stopping.abort();
-    this.#active?.cancel.abort();
+    this.#cancel();
   }
 
   fatal(message: string): void {
     this.#fail(new Error(message));
   }
 
-  signal(data: unknown): void {
-    const { operation, run_id } = asObject(data);
-    if (operation === 'status') this.#outbox.emit('status', this.#status());
-    else if (operation === 'options') this.#outbox.emit('options', this.#options());
-    else if (operation === 'shutdown') this.stop();
-    else if (operation === 'cancel' && asString(run_id)) {
-      if (this.#active && this.#active.runId === run_id) this.#active.cancel.abort();
-      this.#outbox.emit('status', this.#status());
-    } else this.#outbox.emit('error', { message: 'a signal is status, options, shutdown, or cancel with a run_id' });
+  signal(signal: HubSignal, bytes: number): void {
+    switch (signal.operation) {
+      case 'status':
+        this.#reportStatus();
+        break;
+      case 'options':
+        this.#outbox.emit('options', this.#options());
+        break;
+      case 'shutdown':
+        this.stop();
+        break;
+      case 'cancel':
+        if (signal.run_id === this.#outbox.ids.run_id) this.#cancel();
+        this.#reportStatus();
+        break;
+      case 'stored':
+        this.#store?.backlog.stored(signal);
+        break;
+      case 'steer':
+        if (!this.#engine.capabilities.includes(STEERING)) break;
+        if (signal.run_id === this.#active?.execution.run_id) this.#active.steer(signal, bytes);
+        break;
+      default:
+        signal satisfies never;
+    }
   }
 
   payload(data: unknown, bytes: number): void {
-    const { operation } = asObject(data);
+    const { operation, request_id } = asObject(data);
     if (operation === 'history' || operation === 'answer') {
-      this.#query(operation, data, bytes);
+      this.#queries.answer(operation, data, bytes);
       return;
     }
-    const queuedBytes = this.#queue.reduce((sum, item) => sum + item.bytes, bytes);
-    if (this.#queue.length >= this.#settings.client.payload_capacity || queuedBytes > MAX_QUEUED_BYTES) {
-      this.#rejected.payloads += 1;
+    // A hub that reconnects sends again what it has not seen admitted, which may only be waiting here.
+    const isWaiting =
+      request_id === this.#admitting || this.#queue.has((old) => asObject(old).request_id === request_id);
+    if (this.#greetingId && typeof request_id === 'string' && isWaiting) return;
+    if (this.#queue.add(data, bytes)) this.#working ??= this.#work();
+    else {
+      this.#rejectedPayloads += 1;
       this.#reject(data, 'too many inputs are waiting', 'payload_queue_full');
-      return;
     }
-    this.#queue.push({ data, bytes });
-    this.#working ??= this.#work();
   }
 
-  get #storageFailed(): boolean {
-    return this.#failure instanceof StorageError;
+  get #greetingId(): string | undefined {
+    return this.#store ? this.#outbox.greeting?.greeting_id : undefined;
+  }
+
+  #watchDisk({ disk }: SessionStore): void {
+    const tell = (news: string): void => {
+      console.error(`Worker: ${news}`);
+      queueMicrotask(() => this.#reportStatus());
+    };
+    disk.on('full', () => tell(`${disk.shortage}; waiting for space`));
+    disk.on('retried', () => this.#outbox.flush());
+    disk.on('freed', () => tell('the disk has space again'));
+    disk.on('failed', (error) => {
+      this.#failure = error;
+      this.#outbox.emit('error', { message: error.message, durable: false });
+      this.stop();
+    });
+  }
+
+  #cancel(): void {
+    this.#active?.cancel();
+    this.#store?.backlog.hurry();
+    this.#outbox.flush();
   }
 
   #fail(error: unknown): void {
-    if (error instanceof StorageError) {
-      this.#failure = error;
-      this.#outbox.emit('error', { message: error.message, durable: false });
-    }
     this.#failure ??= new Error(errorMessage(error));
     this.stop();
   }
 
+  #reportStatus(): void {
+    this.#outbox.emit('status', this.#status());
+  }
+
   #status(): WorkerStatus {
+    const store = this.#store;
+    const own = ['session-history', 'answer-pages', ...this.#engine.capabilities, ...EXTENSIONS, SELF_RECOVERY];
     return {
-      active: this.#active !== null,
+      // To the hub a run lasts until it hears of its end.
+      active: this.#active !== null || (store?.backlog.withholds('run_finished') ?? false),
       stopping: this.#stopping.signal.aborted,
-      storage_failed: this.#storageFailed,
-      rejected_payloads: this.#rejected.payloads,
-      rejected_queries: this.#rejected.queries,
+      storage_failed: Boolean(store?.disk.failure),
+      waiting_for_space: store?.disk.shortage ?? undefined,
+      rejected_payloads: this.#rejectedPayloads,
+      rejected_queries: this.#queries.rejected,
       unreported_rejections: 0,
-      event_queue: { ...this.#outbox.backlog, transport_bytes: this.#link.transportBytes },
-      capabilities: ['session-history', 'answer-pages', ...this.#engine.capabilities, ...EXTENSIONS, SELF_RECOVERY],
+      event_queue: { ...this.#backlog.held, transport_bytes: this.#link.transportBytes },
+      capabilities: store ? [...own, EVENT_JOURNAL] : own,
+      greeting_id: this.#greetingId,
+      keep_awake: this.#keepAwake(),
       ...this.#engine.status(),
       loop: this.#conversation.state.loop,
     };
+  }
+
+  #keepAwake(): string | null {
+    if (!this.#store) return 'the conversation is not saved, because persistence is off';
+    if (this.#settings.persistence.restore === 'never') return 'the conversation would not be restored';
+    return this.#store.disk.shortage ?? this.#engine.keepAwake();
   }
 
   #options(): WorkerOptions {
@@ -146,32 +211,17 @@ export class Worker implements Inbox {
     };
   }
 
-  #query(operation: 'history' | 'answer', data: unknown, bytes: number): void {
-    const refuse = (message: string, code?: string): void =>
-      this.#outbox.emit(`${operation}_error`, {
-        request_id: shortenValue(asObject(data).request_id ?? null),
-        message,
-        code,
-      });
-    if (bytes > MAX_QUERY_BYTES) {
-      this.#rejected.queries += 1;
-      refuse(`a query may be ${MAX_QUERY_BYTES} bytes at most`, 'query_too_large');
-      return;
-    }
-    try {
-      const page = operation === 'history' ? historyPage : answerPage;
-      this.#outbox.emit(operation, page(this.#conversation, this.#identity.worker_id, data));
-    } catch (error) {
-      refuse(errorMessage(error));
-    }
-  }
-
   #reject(data: unknown, message: string, code?: string): null {
     const { request_id = null, operation } = asObject(data);
     const id = asString(request_id);
     this.#outbox.emit(
       'input_rejected',
-      shortenValue({ request_id, message, operation: asString(operation) || undefined, code }),
+      {
+        request_id: shortenValue(request_id),
+        message: clipBytes(message, MAX_ECHO_BYTES),
+        operation: clipBytes(asString(operation), MAX_ECHO_BYTES) || undefined,
+        code,
+      },
       { request_id: byteLength(id) <= 128 ? id : '', run_id: '' },
     );
     return null;
@@ -182,10 +232,12 @@ export class Worker implements Inbox {
       do {
         // Admitting nothing while events wait is what bounds those that are never shed.
         await Promise.race([this.#outbox.drained(), this.#stopped]);
+        this.#conversation.prepare();
+        await this.#conversation.written(this.#stopping.signal);
         if (this.#stopping.signal.aborted) return;
-        const payload = this.#admit(this.#queue.shift()?.data);
+        const payload = this.#admit(this.#queue.take());
         if (payload) await this.#run(payload);
-      } while (this.#queue.length > 0);
+      } while (!this.#queue.isEmpty);
     } catch (error) {
       this.#fail(error);
     } finally {
@@ -205,54 +257,60 @@ export class Worker implements Inbox {
       const options = checkOptions(payload.options, this.#engine);
       this.#engine.choose(options.model ?? {});
       this.#mode = options.confirmation?.mode ?? this.#mode;
-
-      const [oldest = ''] = this.#admitted.add(payload.request_id);
-      if (this.#admitted.size > DUPLICATE_WINDOW) this.#admitted.delete(oldest);
+      this.#admitted.add(payload.request_id);
       return payload;
     } catch (error) {
       return this.#reject(data, errorMessage(error), code);
     }
   }
 
-  async #run(payload: RunPayload): Promise<void> {
+  /** The admission and the message are one commit, so the hub never hears of one that a kill could take back. */
+  async #begin(payload: RunPayload): Promise<ActiveRun> {
     const { operation, request_id } = payload;
-    const run_id = crypto.randomUUID();
-    const cancel = new AbortController();
-    const run = this.#describeRun(payload, run_id, cancel.signal);
-    this.#active = { runId: run_id, cancel };
-    this.#outbox.ids = { request_id, run_id };
-    this.#outbox.emit('input_admitted', { operation });
-    this.#outbox.emit('run_started', {});
+    const conversation = this.#conversation;
+    const ids = { request_id, run_id: crypto.randomUUID() };
+    const execution = { worker_id: this.#identity.worker_id, ...ids };
+    const earlier = this.#outbox.ids;
+    this.#store?.backlog.beginRun();
+    this.#outbox.together(() => {
+      this.#outbox.ids = ids;
+      this.#outbox.emit('input_admitted', { operation });
+      this.#outbox.emit('run_started', {});
+      if (operation !== 'compact') conversation.beginRun();
+      if (payload.operation === 'message') conversation.addInput(payload.content, execution);
+      else conversation.addRequest(request_id);
+      // A status must not name the run while a full disk holds up its admission.
+      this.#outbox.ids = earlier;
+    });
+    this.#admitting = request_id;
+    await conversation.written(this.#stopping.signal);
+    this.#admitting = null;
+    this.#outbox.ids = ids;
 
-    if (operation !== 'compact') this.#conversation.beginRun();
-    if (payload.operation === 'message') this.#conversation.addInput(payload.content, run.execution);
+    const around: RunSurroundings = {
+      settings: this.#settings,
+      conversation,
+      link: this.#link,
+      sessionId: this.#identity.session_id,
+      admitted: this.#admitted,
+      stopping: this.#stopping.signal,
+    };
+    return new ActiveRun(around, { operation, execution, mode: this.#mode });
+  }
+
+  async #run(payload: RunPayload): Promise<void> {
+    const run = await this.#begin(payload);
+    this.#active = run;
+    if (this.#stopping.signal.aborted) run.cancel();
     const result = await this.#engine.run(run).catch((error): RunResult => {
-      if (error instanceof StorageError) throw error;
       const failure = { stage: 'other', operation: 'task', can_continue: true } as const;
       const exchanges = this.#conversation.state.loop?.completed_exchanges ?? 0;
       return { status: 'failed', error: errorMessage(error), exchanges, failure };
     });
-    const durable =
-      operation === 'compact' ? result.status === 'completed' : this.#conversation.endRun(result.status, result.error);
     this.#active = null;
-    this.#outbox.emit('run_finished', { ...result, durable, ...this.#outbox.takeShedCounts() });
-  }
-
-  #describeRun({ operation, request_id }: RunPayload, run_id: string, signal: AbortSignal): Run {
-    const caller = { ...this.#identity, run_id };
-    const { security, hub_remote_call } = this.#settings;
-    return {
-      operation,
-      execution: { worker_id: caller.worker_id, request_id, run_id },
-      signal,
-      confirm: async (call, withdrawn = signal) => {
-        if (signal.aborted) return { approved: false, reason: 'the run was cancelled' };
-        if (this.#mode !== 'ask') return { approved: this.#mode === 'approve', reason: `the mode is ${this.#mode}` };
-        const until = AbortSignal.any([signal, withdrawn]);
-        return askHub({ settings: security.confirmation, link: this.#link, caller, call, signal: until });
-      },
-      callHub: (route, input) =>
-        callHub({ settings: hub_remote_call, caller, route, input, signal: this.#stopping.signal }),
-    };
+    const report = (durable: boolean): void =>
+      this.#outbox.emit('run_finished', { ...result, durable, ...this.#backlog.takeShedCounts() });
+    if (run.operation === 'compact') this.#conversation.endCompaction(() => report(result.status === 'completed'));
+    else this.#conversation.endRun(result.status, result.error, report);
   }
 }

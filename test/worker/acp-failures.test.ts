@@ -2,6 +2,7 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { until } from '../support/hub.ts';
 import { prepareAgentBench, startAgentBench, WITH_MODELS } from './support/acp.ts';
+import { FILLS_A_JOURNAL_FILE } from './support/bench.ts';
 
 const RESUMES = { capabilities: { loadSession: true, sessionCapabilities: { resume: {} } } };
 const LOGIN = { code: -32000, message: 'Authentication required' };
@@ -94,12 +95,12 @@ test.each(['SIGTERM', 'SIGKILL'])('%s to the worker ends the agent and what it s
 });
 
 test('a worker that cannot save stops, and the agent with it', async () => {
-  const { hub, agent, worker, statePath } = await startAgentBench();
+  const { hub, agent, worker, breakJournal } = await startAgentBench();
   hub.decide = () => null;
-  hub.send(`await ask('gate', {}); begin('c', {status: 'in_progress'}); await cancel()`);
+  const fill = `say(' '.repeat(${FILLS_A_JOURNAL_FILE.length}))`;
+  hub.send(`await ask('gate', {}); ${fill}; begin('c', {status: 'completed'}); await cancel()`);
   const { answer } = await hub.confirmation();
-  rmSync(statePath);
-  mkdirSync(statePath);
+  breakJournal();
   answer('approved');
   expect(await worker.exited).toMatchObject({ code: 1, stderr: expect.stringContaining('cannot save') });
   await agent.expectGone();

@@ -131,7 +131,7 @@ test('cancel reaches the agent and settles its open requests', async () => {
   expect(await hub.settled(id)).toMatchObject({
     status: 'cancelled',
     answer: 'cancelled',
-    results: [{ extras: { loop_skipped: true } }],
+    results: [{ extras: { status: 'cancelled' } }],
   });
   expect((await hub.perform('continue')).answer).toBe('continued');
   expect(agent.sent('initialize')).toHaveLength(1);

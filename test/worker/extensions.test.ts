@@ -48,20 +48,21 @@ test('a hub that names its last stored event gets all that followed, in order an
 test.each([
   ['shows as a gap to a hub that asks for replay', ALL_EXTENSIONS, true],
   ['leaves no gap for any other hub', undefined, false],
-])('an overflow while disconnected keeps the answer and %s', async (_, extensions, gap) => {
+])('without persistence, an overflow while disconnected keeps the answer and %s', async (_, extensions, gap) => {
   const reply = manualReply();
   const script = [reply, ...Array(6).fill(call('list_files')), 'the answer'];
-  const bench = await prepareBench({ script, config: { worker: { event_capacity: 6 } } });
+  const config = { worker: { event_capacity: 6 }, persistence: { enabled: false } };
+  const bench = await prepareBench({ script, config });
   const { hub } = bench;
   hub.greeting = () => ({ extensions, worker_id: hub.events[0]?.worker_id, sequence: hub.events.at(-1)?.sequence });
-  await bench.start();
+  expect((await bench.start()).capabilities).not.toContain('event-journal');
   const request = hub.send('go');
   await hub.event('input_committed');
   hub.accepting = false;
   hub.socket.terminate();
   await until(() => bench.worker.stderr.includes('lost the hub'));
   (await reply.response).destroy();
-  await until(() => bench.state().loop.status === 'completed');
+  await until(() => script.length === 0);
   hub.accepting = true;
 
   const run = await hub.settled(request);

@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { existsSync, readdirSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { parseToolText } from '../../protocol/tool-text.ts';
 import { isRunning, until } from '../support/hub.ts';
@@ -91,15 +91,6 @@ test('a process outlasts its call, takes input, and is polled, read, signalled a
   );
   expect(ended.output.raw).toContain('[[exit_code]]: 137');
   expect(fieldsOf(ended).retained_session_count).toBe('0');
-});
-
-test('a cancel ends the wait for a long command, which keeps running', async () => {
-  const { hub, workspace } = await startBench({ script: [command('touch started; exec sleep 600')] });
-  const request = hub.send('go');
-  await until(() => existsSync(`${workspace}/started`));
-  hub.cancel();
-  const run = await hub.settled(request);
-  expect([run.status, fieldsOf(run.results[0]).state]).toEqual(['cancelled', 'running']);
 });
 
 test.each([

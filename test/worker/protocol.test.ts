@@ -115,10 +115,9 @@ test('a cancel drops the open confirmations, runs none of them, and leaves a val
   await Promise.all(hub.confirmations.map((each) => each.closed));
 
   expect(run.status).toBe('cancelled');
-  expect(run.results.map(({ extras }) => extras.error?.stage ?? extras.loop_skipped)).toEqual([
-    ...Array(8).fill('security_check'),
-    true,
-    true,
+  expect(run.results.map(({ extras }) => extras)).toEqual([
+    ...Array(8).fill({ status: 'cancelled' }),
+    ...Array(2).fill({ loop_skipped: true }),
   ]);
   expect(calls.some((_, index) => existsSync(`${workspace}/f${index}`))).toBe(false);
   expect((await hub.run()).answer).toBe('fine');
@@ -135,6 +134,21 @@ test('a confirmation whose socket dies is asked again under a new ID, and an old
   (await hub.confirmation(2)).answer('approved', { confirmation_id: second.ids.confirmation_id });
   await hub.settled(request);
   expect([existsSync(`${workspace}/a`), existsSync(`${workspace}/b`)]).toEqual([true, false]);
+});
+
+test('a confirmation that is asked again says how much of its time is left', async () => {
+  const config = { security: { confirmation: { timeout_ms: 100_000 } } };
+  const { hub } = await startBench({ script: [command('true')], config });
+  hub.decide = () => null;
+  const sentAt = performance.now();
+  hub.send('go');
+  const first = await hub.confirmation(0);
+  first.socket.terminate();
+  const second = await hub.confirmation(1);
+  expect(first.remaining_ms).toBeLessThanOrEqual(100_000);
+  // The worker waits 100 ms before it asks again.
+  expect(second.remaining_ms).toBeLessThanOrEqual(first.remaining_ms - 99);
+  expect(second.remaining_ms).toBeGreaterThanOrEqual(100_000 - (performance.now() - sentAt) - 1);
 });
 
 test.each([

@@ -1,8 +1,8 @@
-import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { until } from '../support/hub.ts';
-import { prepareBench, startBench, writeFiles } from './support/bench.ts';
+import { FILLS_A_JOURNAL_FILE, prepareBench, startBench, writeFiles } from './support/bench.ts';
 import { command, hang } from './support/provider.ts';
 
 const roles = (request) => request.body.messages.map((message) => message.role).join(' ');
@@ -34,19 +34,19 @@ test.each(['continue', 'message'])('killed during a tool, it never reruns it, an
   expect(hub.confirmations).toHaveLength(1);
 });
 
-test.each([
-  ['results_ready', false, 'projection'],
-  ['step_finished', true, 'model'],
-])('killed after %s, it keeps the results and reports no tool again', async (_, on_step_finished, phase) => {
-  const script = [command('echo ran >> log; echo kale'), hang, 'ok'];
-  const bench = await startBench({ script, config: { persistence: { save: { on_step_finished } } } });
-  bench.hub.send('go');
-  await until(() => bench.provider.requests[1]);
-  expect((await bench.restart()).loop.phase).toBe(phase);
-  const run = await bench.hub.perform('continue');
-  expect([run.answer, run.results, bench.read('log')]).toEqual(['ok', [], 'ran\n']);
-  expect(bench.provider.requests[2].body.messages).toEqual(bench.provider.requests[1].body.messages);
-});
+test.each([true, false])(
+  'killed after a batch, it keeps the results (on_step_finished: %s)',
+  async (on_step_finished) => {
+    const script = [command('echo ran >> log; echo kale'), hang, 'ok'];
+    const bench = await startBench({ script, config: { persistence: { save: { on_step_finished } } } });
+    bench.hub.send('go');
+    await until(() => bench.provider.requests[1]);
+    expect((await bench.restart()).loop.phase).toBe('model');
+    const run = await bench.hub.perform('continue');
+    expect([run.answer, run.results, bench.read('log')]).toEqual(['ok', [], 'ran\n']);
+    expect(bench.provider.requests[2].body.messages).toEqual(bench.provider.requests[1].body.messages);
+  },
+);
 
 test('killed after run_finished, it keeps the conversation and its count, and expires answer sources', async () => {
   const bench = await startBench({ script: ['one', 'two'], config: { persistence: { readable: true } } });
@@ -95,7 +95,7 @@ test('a snapshot that it cannot read is refused and left untouched', async () =>
   const good = bench.state();
   for (const [content, message] of [
     [{ meta: { session_id: 'garden' }, system_prompt: { sections: [] }, tools: [], turns: [] }, /C\+\+/],
-    [{ ...good, meta: { ...good.meta, version: 2 } }, /version 2/],
+    [{ ...good, meta: { ...good.meta, version: 3 } }, /version 3/],
     [{ ...good, meta: { ...good.meta, session_id: 'other' } }, /belongs to session "other"/],
     [{ ...good, turns: [{}] }, /damaged at turns\.0/],
     ['{"meta":', /not valid JSON/],
@@ -112,15 +112,34 @@ test('a snapshot that it cannot read is refused and left untouched', async () =>
   expect((await bench.launch().exited).stderr).toMatch(/state\.sqlite3 is the C\+\+ worker's/);
 });
 
+test('a state.json of version 1 opens whole, with the results that its worker had not merged', async () => {
+  const text = readFileSync(new URL('fixtures/state-v1.json.txt', import.meta.url), 'utf8');
+  const old = JSON.parse(text);
+  expect([old.meta.version, old.loop.phase]).toEqual([1, 'projection']);
+  const bench = await prepareBench({ script: ['Only beds.txt.'] });
+  writeFiles(dirname(bench.statePath), { 'state.json': text });
+  expect((await bench.start()).loop).toEqual(old.loop);
+  expect(readFileSync(bench.statePath, 'utf8')).toBe(text);
+
+  const run = await bench.hub.perform('continue', { request_id: 'new' });
+  expect(run.answer).toBe('Only beds.txt.');
+  expect(roles(bench.provider.requests[0])).toBe('system user assistant tool assistant user assistant tool');
+  const { meta, turns, system_prompt } = bench.state();
+  expect([meta.version, turns[0], system_prompt]).toEqual([2, old.turns[0], old.system_prompt]);
+  expect(turns[1].agent_loop_step[0]).toEqual({
+    ...old.turns[1].agent_loop_step[0],
+    invoke_returns: old.loop.pending_results,
+  });
+});
+
 test('when the save before a tool fails, the tool does not run and the worker stops without an outcome', async () => {
   const bench = await prepareBench();
   bench.provider.script.push(() => {
-    rmSync(bench.statePath);
-    mkdirSync(bench.statePath);
+    bench.breakJournal();
     return command('touch ran');
   });
   await bench.start();
-  bench.hub.send('go');
+  bench.hub.send(FILLS_A_JOURNAL_FILE);
   expect((await bench.hub.event('error')).data).toMatchObject({ durable: false });
   expect(await bench.worker.exited).toMatchObject({ code: 1, stderr: expect.stringMatching(/^Worker: cannot save/) });
   expect(bench.hub.events.at(-1).event).toBe('error');

@@ -6,7 +6,6 @@ import type { OptionCategory } from '../../../protocol/worker-data.ts';
 import type { Engine, EngineHost, ModelChoices, Run, RunResult } from '../engine/engine.ts';
 import { type AgentSettings, agentSchema } from '../settings/schema.ts';
 import { agentSecrets } from '../settings/secrets.ts';
-import { StorageError } from '../state/conversation.ts';
 import { Agent } from './agent.ts';
 import { readCost, toBlock } from './content.ts';
 import { Turn } from './turn.ts';
@@ -67,6 +66,14 @@ export class AcpEngine implements Engine {
     return {};
   }
 
+  keepAwake(): string | null {
+    const agent = this.#agent;
+    if (!agent?.alive) return null;
+    const remembers = agent.sessionId === this.#saved.sessionId;
+    if (remembers && !agent.canReopen) return 'the agent cannot load its session again';
+    return agent.hasStartedProcesses ? 'a process that the agent started is still running' : null;
+  }
+
   modelOptions(): OptionCategory {
     const choices = this.#agent?.choices ?? [];
     return {
@@ -80,10 +87,7 @@ export class AcpEngine implements Engine {
   }
 
   async run(run: Run): Promise<RunResult> {
-    const ending = await this.#attempt(run).catch((error) => {
-      if (error instanceof StorageError) throw error;
-      return failed(errorMessage(error), 'other', true);
-    });
+    const ending = await this.#attempt(run).catch((error) => failed(errorMessage(error), 'other', true));
     const exchanges = this.#host.conversation.state.loop?.completed_exchanges ?? 0;
     return { ...(run.signal.aborted ? CANCELLED : ending), context: ending.context, exchanges };
   }
@@ -151,10 +155,11 @@ export class AcpEngine implements Engine {
       await this.#applyChoices(agent);
       run.signal.throwIfAborted();
       conversation.keep('acp', { session_id: agent.sessionId, turns: conversation.state.turns.length });
+      await conversation.written(run.signal);
+      run.signal.throwIfAborted();
       response = await agent.prompt(prompt, turn);
       ending = endingFor(response);
     } catch (error) {
-      if (error instanceof StorageError) throw error;
       ending = failed(await agent.explain(error), error instanceof RequestError ? 'model_request' : 'other', true);
     } finally {
       cancelling[Symbol.dispose]();

@@ -62,7 +62,7 @@ export class AgentProcess {
       throw new Error(`The agent's command "${program}" was not found. Install it, or give its full path.`);
     }
     const child = this.#reaper.adopt(() =>
-      spawn(executable, args, { cwd, env: { ...env, PWD: cwd, ...this.#reaper.mark }, detached: true }),
+      spawn(executable, args, { cwd, env: { ...env, PWD: cwd, ...this.#reaper.mark('agent') }, detached: true }),
     );
     this.#child = child;
     this.#exited = new Promise((resolve) => {
@@ -102,6 +102,11 @@ export class AgentProcess {
   /** The last of what the agent wrote there. It is complete once `end` has resolved. */
   get stderr(): string {
     return this.#secrets.redactExcerpt(stripVTControlCharacters(this.#stderr).trim());
+  }
+
+  /** Identifies each living process of the tree. */
+  members(): string[] {
+    return this.#reaper.survivors().map(({ identity }) => identity);
   }
 
   /** Ends the agent and all that it started. */

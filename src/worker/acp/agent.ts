@@ -36,6 +36,8 @@ export class Agent {
   readonly #secrets: Secrets;
   readonly #process: AgentProcess;
   readonly #connection: ClientConnection;
+  /** The processes that it had before any prompt, which a new start would bring back. */
+  #ownProcesses = new Set<string>();
   #about: InitializeResponse | undefined;
   /** Without one, updates are dropped. That is what keeps the history which a load replays from being stored again. */
   #listener: Listener | null = null;
@@ -63,6 +65,17 @@ export class Agent {
 
   get accepts(): PromptCapabilities {
     return this.#about?.agentCapabilities?.promptCapabilities ?? {};
+  }
+
+  get canReopen(): boolean {
+    const can = this.#about?.agentCapabilities;
+    return Boolean(can?.sessionCapabilities?.resume || can?.loadSession);
+  }
+
+  /** Whether a process that it started since its first prompt still runs. */
+  get hasStartedProcesses(): boolean {
+    const own = this.#ownProcesses;
+    return own.size > 0 && this.#process.members().some((identity) => !own.has(identity));
   }
 
   /** Takes up the session `savedId`, or starts a new one. Returns why the saved one is lost, if it is. */
@@ -112,6 +125,7 @@ export class Agent {
 
   async prompt(prompt: ContentBlock[], listener: Listener): Promise<PromptResponse> {
     this.#listener = listener;
+    if (this.#ownProcesses.size === 0) this.#ownProcesses = new Set(this.#process.members());
     try {
       const response = await this.#connection.agent.request('session/prompt', { sessionId: this.sessionId, prompt });
       if (!response) throw new Error('ended its turn without a stop reason');

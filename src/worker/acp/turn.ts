@@ -12,7 +12,7 @@ import { asObject } from '../../../protocol/json.ts';
 import type { Call, Cost, ToolResult } from '../../../protocol/worker-data.ts';
 import type { EngineHost, Run } from '../engine/engine.ts';
 import type { Secrets } from '../settings/secrets.ts';
-import { failedResult, skippedResult } from '../state/results.ts';
+import { cancelledResult, failedResult, skippedResult, unapprovedResult } from '../state/results.ts';
 import type { Response } from '../state/snapshot.ts';
 import type { Verdict } from '../wire/confirm.ts';
 import type { Listener } from './agent.ts';
@@ -84,7 +84,8 @@ export class Turn implements Listener {
   async finish(cost: Cost | undefined): Promise<void> {
     for (const call of this.#open.values()) if (call.shown) this.#close(call);
     for (const { closed } of this.#open.values()) closed.abort();
-    if (this.#hasSaid || cost) this.#respond({ cost });
+    const isCutShort = this.#hasSaid && this.#options.run.signal.aborted;
+    if (this.#hasSaid || cost) this.#respond({ cost, interrupted: isCutShort || undefined });
     await this.#plan.flush();
   }
 
@@ -129,7 +130,7 @@ export class Turn implements Listener {
     this.#options.host.stream({ [kind]: text });
   }
 
-  #respond(rest: Pick<Response, 'invokes' | 'cost'>): void {
+  #respond(rest: Pick<Response, 'invokes' | 'cost' | 'interrupted'>): void {
     const { text, reasoning } = this.#said;
     const { host, run } = this.#options;
     this.#said = { text: '', reasoning: '' };
@@ -186,12 +187,21 @@ export class Turn implements Listener {
     const hasInput = Object.keys(inputOf(tool, this.#workspace)).length > 0;
     const query = { ...latest, ...shown, ...(hasInput && { arguments: latest.arguments }), extras: latest.extras };
     if (tool.status !== 'completed') {
-      if (held === 'waiting' && run.signal.aborted) return skippedResult(query);
+      if (held === 'waiting' && run.signal.aborted) return unapprovedResult(query);
       if (typeof held === 'object') return failedResult(query, 'security_check', `the call was denied: ${held.denial}`);
+      if (run.signal.aborted) return this.#cutShort(query, tool);
       if (tool.status !== 'failed')
         return failedResult(query, 'unknown', 'the run ended before the agent reported one');
     }
     return toResult(query, tool, secrets.redact);
+  }
+
+  /** Not every agent says when a call starts, so only one without arguments is known not to have. */
+  #cutShort(query: Call, tool: ToolCallUpdate): ToolResult {
+    const isUnwritten = tool.status === 'pending' && Object.keys(inputOf(tool, this.#workspace)).length === 0;
+    if (isUnwritten) return skippedResult(query);
+    const { output } = toResult(query, tool, this.#options.secrets.redact);
+    return cancelledResult(query, output.raw || 'The run was cancelled before the agent reported a result.');
   }
 
   /** "Always" is never chosen: the agent would stop asking, and the hub's rules and audit would miss those calls. */
@@ -208,12 +218,12 @@ export class Turn implements Listener {
     if (signal.aborted) return CANCELLED;
     this.#show(call, { ...asked(call.tool, toolCall), kind: call.tool.kind ?? toolCall.kind });
 
-    const { approved, reason } = allow
+    const verdict: Verdict = allow
       ? await this.#confirm(call, toolCall, signal)
-      : { approved: false, reason: 'the agent offered no way to allow it just once' };
-    if (signal.aborted) return CANCELLED;
-    call.held = approved ? undefined : { denial: reason };
-    const chosen = approved ? allow : reject;
+      : { decision: 'denied', reason: 'the agent offered no way to allow it just once' };
+    if (signal.aborted || verdict.decision === 'cancelled') return CANCELLED;
+    call.held = verdict.decision === 'approved' ? undefined : { denial: verdict.reason };
+    const chosen = verdict.decision === 'approved' ? allow : reject;
     return chosen ? { outcome: 'selected', optionId: chosen.optionId } : CANCELLED;
   }
 
@@ -224,7 +234,7 @@ export class Turn implements Listener {
     for (;;) {
       const before = call.tool;
       const verdict = await this.#options.run.confirm({ ...question, security: 'require_confirm' }, signal);
-      if (!verdict.approved || !isAltered(before, call.tool)) return verdict;
+      if (verdict.decision !== 'approved' || !isAltered(before, call.tool)) return verdict;
       const next = questionOf({ ...asked(request, call.tool), kind: request.kind ?? call.tool.kind });
       if (isDeepStrictEqual(next.arguments, question.arguments)) return verdict;
       question = next;

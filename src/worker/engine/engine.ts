@@ -6,7 +6,7 @@ import type { Call, Execution, OptionCategory, Outcome, WorkerStatus } from '../
 import type { Settings } from '../settings/load.ts';
 import type { Conversation } from '../state/conversation.ts';
 import type { Verdict } from '../wire/confirm.ts';
-import type { Emit } from '../wire/outbox.ts';
+import type { Emit } from '../wire/events.ts';
 
 export type EngineHost = {
   settings: Settings;
@@ -24,6 +24,10 @@ export type Run = {
   execution: Execution;
   /** Aborts on cancel and on shutdown. */
   signal: AbortSignal;
+  /** Whether a message waits for the model's next request. */
+  readonly isSteered: boolean;
+  /** Adds the messages that wait to the conversation, which must have no open call. */
+  takeSteers(): void;
   /** Applies the confirmation mode, asking the hub where needed. Never rejects. `withdrawn` takes the question back. */
   confirm(call: Call, withdrawn?: AbortSignal): Promise<Verdict>;
   /** Calls a tool route of the hub, such as `plan/replace`. */
@@ -39,10 +43,12 @@ export type Engine = {
   /** Comes before the worker connects. A rejection ends the worker. */
   start?(): Promise<void>;
   status(): Pick<WorkerStatus, 'auto_compact' | 'memory_retention'>;
+  /** What the engine would lose if the worker stopped now, or `null`. */
+  keepAwake(): string | null;
   modelOptions(): OptionCategory;
   /** Gets only values that `modelOptions` lists as available. */
   choose(choices: ModelChoices): void;
-  /** Records what happens through the conversation. A failure is a result; only `StorageError` should be thrown. */
+  /** Records what happens through the conversation. A failure is a result. */
   run(run: Run): Promise<RunResult>;
   /** Ends every process that the engine started. It may be called during a run, which is then already aborted. */
   close(): Promise<void>;

@@ -1,4 +1,3 @@
-import type { JsonObject } from '../../../protocol/json.ts';
 import { readText } from '../../../protocol/read-events.ts';
 import { byteLength, errorMessage } from '../../../protocol/text.ts';
 import type { EngineHost, Run } from '../engine/engine.ts';
@@ -6,6 +5,7 @@ import { pruneArchives, writeArchive } from '../state/archives.ts';
 import { renderTurns } from '../state/markdown.ts';
 import { type Response, renderSections, type Snapshot } from '../state/snapshot.ts';
 import { encodedSize } from '../wire/display.ts';
+import type { ArchiveCleanup, AutomaticCompaction } from '../wire/events.ts';
 import { ModelError } from './failure.ts';
 import { toMessages } from './messages.ts';
 import type { Provider } from './provider.ts';
@@ -20,7 +20,7 @@ export type Compaction = {
   run: Run;
   prompt: string;
   /** Added to `compact_finished`. */
-  marks?: JsonObject;
+  marks?: AutomaticCompaction;
   /** Called when the model has answered, whether or not its summary is then accepted. */
   onExchange(): void;
 };
@@ -75,7 +75,7 @@ export async function compact(compaction: Compaction): Promise<void> {
   const { settings, conversation, emit } = compaction.host;
   const { state } = conversation;
   const archive = writeArchive(settings.paths.memory, state, compaction.run.execution.run_id);
-  const prune = (): JsonObject => {
+  const prune = (): ArchiveCleanup => {
     try {
       const keep = [archive, conversation.state.extras.memory_file];
       const limit = settings.persistence.memory_retention.max_archives;
@@ -98,14 +98,16 @@ export async function compact(compaction: Compaction): Promise<void> {
     prune();
     throw error;
   }
-  conversation.replaceWithSummary(next);
-  emit('compact_finished', {
-    summary,
-    memory_file: archive,
-    removed_turns: state.turns.length,
-    revision: conversation.revision,
-    durable: true,
-    ...prune(),
-    ...compaction.marks,
-  });
+  const removed_turns = state.turns.length;
+  conversation.replaceWithSummary({ sections: next.system_prompt.sections, memory_file: archive }, () =>
+    emit('compact_finished', {
+      summary,
+      memory_file: archive,
+      removed_turns,
+      revision: conversation.revision,
+      durable: true,
+      ...prune(),
+      ...compaction.marks,
+    }),
+  );
 }

@@ -1,3 +1,4 @@
+import { STEERING } from '../../../protocol/extensions.ts';
 import type { OptionCategory } from '../../../protocol/worker-data.ts';
 import type { Engine, EngineHost, ModelChoices, Run, RunResult } from '../engine/engine.ts';
 import { ProcessTable } from '../processes/process-table.ts';
@@ -18,7 +19,7 @@ import { Provider } from './provider.ts';
 
 /** The engine that drives a chat-completions model with the worker's own tools. */
 export class ModelEngine implements Engine {
-  readonly capabilities = ['context-compact', 'auto-compact'];
+  readonly capabilities = ['context-compact', 'auto-compact', STEERING];
   readonly #agent: Agent;
   readonly #processes: ProcessTable;
   #latest: ModelRun | null = null;
@@ -42,7 +43,7 @@ export class ModelEngine implements Engine {
       ...(assist ? [modalityAssistTool(providerFor('modality_assist_model', assist), workspace)] : []),
       ...(settings.hub_remote_call ? hubTools() : []),
     ];
-    const toolbox = new Toolbox(tools, secrets, host.stopping);
+    const toolbox = new Toolbox(tools, secrets);
     this.#agent = { host, provider, prompts, toolbox, workspace };
 
     const { state } = conversation;
@@ -54,6 +55,10 @@ export class ModelEngine implements Engine {
     const { host } = this.#agent;
     const { memory_retention } = host.settings.persistence;
     return { memory_retention, auto_compact: autoCompactState(host, this.#latest) };
+  }
+
+  keepAwake(): string | null {
+    return this.#processes.isBusy ? 'a background process is still running' : null;
   }
 
   modelOptions(): OptionCategory {

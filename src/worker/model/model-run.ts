@@ -1,15 +1,16 @@
 import { textPart } from '../../../protocol/content.ts';
+import type { ModelDelta } from '../../../protocol/extensions.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { formatToolText } from '../../../protocol/tool-text.ts';
 import type { AutoCompactState, Call, RunStatus, ToolResult } from '../../../protocol/worker-data.ts';
 import type { EngineHost, Run, RunResult } from '../engine/engine.ts';
 import type { Prompts } from '../prompts/load.ts';
 import { describeSurroundings } from '../prompts/surroundings.ts';
-import { StorageError } from '../state/conversation.ts';
 import { failedResult, textResult, toolMessage } from '../state/results.ts';
-import { renderSections } from '../state/snapshot.ts';
+import { type Response, renderSections } from '../state/snapshot.ts';
 import type { Toolbox } from '../tools/toolbox.ts';
 import type { Workspace } from '../tools/workspace.ts';
+import type { AutomaticCompaction } from '../wire/events.ts';
 import { compact } from './compaction.ts';
 import { ModelError } from './failure.ts';
 import { toMessages, unsupportedPart } from './messages.ts';
@@ -37,7 +38,6 @@ export class ModelRun {
       await this.#compact(this.#agent.prompts.compact);
       return this.#result('completed');
     } catch (error) {
-      if (error instanceof StorageError) throw error;
       if (this.#run.signal.aborted) return this.#result('cancelled');
       const stage = error instanceof ModelError ? 'model_request' : 'other';
       const failure = { stage, operation: this.#doing, can_continue: !this.#stuckPart() } as const;
@@ -59,12 +59,14 @@ export class ModelRun {
 
   /** Names a part of the latest input that no request can carry. */
   #stuckPart(): string | undefined {
-    const part = unsupportedPart(this.#agent.host.conversation.state.turns.at(-1)?.user_input.content ?? []);
+    const turn = this.#agent.host.conversation.state.turns.at(-1);
+    // A steer's run has gone on with a note in the place of such a part.
+    const part = turn && !turn.steered ? unsupportedPart(turn.user_input.content) : undefined;
     return part && `${part.type}/${part.modality}`;
   }
 
   async #converse(): Promise<RunStatus> {
-    const { host, provider, prompts, toolbox, workspace } = this.#agent;
+    const { host, prompts, toolbox, workspace } = this.#agent;
     const { conversation, settings } = host;
     const { signal, execution } = this.#run;
     const stuck = this.#stuckPart();
@@ -75,16 +77,15 @@ export class ModelRun {
     const { max_exchanges, auto_compact_threshold: threshold } = settings.worker;
 
     for (let segment = 1; ; segment += 1) {
-      signal.throwIfAborted();
-      if (conversation.state.turns.length === 0) {
-        conversation.addInput([textPart(prompts.resume)], execution, 'auto_compact_continue');
-      }
-      const { system_prompt, turns, tools } = conversation.state;
-      const system = renderSections([...system_prompt.sections, ...surroundings]);
-      const messages = toMessages({ system, turns, needsReasoning: provider.needsReasoning });
-      const response = await provider.complete({ messages, tools, signal, onDelta: host.stream });
+      await this.#whenWritten();
+      if (conversation.state.turns.length === 0) conversation.addResumption([textPart(prompts.resume)], execution);
+      this.#run.takeSteers();
+      await this.#whenWritten();
+      const response = await this.#ask(renderSections([...conversation.state.system_prompt.sections, ...surroundings]));
       this.#exchanges.task += 1;
       conversation.addResponse(response, execution);
+      await conversation.written(signal);
+      if (!response.invokes && this.#run.isSteered) continue;
       if (!response.invokes) return 'completed';
       conversation.addResults(await toolbox.runBatch(response.invokes, this.#run));
       signal.throwIfAborted();
@@ -98,7 +99,37 @@ export class ModelRun {
     }
   }
 
-  #compact(prompt: string, marks?: Record<string, unknown>): Promise<void> {
+  /** Waits out a full disk. Throws once the run is cancelled. */
+  async #whenWritten(): Promise<void> {
+    await this.#agent.host.conversation.written(this.#run.signal);
+    this.#run.signal.throwIfAborted();
+  }
+
+  /** Keeps what had been streamed when a cancel cuts the response short. */
+  async #ask(system: string): Promise<Response> {
+    const { host, provider } = this.#agent;
+    const { signal, execution } = this.#run;
+    const { turns, tools } = host.conversation.state;
+    const messages = toMessages({ system, turns, needsReasoning: provider.needsReasoning });
+    let streamed = { text: '', reasoning: '' };
+    const onDelta = (delta: ModelDelta): void => {
+      if (delta.reset) streamed = { text: '', reasoning: '' };
+      streamed.text += delta.text ?? '';
+      streamed.reasoning += delta.reasoning ?? '';
+      host.stream(delta);
+    };
+    try {
+      return await provider.complete({ messages, tools, signal, onDelta });
+    } catch (error) {
+      if (signal.aborted && (streamed.text || streamed.reasoning)) {
+        const reasoning = streamed.reasoning ? textPart(streamed.reasoning) : undefined;
+        host.conversation.addResponse({ content: [textPart(streamed.text)], reasoning, interrupted: true }, execution);
+      }
+      throw error;
+    }
+  }
+
+  #compact(prompt: string, marks?: AutomaticCompaction): Promise<void> {
     const { host, provider } = this.#agent;
     return compact({ host, provider, run: this.#run, prompt, marks, onExchange: () => (this.#exchanges.compact += 1) });
   }

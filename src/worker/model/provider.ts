@@ -1,12 +1,12 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { ModelDelta, ModelRetry } from '../../../protocol/extensions.ts';
+import type { ModelDelta } from '../../../protocol/extensions.ts';
 import { asObject, asString, type JsonObject } from '../../../protocol/json.ts';
 import { MOCK_MODELS } from '../../../protocol/mock-models.ts';
 import type { OptionCategory } from '../../../protocol/worker-data.ts';
 import type { ModelChoices } from '../engine/engine.ts';
 import type { Secrets } from '../settings/secrets.ts';
 import type { Response, Snapshot } from '../state/snapshot.ts';
-import type { Emit } from '../wire/outbox.ts';
+import type { Emit } from '../wire/events.ts';
 import type { Endpoint } from './endpoint.ts';
 import { ModelError } from './failure.ts';
 
@@ -78,7 +78,7 @@ export class Provider {
         const backoff = initial_backoff_ms * 2 ** (attempt - 1);
         const delay_ms = Math.min(Math.max(backoff, error.retryAfterMs), max_backoff_ms);
         onDelta({ reset: true });
-        this.#emit('model_retry', { attempt, max_attempts, delay_ms, message } satisfies ModelRetry);
+        this.#emit('model_retry', { attempt, max_attempts, delay_ms, message });
         await delay(delay_ms, undefined, { signal });
       }
     }

@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, statSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
 import { realPath } from '../../system/real-path.ts';
 import type { Environment } from '../settings/secrets.ts';
 import { ManagedProcess } from './managed-process.ts';
@@ -8,6 +9,8 @@ import { OutputPipe } from './output-pipe.ts';
 import { Reaper } from './reaper.ts';
 
 const MAX_PROCESSES = 64;
+/** For a process that not even SIGKILL ends, such as another user's. */
+const EXIT_WAIT_MS = 500;
 
 export type Launch = {
   executable: string;
@@ -35,6 +38,11 @@ export class ProcessTable {
     return [...this.#retained.values()];
   }
 
+  /** Whether anything that a call started still runs, even if that call has finished. */
+  get isBusy(): boolean {
+    return this.#reaper.survivors().length > 0;
+  }
+
   get(id: string): ManagedProcess {
     const found = this.#retained.get(id);
     if (!found) throw new Error(`there is no process ${id}: it was released, or the worker has restarted since`);
@@ -51,6 +59,12 @@ export class ProcessTable {
     return pid !== undefined && this.#reaper.signal(pid, signal);
   }
 
+  /** Ends it and all that it started, and nothing that another call started. */
+  async end(managed: ManagedProcess): Promise<void> {
+    if (managed.pid !== undefined) await this.#reaper.endTree(managed.pid, managed.id);
+    await Promise.race([managed.ended, delay(EXIT_WAIT_MS)]);
+  }
+
   async start(launch: Launch): Promise<ManagedProcess> {
     const { executable, description, working_directory } = launch;
     if (this.#retained.size >= MAX_PROCESSES && !this.all.some((managed) => this.release(managed))) {
@@ -64,7 +78,8 @@ export class ProcessTable {
     const given = launch.environment.map((entry) => entry.split(/=(.*)/s, 2));
     // A top-level bash takes a socket on its input for a remote login and reads ~/.bashrc, which may export keys.
     const inherited = launch.inherit_environment && { ...this.#environment, SHLVL: '2' };
-    const env: Environment = { ...inherited, ...this.#reaper.mark, ...Object.fromEntries(given) };
+    const id = `${this.#prefix}_${++this.#started}`;
+    const env: Environment = { ...inherited, ...this.#reaper.mark(id), ...Object.fromEntries(given) };
     const program = Bun.which(executable, { cwd, PATH: env.PATH ?? process.env.PATH });
     const output = { stdout: new OutputPipe(), stderr: new OutputPipe() };
     let child: ChildProcess;
@@ -83,8 +98,7 @@ export class ProcessTable {
     }
     if (child.pid === undefined) await once(child, 'spawn');
     child.on('exit', () => this.#reaper.sweep());
-    this.#started += 1;
-    const managed = new ManagedProcess(`${this.#prefix}_${this.#started}`, child, output, {
+    const managed = new ManagedProcess(id, child, output, {
       description,
       working_directory,
     });

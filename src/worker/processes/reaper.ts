@@ -1,7 +1,10 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { setTimeout as delay } from 'node:timers/promises';
+import { type FoundProcess, scanProcesses } from './process-scan.ts';
 
 const TERM_GRACE_MS = 1000;
+const KILL_WAIT_MS = 500;
+const END_POLL_MS = 25;
 const SWEEP_MS = 1000;
 const MARK_VARIABLE = 'SIMPLEX_WORKER_MARK';
 
@@ -32,10 +35,39 @@ export function exists(pid: number): boolean {
  * of a pipe, so it acts after `kill -9` too.
  */
 export class Reaper {
-  /** To add to a child's environment. */
-  readonly mark = { [MARK_VARIABLE]: crypto.randomUUID() };
+  readonly #mark = crypto.randomUUID();
   readonly #groups = new Set<number>();
   #guard: { child: ChildProcess; ended: Promise<unknown>; sweep: Timer } | undefined;
+
+  /** To add to the environment of a child, whose tree `name` tells from the others. */
+  mark(name: string): Record<string, string> {
+    return { [MARK_VARIABLE]: `${this.#mark}/${name}/` };
+  }
+
+  /** What still runs of all the trees. */
+  survivors(): FoundProcess[] {
+    if (!this.#guard) return [];
+    this.sweep();
+    return this.#find([...this.#groups], this.#mark, []);
+  }
+
+  /** Ends one tree: asks with SIGTERM, then kills until nothing is left, since a process may fork meanwhile. */
+  async endTree(leader: number, name: string): Promise<void> {
+    let members: FoundProcess[] = [];
+    const isAlive = (): boolean => {
+      members = this.#find(this.#groups.has(leader) ? [leader] : [], `${this.#mark}/${name}/`, members);
+      return members.length > 0;
+    };
+    const killAt = Date.now() + TERM_GRACE_MS;
+    if (isAlive()) for (const { pid } of members) sendSignal(pid, 'SIGTERM');
+    while (isAlive() && Date.now() < killAt + KILL_WAIT_MS) {
+      if (Date.now() >= killAt) {
+        this.signal(leader, 'SIGKILL');
+        for (const { pid } of members) sendSignal(pid, 'SIGKILL');
+      }
+      await delay(END_POLL_MS);
+    }
+  }
 
   /** `start` must spawn its child detached, which makes it the leader of a process group. */
   adopt<Child extends { pid?: number | undefined }>(start: () => Child): Child {
@@ -71,12 +103,18 @@ export class Reaper {
     await this.#guard.ended;
   }
 
+  /** Without a /proc only whole groups can be seen, and each stands as one process with a negative number. */
+  #find(leaders: number[], mark: string, known: FoundProcess[]): FoundProcess[] {
+    if (process.platform === 'linux') return scanProcesses({ leaders, mark, known });
+    return leaders.filter((group) => exists(-group)).map((group) => ({ pid: -group, identity: `${group}` }));
+  }
+
   #tellGuard(): void {
     this.#guard?.child.stdin?.write(`${[...this.#groups].join(' ')}\n`);
   }
 
   #startGuard(): { child: ChildProcess; ended: Promise<unknown>; sweep: Timer } {
-    const child = spawn('/bin/sh', ['-c', GUARD, 'simplex-reaper', `${MARK_VARIABLE}=${this.mark[MARK_VARIABLE]}`], {
+    const child = spawn('/bin/sh', ['-c', GUARD, 'simplex-reaper', `${MARK_VARIABLE}=${this.#mark}`], {
       cwd: '/',
       detached: true,
       env: { PATH: '/usr/bin:/bin' },

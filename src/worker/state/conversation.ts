@@ -1,202 +1,221 @@
-import { join } from 'node:path';
 import type { InputPart } from '../../../protocol/content.ts';
-import { errorMessage } from '../../../protocol/text.ts';
-import type { Call, Execution, ModelResponse, RunStatus, ToolResult } from '../../../protocol/worker-data.ts';
-import { replacePrivateFile } from '../../system/replace-file.ts';
+import type { Call, Execution, RunStatus, ToolResult } from '../../../protocol/worker-data.ts';
 import type { Settings } from '../settings/load.ts';
-import type { Emit } from '../wire/outbox.ts';
-import { lockSession } from './lock.ts';
-import { renderSnapshot } from './markdown.ts';
+import type { SaveBoundary } from '../wire/events.ts';
+import type { Outbox } from '../wire/outbox.ts';
+import { applyChange, type ConversationChange, currentSteps, openCalls } from './changes.ts';
 import { answerSource } from './pages.ts';
 import { failedResult, toolMessage } from './results.ts';
-import { emptySnapshot, type Loop, type Response, readSnapshot, type Snapshot, type Step } from './snapshot.ts';
-
-/** A save failed. The worker must stop, since it could no longer tell after a crash which tools have run. */
-export class StorageError extends Error {}
-
-type Boundary =
-  'before_tools' | 'results_ready' | 'step_finished' | 'run_finished' | 'cancelled' | 'compact' | 'shutdown';
+import type { SessionStore } from './session-store.ts';
+import { emptySnapshot, type Response, type Section, type Snapshot, type Step, type Turn } from './snapshot.ts';
 
 const UNKNOWN_OUTCOME =
   'the worker stopped before it recorded a result, so the outcome is unknown. The call may have run in whole, ' +
   'in part or not at all, and was not repeated';
 
-function openCalls({ model_response, invoke_returns = [] }: Step): Call[] {
-  const answered = new Set(invoke_returns.map(({ query }) => query.id));
-  return (model_response.invokes ?? []).filter(({ id }) => !answered.has(id));
-}
-
 /**
- * The session's state. Each change is one method, which also saves and reports it in the protocol's order, so an
- * engine only says what happened. Any method that saves may throw `StorageError`.
+ * The session's state. Each change is one method, which commits it together with the events that report it, in the
+ * protocol's order, so an engine only says what happened. A failure to write stops the worker, and so aborts the run.
  */
 export class Conversation {
-  state: Snapshot;
+  readonly state: Snapshot;
   /** Rises with every change that history pages would show. */
   revision = 0;
-  readonly #settings: Settings;
-  readonly #emit: Emit;
+  readonly #saves: Settings['persistence']['save'];
+  readonly #store: SessionStore | null;
+  readonly #outbox: Outbox;
+  /** Whether the snapshot on disk is one that this process's changes follow from. */
+  #based = false;
+  #changedSinceSave = false;
 
-  /** Takes the session lock and restores what was saved. */
-  constructor(settings: Settings, sessionId: string, emit: Emit) {
-    const { persistence, paths } = settings;
-    if (persistence.enabled) lockSession(paths.session);
-    const restores = persistence.enabled && persistence.restore === 'if_present';
-    this.state = (restores ? readSnapshot(paths.state, sessionId) : null) ?? emptySnapshot(sessionId);
-    this.#settings = settings;
-    this.#emit = emit;
-  }
-
-  get #loop(): Loop {
-    this.state.loop ??= {
-      status: 'idle',
-      phase: 'ready',
-      completed_exchanges: 0,
-      committed_response_sequence: 0,
-      error: '',
-      pending_results: [],
-    };
-    return this.state.loop;
+  /** `store` is `null` when persistence is off. */
+  constructor(options: { settings: Settings; sessionId: string; store: SessionStore | null; outbox: Outbox }) {
+    const { settings, sessionId, store, outbox } = options;
+    this.state = store?.restore(sessionId) ?? emptySnapshot(sessionId);
+    this.#saves = settings.persistence.save;
+    this.#store = store;
+    this.#outbox = outbox;
   }
 
   get #steps(): Step[] {
-    return this.state.turns.at(-1)?.agent_loop_step ?? [];
+    return currentSteps(this.state);
   }
 
-  get #lastStep(): Step | undefined {
-    return this.#steps.at(-1);
+  /** Resolves once every change is on disk, which a full disk delays, or when `signal` aborts. */
+  async written(signal: AbortSignal): Promise<void> {
+    await this.#store?.disk.settled(signal);
+  }
+
+  /** Must come, and be written, before this process's first change. */
+  prepare(): void {
+    if (!this.#based) this.#save();
+  }
+
+  /** Notes a request that adds no turn, so that it is not admitted again. */
+  addRequest(request_id: string): void {
+    this.#change({ kind: 'request', request_id });
   }
 
   /** Starts a `message` or `continue`. Calls that an earlier process left open get their results first. */
   beginRun(): void {
-    this.#settleOpenCalls();
-    Object.assign(this.#loop, { status: 'running', phase: 'model', completed_exchanges: 0, error: '' });
+    this.#outbox.together(() => {
+      this.#settleOpenCalls();
+      this.#change({ kind: 'begin' });
+    });
   }
 
-  addInput(content: InputPart[], source: Execution, internal_input?: 'auto_compact_continue'): void {
-    this.state.turns.push({ user_input: { role: 'user', content }, agent_loop_step: [], source, internal_input });
-    this.revision += 1;
-    // The protocol has no boundary here, but a crash during the first request must not lose the message.
-    if (this.#settings.persistence.save.on_step_finished) this.#write();
-    if (!internal_input) this.#emit('input_committed', {});
+  addInput(content: InputPart[], source: Execution): void {
+    this.#outbox.together(() => {
+      this.#addTurn(content, { source });
+      this.#outbox.emit('input_committed', {});
+    });
   }
 
-  /** When the response has calls, they may run once this returns, and `addResults` must follow. */
+  /** The worker's own prompt to go on after a compaction. */
+  addResumption(content: InputPart[], source: Execution): void {
+    this.#addTurn(content, { source, internal_input: 'auto_compact_continue' });
+  }
+
+  /** A message that arrived during a run. `source` names that run and the message's own request. */
+  addSteer(content: InputPart[], source: Execution): void {
+    this.#outbox.together(() => {
+      this.#addTurn(content, { source, steered: true });
+      this.#outbox.emit('input_steered', { request_id: source.request_id });
+    });
+  }
+
+  /** When the response has calls, they may run once it is `written`, and `addResults` must follow. */
   addResponse(response: Response, execution: Execution): void {
-    const turn = this.state.turns.length - 1;
-    this.#loop.completed_exchanges += 1;
-    this.#loop.committed_response_sequence += 1;
-    const step = { model_response: response, commit_sequence: `${this.#loop.committed_response_sequence}`, execution };
-    const index = this.#steps.push(step) - 1;
-    this.revision += 1;
-
-    const { content, reasoning, invokes = [], cost } = response;
-    this.#emit('model_response', {
-      type: 'model_response',
-      role: 'assistant',
-      index,
-      tool_calls: invokes.length,
-      omitted_parts: 0,
-      content,
-      reasoning,
-      invokes: invokes.length > 0 ? invokes : undefined,
-      cost,
-      commit_sequence: step.commit_sequence,
-      answer_source: answerSource(execution.worker_id, turn, index, step),
-    } satisfies ModelResponse);
-    if (invokes.length === 0) return;
-    this.#emit('tool_calls', invokes);
-    this.#loop.phase = 'tools';
-    this.save('before_tools');
+    const { content, reasoning, invokes = [], cost, interrupted } = response;
+    const commit_sequence = String((this.state.loop?.committed_response_sequence ?? 0) + 1);
+    const step = { model_response: response, commit_sequence, execution };
+    const index = this.#steps.length;
+    this.#outbox.together(() => {
+      this.#change({ kind: 'step', step });
+      this.#outbox.emit('model_response', {
+        type: 'model_response',
+        role: 'assistant',
+        index,
+        tool_calls: invokes.length,
+        omitted_parts: 0,
+        content,
+        reasoning,
+        invokes: invokes.length > 0 ? invokes : undefined,
+        cost,
+        commit_sequence,
+        answer_source: answerSource(execution.worker_id, this.state.turns.length - 1, index, step),
+        interrupted,
+      });
+      if (invokes.length === 0) return;
+      this.#outbox.emit('tool_calls', invokes);
+      this.#report('before_tools');
+    });
   }
 
   /** One result for each call of the last response, in call order. */
   addResults(results: ToolResult[]): void {
-    Object.assign(this.#loop, { phase: 'projection', pending_results: results });
-    this.save('results_ready');
-    this.#merge(results);
-    this.#emit('tool_results', results.map(toolMessage));
-    if (this.#settings.persistence.save.on_step_finished) this.save('step_finished');
+    this.#outbox.together(() => {
+      this.#report('results_ready');
+      this.#answer(this.#steps.length - 1, results);
+      if (this.#saves.on_step_finished) this.#report('step_finished');
+    });
   }
 
   /** For an engine that learns of calls one by one: adds a call to the last response, whose calls are still open. */
   addCall(call: Call): void {
-    this.#lastStep?.model_response.invokes?.push(call);
-    this.revision += 1;
-    this.#emit('tool_calls', [call]);
-    this.save('before_tools');
+    this.#outbox.together(() => {
+      this.#change({ kind: 'call', call });
+      this.#outbox.emit('tool_calls', [call]);
+      this.#report('before_tools');
+    });
   }
 
   /** For an engine whose calls end one by one, in any order: takes the place of `addResults`. */
   addResult(result: ToolResult): void {
-    const step = this.#steps.findLast((each) => openCalls(each).some(({ id }) => id === result.query.id));
-    if (step) step.invoke_returns = [...(step.invoke_returns ?? []), result];
-    if (this.#steps.every((each) => openCalls(each).length === 0)) this.#loop.phase = 'model';
-    this.revision += 1;
-    if (this.#settings.persistence.save.on_step_finished) this.save('step_finished');
-    this.#emit('tool_results', [toolMessage(result)]);
+    const step = this.#steps.findLastIndex((each) => openCalls(each).some(({ id }) => id === result.query.id));
+    this.#outbox.together(() => {
+      if (this.#saves.on_step_finished) this.#report('step_finished');
+      this.#answer(step, [result]);
+    });
   }
 
-  /** Saves a value of the engine's own at once. */
+  /** Saves a value of the engine's own. */
   keep(key: string, value: unknown): void {
-    this.state.extras[key] = value;
-    this.#write();
+    this.#change({ kind: 'extra', key, value });
   }
 
-  /** Returns whether the final state was written. */
-  endRun(status: RunStatus, error: string): boolean {
-    this.#settleOpenCalls();
-    Object.assign(this.#loop, { status, phase: 'ready', error });
+  /** Replaces the turns. `report` emits what must be committed with that. */
+  replaceWithSummary(summary: { sections: Section[]; memory_file: string }, report: () => void): void {
+    this.#outbox.together(() => {
+      this.#change({ kind: 'summary', ...summary });
+      this.#report('compact');
+      report();
+    });
+  }
+
+  /** `report` emits the outcome, and is told whether a snapshot is saved with it. */
+  endRun(status: RunStatus, error: string, report: (durable: boolean) => void): void {
+    const boundary = this.#saves.on_run_finished ? 'run_finished' : 'cancelled';
+    const saves = this.#saves.on_run_finished || status === 'cancelled';
+    const end = (): void => {
+      this.#settleOpenCalls();
+      this.#change({ kind: 'end', status, error });
+      if (saves) this.#report(boundary);
+      // The end of a cancelled run does not wait for a full disk.
+      const isUnwritten = status === 'cancelled' && this.#store?.disk.shortage !== null;
+      report(saves && this.#store !== null && !isUnwritten);
+    };
+    this.#outbox.together(end, () => saves && this.#save());
+  }
+
+  /** `report` emits the outcome. */
+  endCompaction(report: () => void): void {
+    this.#outbox.together(report, () => this.#save());
+  }
+
+  shutDown(): void {
+    if (!this.#saves.on_shutdown) return;
+    this.#outbox.together(
+      () => this.#report('shutdown'),
+      () => (this.#changedSinceSave || !this.#based) && this.#save(),
+    );
+  }
+
+  #change(change: ConversationChange): void {
+    applyChange(this.state, change);
     this.revision += 1;
-    if (this.#settings.persistence.save.on_run_finished) return this.save('run_finished');
-    return status === 'cancelled' && this.save('cancelled');
+    this.#changedSinceSave = true;
+    if (this.#store) this.#outbox.record(change);
   }
 
-  replaceWithSummary(compacted: Snapshot): void {
-    this.state = compacted;
-    this.revision += 1;
-    this.save('compact');
+  #addTurn(content: InputPart[], about: Pick<Turn, 'source' | 'internal_input' | 'steered'>): void {
+    this.#change({ kind: 'turn', turn: { user_input: { role: 'user', content }, agent_loop_step: [], ...about } });
   }
 
-  /** Returns false when persistence is off. */
-  save(boundary: Boundary): boolean {
-    const written = this.#write();
-    if (written) this.#emit('persisted', { boundary, format: 'json' });
-    return written;
+  #answer(step: number, results: ToolResult[]): void {
+    this.#change({ kind: 'results', step, results });
+    this.#outbox.emit('tool_results', results.map(toolMessage));
   }
 
-  #merge(results: ToolResult[]): void {
-    const step = this.#lastStep;
-    if (step) step.invoke_returns = results;
-    Object.assign(this.#loop, { phase: 'model', pending_results: [] });
-    this.revision += 1;
+  #report(boundary: SaveBoundary): void {
+    if (this.#store) this.#outbox.emit('persisted', { boundary, format: 'json' });
+  }
+
+  #save(): void {
+    this.#based = true;
+    this.#changedSinceSave = false;
+    this.#store?.save(this.state, this.#outbox.emit);
   }
 
   #settleOpenCalls(): void {
-    if (this.#loop.phase === 'projection') this.#merge(this.#loop.pending_results);
-    for (const step of this.#steps) {
+    const { loop } = this.state;
+    // Only a snapshot of version 1 can be in this phase.
+    if (loop?.phase === 'projection') {
+      this.#change({ kind: 'results', step: this.#steps.length - 1, results: loop.pending_results });
+    }
+    for (const [index, step] of this.#steps.entries()) {
       const results = openCalls(step).map((call) => failedResult(call, 'unknown', UNKNOWN_OUTCOME));
-      if (results.length === 0) continue;
-      step.invoke_returns = [...(step.invoke_returns ?? []), ...results];
-      this.revision += 1;
-      this.#emit('tool_results', results.map(toolMessage));
+      if (results.length > 0) this.#answer(index, results);
     }
-  }
-
-  #write(): boolean {
-    const { persistence, paths } = this.#settings;
-    if (!persistence.enabled) return false;
-    const path = join(paths.state, 'state.json');
-    try {
-      replacePrivateFile(path, JSON.stringify(this.state));
-    } catch (error) {
-      throw new StorageError(`cannot save ${path}: ${errorMessage(error)}`);
-    }
-    try {
-      if (persistence.readable) replacePrivateFile(join(paths.state, 'readable.md'), renderSnapshot(this.state));
-    } catch (error) {
-      this.#emit('export_error', { message: `cannot write readable.md: ${errorMessage(error)}` });
-    }
-    return true;
   }
 }

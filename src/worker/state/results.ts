@@ -23,6 +23,15 @@ export function skippedResult(query: Call): ToolResult {
   return { ...textResult(query, 'Not run: the run was cancelled first.'), extras: { loop_skipped: true } };
 }
 
+/** For a call that a cancel met while it ran or waited for approval. */
+export function cancelledResult(query: Call, text: string): ToolResult {
+  return { ...textResult(query, text), extras: { status: 'cancelled' } };
+}
+
+export function unapprovedResult(query: Call): ToolResult {
+  return cancelledResult(query, 'Not run: the run was cancelled while this call waited for approval.');
+}
+
 /** A result as `tool_results` carries it. */
 export function toolMessage(result: ToolResult): ToolMessage {
   return { type: 'invoke_return', role: 'tool', content: [result.output], invoke_return: result };

@@ -3,15 +3,16 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { inputPartSchema } from '../../../protocol/content.ts';
 import { asObject, parseJson } from '../../../protocol/json.ts';
+import { journalMarkSchema } from '../journal/journal.ts';
 
 const FORMAT = 'simplex-hub-worker';
-const VERSION = 1;
+const VERSION = 2;
 
 const extras = z.record(z.string(), z.unknown());
 const part = z.object({ type: z.string(), modality: z.string(), raw: z.string() });
 const execution = z.object({ worker_id: z.string(), request_id: z.string(), run_id: z.string() });
 
-const call = z.object({
+export const savedCallSchema = z.object({
   id: z.string(),
   name: z.string(),
   arguments: z.unknown().optional(),
@@ -19,32 +20,36 @@ const call = z.object({
   security: z.string().optional(),
   extras: extras.optional(),
 });
-const result = z.object({ query: call, output: part, extras: extras.optional() });
+export const savedResultSchema = z.object({ query: savedCallSchema, output: part, extras: extras.optional() });
 
 const responseSchema = z.object({
   content: z.array(part),
   reasoning: part.optional(),
-  invokes: z.array(call).optional(),
+  invokes: z.array(savedCallSchema).optional(),
   cost: z.object({ prompt: z.number(), generated: z.number(), cache_hit: z.number() }).optional(),
+  /** The run was cancelled while this was being generated. */
+  interrupted: z.literal(true).optional(),
   /** What the provider needs sent back with this message. It appears in no event. */
   extras: extras.optional(),
 });
 export type Response = z.infer<typeof responseSchema>;
 
-const stepSchema = z.object({
+export const stepSchema = z.object({
   model_response: responseSchema,
-  invoke_returns: z.array(result).optional(),
+  invoke_returns: z.array(savedResultSchema).optional(),
   commit_sequence: z.string(),
   execution,
 });
 export type Step = z.infer<typeof stepSchema>;
 
-const turnSchema = z.object({
+export const turnSchema = z.object({
   user_input: z.object({ role: z.literal('user'), content: z.array(inputPartSchema) }),
   agent_loop_step: z.array(stepSchema),
   source: execution,
   /** Set when the input is the worker's own prompt to resume. */
   internal_input: z.literal('auto_compact_continue').optional(),
+  /** Set when the input arrived during the run that `source` names. */
+  steered: z.literal(true).optional(),
 });
 export type Turn = z.infer<typeof turnSchema>;
 
@@ -57,15 +62,23 @@ const loopSchema = z.object({
   completed_exchanges: z.int(),
   committed_response_sequence: z.int(),
   error: z.string(),
-  pending_results: z.array(result),
+  pending_results: z.array(savedResultSchema),
 });
 export type Loop = z.infer<typeof loopSchema>;
 
 const snapshotSchema = z.object({
-  meta: z.object({ format: z.literal(FORMAT), version: z.literal(VERSION), session_id: z.string() }),
+  meta: z.object({
+    format: z.literal(FORMAT),
+    // Version 1 differs only in the fields that it lacks.
+    version: z.literal([1, VERSION]).transform(() => VERSION),
+    session_id: z.string(),
+    journal: journalMarkSchema.optional(),
+  }),
   system_prompt: z.object({ sections: z.array(sectionSchema) }),
   tools: z.array(z.object({ name: z.string(), description: z.string(), parameters: extras })),
   turns: z.array(turnSchema),
+  /** The latest admitted requests that no turn names. */
+  earlier_requests: z.array(z.string()).default([]),
   loop: loopSchema.optional(),
   /** `memory_file` is the archive that the summary points to. Other keys belong to the engine. */
   extras: z.looseObject({ memory_file: z.string().optional() }),
@@ -78,6 +91,7 @@ export function emptySnapshot(sessionId: string): Snapshot {
     system_prompt: { sections: [] },
     tools: [],
     turns: [],
+    earlier_requests: [],
     extras: {},
   };
 }

@@ -1,13 +1,11 @@
+import { addAbortListener } from 'node:events';
 import { z } from 'zod';
 import { byteLength, clipBytes } from '../../../protocol/text.ts';
 import { formatToolText } from '../../../protocol/tool-text.ts';
 import { STREAMS } from '../processes/managed-process.ts';
 import type { Launch, ProcessTable } from '../processes/process-table.ts';
 import { osString, pathSchema } from './files.ts';
-import { defineTool, type Tool } from './tool.ts';
-
-/** After a cancel, a command that was already started has this long to finish before the run ends without it. */
-const CANCEL_GRACE_MS = 3000;
+import { defineTool, type Tool, type ToolOutput } from './tool.ts';
 
 const milliseconds = z.int().min(0).max(3_600_000);
 const writing = { type: 'serial_write', security: 'require_confirm' } as const;
@@ -24,25 +22,33 @@ const launchShape = {
 };
 const WAIT = 'How long this call waits. The process is not killed afterwards. Raise it for builds and tests.';
 
-/** Waits for `event`, for at most `ms`, and for at most `graceMs` once `signal` has aborted. */
-async function waitFor(event: Promise<unknown>, ms: number, signal: AbortSignal, graceMs = 0): Promise<void> {
+/** Waits for `event`, for at most `ms` and until `signal` aborts. */
+async function waitFor(event: Promise<unknown>, ms: number, signal: AbortSignal): Promise<void> {
   const { promise, resolve } = Promise.withResolvers<void>();
-  const timers = [setTimeout(resolve, ms)];
-  const onAbort = (): void => void timers.push(setTimeout(resolve, graceMs));
-  if (signal.aborted) onAbort();
-  signal.addEventListener('abort', onAbort);
+  const timer = setTimeout(resolve, ms);
+  using _ = addAbortListener(signal, () => resolve());
   await Promise.race([event, promise]);
-  signal.removeEventListener('abort', onAbort);
-  for (const timer of timers) clearTimeout(timer);
+  clearTimeout(timer);
 }
 
 async function launch(
   table: ProcessTable,
   input: Launch & { auto_release: boolean; expected_runtime_milliseconds: number },
   signal: AbortSignal,
-): Promise<string> {
+): Promise<ToolOutput> {
   const managed = await table.start(input);
-  await waitFor(managed.ended, input.expected_runtime_milliseconds, signal, CANCEL_GRACE_MS);
+  let ending: Promise<void> | undefined;
+  // At once, while the tree is whole: a shutdown goes on to end parents, after which their children are harder to find.
+  using _ = addAbortListener(signal, () => {
+    if (managed.state === 'running') ending = table.end(managed);
+  });
+  await waitFor(managed.ended, input.expected_runtime_milliseconds, signal);
+  if (signal.aborted) await (ending ?? managed.ended);
+  if (ending) {
+    const hint = 'The run was cancelled, which ended this command.';
+    const fields = { ...managed.report(), released: table.release(managed), hint };
+    return { cancelled: formatToolText({ fields, blocks: STREAMS.map((name) => managed.read(name)) }) };
+  }
   if (!managed.finished) {
     const hint = 'Still running. Use poll_process to wait for it, or send_process to give it input or end it.';
     return formatToolText({ fields: { ...managed.report(), hint } });
@@ -127,21 +133,22 @@ export function processTools(table: ProcessTable): Tool[] {
         if (awaited.length > 0) {
           await waitFor(Promise.race(awaited.map((managed) => managed.ended)), wait_timeout_milliseconds, signal);
         }
-        const timed_out = awaited.length > 0 && !awaited.some((managed) => managed.finished);
+        const isUnfinished = awaited.length > 0 && !awaited.some((managed) => managed.finished);
         const records = watched.map((managed) => ({
           fields: managed.report(),
           blocks: include_output ? STREAMS.map((name) => ({ ...managed.read(name), name: `new_${name}` })) : [],
         }));
         const released = watched.filter((managed) => release_exited && table.release(managed)).map(({ id }) => id);
         const fields = {
-          timed_out,
+          timed_out: isUnfinished && !signal.aborted,
           waited_milliseconds: Date.now() - startedAt,
           finished_count: watched.filter((managed) => managed.finished).length,
           session_count: watched.length,
           retained_session_count: table.all.length,
           released: released.length > 0 ? released : undefined,
         };
-        return formatToolText({ fields }, ...records);
+        const text = formatToolText({ fields }, ...records);
+        return isUnfinished && signal.aborted ? { cancelled: text } : text;
       },
     }),
     defineTool({

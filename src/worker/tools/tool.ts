@@ -5,14 +5,17 @@ import { check } from '../wire/inputs.ts';
 export type CallType = 'read_only' | 'serial_write';
 export type Security = 'trusted' | 'require_confirm';
 
+/** A result's text, or that of a call which a cancel cut short. */
+export type ToolOutput = string | { cancelled: string };
+
 /** A call whose arguments are checked and have their defaults. */
 export type SettledCall = {
   arguments: unknown;
   type: CallType;
   /** Asked again just before the call runs, since earlier calls can change where a path leads. */
   security(): Security;
-  /** Resolves with the result's text. A rejection's message goes to the model. */
-  run(run: Run): Promise<string>;
+  /** A rejection's message goes to the model. */
+  run(run: Run): Promise<ToolOutput>;
 };
 
 export type Tool = {
@@ -29,7 +32,7 @@ export function defineTool<Schema extends z.ZodType>(tool: {
   schema: Schema;
   type: CallType | ((input: z.output<Schema>) => CallType);
   security: Security | ((input: z.output<Schema>) => Security);
-  run(input: z.output<Schema>, run: Run): Promise<string>;
+  run(input: z.output<Schema>, run: Run): Promise<ToolOutput>;
 }): Tool {
   const { name, description, schema, type, security } = tool;
   return {

@@ -5,7 +5,7 @@ import { formatToolText, parseToolText } from '../../../protocol/tool-text.ts';
 import type { Call, ToolResult } from '../../../protocol/worker-data.ts';
 import type { Run } from '../engine/engine.ts';
 import type { Secrets } from '../settings/secrets.ts';
-import { failedResult, skippedResult, textResult } from '../state/results.ts';
+import { cancelledResult, failedResult, skippedResult, textResult, unapprovedResult } from '../state/results.ts';
 import type { Snapshot } from '../state/snapshot.ts';
 import type { Verdict } from '../wire/confirm.ts';
 import type { SettledCall, Tool } from './tool.ts';
@@ -21,12 +21,10 @@ type Prepared = { query: Call; settled: SettledCall; verdict: Promise<Verdict> |
 export class Toolbox {
   readonly #tools: Tool[];
   readonly #secrets: Secrets;
-  readonly #stopping: AbortSignal;
 
-  constructor(tools: Tool[], secrets: Secrets, stopping: AbortSignal) {
+  constructor(tools: Tool[], secrets: Secrets) {
     this.#tools = tools;
     this.#secrets = secrets;
-    this.#stopping = stopping;
   }
 
   definitions(): Snapshot['tools'] {
@@ -83,15 +81,23 @@ export class Toolbox {
 
   async #execute({ query, settled, verdict }: Prepared, run: Run): Promise<ToolResult> {
     try {
+      if (!verdict && run.signal.aborted) return skippedResult(query);
       if (!verdict) query.security = settled.security();
       if (query.security !== 'trusted') {
-        const { approved, reason } = await (verdict ?? run.confirm(query));
-        if (!approved) return failedResult(query, 'security_check', `the call was denied: ${reason}`);
+        const answer = await (verdict ?? run.confirm(query));
+        if (answer.decision === 'cancelled') return unapprovedResult(query);
+        if (answer.decision === 'denied') {
+          return failedResult(query, 'security_check', `the call was denied: ${answer.reason}`);
+        }
       }
-      if (this.#stopping.aborted) return skippedResult(query);
-      return textResult(query, this.#withoutKeys(await settled.run(run)));
+      if (run.signal.aborted) return skippedResult(query);
+      const output = await settled.run(run);
+      if (typeof output === 'string') return textResult(query, this.#withoutKeys(output));
+      return cancelledResult(query, this.#withoutKeys(output.cancelled));
     } catch (error) {
-      return failedResult(query, 'invoke', this.#secrets.redact(errorMessage(error)));
+      const message = this.#secrets.redact(errorMessage(error));
+      if (run.signal.aborted) return cancelledResult(query, `The run was cancelled during this call: ${message}`);
+      return failedResult(query, 'invoke', message);
     }
   }
 

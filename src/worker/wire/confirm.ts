@@ -5,7 +5,7 @@ import { encodedSize } from './display.ts';
 import type { EventLink } from './event-link.ts';
 import { exchange } from './socket.ts';
 
-export type Verdict = { approved: boolean; reason: string };
+export type Verdict = { decision: 'approved' } | { decision: 'denied'; reason: string } | { decision: 'cancelled' };
 export type Caller = { worker_id: string; session_id: string; run_id: string };
 
 /** Leaves room for the envelope within the protocol's 1 MiB. */
@@ -16,7 +16,7 @@ const DEFAULT_IDLE_SECONDS = 60;
 const MAX_REFUSED_DIALS = 4;
 const POLICY_VIOLATION = 1008;
 
-const denied = (reason: string): Verdict => ({ approved: false, reason });
+const denied = (reason: string): Verdict => ({ decision: 'denied', reason });
 
 /**
  * Asks the hub about one call. When the socket dies unanswered it asks again, under a new ID, until the deadline.
@@ -33,6 +33,7 @@ export async function askHub(options: {
   if (!settings) return denied('no confirmation endpoint is configured');
   if (encodedSize(call) > MAX_CALL_BYTES) return denied('the call is over 1 MiB, too large to show for approval');
 
+  const deadline = performance.now() + settings.timeout_ms;
   const signal = AbortSignal.any([options.signal, AbortSignal.timeout(settings.timeout_ms)]);
   let refusedDials = 0;
   for (let backoff = 100; !signal.aborted; backoff = Math.min(backoff * 2, 2000)) {
@@ -40,7 +41,7 @@ export async function askHub(options: {
       url: settings.endpoint,
       kind: 'confirmation',
       ids: { ...caller, confirmation_id: crypto.randomUUID() },
-      body: { call },
+      body: () => ({ call, remaining_ms: Math.max(0, Math.floor(deadline - performance.now())) }),
       maxReplyBytes: MAX_REPLY_BYTES,
       idleSeconds: link.idleSeconds || DEFAULT_IDLE_SECONDS,
       signal,
@@ -48,7 +49,8 @@ export async function askHub(options: {
     if (reply.outcome === 'answered') {
       const { decision, reason = 'operator decision' } = reply.data;
       const valid = (decision === 'approved' || decision === 'denied') && typeof reason === 'string';
-      return valid ? { approved: decision === 'approved', reason } : denied("the hub's reply was malformed");
+      if (!valid) return denied("the hub's reply was malformed");
+      return decision === 'approved' ? { decision } : denied(reason);
     }
     if (reply.outcome === 'flawed') return denied("the hub's reply was malformed");
     if (reply.outcome === 'dropped' && reply.code === POLICY_VIOLATION) return denied('the hub refused the request');
@@ -60,5 +62,5 @@ export async function askHub(options: {
       .then(() => link.whenConnected(signal))
       .catch(() => {});
   }
-  return denied(options.signal.aborted ? 'the run was cancelled' : 'nobody answered before the deadline');
+  return options.signal.aborted ? { decision: 'cancelled' } : denied('nobody answered before the deadline');
 }

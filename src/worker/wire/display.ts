@@ -1,7 +1,6 @@
 /** The bounded copies that events carry for a hub that has not asked for full content. */
 
 import type { Content } from '../../../protocol/content.ts';
-import type { EventName } from '../../../protocol/events.ts';
 import { isObject, type JsonObject } from '../../../protocol/json.ts';
 import { byteLength, clipBytes } from '../../../protocol/text.ts';
 import type { Call, ModelResponse, ToolMessage } from '../../../protocol/worker-data.ts';
@@ -89,8 +88,8 @@ function shortenResult(message: ToolMessage, count: number): JsonObject {
   return { ...message, content: [shown], invoke_return };
 }
 
-/** `data` is what this worker emitted under that event name. */
-export function displayCopy(event: EventName, data: unknown): unknown {
+/** `data` is what a built-in worker emitted under that event name. */
+export function displayCopy(event: string, data: unknown): unknown {
   switch (event) {
     case 'model_response': {
       const response = data as ModelResponse;

@@ -1,19 +1,22 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
-import { asObject, isObject, isTooDeep, parseJson } from '../../../protocol/json.ts';
+import { isObject, isTooDeep, parseJson } from '../../../protocol/json.ts';
+import { errorMessage } from '../../../protocol/text.ts';
 import type { Settings } from '../settings/load.ts';
+import { check } from './inputs.ts';
 import type { Channel, Outbox } from './outbox.ts';
+import { type HubSignal, hubSignalSchema } from './signals.ts';
 import { dial, watchLiveness } from './socket.ts';
 
 export type Inbox = {
   payload(data: unknown, frameBytes: number): void;
-  signal(data: unknown): void;
+  signal(signal: HubSignal, frameBytes: number): void;
   /** The hub broke the protocol. The link does not dial again. */
   fatal(message: string): void;
 };
 
 const GREETING_WAIT_MS = 1000;
-/** A hub that asked for replay will ask again, and sending ahead of it would show as a gap. */
+/** Sending ahead of a greeting that asks for replay would show as a gap. */
 const REPLAY_GREETING_WAIT_MS = 5000;
 const STABLE_CONNECTION_MS = 30_000;
 const FLUSH_MS = 500;
@@ -80,6 +83,15 @@ export class EventLink {
     await Promise.race([flushed(), delay(FLUSH_MS)]);
   }
 
+  #readSignal(data: unknown): HubSignal | null {
+    try {
+      return check(hubSignalSchema, data);
+    } catch (error) {
+      this.#outbox.emit('error', { message: `the signal was ignored: ${errorMessage(error)}` });
+      return null;
+    }
+  }
+
   /** Resolves when the socket has closed, with the time at which it opened. */
   async #serve(inbox: Inbox): Promise<number | null> {
     const { write_byte_capacity, idle_timeout_seconds } = this.#settings.transport;
@@ -95,8 +107,8 @@ export class EventLink {
 
     socket.addEventListener('open', () => {
       openedAt = Date.now();
-      const wait = this.#outbox.replays ? REPLAY_GREETING_WAIT_MS : GREETING_WAIT_MS;
-      hold = setTimeout(() => this.#outbox.open(channel, {}), wait);
+      const wait = this.#outbox.expectsGreeting ? REPLAY_GREETING_WAIT_MS : GREETING_WAIT_MS;
+      hold = setTimeout(() => this.#outbox.open(channel, null), wait);
       watchLiveness(socket, idle_timeout_seconds);
       this.#changes.emit('open');
     });
@@ -105,12 +117,13 @@ export class EventLink {
       const valid = isObject(envelope) && 'data' in envelope && !isTooDeep(envelope);
       if (valid && envelope.type === 'payload') inbox.payload(envelope.data, Buffer.byteLength(frame));
       else if (valid && envelope.type === 'signal') {
-        if (!greeted && asObject(envelope.data).operation === 'status') {
+        const signal = this.#readSignal(envelope.data);
+        if (!greeted && signal?.operation === 'status') {
           greeted = true;
           clearTimeout(hold);
-          this.#outbox.open(channel, asObject(envelope.data));
+          this.#outbox.open(channel, signal);
         }
-        inbox.signal(envelope.data);
+        if (signal) inbox.signal(signal, Buffer.byteLength(frame));
       } else inbox.fatal('the hub sent a message that is neither a payload nor a signal');
     });
 

@@ -1,95 +1,70 @@
-import type { EventName } from '../../../protocol/events.ts';
 import { FULL_CONTENT_EVENT_BYTES, type ModelDelta } from '../../../protocol/extensions.ts';
-import { asArray, type JsonObject } from '../../../protocol/json.ts';
+import type { Backlog, Commit } from './backlog.ts';
 import { displayCopy } from './display.ts';
-
-export type RunIds = { request_id: string; run_id: string };
-export type Emit = (event: EventName, data: unknown, ids?: RunIds) => void;
+import type { Emit, Emitted, RunIds } from './events.ts';
+import type { HeardGreeting } from './signals.ts';
 
 /** An open event socket. `congested` says that it holds as much unsent data as it may. */
 export type Channel = { send(frame: string): void; congested(): boolean };
 
-type Unsent = { event: EventName; ids: RunIds; json: string; bytes: number; gapBefore: number };
-type Sent = { sequence: number; frame: string; bytes: number };
-
-const MAX_UNSENT_BYTES = 32 * 1024 * 1024;
-const MAX_REPLAY_BYTES = 16 * 1024 * 1024;
-const MAX_REPLAY_EVENTS = 4096;
 const DELTA_INTERVAL_MS = 15;
 const CONGESTION_POLL_MS = 20;
+/** A long replay pauses after this much, so that a cancel is still heard. */
+const BURST_CHARS = 1024 * 1024;
 
-/** The outcome counter under which a shed event is reported. Events without one are never shed. */
-const SHED_COUNTERS: Partial<Record<EventName, string>> = {
-  model_response: 'omitted_display_events',
-  tool_calls: 'omitted_display_events',
-  tool_results: 'omitted_display_events',
-  model_retry: 'omitted_display_events',
-  history: 'omitted_query_events',
-  history_error: 'omitted_query_events',
-  answer: 'omitted_query_events',
-  answer_error: 'omitted_query_events',
-  input_rejected: 'omitted_feedback_events',
-  error: 'omitted_feedback_events',
-  persisted: 'coalesced_metadata_events',
-  status: 'coalesced_metadata_events',
-  options: 'coalesced_metadata_events',
-  export_error: 'coalesced_metadata_events',
-};
-
-const isMetadata = ({ event }: Unsent): boolean => SHED_COUNTERS[event] === 'coalesced_metadata_events';
-
-/**
- * Events on their way to the hub. One gets its sequence number and its final form when it is first sent, since both
- * depend on what the hub asked for. Sent events stay in a bounded buffer for replay.
- */
+/** Events on their way to the hub. One gets its final form when it is sent, since that depends on the hub. */
 export class Outbox {
   /** The latest admitted run, which events name even after it ended. */
   ids: RunIds = { request_id: '', run_id: '' };
+  /** The greeting on the latest socket. */
+  greeting: HeardGreeting | null = null;
   readonly #identity: { session_id: string; worker_id: string };
-  readonly #capacity: number;
+  readonly #backlog: Backlog;
   #channel: Channel | null = null;
-  #extensions: unknown[] = [];
-  #sequence = 0;
-  #unsent: Unsent[] = [];
-  #unsentBytes = 0;
-  #sent: Sent[] = [];
-  #sentBytes = 0;
-  #shed: Record<string, number> = {};
-  #drained: (() => void)[] = [];
+  #commit: Commit | null = null;
+  readonly #drained: (() => void)[] = [];
   #retry: Timer | undefined;
   /** The response being generated. `whole` restarts a hub that missed part of it. */
   #stream = { whole: { text: '', reasoning: '' }, fresh: { text: '', reasoning: '' }, restart: false };
   #streamTimer: Timer | undefined;
 
-  constructor(identity: { session_id: string; worker_id: string }, capacity: number) {
+  constructor(identity: { session_id: string; worker_id: string }, backlog: Backlog) {
     this.#identity = identity;
-    this.#capacity = capacity;
+    this.#backlog = backlog;
   }
 
-  /** Whether the last hub that greeted this worker asked for replay. */
-  get replays(): boolean {
-    return this.#extensions.includes('event-replay');
-  }
-
-  get backlog(): { count: number; bytes: number } {
-    return { count: this.#unsent.length, bytes: this.#unsentBytes };
+  get expectsGreeting(): boolean {
+    return this.#backlog.expectsGreeting;
   }
 
   readonly emit: Emit = (event, data, ids = this.ids) => {
     this.#sendDelta();
     if (event === 'model_response' || event === 'run_finished') this.#clearStream();
-    const json = JSON.stringify(data);
-    const item = { event, ids, json, bytes: Buffer.byteLength(json), gapBefore: 0 };
-    const superseded =
-      isMetadata(item) && !this.replays
-        ? this.#unsent.findIndex((old) => old.event === event && old.ids.run_id === ids.run_id)
-        : -1;
-    this.#unsent.push(item);
-    this.#unsentBytes += item.bytes;
-    if (superseded >= 0) this.#drop(superseded);
-    this.#flush();
-    this.#makeRoom();
+    this.together(() => this.#commit?.events.push({ event, ids, json: JSON.stringify(data) }));
   };
+
+  /** Has a change to the conversation written with the events around it. */
+  record(change: unknown): void {
+    this.together(() => this.#commit?.changes.push(JSON.stringify(change)));
+  }
+
+  /** Makes one commit of all that `act` emits and records. `beforeSending` runs once that has been added. */
+  together(act: () => unknown, beforeSending?: () => void): void {
+    if (this.#commit) {
+      act();
+      return;
+    }
+    const commit: Commit = { changes: [], events: [] };
+    this.#commit = commit;
+    try {
+      act();
+    } finally {
+      this.#commit = null;
+    }
+    this.#backlog.add(commit);
+    beforeSending?.();
+    this.flush();
+  }
 
   readonly stream = ({ text = '', reasoning = '', reset }: ModelDelta): void => {
     if (reset) {
@@ -105,16 +80,12 @@ export class Outbox {
     this.#streamTimer ??= setTimeout(() => this.#sendDelta(), DELTA_INTERVAL_MS);
   };
 
-  /** Starts sending. `greeting` is the hub's first `status` signal, or empty when it sent none in time. */
-  open(channel: Channel, greeting: JsonObject): void {
-    const late = this.#channel === channel;
+  /** Starts sending. `greeting` is the hub's first `status` signal, or `null` when it sent none in time. */
+  open(channel: Channel, greeting: HeardGreeting | null): void {
     this.#channel = channel;
-    this.#extensions = asArray(greeting.extensions);
-    if (this.replays && !late) {
-      const stored = greeting.worker_id === this.#identity.worker_id ? Number(greeting.sequence) : 0;
-      for (const { sequence, frame } of this.#sent) if (sequence > stored) channel.send(frame);
-    }
-    this.#flush();
+    this.greeting = greeting;
+    this.#backlog.rewind(greeting);
+    this.flush();
     const { text, reasoning } = this.#stream.whole;
     if (text === '' && reasoning === '') return;
     this.#stream.restart = true;
@@ -127,69 +98,41 @@ export class Outbox {
 
   /** Resolves once nothing waits to be sent. */
   drained(): Promise<void> {
-    return this.#unsent.length === 0 ? Promise.resolve() : new Promise((resolve) => this.#drained.push(resolve));
+    return this.#backlog.hasNext() ? new Promise((resolve) => this.#drained.push(resolve)) : Promise.resolve();
   }
 
-  /** How many events of each kind were shed since the last call. */
-  takeShedCounts(): Record<string, number> {
-    const counts = this.#shed;
-    this.#shed = {};
-    return counts;
-  }
-
-  #frame(event: EventName, ids: RunIds, json: string, sequence?: number): string {
-    const envelope = JSON.stringify({ type: 'event', event, ...this.#identity, ...ids, sequence });
-    return `${envelope.slice(0, -1)},"data":${json}}`;
-  }
-
-  #flush(): void {
+  /** Sends as much as the socket takes now, and comes back for the rest. */
+  flush(): void {
     clearTimeout(this.#retry);
-    while (this.#channel) {
-      if (this.#unsent.length > 0 && this.#channel.congested()) {
-        this.#retry = setTimeout(() => this.#flush(), CONGESTION_POLL_MS);
+    let burst = 0;
+    while (this.#channel && this.#backlog.hasNext()) {
+      const congested = this.#channel.congested();
+      if (congested || burst >= BURST_CHARS) {
+        this.#retry = setTimeout(() => this.flush(), congested ? CONGESTION_POLL_MS : 0);
         return;
       }
-      const item = this.#unsent.shift();
+      const item = this.#backlog.take();
       if (!item) break;
-      this.#unsentBytes -= item.bytes;
-      this.#sequence += 1 + item.gapBefore;
-      const whole = this.#extensions.includes('full-content') && item.bytes <= FULL_CONTENT_EVENT_BYTES;
-      const json = whole ? item.json : JSON.stringify(displayCopy(item.event, JSON.parse(item.json)));
-      const frame = this.#frame(item.event, item.ids, json, this.#sequence);
+      const frame = this.#frame({ ...item, json: this.#shown(item) }, item.worker_id, item.sequence);
+      burst += frame.length;
       this.#channel.send(frame);
-      this.#remember({ sequence: this.#sequence, frame, bytes: whole ? item.bytes : json.length });
     }
-    if (this.#unsent.length === 0) for (const resolve of this.#drained.splice(0)) resolve();
+    if (this.#channel) for (const resolve of this.#drained.splice(0)) resolve();
   }
 
-  #remember(sent: Sent): void {
-    this.#sent.push(sent);
-    this.#sentBytes += sent.bytes;
-    while (this.#sent.length > MAX_REPLAY_EVENTS || this.#sentBytes > MAX_REPLAY_BYTES) {
-      this.#sentBytes -= this.#sent.shift()?.bytes ?? 0;
-    }
+  #wants(extension: string): boolean {
+    return this.greeting?.extensions.includes(extension) ?? false;
   }
 
-  /** Sheds bookkeeping before content and old before new, so that the final answer is the last to go. */
-  #makeRoom(): void {
-    while (this.#unsent.length > this.#capacity || this.#unsentBytes > MAX_UNSENT_BYTES) {
-      const older = this.#unsent.slice(0, -1);
-      let index = older.findIndex(isMetadata);
-      if (index < 0) index = older.findIndex(({ event }) => SHED_COUNTERS[event]);
-      if (index < 0) return;
-      this.#drop(index);
-    }
+  #shown({ event, json }: Emitted): string {
+    const whole = this.#wants('full-content') && Buffer.byteLength(json) <= FULL_CONTENT_EVENT_BYTES;
+    return whole ? json : JSON.stringify(displayCopy(event, JSON.parse(json)));
   }
 
-  /** Never the newest event, so there is always a next one to carry the gap. */
-  #drop(index: number): void {
-    const [item] = this.#unsent.splice(index, 1);
-    const next = this.#unsent[index];
-    if (!item || !next) return;
-    const counter = SHED_COUNTERS[item.event] ?? '';
-    this.#shed[counter] = (this.#shed[counter] ?? 0) + 1;
-    this.#unsentBytes -= item.bytes;
-    next.gapBefore += item.gapBefore + (this.replays ? 1 : 0);
+  #frame({ event, ids, json }: Emitted, worker_id: string, sequence?: number): string {
+    const { session_id } = this.#identity;
+    const envelope = JSON.stringify({ type: 'event', event, worker_id, session_id, ...ids, sequence });
+    return `${envelope.slice(0, -1)},"data":${json}}`;
   }
 
   #clearStream(): void {
@@ -204,7 +147,8 @@ export class Outbox {
     this.#stream.fresh = { text: '', reasoning: '' };
     const { text, reasoning } = restart ? whole : fresh;
     if (!restart && text === '' && reasoning === '') return;
-    const wanted = this.#extensions.includes('model-stream') && this.#unsent.length === 0;
+    const overtakes = this.#backlog.held.count > 0 || this.#backlog.hasNext();
+    const wanted = this.#wants('model-stream') && !overtakes;
     const channel = wanted && !this.#channel?.congested() ? this.#channel : null;
     this.#stream.restart = channel === null;
     const delta: ModelDelta = {
@@ -212,6 +156,7 @@ export class Outbox {
       ...(reasoning && { reasoning }),
       ...(restart && { reset: true }),
     };
-    channel?.send(this.#frame('model_delta', this.ids, JSON.stringify(delta)));
+    const emitted = { event: 'model_delta', ids: this.ids, json: JSON.stringify(delta) };
+    channel?.send(this.#frame(emitted, this.#identity.worker_id));
   }
 }

@@ -21,7 +21,7 @@ export async function callHub(options: {
     url: url.href,
     kind: 'tool',
     ids: { ...caller, request_id: crypto.randomUUID() },
-    body: { arguments: options.input },
+    body: () => ({ arguments: options.input }),
     maxReplyBytes: MAX_REPLY_BYTES,
     signal: AbortSignal.any([options.signal, AbortSignal.timeout(settings.timeout_ms)]),
   });

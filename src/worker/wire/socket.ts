@@ -39,7 +39,8 @@ export type Question = {
   url: string;
   kind: 'confirmation' | 'tool';
   ids: Record<string, string>;
-  body: JsonObject;
+  /** Called as the request leaves. */
+  body(): JsonObject;
   maxReplyBytes: number;
   /** Silence after which the socket counts as dropped; by default, none does. */
   idleSeconds?: number;
@@ -62,7 +63,7 @@ export function exchange(question: Question): Promise<Exchange> {
     socket.addEventListener('open', () => {
       opened = true;
       watchLiveness(socket, idleSeconds);
-      socket.send(JSON.stringify({ type: `${kind}_request`, data: { ...ids, ...body } }));
+      socket.send(JSON.stringify({ type: `${kind}_request`, data: { ...ids, ...body() } }));
     });
     socket.addEventListener('message', ({ data: frame }) => {
       const readable = typeof frame === 'string' && Buffer.byteLength(frame) <= maxReplyBytes;

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
@@ -7,6 +7,8 @@ import { launch } from '../../support/binary.ts';
 import { tempDir } from '../../support/temp.ts';
 import { startProvider } from './provider.ts';
 import { startScriptedHub } from './scripted-hub.ts';
+
+export const FILLS_A_JOURNAL_FILE = ' '.repeat(1024 * 1024);
 
 function merge(base, changes) {
   if (changes?.constructor !== Object || base?.constructor !== Object) return changes;
@@ -51,14 +53,25 @@ export async function prepareBench({ script = [], config = {}, model = {}, files
     hub,
     provider,
     worker: undefined,
+    binary: undefined,
     configPath: join(root, 'config.yaml'),
     statePath: join(root, 'session/state/state.json'),
+    journalPath: join(root, 'session/state/journal'),
+    journalFiles: () =>
+      readdirSync(bench.journalPath)
+        .map((name) => join(bench.journalPath, name))
+        .sort(),
+    /** Makes the next journal file impossible to create. */
+    breakJournal() {
+      rmSync(bench.journalPath, { recursive: true });
+      writeFileSync(bench.journalPath, '');
+    },
     state: () => JSON.parse(readFileSync(bench.statePath, 'utf8')),
     read: (name) => readFileSync(join(workspace, name), 'utf8'),
     configure: (changes) => writeFileSync(bench.configPath, stringify(merge(merge(defaults, config), changes))),
     launch(more = {}) {
       const args = ['worker', '--config', bench.configPath, '--session', 'garden'];
-      const worker = launch(args, { cwd: workspace, env: { ...env, ...more } });
+      const worker = launch(args, { binary: bench.binary, cwd: workspace, env: { ...env, ...more } });
       onTestFinished(() => worker[Symbol.asyncDispose]());
       return worker;
     },
@@ -67,7 +80,7 @@ export async function prepareBench({ script = [], config = {}, model = {}, files
       const from = hub.events.length;
       bench.worker = bench.launch(more);
       const ready = await hub.event('ready', undefined, from);
-      if (hub.greeting()) await hub.event('status', undefined, from);
+      if (hub.greeting()) await hub.event('status', (each) => each.worker_id === ready.worker_id, from);
       return ready.data;
     },
     /** `kill -9`, then a new worker. */

@@ -20,7 +20,14 @@ export async function startScriptedHub() {
     confirmations: [],
     toolRequests: [],
     accepting: true,
-    greeting: () => ({ extensions: ALL_EXTENSIONS, worker_id: '', sequence: 0 }),
+    greeting: () => ({ extensions: ALL_EXTENSIONS, ...hub.position(), greeting_id: crypto.randomUUID() }),
+    /** Names the last event that arrived. */
+    position: () => ({ worker_id: hub.events.at(-1)?.worker_id ?? '', sequence: hub.events.at(-1)?.sequence ?? 0 }),
+    status: () => hub.reply('status', () => hub.signal('status')),
+    steer(request_id, raw) {
+      const { run_id } = hub.events.findLast((each) => each.run_id);
+      hub.signal('steer', { run_id, request_id, content: [{ type: 'text', modality: 'text', raw }] });
+    },
     decide: () => 'approved',
     serveTool: () => ({ status: 'rejected', error: { code: 'not_implemented', message: 'no such route' } }),
 
@@ -69,7 +76,7 @@ export async function startScriptedHub() {
     socket.on('message', (frame) => {
       const message = JSON.parse(frame);
       if (route === 'events') return (message.event === 'model_delta' ? hub.deltas : hub.events).push(message);
-      const { call, arguments: input, ...ids } = message.data;
+      const { call, remaining_ms, arguments: input, ...ids } = message.data;
       const respond = (type, fields) => socket.send(JSON.stringify({ type, data: { ...ids, ...fields } }));
       if (route === 'tools') {
         hub.toolRequests.push({ route: rest, input, ids });
@@ -77,7 +84,7 @@ export async function startScriptedHub() {
         return socket.close(1000);
       }
       const answer = (decision, more = {}) => respond('confirmation_response', { decision, ...more });
-      hub.confirmations.push({ call, ids, socket, answer, closed: once(socket, 'close') });
+      hub.confirmations.push({ call, remaining_ms, ids, socket, answer, closed: once(socket, 'close') });
       const decision = hub.decide(call);
       if (decision) answer(decision);
     });

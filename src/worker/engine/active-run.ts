@@ -1,0 +1,86 @@
+import type { ConfirmMode, RunOperation } from '../../../protocol/content.ts';
+import type { SteerSignal } from '../../../protocol/extensions.ts';
+import type { JsonObject } from '../../../protocol/json.ts';
+import type { Call, Execution } from '../../../protocol/worker-data.ts';
+import type { Settings } from '../settings/load.ts';
+import type { Conversation } from '../state/conversation.ts';
+import { askHub, type Caller, type Verdict } from '../wire/confirm.ts';
+import type { EventLink } from '../wire/event-link.ts';
+import { callHub } from '../wire/remote.ts';
+import type { Run } from './engine.ts';
+import { InputQueue } from './input-queue.ts';
+
+export type RunSurroundings = {
+  settings: Settings;
+  conversation: Conversation;
+  link: EventLink;
+  sessionId: string;
+  /** Every request that the conversation has taken. */
+  admitted: Set<string>;
+  stopping: AbortSignal;
+};
+
+/** The worker's side of one run: how it is cancelled, steered and confirmed. */
+export class ActiveRun implements Run {
+  readonly operation: RunOperation;
+  readonly execution: Execution;
+  readonly signal: AbortSignal;
+  readonly #around: RunSurroundings;
+  readonly #mode: ConfirmMode;
+  readonly #caller: Caller;
+  readonly #cancel = new AbortController();
+  readonly #steers: InputQueue<SteerSignal>;
+
+  constructor(around: RunSurroundings, request: { operation: RunOperation; execution: Execution; mode: ConfirmMode }) {
+    const { worker_id, run_id } = request.execution;
+    this.operation = request.operation;
+    this.execution = request.execution;
+    this.signal = this.#cancel.signal;
+    this.#around = around;
+    this.#mode = request.mode;
+    this.#caller = { worker_id, session_id: around.sessionId, run_id };
+    this.#steers = new InputQueue(around.settings.client.payload_capacity);
+  }
+
+  get isSteered(): boolean {
+    return !this.#steers.isEmpty;
+  }
+
+  cancel(): void {
+    this.#cancel.abort();
+  }
+
+  /** One that finds no room is dropped like one that came too late, and the hub sends it again after the run. */
+  steer(steer: SteerSignal, bytes: number): void {
+    const { request_id } = steer;
+    const isKnown = this.#around.admitted.has(request_id) || this.#steers.has((each) => each.request_id === request_id);
+    if (!isKnown) this.#steers.add(steer, bytes);
+  }
+
+  takeSteers(): void {
+    for (let steer = this.#steers.take(); steer; steer = this.#steers.take()) {
+      this.#around.admitted.add(steer.request_id);
+      this.#around.conversation.addSteer(steer.content, { ...this.execution, request_id: steer.request_id });
+    }
+  }
+
+  async confirm(call: Call, withdrawn = this.signal): Promise<Verdict> {
+    const { settings, conversation, link } = this.#around;
+    const signal = AbortSignal.any([this.signal, withdrawn]);
+    await conversation.written(signal);
+    if (signal.aborted) return { decision: 'cancelled' };
+    switch (this.#mode) {
+      case 'approve':
+        return { decision: 'approved' };
+      case 'deny':
+        return { decision: 'denied', reason: 'the mode is deny' };
+      case 'ask':
+        return askHub({ settings: settings.security.confirmation, link, caller: this.#caller, call, signal });
+    }
+  }
+
+  callHub(route: string, input: JsonObject): Promise<JsonObject> {
+    const { settings, stopping } = this.#around;
+    return callHub({ settings: settings.hub_remote_call, caller: this.#caller, route, input, signal: stopping });
+  }
+}

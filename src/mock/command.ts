@@ -1,12 +1,12 @@
 import { fenced } from '../../protocol/markdown.ts';
-import type { Reply, Turn } from './turn.ts';
+import type { MockReply, MockTurn } from './turn.ts';
 
 /** Plain enough for an allow rule to cover, so that rules can be tried offline. */
 const DEFAULT_COMMAND = 'echo "Hello from simplex-hub" && uname -s';
 const MAX_POLLS = 10;
 
 /** Proposes one command, waits for it, and reports what really came back. */
-export function runCommand({ uses }: Turn, command: string): Reply {
+export function proposeCommand({ uses }: MockTurn, command: string): MockReply {
   const last = uses.at(-1);
   if (!last) {
     return {

@@ -1,7 +1,7 @@
 import { asArray, asObject, parseJson } from '../../protocol/json.ts';
 import { readText } from '../../protocol/read-events.ts';
-import { runCommand } from './command.ts';
-import type { Reply, ToolUse, Turn } from './turn.ts';
+import { proposeCommand } from './command.ts';
+import type { MockReply, MockTurn, ToolUse } from './turn.ts';
 
 const CHILDREN = 2;
 const MAX_POLL_DELAY_MS = 10_000;
@@ -39,9 +39,9 @@ function progress(uses: ToolUse[]): Progress {
 }
 
 /** Forks two children, gives each a task and reports their answers. A prompt that says "command" makes them run one. */
-export function delegate(turn: Turn, command: string): Reply {
+export function delegate(turn: MockTurn, command: string): MockReply {
   const task = TASK.exec(turn.prompt);
-  if (task) return task[2] === COMMAND_TASK ? runCommand(turn, command) : { text: `Subtask ${task[1]} is done.` };
+  if (task) return task[2] === COMMAND_TASK ? proposeCommand(turn, command) : { text: `Subtask ${task[1]} is done.` };
 
   const forks = turn.uses.filter((use) => use.name === 'subagent_fork');
   if (forks.length === 0) {
@@ -52,7 +52,7 @@ export function delegate(turn: Turn, command: string): Reply {
   if (refused) return { text: `I could not fork a subagent. ${refused.text}` };
 
   const wording = /\bcommand\b/i.test(turn.prompt) ? COMMAND_TASK : 'report back when you are done.';
-  const calls: NonNullable<Reply['calls']> = [];
+  const calls: NonNullable<MockReply['calls']> = [];
   const answers: string[] = [];
   for (const [index, fork] of forks.entries()) {
     const { subagent_id } = fork.fields;

@@ -5,7 +5,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { asString, isObject, type JsonObject, parseJson } from '../../protocol/json.ts';
 import { scenarioFor } from './models.ts';
 import { act, type ScenarioOptions } from './scenarios.ts';
-import { type Reply, readTurn } from './turn.ts';
+import { type MockReply, readTurn } from './turn.ts';
 
 export type MockOptions = ScenarioOptions & { host: string; port: number; scenario: string };
 export type Mock = { port: number; close(): Promise<void> };
@@ -35,7 +35,7 @@ function pieces(text: string): string[] {
   return text.match(new RegExp(`[^]{1,${Math.max(12, Math.ceil(text.length / 16))}}`, 'gu')) ?? [];
 }
 
-function deltas({ text, reasoning = '', calls = [] }: Reply): JsonObject[] {
+function deltas({ text, reasoning = '', calls = [] }: MockReply): JsonObject[] {
   return [
     { role: 'assistant' },
     ...pieces(reasoning).map((reasoning_content) => ({ reasoning_content })),
@@ -50,7 +50,7 @@ function deltas({ text, reasoning = '', calls = [] }: Reply): JsonObject[] {
   ];
 }
 
-function stream(response: ServerResponse, model: string, reply: Reply, requestBytes: number): void {
+function stream(response: ServerResponse, model: string, reply: MockReply, requestBytes: number): void {
   const head = { id: `mock-${crypto.randomUUID()}`, object: 'chat.completion.chunk', model };
   const send = (chunk: JsonObject): boolean => response.write(`data: ${JSON.stringify({ ...head, ...chunk })}\n\n`);
   response.writeHead(200, { 'content-type': 'text/event-stream', 'cache-control': 'no-cache' });

@@ -12,9 +12,9 @@ export type ToolUse = {
 };
 
 /** The last user message and what has happened since. A scenario decides from this alone, so the mock has no state. */
-export type Turn = { system: string; prompt: string; uses: ToolUse[]; tools: string[] };
+export type MockTurn = { system: string; prompt: string; uses: ToolUse[]; tools: string[] };
 
-export type Reply = {
+export type MockReply = {
   text: string;
   reasoning?: string;
   calls?: { name: string; arguments: JsonObject }[];
@@ -29,7 +29,7 @@ function textOf(content: unknown): string {
     .join('\n');
 }
 
-export function readTurn(request: JsonObject): Turn {
+export function readTurn(request: JsonObject): MockTurn {
   const messages = asArray(request.messages).map(asObject);
   const start = messages.findLastIndex((message) => message.role === 'user');
   const calls = new Map<unknown, JsonObject>();

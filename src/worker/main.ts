@@ -1,6 +1,6 @@
 import { PARENT_PID_VARIABLE } from '../../protocol/extensions.ts';
 import { exists } from './processes/reaper.ts';
-import { loadSettings } from './settings/load.ts';
+import { loadWorkerSettings } from './settings/load.ts';
 import { Worker } from './worker.ts';
 
 const PARENT_POLL_MS = 200;
@@ -15,7 +15,7 @@ function watchParent(pid: number, onGone: () => void): void {
 
 /** Runs a worker until it is told to stop. Rejects with the reason for any other end. */
 export async function runWorker(configPath: string, sessionId: string): Promise<void> {
-  const settings = loadSettings(configPath);
+  const settings = loadWorkerSettings(configPath);
   const Chosen = settings.acp
     ? (await import('./acp/acp-engine.ts')).AcpEngine
     : (await import('./model/model-engine.ts')).ModelEngine;

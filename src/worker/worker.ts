@@ -7,12 +7,12 @@ import { ActiveRun, type RunSurroundings } from './engine/active-run.ts';
 import { checkOptions, unmetNeed } from './engine/admission.ts';
 import type { Engine, EngineHost, RunResult } from './engine/engine.ts';
 import { InputQueue } from './engine/input-queue.ts';
-import type { Settings } from './settings/load.ts';
+import type { WorkerSettings } from './settings/load.ts';
 import { admittedRequests } from './state/changes.ts';
-import { Conversation } from './state/conversation.ts';
-import { Queries } from './state/queries.ts';
+import { WorkerConversation } from './state/conversation.ts';
+import { QueryAnswerer } from './state/queries.ts';
 import { SessionStore } from './state/session-store.ts';
-import type { Backlog } from './wire/backlog.ts';
+import type { EventBacklog } from './wire/backlog.ts';
 import { shortenValue } from './wire/display.ts';
 import { EventLink, type Inbox } from './wire/event-link.ts';
 import { check, type RunPayload, runPayloadSchema } from './wire/inputs.ts';
@@ -25,19 +25,19 @@ const MAX_ECHO_BYTES = 1024;
 /** Serves one session: it queues the hub's payloads, runs them one at a time on an engine, and answers signals. */
 export class Worker implements Inbox {
   readonly #identity: { worker_id: string; session_id: string };
-  readonly #settings: Settings;
+  readonly #settings: WorkerSettings;
   /** `null` when persistence is off. */
   readonly #store: SessionStore | null;
-  readonly #backlog: Backlog;
+  readonly #backlog: EventBacklog;
   readonly #outbox: Outbox;
   readonly #link: EventLink;
-  readonly #conversation: Conversation;
+  readonly #conversation: WorkerConversation;
   readonly #engine: Engine;
   readonly #stopping = new AbortController();
   readonly #stopped = new Promise((resolve) => this.#stopping.signal.addEventListener('abort', resolve));
   readonly #queue: InputQueue<unknown>;
   readonly #admitted: Set<string>;
-  readonly #queries: Queries;
+  readonly #queries: QueryAnswerer;
   #rejectedPayloads = 0;
   #working: Promise<void> | null = null;
   /** The request whose admission is being written. */
@@ -47,7 +47,7 @@ export class Worker implements Inbox {
   #failure: Error | null = null;
 
   /** Throws when the session is locked, its files cannot be read, or the engine refuses its settings. */
-  constructor(settings: Settings, sessionId: string, createEngine: (host: EngineHost) => Engine) {
+  constructor(settings: WorkerSettings, sessionId: string, createEngine: (host: EngineHost) => Engine) {
     const workerId = crypto.randomUUID();
     const store = settings.persistence.enabled ? new SessionStore(settings, workerId) : null;
     this.#identity = { worker_id: workerId, session_id: sessionId };
@@ -58,9 +58,9 @@ export class Worker implements Inbox {
     this.#link = new EventLink(settings.client, this.#outbox);
     this.#queue = new InputQueue(settings.client.payload_capacity);
     const { emit, stream } = this.#outbox;
-    const conversation = new Conversation({ settings, sessionId, store, outbox: this.#outbox });
+    const conversation = new WorkerConversation({ settings, sessionId, store, outbox: this.#outbox });
     this.#conversation = conversation;
-    this.#queries = new Queries(conversation, workerId, emit);
+    this.#queries = new QueryAnswerer(conversation, workerId, emit);
     this.#admitted = new Set(admittedRequests(conversation.state));
     this.#engine = createEngine({ settings, conversation, emit, stream, stopping: this.#stopping.signal });
     if (store) this.#watchDisk(store);

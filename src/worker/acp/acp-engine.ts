@@ -7,8 +7,8 @@ import type { Engine, EngineHost, ModelChoices, Run, RunResult } from '../engine
 import { type AgentSettings, agentSchema } from '../settings/schema.ts';
 import { agentSecrets } from '../settings/secrets.ts';
 import { Agent } from './agent.ts';
-import { readCost, toBlock } from './content.ts';
-import { Turn } from './turn.ts';
+import { readAgentCost, toBlock } from './content.ts';
+import { AgentTurn } from './turn.ts';
 
 type Ending = Omit<RunResult, 'exchanges'>;
 
@@ -143,7 +143,7 @@ export class AcpEngine implements Engine {
 
   async #converse(agent: Agent, run: Run, prompt: ContentBlock[]): Promise<Ending> {
     const { conversation } = this.#host;
-    const turn = new Turn({ host: this.#host, run, secrets: this.#secrets, onFault: (error) => agent.end(error) });
+    const turn = new AgentTurn({ host: this.#host, run, secrets: this.#secrets, onFault: (error) => agent.end(error) });
     let patience: Timer | undefined;
     const cancelling = addAbortListener(run.signal, () => {
       agent.cancel();
@@ -165,7 +165,7 @@ export class AcpEngine implements Engine {
       cancelling[Symbol.dispose]();
       clearTimeout(patience);
     }
-    await turn.finish(response && readCost(response));
+    await turn.finish(response && readAgentCost(response));
     return { ...ending, context: turn.context };
   }
 

@@ -22,7 +22,7 @@ const PROTOCOL_VERSION = 1;
 const LOGIN_NEEDED = RequestError.authRequired().code;
 
 /** Hears what an agent does about one prompt. */
-export type Listener = {
+export type AgentListener = {
   update(update: SessionUpdate): void;
   permission(request: RequestPermissionRequest, withdrawn: AbortSignal): Promise<RequestPermissionOutcome>;
 };
@@ -40,7 +40,7 @@ export class Agent {
   #ownProcesses = new Set<string>();
   #about: InitializeResponse | undefined;
   /** Without one, updates are dropped. That is what keeps the history which a load replays from being stored again. */
-  #listener: Listener | null = null;
+  #listener: AgentListener | null = null;
 
   constructor(command: string[], cwd: string, secrets: Secrets) {
     this.#name = command.join(' ');
@@ -123,7 +123,7 @@ export class Agent {
     } else this.choices = readChoices(await agent.request('session/set_config_option', { sessionId, configId, value }));
   }
 
-  async prompt(prompt: ContentBlock[], listener: Listener): Promise<PromptResponse> {
+  async prompt(prompt: ContentBlock[], listener: AgentListener): Promise<PromptResponse> {
     this.#listener = listener;
     if (this.#ownProcesses.size === 0) this.#ownProcesses = new Set(this.#process.members());
     try {

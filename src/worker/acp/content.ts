@@ -31,7 +31,7 @@ export function blockText(block: ContentBlock): string {
 }
 
 /** Agents report `usage` although the stable protocol does not name it yet. They count cached tokens apart. */
-export function readCost(response: PromptResponse): Cost | undefined {
+export function readAgentCost(response: PromptResponse): Cost | undefined {
   const usage = asObject(asObject(response).usage);
   const { inputTokens: input, outputTokens: output } = usage;
   if (typeof input !== 'number' || typeof output !== 'number') return undefined;

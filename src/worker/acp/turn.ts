@@ -14,8 +14,8 @@ import type { EngineHost, Run } from '../engine/engine.ts';
 import type { Secrets } from '../settings/secrets.ts';
 import { cancelledResult, failedResult, skippedResult, unapprovedResult } from '../state/results.ts';
 import type { Response } from '../state/snapshot.ts';
-import type { Verdict } from '../wire/confirm.ts';
-import type { Listener } from './agent.ts';
+import type { CallVerdict } from '../wire/confirm.ts';
+import type { AgentListener } from './agent.ts';
 import { asked, inputOf, isAltered, merged, toCall, toQuestion, toResult } from './calls.ts';
 import { blockText, planMarkdown } from './content.ts';
 import { PlanSender } from './plan-sender.ts';
@@ -48,7 +48,7 @@ export type TurnOptions = {
 };
 
 /** Records what an agent does about one prompt, and puts its requests for permission to the hub. */
-export class Turn implements Listener {
+export class AgentTurn implements AgentListener {
   /** How full the agent last said that its context is, in tokens. */
   context: { used: number; size: number } | undefined;
   readonly #options: TurnOptions;
@@ -218,7 +218,7 @@ export class Turn implements Listener {
     if (signal.aborted) return CANCELLED;
     this.#show(call, { ...asked(call.tool, toolCall), kind: call.tool.kind ?? toolCall.kind });
 
-    const verdict: Verdict = allow
+    const verdict: CallVerdict = allow
       ? await this.#confirm(call, toolCall, signal)
       : { decision: 'denied', reason: 'the agent offered no way to allow it just once' };
     if (signal.aborted || verdict.decision === 'cancelled') return CANCELLED;
@@ -228,7 +228,7 @@ export class Turn implements Listener {
   }
 
   /** An approval holds for the arguments that were shown. If the agent changed them meanwhile, it is asked anew. */
-  async #confirm(call: OpenCall, request: ToolCallUpdate, signal: AbortSignal): Promise<Verdict> {
+  async #confirm(call: OpenCall, request: ToolCallUpdate, signal: AbortSignal): Promise<CallVerdict> {
     const questionOf = (tool: ToolCallUpdate): Call => toQuestion(tool, this.#workspace, this.#options.secrets.redact);
     let question = questionOf(asked(call.tool, request));
     for (;;) {

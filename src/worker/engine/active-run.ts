@@ -2,17 +2,17 @@ import type { ConfirmMode, RunOperation } from '../../../protocol/content.ts';
 import type { SteerSignal } from '../../../protocol/extensions.ts';
 import type { JsonObject } from '../../../protocol/json.ts';
 import type { Call, Execution } from '../../../protocol/worker-data.ts';
-import type { Settings } from '../settings/load.ts';
-import type { Conversation } from '../state/conversation.ts';
-import { askHub, type Caller, type Verdict } from '../wire/confirm.ts';
+import type { WorkerSettings } from '../settings/load.ts';
+import type { WorkerConversation } from '../state/conversation.ts';
+import { askHub, type CallVerdict, type RunCaller } from '../wire/confirm.ts';
 import type { EventLink } from '../wire/event-link.ts';
 import { callHub } from '../wire/remote.ts';
 import type { Run } from './engine.ts';
 import { InputQueue } from './input-queue.ts';
 
 export type RunSurroundings = {
-  settings: Settings;
-  conversation: Conversation;
+  settings: WorkerSettings;
+  conversation: WorkerConversation;
   link: EventLink;
   sessionId: string;
   /** Every request that the conversation has taken. */
@@ -27,7 +27,7 @@ export class ActiveRun implements Run {
   readonly signal: AbortSignal;
   readonly #around: RunSurroundings;
   readonly #mode: ConfirmMode;
-  readonly #caller: Caller;
+  readonly #caller: RunCaller;
   readonly #cancel = new AbortController();
   readonly #steers: InputQueue<SteerSignal>;
 
@@ -64,7 +64,7 @@ export class ActiveRun implements Run {
     }
   }
 
-  async confirm(call: Call, withdrawn = this.signal): Promise<Verdict> {
+  async confirm(call: Call, withdrawn = this.signal): Promise<CallVerdict> {
     const { settings, conversation, link } = this.#around;
     const signal = AbortSignal.any([this.signal, withdrawn]);
     await conversation.written(signal);

@@ -1,6 +1,6 @@
 import { type RunOperation, type RunOptions, runOptionsSchema } from '../../../protocol/content.ts';
-import type { Settings } from '../settings/load.ts';
-import type { Snapshot } from '../state/snapshot.ts';
+import type { WorkerSettings } from '../settings/load.ts';
+import type { SavedState } from '../state/snapshot.ts';
 import { check } from '../wire/inputs.ts';
 import type { Engine } from './engine.ts';
 
@@ -19,7 +19,12 @@ export function checkOptions(value: unknown, engine: Engine): RunOptions {
 }
 
 /** Why the conversation cannot take this operation now, or `null`. */
-export function unmetNeed(operation: RunOperation, state: Snapshot, settings: Settings, engine: Engine): string | null {
+export function unmetNeed(
+  operation: RunOperation,
+  state: SavedState,
+  settings: WorkerSettings,
+  engine: Engine,
+): string | null {
   if (operation === 'message') return null;
   const empty = state.turns.length === 0;
   if (operation === 'continue') return empty && !state.extras.memory_file ? 'there is nothing to continue yet' : null;

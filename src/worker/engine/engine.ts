@@ -3,14 +3,14 @@ import type { RunOperation, RunOptions } from '../../../protocol/content.ts';
 import type { ModelDelta } from '../../../protocol/extensions.ts';
 import type { JsonObject } from '../../../protocol/json.ts';
 import type { Call, Execution, OptionCategory, Outcome, WorkerStatus } from '../../../protocol/worker-data.ts';
-import type { Settings } from '../settings/load.ts';
-import type { Conversation } from '../state/conversation.ts';
-import type { Verdict } from '../wire/confirm.ts';
+import type { WorkerSettings } from '../settings/load.ts';
+import type { WorkerConversation } from '../state/conversation.ts';
+import type { CallVerdict } from '../wire/confirm.ts';
 import type { Emit } from '../wire/events.ts';
 
 export type EngineHost = {
-  settings: Settings;
-  conversation: Conversation;
+  settings: WorkerSettings;
+  conversation: WorkerConversation;
   emit: Emit;
   /** Shows text as it is generated. */
   stream(delta: ModelDelta): void;
@@ -29,7 +29,7 @@ export type Run = {
   /** Adds the messages that wait to the conversation, which must have no open call. */
   takeSteers(): void;
   /** Applies the confirmation mode, asking the hub where needed. Never rejects. `withdrawn` takes the question back. */
-  confirm(call: Call, withdrawn?: AbortSignal): Promise<Verdict>;
+  confirm(call: Call, withdrawn?: AbortSignal): Promise<CallVerdict>;
   /** Calls a tool route of the hub, such as `plan/replace`. */
   callHub(route: string, input: JsonObject): Promise<JsonObject>;
 };

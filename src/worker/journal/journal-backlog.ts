@@ -1,6 +1,6 @@
 import { asObject } from '../../../protocol/json.ts';
 import { errorMessage } from '../../../protocol/text.ts';
-import type { Backlog, Commit } from '../wire/backlog.ts';
+import type { Commit, EventBacklog } from '../wire/backlog.ts';
 import type { Emitted, EmittedName, Numbered, StreamPosition } from '../wire/events.ts';
 import { asksForReplay, type HeardGreeting } from '../wire/signals.ts';
 import type { SessionDisk } from './disk.ts';
@@ -30,7 +30,7 @@ function keptBytesFor(greeting: HeardGreeting | null): number {
 }
 
 /** The backlog of a worker with persistence. An event is sent once it is in the journal, and none is ever shed. */
-export class JournalBacklog implements Backlog {
+export class JournalBacklog implements EventBacklog {
   readonly #workerId: string;
   readonly #journal: Journal;
   readonly #disk: SessionDisk;

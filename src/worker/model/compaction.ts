@@ -3,7 +3,7 @@ import { byteLength, errorMessage } from '../../../protocol/text.ts';
 import type { EngineHost, Run } from '../engine/engine.ts';
 import { pruneArchives, writeArchive } from '../state/archives.ts';
 import { renderTurns } from '../state/markdown.ts';
-import { type Response, renderSections, type Snapshot } from '../state/snapshot.ts';
+import { type Response, renderSections, type SavedState } from '../state/snapshot.ts';
 import { encodedSize } from '../wire/display.ts';
 import type { ArchiveCleanup, AutomaticCompaction } from '../wire/events.ts';
 import { ModelError } from './failure.ts';
@@ -25,7 +25,7 @@ export type Compaction = {
   onExchange(): void;
 };
 
-function contextBytes({ system_prompt, tools, turns }: Snapshot): number {
+function contextBytes({ system_prompt, tools, turns }: SavedState): number {
   const system = renderSections(system_prompt.sections);
   return encodedSize([tools, toMessages({ system, turns, needsReasoning: false })]);
 }
@@ -34,7 +34,7 @@ function contextBytes({ system_prompt, tools, turns }: Snapshot): number {
  * A conversation that the provider refuses, as too long or for an attachment, is the one that most needs compacting.
  * It is then sent as plain text, with more of its middle left out each time.
  */
-async function askForSummary({ provider, run, prompt }: Compaction, state: Snapshot): Promise<Response> {
+async function askForSummary({ provider, run, prompt }: Compaction, state: SavedState): Promise<Response> {
   const { needsReasoning } = provider;
   const system = renderSections(state.system_prompt.sections);
   let messages = toMessages({ system, turns: state.turns, needsReasoning, closing: prompt });
@@ -52,7 +52,7 @@ async function askForSummary({ provider, run, prompt }: Compaction, state: Snaps
 }
 
 /** The state that would replace `state`. Throws when the summary is no improvement. */
-function withSummary(state: Snapshot, summary: string, archive: string): Snapshot {
+function withSummary(state: SavedState, summary: string, archive: string): SavedState {
   if (summary === '') throw new Error('The model gave a blank summary.');
   if (byteLength(summary) > MAX_SUMMARY_BYTES) throw new Error('The summary is larger than 32 KiB.');
   const memory = {
@@ -87,7 +87,7 @@ export async function compact(compaction: Compaction): Promise<void> {
   };
 
   let summary: string;
-  let next: Snapshot;
+  let next: SavedState;
   try {
     const response = await askForSummary(compaction, state);
     compaction.onExchange();

@@ -1,7 +1,7 @@
 /** The conversation as chat-completions messages. Providers refuse JSON that holds half of a surrogate pair. */
 import type { InputPart } from '../../../protocol/content.ts';
 import { asObject, isObject, type JsonObject } from '../../../protocol/json.ts';
-import type { Step, Turn } from '../state/snapshot.ts';
+import type { SavedStep, SavedTurn } from '../state/snapshot.ts';
 
 /** Providers refuse two assistant messages in a row, or take a last one as text to complete. */
 const GO_ON = { role: 'user', content: 'Continue.' };
@@ -24,7 +24,7 @@ export function userMessage(parts: InputPart[]): JsonObject {
   return { role: 'user', content: content.length === 1 && only?.type === 'text' ? only.text : content };
 }
 
-function stepMessages({ model_response, invoke_returns = [] }: Step, needsReasoning: boolean): JsonObject[] {
+function stepMessages({ model_response, invoke_returns = [] }: SavedStep, needsReasoning: boolean): JsonObject[] {
   const { content, reasoning, invokes = [], extras = {} } = model_response;
   const text = content.map((part) => part.raw).join('');
   if (text === '' && invokes.length === 0) return [];
@@ -54,7 +54,7 @@ function stepMessages({ model_response, invoke_returns = [] }: Step, needsReason
 /** `closing` is a last user message that is no part of the conversation. */
 export function toMessages(options: {
   system: string;
-  turns: Turn[];
+  turns: SavedTurn[];
   needsReasoning: boolean;
   closing?: string;
 }): JsonObject[] {

@@ -4,7 +4,7 @@ import { readText } from '../../../protocol/read-events.ts';
 import { formatToolText } from '../../../protocol/tool-text.ts';
 import { pathSchema, readRegularFile } from '../tools/files.ts';
 import { defineTool, type Tool } from '../tools/tool.ts';
-import type { Workspace } from '../tools/workspace.ts';
+import type { ToolWorkspace } from '../tools/workspace.ts';
 import { userMessage } from './messages.ts';
 import type { Provider } from './provider.ts';
 
@@ -19,7 +19,7 @@ async function imagePart(path: string): Promise<InputPart> {
   return { type: 'external_ref', modality: 'image', raw: `data:${type};base64,${bytes.toString('base64')}` };
 }
 
-export function modalityAssistTool(assistant: Provider, workspace: Workspace): Tool {
+export function modalityAssistTool(assistant: Provider, workspace: ToolWorkspace): Tool {
   return defineTool({
     name: 'modality_assist',
     description: 'Have a vision model look at image files and answer a request about them. It sees nothing else.',

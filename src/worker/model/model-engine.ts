@@ -11,16 +11,16 @@ import { hubTools } from '../tools/hub-tools.ts';
 import { processTools } from '../tools/process-tools.ts';
 import { readTextTool } from '../tools/read-text.ts';
 import { Toolbox } from '../tools/toolbox.ts';
-import { Workspace } from '../tools/workspace.ts';
+import { ToolWorkspace } from '../tools/workspace.ts';
 import { resolveEndpoint } from './endpoint.ts';
 import { modalityAssistTool } from './modality-assist.ts';
-import { type Agent, autoCompactState, ModelRun } from './model-run.ts';
+import { autoCompactState, type ModelAgent, ModelRun } from './model-run.ts';
 import { Provider } from './provider.ts';
 
 /** The engine that drives a chat-completions model with the worker's own tools. */
 export class ModelEngine implements Engine {
   readonly capabilities = ['context-compact', 'auto-compact', STEERING];
-  readonly #agent: Agent;
+  readonly #agent: ModelAgent;
   readonly #processes: ProcessTable;
   #latest: ModelRun | null = null;
 
@@ -33,7 +33,7 @@ export class ModelEngine implements Engine {
 
     const provider = providerFor('driver_model', driver_model);
     const prompts = loadPrompts(settings);
-    const workspace = new Workspace(settings.paths);
+    const workspace = new ToolWorkspace(settings.paths);
     this.#processes = new ProcessTable(secrets.commandEnvironment);
     const tools = [
       ...processTools(this.#processes),

@@ -9,24 +9,30 @@ import { describeSurroundings } from '../prompts/surroundings.ts';
 import { failedResult, textResult, toolMessage } from '../state/results.ts';
 import { type Response, renderSections } from '../state/snapshot.ts';
 import type { Toolbox } from '../tools/toolbox.ts';
-import type { Workspace } from '../tools/workspace.ts';
+import type { ToolWorkspace } from '../tools/workspace.ts';
 import type { AutomaticCompaction } from '../wire/events.ts';
 import { compact } from './compaction.ts';
 import { ModelError } from './failure.ts';
 import { toMessages, unsupportedPart } from './messages.ts';
 import type { Provider } from './provider.ts';
 
-export type Agent = { host: EngineHost; provider: Provider; prompts: Prompts; toolbox: Toolbox; workspace: Workspace };
+export type ModelAgent = {
+  host: EngineHost;
+  provider: Provider;
+  prompts: Prompts;
+  toolbox: Toolbox;
+  workspace: ToolWorkspace;
+};
 
 /** One request on a model: ask, run the calls it makes, and ask again until it answers without any. */
 export class ModelRun {
   readonly compactions = { attempts: 0, succeeded: 0 };
-  readonly #agent: Agent;
+  readonly #agent: ModelAgent;
   readonly #run: Run;
   readonly #exchanges = { task: 0, compact: 0 };
   #doing: 'task' | 'compact' | 'auto_compact';
 
-  constructor(agent: Agent, run: Run) {
+  constructor(agent: ModelAgent, run: Run) {
     this.#agent = agent;
     this.#run = run;
     this.#doing = run.operation === 'compact' ? 'compact' : 'task';

@@ -5,14 +5,14 @@ import { MOCK_MODELS } from '../../../protocol/mock-models.ts';
 import type { OptionCategory } from '../../../protocol/worker-data.ts';
 import type { ModelChoices } from '../engine/engine.ts';
 import type { Secrets } from '../settings/secrets.ts';
-import type { Response, Snapshot } from '../state/snapshot.ts';
+import type { Response, SavedState } from '../state/snapshot.ts';
 import type { Emit } from '../wire/events.ts';
 import type { Endpoint } from './endpoint.ts';
 import { ModelError } from './failure.ts';
 
 export type Completion = {
   messages: JsonObject[];
-  tools?: Snapshot['tools'];
+  tools?: SavedState['tools'];
   signal: AbortSignal;
   onDelta?: (delta: ModelDelta) => void;
 };

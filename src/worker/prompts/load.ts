@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join, normalize } from 'node:path';
 import { z } from 'zod';
 import { DATA_DIR_VARIABLE } from '../../../protocol/extensions.ts';
-import type { Settings } from '../settings/load.ts';
+import type { WorkerSettings } from '../settings/load.ts';
 import { parseYaml, readYaml } from '../settings/yaml-file.ts';
 import { renderSections, type Section, sectionSchema } from '../state/snapshot.ts';
 import codingAgent from './coding_agent.yaml' with { type: 'text' };
@@ -29,9 +29,9 @@ const promptSchema = z.object({
 });
 
 /** A file in the hub's data directory wins over one beside the executable, and that over the embedded prompt. */
-export function loadPrompts(settings: Settings): Prompts {
+export function loadPrompts(settings: WorkerSettings): Prompts {
   const roots = [process.env[DATA_DIR_VARIABLE] ?? '', dirname(process.execPath)].filter(Boolean);
-  const load = (key: keyof Settings['worker'] & `${string}_file`): Section[] => {
+  const load = (key: keyof WorkerSettings['worker'] & `${string}_file`): Section[] => {
     const name = normalize(settings.worker[key]);
     const path = roots.map((root) => join(root, name)).find(existsSync);
     if (path) return readYaml(path).read(promptSchema).sections;

@@ -1,14 +1,14 @@
 import { basename, dirname, join } from 'node:path';
 import { clipBytes } from '../../../protocol/text.ts';
 import { realPath } from '../../system/real-path.ts';
-import type { Settings } from '../settings/load.ts';
+import type { WorkerSettings } from '../settings/load.ts';
 import type { Section } from '../state/snapshot.ts';
 import { readRegularFile } from '../tools/files.ts';
-import type { Workspace } from '../tools/workspace.ts';
+import type { ToolWorkspace } from '../tools/workspace.ts';
 
 const MAX_INSTRUCTION_BYTES = 32 * 1024;
 
-async function projectInstructions(path: string, workspace: Workspace): Promise<string> {
+async function projectInstructions(path: string, workspace: ToolWorkspace): Promise<string> {
   // A repository could link this name to a private file, which would then go to the provider unasked.
   const linked = realPath(path) !== join(realPath(dirname(path)), basename(path));
   if (linked && workspace.securityOf([path]) !== 'trusted') return '';
@@ -18,7 +18,7 @@ async function projectInstructions(path: string, workspace: Workspace): Promise<
 }
 
 /** The parts of the system prompt that are read anew for each run: environment hints and `AGENTS.md`. */
-export async function describeSurroundings(settings: Settings, workspace: Workspace): Promise<Section[]> {
+export async function describeSurroundings(settings: WorkerSettings, workspace: ToolWorkspace): Promise<Section[]> {
   const { platform, software } = settings.worker.environment;
   const facts = [
     `Workspace: ${settings.paths.workspace}`,

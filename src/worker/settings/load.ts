@@ -3,14 +3,14 @@ import type { z } from 'zod';
 import { settingsSchema } from './schema.ts';
 import { readYaml, type YamlFile } from './yaml-file.ts';
 
-export type Settings = z.output<typeof settingsSchema> & {
+export type WorkerSettings = z.output<typeof settingsSchema> & {
   /** For an engine to read its own keys from. */
   file: YamlFile;
   /** All absolute. */
   paths: { config: string; workspace: string; session: string; state: string; memory: string };
 };
 
-export function loadSettings(configPath: string): Settings {
+export function loadWorkerSettings(configPath: string): WorkerSettings {
   const config = resolve(configPath);
   const file = readYaml(config);
   const settings = file.read(settingsSchema);

@@ -2,7 +2,7 @@ import { existsSync, lstatSync, readdirSync, rmdirSync, unlinkSync } from 'node:
 import { join } from 'node:path';
 import { replacePrivateFile } from '../../system/replace-file.ts';
 import { renderSnapshot } from './markdown.ts';
-import type { Snapshot } from './snapshot.ts';
+import type { SavedState } from './snapshot.ts';
 
 const ARCHIVE_NAME = /^\d{20}-\d{8}T\d{6}Z-[\w-]+$/;
 
@@ -16,7 +16,7 @@ function archiveNames(directory: string): string[] {
 }
 
 /** Returns the path of the new `state.md`. */
-export function writeArchive(directory: string, snapshot: Snapshot, runId: string): string {
+export function writeArchive(directory: string, snapshot: SavedState, runId: string): string {
   const ordinal = BigInt(archiveNames(directory).at(-1)?.slice(0, 20) ?? 0) + 1n;
   const time = new Date().toISOString().replace(/[-:]|\.\d+/g, '');
   const path = join(directory, `${String(ordinal).padStart(20, '0')}-${time}-${runId}`, 'state.md');

@@ -3,8 +3,8 @@ import { z } from 'zod';
 import type { Call } from '../../../protocol/worker-data.ts';
 import {
   type Loop,
-  type Snapshot,
-  type Step,
+  type SavedState,
+  type SavedStep,
   savedCallSchema,
   savedResultSchema,
   sectionSchema,
@@ -28,21 +28,21 @@ export const conversationChangeSchema = z.discriminatedUnion('kind', [
 ]);
 export type ConversationChange = z.infer<typeof conversationChangeSchema>;
 
-export function openCalls({ model_response, invoke_returns = [] }: Step): Call[] {
+export function openCalls({ model_response, invoke_returns = [] }: SavedStep): Call[] {
   const answered = new Set(invoke_returns.map(({ query }) => query.id));
   return (model_response.invokes ?? []).filter(({ id }) => !answered.has(id));
 }
 
-export function currentSteps(state: Snapshot): Step[] {
+export function currentSteps(state: SavedState): SavedStep[] {
   return state.turns.at(-1)?.agent_loop_step ?? [];
 }
 
 /** The requests that the conversation is known to have admitted, oldest first. */
-export function admittedRequests({ earlier_requests, turns }: Snapshot): string[] {
+export function admittedRequests({ earlier_requests, turns }: SavedState): string[] {
   return [...earlier_requests, ...turns.map(({ source }) => source.request_id)];
 }
 
-function loopOf(state: Snapshot): Loop {
+function loopOf(state: SavedState): Loop {
   state.loop ??= {
     status: 'idle',
     phase: 'ready',
@@ -54,7 +54,7 @@ function loopOf(state: Snapshot): Loop {
   return state.loop;
 }
 
-function addStep(state: Snapshot, step: Step): void {
+function addStep(state: SavedState, step: SavedStep): void {
   const loop = loopOf(state);
   const { interrupted, invokes = [] } = step.model_response;
   if (!interrupted) loop.completed_exchanges += 1;
@@ -63,7 +63,7 @@ function addStep(state: Snapshot, step: Step): void {
   currentSteps(state).push(step);
 }
 
-export function applyChange(state: Snapshot, change: ConversationChange): void {
+export function applyChange(state: SavedState, change: ConversationChange): void {
   const steps = currentSteps(state);
   switch (change.kind) {
     case 'request':

@@ -1,13 +1,20 @@
 import type { InputPart } from '../../../protocol/content.ts';
 import type { Call, Execution, RunStatus, ToolResult } from '../../../protocol/worker-data.ts';
-import type { Settings } from '../settings/load.ts';
+import type { WorkerSettings } from '../settings/load.ts';
 import type { SaveBoundary } from '../wire/events.ts';
 import type { Outbox } from '../wire/outbox.ts';
 import { applyChange, type ConversationChange, currentSteps, openCalls } from './changes.ts';
 import { answerSource } from './pages.ts';
 import { failedResult, toolMessage } from './results.ts';
 import type { SessionStore } from './session-store.ts';
-import { emptySnapshot, type Response, type Section, type Snapshot, type Step, type Turn } from './snapshot.ts';
+import {
+  emptySnapshot,
+  type Response,
+  type SavedState,
+  type SavedStep,
+  type SavedTurn,
+  type Section,
+} from './snapshot.ts';
 
 const UNKNOWN_OUTCOME =
   'the worker stopped before it recorded a result, so the outcome is unknown. The call may have run in whole, ' +
@@ -17,11 +24,11 @@ const UNKNOWN_OUTCOME =
  * The session's state. Each change is one method, which commits it together with the events that report it, in the
  * protocol's order, so an engine only says what happened. A failure to write stops the worker, and so aborts the run.
  */
-export class Conversation {
-  readonly state: Snapshot;
+export class WorkerConversation {
+  readonly state: SavedState;
   /** Rises with every change that history pages would show. */
   revision = 0;
-  readonly #saves: Settings['persistence']['save'];
+  readonly #saves: WorkerSettings['persistence']['save'];
   readonly #store: SessionStore | null;
   readonly #outbox: Outbox;
   /** Whether the snapshot on disk is one that this process's changes follow from. */
@@ -29,7 +36,7 @@ export class Conversation {
   #changedSinceSave = false;
 
   /** `store` is `null` when persistence is off. */
-  constructor(options: { settings: Settings; sessionId: string; store: SessionStore | null; outbox: Outbox }) {
+  constructor(options: { settings: WorkerSettings; sessionId: string; store: SessionStore | null; outbox: Outbox }) {
     const { settings, sessionId, store, outbox } = options;
     this.state = store?.restore(sessionId) ?? emptySnapshot(sessionId);
     this.#saves = settings.persistence.save;
@@ -37,7 +44,7 @@ export class Conversation {
     this.#outbox = outbox;
   }
 
-  get #steps(): Step[] {
+  get #steps(): SavedStep[] {
     return currentSteps(this.state);
   }
 
@@ -188,7 +195,7 @@ export class Conversation {
     if (this.#store) this.#outbox.record(change);
   }
 
-  #addTurn(content: InputPart[], about: Pick<Turn, 'source' | 'internal_input' | 'steered'>): void {
+  #addTurn(content: InputPart[], about: Pick<SavedTurn, 'source' | 'internal_input' | 'steered'>): void {
     this.#change({ kind: 'turn', turn: { user_input: { role: 'user', content }, agent_loop_step: [], ...about } });
   }
 

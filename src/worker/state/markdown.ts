@@ -1,5 +1,5 @@
 import type { Content } from '../../../protocol/content.ts';
-import { renderSections, type Snapshot, type Step, type Turn } from './snapshot.ts';
+import { renderSections, type SavedState, type SavedStep, type SavedTurn } from './snapshot.ts';
 
 function renderParts(parts: Content[]): string {
   return parts.map((part) => (part.modality === 'text' ? part.raw : `[${part.modality} attachment]`)).join('\n\n');
@@ -9,7 +9,7 @@ function indented(text: string): string {
   return text.trimEnd().replace(/^/gm, '    ');
 }
 
-function renderStep({ model_response, invoke_returns = [] }: Step): string[] {
+function renderStep({ model_response, invoke_returns = [] }: SavedStep): string[] {
   return [
     '### Assistant',
     renderParts(model_response.content),
@@ -21,7 +21,7 @@ function renderStep({ model_response, invoke_returns = [] }: Step): string[] {
   ];
 }
 
-export function renderTurns(turns: Turn[]): string {
+export function renderTurns(turns: SavedTurn[]): string {
   return turns
     .flatMap((turn, index) => [
       `## Turn ${index + 1}`,
@@ -34,7 +34,7 @@ export function renderTurns(turns: Turn[]): string {
 }
 
 /** A copy for people to read. It leaves out reasoning and attachments, and cannot be restored from. */
-export function renderSnapshot({ meta, system_prompt, turns }: Snapshot): string {
+export function renderSnapshot({ meta, system_prompt, turns }: SavedState): string {
   const prompt = indented(renderSections(system_prompt.sections));
   return `# Session ${meta.session_id}\n\n## System prompt\n\n${prompt}\n\n${renderTurns(turns)}\n`;
 }

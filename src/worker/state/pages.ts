@@ -4,7 +4,7 @@ import { z } from 'zod';
 import type { AnswerPage, AnswerSource, HistoryPage, HistoryStep, HistoryTurn } from '../../../protocol/worker-data.ts';
 import { encodedSize, REASONING_BYTES, shortenPart, shortenParts } from '../wire/display.ts';
 import { check, requestId, withoutKeys } from '../wire/inputs.ts';
-import type { Snapshot, Step, Turn } from './snapshot.ts';
+import type { SavedState, SavedStep, SavedTurn } from './snapshot.ts';
 
 const PAGE_BYTES = 250_000;
 const HISTORY_ANSWER_BYTES = 96 * 1024;
@@ -35,16 +35,16 @@ const answerQuery = z.strictObject({
   offset: position.default(0),
 });
 
-export type PageSource = { state: Snapshot; revision: number };
+export type PageSource = { state: SavedState; revision: number };
 
-export function answerSource(workerId: string, turn: number, index: number, step: Step): AnswerSource {
+export function answerSource(workerId: string, turn: number, index: number, step: SavedStep): AnswerSource {
   const hash = createHash('sha256');
   for (const { raw } of step.model_response.content) hash.update(`${raw.length}:`).update(raw);
   const { commit_sequence } = step;
   return { worker_id: workerId, turn, step: index, commit_sequence, fingerprint: hash.digest('hex') };
 }
 
-function historyTurn(turn: Turn, index: number): HistoryTurn {
+function historyTurn(turn: SavedTurn, index: number): HistoryTurn {
   const parts = turn.internal_input ? [] : turn.user_input.content;
   return {
     index,
@@ -59,7 +59,7 @@ function historyTurn(turn: Turn, index: number): HistoryTurn {
   };
 }
 
-function historyStep(step: Step, source: AnswerSource): HistoryStep {
+function historyStep(step: SavedStep, source: AnswerSource): HistoryStep {
   const { content, reasoning, invokes = [] } = step.model_response;
   return {
     index: source.step,

@@ -7,7 +7,7 @@ import { answerPage, historyPage, type PageSource } from './pages.ts';
 const MAX_QUERY_BYTES = 16 * 1024;
 
 /** Answers the hub's read-only queries as they arrive. */
-export class Queries {
+export class QueryAnswerer {
   /** How many were too large to read. */
   rejected = 0;
   readonly #source: PageSource;

@@ -5,24 +5,24 @@ import { replacePrivateFile } from '../../system/replace-file.ts';
 import { SessionDisk } from '../journal/disk.ts';
 import { damagedJournal, Journal } from '../journal/journal.ts';
 import { JournalBacklog } from '../journal/journal-backlog.ts';
-import type { Settings } from '../settings/load.ts';
+import type { WorkerSettings } from '../settings/load.ts';
 import type { Emit } from '../wire/events.ts';
 import { applyChange, conversationChangeSchema } from './changes.ts';
 import { lockSession } from './lock.ts';
 import { renderSnapshot } from './markdown.ts';
-import { emptySnapshot, readSnapshot, type Snapshot } from './snapshot.ts';
+import { emptySnapshot, readSavedState, type SavedState } from './snapshot.ts';
 import { SnapshotFile } from './snapshot-file.ts';
 
 /** What a session keeps on disk: a snapshot of the conversation, and a journal of the changes and events since. */
 export class SessionStore {
   readonly disk = new SessionDisk();
   readonly backlog: JournalBacklog;
-  readonly #settings: Settings;
+  readonly #settings: WorkerSettings;
   readonly #journal: Journal;
   readonly #file: SnapshotFile;
 
   /** Takes the session lock. */
-  constructor(settings: Settings, workerId: string) {
+  constructor(settings: WorkerSettings, workerId: string) {
     lockSession(settings.paths.session);
     this.#settings = settings;
     this.#journal = new Journal(join(settings.paths.state, 'journal'), workerId);
@@ -35,9 +35,9 @@ export class SessionStore {
   }
 
   /** The conversation as the last worker left it. Throws, changing nothing, when that cannot be read. */
-  restore(sessionId: string): Snapshot {
+  restore(sessionId: string): SavedState {
     const { persistence, paths } = this.#settings;
-    const state = persistence.restore === 'if_present' ? readSnapshot(paths.state, sessionId) : null;
+    const state = persistence.restore === 'if_present' ? readSavedState(paths.state, sessionId) : null;
     if (!state) return this.#startAfresh(sessionId);
     if (!state.meta.journal) return state;
     for (const { change, where } of this.#journal.changesAfter(state.meta.journal)) {
@@ -49,7 +49,7 @@ export class SessionStore {
   }
 
   /** Writes the snapshot, after all that waits for the journal, so that it never knows more than the journal did. */
-  save(state: Snapshot, emit: Emit): void {
+  save(state: SavedState, emit: Emit): void {
     this.disk.write(this.#file.path, () =>
       this.#journal.checkpoint((journal) => this.#file.save({ ...state, meta: { ...state.meta, journal } })),
     );
@@ -69,7 +69,7 @@ export class SessionStore {
   }
 
   /** The conversation is forgotten, but a request that has run must still not run again. */
-  #startAfresh(sessionId: string): Snapshot {
+  #startAfresh(sessionId: string): SavedState {
     const state = emptySnapshot(sessionId);
     for (const { event, ids, json } of this.#journal.events()) {
       if (event === 'input_admitted') applyChange(state, { kind: 'request', request_id: ids.request_id });

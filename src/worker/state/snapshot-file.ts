@@ -1,10 +1,10 @@
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import { syncFolder } from '../journal/disk.ts';
-import type { Snapshot, Turn } from './snapshot.ts';
+import type { SavedState, SavedTurn } from './snapshot.ts';
 
 /** A file's first `bytes` hold the first `count` of these turns. */
-type Prefix = { turns: Turn[]; count: number; bytes: number; inode: number };
+type Prefix = { turns: SavedTurn[]; count: number; bytes: number; inode: number };
 
 const OPENING = '{"turns":[';
 
@@ -24,7 +24,7 @@ export class SnapshotFile {
     this.#sparePath = `${path}.spare`;
   }
 
-  save(snapshot: Snapshot): void {
+  save(snapshot: SavedState): void {
     try {
       const written = this.#updateSpare(snapshot);
       this.#spare = this.#swap() ? this.#current : null;
@@ -41,7 +41,7 @@ export class SnapshotFile {
     fs.rmSync(this.#sparePath, { force: true });
   }
 
-  #updateSpare({ turns, ...rest }: Snapshot): Prefix {
+  #updateSpare({ turns, ...rest }: SavedState): Prefix {
     const stats = fs.lstatSync(this.#sparePath, { throwIfNoEntry: false });
     // A second link is someone's backup, which must not change under them.
     const isUsable = this.#spare?.turns === turns && stats?.ino === this.#spare.inode && stats.nlink === 1;

@@ -40,7 +40,7 @@ export const stepSchema = z.object({
   commit_sequence: z.string(),
   execution,
 });
-export type Step = z.infer<typeof stepSchema>;
+export type SavedStep = z.infer<typeof stepSchema>;
 
 export const turnSchema = z.object({
   user_input: z.object({ role: z.literal('user'), content: z.array(inputPartSchema) }),
@@ -51,7 +51,7 @@ export const turnSchema = z.object({
   /** Set when the input arrived during the run that `source` names. */
   steered: z.literal(true).optional(),
 });
-export type Turn = z.infer<typeof turnSchema>;
+export type SavedTurn = z.infer<typeof turnSchema>;
 
 export const sectionSchema = z.object({ name: z.string().default(''), title: z.string().optional(), text: z.string() });
 export type Section = z.infer<typeof sectionSchema>;
@@ -83,9 +83,9 @@ const snapshotSchema = z.object({
   /** `memory_file` is the archive that the summary points to. Other keys belong to the engine. */
   extras: z.looseObject({ memory_file: z.string().optional() }),
 });
-export type Snapshot = z.infer<typeof snapshotSchema>;
+export type SavedState = z.infer<typeof snapshotSchema>;
 
-export function emptySnapshot(sessionId: string): Snapshot {
+export function emptySnapshot(sessionId: string): SavedState {
   return {
     meta: { format: FORMAT, version: VERSION, session_id: sessionId },
     system_prompt: { sections: [] },
@@ -104,7 +104,7 @@ export function renderSections(sections: Section[]): string {
 }
 
 /** `null` when nothing is saved. Throws, changing nothing, for a snapshot that this worker cannot take over. */
-export function readSnapshot(directory: string, sessionId: string): Snapshot | null {
+export function readSavedState(directory: string, sessionId: string): SavedState | null {
   const path = join(directory, 'state.json');
   const refuse = (file: string, why: string): Error =>
     new Error(`${file} ${why}. It is left untouched: use the worker that wrote it, or move it away to start afresh`);

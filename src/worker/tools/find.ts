@@ -4,7 +4,7 @@ import { formatToolText, type ToolBlock } from '../../../protocol/tool-text.ts';
 import { MAX_OUTPUT_BYTES, pathSchema, readRegularFile } from './files.ts';
 import { defineTool, type Tool } from './tool.ts';
 import { type Found, walk } from './walk.ts';
-import type { Workspace } from './workspace.ts';
+import type { ToolWorkspace } from './workspace.ts';
 
 const MAX_FILES = 1000;
 const MAX_MATCHES = 200;
@@ -54,7 +54,7 @@ class Listing {
     else this.lines.push(`${line}\n`);
   }
 
-  async *files(path: string, pattern: string | undefined, workspace: Workspace): AsyncGenerator<Found> {
+  async *files(path: string, pattern: string | undefined, workspace: ToolWorkspace): AsyncGenerator<Found> {
     const isWanted = globMatcher(pattern);
     for await (const file of walk(path, workspace)) {
       if (this.stopped) return;
@@ -93,7 +93,7 @@ async function searchable({ kind, real, shown }: Found): Promise<Buffer | null> 
   return bytes?.includes(0) ? null : bytes;
 }
 
-export function findTools(workspace: Workspace): Tool[] {
+export function findTools(workspace: ToolWorkspace): Tool[] {
   const reading = {
     type: 'read_only',
     security: ({ path }: { path: string }) => workspace.securityOf([path]),

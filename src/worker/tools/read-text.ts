@@ -4,7 +4,7 @@ import { clipBytes } from '../../../protocol/text.ts';
 import { formatToolText } from '../../../protocol/tool-text.ts';
 import { MAX_OUTPUT_BYTES, pathSchema, readRegularFile } from './files.ts';
 import { defineTool, type Tool } from './tool.ts';
-import type { Workspace } from './workspace.ts';
+import type { ToolWorkspace } from './workspace.ts';
 
 const schema = z
   .strictObject({
@@ -62,7 +62,7 @@ function readBytes(file: Buffer, { start, count, format }: Input): Excerpt {
   return { text, from: start, to: start + bytes.length, truncated: bytes.length < wanted.length };
 }
 
-export function readTextTool(workspace: Workspace): Tool {
+export function readTextTool(workspace: ToolWorkspace): Tool {
   return defineTool({
     name: 'read_text',
     description:

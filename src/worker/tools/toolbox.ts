@@ -6,8 +6,8 @@ import type { Call, ToolResult } from '../../../protocol/worker-data.ts';
 import type { Run } from '../engine/engine.ts';
 import type { Secrets } from '../settings/secrets.ts';
 import { cancelledResult, failedResult, skippedResult, textResult, unapprovedResult } from '../state/results.ts';
-import type { Snapshot } from '../state/snapshot.ts';
-import type { Verdict } from '../wire/confirm.ts';
+import type { SavedState } from '../state/snapshot.ts';
+import type { CallVerdict } from '../wire/confirm.ts';
 import type { SettledCall, Tool } from './tool.ts';
 
 /** How many calls of one response are put to a person, or read, at the same time. */
@@ -15,7 +15,7 @@ const WINDOW = 8;
 /** Where a search, or the cap on a process's output, has left text out. */
 const CUT = /(…|\n\[\.\.\. \d+ bytes omitted \.\.\.\]\n)/;
 
-type Prepared = { query: Call; settled: SettledCall; verdict: Promise<Verdict> | null };
+type Prepared = { query: Call; settled: SettledCall; verdict: Promise<CallVerdict> | null };
 
 /** Checks, confirms and runs the calls of a response. */
 export class Toolbox {
@@ -27,7 +27,7 @@ export class Toolbox {
     this.#secrets = secrets;
   }
 
-  definitions(): Snapshot['tools'] {
+  definitions(): SavedState['tools'] {
     return this.#tools.map(({ name, description, schema }) => {
       const { $schema: _, ...parameters } = z.toJSONSchema(schema, {
         io: 'input',

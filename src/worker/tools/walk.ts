@@ -4,7 +4,7 @@ import { dirname, join, relative } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
 import { realPath } from '../../system/real-path.ts';
 import { readRegularFile, statOf } from './files.ts';
-import type { Workspace } from './workspace.ts';
+import type { ToolWorkspace } from './workspace.ts';
 
 export type Found = {
   real: string;
@@ -37,7 +37,7 @@ function isIgnored(rules: Rules, path: string, isDirectory: boolean): boolean {
 }
 
 /** The rules of the folders above, as far as the workspace goes. An ignored folder that is asked for has none. */
-async function rulesAbove(directory: string, workspace: Workspace): Promise<Rules> {
+async function rulesAbove(directory: string, workspace: ToolWorkspace): Promise<Rules> {
   const parent = dirname(directory);
   if (parent === directory || workspace.securityOf([parent]) !== 'trusted') return [];
   const rules = await withRulesOf(parent, await rulesAbove(parent, workspace));
@@ -49,7 +49,7 @@ async function rulesAbove(directory: string, workspace: Workspace): Promise<Rule
  * private places only from inside one, so confirming `path` covers all the files that it yields. It yields a folder
  * that it cannot read, and with `shallow` every folder, instead of entering it.
  */
-export async function* walk(path: string, workspace: Workspace, shallow = false): AsyncGenerator<Found> {
+export async function* walk(path: string, workspace: ToolWorkspace, shallow = false): AsyncGenerator<Found> {
   const root = realPath(path);
   if (!(await statOf(path)).isDirectory()) {
     yield { real: root, shown: path, inner: relative(dirname(root), root), kind: 'asked' };

@@ -8,7 +8,7 @@ function isWithin(directory: string, path: string): boolean {
 }
 
 /** Decides what the agent may read unasked. */
-export class Workspace {
+export class ToolWorkspace {
   readonly #root: string;
   /** The hub's data and the worker's own configuration hold tokens and keys. */
   readonly #private: string[];

@@ -5,7 +5,7 @@ import type { HeardGreeting } from './signals.ts';
 export type Commit = { changes: string[]; events: Emitted[] };
 
 /** Where events wait for the hub: the journal, or memory when nothing may be written. */
-export type Backlog = {
+export type EventBacklog = {
   /** Whether to wait long for a greeting, because sending ahead of it would put events out of order. */
   readonly expectsGreeting: boolean;
   /** What waits in memory. */

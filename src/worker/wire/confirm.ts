@@ -1,12 +1,12 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Call } from '../../../protocol/worker-data.ts';
-import type { Settings } from '../settings/load.ts';
+import type { WorkerSettings } from '../settings/load.ts';
 import { encodedSize } from './display.ts';
 import type { EventLink } from './event-link.ts';
 import { exchange } from './socket.ts';
 
-export type Verdict = { decision: 'approved' } | { decision: 'denied'; reason: string } | { decision: 'cancelled' };
-export type Caller = { worker_id: string; session_id: string; run_id: string };
+export type CallVerdict = { decision: 'approved' } | { decision: 'denied'; reason: string } | { decision: 'cancelled' };
+export type RunCaller = { worker_id: string; session_id: string; run_id: string };
 
 /** Leaves room for the envelope within the protocol's 1 MiB. */
 const MAX_CALL_BYTES = 1024 * 1024 - 512;
@@ -16,19 +16,19 @@ const DEFAULT_IDLE_SECONDS = 60;
 const MAX_REFUSED_DIALS = 4;
 const POLICY_VIOLATION = 1008;
 
-const denied = (reason: string): Verdict => ({ decision: 'denied', reason });
+const denied = (reason: string): CallVerdict => ({ decision: 'denied', reason });
 
 /**
  * Asks the hub about one call. When the socket dies unanswered it asks again, under a new ID, until the deadline.
  * It never rejects: every failure is a denial.
  */
 export async function askHub(options: {
-  settings: Settings['security']['confirmation'];
+  settings: WorkerSettings['security']['confirmation'];
   link: EventLink;
-  caller: Caller;
+  caller: RunCaller;
   call: Call;
   signal: AbortSignal;
-}): Promise<Verdict> {
+}): Promise<CallVerdict> {
   const { settings, link, caller, call } = options;
   if (!settings) return denied('no confirmation endpoint is configured');
   if (encodedSize(call) > MAX_CALL_BYTES) return denied('the call is over 1 MiB, too large to show for approval');

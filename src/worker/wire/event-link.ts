@@ -2,7 +2,7 @@ import { EventEmitter, once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import { isObject, isTooDeep, parseJson } from '../../../protocol/json.ts';
 import { errorMessage } from '../../../protocol/text.ts';
-import type { Settings } from '../settings/load.ts';
+import type { WorkerSettings } from '../settings/load.ts';
 import { check } from './inputs.ts';
 import type { Channel, Outbox } from './outbox.ts';
 import { type HubSignal, hubSignalSchema } from './signals.ts';
@@ -23,13 +23,13 @@ const FLUSH_MS = 500;
 
 /** The long-lived socket to the hub. It dials until it is closed. */
 export class EventLink {
-  readonly #settings: Settings['client'];
+  readonly #settings: WorkerSettings['client'];
   readonly #outbox: Outbox;
   readonly #changes = new EventEmitter().setMaxListeners(0);
   #socket: WebSocket | null = null;
   #closed = false;
 
-  constructor(settings: Settings['client'], outbox: Outbox) {
+  constructor(settings: WorkerSettings['client'], outbox: Outbox) {
     this.#settings = settings;
     this.#outbox = outbox;
   }

@@ -1,4 +1,4 @@
-import type { Backlog, Commit } from './backlog.ts';
+import type { Commit, EventBacklog } from './backlog.ts';
 import type { Emitted, EmittedName, Numbered } from './events.ts';
 import { asksForReplay, type HeardGreeting } from './signals.ts';
 
@@ -32,7 +32,7 @@ const isMetadata = ({ event }: Emitted): boolean => SHED_COUNTERS[event] === 'co
  * The backlog of a worker without persistence, which sheds events when it is full. An event is numbered when it is
  * first sent, since only a hub that asked for replay is shown a gap.
  */
-export class MemoryBacklog implements Backlog {
+export class MemoryBacklog implements EventBacklog {
   readonly #workerId: string;
   readonly #capacity: number;
   #replays = false;

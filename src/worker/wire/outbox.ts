@@ -1,5 +1,5 @@
 import { FULL_CONTENT_EVENT_BYTES, type ModelDelta } from '../../../protocol/extensions.ts';
-import type { Backlog, Commit } from './backlog.ts';
+import type { Commit, EventBacklog } from './backlog.ts';
 import { displayCopy } from './display.ts';
 import type { Emit, Emitted, RunIds } from './events.ts';
 import type { HeardGreeting } from './signals.ts';
@@ -19,7 +19,7 @@ export class Outbox {
   /** The greeting on the latest socket. */
   greeting: HeardGreeting | null = null;
   readonly #identity: { session_id: string; worker_id: string };
-  readonly #backlog: Backlog;
+  readonly #backlog: EventBacklog;
   #channel: Channel | null = null;
   #commit: Commit | null = null;
   readonly #drained: (() => void)[] = [];
@@ -28,7 +28,7 @@ export class Outbox {
   #stream = { whole: { text: '', reasoning: '' }, fresh: { text: '', reasoning: '' }, restart: false };
   #streamTimer: Timer | undefined;
 
-  constructor(identity: { session_id: string; worker_id: string }, backlog: Backlog) {
+  constructor(identity: { session_id: string; worker_id: string }, backlog: EventBacklog) {
     this.#identity = identity;
     this.#backlog = backlog;
   }

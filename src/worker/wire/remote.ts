@@ -1,14 +1,14 @@
 import { asObject, isObject, type JsonObject } from '../../../protocol/json.ts';
-import type { Settings } from '../settings/load.ts';
-import type { Caller } from './confirm.ts';
+import type { WorkerSettings } from '../settings/load.ts';
+import type { RunCaller } from './confirm.ts';
 import { exchange } from './socket.ts';
 
 const MAX_REPLY_BYTES = 256 * 1024;
 
 /** Calls one of the hub's tool routes, once. Throws unless the hub says that it succeeded. */
 export async function callHub(options: {
-  settings: Settings['hub_remote_call'];
-  caller: Caller;
+  settings: WorkerSettings['hub_remote_call'];
+  caller: RunCaller;
   route: string;
   input: JsonObject;
   signal: AbortSignal;

@@ -15,7 +15,7 @@ export const relativePathSchema = z
     'must be a relative path without ".."',
   );
 
-/** How a session's worker is first configured. Unknown keys are kept. */
+/** How a session's worker is configured. Unknown keys are kept. */
 export const sessionSpecSchema = z
   .looseObject({
     launchConfig: idSchema,
@@ -43,6 +43,14 @@ export const sessionSpecSchema = z
   })
   .partial();
 export type SessionSpec = z.infer<typeof sessionSpecSchema>;
+
+/** Some fields to merge into a spec. `null` takes one out. */
+export type SpecChange = { [Field in keyof SessionSpec]?: SessionSpec[Field] | null };
+export const specChangeSchema: z.ZodType<SpecChange, SpecChange> = z.looseObject(
+  Object.fromEntries(
+    Object.entries(sessionSpecSchema.shape).map(([field, schema]) => [field, schema.nullable().optional()]),
+  ),
+);
 
 export const processStateSchema = z.enum(['starting', 'running', 'stopping', 'stopped', 'exited', 'failed']);
 export type ProcessState = z.infer<typeof processStateSchema>;

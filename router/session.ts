@@ -5,7 +5,7 @@ import { confirmModeSchema, modelOptionsSchema } from '../protocol/content.ts';
 import type { Entry } from '../protocol/entries.ts';
 import { idSchema } from '../protocol/ids.ts';
 import { answerSourceSchema } from '../protocol/paging.ts';
-import { sessionSpecSchema } from '../protocol/session.ts';
+import { sessionSpecSchema, specChangeSchema } from '../protocol/session.ts';
 import { MAX_TITLE_LENGTH } from '../protocol/session-name.ts';
 import { watchSessions } from '../src/hub/sessions/changes.ts';
 import { readSnapshot } from '../src/hub/sessions/snapshot.ts';
@@ -15,7 +15,7 @@ import { sessionRequestProcedures } from './session-requests.ts';
 import { lastEventIdSchema, ownSessionProcedure, paced, procedure, router, sessionProcedure } from './trpc.ts';
 
 const cursor = z.int().min(0);
-const withSpec = z.object({ spec: sessionSpecSchema.optional() });
+const withSpec = z.object({ spec: specChangeSchema.optional() });
 const titleSchema = z
   .string()
   .trim()
@@ -23,7 +23,12 @@ const titleSchema = z
   .max(MAX_TITLE_LENGTH)
   .regex(/^\P{Cc}*$/u, 'must be one line');
 const changes = z
-  .object({ title: titleSchema.nullable(), archived: z.boolean(), modelOptions: modelOptionsSchema })
+  .object({
+    title: titleSchema.nullable(),
+    archived: z.boolean(),
+    modelOptions: modelOptionsSchema,
+    spec: specChangeSchema,
+  })
   .partial();
 
 /** For what only the worker knows. */
@@ -36,16 +41,13 @@ export const sessionRouter = router({
   ...sessionRecordProcedures,
   ...sessionRequestProcedures,
   create: procedure
-    .input(withSpec.extend({ id: idSchema }))
+    .input(z.object({ id: idSchema, spec: sessionSpecSchema.optional() }))
     .mutation(({ ctx, input }) => sessionView(ctx.hub.lifecycle.create(input.id, input.spec ?? {}))),
   list: procedure.query(({ ctx }) => ctx.hub.sessions.all().map(sessionView)),
   onChange: procedure.subscription((call) => paced(call, (signal) => watchSessions(call.ctx.hub.sessions, signal))),
   get: sessionProcedure.query(({ ctx }) => sessionView(ctx.session)),
-  update: ownSessionProcedure.input(changes).mutation(({ ctx, input: { id: _, ...change } }) => {
-    ctx.hub.sessions.commit(
-      ctx.session,
-      Object.fromEntries(Object.entries(change).filter(([, value]) => value !== undefined)),
-    );
+  update: ownSessionProcedure.input(changes).mutation(async ({ ctx, input: { id: _, ...change } }) => {
+    await ctx.hub.updater.update(ctx.session, change);
     return sessionView(ctx.session);
   }),
 

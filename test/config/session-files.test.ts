@@ -151,15 +151,15 @@ test.each([
   expect([session.read(), (await hub.session(session.id)).process]).toEqual([text, null]);
 });
 
-test('the first start writes the file from the spec; after that the file decides', async () => {
+test('the first start writes the file from the spec; after that a spec that was read back leaves edits to the file alone', async () => {
   const session = await sessionWith(null, { provider: 'other', maxExchanges: 9, mine: true });
-  await session.start();
+  const shown = await session.start();
   expect(statSync(session.path).mode & 0o777).toBe(0o600);
   writeFile(session.path, session.read().replace('model: o', 'model: edited'));
-  expect(await session.start({ model: 'ignored', maxExchanges: 1, launchConfig: 'local' })).toEqual(
+  expect(await session.start(shown)).toEqual(
     expect.objectContaining({ provider: 'other', model: 'edited', maxExchanges: 9, mine: true }),
   );
-  expect((await hub.session(session.id)).spec.launchConfig).toBeUndefined();
+  await expect(session.start({ launchConfig: 'local' })).rejects.toThrow('session.applyConfigs');
 });
 
 test("DeepSeek gets an assistant with its profile's model, and other providers only when asked", async () => {

@@ -28,7 +28,7 @@ test('the built-in worker starts in its workspace, and a missing workspace fails
   await hub.api.session.stop.mutate({ id: 'nowhere' });
   rmSync(mended, { recursive: true });
   await expect(hub.api.session.start.mutate({ id: 'nowhere' })).rejects.toThrow(
-    `change worker.environment.workspace in ${inSession(hub, 'nowhere', 'config/config.yaml')}`,
+    "change the session's workspace with session.update",
   );
 });
 
@@ -89,10 +89,10 @@ test.each([
   expect((await hub.session(id)).process).toBeNull();
 });
 
-test("a launch file's variables go over the hub's, and the spec's launch fields are then ignored", async () => {
-  const file = shell('echo "$FROM_HUB $REPLACED $FROM_SPEC $#"', { env: { REPLACED: '$file' } });
-  const started = await startWith(hub, 'env', file, { spec: { env: { FROM_SPEC: 'x' }, extraArgs: ['y'] } });
-  expect(await printed(hub, 'env')).toEqual(['inherited $file  0']);
+test("a launch file's variables go over the hub's", async () => {
+  const file = shell('echo "$FROM_HUB $REPLACED $#"', { env: { REPLACED: '$file' } });
+  const started = await startWith(hub, 'env', file);
+  expect(await printed(hub, 'env')).toEqual(['inherited $file 0']);
   expect(started.spec.env).toEqual({});
 });
 

@@ -10,6 +10,10 @@ import { MARKERS } from './worker-file.ts';
 /** The mock ends with its hub, and a run must outlast that. Other workers would retry its scripted failure too. */
 const WAIT_FOR_NEXT_HUB = { max_attempts: 60, initial_backoff_ms: 250, max_backoff_ms: 2000 };
 
+/** The entries of `providers` that are no profile's: for a base URL alone, and for the model that looks at images. */
+export const CUSTOM_ENTRY = 'custom';
+export const ASSISTANT_ENTRY = 'modality_assist';
+
 function profileNamed({ providerProfiles }: Settings, field: string, name: string): JsonObject {
   const profile = Object.hasOwn(providerProfiles, name) ? providerProfiles[name] : undefined;
   if (!profile) throw new HubError('invalid_session', notOneOf(field, name, Object.keys(providerProfiles)));
@@ -21,11 +25,12 @@ function profileIn<Name>({ providerProfiles }: Settings, name: Name, entry: stri
   return name === entry && !Object.hasOwn(providerProfiles, entry) ? undefined : name;
 }
 
-function driverFor(settings: Settings, spec: SessionSpec, hasKey: HasKey): [string, JsonObject] {
+/** The name and content of the driver's entry in `providers`. */
+export function driverFor(settings: Settings, spec: SessionSpec, hasKey: HasKey): [string, JsonObject] {
   const { mock, providerProfiles } = settings;
-  if (spec.baseUrl && !profileIn(settings, spec.provider, 'custom')) {
+  if (spec.baseUrl && !profileIn(settings, spec.provider, CUSTOM_ENTRY)) {
     if (!spec.model) throw new HubError('invalid_session', 'a base URL needs a model name');
-    return ['custom', { ...profileForBaseUrl(spec.baseUrl, hasKey), model: spec.model }];
+    return [CUSTOM_ENTRY, { ...profileForBaseUrl(spec.baseUrl, hasKey), model: spec.model }];
   }
   const name = spec.provider || (mock.enabled ? mock.profile : (Object.keys(providerProfiles)[0] ?? ''));
   const profile: JsonObject = { ...profileNamed(settings, 'provider', name), ...(spec.model && { model: spec.model }) };
@@ -37,32 +42,56 @@ function driverFor(settings: Settings, spec: SessionSpec, hasKey: HasKey): [stri
   return [name, { ...profile, endpoint, ...(name === mock.profile && { retry: profile.retry ?? retry }) }];
 }
 
-/** Throws if the spec names a provider or model that cannot be used. */
-export function modelSections(settings: Settings, spec: SessionSpec, hasKey: HasKey): JsonObject {
-  if (spec.acp) return { acp: { ...spec.acp, ...(spec.model && { model: spec.model }) } };
-  const [name, driver] = driverFor(settings, spec, hasKey);
-  const usual = name === 'deepseek' ? name : null;
-  const named = profileIn(settings, spec.modalityAssistProvider, 'modality_assist');
-  const assistant = named === undefined ? usual : named;
-  if (assistant === null) return { providers: { [name]: driver }, driver_model: name };
+export function usualAssistantOf(driver: string | undefined): string | null {
+  return driver === 'deepseek' ? driver : null;
+}
+
+/** An entry of its own, so that the driver's model override does not reach it. */
+export function assistantFor(settings: Settings, spec: SessionSpec, driver: string): JsonObject | null {
+  const named = profileIn(settings, spec.modalityAssistProvider, ASSISTANT_ENTRY);
+  const assistant = named === undefined ? usualAssistantOf(driver) : named;
+  if (assistant === null) return null;
   if (assistant === settings.mock.profile) {
     throw new HubError('invalid_session', 'modalityAssistProvider cannot be the mock');
   }
-  // An entry of its own, so that the driver's model override does not reach it.
-  const modality_assist = { plugin: assistant, ...profileNamed(settings, 'modalityAssistProvider', assistant) };
+  return { plugin: assistant, ...profileNamed(settings, 'modalityAssistProvider', assistant) };
+}
+
+/** Refuses a spec of which some field could only be ignored. */
+export function refuseContradictions({ mock }: Settings, spec: SessionSpec): void {
+  const ofModel = (['provider', 'baseUrl', 'modalityAssistProvider'] as const).filter((field) => spec[field]);
+  if (spec.acp && ofModel.length > 0) {
+    const why = 'acp runs an agent that reaches its model by itself';
+    throw new HubError(
+      'invalid_session',
+      `${why}, so it cannot go with ${ofModel.join(' or ')}; give one or the other`,
+    );
+  }
+  if (spec.provider === mock.profile && spec.baseUrl) {
+    const why = `provider "${mock.profile}" is the hub's own scripted model`;
+    throw new HubError('invalid_session', `${why}, so it cannot go with baseUrl; give one or the other`);
+  }
+}
+
+/** Throws if the spec names a provider or model that cannot be used. */
+export function modelSections(settings: Settings, spec: SessionSpec, hasKey: HasKey): JsonObject {
+  refuseContradictions(settings, spec);
+  if (spec.acp) return { acp: { ...spec.acp, ...(spec.model && { model: spec.model }) } };
+  const [name, driver] = driverFor(settings, spec, hasKey);
+  const assistant = assistantFor(settings, spec, name);
+  if (assistant === null) return { providers: { [name]: driver }, driver_model: name };
   return {
-    providers: { [name]: driver, modality_assist },
+    providers: { [name]: driver, [ASSISTANT_ENTRY]: assistant },
     driver_model: name,
-    modality_assist_model: 'modality_assist',
+    modality_assist_model: ASSISTANT_ENTRY,
   };
 }
 
-/** A complete worker file from the hub's settings and a session's spec, with markers for the managed fields. */
-export function generateWorkerFile(settings: Settings, spec: SessionSpec, hasKey: HasKey): string {
+/** All of a worker file but its model. */
+export function settingSections(settings: Settings, spec: SessionSpec): JsonObject {
   const { worker, toolRequests } = settings;
   const noExtensions = { directories: [], enable: [] };
-  const file = {
-    ...modelSections(settings, spec, hasKey),
+  return {
     client: {
       endpoint: MARKERS.events,
       payload_capacity: worker.payloadCapacity,
@@ -101,6 +130,11 @@ export function generateWorkerFile(settings: Settings, spec: SessionSpec, hasKey
     },
     plugins: { providers: { directories: [] }, extensions: { tools: noExtensions, loop_hooks: noExtensions } },
   };
+}
+
+/** A complete worker file from the hub's settings and a session's spec, with markers for the managed fields. */
+export function generateWorkerFile(settings: Settings, spec: SessionSpec, hasKey: HasKey): string {
+  const file = { ...modelSections(settings, spec, hasKey), ...settingSections(settings, spec) };
   const header = [
     '# Edit this file while the worker is stopped. At each start the hub rewrites only the three',
     "# endpoints, persistence.directory and the mock provider's address. ${NAME} in a key or header",

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { asObject, parseJson } from '../../../protocol/json.ts';
 import { type LaunchConfig, launchConfigSchema } from '../../../protocol/launch-config.ts';
-import { type Endpoints, type SessionSpec, sessionSpecSchema } from '../../../protocol/session.ts';
+import { type Endpoints, type SessionSpec, type SpecChange, sessionSpecSchema } from '../../../protocol/session.ts';
 import type { Settings } from '../../../protocol/settings.ts';
 import { HubError } from '../../system/errors.ts';
 import { isDirectory, readText, resolveUserPath, writeAtomically } from '../../system/files.ts';
@@ -14,9 +14,12 @@ import type { Keys } from './keys.ts';
 import type { Library } from './library.ts';
 import { MAX_CONFIG_BYTES, valueOrThrow } from './problems.ts';
 import { recoverDirectory, replaceTogether } from './replace-directory.ts';
+import { isSameValue, PROCESS_FIELDS, refuseOverruled, specOfFile } from './spec.ts';
+import { editsForSpec } from './spec-edits.ts';
+import { mergeSpec } from './spec-merge.ts';
 import { hubLaunchConfig } from './templates.ts';
 import { checkWorkerFile, refreshManagedFields, WORKER_DEFAULT_TIMEOUT_MS, type WorkerFile } from './worker-file.ts';
-import { setYamlValues } from './yaml-edit.ts';
+import { holdsValue, setYamlValues, type YamlChange } from './yaml-edit.ts';
 
 /** Everything that one start of a worker needs. */
 export type PreparedStart = {
@@ -30,14 +33,17 @@ export type PreparedStart = {
   spec: SessionSpec;
 };
 
+/** A spec before and after a change, and the edits that make its saved file agree. */
+export type Revision = { before: SessionSpec; after: SessionSpec; edits: YamlChange[] };
+
 export type SessionFilesOptions = { settings: Settings; library: Library; keys: Keys; addresses: Addresses };
 
 /** The files under a session's `config/`. Once written they belong to the operator. */
 export class SessionFiles {
   constructor(private readonly options: SessionFilesOptions) {}
 
-  /** Refuses a spec that could not be started, and copies in the library files that it selects. */
-  initialise(directory: string, spec: SessionSpec): void {
+  /** Refuses a spec from which no files could be made, or only by ignoring some of it. */
+  checkNew(spec: SessionSpec): void {
     const { settings, library } = this.options;
     const { launchConfig, workerConfig } = spec;
     if (launchConfig === undefined && workerConfig === undefined)
@@ -45,6 +51,16 @@ export class SessionFiles {
     if (launchConfig === undefined || workerConfig === undefined) {
       throw new HubError('invalid_configuration', 'give both launchConfig and workerConfig, or neither');
     }
+    library.getValid('launch', launchConfig);
+    const text = withWorkspace(library.getValid('worker', workerConfig).text, spec.workspace);
+    refuseOverruled(spec, valueOrThrow(library.pathOf('worker', workerConfig), checkWorkerFile(text)).fields);
+  }
+
+  /** Copies in the library files that the spec selects, if any. */
+  initialise(directory: string, spec: SessionSpec): void {
+    const { library } = this.options;
+    const { launchConfig, workerConfig } = spec;
+    if (launchConfig === undefined || workerConfig === undefined) return;
     const launch = library.getValid('launch', launchConfig);
     const worker = library.getValid('worker', workerConfig);
     const source = { launchConfig, workerConfig, launchRevision: launch.revision, workerRevision: worker.revision };
@@ -58,16 +74,41 @@ export class SessionFiles {
     });
   }
 
+  /** Works out what a change would do, and refuses one that could not be started. It changes nothing. */
+  revise(session: SessionState, change: SpecChange): Revision {
+    const { settings, keys } = this.options;
+    const file = readWorkerFile(session.directory);
+    const before = file ? specWithFile(session, file) : session.record.spec;
+    const after = mergeSpec(before, change);
+    if (change.workspace) refuseMissingFolder(this.launchOf(session), change.workspace);
+    if (!file) {
+      this.checkNew(after);
+      return { before, after, edits: [] };
+    }
+    refuseOtherFiles(session, before, after);
+    const hasKey = (name: string): boolean => keys.has(name);
+    const edits = editsForSpec({ settings, hasKey, file: file.fields, before, change, after });
+    const edited = withEdits(session, file, edits);
+    const isChanged = !Bun.deepEquals(edited.plain, file.plain);
+    return { before, after: specOfFile(after, edited.fields), edits: isChanged ? edits : [] };
+  }
+
+  /** A file that is gone is written from the spec at the next start. */
+  edit(session: SessionState, edits: YamlChange[]): void {
+    const file = readWorkerFile(session.directory);
+    if (file) writeAtomically(workerFilePath(session.directory), withEdits(session, file, edits).text);
+  }
+
   /** Writes the worker's file if there is none, and refreshes the fields that the hub manages. */
-  prepare(session: SessionState, given: SessionSpec): PreparedStart {
-    const { settings, addresses } = this.options;
-    const spec = withHiddenValues(given, session.record.spec);
-    const configPath = join(session.directory, 'config/config.yaml');
+  prepare(session: SessionState): PreparedStart {
+    const { settings, addresses, keys } = this.options;
+    const { spec } = session.record;
+    const configPath = workerFilePath(session.directory);
     recoverDirectory(dirname(configPath));
     if (!existsSync(configPath)) this.initialise(session.directory, spec);
-    const launch = this.launchOf(session, spec);
+    const launch = this.launchOf(session);
     const endpoints = this.endpointsOf(session, launch);
-    const text = readText(configPath, MAX_CONFIG_BYTES) ?? this.#generate(spec, launch);
+    const text = readText(configPath, MAX_CONFIG_BYTES) ?? generateWorkerFile(settings, spec, (name) => keys.has(name));
     const file = valueOrThrow(configPath, checkWorkerFile(text));
     const mockAt = addresses.mock && authority(addresses.mock, this.#connectHost(launch));
     const refreshed = refreshManagedFields(file, {
@@ -77,16 +118,16 @@ export class SessionFiles {
       mock: mockAt ? { profile: settings.mock.profile, baseUrl: `http://${mockAt}` } : null,
     });
     if (refreshed !== null) writeAtomically(configPath, refreshed);
-    const { launchConfig: _a, workerConfig: _b, ...unselected } = spec;
     return {
       ...{ launch, configPath, endpoints, addresses, worker: file.fields },
       usesMock: addresses.mock !== null && file.fields.driver_model === settings.mock.profile,
-      spec: { ...unselected, ...selectionIn(session.directory), ...specFrom(file.fields) },
+      spec: specWithFile(session, file),
     };
   }
 
   /** The session's own launch file, or else the hub's launcher with the spec's launch-only fields. */
-  launchOf(session: SessionState, spec: SessionSpec = session.record.spec): LaunchConfig {
+  launchOf(session: SessionState): LaunchConfig {
+    const { spec } = session.record;
     const directory = join(session.directory, 'config');
     const path = join(directory, 'launch.jsonc');
     const text = readText(path, MAX_CONFIG_BYTES);
@@ -125,15 +166,6 @@ export class SessionFiles {
     return saved ? confirmationTimeoutOf(saved) : this.options.settings.worker.confirmationTimeoutMs;
   }
 
-  /** A mistyped folder is refused here, while another spec can still correct it. */
-  #generate(spec: SessionSpec, { launcher }: LaunchConfig): string {
-    const { settings, keys } = this.options;
-    if (launcher.kind === 'builtin' && spec.workspace && !isDirectory(spec.workspace)) {
-      throw new HubError('start_failed', `the folder ${spec.workspace} does not exist`);
-    }
-    return generateWorkerFile(settings, spec, (name) => keys.has(name));
-  }
-
   /** The built-in worker is never a silent substitute for the one that wrote an imported session's state. */
   #defaultLaunch({ record: { importedLaunch } }: SessionState): LaunchConfig {
     const launch = hubLaunchConfig(this.options.settings);
@@ -152,14 +184,50 @@ function withArguments(launch: LaunchConfig, extra: string[]): LaunchConfig {
   return { ...launch, worker: { ...launch.worker, args: [...own, ...extra] } };
 }
 
-/** The API shows each value of `env` as `***`, so a spec that is read and sent back means the stored one. */
-function withHiddenValues(spec: SessionSpec, stored: SessionSpec): SessionSpec {
-  if (!spec.env) return spec;
-  const env = Object.entries(spec.env).map(([name, value]) => [
-    name,
-    value === '***' ? (stored.env?.[name] ?? value) : value,
-  ]);
-  return { ...spec, env: Object.fromEntries(env) };
+function workerFilePath(sessionDirectory: string): string {
+  return join(sessionDirectory, 'config/config.yaml');
+}
+
+/** `null` if there is none. One that is malformed is an error. */
+function readWorkerFile(sessionDirectory: string): WorkerFile | null {
+  const path = workerFilePath(sessionDirectory);
+  recoverDirectory(dirname(path));
+  const text = readText(path, MAX_CONFIG_BYTES);
+  return text === null ? null : valueOrThrow(path, checkWorkerFile(text));
+}
+
+function specWithFile({ record, directory }: SessionState, file: WorkerFile): SessionSpec {
+  const { launchConfig: _a, workerConfig: _b, ...unselected } = record.spec;
+  return specOfFile({ ...unselected, ...selectionIn(directory) }, file.fields);
+}
+
+function withEdits({ directory }: SessionState, file: WorkerFile, edits: YamlChange[]): WorkerFile {
+  const path = workerFilePath(directory);
+  const edited = valueOrThrow(path, checkWorkerFile(setYamlValues(file.text, edits)));
+  const [stuck] = edits.find((edit) => edit[1] === null && !holdsValue(edited.plain, edit)) ?? [];
+  if (!stuck) return edited;
+  throw new HubError('invalid_configuration', `${path}: ${stuck.join('.')} comes from a merge key; remove it by hand`);
+}
+
+/** Only where the folder is the hub's to look for. */
+function refuseMissingFolder({ launcher }: LaunchConfig, workspace: string): void {
+  const isMounted = [...launcher.command, ...launcher.args].includes('{workspace_flags}');
+  if ((launcher.kind === 'builtin' || isMounted) && !isDirectory(workspace)) {
+    throw new HubError('start_failed', `the folder ${workspace} does not exist`);
+  }
+}
+
+/** Refuses a change that the session's worker file has no place for. */
+function refuseOtherFiles({ directory }: SessionState, before: SessionSpec, after: SessionSpec): void {
+  const differs = (field: string): boolean => !isSameValue(before[field], after[field]);
+  if (differs('launchConfig') || differs('workerConfig')) {
+    throw new HubError('invalid_session', 'this session has files of its own; replace them with session.applyConfigs');
+  }
+  const launchPath = join(directory, 'config/launch.jsonc');
+  const overruled = PROCESS_FIELDS.filter(differs);
+  if (overruled.length > 0 && existsSync(launchPath)) {
+    throw new HubError('invalid_session', `${overruled.join(', ')} would be ignored; set that in ${launchPath}`);
+  }
 }
 
 /** A library file that names no workspace takes the session's. */
@@ -189,35 +257,4 @@ export function selectionIn(sessionDirectory: string): SessionSpec {
 
 export function confirmationTimeoutOf(worker: WorkerFile['fields']): number {
   return worker.security?.confirmation?.timeout_ms ?? WORKER_DEFAULT_TIMEOUT_MS;
-}
-
-/** The spec fields that a saved file decides, leaving out any that it lacks or has wrong. */
-function specFrom({
-  providers,
-  driver_model,
-  modality_assist_model,
-  acp,
-  worker,
-  persistence,
-}: WorkerFile['fields']): SessionSpec {
-  const found = {
-    provider: driver_model,
-    model: asObject(providers[driver_model ?? '']).model,
-    modalityAssistProvider: modality_assist_model ?? null,
-    acp,
-    maxExchanges: worker?.max_exchanges,
-    eventCapacity: worker?.event_capacity,
-    autoCompactThreshold: worker?.auto_compact_threshold,
-    maxAutoCompactions: worker?.max_auto_compactions,
-    systemPromptFile: worker?.system_prompt_file,
-    workspace: worker?.environment?.workspace,
-    platform: worker?.environment?.platform,
-    software: worker?.environment?.software,
-    persistence: { enabled: persistence.enabled, readable: persistence.readable },
-    restore: persistence.restore,
-  };
-  const valid = Object.entries(found).filter(
-    ([key, value]) => value !== undefined && sessionSpecSchema.safeParse({ [key]: value }).success,
-  );
-  return Object.fromEntries(valid);
 }

@@ -25,7 +25,7 @@ const workerFileSchema = z
     providers: z.record(z.string(), z.unknown()).default({}),
     driver_model: z.string().optional(),
     modality_assist_model: z.string().optional(),
-    acp: z.object({ command: z.array(z.string()).min(1) }).optional(),
+    acp: z.object({ command: z.array(z.string()).min(1), model: z.unknown().optional() }).optional(),
     client: z.object({ endpoint: z.unknown().optional() }),
     security: z.object({ confirmation: remote.optional() }).optional(),
     hub_remote_call: remote.optional(),
@@ -62,7 +62,8 @@ const libraryFileSchema = workerFileSchema.superRefine(({ client, security, hub_
   }
 });
 
-export type WorkerFile = { text: string; plain: unknown; fields: z.infer<typeof workerFileSchema> };
+export type WorkerFields = z.infer<typeof workerFileSchema>;
+export type WorkerFile = { text: string; plain: unknown; fields: WorkerFields };
 
 function offsetOf(document: Document, path: Path): number {
   const node = document.getIn(path, true);

@@ -5,7 +5,6 @@ import {
   isNode,
   isScalar,
   parseDocument,
-  Scalar,
   type ScalarTag,
   type Tags,
   visit,
@@ -13,7 +12,8 @@ import {
 import { asArray, asObject } from '../../../protocol/json.ts';
 import type { Path } from './problems.ts';
 
-export type YamlChange = [path: Path, value: string | number];
+/** The value is anything that JSON can hold. `null` removes the key. */
+export type YamlChange = [path: Path, value: unknown];
 
 /** Writes a number back as it was typed. Through a double, a 64-bit seed would be rounded and 0644 become 644. */
 function keepingDigits(tags: Tags): Tags {
@@ -38,6 +38,10 @@ export function valueAt(root: unknown, path: Path): unknown {
   return path.reduce((value, key) => (typeof key === 'number' ? asArray(value)[key] : asObject(value)[key]), root);
 }
 
+export function holdsValue(root: unknown, [path, value]: YamlChange): boolean {
+  return Bun.deepEquals(valueAt(root, path) ?? null, value);
+}
+
 function prefixesOf(path: Path): Path[] {
   return path.map((_, at) => path.slice(0, at + 1));
 }
@@ -46,6 +50,7 @@ function prefixesOf(path: Path): Path[] {
 function editInPlace(text: string, document: Document, [path, value]: YamlChange): string | null {
   const nodes = prefixesOf(path).map((prefix) => document.getIn(prefix, true));
   const leaf = nodes.at(-1);
+  if (typeof value === 'object') return null;
   if (!isScalar(leaf) || !leaf.range || !leaf.source || leaf.type?.startsWith('BLOCK')) return null;
   if (nodes.some((node) => isNode(node) && node.anchor)) return null;
   return text.slice(0, leaf.range[0]) + JSON.stringify(value) + text.slice(leaf.range[1]);
@@ -69,7 +74,8 @@ function editTree(document: Document, [path, value]: YamlChange): string {
   }
   const old = document.getIn(path, true);
   const comments = isNode(old) && { comment: old.comment, commentBefore: old.commentBefore };
-  document.setIn(path, Object.assign(new Scalar(value), comments));
+  if (value === null) document.deleteIn(path);
+  else document.setIn(path, Object.assign(copyOf(value), comments));
   // New text is quoted, since parsers disagree on a bare URL inside braces. A file written as JSON stays JSON.
   const defaultKeyType = isCollection(document.contents) && document.contents.flow ? 'QUOTE_DOUBLE' : 'PLAIN';
   return document.toString({
@@ -82,13 +88,14 @@ function editTree(document: Document, [path, value]: YamlChange): string {
 
 /**
  * Sets values in valid YAML and changes the meaning of nothing else. Comments stay. So does every other character,
- * unless a key has to be added or is shared through an anchor, which lays the file out anew.
+ * unless a key is added or removed, holds a list or mapping, or is shared through an anchor,
+ * which lays the file out anew.
  */
 export function setYamlValues(source: string, changes: YamlChange[]): string {
   const lines = source.replace(/\r\n?/g, '\n');
   const edited = changes.reduce((text, change) => {
     const document = parseYaml(text);
-    if (valueAt(document.toJS(), change[0]) === change[1]) return text;
+    if (holdsValue(document.toJS(), change)) return text;
     return editInPlace(text, document, change) ?? editTree(document, change);
   }, lines);
   if (edited === lines) return source;

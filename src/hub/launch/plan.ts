@@ -46,9 +46,8 @@ function existingFolder(path: string, setting: string): string {
   throw new HubError('start_failed', `the folder ${path} does not exist; create it, or change ${setting}`);
 }
 
-/** Once the worker's file is written, a spec cannot correct it, so the refusal names that file. */
 function existingWorkspace(session: SessionState, start: PreparedStart): string {
-  return existingFolder(workspaceOf(session, start), `worker.environment.workspace in ${start.configPath}`);
+  return existingFolder(workspaceOf(session, start), "the session's workspace with session.update");
 }
 
 /** An engine would create a missing folder, as root, and would read a colon as the end of the path. */

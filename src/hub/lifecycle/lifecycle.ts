@@ -1,11 +1,9 @@
 import { rm } from 'node:fs/promises';
 import { isSubagentId } from '../../../protocol/ids.ts';
-import { isTooDeep } from '../../../protocol/json.ts';
 import type { Hold } from '../../../protocol/requests.ts';
-import type { Endpoints, SessionSpec, StopResult } from '../../../protocol/session.ts';
+import type { Endpoints, SessionSpec, SpecChange, StopResult } from '../../../protocol/session.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
-import { resolveUserPath } from '../../system/files.ts';
 import type { Logger } from '../../system/logger.ts';
 import type { SessionFiles } from '../config/session-files.ts';
 import type { FamilyHooks } from '../delegation/family-hooks.ts';
@@ -17,10 +15,10 @@ import type { Sessions } from '../sessions/registry.ts';
 import { newSessionRecord, type SessionState } from '../sessions/session.ts';
 import { sessionStatus } from '../sessions/view.ts';
 import type { Writer } from '../store/writer.ts';
+import type { Specs } from './specs.ts';
 import type { Stopper } from './stop.ts';
+import type { Turns } from './turns.ts';
 
-const MAX_SPEC_BYTES = 256 * 1024;
-const MAX_WAITING_OPERATIONS = 32;
 /** A dead worker's last events and the close of its socket arrive just after its exit. */
 const DISCONNECT_WAIT_MS = 1000;
 const WAKE_WAIT_MS = 60_000;
@@ -35,13 +33,12 @@ export type LifecycleOptions = {
   writer: Writer;
   logger: Logger;
   planContext: PlanContext;
-  /** Relative workspaces start here. */
-  cwd: string;
+  specs: Specs;
+  turns: Turns;
 };
 
-/** Creates, starts, stops and deletes sessions. A session's operations take turns, so it never has two workers. */
+/** Creates, starts, stops and deletes sessions. */
 export class Lifecycle {
-  readonly #turns = new Map<SessionState, { last: Promise<unknown>; waiting: number }>();
   #closing = false;
 
   constructor(private readonly options: LifecycleOptions) {}
@@ -51,7 +48,7 @@ export class Lifecycle {
     if (isSubagentId(id)) throw new HubError('invalid_session', 'ids of that form are reserved for subagents');
     sessions.checkFree(id);
     sessions.checkOwnFolder(id);
-    const spec = this.#settle(given);
+    const spec = this.options.specs.checkNew(given);
     files.initialise(sessions.directoryOf(id), spec);
     return sessions.add(id, newSessionRecord(spec));
   }
@@ -65,15 +62,18 @@ export class Lifecycle {
         // Once there is a saved file, that knows the workspace better.
         workspace: this.options.files.savedWorker(session) ? undefined : session.record.spec.workspace,
       });
-      this.options.sessions.commit(session, { spec: { ...session.record.spec, ...selection } });
+      const spec = { ...session.record.spec, ...selection };
+      this.options.sessions.commit(session, { spec, pendingEdits: [], modelOptions: {} });
     });
   }
 
   /** Also ends the hold that is in place now, though not one that comes while it waits its turn. */
-  start(session: SessionState, spec: SessionSpec = {}): Promise<void> {
+  start(session: SessionState, spec?: SpecChange): Promise<void> {
     const { hold } = session.record;
     return this.#inTurn(session, async () => {
-      await this.#start(session, spec, { automatic: false });
+      await this.#requireIdle(session);
+      this.#change(session, spec);
+      await this.#start(session, { automatic: false });
       this.#release(session, hold);
     });
   }
@@ -82,7 +82,7 @@ export class Lifecycle {
   wake(session: SessionState): Promise<void> {
     return this.#inTurn(session, async () => {
       const { process, hold } = session.record;
-      if (!isAlive(process) && !session.live.connected && !hold) await this.#start(session, {}, { automatic: true });
+      if (!isAlive(process) && !session.live.connected && !hold) await this.#start(session, { automatic: true });
     });
   }
 
@@ -114,11 +114,12 @@ export class Lifecycle {
     return this.#inTurn(session, () => this.#stop(session));
   }
 
-  restart(session: SessionState, spec: SessionSpec = {}): Promise<StopResult> {
+  restart(session: SessionState, spec?: SpecChange): Promise<StopResult> {
     const { hold } = session.record;
     return this.#inTurn(session, async () => {
+      this.#change(session, spec);
       const stopped = await this.#stop(session);
-      await this.#start(session, spec, { automatic: false });
+      await this.#start(session, { automatic: false });
       this.#release(session, hold);
       return stopped;
     });
@@ -158,12 +159,15 @@ export class Lifecycle {
     });
   }
 
-  /** Finishes the stops and deletions that an earlier hub began. Resolves when those sessions are gone. */
+  /** Finishes the changes, stops and deletions that an earlier hub began. Resolves when the deleted ones are gone. */
   async resume(): Promise<void> {
     const { sessions, logger } = this.options;
     for (const session of sessions.all()) {
       const { process, parent, deleting } = session.record;
       const report = (error: unknown): void => logger.warn(`${session.id}: ${errorMessage(error)}`);
+      if (session.record.pendingEdits.length > 0) {
+        await this.#inTurn(session, async () => this.options.specs.finishEdits(session)).catch(report);
+      }
       if (deleting) await this.delete(session).catch(report);
       else if (process?.state === 'stopping' && !parent) this.endWorker(session).catch(report);
     }
@@ -175,19 +179,25 @@ export class Lifecycle {
     if (keepWorkers) return;
     const stopIfRunning = async (session: SessionState): Promise<void> => {
       // A start that is waiting for its container engine has no process yet.
-      if (!isAlive(session.record.process)) await this.#turns.get(session)?.last;
+      if (!isAlive(session.record.process)) await this.options.turns.settled(session);
       if (isAlive(session.record.process)) await this.endWorker(session);
     };
     await Promise.allSettled(this.options.sessions.all().map(stopIfRunning));
     await this.options.family.settled();
   }
 
-  async #start(session: SessionState, given: SessionSpec, how: { automatic: boolean }): Promise<void> {
+  #change(session: SessionState, spec: SpecChange | undefined): void {
+    const { specs } = this.options;
+    if (spec) specs.apply(session, specs.check(session, spec));
+  }
+
+  async #start(session: SessionState, how: { automatic: boolean }): Promise<void> {
     const { sessions, files, supervisor, planContext } = this.options;
     await this.#requireIdle(session);
     if (this.#closing) throw new HubError('unavailable', 'the hub is shutting down');
     if (session.record.deleting) throw new HubError('conflict', `session "${session.id}" is being deleted`);
-    const start = files.prepare(session, this.#settle({ ...session.record.spec, ...given }));
+    this.options.specs.finishEdits(session);
+    const start = files.prepare(session);
     const plan = planLaunch(session, start, planContext);
     this.options.family.beforeSpawn(session, start, plan);
     sessions.update(session, { spec: start.spec, startedElsewhere: false });
@@ -230,29 +240,7 @@ export class Lifecycle {
     await this.options.family.requireNoChildren(session);
   }
 
-  #settle(spec: SessionSpec): SessionSpec {
-    if (isTooDeep(spec) || JSON.stringify(spec).length > MAX_SPEC_BYTES) {
-      throw new HubError('invalid_session', `the spec is larger than ${MAX_SPEC_BYTES} bytes or nested too deeply`);
-    }
-    return spec.workspace ? { ...spec, workspace: resolveUserPath(this.options.cwd, spec.workspace) } : spec;
-  }
-
-  async #inTurn<Result>(session: SessionState, operation: () => Promise<Result>): Promise<Result> {
-    const turns = this.#turns.get(session) ?? { last: Promise.resolve(), waiting: 0 };
-    if (turns.waiting >= MAX_WAITING_OPERATIONS) {
-      throw new HubError('limit_exceeded', `too many operations are waiting on session "${session.id}"`);
-    }
-    const result = turns.last.then(() => {
-      if (session.deleted) throw new HubError('unknown_session', `session "${session.id}" was deleted`);
-      return operation();
-    });
-    turns.last = result.catch(() => {});
-    turns.waiting++;
-    this.#turns.set(session, turns);
-    try {
-      return await result;
-    } finally {
-      if (--turns.waiting === 0) this.#turns.delete(session);
-    }
+  #inTurn<Result>(session: SessionState, operation: () => Promise<Result>): Promise<Result> {
+    return this.options.turns.take(session, operation);
   }
 }

@@ -130,8 +130,9 @@ export class Dispatcher {
 
   async #wake(session: SessionState): Promise<void> {
     const { wake, writer } = this.options;
-    const starts = this.#fruitless.get(session) ?? 0;
     const { process } = session.record;
+    // What became of a worker says nothing about one with another spec.
+    const starts = process?.outdated ? 0 : (this.#fruitless.get(session) ?? 0);
     const hasRefused = starts > 0 && process?.state === 'failed' && process.exitCode !== null;
     if (process && (hasRefused || starts >= MAX_FRUITLESS_STARTS)) return this.#hold(session, whyEnded(process));
     this.#fruitless.set(session, starts + 1);

@@ -3,6 +3,7 @@ import { isOpen, waitingRequests } from '../../../protocol/requests.ts';
 import type { WorkerView } from '../../../protocol/session.ts';
 import type { Connection } from '../link/connection.ts';
 import type { Log } from '../sessions/log.ts';
+import { isAlive } from '../sessions/process-record.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { RequestRecord } from '../sessions/request-record.ts';
 import type { SessionState } from '../sessions/session.ts';
@@ -89,7 +90,8 @@ export class Sender {
   }
 }
 
-function isFree({ live, requests }: SessionState): boolean {
+function isFree({ record, live, requests }: SessionState): boolean {
+  if (isAlive(record.process) && record.process.outdated) return false;
   return live.activeRunId === null && !requests.some((request) => isOpen(request) && request.state !== 'queued');
 }
 

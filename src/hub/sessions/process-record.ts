@@ -35,6 +35,8 @@ export const processRecordSchema = z.object({
   output: text,
   stopRequested: z.boolean(),
   automatic: z.boolean(),
+  /** The spec has changed since it started, so it begins no further run. */
+  outdated: z.boolean().default(false),
   processGroupKilled: z.boolean(),
   command: z.string(),
   args: z.array(z.string()),
@@ -65,7 +67,7 @@ export function liveRecord(
     ...{ command, args, cwd, container, pidFile, ladder, confirmationTimeoutMs, logPath },
     ...{ state: 'starting', startedAt: Date.now(), pid: null, pidStartTime: null, bootId: currentBootId() },
     ...{ exitedAt: null, exitCode: null, signal: null, error: null, output: null },
-    ...{ stopRequested: false, automatic: false, processGroupKilled: false },
+    ...{ stopRequested: false, automatic: false, outdated: false, processGroupKilled: false },
   };
 }
 
@@ -80,6 +82,7 @@ export function processView(record: ProcessRecord): ProcessView {
     ladder: _c,
     confirmationTimeoutMs: _d,
     bootId: _e,
+    outdated: _f,
     container,
     ...view
   } = record;

@@ -20,6 +20,8 @@ export const sessionRecordSchema = z.object({
   title: z.string().nullable(),
   archived: z.boolean(),
   spec: sessionSpecSchema,
+  /** What the spec's last change has still to set in the worker file: each a path of keys and its value. */
+  pendingEdits: z.array(z.tuple([z.array(z.union([z.string(), z.number()])), z.unknown()])).default([]),
   confirmMode: confirmModeSchema,
   modelOptions: modelOptionsSchema,
   hold: holdSchema.nullable(),
@@ -84,6 +86,7 @@ export function newSessionRecord(spec: SessionSpec): SessionRecord {
     title: null,
     archived: false,
     spec,
+    pendingEdits: [],
     confirmMode: 'ask',
     modelOptions: {},
     hold: null,

@@ -18,7 +18,10 @@ import { Storage } from '../export/storage.ts';
 import { Supervisor } from '../launch/supervisor.ts';
 import { Lifecycle } from '../lifecycle/lifecycle.ts';
 import { Sleeper } from '../lifecycle/sleeper.ts';
+import { Specs } from '../lifecycle/specs.ts';
 import { Stopper } from '../lifecycle/stop.ts';
+import { Turns } from '../lifecycle/turns.ts';
+import { Updater } from '../lifecycle/updater.ts';
 import { Links } from '../link/links.ts';
 import { Queries } from '../link/queries.ts';
 import { standingOf } from '../link/remote-call.ts';
@@ -135,6 +138,8 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     ...{ settings, logger, db, writer, log, sessions, links, queue, queries, approvals, supervisor },
     lifecycle: () => lifecycle,
   });
+  const specs = new Specs({ sessions, files, requests, logger, cwd: process.cwd() });
+  const turns = new Turns();
   const lifecycle: Lifecycle = new Lifecycle({
     family: delegation.hooks,
     sessions,
@@ -145,7 +150,8 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     writer,
     logger,
     planContext,
-    cwd: process.cwd(),
+    specs,
+    turns,
   });
 
   const plans = new Plans();
@@ -196,6 +202,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     storage: new Storage({ rows: new UsageRows(db), search: searchRows, indexer, sessions, writer }),
     supervisor,
     lifecycle,
+    updater: new Updater({ sessions, specs, turns, lifecycle, family: delegation.hooks, queries, terminals, logger }),
     terminals,
     terminalSockets,
     plans,

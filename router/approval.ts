@@ -32,7 +32,9 @@ export const approvalRouter = router({
       }
     }),
   ),
-  addRule: procedure.input(newRuleSchema).mutation(({ ctx, input }) => ctx.hub.rules.add(input)),
+  addRule: procedure
+    .input(newRuleSchema.extend({ temporary: z.boolean().optional() }))
+    .mutation(({ ctx, input: { temporary, ...rule } }) => ctx.hub.rules.add(rule, { temporary })),
   removeRule: procedure
     .input(z.object({ id: z.string().max(128) }))
     .mutation(({ ctx, input }) => ctx.hub.rules.remove(input.id)),

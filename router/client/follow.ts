@@ -1,5 +1,6 @@
 import type { Entry } from '../../protocol/entries.ts';
 import type { PromptOutcome, RequestUpdate, RequestView } from '../../protocol/requests.ts';
+import { errorMessage } from '../../protocol/text.ts';
 import { type ApprovalHandler, Approver } from './approver.ts';
 import { errorCode, type HubClient } from './core.ts';
 
@@ -22,6 +23,8 @@ export type Followed = Following & {
   requestId: string;
   /** When no worker can be started, the request is taken back, so that trying again does not run it twice. */
   withdrawIfUnstartable?: boolean;
+  /** Stops following and leaves the request as it is. The outcome is then `unknown`, with the signal's reason. */
+  leave?: AbortSignal;
 };
 
 /**
@@ -29,7 +32,7 @@ export type Followed = Following & {
  * throws cancels the run, and then rejects this.
  */
 export function follow(client: HubClient, followed: Followed): Promise<PromptOutcome> {
-  const { id, requestId, onApproval, onEntry, onRequest, signal } = followed;
+  const { id, requestId, onApproval, onEntry, onRequest, signal, leave } = followed;
   return new Promise((resolve, reject) => {
     let request: RequestView | undefined;
     let failure: { error: unknown } | undefined;
@@ -43,6 +46,7 @@ export function follow(client: HubClient, followed: Followed): Promise<PromptOut
       else resolve(outcome);
       clearTimeout(giveUp);
       signal?.removeEventListener('abort', cancel);
+      leave?.removeEventListener('abort', onLeave);
       updates.unsubscribe();
       approvals?.unsubscribe();
       approver?.update([]);
@@ -51,6 +55,7 @@ export function follow(client: HubClient, followed: Followed): Promise<PromptOut
       const runId = request?.runId ?? null;
       finish({ status: 'unknown', answer: '', truncated: false, error, requestId, runId, tokens: null });
     };
+    const onLeave = (): void => abandon(errorMessage(leave?.reason));
     // Either call may come too late, and the next update then says what to try instead.
     const cancel = (): void => {
       const late = 'the run did not end in time after being cancelled; it may still run';
@@ -108,6 +113,8 @@ export function follow(client: HubClient, followed: Followed): Promise<PromptOut
         onComplete: () => abandon('the session was deleted, or this connection was closed'),
       },
     );
+    if (leave?.aborted) return onLeave();
+    leave?.addEventListener('abort', onLeave);
     if (signal?.aborted) cancel();
     else signal?.addEventListener('abort', cancel);
   });

@@ -2,6 +2,7 @@ import type { InputPart, RunOptions } from '../../protocol/content.ts';
 import type { PromptOutcome, RequestDelivery } from '../../protocol/requests.ts';
 import type { SessionSpec } from '../../protocol/session.ts';
 import { byteLength } from '../../protocol/text.ts';
+import { unlessAborted } from './abort.ts';
 import { errorCode, type HubClient } from './core.ts';
 import { CANCEL_WAIT_MS, type Following, follow } from './follow.ts';
 
@@ -16,28 +17,14 @@ export type Prompt = Following & {
   content?: InputPart[];
   options?: RunOptions;
   delivery?: RequestDelivery;
+  /** The sender's own id for the request. The hub takes each id once. */
+  requestId?: string;
   /** Creates the session with this spec unless it exists. */
   create?: SessionSpec;
 };
 
 function unlessConflict(error: unknown): void {
   if (errorCode(error) !== 'CONFLICT') throw error;
-}
-
-/** Calls wait for as long as the hub is away, so only this lets a signal end them. */
-function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal | undefined, graceMs = 0): Promise<Value> {
-  return new Promise((resolve, reject) => {
-    let timer: ReturnType<typeof setTimeout> | undefined;
-    const onAbort = (): void => {
-      timer = setTimeout(() => reject(signal?.reason), graceMs);
-    };
-    if (signal?.aborted) onAbort();
-    else signal?.addEventListener('abort', onAbort);
-    work.then(resolve, reject).finally(() => {
-      clearTimeout(timer);
-      signal?.removeEventListener('abort', onAbort);
-    });
-  });
 }
 
 async function prepare(client: HubClient, { id, create, text, content, options }: Prompt): Promise<void> {
@@ -51,11 +38,11 @@ async function prepare(client: HubClient, { id, create, text, content, options }
 
 /** Queues a prompt without waiting for its run. If the link drops it asks again, which the hub takes only once. */
 export async function submit(client: HubClient, request: Prompt): Promise<{ requestId: string }> {
-  const { id, text, content, options, delivery, signal } = request;
+  const { id, text, content, options, delivery, signal, requestId = crypto.randomUUID() } = request;
   signal?.throwIfAborted();
   await unlessAborted(prepare(client, request), signal);
   signal?.throwIfAborted();
-  const message = { id, text, content, options, delivery, requestId: crypto.randomUUID() };
+  const message = { id, text, content, options, delivery, requestId };
   for (let attempt = 1; ; attempt++) {
     try {
       return await unlessAborted(client.session.send.mutate(message), signal, CANCEL_WAIT_MS);

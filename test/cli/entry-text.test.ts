@@ -32,3 +32,26 @@ test('long results and long lines are cut, and say so', () => {
   expect(lines[0]).toBe(`  ${'語'.repeat(133)}…`);
   expect(lines.slice(19)).toEqual(['  line', '  (10 more lines)']);
 });
+
+test('what a cancel ended, kept from starting or cut short says so, and so does a steering message', () => {
+  const result = (command, raw, extras) => ({
+    query: { name: 'run_command', arguments: { command } },
+    output: { type: 'text', raw },
+    extras,
+  });
+  const data = [result('make', 'half', { status: 'cancelled' }), result('deploy', '', { loop_skipped: true })];
+  const content = [{ type: 'text', raw: 'so far' }];
+  expect(
+    [
+      { kind: 'event', event: 'tool_results', data },
+      { kind: 'event', event: 'model_response', data: { content, interrupted: true } },
+      { kind: 'approval', state: 'decided', decision: 'denied', decidedBy: { by: 'cancel' } },
+      { kind: 'input', operation: 'message', content, steered: { workerId: 'w', runId: 'r' } },
+    ].map(entryText),
+  ).toEqual([
+    '  cancelled: run_command make\n  half\n  not run: run_command deploy',
+    'so far\n(the response was cut short)',
+    '  cancelled before it was decided',
+    'you, steering: so far',
+  ]);
+});

@@ -39,7 +39,7 @@ test('every command says so when no hub runs, and exits with 2 for bad usage', a
   for (const args of [
     ['sessions'],
     ['send', 'a', 'b'],
-    ['events', 'a'],
+    ...['events', 'wait', 'cancel', 'compact', 'stop', 'rm'].map((name) => [name, 'a']),
     ['approvals'],
     ['approve', 'abcd'],
     ['deny', 'abcd'],
@@ -182,14 +182,14 @@ describe('send', () => {
 
   test('exits with 1 for a failed run or an unknown session, and with 2 for a useless request', async () => {
     const failed = await cli(['send', '--create', '--model', 'mock-error', 'failing', 'go']);
-    expect(failed).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('simplex-hub: failed: ') });
+    expect(failed).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('simplex-hub: run failed: ') });
     expect(await cli(['send', 'mistyped', 'go'])).toMatchObject({
       code: 1,
       stderr: expect.stringContaining('mistyped'),
     });
     for (const args of [
       [' '],
-      ['go', '--model', 'x'],
+      ['go', '--acp', 'x', '--provider', 'mock'],
       ['go', '--confirm', 'ask'],
       ['go', '--no-wait', '--confirm', 'deny'],
     ]) {
@@ -207,8 +207,8 @@ describe('sessions, approvals, approve and deny', () => {
     await hub.session('listed', (session) => session.pendingApprovals === 2);
 
     const table = (await cli(['sessions'])).stdout;
-    expect(table).toMatch(/^SESSION +STATE +CONFIRM +MODEL +ACTIVE +WORKSPACE\n/);
-    expect(table).toMatch(/^listed +needs-approval +ask +模型⟨U\+001B⟩\[2J +\d+[sm] ago +-$/m);
+    expect(table).toMatch(/^SESSION +STATE +CONFIRM +MODEL +ACTIVE +WORKSPACE +WAITING +TITLE\n/);
+    expect(table).toMatch(/^listed +needs-approval +ask +模型⟨U\+001B⟩\[2J +\d+[sm] ago +- +- +-$/m);
     expect(JSON.parse((await cli(['sessions', '--json'])).stdout)).toContainEqual(await hub.session('listed'));
     expect((await cli(['approvals', 'listed'])).stdout).toContain(
       'command: echo ⟨U+001B⟩[8mhidden\n      | rm x⟨U+202E⟩',

@@ -1,12 +1,14 @@
-import type { Entry, EntryOf } from '../../../protocol/entries.ts';
+import type { Entry } from '../../../protocol/entries.ts';
+import { readEvent, type WorkerEvent } from '../../../protocol/events.ts';
 import { asObject, asString } from '../../../protocol/json.ts';
-import { readCalls, readResults, readText } from '../../../protocol/read-events.ts';
+import { type ReadResult, readText } from '../../../protocol/read-events.ts';
 import { clipBytes, revealHidden } from '../../../protocol/text.ts';
 import { parseToolText, type ToolRecord } from '../../../protocol/tool-text.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
 
 const RESULT_LINES = 20;
 const RESULT_LINE_BYTES = 400;
+export const CUT_SHORT = '(the response was cut short)';
 
 /** Keeps a model's or a tool's text from driving the terminal. */
 export function inert(text: string): string {
@@ -24,10 +26,10 @@ export function callText(call: Call): string {
   return revealHidden([call.name.replaceAll('\n', ' '), ...lines].join('\n'));
 }
 
-function briefly({ name, arguments: given }: Call): string {
+function callSummary({ name, arguments: given }: Call): string {
   const { command, executable, path, pattern } = asObject(given);
   const target = [command, executable, pattern, path].map(asString).find(Boolean) ?? '';
-  return `> ${name} ${target.split('\n', 1)[0]}`.trimEnd();
+  return `${name} ${target.split('\n', 1)[0]}`.trimEnd();
 }
 
 /** Output and an exit code say enough. A record with neither is told by its fields. */
@@ -53,28 +55,39 @@ function resultText(text: string): string {
   return [...lines.slice(0, RESULT_LINES).map(clipped), ...more].map((line) => `  ${line}`).join('\n');
 }
 
-function eventText({ event, data }: EntryOf<'event'>): string {
-  const fields = asObject(data);
-  switch (event) {
+/** A call that a cancel ended or kept from starting must not read like one that ran to its end. */
+function callResultText({ call, text, skipped, extras }: ReadResult): string {
+  if (skipped) return `  not run: ${callSummary(call)}`;
+  if (extras.status !== 'cancelled') return resultText(text);
+  return `  cancelled: ${callSummary(call)}\n${resultText(text)}`.trimEnd();
+}
+
+function withOmitted(lines: string[], omitted: number): string {
+  const rest = omitted > 0 ? `(${omitted} more that the worker did not report)` : '';
+  return [...lines, rest].filter(Boolean).join('\n');
+}
+
+function eventText(event: WorkerEvent): string {
+  switch (event.name) {
     case 'model_response':
-      return readText(fields.content);
+      return [readText(event.content), event.interrupted ? CUT_SHORT : ''].filter(Boolean).join('\n');
     case 'tool_calls':
-      return readCalls(data).map(briefly).join('\n');
+      return withOmitted(
+        event.calls.map((call) => `> ${callSummary(call)}`),
+        event.omitted,
+      );
     case 'tool_results':
-      return readResults(data)
-        .map((result) => resultText(result.text))
-        .filter(Boolean)
-        .join('\n');
+      return withOmitted(event.results.map(callResultText), event.omitted);
     case 'model_retry':
-      return `retrying the model in ${fields.delay_ms} ms: ${asString(fields.message)}`;
+      return `retrying the model in ${event.delayMs} ms: ${event.message}`;
     case 'compact_finished':
       return 'context compacted';
     case 'input_rejected':
-      return `input refused: ${asString(fields.message)}`;
+      return `input refused: ${event.message}`;
     case 'error':
-      return `worker error: ${asString(fields.message)}`;
+      return `worker error: ${event.message}`;
     case 'run_finished':
-      return `run ${asString(fields.status)}${fields.error ? `: ${asString(fields.error)}` : ''}`;
+      return event.error ? `run ${event.status}: ${event.error}` : `run ${event.status}`;
     default:
       return '';
   }
@@ -83,11 +96,17 @@ function eventText({ event, data }: EntryOf<'event'>): string {
 function rawText(entry: Entry): string {
   switch (entry.kind) {
     case 'event':
-      return eventText(entry);
+      return eventText(readEvent(entry));
     case 'input':
-      return entry.operation === 'message' ? `you: ${readText(entry.content)}` : `you: (${entry.operation})`;
+      if (entry.operation !== 'message') return `you: (${entry.operation})`;
+      return `${entry.steered ? 'you, steering' : 'you'}: ${readText(entry.content)}`;
+    case 'cancel':
+      return 'cancel requested';
     case 'approval':
-      return entry.state === 'asked' ? '  waiting for approval' : `  ${entry.decision}: ${entry.reason}`;
+      if (entry.state === 'asked') return '  waiting for approval';
+      return entry.decidedBy.by === 'cancel'
+        ? '  cancelled before it was decided'
+        : `  ${entry.decision}: ${entry.reason}`;
     case 'process':
       return entry.error ? [entry.error, entry.output ?? ''].join('\n').trimEnd() : '';
     case 'gap':

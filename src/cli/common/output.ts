@@ -7,6 +7,18 @@ export type Colour = keyof typeof CODES;
 /** `detail` is printed under its row as it is, so it must be safe for a terminal already. */
 export type Row = { cells: (string | { text: string; colour?: Colour })[]; detail?: string };
 
+const SHORT_ID_LENGTH = 8;
+
+/** The start of an approval's or a request's id, which commands take in place of the whole. */
+export function shortId(id: string): string {
+  // An id that a sender chose may differ from the next only at its end.
+  return /^[0-9a-f]{8}-/.test(id) ? id.slice(0, SHORT_ID_LENGTH) : id;
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
 export function paint(text: string, colour: Colour | undefined): string {
   const wanted = process.stdout.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
   return colour && wanted ? `\x1b[${CODES[colour]}m${text}\x1b[0m` : text;

@@ -1,19 +1,21 @@
 import type { Approval } from '../../../protocol/approvals.ts';
 import { callText, inert } from '../common/entry-text.ts';
-import { headings, printJson, printLines, printNote, type Row, roughly, tableLines } from '../common/output.ts';
+import {
+  headings,
+  printJson,
+  printLines,
+  printNote,
+  type Row,
+  roughly,
+  shortId,
+  tableLines,
+} from '../common/output.ts';
 import { hubCommand, withHub } from './command.ts';
-
-export const SHORT_ID_LENGTH = 8;
 
 function rowOf({ id, family, sessionId, state, receivedAt, deadlineAt, call, caution }: Approval): Row {
   const times = [roughly(Date.now() - receivedAt), roughly(deadlineAt - Date.now())];
   return {
-    cells: [
-      { text: id.slice(0, SHORT_ID_LENGTH), colour: 'yellow' },
-      [...family, sessionId].join(' > '),
-      state,
-      ...times,
-    ],
+    cells: [{ text: shortId(id), colour: 'yellow' }, [...family, sessionId].join(' > '), state, ...times],
     detail: (callText(call) + (caution ? `\n${inert(caution)}` : '')).replace(/^/gm, '  '),
   };
 }

@@ -1,11 +1,15 @@
 import { type Command, Option } from 'commander';
 import { errorMessage } from '../../../protocol/text.ts';
+import { unlessAborted } from '../../../router/client/abort.ts';
 import { connect, type Hub } from '../../../router/client/index.ts';
 import { defineCommand, parseArguments } from '../common/arguments.ts';
 import { inert } from '../common/entry-text.ts';
-import { printNote } from '../common/output.ts';
+import { printLines, printNote } from '../common/output.ts';
+import { Ending, EXIT } from '../request/ending.ts';
+import { printResult, type RequestResult, resultOfError } from '../request/report.ts';
 
-const USAGE = 2;
+/** Anything shorter, such as an unset shell variable, could match something that nobody has read. */
+export const MIN_PREFIX_LENGTH = 4;
 
 type Where = { config?: string; dataDir?: string; url?: string };
 
@@ -29,21 +33,57 @@ async function dataDirOf({ config, dataDir }: Where): Promise<string | undefined
   return loadSettings({ config }, process.cwd()).dataDir;
 }
 
-/** Parses `args`, connects to the hub that they name, and resolves with `work`'s exit code. */
-export async function withHub(command: Command, args: string[], work: (hub: Hub) => Promise<number>): Promise<number> {
-  const early = parseArguments(command, args, USAGE);
-  if (early !== undefined) return early;
-  const where = command.opts<Where>();
+async function connectTo(where: Where): Promise<Hub> {
   let isLost = false;
   const onState = (state: 'connected' | 'disconnected'): void => {
     if (isLost === (state === 'disconnected')) return;
     isLost = !isLost;
     printNote(`simplex-hub: ${isLost ? 'lost the hub; waiting for it to come back' : 'the hub is back'}`);
   };
+  return connect({ url: where.url, dataDir: await dataDirOf(where), onState });
+}
+
+/** Parses `args`, connects to the hub that they name, and resolves with `work`'s exit code. */
+export async function withHub(command: Command, args: string[], work: (hub: Hub) => Promise<number>): Promise<number> {
+  const early = parseArguments(command, args, EXIT.usage);
+  if (early !== undefined) return early;
   try {
-    return await work(await connect({ url: where.url, dataDir: await dataDirOf(where), onState }));
+    return await work(await connectTo(command.opts<Where>()));
   } catch (error) {
     // A message may quote a worker's output.
     throw new Error(inert(errorMessage(error)), { cause: error });
   }
+}
+
+/**
+ * As `withHub`, for a command that follows a request of the session that it names first. However that ends, its result
+ * is printed. `work` gives `null` if it has none to show.
+ */
+export async function withResult(
+  command: Command,
+  args: string[],
+  work: (hub: Hub, ending: Ending) => Promise<RequestResult | null>,
+): Promise<number> {
+  const early = parseArguments(command, args, EXIT.usage);
+  if (early !== undefined) return early;
+  const flags = command.opts<Where & { json?: boolean }>();
+  const ending = new Ending();
+  const result = await unlessAborted(connectTo(flags), ending.signal)
+    .then((hub) => work(hub, ending))
+    .catch((error: unknown) => resultOfError(command.args[0] ?? null, error));
+  return result ? printResult(result, flags.json ? 'json' : 'text') : EXIT.completed;
+}
+
+/** One session that fails makes the exit code 1, and does not stop the others. `work` says what it did. */
+export async function forEachSession(ids: string[], work: (id: string) => Promise<string>): Promise<number> {
+  let exitCode: number = EXIT.completed;
+  for (const id of ids) {
+    try {
+      await printLines([await work(id)]);
+    } catch (error) {
+      printNote(inert(`simplex-hub: ${errorMessage(error)}`));
+      exitCode = EXIT.failed;
+    }
+  }
+  return exitCode;
 }

@@ -1,12 +1,8 @@
 import type { Approval, Decision } from '../../../protocol/approvals.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { callText, inert } from '../common/entry-text.ts';
-import { printJson, printLines, printNote } from '../common/output.ts';
-import { SHORT_ID_LENGTH } from './approvals.ts';
-import { hubCommand, withHub } from './command.ts';
-
-/** Anything shorter, such as an unset shell variable, could match a call that nobody has read. */
-const MIN_PREFIX_LENGTH = 4;
+import { printJson, printLines, printNote, shortId } from '../common/output.ts';
+import { hubCommand, MIN_PREFIX_LENGTH, withHub } from './command.ts';
 
 function match(open: Approval[], given: string): Approval | undefined {
   if (given.length < MIN_PREFIX_LENGTH) throw new Error(`give at least ${MIN_PREFIX_LENGTH} characters of the id`);
@@ -40,10 +36,7 @@ function decide(name: string, decision: Decision, args: string[]): Promise<numbe
       }
     }
     if (json) await printJson(made);
-    else
-      await printLines(
-        made.map(({ id, call }) => `${decision} ${id.slice(0, SHORT_ID_LENGTH)} ${call ? callText(call) : ''}`),
-      );
+    else await printLines(made.map(({ id, call }) => `${decision} ${shortId(id)} ${call ? callText(call) : ''}`));
     return made.length === command.args.length ? 0 : 1;
   });
 }

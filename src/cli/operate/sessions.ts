@@ -1,6 +1,8 @@
-import type { Session } from '../../../protocol/session.ts';
+import type { Session, SessionStatus } from '../../../protocol/session.ts';
+import { inert } from '../common/entry-text.ts';
 import {
   type Colour,
+  counted,
   headings,
   printJson,
   printLines,
@@ -10,36 +12,61 @@ import {
   tableLines,
 } from '../common/output.ts';
 import { hubCommand, withHub } from './command.ts';
+import { queuedIn, requestLine } from './queue.ts';
 
-function stateOf({ pendingApprovals, connected, activeRunId, process: worker }: Session): {
-  text: string;
-  colour?: Colour;
-} {
-  if (pendingApprovals > 0) return { text: 'needs-approval', colour: 'yellow' };
-  if (worker?.state === 'stopping') return { text: 'stopping' };
-  if (connected) return activeRunId ? { text: 'working', colour: 'green' } : { text: 'idle' };
-  if (worker?.state === 'failed') return { text: 'failed', colour: 'red' };
-  return { text: worker?.exitedAt === null ? 'connecting' : 'stopped' };
+const COLOURS: Partial<Record<SessionStatus, Colour>> = { working: 'green', failed: 'red' };
+
+function stateOf({ pendingApprovals, status }: Session): { text: string; colour?: Colour } {
+  return pendingApprovals > 0
+    ? { text: 'needs-approval', colour: 'yellow' }
+    : { text: status, colour: COLOURS[status] };
+}
+
+function waitingOf(session: Session): string {
+  const { length } = queuedIn(session);
+  if (length === 0) return '-';
+  return session.hold ? `${length} held` : String(length);
 }
 
 function rowOf(session: Session): Row {
-  const { id, spec, confirmMode, lastEvent, createdAt } = session;
+  const { id, spec, confirmMode, lastEvent, createdAt, parent, archived } = session;
   const active = `${roughly(Date.now() - (lastEvent?.at ?? createdAt))} ago`;
-  return { cells: [id, stateOf(session), confirmMode, spec.model || '-', active, spec.workspace || '-'] };
+  const title = (archived ? '(archived) ' : '') + (session.title ?? parent?.task ?? '-');
+  const workspace = spec.workspace || '-';
+  return {
+    cells: [id, stateOf(session), confirmMode, spec.model || '-', active, workspace, waitingOf(session), title],
+  };
+}
+
+function queueLines(session: Session): string[] {
+  const held = session.hold ? [inert(`held: ${session.hold.message}`)] : [];
+  return [...held, ...queuedIn(session).map((request) => `waiting ${requestLine(request)}`)];
 }
 
 export function main(args: string[]): Promise<number> {
   const command = hubCommand('sessions', "Lists a running hub's sessions.", [
     'simplex-hub sessions',
+    'simplex-hub sessions build',
     "simplex-hub sessions --json | jq -r '.[] | select(.connected) | .id'",
-  ]).option('--json', 'print an array of whole sessions');
+  ])
+    .argument('[session]', 'only this one, with each message that waits in it')
+    .option('-a, --all', 'include archived sessions')
+    .option('--json', 'print an array of whole sessions');
 
   return withHub(command, args, async ({ client }) => {
-    const sessions = await client.session.list.query();
-    const top = headings('SESSION', 'STATE', 'CONFIRM', 'MODEL', 'ACTIVE', 'WORKSPACE');
-    if (command.opts().json) await printJson(sessions);
-    else if (sessions.length > 0) await printLines(tableLines([top, ...sessions.map(rowOf)]));
-    else printNote('No sessions yet. Make one with: simplex-hub send --create NAME "your prompt"');
+    const [id] = command.args;
+    const { all, json } = command.opts<{ all?: boolean; json?: boolean }>();
+    const named = id === undefined ? undefined : await client.session.get.query({ id });
+    const found = named ? [named] : await client.session.list.query();
+    const shown = found.filter(({ archived }) => !archived || all || named);
+    const top = headings('SESSION', 'STATE', 'CONFIRM', 'MODEL', 'ACTIVE', 'WORKSPACE', 'WAITING', 'TITLE');
+    if (json) await printJson(shown);
+    else if (found.length === 0)
+      printNote('No sessions yet. Make one with: simplex-hub send --create NAME "your prompt"');
+    else if (shown.length > 0) await printLines(tableLines([top, ...shown.map(rowOf)]));
+    if (named && !json) await printLines(queueLines(named));
+    const hidden = found.length - shown.length;
+    if (hidden > 0 && !json) printNote(`${counted(hidden, 'archived session')} not shown; add --all`);
     return 0;
   });
 }

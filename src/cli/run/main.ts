@@ -1,31 +1,43 @@
 import { randomUUID } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import type { Readable } from 'node:stream';
-import type { SessionSpec } from '../../../protocol/session.ts';
+import type { ConfirmMode } from '../../../protocol/content.ts';
+import type { PromptOutcome } from '../../../protocol/requests.ts';
+import type { Session, SessionSpec } from '../../../protocol/session.ts';
 import type { Settings } from '../../../protocol/settings.ts';
 import { errorMessage } from '../../../protocol/text.ts';
-import { createCaller } from '../../../router/caller.ts';
+import type { HubClient } from '../../../router/client/core.ts';
+import { follow } from '../../../router/client/follow.ts';
+import { submit } from '../../../router/client/prompt.ts';
+import { createLocalClient } from '../../../router/local-client.ts';
 import { mountRouter } from '../../../router/serve/mount.ts';
-import { splitCommand } from '../../hub/config/agents.ts';
 import { loadSettings } from '../../hub/config/settings.ts';
-import { isAlive } from '../../hub/sessions/process-record.ts';
 import { type Hub, startHub } from '../../hub/wiring/hub.ts';
-import { isDirectory, resolveUserPath } from '../../system/files.ts';
 import { createLogger } from '../../system/logger.ts';
 import { parseArguments } from '../common/arguments.ts';
-import { onInterrupt } from '../common/interrupt.ts';
-import { printNote } from '../common/output.ts';
-import { readPrompt } from '../common/questions.ts';
-import { answerApprovals } from './confirm.ts';
-import { EXIT, type RunFlags, runCommand } from './flags.ts';
-import { RunReport } from './follow.ts';
+import { approvalHandler, findTerminal } from '../request/answers.ts';
+import { Ending, EXIT, usageError } from '../request/ending.ts';
+import { readPrompt } from '../request/input.ts';
+import { printProgress, printResult, type RequestResult, resultOf, resultOfError } from '../request/report.ts';
+import { rulesFor } from '../request/rule-flags.ts';
+import { type RunFlags, runCommand } from './flags.ts';
+import { LogPrinter } from './log-printer.ts';
+import { continueRun, latestRun, newRunId, readRunSpec } from './session.ts';
 
 /** A run that is being abandoned does not wait out a patient stop ladder. */
 const STOP_TIMEOUT_MS = 5000;
 
-type Job = { flags: RunFlags; prompt: string; spec: SessionSpec; terminal: Readable | null };
+type Job = {
+  flags: RunFlags;
+  settings: Settings;
+  spec: SessionSpec;
+  text: string;
+  mode: ConfirmMode;
+  terminal: Readable | null;
+  ending: Ending;
+};
 
 function privateSettings(flags: RunFlags, dataDir: string): Settings {
   const settings = loadSettings({ config: flags.config, dataDir, mock: flags.mock }, process.cwd());
@@ -42,82 +54,96 @@ function privateSettings(flags: RunFlags, dataDir: string): Settings {
   };
 }
 
-/** A relative program is meant from here, not from the workspace in which the agent starts. */
-async function agentCommand(line: string): Promise<string[]> {
-  const [program = '', ...args] = await splitCommand(line);
-  return [program.includes('/') ? resolve(program) : program, ...args];
-}
-
-async function readJob(flags: RunFlags, given: string): Promise<Job> {
-  const workspace = resolveUserPath('.', flags.workspace ?? '.');
-  if (!isDirectory(workspace)) throw new Error(`the workspace ${workspace} is not a directory`);
-  if (flags.acp !== undefined && (flags.baseUrl || flags.mock)) {
-    throw new Error('--acp runs an agent that has its own model, so it cannot go with --base-url or --mock');
-  }
-  const acp = flags.acp === undefined ? undefined : { command: await agentCommand(flags.acp) };
-  if (flags.baseUrl && !flags.model) throw new Error('--base-url needs --model');
-  if (flags.baseUrl && flags.mock) throw new Error('give --base-url or --mock, not both');
-  const { prompt, terminal } = await readPrompt(given, flags.confirm);
-  return { flags, prompt, terminal, spec: { workspace, acp, baseUrl: flags.baseUrl, model: flags.model } };
-}
-
-/** Resolves with the exit code when the run ends, or with `undefined` when the signal is aborted first. */
-async function runPrompt({ services }: Hub, job: Job, signal: AbortSignal): Promise<number | undefined> {
-  const hub = createCaller(services, signal);
-  const id = `run-${new Date().toISOString().replace(/\D/g, '').slice(0, 14)}-${randomUUID().slice(0, 4)}`;
-  const mode = job.flags.confirm ?? (job.terminal ? 'ask' : 'deny');
-  await hub.session.create({ id, spec: job.spec });
-  const { allow = [], deny = [] } = job.flags;
-  for (const rule of [...deny, ...allow]) {
-    // A bare prefix means the shell, which another agent knows under another name.
-    const tool = job.spec.acp && rule.tool === 'run_command' ? 'bash' : rule.tool;
-    services.rules.add({ ...rule, tool }, { temporary: true });
-  }
-  // Deny mode comes before allow rules, so with those the calls left over are denied as prompts instead.
-  await hub.session.setConfirmMode({ id, mode: mode === 'deny' && allow.length > 0 ? 'ask' : mode });
-  await hub.session.start({ id });
-  void answerApprovals(hub, mode, job.terminal);
-
-  const session = services.sessions.get(id);
-  await session.changed.until(() => session.live.connected || !isAlive(session.record.process), { signal });
-  if (session.live.connected) await hub.session.send({ id, text: job.prompt });
-
-  const report = new RunReport(job.flags.json ?? false);
-  for await (const { entries } of services.log.follow(session.key, 0, signal)) {
-    for (const entry of entries) report.add(entry);
-    if (report.exitCode !== undefined) break;
-  }
-  if (report.exitCode === undefined) return undefined;
-  await services.queries.answersSettled(session);
-  services.writer.flush();
-  for (const entry of (await hub.session.events({ id, after: report.cursor })).entries) report.add(entry);
-  await report.finish();
-  return report.exitCode;
-}
-
-async function runJob(job: Job, settings: Settings): Promise<number> {
-  const ending = new AbortController();
-  const logger = createLogger('error', (line) => process.stderr.write(line));
-  let hub: Hub | undefined;
-  onInterrupt(
-    () => ending.abort(EXIT.interrupted),
-    () => {
-      for (const session of hub?.services.sessions.all() ?? []) void hub?.services.lifecycle.kill(session);
-    },
-  );
-  const { timeout } = job.flags;
-  if (timeout !== undefined) setTimeout(() => ending.abort(EXIT.timedOut), timeout * 1000);
+async function readJob(flags: RunFlags, given: string, ending: Ending, cleanup: DisposableStack): Promise<Job> {
+  const spec = await readRunSpec(flags);
+  const remove = (path: string): void => rmSync(path, { recursive: true, force: true });
+  let settings: Settings;
   try {
-    hub = await startHub({ settings, logger, mount: mountRouter, tethered: true });
-    const exitCode = await runPrompt(hub, job, ending.signal);
-    if (exitCode !== undefined) return exitCode;
-    printNote(
-      `simplex-hub: ${ending.signal.reason === EXIT.timedOut ? `timed out after ${timeout} s` : 'interrupted'}`,
+    settings = privateSettings(
+      flags,
+      flags.dataDir ?? cleanup.adopt(mkdtempSync(join(tmpdir(), 'simplex-run-')), remove),
     );
-    return ending.signal.reason;
+  } catch (error) {
+    throw usageError(errorMessage(error));
+  }
+  const { text, usedStdin } = await readPrompt(given, flags, settings.limits.maxMessageBytes, ending);
+  const terminal = findTerminal(flags.confirm, usedStdin);
+  return { flags, settings, spec, text, mode: flags.confirm ?? (terminal ? 'ask' : 'deny'), terminal, ending };
+}
+
+function startPrivateHub(settings: Settings): Promise<Hub> {
+  const logger = createLogger('error', (line) => process.stderr.write(line));
+  return startHub({ settings, logger, mount: mountRouter, tethered: true });
+}
+
+/** A session keeps its model, and only a hub that was started for it serves the scripted one. */
+async function startHubFor({ flags, settings }: Job): Promise<Hub> {
+  const hub = await startPrivateHub(settings);
+  if (!flags.continue || settings.mock.enabled) return hub;
+  const latest = await latestRun(createLocalClient(hub.services), settings.dataDir).catch(() => null);
+  if (latest?.spec.provider !== settings.mock.profile) return hub;
+  await hub.stop({ keepWorkers: false });
+  return startPrivateHub(privateSettings({ ...flags, mock: true }, settings.dataDir));
+}
+
+/** The mode is set every time and the rules end with the hub, so a continued run inherits neither. */
+async function setPolicy(client: HubClient, { id, spec }: Session, { flags, mode }: Job): Promise<void> {
+  for (const rule of rulesFor(flags, spec)) await client.approval.addRule.mutate({ ...rule, temporary: true });
+  // Deny mode comes before allow rules, so with those the calls left over are denied as prompts instead.
+  await client.session.setConfirmMode.mutate({ id, mode: mode === 'deny' && flags.allow ? 'ask' : mode });
+}
+
+async function runPrompt(
+  client: HubClient,
+  id: string,
+  { flags, text, mode, terminal, ending }: Job,
+): Promise<PromptOutcome> {
+  const { signal } = ending;
+  const { requestId } = await submit(client, { id, text, signal, requestId: newRunId() });
+  const stopped = new AbortController();
+  return follow(client, {
+    id,
+    requestId,
+    signal: AbortSignal.any([signal, stopped.signal]),
+    withdrawIfUnstartable: true,
+    onApproval: approvalHandler(mode, terminal),
+    onEntry: flags.json ? undefined : printProgress,
+    onRequest({ request, hold }) {
+      // Nobody will start a private hub's worker again.
+      if (hold?.reason === 'stopped' && request.state !== 'admitted') stopped.abort();
+    },
+  });
+}
+
+async function runInSession(client: HubClient, job: Job): Promise<RequestResult> {
+  const { flags, spec, ending } = job;
+  const session = await (flags.continue
+    ? continueRun(client, job)
+    : client.session.create.mutate({ id: newRunId(), spec }));
+  const { id } = session;
+  ending.insist = () => void client.session.kill.mutate({ id }).catch(() => {});
+  const { latest } = await client.session.events.query({ id, limit: 1 });
+  const log = flags.json ? new LogPrinter(client, id, latest) : null;
+  const result = await setPolicy(client, session, job)
+    .then(async () => resultOf(id, await runPrompt(client, id, job), ending.signal))
+    .catch((error: unknown) => resultOfError(id, error));
+  await log?.finish();
+  if (log?.failure) throw log.failure;
+  return result;
+}
+
+/** Nothing is left running, and no temporary directory, by the time that this resolves. */
+async function runToEnd(flags: RunFlags, given: string): Promise<RequestResult> {
+  using cleanup = new DisposableStack();
+  const ending = new Ending();
+  // Leaving at once would skip the clean-up.
+  ending.insist = () => {};
+  const job = await readJob(flags, given, ending, cleanup);
+  const hub = await startHubFor(job);
+  try {
+    return await runInSession(createLocalClient(hub.services), job);
   } finally {
-    ending.abort();
-    await hub?.stop({ keepWorkers: false });
+    await hub.stop({ keepWorkers: false });
   }
 }
 
@@ -126,17 +152,6 @@ export async function main(args: string[]): Promise<number> {
   const early = parseArguments(command, args, EXIT.usage);
   if (early !== undefined) return early;
   const flags = command.opts<RunFlags>();
-  using cleanup = new DisposableStack();
-  let job: Job;
-  let settings: Settings;
-  try {
-    job = await readJob(flags, command.args[0] ?? '');
-    const remove = (path: string): void => rmSync(path, { recursive: true, force: true });
-    const dataDir = flags.dataDir ?? cleanup.adopt(mkdtempSync(join(tmpdir(), 'simplex-run-')), remove);
-    settings = privateSettings(flags, dataDir);
-  } catch (error) {
-    printNote(`simplex-hub: ${errorMessage(error)}`);
-    return EXIT.usage;
-  }
-  return await runJob(job, settings);
+  const result = await runToEnd(flags, command.args[0] ?? '').catch((error: unknown) => resultOfError(null, error));
+  return printResult(result, flags.json ? 'json-line' : 'text');
 }

@@ -19,6 +19,7 @@ export class Rules {
   readonly changed = new Signal();
   readonly denyAdded = new Signal();
   readonly #byId = new Map<string, ParsedRule>();
+  readonly #temporary = new WeakSet<Rule>();
 
   constructor(private readonly options: RulesOptions) {
     for (const record of options.rows.all()) {
@@ -53,8 +54,11 @@ export class Rules {
     const { rule: wanted, words } = parseRule(given);
     const session = wanted.sessionId === undefined ? null : sessions.get(wanted.sessionId).key;
     const fields = ['effect', 'tool', 'commandPrefix', 'sessionId'] as const;
-    const same = this.list().find((rule) => fields.every((field) => rule[field] === wanted[field]));
-    if (same) return same;
+    const same = [...this.#byId.values()]
+      .map(({ rule }) => rule)
+      .filter((rule) => temporary || !this.#temporary.has(rule))
+      .find((rule) => fields.every((field) => rule[field] === wanted[field]));
+    if (same) return { ...same };
     if (this.#byId.size >= MAX_RULES) {
       throw new HubError('limit_exceeded', `the hub holds ${MAX_RULES} rules; revoke some first`);
     }
@@ -62,6 +66,7 @@ export class Rules {
     const parsed = { rule, words };
     if (temporary) writer.commit(this.#record('added-for-run', rule));
     else writer.commit({ apply: () => rows.insert(rule.id, session, parsed) }, this.#record('added', rule));
+    if (temporary) this.#temporary.add(rule);
     this.#byId.set(rule.id, parsed);
     this.changed.notify();
     if (rule.effect === 'deny') this.denyAdded.notify();

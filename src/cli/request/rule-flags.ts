@@ -1,8 +1,11 @@
-import { InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import { type NewRule, newRuleSchema } from '../../../protocol/approvals.ts';
+import type { SessionSpec } from '../../../protocol/session.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { FILE_TOOLS, PROCESS_TOOLS } from '../../hub/approvals/call-command.ts';
 import { parseRule } from '../../hub/approvals/parse-rule.ts';
+
+export type RuleFlags = { allow?: NewRule[]; deny?: NewRule[] };
 
 function readScope(text: string): Pick<NewRule, 'tool' | 'commandPrefix'> {
   const [, tool, prefix = ''] = /^([\w.-]+):(.*)$/s.exec(text) ?? [];
@@ -14,7 +17,7 @@ function readScope(text: string): Pick<NewRule, 'tool' | 'commandPrefix'> {
 }
 
 /** Reads one more `--allow` or `--deny`. */
-export function ruleFlag(effect: NewRule['effect']): (text: string, earlier?: NewRule[]) => NewRule[] {
+function ruleFlag(effect: NewRule['effect']): (text: string, earlier?: NewRule[]) => NewRule[] {
   return (text, earlier = []) => {
     try {
       const rule = newRuleSchema.safeParse({ effect, ...readScope(text.trim()) });
@@ -24,4 +27,20 @@ export function ruleFlag(effect: NewRule['effect']): (text: string, earlier?: Ne
       throw new InvalidArgumentError(`${errorMessage(error)}.`);
     }
   };
+}
+
+export function withRuleFlags(command: Command): Command {
+  return command
+    .option(
+      '--allow <rule>',
+      'approve these calls: "git status", TOOL:PREFIX or TOOL:* (repeatable)',
+      ruleFlag('allow'),
+    )
+    .option('--deny <rule>', 'deny these calls, even with --confirm approve (repeatable)', ruleFlag('deny'));
+}
+
+/** The rules that the flags mean for this agent. Denials come first, so that no allowance is ever in place alone. */
+export function rulesFor({ allow = [], deny = [] }: RuleFlags, { acp }: SessionSpec): NewRule[] {
+  // A bare prefix means the shell, which another agent knows under another name.
+  return [...deny, ...allow].map((rule) => (acp && rule.tool === 'run_command' ? { ...rule, tool: 'bash' } : rule));
 }

@@ -69,3 +69,10 @@ test('--json ends with the result, however the run ends', async () => {
   running.child.kill('SIGINT');
   expect(lines((await running.exited).stdout).slice(-1)).toMatchObject([{ status: 'cancelled', exitCode: 130 }]);
 });
+
+test('--continue applies a changed flag, or refuses it', async () => {
+  const { go } = scene();
+  await go('--mock', '--model', 'mock-text', 'first');
+  expect((await go('--continue', '--model', 'mock-echo', 'marco')).result.answer).toContain('marco');
+  expect(await go('--continue', '--acp', 'other', 'go')).toMatchObject({ code: 2, stdout: '' });
+});

@@ -124,3 +124,15 @@ test('compact wakes a stopped session, and sessions hides an archived one', asyn
   expect(await cli('sessions')).toMatchObject({ stdout: expect.not.stringMatching(/^old /m), stderr: saying('--all') });
   expect((await cli('sessions', '--all')).stdout).toMatch(/^old .*\(archived\) go$/m);
 });
+
+test('send changes the model and workspace of a session, and sends nothing if that is refused', async () => {
+  await cli('send', '--create', '--model', 'mock-text', 'changed', 'go');
+  const workspace = tempDir();
+  const flags = ['--model', 'mock-echo', '--workspace', workspace];
+  expect(await cli('send', 'changed', 'marco', ...flags)).toMatchObject({ code: 0, stdout: saying('marco') });
+  await hub.api.session.update.mutate({ id: 'changed', modelOptions: { model: 'mock-error' } });
+  expect(await cli('send', 'changed', 'polo', ...flags)).toMatchObject({ code: 0, stdout: saying('polo') });
+  expect(await cli('send', 'changed', 'go', '--acp', 'other')).toMatchObject({ code: 2, stderr: saying('--acp') });
+  const { spec, requests } = await hub.session('changed');
+  expect([spec.workspace, requests.length]).toEqual([workspace, 3]);
+});

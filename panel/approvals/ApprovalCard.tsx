@@ -2,7 +2,6 @@ import Clock from 'lucide-solid/icons/clock';
 import ShieldQuestion from 'lucide-solid/icons/shield-question-mark';
 import { createSignal, type JSX, onCleanup, onMount, Show } from 'solid-js';
 import type { Approval, Decision } from '../../protocol/approvals.ts';
-import { sessionName } from '../../protocol/session-name.ts';
 import { revealHidden } from '../../protocol/text.ts';
 import { errorCode } from '../../router/client/core.ts';
 import { usePanel } from '../context/panel.ts';
@@ -113,7 +112,7 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
       ref={card}
       class="approval"
       tabIndex={-1}
-      aria-label={`Approval for ${revealHidden(props.approval.call.name)} in ${sessionName(props.approval.sessionId)}`}
+      aria-label={`Approval for ${revealHidden(props.approval.call.name)} in ${hub.titleOf(props.approval.sessionId)}`}
       onKeyDown={onKeyDown}
     >
       <div class="approval-head row">

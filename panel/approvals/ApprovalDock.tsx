@@ -1,7 +1,6 @@
 import ChevronLeft from 'lucide-solid/icons/chevron-left';
 import ChevronRight from 'lucide-solid/icons/chevron-right';
 import { createMemo, createSignal, type JSX, Show } from 'solid-js';
-import { sessionName } from '../../protocol/session-name.ts';
 import { focusComposer, returnToComposer } from '../composer/focus.ts';
 import { sessionHref } from '../context/route.ts';
 import { useHub } from '../hub/context.tsx';
@@ -43,7 +42,7 @@ export function ApprovalDock(props: { sessionId: string }): JSX.Element {
               fallback={<kbd class="approval-shortcut">{shortcutLabel('J')} to review</kbd>}
             >
               <a class="truncate" href={sessionHref(approval.sessionId)}>
-                {sessionName(approval.sessionId)}
+                {hub.titleOf(approval.sessionId)}
               </a>
             </Show>
             <Show when={open().length > 1}>

@@ -47,7 +47,7 @@ export default function InboxPage(): JSX.Element {
                   onLeave={(cause) => cause === 'closed' && focusCard(list, index())}
                 >
                   <a class="truncate" href={sessionHref(approval.sessionId)}>
-                    {familyPath(approval)}
+                    {familyPath(hub, approval)}
                   </a>
                 </ApprovalCard>
               )}

@@ -1,38 +1,39 @@
-import ArrowUp from 'lucide-solid/icons/arrow-up';
-import Square from 'lucide-solid/icons/square';
 import { createMemo, createSignal, type JSX, onMount, Show } from 'solid-js';
 import type { InputPart } from '../../protocol/content.ts';
+import type { RequestDelivery } from '../../protocol/requests.ts';
 import type { Session } from '../../protocol/session.ts';
 import { byteLength } from '../../protocol/text.ts';
 import type { Cost } from '../../protocol/worker-data.ts';
 import { usePanel } from '../context/panel.ts';
-import { createArming } from '../ui/arming.ts';
 import { Button } from '../ui/Button.tsx';
 import { Choices, createChoiceCursor, type ListChoice } from '../ui/Choices.tsx';
-import { isComposing } from '../ui/keys.ts';
+import { isComposing, isShortcut, shortcutLabel } from '../ui/keys.ts';
 import { attempt } from '../ui/Toasts.tsx';
 import { AttachMenu, AttachmentList, attachFiles } from './Attachments.tsx';
-import { createDraft, type Message } from './draft.ts';
+import type { Draft, OutgoingMessage } from './draft.ts';
 import { createFileDrop } from './file-drop.ts';
-import { returnToComposer } from './focus.ts';
 import type { RunControls } from './run-controls.ts';
 import { ConfirmSelector, ModelSelector } from './Selectors.tsx';
+import { SendButtons } from './SendButtons.tsx';
 import { UsageLine } from './UsageLine.tsx';
 import './composer.css';
 
 /** Room for the request around the content. A larger frame would cost the page its socket. */
 const ENVELOPE_BYTES = 4096;
 
-export function Composer(props: { session: Session; controls: RunControls; usage: Cost | null }): JSX.Element {
+export function Composer(props: {
+  session: Session;
+  draft: Draft;
+  controls: RunControls;
+  usage: Cost | null;
+  onChangeSpec?: () => void;
+}): JSX.Element {
   const { hub, phone } = usePanel();
-  const { session, controls } = props;
-  const draft = createDraft(session);
+  const { session, draft, controls } = props;
   const [commanding, setCommanding] = createSignal(false);
   const [prefix, setPrefix] = createSignal('');
   const [sending, setSending] = createSignal(false);
-  const running = createMemo(() => session.activeRunId !== null);
-  // Send and Cancel run share a place, and a click that was meant for one must not land on the other.
-  const armed = createArming(running);
+  const running = createMemo(() => session.status === 'working' || session.activeRunId !== null);
   const dropping = createFileDrop((files) => attachFiles(draft, files));
   let input: HTMLTextAreaElement | undefined;
 
@@ -45,19 +46,17 @@ export function Composer(props: { session: Session; controls: RunControls; usage
   function submitBlocked(): string | false {
     if (commanding()) return cursor.current() ? (cursor.current()?.blocked ?? false) : 'No command starts like that';
     if (sending()) return 'Sending';
-    return (
-      controls.blocked() || (!/\S/.test(draft.text()) && draft.attachments().length === 0 && 'Write a message first')
-    );
+    return hub.offline() || (!/\S/.test(draft.text()) && draft.attachments().length === 0 && 'Write a message first');
   }
 
-  async function deliver(message: Message): Promise<string> {
+  async function deliver(message: OutgoingMessage, delivery: RequestDelivery): Promise<void> {
     const typed: InputPart[] = /\S/.test(message.text) ? [{ type: 'text', modality: 'text', raw: message.text }] : [];
     const content = [...typed, ...message.attachments.map((attachment) => attachment.part)];
     const limit = hub.info().limits.maxMessageBytes;
     if (byteLength(JSON.stringify(content)) + ENVELOPE_BYTES > limit) {
       throw new Error(`the message is larger than this hub’s limit of ${limit.toLocaleString('en')} bytes.`);
     }
-    return controls.model.carry((options) => hub.client.session.send.mutate({ id: session.id, content, options }));
+    await hub.client.session.send.mutate({ id: session.id, requestId: message.requestId, content, delivery });
   }
 
   function runCommand(command: ListChoice | undefined): void {
@@ -66,18 +65,16 @@ export function Composer(props: { session: Session; controls: RunControls; usage
     setPrefix('');
   }
 
-  async function submit(): Promise<void> {
+  async function submit(delivery: RequestDelivery): Promise<void> {
     input?.focus();
     if (submitBlocked()) return;
     if (commanding()) return runCommand(cursor.current());
     setSending(true);
-    await attempt('send', draft.send(deliver));
+    await attempt(
+      'send',
+      draft.send((message) => deliver(message, delivery)),
+    );
     setSending(false);
-  }
-
-  function cancel(): void {
-    returnToComposer();
-    controls.cancel().run();
   }
 
   function switchMode(): void {
@@ -93,7 +90,9 @@ export function Composer(props: { session: Session; controls: RunControls; usage
       if (newLine && !event.altKey && !commanding()) return;
       event.preventDefault();
       if (event.altKey) switchMode();
-      else void submit();
+      else if (!isShortcut(event, 'enter')) void submit('queue');
+      // The same keys approve a call, and may still be down when the focus comes back from it.
+      else if (!event.repeat) void submit(running() ? 'steer' : 'queue');
     } else if (commanding()) {
       const completion = cursor.current()?.label;
       if (event.key === 'Escape') switchMode();
@@ -114,7 +113,8 @@ export function Composer(props: { session: Session; controls: RunControls; usage
 
   function placeholder(): string {
     if (commanding()) return phone() ? 'Type a command' : 'Type a command. Tab completes it, Enter runs it.';
-    return running() ? 'Draft your next message' : 'Message the agent';
+    if (!running()) return 'Message the agent';
+    return phone() ? 'Queue a message, or steer' : `Enter queues a message, ${shortcutLabel('Enter')} steers this run`;
   }
 
   onMount(() => phone() || input?.focus());
@@ -165,32 +165,14 @@ export function Composer(props: { session: Session; controls: RunControls; usage
         <div class="composer-tools row">
           <AttachMenu draft={draft} blocked={inCommandMode()} />
           <ConfirmSelector session={session} blocked={inCommandMode()} />
-          <ModelSelector controls={controls} blocked={inCommandMode()} />
-          <Show
-            when={running() && !commanding()}
-            fallback={
-              <Button
-                class="composer-submit"
-                variant="primary"
-                size="sm"
-                blocked={submitBlocked() || (!armed() && 'One moment')}
-                onClick={submit}
-              >
-                <ArrowUp />
-                Send
-              </Button>
-            }
-          >
-            <Button
-              class="composer-submit"
-              size="sm"
-              blocked={controls.cancel().blocked || (!armed() && 'One moment')}
-              onClick={cancel}
-            >
-              <Square />
-              Cancel run
-            </Button>
-          </Show>
+          <ModelSelector model={controls.model} onChangeSpec={props.onChangeSpec} blocked={inCommandMode()} />
+          <SendButtons
+            session={session}
+            running={running() && !commanding()}
+            blocked={submitBlocked()}
+            cancel={controls.cancel()}
+            onSend={submit}
+          />
         </div>
       </div>
     </section>

@@ -2,15 +2,16 @@ import ChevronDown from 'lucide-solid/icons/chevron-down';
 import Shield from 'lucide-solid/icons/shield';
 import ShieldAlert from 'lucide-solid/icons/shield-exclamation-point';
 import ShieldX from 'lucide-solid/icons/shield-x';
-import { type Component, For, type JSX } from 'solid-js';
+import SlidersHorizontal from 'lucide-solid/icons/sliders-horizontal';
+import { type Component, For, type JSX, onMount, Show } from 'solid-js';
 import { Dynamic } from 'solid-js/web';
 import type { ConfirmMode } from '../../protocol/content.ts';
 import type { Session } from '../../protocol/session.ts';
 import { useHub } from '../hub/context.tsx';
-import { Menu, type MenuChoice, MenuChoices } from '../ui/Menu.tsx';
+import { Menu, type MenuChoice, MenuChoices, MenuItem } from '../ui/Menu.tsx';
 import type { Tone } from '../ui/NoticeBox.tsx';
 import { attempt } from '../ui/Toasts.tsx';
-import type { RunControls } from './run-controls.ts';
+import type { ModelChoices } from './model-options.ts';
 
 const MODES: MenuChoice<ConfirmMode>[] = [
   { value: 'ask', label: 'Ask', detail: 'A person decides each call that no rule covers' },
@@ -59,26 +60,11 @@ function sentenceCase(name: string): string {
   return name.charAt(0).toUpperCase() + name.slice(1).replaceAll('_', ' ');
 }
 
-export function ModelSelector(props: { controls: RunControls; blocked: string | false }): JSX.Element {
-  const { model, unreachable } = props.controls;
-  const current = (): string | undefined => model.selected('model');
-  const nothingOffered = (): string | false =>
-    model.groups().length === 0 && (model.error() ?? 'This worker has offered no model options');
+function Offered(props: { model: ModelChoices }): JSX.Element {
+  const { model } = props;
+  onMount(model.ask);
   return (
-    <Menu
-      placement="top-start"
-      button={{
-        class: 'model-selector',
-        'aria-label': current() ? `Model: ${current()}` : 'Model',
-        blocked: props.blocked || unreachable() || nothingOffered(),
-      }}
-      face={
-        <>
-          <span class="truncate">{current() ?? 'Model'}</span>
-          <ChevronDown />
-        </>
-      }
-    >
+    <>
       <For each={model.groups()}>
         {(group) => (
           <MenuChoices
@@ -89,7 +75,39 @@ export function ModelSelector(props: { controls: RunControls; blocked: string | 
           />
         )}
       </For>
-      <p class="menu-label">Applies from the next run.</p>
+      <p class="menu-label">{model.groups().length > 0 ? 'Applies from the next run.' : model.absence()}</p>
+    </>
+  );
+}
+
+export function ModelSelector(props: {
+  model: ModelChoices;
+  blocked: string | false;
+  onChangeSpec?: () => void;
+}): JSX.Element {
+  const hub = useHub();
+  const current = (): string | undefined => props.model.selected('model');
+  return (
+    <Menu
+      placement="top-start"
+      button={{
+        class: 'model-selector',
+        'aria-label': current() ? `Model: ${current()}` : 'Model',
+        blocked: props.blocked || hub.offline(),
+      }}
+      face={
+        <>
+          <span class="truncate">{current() ?? 'Model'}</span>
+          <ChevronDown />
+        </>
+      }
+    >
+      <Offered model={props.model} />
+      <Show when={props.onChangeSpec}>
+        <MenuItem icon={SlidersHorizontal} onSelect={() => props.onChangeSpec?.()}>
+          Change model or workspace…
+        </MenuItem>
+      </Show>
     </Menu>
   );
 }

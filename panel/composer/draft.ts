@@ -1,33 +1,32 @@
 import { del, get, set } from 'idb-keyval';
 import { type Accessor, batch, createEffect, createSignal, onCleanup, untrack } from 'solid-js';
+import { type InputPart, textOfMessage } from '../../protocol/content.ts';
 import type { Session } from '../../protocol/session.ts';
 import { sessionKey } from '../hub/session-status.ts';
 import { readStored, storageKey, writeStored } from '../hub/stored.ts';
-import type { Attachment } from './read-attachment.ts';
+import { type Attachment, attachmentFrom } from './read-attachment.ts';
+import { newRequestId } from './request-id.ts';
 
-export type Message = { text: string; attachments: Attachment[] };
-type Sent = Message & { requestId: string };
+export type OutgoingMessage = { requestId: string; text: string; attachments: Attachment[] };
 
 export type Draft = {
   text: Accessor<string>;
   setText: (text: string) => void;
   attachments: Accessor<Attachment[]>;
   setAttachments: (attachments: Attachment[]) => void;
-  /**
-   * `deliver` gives the request's id once the hub has accepted the message. The message then leaves the draft, and is
-   * held until the worker admits or rejects it.
-   */
-  send: (deliver: (message: Message) => Promise<string>) => Promise<void>;
+  /** Puts a message back, ahead of whatever is there. */
+  restore: (content: InputPart[]) => void;
+  /** The message leaves the draft once the hub has it. Sent again unchanged, it has the same id and runs once. */
+  send: (deliver: (message: OutgoingMessage) => Promise<unknown>) => Promise<void>;
 };
 
 /** What may be too large for localStorage. The text is there instead, since a closing page can only write to that. */
-type Bulk = { attachments: Attachment[]; sent: Sent[] };
+type Bulk = { attachments: Attachment[]; unconfirmed?: OutgoingMessage };
 
-/** `bulk` travels with the text, so that no tab sees a rejected message both back in the text and still held. */
+/** `bulk` travels with the text, so that no tab sees a sent message gone from one and still in the other. */
 type Shared = { text: string; bulk?: Bulk };
 
 const SAVE_AFTER_MS = 300;
-const MAX_HELD_MESSAGES = 8;
 
 /** Where the browser refuses storage, a draft lasts as long as the page. */
 function ignoreStorageFailure(): undefined {}
@@ -38,19 +37,20 @@ const forgotten = new Set<string>();
 export function forgetDraft(key: string): void {
   forgotten.add(key);
   writeStored(`draft:${key}`, undefined);
-  writeStored(`model:${key}`, undefined);
   del(storageKey(`draft:${key}`)).catch(ignoreStorageFailure);
 }
 
-/**
- * A session's unsent message, the same in every tab. It survives a reload, and a message that the worker rejects
- * comes back into it.
- */
+function isSameMessage(first: OutgoingMessage, second: OutgoingMessage): boolean {
+  const parts = ({ text, attachments }: OutgoingMessage): string => JSON.stringify([text, attachments]);
+  return parts(first) === parts(second);
+}
+
+/** A session's unsent message, the same in every tab. It survives a reload. */
 export function createDraft(session: Session): Draft {
   const key = sessionKey(session);
   const name = `draft:${key}`;
   const [text, setText] = createSignal(readStored<string>(name) ?? '');
-  const [bulk, setBulk] = createSignal<Bulk>({ attachments: [], sent: [] });
+  const [bulk, setBulk] = createSignal<Bulk>({ attachments: [] });
   let others: BroadcastChannel | undefined = new BroadcastChannel(storageKey(name));
   let unsaved: ReturnType<typeof setTimeout> | undefined;
   let sending: Promise<unknown> = Promise.resolve();
@@ -58,7 +58,7 @@ export function createDraft(session: Session): Draft {
 
   function storeBulk(patch: Partial<Bulk>): Bulk {
     const next = setBulk((before) => ({ ...before, ...patch }));
-    const empty = next.attachments.length + next.sent.length === 0;
+    const empty = next.attachments.length === 0 && !next.unconfirmed;
     (empty || forgotten.has(key) ? del(storageKey(name)) : set(storageKey(name), next)).catch(ignoreStorageFailure);
     return next;
   }
@@ -81,29 +81,23 @@ export function createDraft(session: Session): Draft {
 
   get<Bulk>(storageKey(name)).then((saved) => {
     if (!saved || heardBulk) return;
-    storeBulk({ attachments: [...saved.attachments, ...bulk().attachments], sent: [...saved.sent, ...bulk().sent] });
+    const { attachments, unconfirmed = saved.unconfirmed } = bulk();
+    storeBulk({ attachments: [...saved.attachments, ...attachments], unconfirmed });
   }, ignoreStorageFailure);
 
+  // The hub's list confirms a message whose answer was lost with the link.
   createEffect(() => {
-    const stateOf = (sent: Sent): string | undefined =>
-      session.requests.find((request) => request.requestId === sent.requestId)?.state;
-    const { attachments, sent } = bulk();
-    const rejected = sent.filter((each) => stateOf(each) === 'rejected');
-    const open = sent.filter((each) => stateOf(each) !== 'rejected' && stateOf(each) !== 'admitted');
-    if (rejected.length > 0) {
-      setText((typed) => [...rejected.map((each) => each.text), typed].filter(Boolean).join('\n\n'));
-      save({ sent: open, attachments: [...rejected.flatMap((each) => each.attachments), ...attachments] });
-    } else if (open.length < sent.length) storeBulk({ sent: open });
+    const { unconfirmed } = bulk();
+    const isListed = unconfirmed && session.requests.some(({ requestId }) => requestId === unconfirmed.requestId);
+    if (isListed) untrack(() => handOver(unconfirmed));
   });
 
-  function handOver(sent: Sent): void {
+  function handOver(sent: OutgoingMessage): void {
+    if (bulk().unconfirmed?.requestId !== sent.requestId) return;
     const wasSent = ({ part }: Attachment): boolean => sent.attachments.some((each) => each.part.raw === part.raw);
     // Whatever was typed while the hub answered stays.
     if (text().startsWith(sent.text)) setText(text().slice(sent.text.length));
-    save({
-      attachments: bulk().attachments.filter((each) => !wasSent(each)),
-      sent: [...bulk().sent, sent].slice(-MAX_HELD_MESSAGES),
-    });
+    save({ attachments: bulk().attachments.filter((each) => !wasSent(each)), unconfirmed: undefined });
   }
 
   const flush = (): void => void (unsaved !== undefined && save());
@@ -122,13 +116,23 @@ export function createDraft(session: Session): Draft {
     text,
     setText(next) {
       setText(next);
+      // The same words, typed afresh, are another message.
+      if (next === '' && bulk().unconfirmed?.text) save({ unconfirmed: undefined });
       unsaved ??= setTimeout(() => save(), SAVE_AFTER_MS);
     },
     attachments: () => bulk().attachments,
     setAttachments: (attachments) => save({ attachments }),
+    restore(content) {
+      const message = textOfMessage(content);
+      setText((typed) => [message.text, typed].filter(Boolean).join('\n\n'));
+      save({ attachments: [...message.attachments.map(attachmentFrom), ...bulk().attachments] });
+    },
     send(deliver) {
-      const message = { text: text(), attachments: bulk().attachments };
-      const done = deliver(message).then((requestId) => batch(() => handOver({ requestId, ...message })));
+      const { attachments, unconfirmed } = bulk();
+      const fresh = { requestId: newRequestId(), text: text(), attachments };
+      const message = unconfirmed && isSameMessage(unconfirmed, fresh) ? unconfirmed : fresh;
+      save({ unconfirmed: message });
+      const done = deliver(message).then(() => batch(() => handOver(message)));
       sending = Promise.allSettled([done]);
       return done;
     },

@@ -33,3 +33,10 @@ export async function readAttachment(file: File): Promise<Attachment> {
   if (/[\0\uFFFD]/.test(text)) throw new Error('it is neither UTF-8 text nor a PNG, JPEG, GIF or WebP image.');
   return { name, part: { type: 'text', modality: 'text', raw: `File: ${name}\n\n${text}` } };
 }
+
+/** The attachment that a part of a sent message was made from. */
+export function attachmentFrom(part: InputPart): Attachment {
+  const file = part.type === 'text' ? /^File: (.{1,255})\n/.exec(part.raw)?.[1] : undefined;
+  const link = part.type === 'external_ref' && !part.raw.startsWith('data:') ? part.raw : undefined;
+  return { name: file ?? link ?? `Attached ${part.modality}`, part };
+}

@@ -9,15 +9,12 @@ import type { HubMirror } from '../hub/context.tsx';
 import type { ListChoice } from '../ui/Choices.tsx';
 import { attempt, toast } from '../ui/Toasts.tsx';
 import { returnToComposer } from './focus.ts';
-import { createModelOptions, type ModelOptions } from './model-options.ts';
+import { createModelChoices, type ModelChoices } from './model-options.ts';
+import { newRequestId } from './request-id.ts';
 
 /** Everything that steers a session's runs. The composer, the transcript and the command palette share it. */
 export type RunControls = {
-  model: ModelOptions;
-  /** Why the worker cannot be reached. */
-  unreachable: Accessor<string | false>;
-  /** Why no run can start now. */
-  blocked: Accessor<string | false>;
+  model: ModelChoices;
   /** The composer's Command mode. */
   commands: Accessor<ListChoice[]>;
   cancel: Accessor<ListChoice>;
@@ -33,27 +30,23 @@ function describeCompact(maxArchives: number | null | undefined): string {
 export function createRunControls(hub: HubMirror, session: Session, feed: SessionFeed): RunControls {
   const { id } = session;
   const api = hub.client.session;
-  const model = createModelOptions(hub, session, feed);
-  const unreachable = (): string | false =>
-    hub.offline() ||
-    (session.parent !== null && 'Only its parent drives a subagent') ||
-    (!session.connected && 'No worker is connected');
-  const blocked = (): string | false => unreachable() || (session.activeRunId !== null && 'A run is active');
+  const blocked = (): string | false =>
+    hub.offline() || (session.parent !== null && 'Only its parent drives a subagent');
+  const cannotCompact = (): boolean => session.worker?.capabilities.includes('context-compact') === false;
 
   function begin(operation: 'continue' | 'compact'): void {
     const reason = blocked();
     if (reason) toast(`Could not ${operation}: ${reason.toLowerCase()}.`);
-    else
-      void attempt(
-        operation,
-        model.carry((options) => api[operation].mutate({ id, options })),
-      );
+    else void attempt(operation, api[operation].mutate({ id, requestId: newRequestId() }));
+  }
+
+  function whyNoCancel(): string | false {
+    if (session.activeRunId === null) return 'No run is active';
+    return !session.connected && 'The worker is out of reach';
   }
 
   return {
-    model,
-    unreachable,
-    blocked,
+    model: createModelChoices(hub, session),
     continueRun() {
       returnToComposer();
       begin('continue');
@@ -61,7 +54,7 @@ export function createRunControls(hub: HubMirror, session: Session, feed: Sessio
     cancel: () => ({
       label: 'Cancel run',
       icon: Square,
-      blocked: unreachable() || (session.activeRunId === null && 'No run is active'),
+      blocked: blocked() || whyNoCancel(),
       run: () => attempt('cancel the run', api.cancel.mutate({ id })),
     }),
     commands: () => [
@@ -76,15 +69,14 @@ export function createRunControls(hub: HubMirror, session: Session, feed: Sessio
         label: 'Continue run',
         icon: StepForward,
         detail: 'Go on without a new message',
-        blocked: blocked(),
+        blocked: blocked() || (session.status === 'working' && 'A run is active'),
         run: () => begin('continue'),
       },
       {
         label: 'Compact context',
         icon: ListCollapse,
         detail: describeCompact(session.worker?.maxArchives),
-        blocked:
-          blocked() || (!session.worker?.capabilities.includes('context-compact') && 'This worker cannot compact'),
+        blocked: blocked() || (cannotCompact() && 'This worker cannot compact'),
         run: () => begin('compact'),
       },
     ],

@@ -21,7 +21,7 @@ export function createNotifications(hub: HubMirror): Notifications {
     if (!untrack(enabled) || document.hasFocus()) return undefined;
     try {
       // The arguments stay out of it: notifications show on locked screens.
-      const notification = new Notification(`${familyPath(approval)} needs you`, {
+      const notification = new Notification(`${familyPath(hub, approval)} needs you`, {
         body: `Approve ${revealHidden(call.name)}?`,
         tag: id,
       });

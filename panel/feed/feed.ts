@@ -1,8 +1,7 @@
 import { type Accessor, batch, createMemo, createSignal, onCleanup } from 'solid-js';
 import type { Content } from '../../protocol/content.ts';
 import type { Entry, EntryPage } from '../../protocol/entries.ts';
-import { asObject, asString } from '../../protocol/json.ts';
-import { readCost } from '../../protocol/read-events.ts';
+import { readEvent } from '../../protocol/events.ts';
 import { errorMessage } from '../../protocol/text.ts';
 import { joinHistory } from '../../protocol/transcript/history.ts';
 import type { Row } from '../../protocol/transcript/rows.ts';
@@ -16,8 +15,6 @@ import { createReader, type Reader } from './reader.ts';
 const FIRST_PAGE = 100;
 const PAGE = 200;
 const RETRY_MS = 1000;
-
-export type Rejection = { requestId: string; code: string; message: string };
 
 export type SessionFeed = {
   /** False until the first page has come. */
@@ -35,8 +32,6 @@ export type SessionFeed = {
   draft: Accessor<StreamedDraft | null>;
   reader: Reader;
   usage: Accessor<Cost | null>;
-  /** The latest refusal that arrived while this feed was open. */
-  rejection: Accessor<Rejection | null>;
   /** Changes whenever the worker's history is worth asking for again; `null` while the log needs none. */
   historyWanted: Accessor<number | null>;
   /** Reloads the newest page and the worker's history. Like every load here, it never rejects. */
@@ -53,17 +48,10 @@ export type SessionFeed = {
 
 function latestCost(entries: Entry[]): Cost | null {
   for (const entry of entries.toReversed()) {
-    const cost = entry.kind === 'event' && entry.event === 'model_response' && readCost(asObject(entry.data).cost);
-    if (cost) return cost;
+    const event = entry.kind === 'event' ? readEvent(entry) : null;
+    if (event?.name === 'model_response' && event.cost) return event.cost;
   }
   return null;
-}
-
-function latestRejection(entries: Entry[]): Rejection | null {
-  const entry = entries.findLast((each) => each.kind === 'event' && each.event === 'input_rejected');
-  if (entry?.kind !== 'event') return null;
-  const { request_id, code, message } = asObject(entry.data);
-  return { requestId: asString(request_id) || entry.requestId, code: asString(code), message: asString(message) };
 }
 
 /** The open session's log: a window that follows its end or moves through it. Ends with the calling owner. */
@@ -83,7 +71,6 @@ export function createSessionFeed(client: HubClient, id: string): SessionFeed {
   const [problem, setProblem] = createSignal<string | null>(null);
   const [history, setHistory] = createSignal<History | null>(null);
   const [usage, setUsage] = createSignal<Cost | null>(null);
-  const [rejection, setRejection] = createSignal<Rejection | null>(null);
 
   const ready = createMemo(() => reopened() > 0);
   const hasOlder = createMemo(() => log().hasOlder);
@@ -103,7 +90,6 @@ export function createSessionFeed(client: HubClient, id: string): SessionFeed {
     }
     setLatest(entries.at(-1)?.cursor ?? latest());
     setUsage((before) => latestCost(entries) ?? before);
-    setRejection((before) => latestRejection(entries) ?? before);
     // The window may hold entries that the log no longer does.
     if (entries.some((entry) => entry.kind === 'notice' && entry.code === 'pruned')) void openLatest();
   });
@@ -222,7 +208,6 @@ export function createSessionFeed(client: HubClient, id: string): SessionFeed {
     draft: live.draft,
     reader: createReader(),
     usage,
-    rejection,
     historyWanted: createMemo(() => (ready() ? log().transcript.historyCursor || (hasOlder() ? null : 0) : null)),
     refresh: async () => void (await Promise.all([openLatest(), loadHistory()])),
     loadHistory,

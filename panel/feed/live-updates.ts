@@ -1,5 +1,6 @@
 import { type Accessor, batch, createMemo, createSignal, onCleanup } from 'solid-js';
 import type { Entry, StreamUpdate } from '../../protocol/entries.ts';
+import { readEvent } from '../../protocol/events.ts';
 import { errorMessage } from '../../protocol/text.ts';
 import type { HubClient } from '../../router/client/core.ts';
 import { RESUBSCRIBE_MS } from '../hub/subscription.ts';
@@ -22,7 +23,8 @@ function applyUpdate(draft: StreamedDraft | null, update: StreamUpdate): Streame
 }
 
 function endsDraft(entry: Entry): boolean {
-  return entry.kind === 'event' && (entry.event === 'model_response' || entry.event === 'run_finished');
+  const name = entry.kind === 'event' && readEvent(entry).name;
+  return name === 'model_response' || name === 'run_finished';
 }
 
 /** A session's log and stream subscriptions, applied together once per frame. */

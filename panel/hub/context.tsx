@@ -13,6 +13,8 @@ export type HubMirror = {
   /** Newest first, so that activity never reorders them. */
   readonly sessions: readonly Session[];
   session: (id: string) => Session | undefined;
+  /** What to call a session, also one that is gone. */
+  titleOf: (id: string) => string;
   /** Oldest first. */
   approvals: readonly Approval[];
   /** Why nothing can be asked of the hub now. Controls show it instead of queueing an action for later. */

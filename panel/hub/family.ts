@@ -1,10 +1,10 @@
 import type { Approval } from '../../protocol/approvals.ts';
 import type { Session } from '../../protocol/session.ts';
-import { sessionName } from '../../protocol/session-name.ts';
+import type { HubMirror } from './context.tsx';
 
 /** Who is asking, from the outermost parent down. */
-export function familyPath({ family, sessionId }: Approval): string {
-  return [...family, sessionId].map(sessionName).join(' › ');
+export function familyPath(hub: HubMirror, { family, sessionId }: Approval): string {
+  return [...family, sessionId].map(hub.titleOf).join(' › ');
 }
 
 /** Whether the approval is this session's own, or one of its descendants'. */

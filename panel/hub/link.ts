@@ -1,9 +1,11 @@
 import { type Accessor, createMemo, createSignal, onCleanup } from 'solid-js';
 import { createStore, reconcile } from 'solid-js/store';
 import type { Approval } from '../../protocol/approvals.ts';
+import { sessionName } from '../../protocol/session-name.ts';
 import { connect, errorCode } from '../../router/client/core.ts';
 import type { HubInfo, HubMirror } from './context.tsx';
 import { createSessionMirror } from './session-mirror.ts';
+import { sessionTitle } from './session-status.ts';
 import { createSubscription } from './subscription.ts';
 
 /** `hub` is there once the first state has come. `unreachable` means that a first attempt has failed. */
@@ -67,6 +69,10 @@ export function createLink(token: string, onRefused: () => void): Link {
           return sessions.list();
         },
         session: sessions.find,
+        titleOf(id) {
+          const session = sessions.find(id);
+          return session ? sessionTitle(session) : sessionName(id);
+        },
         approvals,
         offline,
       };

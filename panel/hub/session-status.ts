@@ -1,55 +1,47 @@
-import type { Session } from '../../protocol/session.ts';
+import { asString } from '../../protocol/json.ts';
+import type { Session, SessionStatus } from '../../protocol/session.ts';
+import { sessionName } from '../../protocol/session-name.ts';
 
-export type SessionStatus =
-  | 'needs-you'
-  | 'working'
-  | 'ready'
-  | 'starting'
-  | 'stopping'
-  | 'disconnected'
-  | 'run-failed'
-  | 'failed'
-  | 'stopped'
-  | 'new';
+/** The hub's status, or something that matters more to a person. */
+export type ShownState = SessionStatus | 'needs-you' | 'run-failed';
 
-export const STATE_LABELS: Record<SessionStatus, string> = {
+export const STATE_LABELS: Record<ShownState, string> = {
   'needs-you': 'Needs you',
   working: 'Working',
-  ready: 'Ready',
+  idle: 'Ready',
+  asleep: 'Asleep',
   starting: 'Starting',
   stopping: 'Stopping',
   disconnected: 'Disconnected',
   'run-failed': 'Run failed',
   failed: 'Failed',
   stopped: 'Stopped',
-  new: 'Not started',
 };
 
 /** The one word that a session's row and header show. */
-export function sessionState(session: Session): SessionStatus {
-  if (session.pendingApprovals > 0) return 'needs-you';
+export function sessionState(session: Session): ShownState {
+  const { status } = session;
   const lifecycle = session.parent?.lifecycle;
-  if (lifecycle === 'cleanup-pending') return 'failed';
+  if (session.pendingApprovals > 0) return 'needs-you';
+  if (lifecycle === 'cleanup-pending' || session.worker?.storageFailed) return 'failed';
   if (lifecycle === 'preparing') return 'starting';
-  if (lifecycle === 'stopping' || session.process?.state === 'stopping') return 'stopping';
-  if (session.connected) {
-    if (session.worker?.storageFailed) return 'failed';
-    if (session.activeRunId) return 'working';
-    return session.lastRunFailed ? 'run-failed' : 'ready';
-  }
-  switch (session.process?.state) {
-    case undefined:
-      return session.identity.state === 'unknown' && !session.lastEvent ? 'new' : 'disconnected';
-    case 'starting':
-      return 'starting';
-    case 'running':
-      return (session.lastEvent?.at ?? 0) > session.process.startedAt ? 'disconnected' : 'starting';
-    case 'failed':
-      return 'failed';
-    case 'stopped':
-    case 'exited':
-      return 'stopped';
-  }
+  if (lifecycle === 'stopping' || lifecycle === 'stopped') return lifecycle;
+  return session.lastRunFailed && (status === 'idle' || status === 'asleep') ? 'run-failed' : status;
+}
+
+/** Only then can a question be put to its worker without waking one. */
+export function isAwake({ status }: Session): boolean {
+  return status === 'idle' || status === 'working';
+}
+
+/** A subagent keeps the name that its parent's calls use. */
+export function sessionTitle({ id, title, parent }: Session): string {
+  return (!parent && title) || sessionName(id);
+}
+
+/** The model that the next run asks for. */
+export function modelInUse({ modelOptions, spec }: Session): string | undefined {
+  return asString(modelOptions.model) || spec.model;
 }
 
 export function hasProcess(session: Session): boolean {

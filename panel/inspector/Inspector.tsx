@@ -3,6 +3,7 @@ import X from 'lucide-solid/icons/x';
 import { type Component, For, type JSX, onMount } from 'solid-js';
 import { usePanel } from '../context/panel.ts';
 import type { SessionViewProps } from '../feed/view-props.ts';
+import { sessionTitle } from '../hub/session-status.ts';
 import { IconButton } from '../ui/Button.tsx';
 import { TabList } from '../ui/TabList.tsx';
 import { Events } from './Events.tsx';
@@ -36,7 +37,7 @@ export default function Inspector(props: SessionViewProps): JSX.Element {
       value={panel.inspectorTab() ?? ''}
       onChange={(tab) => panel.inspectorTab() && panel.inspect(tab)}
     >
-      <h1 class="inspector-title sr-only">{props.session.id}</h1>
+      <h1 class="inspector-title sr-only">{sessionTitle(props.session)}</h1>
       <div ref={bar} class="inspector-bar bar row">
         <TabList label="Inspector" tabs={TABS} />
         <IconButton label="Close inspector" onClick={close}>

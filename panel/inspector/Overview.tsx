@@ -2,10 +2,9 @@ import { For, type JSX, Show } from 'solid-js';
 import type { ProcessView } from '../../protocol/session.ts';
 import { quoteWord } from '../../protocol/transcript/describe.ts';
 import type { SessionViewProps } from '../feed/view-props.ts';
-import { useHub } from '../hub/context.tsx';
-import { createQuery } from '../hub/query.ts';
-import { CopyButton } from '../ui/CopyButton.tsx';
+import { modelInUse } from '../hub/session-status.ts';
 import { formatMoment } from '../ui/time.ts';
+import { EndpointFacts } from './EndpointFacts.tsx';
 import { Facts, type Value } from './Facts.tsx';
 import { UsageFacts } from './UsageFacts.tsx';
 
@@ -31,22 +30,20 @@ function processFacts(process: ProcessView | null): Record<string, Value> {
 }
 
 export function Overview(props: SessionViewProps): JSX.Element {
-  const { client } = useHub();
   const { session, feed } = props;
-  const endpoints = createQuery(() =>
-    session.parent ? undefined : client.session.endpoints.query({ id: session.id }),
-  );
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
     <div class="inspector-scroll" tabIndex={0}>
       <Facts
         title="Session"
         facts={{
+          Id: session.id,
           Created: moment(session.createdAt),
           Workspace: session.spec.workspace,
           Agent: session.spec.acp?.command.map(quoteWord).join(' '),
           Provider: session.spec.provider,
-          Model: session.spec.model,
+          Address: session.spec.baseUrl,
+          Model: modelInUse(session),
           'Launch file': session.spec.launchConfig,
           'Worker file': session.spec.workerConfig,
           Parent: session.parent?.sessionId,
@@ -97,22 +94,8 @@ export function Overview(props: SessionViewProps): JSX.Element {
           </For>
         </Facts>
       </Show>
-      <Show when={endpoints.value()}>
-        {(urls) => (
-          <Facts title="Worker endpoints" facts={{}}>
-            <For each={Object.entries(urls())}>
-              {([name, url]) => (
-                <div>
-                  <dt>{name}</dt>
-                  <dd class="row">
-                    <span class="grow">{url.split('?')[0]}</span>
-                    <CopyButton text={url} label={`Copy the ${name} endpoint with its token`} />
-                  </dd>
-                </div>
-              )}
-            </For>
-          </Facts>
-        )}
+      <Show when={!session.parent}>
+        <EndpointFacts session={session} />
       </Show>
     </div>
   );

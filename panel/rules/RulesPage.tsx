@@ -35,7 +35,7 @@ function RuleRow(props: { rule: Rule; position: number }): JSX.Element {
           <Show when={rule.sessionId} fallback="All sessions">
             {(id) => (
               <>
-                <a href={sessionHref(id())}>{id()}</a>
+                <a href={sessionHref(id())}>{hub.titleOf(id())}</a>
                 {rule.effect === 'deny' && ' and its subagents'}
               </>
             )}

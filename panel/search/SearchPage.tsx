@@ -51,7 +51,7 @@ export default function SearchPage(): JSX.Element {
             <SelectField
               label="Session"
               options={['', ...hub.sessions.map(({ id }) => id)]}
-              describe={(id) => id || 'All sessions'}
+              describe={(id) => (id ? hub.titleOf(id) : 'All sessions')}
               value={sessionId() ?? ''}
               onValue={setChosen}
             />
@@ -83,7 +83,7 @@ export default function SearchPage(): JSX.Element {
                 <span class="grow">
                   <Snippet hit={hit} />
                   <span class="muted small">
-                    {HIT_KINDS[hit.kind].label} in {hit.sessionId}
+                    {HIT_KINDS[hit.kind].label} in {hub.titleOf(hit.sessionId)}
                   </span>
                 </span>
                 <time class="muted small">{formatMoment(hit.at)}</time>

@@ -39,7 +39,7 @@ function searchHref(query: string): string {
 
 /** The palette's hits for what is typed. Those of an earlier text are never offered, so Enter cannot open one. */
 export function createHitChoices(typed: Accessor<string>): Accessor<ListChoice[]> {
-  const { client } = useHub();
+  const { client, titleOf } = useHub();
   const wanted = (): string => typed().trim().slice(0, MAX_QUERY_LENGTH);
   const settled = debounced(wanted);
   const found = createQuery(() => {
@@ -54,7 +54,7 @@ export function createHitChoices(typed: Accessor<string>): Accessor<ListChoice[]
       label: `hit ${hit.cursor}`,
       face: () => <Snippet hit={hit} />,
       icon: HIT_KINDS[hit.kind].icon,
-      detail: hit.sessionId,
+      detail: titleOf(hit.sessionId),
       run: () => navigate(sessionHref(hit.sessionId, hit.cursor)),
     }));
     return [...choices, { label: 'Show all results', icon: Search, run: () => navigate(searchHref(query)) }];

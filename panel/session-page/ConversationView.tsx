@@ -1,12 +1,17 @@
 import { type JSX, lazy, Show } from 'solid-js';
+import type { InputPart } from '../../protocol/content.ts';
 import { ApprovalDock } from '../approvals/ApprovalDock.tsx';
 import { Composer } from '../composer/Composer.tsx';
+import { createDraft } from '../composer/draft.ts';
+import { focusComposer } from '../composer/focus.ts';
 import { createRunControls } from '../composer/run-controls.ts';
 import { usePanel } from '../context/panel.ts';
 import type { SessionViewProps } from '../feed/view-props.ts';
+import { WaitingList } from '../queue/WaitingList.tsx';
+import { CHANGE_SPEC } from '../sessions/actions.tsx';
 import { TranscriptView } from '../transcript/TranscriptView.tsx';
 import { Guard } from '../ui/Guard.tsx';
-import { WorkerNotice } from './WorkerNotice.tsx';
+import { ObstacleNotice } from './ObstacleNotice.tsx';
 
 const SubagentBar = lazy(() => import('../subagents/SubagentBar.tsx'));
 
@@ -15,21 +20,46 @@ export function ConversationView(props: SessionViewProps): JSX.Element {
   const controls = createRunControls(panel.hub, props.session, props.feed);
   panel.offer(() => [controls.cancel(), ...controls.commands()]);
   const at = (): number | undefined => Number(panel.route().query.get('at')) || undefined;
+  const draft = createDraft(props.session);
+  const changeSpec = (): void => CHANGE_SPEC.run(panel, props.session);
+  const onChangeSpec = (): (() => void) | undefined => (CHANGE_SPEC.applies(props.session) ? changeSpec : undefined);
+
+  function putBack(content: InputPart[]): void {
+    draft.restore(content);
+    focusComposer();
+  }
+
   return (
     <>
       <div class="conversation">
         <Guard>
-          <TranscriptView feed={props.feed} session={props.session} at={at()} onContinue={controls.continueRun} />
+          <TranscriptView
+            feed={props.feed}
+            session={props.session}
+            at={at()}
+            onContinue={controls.continueRun}
+            onPutBack={putBack}
+            onChangeSpec={onChangeSpec()}
+          />
         </Guard>
       </div>
       <div class="session-dock column">
         <Show when={!props.session.parent}>
-          <WorkerNotice session={props.session} />
+          <WaitingList session={props.session} draft={draft} />
+          <ObstacleNotice session={props.session} />
         </Show>
         <ApprovalDock sessionId={props.session.id} />
         <Show
           when={props.session.parent}
-          fallback={<Composer session={props.session} controls={controls} usage={props.feed.usage()} />}
+          fallback={
+            <Composer
+              session={props.session}
+              draft={draft}
+              onChangeSpec={onChangeSpec()}
+              controls={controls}
+              usage={props.feed.usage()}
+            />
+          }
         >
           {(parent) => <SubagentBar session={props.session} parent={parent()} />}
         </Show>

@@ -7,7 +7,7 @@ import { sessionName } from '../../protocol/session-name.ts';
 import { usePanel } from '../context/panel.ts';
 import { sessionHref } from '../context/route.ts';
 import { createSessionFeed } from '../feed/feed.ts';
-import { STATE_LABELS, sessionState } from '../hub/session-status.ts';
+import { STATE_LABELS, sessionState, sessionTitle } from '../hub/session-status.ts';
 import { PageHeader } from '../page/PageHeader.tsx';
 import { createLivePlan } from '../plan/live-plan.ts';
 import { SessionMenu } from '../sessions/SessionMenu.tsx';
@@ -64,7 +64,7 @@ function OpenSession(props: { session: Session }): JSX.Element {
   return (
     <div class="session-page">
       <div class="session-main">
-        <PageHeader title={sessionName(props.session.id)}>
+        <PageHeader title={sessionTitle(props.session)}>
           <span
             class="session-state badge"
             role="status"

@@ -9,7 +9,7 @@ export default function ApplyConfigsDialog(props: SessionDialogProps): JSX.Eleme
   const { pair, Fields } = createConfigPair(props.session.spec);
   return (
     <FormModal
-      title={`Apply configurations to ${props.session.id}`}
+      title={`Apply configurations to ${hub.titleOf(props.session.id)}`}
       submit="Apply"
       blocked={hub.offline()}
       onSubmit={() => hub.client.session.applyConfigs.mutate({ id: props.session.id, ...pair() })}

@@ -19,8 +19,8 @@ export default function DeleteDialog(props: SessionDialogProps): JSX.Element {
 
   return (
     <FormModal
-      title={`Delete the session “${id}”?`}
-      submit={isLive(props.session) ? 'Stop and delete' : 'Delete'}
+      title={`Delete the session “${hub.titleOf(id)}”?`}
+      submit={props.session.status === 'working' ? 'Stop and delete' : 'Delete'}
       danger
       blocked={hub.offline()}
       onSubmit={remove}

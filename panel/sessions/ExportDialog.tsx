@@ -19,7 +19,7 @@ export default function ExportDialog(props: SessionDialogProps): JSX.Element {
   const isMarkdown = (): boolean => format() === 'Markdown';
   return (
     <FormModal
-      title={`Export ${id}`}
+      title={`Export ${hub.titleOf(id)}`}
       submit="Download"
       blocked={hub.offline()}
       onSubmit={() => downloadSession(hub.client, id, isMarkdown() ? 'markdown' : 'jsonl')}

@@ -1,5 +1,4 @@
 import type { JSX } from 'solid-js';
-import { sessionName } from '../../protocol/session-name.ts';
 import { useHub } from '../hub/context.tsx';
 import { FormModal } from '../ui/Modal.tsx';
 import { requireStopped, type SessionDialogProps } from './actions.tsx';
@@ -8,7 +7,7 @@ export default function KillDialog(props: SessionDialogProps): JSX.Element {
   const hub = useHub();
   return (
     <FormModal
-      title={`Force kill the worker of “${sessionName(props.session.id)}”?`}
+      title={`Force kill the worker of “${hub.titleOf(props.session.id)}”?`}
       submit="Force kill"
       danger
       blocked={hub.offline()}

@@ -30,7 +30,7 @@ export default function PruneDialog(props: SessionDialogProps): JSX.Element {
 
   return (
     <FormModal
-      title={`Prune ${id}?`}
+      title={`Prune ${hub.titleOf(id)}?`}
       submit="Prune"
       danger
       blocked={hub.offline()}

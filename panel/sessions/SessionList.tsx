@@ -1,5 +1,7 @@
+import Archive from 'lucide-solid/icons/archive';
 import ListFilter from 'lucide-solid/icons/list-filter';
-import { createMemo, createSignal, For, type JSX, Show } from 'solid-js';
+import { createEffect, createMemo, createSignal, For, type JSX, Show } from 'solid-js';
+import type { Session } from '../../protocol/session.ts';
 import { navigate, sessionHref } from '../context/route.ts';
 import { useHub } from '../hub/context.tsx';
 import { nest } from '../hub/family.ts';
@@ -16,9 +18,22 @@ export function SessionList(): JSX.Element {
   const hub = useHub();
   const [filter, setFilter] = createSignal('');
   const [limit, setLimit] = createSignal(PAGE_ROWS);
-  const matching = createMemo(() =>
-    filter().trim() ? hub.sessions.filter((session) => matchesFilter(session, filter())) : hub.sessions,
-  );
+  const [inArchive, setInArchive] = createSignal(false);
+
+  /** A subagent goes where its parent goes. */
+  function isArchived(session: Session): boolean {
+    const parent = session.parent && hub.session(session.parent.sessionId);
+    return parent ? isArchived(parent) : session.archived;
+  }
+
+  const archivedCount = createMemo(() => hub.sessions.filter(({ archived }) => archived).length);
+  const showsArchive = createMemo(() => inArchive() && archivedCount() > 0);
+  createEffect(() => archivedCount() === 0 && setInArchive(false));
+  const matching = createMemo(() => {
+    if (filter().trim()) return hub.sessions.filter((session) => matchesFilter(session, filter()));
+    if (showsArchive()) return hub.sessions.filter(isArchived);
+    return hub.sessions.filter((session) => !isArchived(session) || session.pendingApprovals > 0);
+  });
   const depths = createMemo(() => nest(matching()));
 
   function onKeyDown(event: KeyboardEvent): void {
@@ -54,10 +69,22 @@ export function SessionList(): JSX.Element {
         </Show>
         <Show when={matching().length === 0}>
           <p class="muted small">
-            {hub.sessions.length > 0 ? 'No session matches. Try a name, folder, model or state.' : 'No sessions yet.'}
+            {filter().trim() ? 'No session matches. Try a title, folder, model or state.' : 'No sessions here yet.'}
           </p>
         </Show>
       </div>
+      <Show when={archivedCount() > 0}>
+        <Button
+          class="session-archive"
+          variant="ghost"
+          size="sm"
+          aria-pressed={showsArchive()}
+          onClick={() => setInArchive(!inArchive())}
+        >
+          <Archive />
+          Archived ({archivedCount()})
+        </Button>
+      </Show>
     </div>
   );
 }

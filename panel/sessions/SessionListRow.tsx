@@ -1,24 +1,26 @@
 import { createMemo, type JSX, Show } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
-import { sessionName } from '../../protocol/session-name.ts';
 import { usePanel } from '../context/panel.ts';
 import { sessionHref } from '../context/route.ts';
-import { STATE_LABELS, sessionState } from '../hub/session-status.ts';
+import { modelInUse, STATE_LABELS, sessionState, sessionTitle } from '../hub/session-status.ts';
 import { TerminalButton } from '../terminal/TerminalButton.tsx';
 import { folderName } from '../ui/words.ts';
 import { SessionMenu } from './SessionMenu.tsx';
 import { STATE_LOOKS, StateIcon } from './StateIcon.tsx';
 
 export function SessionListRow(props: { session: Session; depth: number }): JSX.Element {
-  const { route, unread } = usePanel();
+  const { hub, route, unread } = usePanel();
   const state = createMemo(() => sessionState(props.session));
   const open = (): boolean => route().page === 's' && route().path[0] === props.session.id;
-  const detail = (): string | undefined =>
-    props.session.parent
-      ? (props.session.parent.task ?? undefined)
-      : [folderName(props.session.spec.workspace ?? ''), props.session.spec.model].find(
-          (text) => text && text !== props.session.id,
-        );
+  const title = createMemo(() => sessionTitle(props.session));
+
+  function detail(): string {
+    const { parent, spec, archived } = props.session;
+    if (parent) return parent.task ?? '';
+    const facts = [archived && 'Archived', modelInUse(props.session), folderName(spec.workspace ?? '')];
+    return facts.filter((fact) => fact && fact !== title()).join(' · ');
+  }
+
   return (
     <li
       class="session-row"
@@ -30,9 +32,9 @@ export function SessionListRow(props: { session: Session; depth: number }): JSX.
       <a class="nav-link row" href={sessionHref(props.session.id)} aria-current={open() ? 'page' : undefined}>
         <StateIcon state={state()} />
         <div class="grow">
-          <div class="session-name truncate">{sessionName(props.session.id)}</div>
+          <div class="session-name truncate">{title()}</div>
           <Show when={props.session.parent}>
-            {(parent) => <span class="sr-only">of {sessionName(parent().sessionId)}</span>}
+            {(parent) => <span class="sr-only">of {hub.titleOf(parent().sessionId)}</span>}
           </Show>
           <div class="truncate muted small">
             <span class="toned">{STATE_LABELS[state()]}</span>
@@ -49,8 +51,8 @@ export function SessionListRow(props: { session: Session; depth: number }): JSX.
           </span>
         </Show>
       </a>
-      <TerminalButton session={props.session} label={`Terminal of ${props.session.id}`} />
-      <SessionMenu session={props.session} label={`Actions for ${sessionName(props.session.id)}`} />
+      <TerminalButton session={props.session} label={`Terminal of ${title()}`} />
+      <SessionMenu session={props.session} label={`Actions for ${title()}`} />
     </li>
   );
 }

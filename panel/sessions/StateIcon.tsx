@@ -1,28 +1,28 @@
-import CircleDashed from 'lucide-solid/icons/circle-dashed';
 import CircleDot from 'lucide-solid/icons/circle-dot';
 import CircleAlert from 'lucide-solid/icons/circle-exclamation-point';
 import CircleX from 'lucide-solid/icons/circle-x';
+import Moon from 'lucide-solid/icons/moon';
 import Power from 'lucide-solid/icons/power';
 import Unplug from 'lucide-solid/icons/unplug';
 import type { Component, JSX } from 'solid-js';
 import { Dynamic } from 'solid-js/web';
-import type { SessionStatus } from '../hub/session-status.ts';
+import type { ShownState } from '../hub/session-status.ts';
 import type { Tone } from '../ui/NoticeBox.tsx';
 import { Spinner } from '../ui/Spinner.tsx';
 
-export const STATE_LOOKS: Record<SessionStatus, { icon: Component; tone: Tone }> = {
+export const STATE_LOOKS: Record<ShownState, { icon: Component; tone: Tone }> = {
   'needs-you': { icon: CircleAlert, tone: 'attention' },
   working: { icon: Spinner, tone: 'working' },
-  ready: { icon: CircleDot, tone: 'neutral' },
+  idle: { icon: CircleDot, tone: 'neutral' },
   starting: { icon: Spinner, tone: 'neutral' },
   stopping: { icon: Spinner, tone: 'neutral' },
   disconnected: { icon: Unplug, tone: 'neutral' },
   'run-failed': { icon: CircleX, tone: 'failed' },
   failed: { icon: CircleX, tone: 'failed' },
   stopped: { icon: Power, tone: 'neutral' },
-  new: { icon: CircleDashed, tone: 'neutral' },
+  asleep: { icon: Moon, tone: 'neutral' },
 };
 
-export function StateIcon(props: { state: SessionStatus }): JSX.Element {
+export function StateIcon(props: { state: ShownState }): JSX.Element {
   return <Dynamic component={STATE_LOOKS[props.state].icon} />;
 }

@@ -1,10 +1,14 @@
+import Archive from 'lucide-solid/icons/archive';
+import ArchiveRestore from 'lucide-solid/icons/archive-arrow-up';
 import Download from 'lucide-solid/icons/download';
 import Eraser from 'lucide-solid/icons/eraser';
 import FileCog from 'lucide-solid/icons/file-cog';
 import OctagonX from 'lucide-solid/icons/octagon-x';
+import Pencil from 'lucide-solid/icons/pencil';
 import Play from 'lucide-solid/icons/play';
 import Power from 'lucide-solid/icons/power';
 import RotateCw from 'lucide-solid/icons/rotate-cw';
+import SlidersHorizontal from 'lucide-solid/icons/sliders-horizontal';
 import Trash from 'lucide-solid/icons/trash';
 import { type Component, createEffect, lazy } from 'solid-js';
 import type { Session, StopResult } from '../../protocol/session.ts';
@@ -42,14 +46,28 @@ export const START: SessionAction = {
   label: 'Start worker',
   icon: Play,
   applies: (session) => !isLive(session) && !session.parent,
-  run: ({ hub }, { id }) => attempt(`start ${id}`, hub.client.session.start.mutate({ id })),
+  run: ({ hub }, { id }) => attempt('start the worker', hub.client.session.start.mutate({ id })),
 };
 
 export const RESTART: SessionAction = {
   label: 'Restart worker',
   icon: RotateCw,
   applies: (session) => hasProcess(session) && session.process?.state !== 'stopping' && !session.parent,
-  run: ({ hub }, { id }) => attempt(`restart ${id}`, hub.client.session.restart.mutate({ id })),
+  run: ({ hub }, { id }) => attempt('restart the worker', hub.client.session.restart.mutate({ id })),
+};
+
+export const CHANGE_SPEC: SessionAction = {
+  label: 'Change model or workspace…',
+  icon: SlidersHorizontal,
+  applies: (session) => !session.parent && !session.startedElsewhere,
+  run: opens(() => import('./ChangeDialog.tsx')),
+};
+
+export const RESTORE: SessionAction = {
+  label: 'Restore',
+  icon: ArchiveRestore,
+  applies: (session) => session.archived,
+  run: ({ hub }, { id }) => attempt('restore the session', hub.client.session.update.mutate({ id, archived: false })),
 };
 
 export const EXPORT: SessionAction = {
@@ -69,12 +87,26 @@ export const PRUNE: SessionAction = {
 
 /** A session's menu and the command palette both list these, where they apply. */
 const SESSION_ACTIONS: SessionAction[] = [
+  {
+    label: 'Rename…',
+    icon: Pencil,
+    applies: (session) => !session.parent,
+    run: opens(() => import('./RenameDialog.tsx')),
+  },
+  CHANGE_SPEC,
+  {
+    label: 'Archive',
+    icon: Archive,
+    applies: (session) => !session.parent && !session.archived,
+    run: ({ hub }, { id }) => attempt('archive the session', hub.client.session.update.mutate({ id, archived: true })),
+  },
+  RESTORE,
   START,
   {
     label: 'Stop worker',
     icon: Power,
     applies: (session) => isLive(session) && session.process?.state !== 'stopping',
-    run: ({ hub }, { id }) => attempt(`stop ${id}`, hub.client.session.stop.mutate({ id }).then(requireStopped)),
+    run: ({ hub }, { id }) => attempt('stop the worker', hub.client.session.stop.mutate({ id }).then(requireStopped)),
   },
   RESTART,
   {

@@ -1,6 +1,5 @@
 import { createEffect, createMemo, ErrorBoundary, type JSX, Show } from 'solid-js';
 import { Dynamic } from 'solid-js/web';
-import { sessionName } from '../../protocol/session-name.ts';
 import { usePanel } from '../context/panel.ts';
 import { Guard } from '../ui/Guard.tsx';
 import { onShortcut } from '../ui/keys.ts';
@@ -18,7 +17,7 @@ export function Shell(): JSX.Element {
 
   createEffect(() => {
     const waiting = panel.hub.approvals.length;
-    const place = page()?.link?.label ?? sessionName(panel.route().path[0] ?? '');
+    const place = page()?.link?.label ?? panel.hub.titleOf(panel.route().path[0] ?? '');
     document.title = `${waiting > 0 ? `(${waiting}) ` : ''}${place ? `${place} · ` : ''}simplex-hub`;
   });
 

@@ -5,11 +5,10 @@ import PanelRight from 'lucide-solid/icons/panel-right';
 import Plus from 'lucide-solid/icons/plus';
 import SunMoon from 'lucide-solid/icons/sun-moon';
 import type { Session } from '../../protocol/session.ts';
-import { sessionName } from '../../protocol/session-name.ts';
 import type { Panel } from '../context/panel.ts';
 import { navigate, sessionHref } from '../context/route.ts';
 import { THEMES } from '../context/theme.ts';
-import { STATE_LABELS, sessionState } from '../hub/session-status.ts';
+import { STATE_LABELS, sessionState, sessionTitle } from '../hub/session-status.ts';
 import { actionsFor } from '../sessions/actions.tsx';
 import { STATE_LOOKS } from '../sessions/StateIcon.tsx';
 import type { ListChoice } from '../ui/Choices.tsx';
@@ -51,9 +50,11 @@ const SOURCES: Source[] = [
     panel.hub.sessions
       .filter((session) => session !== open)
       .map((session) => ({
-        label: `Open ${sessionName(session.id)}`,
+        // Titles can repeat, and the id stays findable.
+        label: `Open ${sessionTitle(session)} ${session.id}`,
+        face: () => `Open ${sessionTitle(session)}`,
         icon: STATE_LOOKS[sessionState(session)].icon,
-        detail: STATE_LABELS[sessionState(session)],
+        detail: session.archived ? 'Archived' : STATE_LABELS[sessionState(session)],
         run: () => navigate(sessionHref(session.id)),
       })),
   ({ theme }) =>

@@ -2,7 +2,6 @@ import GitFork from 'lucide-solid/icons/git-fork';
 import Power from 'lucide-solid/icons/power';
 import { type JSX, Show } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
-import { sessionName } from '../../protocol/session-name.ts';
 import { ConfirmSelector } from '../composer/Selectors.tsx';
 import { usePanel } from '../context/panel.ts';
 import { navigate, sessionHref } from '../context/route.ts';
@@ -35,14 +34,14 @@ export default function SubagentBar(props: { session: Session; parent: NonNullab
       <section class="subagent-bar row" aria-label="Subagent">
         <GitFork />
         <span class="grow truncate muted">
-          Works for <a href={parentHref}>{sessionName(props.parent.sessionId)}</a>
+          Works for <a href={parentHref}>{hub.titleOf(props.parent.sessionId)}</a>
         </span>
         <ConfirmSelector session={props.session} blocked={ending()} />
         <Button
           size="sm"
           tip="Ends it and its own subagents, and deletes their conversations"
           blocked={hub.offline() || ending()}
-          onClick={() => attempt(`stop ${sessionName(id)}`, stop())}
+          onClick={() => attempt(`stop ${hub.titleOf(id)}`, stop())}
         >
           <Power />
           Stop

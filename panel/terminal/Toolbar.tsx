@@ -10,6 +10,7 @@ import type { Session } from '../../protocol/session.ts';
 import type { Terminal } from '../../protocol/terminal.ts';
 import { usePanel } from '../context/panel.ts';
 import { sessionHref } from '../context/route.ts';
+import { sessionTitle } from '../hub/session-status.ts';
 import { Button, IconButton } from '../ui/Button.tsx';
 import { Menu, MenuChoices, MenuItem } from '../ui/Menu.tsx';
 import type { ModalProps } from '../ui/Modal.tsx';
@@ -81,7 +82,7 @@ export function Toolbar(props: ToolbarProps): JSX.Element {
       <IconButton id="terminal-back" label="Leave terminals" onClick={() => leaveTerminals(props.session.id)}>
         <ArrowLeft />
       </IconButton>
-      <h1 class="truncate">{props.session.id}</h1>
+      <h1 class="truncate">{sessionTitle(props.session)}</h1>
       <nav class="terminal-tabs row grow" aria-label="Terminals">
         <ul class="row" on:wheel={{ handleEvent: scrollSideways, passive: true }}>
           <For each={tabs.all()}>{(terminal) => <Tab terminal={terminal} />}</For>

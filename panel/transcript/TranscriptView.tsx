@@ -1,8 +1,11 @@
 import MessageSquare from 'lucide-solid/icons/message-square';
 import { createEffect, createMemo, createSignal, type JSX, Match, on, Show, Switch } from 'solid-js';
+import type { InputPart } from '../../protocol/content.ts';
+import { isOpen } from '../../protocol/requests.ts';
 import type { Session } from '../../protocol/session.ts';
 import type { Row } from '../../protocol/transcript/rows.ts';
 import type { SessionFeed } from '../feed/feed.ts';
+import { isAwake } from '../hub/session-status.ts';
 import { Button } from '../ui/Button.tsx';
 import { Empty } from '../ui/Empty.tsx';
 import { NoticeBox } from '../ui/NoticeBox.tsx';
@@ -19,6 +22,8 @@ export function TranscriptView(props: {
   session: Session;
   at?: number;
   onContinue(): void;
+  onPutBack(content: InputPart[]): void;
+  onChangeSpec?: () => void;
 }): JSX.Element {
   const [found, setFound] = createSignal<string>();
 
@@ -35,9 +40,9 @@ export function TranscriptView(props: {
   );
 
   const historyOccasion = createMemo(() => {
-    const { connected, identity, worker } = props.session;
+    const { identity, worker } = props.session;
     const wanted = props.feed.historyWanted();
-    const able = connected && worker?.capabilities.includes('session-history');
+    const able = isAwake(props.session) && worker?.capabilities.includes('session-history');
     return able && wanted !== null ? `${identity.workerId} ${identity.since} ${wanted}` : null;
   });
   createEffect(on(historyOccasion, (occasion) => occasion && props.feed.loadHistory()));
@@ -53,6 +58,8 @@ export function TranscriptView(props: {
         feed: () => props.feed,
         session: () => props.session,
         onContinue: () => props.onContinue(),
+        onPutBack: (content) => props.onPutBack(content),
+        changeSpec: () => props.onChangeSpec,
         isOpen: (key, atFirst) => props.feed.reader.isOpen(key, atFirst),
         toggle: (key, atFirst) => props.feed.reader.toggle(key, atFirst),
       }}
@@ -80,7 +87,10 @@ export function TranscriptView(props: {
             </p>
           </Match>
           <Match when={blank()}>
-            <Empty icon={<MessageSquare />} title="No messages yet">
+            <Empty
+              icon={<MessageSquare />}
+              title={props.session.requests.some(isOpen) ? 'Nothing has run yet' : 'No messages yet'}
+            >
               {invitation(props.session)}
             </Empty>
           </Match>
@@ -111,6 +121,6 @@ function isRoutine(row: Row): boolean {
 
 function invitation(session: Session): string {
   if (session.parent) return 'Its parent has not given this subagent a task.';
-  if (session.connected) return 'Describe a task below. You will see each step here as the agent works.';
-  return 'Once the worker is running, describe a task below.';
+  const promise = 'You will see each step here as the agent works.';
+  return session.requests.some(isOpen) ? promise : `Describe a task below. ${promise}`;
 }

@@ -27,7 +27,7 @@ export function NoticeBox(props: {
     <div class="notice" data-tone={props.tone ?? 'neutral'} role={props.role}>
       <Dynamic component={ICONS[props.tone ?? 'neutral']} />
       <div class="grow">{props.children}</div>
-      <Show when={actions()}>
+      <Show when={actions.toArray().some(Boolean)}>
         <div class="notice-actions row">{actions()}</div>
       </Show>
     </div>

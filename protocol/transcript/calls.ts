@@ -53,27 +53,29 @@ export class Calls {
     if (proposedIds.has('') && isSameBatch(proposal, calls)) return;
     for (const [index, call] of calls.entries()) {
       const card = proposedIds.has(call.id) ? this.#byId.get(call.id) : undefined;
-      if (card?.row.call.name === call.name) update(card, { call: betterCall(card.row, call) });
+      if (card?.row.call.name === call.name) updateCard(card, { call: betterCall(card.row, call) });
       else this.#begin(rowBase(entry, index), call);
     }
   }
 
-  settle(entry: Stamp, results: ReadResult[]): void {
+  /** Returns the calls that the results went to. */
+  settle(entry: Stamp, results: ReadResult[]): Card[] {
     this.#proposal = [];
-    for (const [index, result] of results.entries()) {
+    return results.map((result, index) => {
       const known = this.#takeAnswered(result.call);
       const card = known ?? this.#create(rowBase(entry, index), result.call, false);
       const { row } = card;
       const startedAt = row.confirmations.at(-1)?.verdict?.at ?? row.at;
       const durationMs = known && results.length === 1 ? Math.max(0, entry.at - startedAt) : null;
       this.#open.delete(card);
-      update(card, {
+      updateCard(card, {
         call: betterCall(row, result.call),
         open: false,
         result: { ...result, cursor: entry.cursor, durationMs },
         unmatched: !known && result.call.id === '',
       });
-    }
+      return card;
+    });
   }
 
   /** Attaches a confirmation that has not been seen before. */
@@ -93,7 +95,7 @@ export class Calls {
       verdict: null,
       delivery: 'pending',
     };
-    update(card, {
+    updateCard(card, {
       call: { ...call, extras: { ...card.row.call.extras, ...call.extras } },
       confirmations: [...card.row.confirmations, confirmation],
     });
@@ -106,7 +108,7 @@ export class Calls {
   }
 
   #close(card: Card): void {
-    update(card, { open: false });
+    updateCard(card, { open: false });
     this.#open.delete(card);
   }
 
@@ -116,7 +118,7 @@ export class Calls {
     if (early) {
       this.#open.add(card);
       this.#place(card);
-      update(card, { proposed: true, open: true, call: betterCall(card.row, call) });
+      updateCard(card, { proposed: true, open: true, call: betterCall(card.row, call) });
     }
     if (call.id === '') this.#idless.add(call, card);
     else this.#byId.set(call.id, card);
@@ -158,13 +160,13 @@ export class Calls {
   }
 }
 
-function update(card: Card, change: Partial<ToolRow>): void {
+export function updateCard(card: Card, change: Partial<ToolRow>): void {
   card.row = { ...card.row, ...change };
   card.rows.set(card.row.key, card.row);
 }
 
 export function updateConfirmation(card: Card, id: string, change: Partial<Confirmation>): void {
-  update(card, {
+  updateCard(card, {
     confirmations: card.row.confirmations.map((each) => (each.id === id ? { ...each, ...change } : each)),
   });
 }

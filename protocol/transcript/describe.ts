@@ -1,6 +1,8 @@
 /** Rows in words, for the panel and for exports. */
+
 import type { Decider } from '../approvals.ts';
 import { asArray, asObject, asString } from '../json.ts';
+import { isOpen } from '../requests.ts';
 import type { Session } from '../session.ts';
 import { sessionName } from '../session-name.ts';
 import type { Call } from '../worker-data.ts';
@@ -17,10 +19,29 @@ export function toolStatus(row: ToolRow): ToolStatus {
   if (result?.extras.status === 'cancelled' || last?.verdict?.decidedBy.by === 'cancel') return 'cancelled';
   if (result?.error) return result.error.stage === 'security_check' ? 'denied' : 'failed';
   if (result) return 'done';
+  // Nobody refused it: the question ended with its socket, and a worker that lives asks again.
+  const by = last?.verdict?.decidedBy.by;
+  if (by === 'disconnect' || by === 'shutdown') return row.open ? 'running' : 'skipped';
   if (last?.verdict?.decision === 'denied') return 'denied';
   if (last?.verdict && !row.proposed && !row.open) return 'allowed';
   if (!row.open) return 'unknown';
   return last && !last.verdict ? 'asking' : 'running';
+}
+
+/** What became of a command that outlived its call, or `""` for any other call. */
+export function describeBackground({ background }: ToolRow): string {
+  switch (background?.state) {
+    case undefined:
+      return '';
+    case 'running':
+      return 'The command was left running in the background.';
+    case 'worker-ended':
+      return 'The command was left running, and its worker has since ended.';
+    case 'ended': {
+      const code = background.exitCode === null ? '' : ` with exit code ${background.exitCode.slice(0, 12)}`;
+      return `The command was left running, and has since ended${code}.`;
+    }
+  }
 }
 
 /** A word as a shell would need it written. */
@@ -95,13 +116,15 @@ function describeDecider(decider: Decider): string {
   }
 }
 
+const UNANSWERED: Partial<Record<Decider['by'], string>> = { cancel: 'Cancelled', disconnect: 'Withdrawn' };
+
 /** Why a call was allowed or denied, the operator's own words if any, and any doubt that the worker heard. */
 export function describeConfirmation(confirmation: Confirmation): { summary: string; reason: string; doubt: string } {
   const { verdict, delivery } = confirmation;
   if (!verdict) return { summary: 'Confirmation requested', reason: '', doubt: '' };
   const { by } = verdict.decidedBy;
   const doubts = { unknown: 'The worker may not have received this.', 'not-sent': 'This never reached the worker.' };
-  const refusal = by === 'cancel' ? 'Cancelled' : 'Denied';
+  const refusal = UNANSWERED[by] ?? 'Denied';
   const wasWithdrawn = by === 'disconnect' || by === 'cancel';
   return {
     summary: `${verdict.decision === 'approved' ? 'Approved' : refusal} ${describeDecider(verdict.decidedBy)}`,
@@ -119,7 +142,7 @@ export function describeOutcome(row: OutcomeRow): string {
     case 'exchange_limit':
       return 'Stopped at the limit of model exchanges';
     case 'unknown':
-      return 'Outcome unknown';
+      return row.cutOff ? 'The run was cut off' : 'Outcome unknown';
     case 'failed':
       if (row.failure?.operation === 'compact') return 'Compaction failed; the conversation is unchanged';
       if (row.failure?.operation === 'auto_compact') return 'Automatic compaction failed';
@@ -127,22 +150,17 @@ export function describeOutcome(row: OutcomeRow): string {
   }
 }
 
-type RunState = Pick<Session, 'connected' | 'identity' | 'activeRunId' | 'lastRunId'>;
+type RunState = Pick<Session, 'status' | 'connected' | 'identity' | 'lastRunId' | 'requests' | 'spec'>;
 
-/** Continue is good advice only for the latest run of the worker that is connected now, and only if it said so. */
+function leftWorkUndone({ status, failure, cutOff }: OutcomeRow): boolean {
+  if (cutOff || status === 'exchange_limit') return true;
+  return failure?.stage === 'model_request' && failure.canContinue && failure.operation !== 'compact';
+}
+
+/** Continue is good advice for the latest run, while nothing else waits and its conversation still exists. */
 export function canContinue(row: OutcomeRow, session: RunState): boolean {
-  const { failure } = row;
-  const resumable =
-    row.status === 'exchange_limit' ||
-    (row.status === 'failed' &&
-      failure?.stage === 'model_request' &&
-      failure.canContinue &&
-      failure.operation !== 'compact');
-  return (
-    resumable &&
-    session.connected &&
-    session.identity.workerId === row.workerId &&
-    session.lastRunId === row.runId &&
-    session.activeRunId === null
-  );
+  const isSameWorker = session.connected && session.identity.workerId === row.workerId;
+  const isSaved = session.spec.persistence?.enabled !== false && session.spec.restore !== 'never';
+  const isFree = session.status !== 'working' && session.status !== 'disconnected' && !session.requests.some(isOpen);
+  return leftWorkUndone(row) && session.lastRunId === row.runId && isFree && (isSameWorker || isSaved);
 }

@@ -2,6 +2,7 @@ import type { Entry, EntryOf } from '../entries.ts';
 import { type EventNamed, readEvent } from '../events.ts';
 import { SELF_RECOVERY } from '../extensions.ts';
 import { readCall, readContent } from '../read-events.ts';
+import { BackgroundCommands } from './background.ts';
 import { type Card, updateConfirmation } from './calls.ts';
 import * as say from './notices.ts';
 import { responseRow } from './response-row.ts';
@@ -9,6 +10,7 @@ import { type OpenRound, Rounds } from './rounds.ts';
 import { type InputRow, type Notice, type OutcomeRow, type Round, type Row, rowBase } from './rows.ts';
 
 type Event = EntryOf<'event'>;
+type Ending = Pick<OutcomeRow, 'status' | 'error' | 'failure' | 'cutOff'>;
 type Unshown = 'options' | 'persisted' | 'model_delta' | 'history' | 'history_error' | 'answer' | 'answer_error';
 
 /**
@@ -18,6 +20,7 @@ type Unshown = 'options' | 'persisted' | 'model_delta' | 'history' | 'history_er
 export class Transcript {
   readonly #rounds = new Rounds();
   readonly #confirmations = new Map<string, Card>();
+  readonly #background = new BackgroundCommands();
   /** Conditions that every status repeats and that are told once. */
   readonly #told = new Set<string>();
   #active: OpenRound | null = null;
@@ -86,7 +89,9 @@ export class Transcript {
 
   #event(entry: Event): unknown {
     if (entry.workerId !== this.#workerId) {
-      if (this.#active?.workerId !== entry.workerId) this.#interrupt(entry, 'The worker restarted during this run.');
+      if (this.#active?.workerId !== entry.workerId)
+        this.#interrupt(entry, 'The worker restarted during this run.', true);
+      this.#background.workerReplaced();
       this.#workerId = entry.workerId;
       this.#told.clear();
     }
@@ -115,7 +120,7 @@ export class Transcript {
       }
       case 'tool_results': {
         const round = this.#run(entry);
-        round.calls.settle(entry, event.results);
+        for (const card of round.calls.settle(entry, event.results)) this.#background.observe(card);
         return this.#omitted(round, entry, event.omitted, 'more result');
       }
       case 'model_retry':
@@ -222,13 +227,13 @@ export class Transcript {
   }
 
   /** Ends the run under way, if there is one, without word from it. */
-  #interrupt(entry: Entry, why: string): void {
+  #interrupt(entry: Entry, why: string, cutOff?: true): void {
     if (!this.#active) return;
     this.#historyCursor = entry.cursor;
-    this.#end(this.#active, entry, { status: 'unknown', error: why, failure: null }, false);
+    this.#end(this.#active, entry, { status: 'unknown', error: why, failure: null, cutOff }, false);
   }
 
-  #end(round: OpenRound, entry: Entry, how: Pick<OutcomeRow, 'status' | 'error' | 'failure'>, reported: boolean): void {
+  #end(round: OpenRound, entry: Entry, how: Ending, reported: boolean): void {
     const base = rowBase(entry, reported ? 'end' : 'lost');
     const durationMs = reported && round.startedAt !== null ? Math.max(0, entry.at - round.startedAt) : null;
     round.calls.close();
@@ -243,7 +248,7 @@ export class Transcript {
       if (lost) this.#notice(lost.entry, say.linkRestored(entry.at - lost.entry.at), lost.round);
       this.#lostLink = null;
       this.#stopping = false;
-    } else if (!this.#stopping && !lost) {
+    } else if (this.#active && !this.#stopping && !lost) {
       this.#lostLink = { entry, round: this.#notice(entry, say.linkLost(entry.reason)) };
     }
   }
@@ -255,11 +260,13 @@ export class Transcript {
     if (ended) {
       this.#lostLink?.round.rows.delete(rowBase(this.#lostLink.entry, 'notice').key);
       this.#lostLink = null;
-      this.#interrupt(entry, 'The worker ended during this run.');
+      this.#interrupt(entry, 'The worker ended during this run.', true);
+      this.#background.workerEnded();
       this.#rounds.abandonInputs();
     }
     const notice = say.processNotice(entry);
-    if (notice) this.#notice(entry, notice);
+    // Apart from the run, so that what a dead worker's journal adds to that comes first.
+    if (notice) this.#notice(entry, notice, this.#rounds.between());
   }
 
   #omitted(round: Round, entry: Entry, count: number, noun: string): void {

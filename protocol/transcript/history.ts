@@ -37,7 +37,8 @@ export function joinHistory(rounds: readonly Round[], history: History, edges: E
   for (const [turnIndex, turn] of asArray(history.turns).map(asObject).entries()) {
     const words = readWords(base(`h${turnIndex}`), turn);
     const source = claim(turn.source);
-    if (source) source.added.words = words;
+    // A later turn of the same run is a message that steered it.
+    if (source) source.added.words ??= words;
     else if (words) strays.push(words);
 
     for (const [stepIndex, step] of asArray(turn.steps).map(asObject).entries()) {
@@ -57,11 +58,15 @@ export function joinHistory(rounds: readonly Round[], history: History, edges: E
     const added = additions.get(round);
     const rows = [...round.rows.values()];
     if (!added) return rows;
-    const cut = { start: edges.hasOlder && !rows.some((row) => row.kind === 'input'), end: edges.hasNewer };
+    const cut = { start: edges.hasOlder && !rows.some(beginsRun), end: edges.hasNewer };
     const after = round === last && !edges.hasNewer ? strays : [];
     return [...apart(added.before), ...complete(rows, added, cut), ...apart(after)];
   });
   return edges.hasOlder ? body : [...apart(top, history.truncated), ...body];
+}
+
+function beginsRun(row: Row): boolean {
+  return row.kind === 'input' && !row.steered;
 }
 
 function base(key: string): RowBase {
@@ -99,7 +104,7 @@ function isBefore(first: string, second: string): boolean {
 /** `cut` says at which ends this round may go on outside the folded entries. */
 function complete(rows: Row[], added: Additions, cut: { start: boolean; end: boolean }): Row[] {
   const words = added.words?.kind === 'input' ? added.words : null;
-  const result: Row[] = words && !cut.start && !rows.some((row) => row.kind === 'input') ? [words] : [];
+  const result: Row[] = words && !cut.start && !rows.some(beginsRun) ? [words] : [];
   const missing = added.responses.toReversed();
   let visible = !cut.start;
 

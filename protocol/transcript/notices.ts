@@ -59,19 +59,17 @@ export function omittedNotice(count: number, noun: string): Notice {
   return { code: 'omitted', tone: 'plain', title: `The worker left ${plural(count, noun)} out of its report` };
 }
 
-/** `null` for the states that a process only passes through, and for waking and sleeping. */
+/** `null` unless a worker ended unasked. */
 export function processNotice(entry: EntryOf<'process'>): Notice | null {
   if (entry.automatic) return null;
   const code = 'process';
   const detail = [entry.error, entry.output].filter(Boolean).join('\n\n');
   switch (entry.state) {
     case 'starting':
-    case 'stopping':
-      return null;
     case 'running':
-      return { code, tone: 'plain', title: 'Worker started' };
+    case 'stopping':
     case 'stopped':
-      return { code, tone: 'plain', title: 'Worker stopped' };
+      return null;
     case 'exited':
       return { code, tone: 'plain', title: 'Worker exited', detail };
     case 'failed': {
@@ -93,7 +91,7 @@ export function storageNotice(detail: string): Notice {
     code: 'storage',
     tone: 'failed',
     title: 'The worker could not save its state',
-    hint: 'Work since its last save may be lost. Check the disk and the session’s folder, then start the worker again.',
+    hint: 'Work since its last save may be lost. Check the disk and the session’s folder, then restart the worker.',
     detail,
   };
 }

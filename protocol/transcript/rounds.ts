@@ -68,12 +68,17 @@ export class Rounds {
     return true;
   }
 
-  /** An input that a worker left unanswered when it ended. Its successor may yet take it up. */
+  /** Once its worker has ended, an input in doubt no longer waits. One that is only `sent` goes to the next worker. */
   abandonInputs(): void {
-    for (const [requestId, round] of this.#waiting) {
-      if (round.waiting) this.markInput(requestId, 'unknown');
-      round.waiting = false;
+    for (const round of this.#waiting.values()) {
+      const row = round.rows.get(round.inputKey ?? '');
+      if (row?.kind === 'input' && row.state === 'unknown') round.waiting = false;
     }
+  }
+
+  /** A new round after all that have begun, and before any input that still waits. */
+  between(): OpenRound {
+    return this.#create(this.all.findLastIndex((each) => !each.waiting) + 1);
   }
 
   find(ids: RunIds): OpenRound | undefined {
@@ -88,7 +93,7 @@ export class Rounds {
     if (known && !input) return known;
 
     // A run whose input is out of sight was sent before any input that still waits.
-    const round = input ?? this.#create(this.all.findLastIndex((each) => !each.waiting) + 1);
+    const round = input ?? this.between();
     if (input) this.markInput(ids.requestId ?? '', 'admitted');
     if (known) {
       // A confirmation overtook the admission, and names no request.

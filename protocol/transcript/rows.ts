@@ -56,6 +56,8 @@ export type ToolRow = RowBase & {
   result: (ReadResult & { cursor: number; durationMs: number | null }) | null;
   /** A result without an id that fits no single call. */
   unmatched: boolean;
+  /** The last that the log says of a command which outlived this call. */
+  background?: { state: 'running' | 'worker-ended' } | { state: 'ended'; exitCode: string | null };
 };
 
 export type CompactionRow = RowBase & {
@@ -75,6 +77,8 @@ export type OutcomeRow = RowBase & {
   status: RunStatus | 'unknown';
   error: string;
   failure: RunFailure | null;
+  /** Its worker ended first. */
+  cutOff?: true;
   durationMs: number | null;
 };
 

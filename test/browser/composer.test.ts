@@ -11,7 +11,7 @@ const panel = usePanel();
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
 const operations = (worker, name) => worker.received.filter(({ data }) => data.operation === name);
 
-test('Enter sends, except with Shift or during composition, and Send becomes Cancel run', async () => {
+test('Enter sends, except with Shift or during composition, and Cancel run keeps the draft', async () => {
   const { worker, page } = await openWith(panel, 'typing');
   await page.keyboard.type('one');
   await page.keyboard.press('Shift+Enter');
@@ -27,11 +27,10 @@ test('Enter sends, except with Shift or during composition, and Send becomes Can
   worker.admit(payload);
   await expectState(page, 'Working');
   await page.keyboard.type('for later');
-  await page.keyboard.press('Enter');
   await button(page, 'Cancel run').click();
   expect((await worker.next('cancel')).run_id).toBe(worker.runId);
   worker.finish({ status: 'cancelled' });
-  await button(page, 'Send').waitFor();
+  await expectState(page, 'Ready');
   await expectFocused(messageBox(page));
   await draft(page).toBe('for later');
   expect(operations(worker, 'message')).toHaveLength(1);
@@ -99,7 +98,8 @@ test('Command mode completes and runs commands, keeps the draft and moves nothin
   await expectState(page, 'Ready');
   await page.keyboard.press('ArrowUp');
   await page.keyboard.press('Enter');
-  await worker.next('compact');
+  worker.admit(await worker.next('compact'));
+  worker.finish();
 
   worker.capabilities = ['session-history'];
   worker.status();
@@ -112,31 +112,24 @@ test('Command mode completes and runs commands, keeps the draft and moves nothin
   expect(operations(worker, 'message')).toEqual([]);
 });
 
-test('model options are fetched once per worker, and again only after invalid_options', async () => {
+test('a model choice belongs to the session, and is dropped when a new worker refuses it', async () => {
   const { worker, page } = await openWith(panel, 'choosing');
   await pick(page, 'Model: small', 'large', 'menuitemradio');
-  await page.reload();
-  await button(page, 'Model: large').waitFor();
-  await send(page, 'first');
-  const first = await worker.next('message');
-  expect(first.options.model).toEqual({ model: 'large' });
-  worker.emit('input_rejected', { request_id: first.request_id, message: 'busy' });
-  await draft(page).toBe('first');
+  const other = await panel.open('#/s/choosing');
+  await button(other, 'Model: large').waitFor();
+  await other.getByRole('link', { name: 'choosing Ready · large' }).waitFor();
   expect(operations(worker, 'options')).toHaveLength(1);
-
-  await button(page, 'Send').click();
-  const { request_id } = await worker.next('message');
-  offerModels(worker, ['medium', 'huge']);
-  worker.emit('input_rejected', { request_id, message: 'no such model', code: 'invalid_options' });
-  await pick(page, 'Model: medium', 'huge', 'menuitemradio');
 
   await worker.disconnect();
   const next = new ScriptedWorker('choosing', worker.endpoints);
   offerModels(next, ['fresh']);
   (await next.connect()).status('ready');
+  await send(other, 'first');
+  const { request_id, options } = await next.next('message');
+  expect(options.model).toEqual({ model: 'large' });
+  next.emit('input_rejected', { request_id, message: 'no such model', code: 'invalid_options' });
+  expect((await next.next('message')).options.model).toBeUndefined();
   await button(page, 'Model: fresh').waitFor();
-  await button(page, 'Send').click();
-  expect((await next.next('message')).options?.model).toBeUndefined();
 });
 
 test('the Model selector follows a choice made elsewhere', async () => {
@@ -192,14 +185,15 @@ test('files dropped anywhere on the page are attached, and the composer says so 
 
 test('a button that appears under a resting pointer shows its tip only once the pointer moves', async () => {
   const { worker, page } = await openWith(panel, 'resting');
-  await send(page, 'Go');
-  worker.admit(await worker.next('message'));
-  await button(page, 'Cancel run').waitFor();
+  worker.admit();
+  await button(page, 'Cancel run').click();
   worker.finish();
-  await button(page, 'Send').waitFor();
+  await button(page, 'Cancel run').waitFor({ state: 'detached' });
+  worker.admit();
+  await button(page, 'Cancel run').waitFor();
   // Timers fire in order, so a tip that was due has come by now.
   await page.evaluate(() => new Promise((resolve) => setTimeout(resolve, 800)));
   expect(await page.getByRole('tooltip').count()).toBe(0);
-  await button(page, 'Send').hover({ position: { x: 10, y: 10 } });
-  await page.getByRole('tooltip').getByText('Write a message first').waitFor();
+  await button(page, 'Cancel run').hover({ position: { x: 10, y: 10 } });
+  await page.getByRole('tooltip').getByText('Cancel run').waitFor();
 });

@@ -42,7 +42,7 @@ test('files made from templates start a working session', async () => {
   await page.getByLabel('Launch file', { exact: true }).selectOption('here');
   await page.getByLabel('Worker file', { exact: true }).selectOption('offline');
   await page.getByLabel('Name', { exact: true }).fill('configured');
-  await button(page, 'Create and start').click();
+  await button(page, 'Create').click();
   await expectState(page, 'Ready');
   expect((await panel.hub.session('configured')).spec).toMatchObject({ launchConfig: 'here', workerConfig: 'offline' });
 });

@@ -35,11 +35,12 @@ test('a draft belongs to its session and survives a reload, a refusal by the hub
   await messageBox(page).fill('typed since');
   await page.reload();
   worker.emit('input_rejected', { request_id, message: 'the queue is full', code: 'payload_queue_full' });
+  await button(page, 'Put back in the composer').click();
   await draft(page).toBe('keep me\n\ntyped since');
   await attached(page).toEqual(['a.txt']);
 });
 
-test('two tabs share one draft: what one sends leaves the other, and a rejected message comes back once', async () => {
+test('two tabs share one draft: what one sends leaves the other, and a message is put back once', async () => {
   const { worker, page } = await openWith(panel, 'twice');
   const other = await duplicateTab(page);
   await messageBox(other).waitFor();
@@ -55,6 +56,7 @@ test('two tabs share one draft: what one sends leaves the other, and a rejected 
   await draft(other).toBe('');
   expect(await button(other, 'Remove a.txt').count()).toBe(0);
   worker.emit('input_rejected', { request_id, message: 'the queue is full' });
+  await button(other, 'Put back in the composer').click();
   for (const tab of [page, other]) {
     await button(tab, 'Remove a.txt').waitFor();
     await draft(tab).toBe('from the first');
@@ -89,18 +91,10 @@ test('a click meant for Cancel run does not send the draft when the run has just
   const { worker, page } = await openWith(panel, 'raced');
   worker.admit();
   await messageBox(page).fill('half a thought');
-  await button(page, 'Cancel run').waitFor();
-  await page.evaluate(() => {
-    const observer = new MutationObserver(() => {
-      const submit = document.querySelector('.composer-submit[data-variant=primary]');
-      if (!submit) return;
-      observer.disconnect();
-      submit.click();
-    });
-    observer.observe(document.body, { childList: true, subtree: true });
-  });
+  const { x, y, width, height } = await button(page, 'Cancel run').boundingBox();
   worker.finish();
-  await button(page, 'Send').waitFor();
+  await button(page, 'Cancel run').waitFor({ state: 'detached' });
+  await page.mouse.click(x + width / 2, y + height / 2);
   await send(page, 'a whole thought');
   expect((await worker.next('message')).content).toEqual(textContent('a whole thought'));
 });
@@ -122,6 +116,49 @@ test('a message whose socket drops on the way stays in the draft and is not sent
   await send(page, 'on purpose');
   expect((await worker.next('message')).content).toEqual(textContent('on purpose'));
   expect(attempts).toBe(2);
+});
+
+test('a message whose answer was lost runs once, whether it is sent again or the hub’s list tells first', async () => {
+  const { page } = await openWith(panel, 'doubted');
+  const link = { dropsNext: false, hidesRequests: false };
+  await page.addInitScript(() => Object.defineProperty(crypto, 'randomUUID', { value: undefined }));
+  await page.routeWebSocket(/trpc/, (socket) => {
+    const server = socket.connectToServer();
+    server.onMessage((message) => {
+      if (link.dropsNext && message.includes('"data":{"requestId"')) {
+        link.dropsNext = false;
+        return void socket.close();
+      }
+      const hide = (key, value) => (key === 'requests' ? [] : value);
+      socket.send(
+        link.hidesRequests && message.includes('"requests"') ? JSON.stringify(JSON.parse(message, hide)) : message,
+      );
+    });
+  });
+  await page.reload();
+  Object.assign(link, { dropsNext: true, hidesRequests: true });
+  await send(page, 'once');
+  await page.getByText('Could not send: the connection dropped').waitFor();
+  await page.reload();
+  await draft(page).toBe('once');
+  await button(page, 'Send').click();
+  await draft(page).toBe('');
+
+  Object.assign(link, { dropsNext: true, hidesRequests: false });
+  await send(page, 'once');
+  await page.getByText('Could not send: the connection dropped').waitFor();
+  await draft(page).toBe('');
+  expect((await panel.hub.session('doubted')).requests).toHaveLength(2);
+});
+
+test('a message whose fate is unknown can be put back in the composer', async () => {
+  const { worker, page } = await openWith(panel, 'unheard');
+  await send(page, 'Did you get this?');
+  await worker.next('message');
+  await worker.disconnect();
+  await page.getByText('waits for a worker that is started elsewhere').waitFor();
+  await button(page, 'Put back in the composer').click();
+  await draft(page).toBe('Did you get this?');
 });
 
 test('deleting a session also drops what was typed too recently to be saved', async () => {

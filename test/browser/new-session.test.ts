@@ -17,7 +17,7 @@ test('a key typed for an OpenAI-style server reaches that server, and no other',
     await page.getByLabel('Provider').selectOption('Other (OpenAI-style)');
     const values = { Workspace: '', Model: 'm', 'Base URL': `${server.url}/v1`, 'API key': key, Name: name };
     for (const [label, value] of Object.entries(values)) await field(page, label).fill(value);
-    await button(page, 'Create and start').click();
+    await button(page, 'Create').click();
     await page.getByRole('heading', { name, exact: true }).waitFor();
     await expectState(page, 'Ready');
     await send(page, 'Hello');
@@ -34,7 +34,7 @@ test('every known model can be picked, the name follows a mended folder, and no 
   await button(page, 'New session').click();
   await field(page, 'Workspace').fill(join(tempDir(), 'mistyped'));
   await field(page, 'Model').locator('..').getByLabel('Suggestions').selectOption('mock-delegate');
-  await button(page, 'Create and start').click();
+  await button(page, 'Create').click();
   await page
     .getByRole('alert')
     .getByText(/^The folder .* does not exist/)
@@ -42,7 +42,7 @@ test('every known model can be picked, the name follows a mended folder, and no 
   await expectAccessible(page);
   await field(page, 'Workspace').fill('');
   expect(await field(page, 'Name').inputValue()).toBe('session');
-  await button(page, 'Create and start').click();
+  await button(page, 'Create').click();
   await expectState(page, 'Ready');
 
   await send(page, 'Split it');

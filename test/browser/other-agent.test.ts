@@ -28,7 +28,7 @@ test('the dialog offers the agents on PATH, and one of them works through an app
   const options = page.getByLabel('Program').getByRole('option');
   await expect.poll(() => options.allTextContents()).toEqual(['Codex: codex-acp', 'Custom command']);
   await expectAccessible(page);
-  await button(page, 'Create and start').click();
+  await button(page, 'Create').click();
 
   await send(
     page,
@@ -46,12 +46,12 @@ test('a custom command is split into words, and one that needs a shell is refuse
   await page.getByText('is on the hub’s PATH').waitFor();
   const field = page.getByLabel('Command', { exact: true });
   await field.fill('agent | tee log');
-  await button(page, 'Create and start').click();
+  await button(page, 'Create').click();
   await page.getByText('must be one program').waitFor();
   expect(await hub.api.session.list.query()).toEqual([]);
 
   await field.fill(`"no such agent" --acp`);
-  await button(page, 'Create and start').click();
+  await button(page, 'Create').click();
   await page.getByText('"no such agent" was not found').first().waitFor();
   await button(page, 'Inspector').click();
   expect(await page.locator('dt:text-is("Agent") + dd').textContent()).toBe(`'no such agent' --acp`);

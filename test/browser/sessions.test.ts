@@ -13,7 +13,7 @@ test('rows show state, unread answers and approval counts, keep their order, and
   const second = await ScriptedWorker.create(panel.hub, 'beta');
   await panel.hub.api.session.create.mutate({ id: 'constructor' });
   const page = await panel.open('#/s/constructor');
-  await expectState(page, 'Not started');
+  await expectState(page, 'Asleep');
   const order = await names(page);
   expect(order.slice(0, 3)).toEqual(['constructor', 'beta', 'alpha']);
 
@@ -47,7 +47,7 @@ test('a worker is started, restarted, stopped, killed and deleted from the panel
   const { hub } = panel;
   await hub.api.session.create.mutate({ id: 'life' });
   const page = await panel.open('#/s/life');
-  await button(page, 'Start worker').click();
+  await pick(page, 'Session actions', 'Start worker');
   await expectState(page, 'Ready');
   const { pid } = (await hub.session('life')).process;
 
@@ -58,7 +58,7 @@ test('a worker is started, restarted, stopped, killed and deleted from the panel
   await pick(page, 'Actions for life', 'Stop worker');
   await expectState(page, 'Stopped');
 
-  await button(page, 'Start worker').click();
+  await pick(page, 'Session actions', 'Start worker');
   await expectState(page, 'Ready');
   await pick(page, 'Session actions', 'Force kill…');
   await button(page, 'Cancel').click();
@@ -68,11 +68,11 @@ test('a worker is started, restarted, stopped, killed and deleted from the panel
   await expectState(page, 'Stopped');
   expect((await hub.session('life')).process.processGroupKilled).toBe(true);
 
-  await button(page, 'Start worker').click();
+  await pick(page, 'Session actions', 'Start worker');
   await expectState(page, 'Ready');
   await messageBox(page).fill('A draft of the old session');
   await pick(page, 'Session actions', 'Delete session…');
-  await button(page, 'Stop and delete').click();
+  await button(page, 'Delete').click();
   await row(page, 'life').waitFor({ state: 'detached' });
   await page.getByRole('dialog').waitFor({ state: 'detached' });
   await page.goto(`${hub.url}#/s/life`);
@@ -96,9 +96,10 @@ test('a worker that dies says why, and leads to its logs', async () => {
   await page.getByLabel('Launch file').selectOption('dying');
   await page.getByLabel('Worker file').selectOption('mock');
   await button(page, 'Apply').click();
-  await button(page, 'Start worker').click();
+  await send(page, 'Hello');
   await expectState(page, 'Failed');
-  await page.locator('.session-dock').getByText('The worker exited with code 3.').waitFor();
+  await page.locator('.session-dock').getByText('<b>no such model</b>').waitFor();
+  await button(page, 'Try again').waitFor();
   await page.getByRole('log', { name: 'Conversation' }).getByText('<b>no such model</b>').waitFor();
   await expectFocused(messageBox(page));
   await button(page, 'Show logs').click();
@@ -118,6 +119,7 @@ test('the inspector shows identity, process, counters, raw events and the snapsh
   const before = Number(await fact('Events'));
   await send(page, 'Remember the word heron');
   await expect.poll(async () => Number(await fact('Events'))).toBeGreaterThan(before);
+  await button(page, 'Show endpoints').click();
   expect(await fact('events')).not.toContain('token=');
   await expectAccessible(page);
 
@@ -165,15 +167,15 @@ test('a menu works by keyboard alone, and a control that cannot act says why', a
   await panel.hub.api.session.create.mutate({ id: 'keys' });
   const page = await panel.open('#/s/keys');
   await button(page, 'Session actions').press('Enter');
-  await expectFocused(page.getByRole('menuitem', { name: 'Start worker' }));
+  await expectFocused(page.getByRole('menuitem', { name: 'Rename…' }));
   await page.keyboard.press('ArrowDown');
-  await expectFocused(page.getByRole('menuitem', { name: 'Apply configurations…' }));
+  await expectFocused(page.getByRole('menuitem', { name: 'Change model or workspace…' }));
   await expectAccessible(page);
   await page.keyboard.press('Escape');
   await expectFocused(button(page, 'Session actions'));
 
   await button(page, 'Send').hover();
-  await page.getByRole('tooltip', { name: 'No worker is connected' }).waitFor();
+  await page.getByRole('tooltip', { name: 'Write a message first' }).waitFor();
 });
 
 test('a dialog closes with its session, so it cannot delete a new one of the same name', async () => {
@@ -185,7 +187,7 @@ test('a dialog closes with its session, so it cannot delete a new one of the sam
   await session.delete.mutate({ id: 'reborn' });
   await session.create.mutate({ id: 'reborn' });
   await page.getByRole('dialog').waitFor({ state: 'detached' });
-  await expectState(page, 'Not started');
+  await expectState(page, 'Asleep');
 });
 
 test('a click beside a dialog closes it only until something is typed', async () => {

@@ -24,12 +24,12 @@ test('a first visit leads to an approved command, its real output and an answer,
   await button(page, 'Create your first session').click();
   await page.getByLabel('Workspace').fill(join(workspace, 'missing'));
   await page.getByLabel('Name').fill('first');
-  await button(page, 'Create and start').click();
+  await button(page, 'Create').click();
   await page.getByRole('alert').getByText('missing').waitFor();
   expect(await hub.api.session.list.query()).toEqual([]);
   await expectAccessible(page);
   await page.getByLabel('Workspace').fill(workspace);
-  await button(page, 'Create and start').click();
+  await button(page, 'Create').click();
 
   await send(page, 'Try it and be denied');
   await button(page, 'Deny').click();
@@ -90,7 +90,7 @@ test('a hub in open mode needs no sign-in, and a missing key is entered once and
   await page.getByLabel('Workspace').fill('');
   await page.getByLabel('Provider').selectOption('local');
   await page.getByLabel('API key').fill(' sk-entered-here ');
-  await button(page, 'Create and start').click();
+  await button(page, 'Create').click();
   await expectState(page, 'Ready');
 
   const { process } = await hub.session('session');

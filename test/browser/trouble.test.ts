@@ -142,5 +142,5 @@ test('a view whose code cannot be fetched does not hide the other sessions', asy
   await page.getByRole('link', { name: 'Plan', exact: true }).click();
   await page.getByText('This part of the panel failed').waitFor();
   await page.getByRole('link', { name: /^bystander / }).click();
-  await expectState(page, 'Not started');
+  await expectState(page, 'Asleep');
 });

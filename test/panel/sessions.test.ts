@@ -3,31 +3,17 @@ import { sessionState } from '../../panel/hub/session-status.ts';
 import { freeName } from '../../panel/ui/names.ts';
 import { isId } from '../../protocol/ids.ts';
 
-const idle = {
-  connected: false,
-  pendingApprovals: 0,
-  activeRunId: null,
-  process: null,
-  worker: null,
-  lastEvent: null,
-  identity: { state: 'unknown' },
-};
-const process = (state) => ({ state, startedAt: 100 });
+const idle = { status: 'idle', pendingApprovals: 0, worker: null, parent: null, lastRunFailed: false };
 
 test.each([
-  ['new', {}],
-  ['starting', { process: process('running'), lastEvent: { at: 50 } }],
-  ['disconnected', { process: process('running'), lastEvent: { at: 150 } }],
-  ['disconnected', { identity: { state: 'stale' } }],
-  ['ready', { connected: true, process: process('stopped') }],
-  ['working', { connected: true, activeRunId: 'r' }],
-  ['run-failed', { connected: true, lastRunFailed: true }],
-  ['working', { connected: true, lastRunFailed: true, activeRunId: 'r' }],
-  ['needs-you', { connected: true, activeRunId: 'r', pendingApprovals: 1 }],
-  ['stopping', { connected: true, process: process('stopping') }],
-  ['stopped', { process: process('exited') }],
-  ['failed', { process: process('failed') }],
-  ['failed', { connected: true, worker: { storageFailed: true } }],
+  ['idle', {}],
+  ['asleep', { status: 'asleep' }],
+  ['run-failed', { lastRunFailed: true }],
+  ['run-failed', { status: 'asleep', lastRunFailed: true }],
+  ['working', { status: 'working', lastRunFailed: true }],
+  ['needs-you', { status: 'working', pendingApprovals: 1 }],
+  ['failed', { worker: { storageFailed: true } }],
+  ['stopped', { status: 'asleep', parent: { lifecycle: 'stopped' } }],
 ])('a session is %s with %j', (state, fields) => {
   expect(sessionState({ ...idle, ...fields })).toBe(state);
 });

@@ -83,7 +83,14 @@ describe('the end of a run', () => {
   });
 
   const failure = { stage: 'model_request', operation: 'task', can_continue: true };
-  const session = { connected: true, identity: { workerId: 'w1' }, activeRunId: null, lastRunId: 'run-a' };
+  const session = {
+    status: 'idle',
+    connected: true,
+    identity: { workerId: 'w1' },
+    lastRunId: 'run-a',
+    requests: [],
+    spec: {},
+  };
   const failed = (more) =>
     running()
       .finish('failed', { error: 'HTTP 500', ...more })
@@ -94,11 +101,18 @@ describe('the end of a run', () => {
     expect(canContinue(failed({ failure }), session)).toBe(true);
   });
 
+  test('advises Continue after a kill, also once the session is asleep', () => {
+    const [outcome] = running().add({ kind: 'process', state: 'exited', automatic: true }).rows('outcome');
+    expect(describeOutcome(outcome)).toBe('The run was cut off');
+    expect(canContinue(outcome, { ...session, status: 'asleep', connected: false })).toBe(true);
+  });
+
   test.each([
-    ['the worker is offline', { failure }, { connected: false }],
-    ['the worker has restarted', { failure }, { identity: { workerId: 'w2' } }],
+    ['the worker is out of reach', { failure }, { status: 'disconnected', connected: false }],
+    ['the conversation went with its worker', { failure }, { connected: false, spec: { restore: 'never' } }],
+    ['a message waits', { failure }, { requests: [{ endedAt: null }] }],
     ['a later run exists', { failure }, { lastRunId: 'run-b' }],
-    ['a run is active', { failure }, { activeRunId: 'run-b' }],
+    ['a run is active', { failure }, { status: 'working' }],
     ['the worker cannot resume', { failure: { ...failure, can_continue: false } }, {}],
     ['it was a compaction that failed', { failure: { ...failure, operation: 'compact' } }, {}],
     ['the failure is not classified', {}, {}],
@@ -121,9 +135,10 @@ describe('notices', () => {
 
   test('a socket that closes with its process is not a lost connection', () => {
     const log = new Log()
+      .start('a')
       .add({ kind: 'link', state: 'disconnected' })
       .add({ kind: 'process', state: 'stopped', pid: 1 });
-    expect(log.rows().map((row) => row.title)).toEqual(['Worker stopped']);
+    expect(outline(log.rows())).toEqual(['> a', '[unknown]']);
   });
 });
 

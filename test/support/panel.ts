@@ -46,6 +46,8 @@ export async function send(page, text) {
   await button(page, 'Send').click();
 }
 
+export const waitingMessages = (page) => expect.poll(() => page.locator('.waiting-text').allTextContents());
+
 export function expectState(page, state) {
   return expect.poll(() => page.getByRole('status', { name: 'Session state' }).textContent()).toBe(state);
 }

@@ -11,7 +11,7 @@ import { AGENT_KINDS } from './agent-forms.ts';
 
 const MAX_RECENT_WORKSPACES = 10;
 
-/** From nothing to a running agent: creates the session, starts its worker and opens it. */
+/** Creates a session and opens it. Its worker starts at once, so that a mistake shows while the dialog is still open. */
 export default function NewSessionDialog(props: ModalProps): JSX.Element {
   const hub = useHub();
   // A subagent's workspace may be its parent's private folder, which goes when the parent is deleted.
@@ -51,7 +51,7 @@ export default function NewSessionDialog(props: ModalProps): JSX.Element {
   return (
     <FormModal
       title="New session"
-      submit="Create and start"
+      submit="Create"
       blocked={hub.offline() || kind()?.form.blocked?.()}
       onSubmit={create}
       onClose={props.onClose}

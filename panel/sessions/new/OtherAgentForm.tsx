@@ -4,7 +4,7 @@ import { useHub } from '../../hub/context.tsx';
 import { createQuery } from '../../hub/query.ts';
 import { readStored, writeStored } from '../../hub/stored.ts';
 import { SelectField, TextField } from '../../ui/Field.tsx';
-import type { AgentForm } from './agent-forms.ts';
+import type { AgentForm } from '../agent-form.ts';
 
 const CUSTOM = 'Custom command';
 

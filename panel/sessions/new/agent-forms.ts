@@ -1,17 +1,7 @@
-import type { Accessor, Component } from 'solid-js';
-import type { SessionSpec } from '../../../protocol/session.ts';
+import type { AgentForm } from '../agent-form.ts';
 import { createConfigPair } from '../ConfigPair.tsx';
-import { createModelForm } from './ModelForm.tsx';
+import { createModelForm } from '../ModelForm.tsx';
 import { createOtherAgentForm } from './OtherAgentForm.tsx';
-
-/** One way to say which agent a new session runs. */
-export type AgentForm = {
-  Fields: Component;
-  /** Why the form cannot be submitted yet. */
-  blocked?: Accessor<string | false>;
-  /** Does what must come before the session, such as storing a key, and gives the session's spec. */
-  prepare: () => Promise<SessionSpec>;
-};
 
 export type AgentKind = {
   id: string;

@@ -1,8 +1,11 @@
 import Archive from 'lucide-solid/icons/archive';
+import CornerDownRight from 'lucide-solid/icons/corner-down-right';
 import Play from 'lucide-solid/icons/play';
 import { createMemo, type JSX, Show } from 'solid-js';
+import { inputContentSchema } from '../../../protocol/content.ts';
 import type { InputRow } from '../../../protocol/transcript/rows.ts';
 import { Paged } from '../../markdown/Paged.tsx';
+import { Button } from '../../ui/Button.tsx';
 import { formatMoment } from '../../ui/time.ts';
 import { useTranscript } from '../base/context.ts';
 import { Attachments, textOfContent } from './Attachments.tsx';
@@ -13,7 +16,7 @@ const BRIEF_LINES = 14;
 
 /** What the operator sent, as they typed it. */
 export function InputView(props: { row: InputRow }): JSX.Element {
-  const { session, isOpen, toggle } = useTranscript();
+  const { session, isOpen, toggle, onPutBack } = useTranscript();
   const text = createMemo(() => textOfContent(props.row.content ?? []));
   const brief = createMemo(() => text().slice(0, BRIEF_CHARS).split('\n', BRIEF_LINES).join('\n'));
   const long = (): boolean => text().length > brief().length + 200;
@@ -27,13 +30,21 @@ export function InputView(props: { row: InputRow }): JSX.Element {
         text: 'The worker never confirmed this, and it was not sent again. It may not have run.',
       };
     }
-    const { activeRunId, requests } = session();
-    const waiting = state === 'sent' && activeRunId && requests.some((request) => request.state === 'sent');
-    return waiting ? { tone: 'neutral', text: 'Queued until the current run ends' } : null;
+    return null;
   }
+
+  const sendable = createMemo(() =>
+    standing() && !session().parent ? inputContentSchema.safeParse(props.row.content).data : undefined,
+  );
 
   return (
     <div class="input">
+      <Show when={props.row.steered}>
+        <p class="input-steered row muted small">
+          <CornerDownRight />
+          Steered this run
+        </p>
+      </Show>
       <Show
         when={props.row.operation === 'message'}
         fallback={
@@ -74,6 +85,13 @@ export function InputView(props: { row: InputRow }): JSX.Element {
           <p class="input-standing small" data-tone={note().tone}>
             {note().text}
           </p>
+        )}
+      </Show>
+      <Show when={sendable()}>
+        {(content) => (
+          <Button size="sm" onClick={() => onPutBack(content())}>
+            Put back in the composer
+          </Button>
         )}
       </Show>
     </div>

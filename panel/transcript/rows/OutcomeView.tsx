@@ -9,8 +9,10 @@ import { useTranscript } from '../base/context.ts';
 import { Remark } from './Remark.tsx';
 
 export function OutcomeView(props: { row: OutcomeRow }): JSX.Element {
-  const { session, onContinue } = useTranscript();
+  const { session, onContinue, changeSpec } = useTranscript();
   const resumable = createMemo(() => !session().parent && canContinue(props.row, session()));
+  const blamesModel = (): boolean =>
+    props.row.failure?.stage === 'model_request' && session().lastRunId === props.row.runId;
   const completed = (): boolean => props.row.status === 'completed';
   const took = (): string =>
     props.row.durationMs === null ? '' : ` ${completed() ? 'in' : 'after'} ${formatDuration(props.row.durationMs)}`;
@@ -31,11 +33,18 @@ export function OutcomeView(props: { row: OutcomeRow }): JSX.Element {
           id={props.row.key}
           notice={trouble()}
           actions={
-            resumable() && (
-              <Button size="sm" onClick={onContinue}>
-                Continue run
-              </Button>
-            )
+            <>
+              <Show when={blamesModel() && changeSpec()}>
+                <Button size="sm" onClick={() => changeSpec()?.()}>
+                  Change settings…
+                </Button>
+              </Show>
+              <Show when={resumable()}>
+                <Button size="sm" onClick={onContinue}>
+                  Continue run
+                </Button>
+              </Show>
+            </>
           }
         />
       }

@@ -1,3 +1,4 @@
+import Scissors from 'lucide-solid/icons/scissors';
 import { createMemo, createSignal, type JSX, Show } from 'solid-js';
 import type { Content } from '../../../protocol/content.ts';
 import { readContent } from '../../../protocol/read-events.ts';
@@ -46,6 +47,12 @@ export function ResponseView(props: { row: ResponseRow }): JSX.Element {
         </div>
       </Show>
       <Attachments content={content()} />
+      <Show when={props.row.interrupted}>
+        <p class="remark">
+          <Scissors />
+          Cut short
+        </p>
+      </Show>
       <Show when={props.row.shortened && !whole()}>
         <NoticeBox
           actions={

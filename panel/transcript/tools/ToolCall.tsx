@@ -17,6 +17,7 @@ import { revealHidden } from '../../../protocol/text.ts';
 import { parseToolText } from '../../../protocol/tool-text.ts';
 import { isShortened } from '../../../protocol/transcript/arguments.ts';
 import {
+  describeBackground,
   describeCall,
   describeConfirmation,
   type ToolStatus,
@@ -69,15 +70,18 @@ export function ToolCall(props: { row: ToolRow }): JSX.Element {
   const edits = createMemo(() => layOutArguments(call()).edits);
   const head = createMemo(() => props.row.result?.text.slice(0, FIELDS_CHARS) ?? '');
   const fields = createMemo(() => parseToolText(head())?.[0]?.fields ?? {});
+  const isApproved = (): boolean => props.row.confirmations.at(-1)?.verdict?.decision === 'approved';
 
   function outcome(): string {
     if (props.row.unmatched) return 'Unmatched result';
     // A batch reports no progress, and a call that nobody has approved may yet be asked about.
-    if (status() === 'running' && props.row.confirmations.length === 0) return 'Pending';
+    if (status() === 'running' && !isApproved()) return 'Pending';
     if (status() !== 'done') return STATUSES[status()].label;
-    const { exit_code, state } = fields();
-    if (exit_code !== undefined && exit_code !== '0') return `Exit ${exit_code.slice(0, 12)}`;
-    return state === 'running' ? 'Left running' : '';
+    const { background } = props.row;
+    if (background?.state === 'running') return 'Left running';
+    const exitCode = background?.state === 'ended' ? background.exitCode : fields().exit_code;
+    if (!exitCode) return background ? 'Ended' : '';
+    return exitCode === '0' ? '' : `Exit ${exitCode.slice(0, 12)}`;
   }
 
   function duration(): string {
@@ -85,7 +89,7 @@ export function ToolCall(props: { row: ToolRow }): JSX.Element {
     const ms = Number(
       (launched ? fields().running_milliseconds : undefined) ?? props.row.result?.durationMs ?? Number.NaN,
     );
-    return status() === 'done' && ms >= 0 ? formatDuration(ms) : '';
+    return status() === 'done' && !props.row.background && ms >= 0 ? formatDuration(ms) : '';
   }
 
   return (
@@ -109,7 +113,7 @@ export function ToolCall(props: { row: ToolRow }): JSX.Element {
           </>
         }
       >
-        <Detail row={props.row} edits={edits()} meaning={STATUSES[status()].meaning} />
+        <Detail row={props.row} edits={edits()} meaning={STATUSES[status()].meaning ?? describeBackground(props.row)} />
       </Line>
     </div>
   );

@@ -4,7 +4,12 @@ import type { Content } from '../../../protocol/content.ts';
 import { isObject } from '../../../protocol/json.ts';
 import { fenced } from '../../../protocol/markdown.ts';
 import { revealHidden } from '../../../protocol/text.ts';
-import { describeConfirmation, describeOutcome, toolStatus } from '../../../protocol/transcript/describe.ts';
+import {
+  describeBackground,
+  describeConfirmation,
+  describeOutcome,
+  toolStatus,
+} from '../../../protocol/transcript/describe.ts';
 import type { InputRow, Row, ToolRow } from '../../../protocol/transcript/rows.ts';
 
 const INPUT_NOTES: Record<InputRow['state'], string> = {
@@ -44,7 +49,11 @@ function partBlock(part: Content): string {
 function inputBlocks(row: InputRow): string[] {
   const parts = row.content?.map(partBlock) ?? [note('The log does not hold this message.')];
   const body = row.operation === 'message' ? parts : [note(`Asked the agent to ${row.operation}.`)];
-  return [heading('User', row), ...body, note(`${INPUT_NOTES[row.state]} ${row.reason}`)];
+  return [
+    heading(row.steered ? 'User, steering' : 'User', row),
+    ...body,
+    note(`${INPUT_NOTES[row.state]} ${row.reason}`),
+  ];
 }
 
 function argumentBlocks(given: unknown): string[] {
@@ -59,14 +68,16 @@ function argumentBlocks(given: unknown): string[] {
 
 function toolBlocks(row: ToolRow): string[] {
   const { call, result } = row;
+  const status = toolStatus(row);
   return [
-    `### ${plain(call.name) || 'Unnamed tool'} (${toolStatus(row)})`,
+    `### ${plain(call.name) || 'Unnamed tool'} (${status === 'skipped' ? 'not run' : status})`,
     ...argumentBlocks(call.arguments),
     ...row.confirmations
       .map(describeConfirmation)
       .map(({ summary, reason, doubt }) => note(`${summary}. ${reason} ${doubt}`)),
     fenced(stripVTControlCharacters(result?.text || (result?.error?.message ?? ''))),
     result?.truncated ? note('The worker shortened this result.') : '',
+    note(describeBackground(row)),
   ];
 }
 
@@ -82,6 +93,7 @@ function blocksOf(row: Row): string[] {
           : []),
         ...row.content.map(partBlock),
         row.shortened ? note('The worker shortened this response.') : '',
+        row.interrupted ? note('Cut short by a cancel.') : '',
       ];
     case 'tool':
       return toolBlocks(row);

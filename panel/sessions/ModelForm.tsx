@@ -1,28 +1,36 @@
 import { createMemo, createSignal, type JSX, Show } from 'solid-js';
-import { ANY_SERVER_KEY, serverKeyName } from '../../../protocol/server-key.ts';
-import type { SessionSpec } from '../../../protocol/session.ts';
-import { useHub } from '../../hub/context.tsx';
-import { createQuery } from '../../hub/query.ts';
-import { readStored, writeStored } from '../../hub/stored.ts';
-import { Button } from '../../ui/Button.tsx';
-import { SelectField, TextField } from '../../ui/Field.tsx';
-import type { AgentForm } from './agent-forms.ts';
+import { ANY_SERVER_KEY, serverKeyName } from '../../protocol/server-key.ts';
+import type { SessionSpec } from '../../protocol/session.ts';
+import { useHub } from '../hub/context.tsx';
+import { createQuery } from '../hub/query.ts';
+import { readStored, writeStored } from '../hub/stored.ts';
+import { Button } from '../ui/Button.tsx';
+import { SelectField, TextField } from '../ui/Field.tsx';
+import type { AgentForm } from './agent-form.ts';
 
 const OTHER = 'Other (OpenAI-style)';
 
 type Choice = { provider: string; model: string; baseUrl: string };
 
-/** Provider, model and, where the hub lacks it, the provider's key. It starts from the last choice made here. */
-export function createModelForm(): AgentForm {
+function choiceIn({ provider, model, baseUrl }: SessionSpec): Partial<Choice> {
+  return { provider: baseUrl ? OTHER : provider, model, baseUrl };
+}
+
+/** Provider, model and, where the hub lacks it, the provider's key. It starts from `current`, or the last choice made. */
+export function createModelForm(current?: SessionSpec): AgentForm {
   const { client } = useHub();
   const providers = createQuery(() => client.config.providers.query());
-  const [choice, setChoice] = createSignal<Partial<Choice>>(readStored<Choice>('last-model') ?? {});
+  const initial = current ? choiceIn(current) : readStored<Choice>('last-model');
+  const [choice, setChoice] = createSignal<Partial<Choice>>(initial ?? {});
   const [key, setKey] = createSignal('');
   const [replacingKey, setReplacingKey] = createSignal(false);
 
-  const names = createMemo(() =>
-    providers.value() ? [...(providers.value() ?? []).map(({ name }) => name), OTHER] : [],
-  );
+  const names = createMemo(() => {
+    const known = providers.value()?.map(({ name }) => name);
+    // A session's own file may name a provider that the hub does not know.
+    const own = current && initial?.provider ? [initial.provider] : [];
+    return known ? [...new Set([...known, ...own, OTHER])] : [];
+  });
   const provider = (): string => names().find((name) => name === choice().provider) ?? names()[0] ?? '';
   const profile = createMemo(() => providers.value()?.find(({ name }) => name === provider()));
   const model = (): string => (choice().provider === provider() ? choice().model : undefined) ?? profile()?.model ?? '';

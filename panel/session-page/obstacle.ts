@@ -1,0 +1,43 @@
+import { isOpen } from '../../protocol/requests.ts';
+import type { ProcessView, Session } from '../../protocol/session.ts';
+import type { Tone } from '../ui/NoticeBox.tsx';
+
+export type Remedy = 'logs' | 'change' | 'retry' | 'resume' | 'start-here' | 'restart' | 'restore';
+export type Obstacle = { tone: Tone; text: string; detail?: string; remedies: Remedy[] };
+
+function whyEnded(process: ProcessView | null): string {
+  if (process?.signal) return `The worker was ended by ${process.signal}.`;
+  if (typeof process?.exitCode === 'number') return `The worker exited with code ${process.exitCode}.`;
+  return `The worker failed: ${process?.error ?? 'it ended unasked'}.`;
+}
+
+/** What keeps a session's messages from running, or is otherwise worth a word above its composer. */
+export function obstacleOf(session: Session): Obstacle | undefined {
+  const { status, hold, startedElsewhere } = session;
+  if (session.worker?.storageFailed) {
+    const text = 'The worker cannot save its state. Free some disk space, then restart it.';
+    return { tone: 'failed', text, remedies: startedElsewhere ? [] : ['logs', 'restart'] };
+  }
+  if (hold?.reason === 'failed') {
+    const text = 'The agent could not start. Your messages are kept.';
+    return { tone: 'failed', text, detail: hold.message, remedies: ['logs', 'change', 'retry'] };
+  }
+  if (hold && session.requests.some(isOpen) && status !== 'stopping') {
+    const text = 'The session was stopped, so its messages wait. Sending another also gets them going.';
+    return { tone: 'neutral', text, remedies: session.connected ? [] : [startedElsewhere ? 'start-here' : 'resume'] };
+  }
+  if (status === 'disconnected' && startedElsewhere) {
+    const text = 'This session waits for a worker that is started elsewhere. Messages run once it connects.';
+    return { tone: 'neutral', text, remedies: ['start-here'] };
+  }
+  if (status === 'disconnected') {
+    const text = 'The worker is running but not connected. It retries by itself, and messages wait for it.';
+    return { tone: 'neutral', text, remedies: ['logs', 'restart'] };
+  }
+  if (status === 'failed') {
+    const text = `${whyEnded(session.process)} The next message starts a new one.`;
+    return { tone: 'failed', text, remedies: ['logs', 'change'] };
+  }
+  if (!session.archived) return undefined;
+  return { tone: 'neutral', text: 'This session is archived. A message brings it back.', remedies: ['restore'] };
+}

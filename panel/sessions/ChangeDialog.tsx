@@ -1,0 +1,42 @@
+import { createSignal, type JSX, Show } from 'solid-js';
+import type { SessionSpec } from '../../protocol/session.ts';
+import { useHub } from '../hub/context.tsx';
+import { modelInUse } from '../hub/session-status.ts';
+import { TextField } from '../ui/Field.tsx';
+import { FormModal } from '../ui/Modal.tsx';
+import type { SessionDialogProps } from './actions.tsx';
+import { createModelForm } from './ModelForm.tsx';
+
+export default function ChangeDialog(props: SessionDialogProps): JSX.Element {
+  const hub = useHub();
+  const { id, spec } = props.session;
+  const form = spec.acp ? undefined : createModelForm({ ...spec, model: modelInUse(props.session) });
+  const [workspace, setWorkspace] = createSignal(spec.workspace ?? '');
+
+  /** Only what differs, since each field that is sent may cost the session its worker or its choices. */
+  async function change(): Promise<void> {
+    const chosen = (await form?.prepare()) ?? spec;
+    const isSameServer = chosen.baseUrl === spec.baseUrl && (chosen.baseUrl || chosen.provider === spec.provider);
+    const changed: SessionSpec = isSameServer ? {} : { ...chosen };
+    if (form && chosen.model !== modelInUse(props.session)) changed.model = chosen.model;
+    const folder = workspace().trim();
+    if (folder !== (spec.workspace ?? '')) changed.workspace = folder;
+    await hub.client.session.update.mutate({ id, spec: changed });
+  }
+
+  return (
+    <FormModal
+      title={form ? 'Change model or workspace' : 'Change workspace'}
+      submit="Save"
+      blocked={hub.offline() || form?.blocked?.()}
+      onSubmit={change}
+      onClose={props.onClose}
+    >
+      <Show when={form} keyed>
+        {({ Fields }) => <Fields />}
+      </Show>
+      <TextField label="Workspace" required={Boolean(spec.workspace)} value={workspace()} onValue={setWorkspace} />
+      <p class="muted small">The conversation is kept. A run under way ends as it began.</p>
+    </FormModal>
+  );
+}

@@ -30,6 +30,19 @@ test('send takes piped input too', async () => {
   expect((await run(args, { input: 'E77' })).stdout).toContain('explain\n\nE77');
 });
 
+test('with piped input, approvals are still asked at the terminal', async () => {
+  let screen = '';
+  const child = Bun.spawn(['bash', '-c', 'echo E77 | "$0" run --mock explain', BINARY], {
+    cwd: tempDir(),
+    terminal: { data: (_terminal, bytes) => (screen += Buffer.from(bytes)) },
+  });
+  await until(() => screen.includes('Allow? [y/N]'));
+  child.terminal.write('y\n');
+  expect(await child.exited).toBe(0);
+  await until(() => screen.includes('exited with code 0'));
+  child.terminal.close();
+});
+
 test('a producer that has begun is waited for', async () => {
   const running = withOpenStdin();
   await running.child.stdin.write('early ');

@@ -1,8 +1,9 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { connect } from '../../router/client/index.ts';
 import { launch, run } from '../support/binary.ts';
-import { startHub, until } from '../support/hub.ts';
+import { isRunning, startHub, until } from '../support/hub.ts';
 import { tempDir } from '../support/temp.ts';
 
 const lines = (text) => text.trimEnd().split('\n').map(JSON.parse);
@@ -68,6 +69,22 @@ test('--json ends with the result, however the run ends', async () => {
   await until(() => running.stdout.includes('run_started'));
   running.child.kill('SIGINT');
   expect(lines((await running.exited).stdout).slice(-1)).toMatchObject([{ status: 'cancelled', exitCode: 130 }]);
+});
+
+test('a prompt that a killed run left waiting gains nothing from --confirm approve, and is not continued', async () => {
+  const { dataDir, start, go } = scene();
+  const config = join(tempDir(), 'hub.jsonc');
+  writeFileSync(config, JSON.stringify({ launcher: { kind: 'command', command: ['sh', '-c', 'sleep 600; true'] } }));
+  await using running = start('--mock', '-c', config, '--confirm', 'approve', '--deny', 'touch made', 'stale');
+  const { pid } = await until(() => running.stdout.endsWith('\n') && lines(running.stdout).find((entry) => entry.pid));
+  const { client, close } = await connect({ dataDir });
+  expect(await client.session.list.query()).toMatchObject([{ confirmMode: 'ask', requests: [{ state: 'queued' }] }]);
+  await close();
+  running.child.kill('SIGKILL');
+  await until(() => !isRunning(pid));
+  const { stdout, stderr } = await go('--continue', '--mock', 'fresh');
+  expect(stderr).toContain('withdrawn');
+  expect(lines(stdout).filter(({ kind }) => kind === 'input')).toMatchObject([{ content: [{ raw: 'fresh' }] }]);
 });
 
 test('--continue applies a changed flag, or refuses it', async () => {

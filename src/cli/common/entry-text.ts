@@ -1,4 +1,4 @@
-import type { Entry } from '../../../protocol/entries.ts';
+import type { Entry, EntryOf } from '../../../protocol/entries.ts';
 import { readEvent, type WorkerEvent } from '../../../protocol/events.ts';
 import { asObject, asString } from '../../../protocol/json.ts';
 import { type ReadResult, readText } from '../../../protocol/read-events.ts';
@@ -93,6 +93,12 @@ function eventText(event: WorkerEvent): string {
   }
 }
 
+function approvalText(entry: EntryOf<'approval'>): string {
+  if (entry.state === 'asked') return '  waiting for approval';
+  if (entry.decidedBy.by === 'cancel') return '  cancelled before it was decided';
+  return `  ${entry.decidedBy.by === 'disconnect' ? 'not decided' : entry.decision}: ${entry.reason}`;
+}
+
 function rawText(entry: Entry): string {
   switch (entry.kind) {
     case 'event':
@@ -103,10 +109,7 @@ function rawText(entry: Entry): string {
     case 'cancel':
       return 'cancel requested';
     case 'approval':
-      if (entry.state === 'asked') return '  waiting for approval';
-      return entry.decidedBy.by === 'cancel'
-        ? '  cancelled before it was decided'
-        : `  ${entry.decision}: ${entry.reason}`;
+      return approvalText(entry);
     case 'process':
       return entry.error ? [entry.error, entry.output ?? ''].join('\n').trimEnd() : '';
     case 'gap':

@@ -24,6 +24,7 @@ export async function readSendSpec(hub: Hub, flags: SendSessionFlags): Promise<S
   if (flags.acp !== undefined && (baseUrl || provider)) {
     throw usageError('--acp runs an agent that has its own model, so it cannot go with --base-url or --provider');
   }
+  if (flags.create && baseUrl && !model && !provider) throw usageError('--base-url needs --model');
   const { cwd: hubCwd, home, launcher } = await hub.client.hub.info.query();
   const isLocal = hub.dataDir !== undefined;
   // This machine's directories mean nothing to a hub named by its URL.

@@ -90,7 +90,12 @@ async function startHubFor({ flags, settings }: Job): Promise<Hub> {
 async function setPolicy(client: HubClient, { id, spec }: Session, { flags, mode }: Job): Promise<void> {
   for (const rule of rulesFor(flags, spec)) await client.approval.addRule.mutate({ ...rule, temporary: true });
   // Deny mode comes before allow rules, so with those the calls left over are denied as prompts instead.
-  await client.session.setConfirmMode.mutate({ id, mode: mode === 'deny' && flags.allow ? 'ask' : mode });
+  await client.session.setConfirmMode.mutate({ id, mode: mode === 'deny' && !flags.allow ? 'deny' : 'ask' });
+}
+
+/** Until this is stored, or if it cannot be, the approval handler gives the same answers. */
+function approveAll(client: HubClient, id: string): Promise<unknown> {
+  return client.session.setConfirmMode.mutate({ id, mode: 'approve' }).catch(() => {});
 }
 
 async function runPrompt(
@@ -101,6 +106,7 @@ async function runPrompt(
   const { signal } = ending;
   const { requestId } = await submit(client, { id, text, signal, requestId: newRunId() });
   const stopped = new AbortController();
+  let wasAdmitted = false;
   return follow(client, {
     id,
     requestId,
@@ -109,6 +115,9 @@ async function runPrompt(
     onApproval: approvalHandler(mode, terminal),
     onEntry: flags.json ? undefined : printProgress,
     onRequest({ request, hold }) {
+      // Only now: if this process is killed, the next hub runs a prompt that still waits, without the deny rules.
+      if (mode === 'approve' && request.state === 'admitted' && !wasAdmitted) void approveAll(client, id);
+      wasAdmitted ||= request.state === 'admitted';
       // Nobody will start a private hub's worker again.
       if (hold?.reason === 'stopped' && request.state !== 'admitted') stopped.abort();
     },

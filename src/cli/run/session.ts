@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import type { Session, SessionSpec } from '../../../protocol/session.ts';
 import type { Settings } from '../../../protocol/settings.ts';
 import type { HubClient } from '../../../router/client/core.ts';
+import { follow } from '../../../router/client/follow.ts';
 import { isDirectory, resolveUserPath } from '../../system/files.ts';
 import { printNote } from '../common/output.ts';
 import { usageError } from '../request/ending.ts';
@@ -59,6 +60,10 @@ async function clearQueue(client: HubClient, { id, requests }: Session): Promise
   for (const { requestId } of queued) {
     await client.session.withdraw.mutate({ id, requestId });
     printNote('simplex-hub: the earlier run was killed before its prompt was sent; that prompt is withdrawn');
+  }
+  // One that was on its way cannot be withdrawn, so it is cancelled as soon as the new worker takes it.
+  for (const { requestId } of requests.filter(({ state, requestId }) => state === 'sent' && RUN_ID.test(requestId))) {
+    follow(client, { id, requestId, signal: AbortSignal.abort() }).catch(() => {});
   }
 }
 

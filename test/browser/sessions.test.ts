@@ -129,7 +129,7 @@ test('the inspector shows identity, process, counters, raw events and the snapsh
   await inspector.getByText('"status": "completed"').waitFor();
   await expectAccessible(page);
   await page.getByRole('tab', { name: 'Snapshot' }).click();
-  await inspector.getByText('Remember the word heron').waitFor();
+  await inspector.locator('pre').getByText('Remember the word heron').waitFor();
   await expectAccessible(page);
   await button(page, 'Close inspector').click();
   await expectFocused(button(page, 'Inspector'));

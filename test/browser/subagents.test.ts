@@ -50,13 +50,14 @@ test('children nest under their parent, ask through it, and can be read, given a
   await hub.startSession('lead', { model: 'mock-delegate' });
   await hub.api.session.create.mutate({ id: 'newer' });
   const page = await panel.open('#/s/lead');
-  await send(page, 'Have each run a command.');
+  const task = 'Have each run a command.';
+  await send(page, task);
   await until(async () => (await hub.api.approval.list.query()).length === 2);
   const nested = (await childrenIn(hub)).map((each) => `> ${nameOf(each)}`);
-  await expect.poll(async () => (await rowsOf(page)).slice(0, 4)).toEqual(['newer', 'lead', ...nested]);
+  await expect.poll(async () => (await rowsOf(page)).slice(0, 4)).toEqual(['newer', task, ...nested]);
   const filter = page.getByLabel('Filter sessions');
   await filter.fill('mock-delegate');
-  await expect.poll(() => rowsOf(page)).toEqual(['lead', ...nested]);
+  await expect.poll(() => rowsOf(page)).toEqual([task, ...nested]);
   await filter.press('Enter');
   expect(new URL(page.url()).hash).toBe('#/s/lead');
   await filter.press('Escape');
@@ -70,7 +71,7 @@ test('children nest under their parent, ask through it, and can be read, given a
 
   const child = { id: waiting.sessionId };
   await page.getByRole('link', { name: /^Approvals/ }).click();
-  await page.getByRole('link', { name: `lead › ${nameOf(child)}` }).click();
+  await page.getByRole('link', { name: `${task} › ${nameOf(child)}` }).click();
   await expectState(page, 'Needs you');
   await page.getByRole('button', { name: /^Approve/ }).click();
   await page.getByRole('main').getByText('The command exited with code 0').waitFor();

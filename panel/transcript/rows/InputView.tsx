@@ -2,7 +2,7 @@ import Archive from 'lucide-solid/icons/archive';
 import CornerDownRight from 'lucide-solid/icons/corner-down-right';
 import Play from 'lucide-solid/icons/play';
 import { createMemo, type JSX, Show } from 'solid-js';
-import { inputContentSchema } from '../../../protocol/content.ts';
+import type { Content, InputPart } from '../../../protocol/content.ts';
 import type { InputRow } from '../../../protocol/transcript/rows.ts';
 import { Paged } from '../../markdown/Paged.tsx';
 import { Button } from '../../ui/Button.tsx';
@@ -13,6 +13,11 @@ import { Attachments, textOfContent } from './Attachments.tsx';
 /** A longer message is cut to a few lines until it is opened. */
 const BRIEF_CHARS = 1200;
 const BRIEF_LINES = 14;
+
+/** The hub checked each part as it took the message, so one that was not shortened since can be sent again. */
+function isWhole(part: Content): part is InputPart {
+  return !part.truncated && !part.omitted;
+}
 
 /** What the operator sent, as they typed it. */
 export function InputView(props: { row: InputRow }): JSX.Element {
@@ -33,9 +38,10 @@ export function InputView(props: { row: InputRow }): JSX.Element {
     return null;
   }
 
-  const sendable = createMemo(() =>
-    standing() && !session().parent ? inputContentSchema.safeParse(props.row.content).data : undefined,
-  );
+  function sendable(): InputPart[] | undefined {
+    const { content } = props.row;
+    return standing() && !session().parent && content?.length && content.every(isWhole) ? content : undefined;
+  }
 
   return (
     <div class="input">

@@ -2,7 +2,7 @@ import { tracked } from '@trpc/server';
 import { z } from 'zod';
 import { inputContentSchema, runOptionsSchema, textPart } from '../protocol/content.ts';
 import { idSchema } from '../protocol/ids.ts';
-import { requestDeliverySchema } from '../protocol/requests.ts';
+import { requestDeliverySchema } from '../protocol/request-schemas.ts';
 import { requestView } from '../src/hub/sessions/request-record.ts';
 import { lastEventIdSchema, ownSessionProcedure, paced, sessionProcedure } from './trpc.ts';
 

@@ -1,6 +1,7 @@
 import { del, get, set } from 'idb-keyval';
 import { type Accessor, batch, createEffect, createSignal, onCleanup, untrack } from 'solid-js';
-import { type InputPart, textOfMessage } from '../../protocol/content.ts';
+import type { InputPart } from '../../protocol/content.ts';
+import { textOfMessage } from '../../protocol/message-text.ts';
 import type { Session } from '../../protocol/session.ts';
 import { sessionKey } from '../hub/session-status.ts';
 import { readStored, storageKey, writeStored } from '../hub/stored.ts';

@@ -1,5 +1,6 @@
 import { createSignal, type JSX, Show } from 'solid-js';
-import { type InputPart, textOfMessage, textPart } from '../../protocol/content.ts';
+import type { InputPart } from '../../protocol/content.ts';
+import { textOfMessage } from '../../protocol/message-text.ts';
 import { plural } from '../../protocol/transcript/notices.ts';
 import { errorCode } from '../../router/client/core.ts';
 import type { Draft } from '../composer/draft.ts';
@@ -22,7 +23,7 @@ export default function EditDialog(
       await hub.client.session.editQueued.mutate({ ...props.target, ...change });
     } catch (error) {
       if (errorCode(error) !== 'CONFLICT' || !hasWords()) throw error;
-      props.draft.restore([textPart(text())]);
+      props.draft.restore([{ type: 'text', modality: 'text', raw: text() }]);
       toast('That message was no longer waiting. Your edited text is in the composer.', 'attention');
     }
   }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { type ConfirmMode, type InputPart, textOfMessage, textPart } from '../../../protocol/content.ts';
+import { type ConfirmMode, type InputPart, textPart } from '../../../protocol/content.ts';
 import { isTooDeep } from '../../../protocol/json.ts';
+import { textOfMessage } from '../../../protocol/message-text.ts';
 import { isOpen, type RequestDelivery } from '../../../protocol/requests.ts';
 import { titleFrom } from '../../../protocol/session-name.ts';
 import { HubError } from '../../system/errors.ts';

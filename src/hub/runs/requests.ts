@@ -1,5 +1,6 @@
-import { type InputPart, type RunOperation, type RunOptions, textOfMessage } from '../../../protocol/content.ts';
+import type { InputPart, RunOperation, RunOptions } from '../../../protocol/content.ts';
 import type { InputBody } from '../../../protocol/entries.ts';
+import { textOfMessage } from '../../../protocol/message-text.ts';
 import { isOpen, type RequestView } from '../../../protocol/requests.ts';
 import { clipBytes } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { confirmModeSchema, modelOptionsSchema } from '../../../protocol/content.ts';
-import { type RequestView, requestViewSchema } from '../../../protocol/requests.ts';
+import { requestViewSchema } from '../../../protocol/request-schemas.ts';
+import type { RequestView } from '../../../protocol/requests.ts';
 
 const cursor = z.int().nullable().default(null);
 

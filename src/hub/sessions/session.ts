@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { confirmModeSchema, modelOptionsSchema } from '../../../protocol/content.ts';
 import { launcherFields, launcherKindSchema } from '../../../protocol/launch-config.ts';
-import { holdSchema } from '../../../protocol/requests.ts';
+import { holdSchema } from '../../../protocol/request-schemas.ts';
 import { type Identity, type SessionSpec, sessionSpecSchema, type WorkerView } from '../../../protocol/session.ts';
 import type { Signal } from '../../system/signal.ts';
 import { parentLinkSchema } from './parent-link.ts';

@@ -82,7 +82,11 @@ export function WaitingRow(props: {
       </div>
       <Show when={props.request.state === 'queued'}>
         <Show when={isMessage() && props.request.delivery === 'queue'}>
-          <IconButton label="Steer now" blocked={blocked()} onClick={steer}>
+          <IconButton
+            label={props.session.status === 'working' ? 'Steer now' : 'Put first'}
+            blocked={blocked()}
+            onClick={steer}
+          >
             <CornerDownRight />
           </IconButton>
         </Show>

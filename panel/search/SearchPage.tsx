@@ -34,6 +34,12 @@ export default function SearchPage(): JSX.Element {
     return { items: found.hits, next: found.next };
   });
 
+  function describeSession(id: string): string {
+    if (id === '') return 'All sessions';
+    const title = hub.titleOf(id);
+    return title === id ? id : `${title} (${id})`;
+  }
+
   return (
     <>
       <PageHeader title="Search" />
@@ -51,7 +57,7 @@ export default function SearchPage(): JSX.Element {
             <SelectField
               label="Session"
               options={['', ...hub.sessions.map(({ id }) => id)]}
-              describe={(id) => (id ? hub.titleOf(id) : 'All sessions')}
+              describe={describeSession}
               value={sessionId() ?? ''}
               onValue={setChosen}
             />

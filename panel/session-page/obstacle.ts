@@ -20,7 +20,8 @@ export function obstacleOf(session: Session): Obstacle | undefined {
   }
   if (hold?.reason === 'failed') {
     const text = 'The agent could not start. Your messages are kept.';
-    return { tone: 'failed', text, detail: hold.message, remedies: ['logs', 'change', 'retry'] };
+    const remedies: Remedy[] = session.process ? ['logs', 'change', 'retry'] : ['change', 'retry'];
+    return { tone: 'failed', text, detail: hold.message, remedies };
   }
   if (hold && session.requests.some(isOpen) && status !== 'stopping') {
     const text = 'The session was stopped, so its messages wait. Sending another also gets them going.';

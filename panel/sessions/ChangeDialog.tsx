@@ -36,7 +36,7 @@ export default function ChangeDialog(props: SessionDialogProps): JSX.Element {
         {({ Fields }) => <Fields />}
       </Show>
       <TextField label="Workspace" required={Boolean(spec.workspace)} value={workspace()} onValue={setWorkspace} />
-      <p class="muted small">The conversation is kept. A run under way ends as it began.</p>
+      <p class="muted small">It applies from the next run. The conversation is kept.</p>
     </FormModal>
   );
 }

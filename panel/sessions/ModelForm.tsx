@@ -33,7 +33,8 @@ export function createModelForm(current?: SessionSpec): AgentForm {
   });
   const provider = (): string => names().find((name) => name === choice().provider) ?? names()[0] ?? '';
   const profile = createMemo(() => providers.value()?.find(({ name }) => name === provider()));
-  const model = (): string => (choice().provider === provider() ? choice().model : undefined) ?? profile()?.model ?? '';
+  const isChoiceOffered = (): boolean => (choice().provider ?? provider()) === provider();
+  const model = (): string => (isChoiceOffered() ? choice().model : undefined) ?? profile()?.model ?? '';
   const baseUrl = (): string => choice().baseUrl ?? '';
   const change = (patch: Partial<Choice>): void =>
     void setChoice({ ...choice(), provider: provider(), model: model(), ...patch });
@@ -91,7 +92,7 @@ export function createModelForm(current?: SessionSpec): AgentForm {
             label={provider() === OTHER ? 'API key (optional)' : 'API key'}
             type="password"
             autocomplete="new-password"
-            required={profile()?.keyPresent === false}
+            required={profile()?.keyPresent === false && provider() !== current?.provider}
             hint={keyHint()}
             value={key()}
             onValue={setKey}

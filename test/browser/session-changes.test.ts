@@ -83,3 +83,14 @@ test('looking at a sleeping session does not wake it; its model menu and a messa
   await conversation(page).getByText('Completed').nth(1).waitFor();
   expect(await page.locator('[data-notice]').allTextContents()).toEqual([]);
 });
+
+test('changing only the workspace keeps the model of a session that names no provider', async () => {
+  await panel.hub.api.session.create.mutate({ id: 'moved', spec: { model: 'mock-echo' } });
+  const page = await panel.open('#/s/moved');
+  const workspace = tempDir();
+  await pick(page, 'Session actions', 'Change model or workspace…');
+  await field(page, 'Workspace').fill(workspace);
+  await button(page, 'Save').click();
+  const { spec } = await panel.hub.session('moved', (session) => session.spec.workspace === workspace);
+  expect(spec.model).toBe('mock-echo');
+});

@@ -11,6 +11,7 @@ import type { AnswerSource, Call, Cost, OptionCategory, RunStatus, WorkerOptions
 
 const MAX_CAPABILITIES = 64;
 const MAX_NAME_LENGTH = 128;
+const MAX_REASON_LENGTH = 1000;
 const RUN_STATUSES: RunStatus[] = ['completed', 'cancelled', 'exchange_limit', 'failed'];
 
 export type StatusReport = {
@@ -76,6 +77,8 @@ type Reports = {
   model_response: ResponseReport;
   tool_calls: { calls: Call[]; omitted: number };
   tool_results: { results: ReadResult[]; omitted: number };
+  /** A command that outlived its call has ended. */
+  process_ended: { processId: string; exitCode: number | null };
   persisted: Nothing;
   compact_finished: CompactionReport;
   run_finished: OutcomeReport;
@@ -123,6 +126,7 @@ function readStatus(data: JsonObject): StatusReport {
       capabilities: capabilities.slice(0, MAX_CAPABILITIES),
       phase: typeof phase === 'string' ? phase.slice(0, MAX_NAME_LENGTH) : null,
       storageFailed: data.storage_failed === true,
+      waitingForSpace: asString(data.waiting_for_space).slice(0, MAX_REASON_LENGTH) || null,
       maxArchives: numberOrNull(asObject(data.memory_retention).max_archives),
     },
     greetingId: asString(data.greeting_id),
@@ -233,6 +237,10 @@ const READERS: { [Name in EventName]: (data: JsonObject, body: EventBody) => Rep
   model_response: readResponseReport,
   tool_calls: (_, { data }) => ({ calls: readCalls(data), omitted: readOmitted(data) }),
   tool_results: (_, { data }) => ({ results: readResults(data), omitted: readOmitted(data) }),
+  process_ended: ({ session_id, exit_code }) => ({
+    processId: asString(session_id),
+    exitCode: numberOrNull(exit_code),
+  }),
   persisted: readNothing,
   compact_finished: readCompaction,
   run_finished: readOutcome,

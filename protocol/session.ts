@@ -107,6 +107,8 @@ export type WorkerView = {
   capabilities: string[];
   phase: string | null;
   storageFailed: boolean;
+  /** Which disk is full, while that holds the worker up. */
+  waitingForSpace: string | null;
   maxArchives: number | null;
 };
 

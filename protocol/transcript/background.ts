@@ -6,10 +6,12 @@ const OBSERVERS = ['poll_process', 'read_process', 'send_process'];
 /** A launch has one record, whose fields come before its output. */
 const FIELDS_CHARS = 16_000;
 
-/** Follows the commands that outlived their calls, through what later calls say of them. */
+/** Follows the commands that outlived their calls, through what their worker and later calls say of them. */
 export class BackgroundCommands {
   /** By the id that their worker gave them. */
   readonly #running = new Map<string, Card>();
+  /** Exit codes that came before the result of their call, which waits for the rest of its batch. */
+  readonly #endedEarly = new Map<string, string | null>();
 
   /** Takes a call that has just got its result. */
   observe(card: Card): void {
@@ -17,6 +19,13 @@ export class BackgroundCommands {
     if (!result) return;
     if (LAUNCHERS.includes(call.name)) this.#launched(card, result.text);
     else if (OBSERVERS.includes(call.name) && this.#running.size > 0) this.#reported(result.text);
+  }
+
+  ended(id: string, exitCode: string | null): void {
+    const card = this.#running.get(id);
+    if (card) updateCard(card, { background: { state: 'ended', exitCode } });
+    else this.#endedEarly.set(id, exitCode);
+    this.#running.delete(id);
   }
 
   /** Its journal may still tell how each of them ended. */
@@ -28,6 +37,7 @@ export class BackgroundCommands {
   workerReplaced(): void {
     this.workerEnded();
     this.#running.clear();
+    this.#endedEarly.clear();
   }
 
   #launched(card: Card, text: string): void {
@@ -35,15 +45,14 @@ export class BackgroundCommands {
     if (state !== 'running') return;
     this.#running.set(session_id, card);
     updateCard(card, { background: { state: 'running' } });
+    const exitCode = this.#endedEarly.get(session_id);
+    if (exitCode !== undefined) this.ended(session_id, exitCode);
   }
 
   #reported(text: string): void {
     for (const { fields } of parseToolText(text) ?? []) {
       const { session_id = '', state = 'running', exit_code = null } = fields;
-      const card = this.#running.get(session_id);
-      if (!card || state === 'running') continue;
-      this.#running.delete(session_id);
-      updateCard(card, { background: { state: 'ended', exitCode: exit_code } });
+      if (state !== 'running' && this.#running.has(session_id)) this.ended(session_id, exit_code);
     }
   }
 }

@@ -123,6 +123,8 @@ export class Transcript {
         for (const card of round.calls.settle(entry, event.results)) this.#background.observe(card);
         return this.#omitted(round, entry, event.omitted, 'more result');
       }
+      case 'process_ended':
+        return this.#background.ended(event.processId, event.exitCode?.toString() ?? null);
       case 'model_retry':
         return this.#notice(entry, say.retryNotice(event), this.#run(entry));
       case 'compact_finished':

@@ -94,7 +94,7 @@ test.each(['SIGTERM', 'SIGKILL'])(
     await hub.kill();
     agent.openGate();
     const folder = join(hub.dataDir, 'sessions/s');
-    await until(() => Bun.spawnSync(['grep', '-rq', 'run_finished', folder]).success, 'the run to end');
+    await until(() => Bun.spawnSync(['grep', '-rq', '"run_finished"', folder]).success, 'the run to end');
     await agent.killWorker(signal, pid);
     await hub.start();
 

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { isRunning, until } from '../support/hub.ts';
 import { startAgentBench } from './support/acp.ts';
 import { fieldsOf, startBench } from './support/bench.ts';
-import { call, command, delta, writeEvents } from './support/provider.ts';
+import { call, command, delta, hang, writeEvents } from './support/provider.ts';
 
 /** Each child writes its pid once it is as hard to end as it will get. */
 const STUBBORN_TREE = `
@@ -79,4 +79,21 @@ test('a cancel leaves what earlier calls put in the background', async () => {
   hub.cancel();
   await hub.settled(request);
   expect([...left.stdout.trim().split('\n'), server.pid].map(isRunning)).toEqual([true, true, true]);
+});
+
+test.each([
+  ['polls it', call('poll_process'), 'tool_calls'],
+  ['thinks', hang, 'tool_results'],
+])('a cancel ends a command of its run that outlived its wait, while the model %s', async (_, next, event) => {
+  const slow = call('run_command', { command: 'sleep 600; touch built', expected_runtime_milliseconds: 0 });
+  const bench = await startBench({ script: [slow, next] });
+  const { hub, provider } = bench;
+  const request = hub.send('go', { options: { confirmation: { mode: 'approve' } } });
+  await until(() => provider.requests.length === 2);
+  await hub.event(event, ({ data }) => event === 'tool_results' || data[0].name === 'poll_process');
+  hub.cancel();
+  const run = await hub.settled(request);
+  const { pid, session_id } = fieldsOf(run.results[0]);
+  expect([isRunning(pid), existsSync(`${bench.workspace}/built`)]).toEqual([false, false]);
+  expect(run.data('process_ended')).toEqual([{ session_id, exit_code: 143 }]);
 });

@@ -34,7 +34,10 @@ export class ModelEngine implements Engine {
     const provider = providerFor('driver_model', driver_model);
     const prompts = loadPrompts(settings);
     const workspace = new ToolWorkspace(settings.paths);
-    this.#processes = new ProcessTable(secrets.commandEnvironment);
+    this.#processes = new ProcessTable(secrets.commandEnvironment, ({ id, exitCode }) => {
+      // That a worker's processes end with it goes without saying, and its journal may be closed by now.
+      if (!host.stopping.aborted) host.emit('process_ended', { session_id: id, exit_code: exitCode });
+    });
     const tools = [
       ...processTools(this.#processes),
       readTextTool(workspace),
@@ -69,9 +72,11 @@ export class ModelEngine implements Engine {
     this.#agent.provider.choose(choices);
   }
 
-  run(run: Run): Promise<RunResult> {
+  async run(run: Run): Promise<RunResult> {
     this.#latest = new ModelRun(this.#agent, run);
-    return this.#latest.finish();
+    const result = await this.#latest.finish();
+    await this.#processes.cancelled();
+    return result;
   }
 
   close(): Promise<void> {

@@ -52,6 +52,10 @@ export class ManagedProcess {
     return this.#exit ? 'exited' : 'running';
   }
 
+  get exitCode(): number | undefined {
+    return this.#exit?.code;
+  }
+
   get pid(): number | undefined {
     return this.#child.pid;
   }

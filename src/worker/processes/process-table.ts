@@ -1,5 +1,5 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { addAbortListener, once } from 'node:events';
 import { closeSync, statSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { realPath } from '../../system/real-path.ts';
@@ -28,9 +28,12 @@ export class ProcessTable {
   readonly #retained = new Map<string, ManagedProcess>();
   /** Differs between workers, so that an ID from before a restart names nothing. */
   readonly #prefix = `proc_${crypto.randomUUID().slice(0, 8)}`;
+  readonly #onLateEnd: (managed: ManagedProcess) => void;
+  readonly #cancelling = new Set<Promise<void>>();
   #started = 0;
 
-  constructor(environment: Environment) {
+  constructor(environment: Environment, onLateEnd: (managed: ManagedProcess) => void) {
+    this.#onLateEnd = onLateEnd;
     this.#environment = environment;
   }
 
@@ -63,6 +66,25 @@ export class ProcessTable {
   async end(managed: ManagedProcess): Promise<void> {
     if (managed.pid !== undefined) await this.#reaper.endTree(managed.pid, managed.id);
     await Promise.race([managed.ended, delay(EXIT_WAIT_MS)]);
+  }
+
+  /** For a process that outlives its call. Its end is reported, and `cancel` brings that about while it runs. */
+  leaveRunning(managed: ManagedProcess, cancel: AbortSignal | null): void {
+    const listening =
+      cancel &&
+      addAbortListener(cancel, () => {
+        const ending = this.end(managed).finally(() => this.#cancelling.delete(ending));
+        this.#cancelling.add(ending);
+      });
+    void managed.ended.then(() => {
+      listening?.[Symbol.dispose]();
+      this.#onLateEnd(managed);
+    });
+  }
+
+  /** Resolves when the processes that a cancel is ending have ended. */
+  async cancelled(): Promise<void> {
+    await Promise.all(this.#cancelling);
   }
 
   async start(launch: Launch): Promise<ManagedProcess> {

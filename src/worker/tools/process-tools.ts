@@ -34,7 +34,7 @@ async function waitFor(event: Promise<unknown>, ms: number, signal: AbortSignal)
 async function launch(
   table: ProcessTable,
   input: Launch & { auto_release: boolean; expected_runtime_milliseconds: number },
-  signal: AbortSignal,
+  { signal, endsWithCancel }: { signal: AbortSignal; endsWithCancel: boolean },
 ): Promise<ToolOutput> {
   const managed = await table.start(input);
   let ending: Promise<void> | undefined;
@@ -50,6 +50,7 @@ async function launch(
     return { cancelled: formatToolText({ fields, blocks: STREAMS.map((name) => managed.read(name)) }) };
   }
   if (!managed.finished) {
+    table.leaveRunning(managed, endsWithCancel ? signal : null);
     const hint = 'Still running. Use poll_process to wait for it, or send_process to give it input or end it.';
     return formatToolText({ fields: { ...managed.report(), hint } });
   }
@@ -72,7 +73,8 @@ export function processTools(table: ProcessTable): Tool[] {
         const bash = Bun.which('bash');
         const [executable = '', ...flags] = bash ? [bash, '--norc'] : ['/bin/sh'];
         const description = clipBytes(command, 200);
-        return launch(table, { ...input, executable, arguments: [...flags, '-c', command], description }, signal);
+        const shell = { ...input, executable, arguments: [...flags, '-c', command], description };
+        return launch(table, shell, { signal, endsWithCancel: true });
       },
     }),
     defineTool({
@@ -86,7 +88,7 @@ export function processTools(table: ProcessTable): Tool[] {
         ...launchShape,
         expected_runtime_milliseconds: milliseconds.default(5000).describe(WAIT),
       }),
-      run: (input, { signal }) => launch(table, input, signal),
+      run: (input, { signal }) => launch(table, input, { signal, endsWithCancel: false }),
     }),
     defineTool({
       ...writing,
@@ -134,6 +136,7 @@ export function processTools(table: ProcessTable): Tool[] {
           await waitFor(Promise.race(awaited.map((managed) => managed.ended)), wait_timeout_milliseconds, signal);
         }
         const isUnfinished = awaited.length > 0 && !awaited.some((managed) => managed.finished);
+        await table.cancelled();
         const records = watched.map((managed) => ({
           fields: managed.report(),
           blocks: include_output ? STREAMS.map((name) => ({ ...managed.read(name), name: `new_${name}` })) : [],

@@ -33,6 +33,7 @@ export type EmittedData = {
   input_admitted: { operation: RunOperation };
   input_rejected: Refusal & { operation?: string };
   input_committed: Record<string, never>;
+  process_ended: { session_id: string; exit_code: number | undefined };
   input_steered: { request_id: string };
   run_started: Record<string, never>;
   model_response: ModelResponse;

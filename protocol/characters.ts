@@ -1,17 +1,12 @@
 /** Characters that an editor hides or draws like others, so that a parser's own message would name the wrong cause. */
 
-export const NOT_UTF8 = 'this is not UTF-8 text; save the file as UTF-8';
 const NO_BREAK_SPACE = 'a no-break space stands where a space is needed; type it again';
-
-/** What a decoder leaves in place of bytes that are not UTF-8. */
-export const UNDECODED = '\uFFFD';
 
 /** A no-break space between two words is text. Anywhere else it was meant as indentation or a separator. */
 const MEANT_AS_SPACE = /(?<=^|^-|[:\s])\u00A0|\u00A0(?=$|#)/;
 
 /** The likely cause of a syntax error in this piece of text, if it is such a character. */
 export function hiddenCause(piece: string): string | undefined {
-  if (piece.includes(UNDECODED)) return NOT_UTF8;
   if (piece.includes('\u00A0')) return NO_BREAK_SPACE;
   return /^[“”‘’]/.test(piece) ? 'curly quotes stand where straight ones (") are needed' : undefined;
 }
@@ -24,8 +19,6 @@ export function misreadScalar(text: string, scalars: ParsedScalar[]): { offset: 
   for (const { range, type } of scalars) {
     const [start = 0, end = 0] = range ?? [];
     const source = text.slice(start, end);
-    const undecodedAt = source.indexOf(UNDECODED);
-    if (undecodedAt >= 0) return { offset: start + undecodedAt, cause: NOT_UTF8 };
     const spaceAt = type === 'PLAIN' ? source.search(MEANT_AS_SPACE) : -1;
     if (spaceAt >= 0) return { offset: start + spaceAt, cause: NO_BREAK_SPACE };
   }

@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { tracked } from '@trpc/server';
 import { z } from 'zod';
 import { confirmModeSchema, modelOptionsSchema } from '../protocol/content.ts';
@@ -7,6 +6,7 @@ import { idSchema } from '../protocol/ids.ts';
 import { answerSourceSchema } from '../protocol/paging.ts';
 import { sessionSpecSchema, specChangeSchema } from '../protocol/session.ts';
 import { MAX_TITLE_LENGTH } from '../protocol/session-name.ts';
+import { launcherOf } from '../src/hub/launch/launchers.ts';
 import { watchSessions } from '../src/hub/sessions/changes.ts';
 import { readSnapshot } from '../src/hub/sessions/snapshot.ts';
 import { sessionView } from '../src/hub/sessions/view.ts';
@@ -114,6 +114,10 @@ export const sessionRouter = router({
     paced(call, (signal) => call.ctx.hub.supervisor.outputOf(call.ctx.session).watch(signal)),
   ),
   snapshot: sessionProcedure.query(({ ctx: { hub, session } }) =>
-    readSnapshot(join(session.directory, hub.files.savedWorker(session)?.persistence.state ?? 'state')),
+    readSnapshot({
+      sessionDirectory: session.directory,
+      stateFolder: hub.files.savedWorker(session)?.persistence.state ?? 'state',
+      read: launcherOf(session).read,
+    }),
   ),
 });

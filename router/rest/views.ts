@@ -8,7 +8,7 @@ import type { RequestView } from '../../protocol/requests.ts';
 import type { ProcessView, Session } from '../../protocol/session.ts';
 import { byteLength } from '../../protocol/text.ts';
 import { STOPPED_HEALTH } from '../../src/hub/delegation/roster.ts';
-import type { OutputTail } from '../../src/hub/launch/output.ts';
+import type { OutputTail } from '../../src/hub/launch/interface/launcher.ts';
 import type { Caller } from '../caller.ts';
 
 export function isoTime(at: number | null | undefined): string | null {

@@ -4,8 +4,8 @@ import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { extract, Parser } from 'tar';
 import { errorMessage } from '../../protocol/text.ts';
+import { flushToDisk } from '../system/replace-file.ts';
 import { Contents, type Listing } from './archive-rules.ts';
-import { flush } from './files.ts';
 
 const EXPANDED_BYTES = 2 * 1024 ** 3;
 const BLOCK = 512;
@@ -75,7 +75,7 @@ export async function unpack(options: {
     else linkSync(join(into, link.file), path);
   }
   for (const { path, kind, mode } of filesAndDirectories) {
-    flush(join(into, path));
+    flushToDisk(join(into, path));
     // A directory that its owner cannot write could never be replaced.
     chmodSync(join(into, path), kind === 'directory' ? mode | 0o700 : mode);
   }

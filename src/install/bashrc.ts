@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { lockFile } from '../system/flock.ts';
-import { entryAt, replaceFile } from './files.ts';
+import { replaceFile } from '../system/replace-file.ts';
+import { entryAt } from './files.ts';
 
 const BEGIN = '# >>> simplex-hub managed worker PATH >>>';
 const END = '# <<< simplex-hub managed worker PATH <<<';
@@ -68,6 +69,6 @@ export function updateBashrc(home: string, bin: string): boolean {
   if (found && found.size > MAX_BYTES) throw new Error(`${file} is larger than 4 MiB; edit it by hand`);
   const before = found ? readStrictly(file) : '';
   const after = withPathBlock(before, bin, file);
-  if (after !== before) replaceFile(file, after, found ? found.mode & 0o7777 : 0o600);
+  if (after !== before) replaceFile(file, after, { like: { mode: found ? found.mode & 0o7777 : 0o600 }, synced: true });
   return after !== before;
 }

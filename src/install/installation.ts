@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { asObject, asString, parseJson } from '../../protocol/json.ts';
-import { entryAt, replaceFile } from './files.ts';
+import { replaceFile } from '../system/replace-file.ts';
+import { entryAt } from './files.ts';
 import { compareVersions, parseVersion } from './versions.ts';
 
 export const RECORD_NAME = '.simplex-worker-install.json';
@@ -38,7 +39,7 @@ export function readInstallation(directory: string): Installation {
 
 export function recordInstallation(tree: string, version: string): void {
   const record = { source: 'github', version, installedAt: new Date().toISOString() };
-  replaceFile(join(tree, RECORD_NAME), `${JSON.stringify(record)}\n`, 0o600);
+  replaceFile(join(tree, RECORD_NAME), `${JSON.stringify(record)}\n`, { like: { mode: 0o600 }, synced: true });
 }
 
 /** Whether `version` should replace what was found. Throws where that needs a flag which was not given. */

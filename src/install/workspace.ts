@@ -6,7 +6,8 @@ import { z } from 'zod';
 import { parseJson } from '../../protocol/json.ts';
 import { errorMessage } from '../../protocol/text.ts';
 import { lockFile } from '../system/flock.ts';
-import { entryAt, flush, move, replaceFile } from './files.ts';
+import { flushToDisk, replaceFile } from '../system/replace-file.ts';
+import { entryAt, move } from './files.ts';
 
 const JOURNAL_BYTES = 1024;
 
@@ -61,7 +62,10 @@ export class Workspace implements Disposable {
     const hadDestination = entryAt(this.#destination) !== undefined;
     try {
       move(tree, prepared);
-      replaceFile(this.#journal, JSON.stringify({ hadDestination, attempt: this.#attempt }), 0o600);
+      replaceFile(this.#journal, JSON.stringify({ hadDestination, attempt: this.#attempt }), {
+        like: { mode: 0o600 },
+        synced: true,
+      });
       if (hadDestination) move(this.#destination, previous);
       move(prepared, this.#destination);
       unlinkSync(this.#journal);
@@ -92,7 +96,7 @@ export class Workspace implements Disposable {
       move(previous, this.#destination);
     } else if (!journal.hadDestination && !entryAt(prepared)) {
       rmSync(this.#destination, { recursive: true, force: true });
-      flush(dirname(this.#destination));
+      flushToDisk(dirname(this.#destination));
     } else if (journal.hadDestination && !entryAt(this.#destination)) {
       throw new Error(`${this.#destination} and its backup are both missing; delete ${this.#journal} to start afresh`);
     }
@@ -106,7 +110,7 @@ export class Workspace implements Disposable {
     try {
       if (entryAt(this.#journal)) return;
       // The journal's removal must be on disk before the backup that it points to goes.
-      flush(this.#path);
+      flushToDisk(this.#path);
       for (const name of await readdir(this.#path)) {
         if (name !== 'lock') await rm(join(this.#path, name), { recursive: true, force: true }).catch(complain);
       }

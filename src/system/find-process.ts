@@ -1,6 +1,7 @@
+import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { systemCode } from './errors.ts';
-import { processStartTime } from './process-identity.ts';
+import { processStartTime, startTimeToEpoch } from './process-identity.ts';
 
 function readAbout(pid: string, file: string): string {
   try {
@@ -16,14 +17,36 @@ function allPids(): string[] {
   return readdirSync('/proc').filter((name) => /^\d+$/.test(name));
 }
 
-/** The oldest process that has all these arguments, or `null` if none has. Throws where there is no `/proc`. */
-export function findProcess(words: string[]): { pid: number; pidStartTime: string } | null {
-  const found = allPids().flatMap((name) => {
-    const argv = readAbout(name, 'cmdline').split('\0');
-    const pidStartTime = words.every((word) => argv.includes(word)) ? processStartTime(Number(name)) : null;
-    return pidStartTime === null ? [] : [{ pid: Number(name), pidStartTime }];
+/** A process matches if its environment has the `NAME=value`, or if its arguments have all the words. */
+export type ProcessMarks = { variable: string; words: string[] };
+
+function matchesInProc({ variable, words }: ProcessMarks): number[] {
+  const isMatch = (pid: string): boolean => {
+    const argv = readAbout(pid, 'cmdline').split('\0');
+    return words.every((word) => argv.includes(word)) || readAbout(pid, 'environ').split('\0').includes(variable);
+  };
+  return allPids().filter(isMatch).map(Number);
+}
+
+function matchesInPs({ variable, words }: ProcessMarks): number[] {
+  const listing = execFileSync('/bin/ps', ['-AEww', '-o', 'pid=,command='], { encoding: 'utf8', maxBuffer: 2 ** 28 });
+  const has = (line: string, word: string): boolean => `${line} `.includes(` ${word} `);
+  const isMatch = (line: string): boolean => has(line, variable) || words.every((word) => has(line, word));
+  return listing
+    .split('\n')
+    .filter(isMatch)
+    .map((line) => Number.parseInt(line, 10));
+}
+
+/** The oldest process that matches, or `null` if none does. Throws if the system would not say. */
+export function findProcess(marks: ProcessMarks): { pid: number; pidStartTime: string } | null {
+  const pids = process.platform === 'linux' ? matchesInProc(marks) : matchesInPs(marks);
+  const found = pids.flatMap((pid) => {
+    const pidStartTime = pid === process.pid ? null : processStartTime(pid);
+    return pidStartTime === null ? [] : [{ pid, pidStartTime }];
   });
-  return found.sort((a, b) => Number(a.pidStartTime) - Number(b.pidStartTime) || a.pid - b.pid)[0] ?? null;
+  const order = (startTime: string): number => Number(startTime) || startTimeToEpoch(startTime);
+  return found.sort((a, b) => order(a.pidStartTime) - order(b.pidStartTime) || a.pid - b.pid)[0] ?? null;
 }
 
 /** Whether any process is a child of this one, or is left in the session that it leads. Throws without `/proc`. */

@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { uptime } from 'node:os';
 import { systemCode } from './errors.ts';
 
 /**
@@ -8,6 +9,15 @@ import { systemCode } from './errors.ts';
  */
 export function processStartTime(pid: number): string | null {
   return process.platform === 'linux' ? fromProc(pid) : fromPs(pid);
+}
+
+/** Linux counts in hundredths of a second since boot. */
+const TICK_MS = 10;
+
+/** Roughly when that was, in epoch ms. */
+export function startTimeToEpoch(startTime: string): number {
+  if (process.platform !== 'linux') return Date.parse(`${startTime} UTC`);
+  return Date.now() - uptime() * 1000 + Number(startTime) * TICK_MS;
 }
 
 function fromProc(pid: number): string | null {

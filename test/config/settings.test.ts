@@ -79,9 +79,9 @@ test('a refused file stops the hub before it makes a data directory', async () =
   expect(existsSync(join(config, '../data'))).toBe(false);
 });
 
-test('another encoding is refused where it would change a value, and passes in a comment', () => {
-  const text = '{ // Größe\n  "dataDir": "/srv/cafe"\n}';
-  expect(load(Buffer.from(text, 'latin1')).settings.dataDir).toBe('/srv/cafe');
-  expect(() => load(Buffer.from(text.replace('cafe', 'café'), 'latin1'))).toThrow(':2:23: this is not UTF-8');
-  expect(() => load(Buffer.from(`\uFEFF${text}`, 'utf16le'))).toThrow(':1:1: this is not UTF-8');
+test('a file in another encoding is refused by name, and a replacement character that was typed is kept', () => {
+  const text = '{ "dataDir": "/srv/café" }';
+  expect(() => load(Buffer.from(text, 'latin1'))).toThrow(/\.jsonc? is not UTF-8 text; save the file as UTF-8/);
+  expect(() => load(Buffer.from(`\uFEFF${text}`, 'utf16le'))).toThrow('is not UTF-8 text');
+  expect(load(text.replace('é', '\uFFFD')).settings.dataDir).toBe('/srv/caf\uFFFD');
 });

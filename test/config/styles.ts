@@ -19,6 +19,6 @@ export const JSONC_STYLES = {
 export const YAML_STYLES = {
   ...TEXT_STYLES,
   comments: (text) => `# mine\n${text.replaceAll('\n', ' # größe: 1\n')}`,
-  'no-break spaces and stray bytes in a comment': (text) => `# a:\u00A0b \uFFFD\n${text}`,
+  'no-break spaces and replacement characters in a comment': (text) => `# a:\u00A0b \uFFFD\n${text}`,
   'document markers': (text) => `---\n${text}...\n`,
 };

@@ -195,7 +195,8 @@ describe('when the hub goes', () => {
     );
     for (const { id } of [spawned, unspawned]) {
       rewriteRecord(id, (record) => {
-        Object.assign(record.process, { state: 'starting', pid: null, pidStartTime: null });
+        Object.assign(record.process.ref.host, { pid: null, pidStartTime: null });
+        record.process.state = 'starting';
         record.parent.lifecycle = 'starting';
       });
     }

@@ -84,7 +84,7 @@ test.each(['pidStartTime', 'bootId'])('a process with the recorded pid but anoth
   await hub.kill();
   {
     using db = new Database(join(hub.dataDir, 'hub.db'));
-    db.run(`UPDATE sessions SET record = json_set(record, '$.process.${field}', '1')`);
+    db.run(`UPDATE sessions SET record = json_set(record, '$.process.ref.host.${field}', '1')`);
   }
   await hub.start();
   expect(await hub.session('s')).toMatchObject({ status: 'asleep', process: { state: 'exited' } });

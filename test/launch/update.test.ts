@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { isRunning, startHub, until } from '../support/hub.ts';
 import { tempDir } from '../support/temp.ts';
 import { scriptedAgent } from '../worker/support/acp.ts';
-import { command, DONE, delta, startProvider, writeEvents } from '../worker/support/provider.ts';
+import { call, command, DONE, delta, startProvider, writeEvents } from '../worker/support/provider.ts';
 import { inSession, writeFile } from './support.ts';
 
 let hub;
@@ -149,4 +149,25 @@ test('a restart applies its spec, and one that is refused leaves the worker runn
   expect(isRunning(worker.pid)).toBe(true);
   const workspace = tempDir();
   expect((await hub.api.session.restart.mutate({ id: 'again', spec: { workspace } })).process.cwd).toBe(workspace);
+});
+
+test('a background process is not ended by a change while idle, nor after a run until a message needs the new worker', async () => {
+  const reply = heldReply();
+  const provider = await startProvider([
+    call('spawn_process', { executable: 'sleep', arguments: ['600'] }),
+    reply,
+    'two',
+  ]);
+  const { process: worker } = await hub.startSession('serving', { baseUrl: provider.url, model: 'old' });
+  await hub.api.session.setConfirmMode.mutate({ id: 'serving', mode: 'approve' });
+  const running = await send('serving', 'serve');
+  await until(() => provider.requests.length === 2);
+  await update('serving', { model: 'new' });
+  reply.release();
+  await hub.outcome('serving', running);
+  await expect(update('serving', { model: 'newer' })).rejects.toThrow('a background process is still running');
+  expect(isRunning(worker.pid)).toBe(true);
+
+  expect(await say('serving', 'next')).toBe('completed');
+  expect([provider.requests.at(-1).body.model, isRunning(worker.pid)]).toEqual(['new', false]);
 });

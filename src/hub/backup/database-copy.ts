@@ -2,7 +2,7 @@ import { Database } from 'bun:sqlite';
 import { chmodSync, existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { errorMessage } from '../../../protocol/text.ts';
-import { isAlive, type ProcessRecord } from '../sessions/process-record.ts';
+import type { ProcessRecord } from '../sessions/process-record.ts';
 import { newSessionRecord, type SessionRecord } from '../sessions/session.ts';
 import { examineDatabase, explainingFaults, openDatabase } from '../store/database.ts';
 import { isOutOfSpace } from '../store/faults.ts';
@@ -12,8 +12,8 @@ import { SessionRows } from '../store/session-rows.ts';
 import { salvageDatabase } from './salvage.ts';
 
 function disowned(process: ProcessRecord): ProcessRecord {
-  const unreachable = { ...process, container: null, pidStartTime: null };
-  return isAlive(process) ? { ...unreachable, bootId: 'backup', pidFile: null } : unreachable;
+  const host = { pid: process.ref.host.pid, pidStartTime: null, bootId: 'backup', pidFile: null };
+  return { ...process, ref: { kind: 'process', host } };
 }
 
 /**

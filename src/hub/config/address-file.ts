@@ -4,7 +4,8 @@ import { z } from 'zod';
 import { parseJson } from '../../../protocol/json.ts';
 import type { Settings } from '../../../protocol/settings.ts';
 import { HubError } from '../../system/errors.ts';
-import { readText, writeAtomically } from '../../system/files.ts';
+import { readText } from '../../system/files.ts';
+import { replaceUserFile } from '../../system/replace-file.ts';
 
 const addressSchema = z.object({ url: z.string(), panelUrl: z.string(), token: z.string(), pid: z.int() });
 /** How to reach the hub that holds a data directory. `url` is direct; `panelUrl` may be a proxy's. */
@@ -33,6 +34,6 @@ export function resolvePanelToken({ panel, dataDir }: Settings): string {
   }
   if (kept) return kept;
   const token = randomBytes(24).toString('base64url');
-  writeAtomically(path, `${token}\n`);
+  replaceUserFile(path, `${token}\n`);
   return token;
 }

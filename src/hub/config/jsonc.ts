@@ -8,7 +8,7 @@ import {
   printParseErrorCode,
 } from 'jsonc-parser';
 import type { z } from 'zod';
-import { hiddenCause, NOT_UTF8, UNDECODED } from '../../../protocol/characters.ts';
+import { hiddenCause } from '../../../protocol/characters.ts';
 import { MAX_JSON_DEPTH } from '../../../protocol/json.ts';
 import type { Problem } from '../../../protocol/launch-config.ts';
 import { type Checked, explain, type Path, problemAt } from './problems.ts';
@@ -30,12 +30,6 @@ function repeatedKeys(text: string, node: Node): Problem[] {
   });
 }
 
-function undecodedStrings(text: string, node: Node): Problem[] {
-  const at = node.type === 'string' ? text.slice(node.offset, node.offset + node.length).indexOf(UNDECODED) : -1;
-  if (at >= 0) return [problemAt(text, node.offset + at, NOT_UTF8)];
-  return (node.children ?? []).flatMap((child) => undecodedStrings(text, child));
-}
-
 function describeError(text: string, { error, offset, length }: ParseError): string {
   const name = printParseErrorCode(error);
   if (name !== 'InvalidSymbol') return name.replace(/(?<=.)[A-Z]/g, ' $&').toLowerCase();
@@ -54,15 +48,8 @@ function offsetOfExcessNesting(text: string): number | null {
   return null;
 }
 
-/**
- * Reads JSON with comments and trailing commas against a schema. A file with nothing in it is an empty object. What a
- * program wrote may hold any character; in a person's file, U+FFFD is the trace of another encoding.
- */
-export function checkJsonc<Value>(
-  source: string,
-  schema: z.ZodType<Value>,
-  author: 'person' | 'program' = 'person',
-): Checked<Value> {
+/** Reads JSON with comments and trailing commas against a schema. A file with nothing in it is an empty object. */
+export function checkJsonc<Value>(source: string, schema: z.ZodType<Value>): Checked<Value> {
   const text = source.replace(/^\uFEFF/, '');
   const tooDeepAt = offsetOfExcessNesting(text);
   if (tooDeepAt !== null) return { problems: [problemAt(text, tooDeepAt, 'the file is nested too deeply')] };
@@ -70,10 +57,8 @@ export function checkJsonc<Value>(
   const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   const [error] = errors;
   if (error) return { problems: [problemAt(text, error.offset, describeError(text, error))] };
-  const unclear = root
-    ? [...(author === 'person' ? undecodedStrings(text, root) : []), ...repeatedKeys(text, root)]
-    : [];
-  if (unclear.length > 0) return { problems: unclear };
+  const repeated = root ? repeatedKeys(text, root) : [];
+  if (repeated.length > 0) return { problems: repeated };
   const parsed = schema.safeParse(root ? getNodeValue(root) : {}, { reportInput: true });
   if (parsed.success) return { value: parsed.data, problems: [] };
   const issues = explain(schema, parsed.error.issues);

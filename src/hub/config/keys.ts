@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { z } from 'zod';
-import { readText, writeAtomically } from '../../system/files.ts';
+import { readText } from '../../system/files.ts';
+import { replaceUserFile } from '../../system/replace-file.ts';
 import { checkJsonc } from './jsonc.ts';
 import { MAX_CONFIG_BYTES, valueOrThrow } from './problems.ts';
 
@@ -25,7 +26,7 @@ export class Keys {
   /** An empty value forgets the key. */
   set(name: string, value: string): void {
     const kept = Object.entries({ ...this.#read(), [name]: value }).filter(([, each]) => each !== '');
-    writeAtomically(this.#path, `${JSON.stringify(Object.fromEntries(kept), null, 2)}\n`);
+    replaceUserFile(this.#path, `${JSON.stringify(Object.fromEntries(kept), null, 2)}\n`);
   }
 
   pick(names: string[]): Record<string, string> {

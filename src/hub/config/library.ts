@@ -5,7 +5,8 @@ import { isId } from '../../../protocol/ids.ts';
 import { type ConfigFile, type ConfigKind, launchConfigSchema } from '../../../protocol/launch-config.ts';
 import type { Settings } from '../../../protocol/settings.ts';
 import { HubError } from '../../system/errors.ts';
-import { writeAtomically } from '../../system/files.ts';
+import { decodeText } from '../../system/files.ts';
+import { replaceUserFile } from '../../system/replace-file.ts';
 import { checkJsonc } from './jsonc.ts';
 import { type Checked, MAX_CONFIG_BYTES, valueOrThrow } from './problems.ts';
 import { type TemplateSource, templateText } from './templates.ts';
@@ -30,7 +31,7 @@ export class Library {
   constructor(private readonly settings: Settings) {
     for (const [kind, id, source] of SEEDS) {
       const path = this.pathOf(kind, id);
-      if (!fs.existsSync(path)) writeAtomically(path, templateText(settings, kind, source));
+      if (!fs.existsSync(path)) replaceUserFile(path, templateText(settings, kind, source));
     }
   }
 
@@ -55,7 +56,8 @@ export class Library {
       throw new HubError('invalid_configuration', `${path} is larger than ${MAX_CONFIG_BYTES} bytes`);
     }
     const bytes = fs.readFileSync(path);
-    return { kind, id, text: bytes.toString(), revision: createHash('sha256').update(bytes).digest('hex') };
+    const text = decodeText(path, bytes, { isVerbatim: true });
+    return { kind, id, text, revision: createHash('sha256').update(bytes).digest('hex') };
   }
 
   /** Like `get`, but a file that was spoiled outside the hub is an error. */
@@ -70,7 +72,7 @@ export class Library {
     valueOrThrow(`configs/${kind}/${id}${EXTENSIONS[kind]}`, checkConfig(kind, text));
     if (revision === null) this.#checkFree(kind, id);
     else this.#checkRevision(kind, id, revision);
-    writeAtomically(this.pathOf(kind, id), text);
+    replaceUserFile(this.pathOf(kind, id), text);
     return this.get(kind, id);
   }
 

@@ -1,34 +1,52 @@
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { asObject, parseJson } from '../../../protocol/json.ts';
-import { type LaunchConfig, launchConfigSchema } from '../../../protocol/launch-config.ts';
-import { type Endpoints, type SessionSpec, type SpecChange, sessionSpecSchema } from '../../../protocol/session.ts';
+import { join } from 'node:path';
+import type { LaunchConfig } from '../../../protocol/launch-config.ts';
+import type { Endpoints, SessionSpec, SpecChange } from '../../../protocol/session.ts';
 import type { Settings } from '../../../protocol/settings.ts';
 import { HubError } from '../../system/errors.ts';
-import { isDirectory, readText, resolveUserPath, writeAtomically } from '../../system/files.ts';
+import { isDirectory, resolveUserPath } from '../../system/files.ts';
 import type { SessionState } from '../sessions/session.ts';
 import { type Addresses, authority, endpointsFor } from './endpoints.ts';
 import { generateWorkerFile, modelSections } from './generate.ts';
-import { checkJsonc } from './jsonc.ts';
 import type { Keys } from './keys.ts';
 import type { Library } from './library.ts';
-import { MAX_CONFIG_BYTES, valueOrThrow } from './problems.ts';
+import { valueOrThrow } from './problems.ts';
 import { recoverDirectory, replaceTogether } from './replace-directory.ts';
+import {
+  configFolderOf,
+  LAUNCH_FILE,
+  readLaunchFile,
+  readWorkerFile,
+  SOURCE_FILE,
+  savedWorkerIn,
+  selectionIn,
+  WORKER_FILE,
+  workerFilePath,
+  writeSaved,
+} from './saved-files.ts';
 import { isSameValue, PROCESS_FIELDS, refuseOverruled, specOfFile } from './spec.ts';
 import { editsForSpec } from './spec-edits.ts';
 import { mergeSpec } from './spec-merge.ts';
 import { hubLaunchConfig } from './templates.ts';
-import { checkWorkerFile, refreshManagedFields, WORKER_DEFAULT_TIMEOUT_MS, type WorkerFile } from './worker-file.ts';
+import {
+  checkWorkerFile,
+  refreshManagedFields,
+  WORKER_DEFAULT_TIMEOUT_MS,
+  type WorkerFields,
+  type WorkerFile,
+} from './worker-file.ts';
 import { holdsValue, setYamlValues, type YamlChange } from './yaml-edit.ts';
 
+/** `namedWorkspace` is the absolute folder that the worker file names, or will. */
+export type Placement = { launch: LaunchConfig; namedWorkspace: string | null };
+
 /** Everything that one start of a worker needs. */
-export type PreparedStart = {
-  launch: LaunchConfig;
+export type PreparedStart = Placement & {
   configPath: string;
   endpoints: Endpoints;
   addresses: Addresses;
   usesMock: boolean;
-  worker: WorkerFile['fields'];
+  worker: WorkerFields;
   /** The session's spec, brought up to date from its saved file. */
   spec: SessionSpec;
 };
@@ -64,20 +82,20 @@ export class SessionFiles {
     const launch = library.getValid('launch', launchConfig);
     const worker = library.getValid('worker', workerConfig);
     const source = { launchConfig, workerConfig, launchRevision: launch.revision, workerRevision: worker.revision };
-    replaceTogether(join(directory, 'config'), {
-      'launch.jsonc': launch.text,
-      'config.yaml': withWorkspace(
+    replaceTogether(configFolderOf(directory), {
+      [LAUNCH_FILE]: launch.text,
+      [WORKER_FILE]: withWorkspace(
         worker.text,
         spec.workspace || savedWorkerIn(directory)?.worker?.environment?.workspace,
       ),
-      'source.json': `${JSON.stringify(source, null, 2)}\n`,
+      [SOURCE_FILE]: `${JSON.stringify(source, null, 2)}\n`,
     });
   }
 
   /** Works out what a change would do, and refuses one that could not be started. It changes nothing. */
   revise(session: SessionState, change: SpecChange): Revision {
     const { settings, keys } = this.options;
-    const file = readWorkerFile(session.directory);
+    const file = this.#workerFile(session);
     const before = file ? specWithFile(session, file) : session.record.spec;
     const after = mergeSpec(before, change);
     if (change.workspace) refuseMissingFolder(this.launchOf(session), change.workspace);
@@ -95,8 +113,8 @@ export class SessionFiles {
 
   /** A file that is gone is written from the spec at the next start. */
   edit(session: SessionState, edits: YamlChange[]): void {
-    const file = readWorkerFile(session.directory);
-    if (file) writeAtomically(workerFilePath(session.directory), withEdits(session, file, edits).text);
+    const file = this.#workerFile(session);
+    if (file) writeSaved(session.directory, WORKER_FILE, withEdits(session, file, edits).text);
   }
 
   /** Writes the worker's file if there is none, and refreshes the fields that the hub manages. */
@@ -104,12 +122,11 @@ export class SessionFiles {
     const { settings, addresses, keys } = this.options;
     const { spec } = session.record;
     const configPath = workerFilePath(session.directory);
-    recoverDirectory(dirname(configPath));
-    if (!existsSync(configPath)) this.initialise(session.directory, spec);
+    if (!this.#workerFile(session)) this.initialise(session.directory, spec);
     const launch = this.launchOf(session);
     const endpoints = this.endpointsOf(session, launch);
-    const text = readText(configPath, MAX_CONFIG_BYTES) ?? generateWorkerFile(settings, spec, (name) => keys.has(name));
-    const file = valueOrThrow(configPath, checkWorkerFile(text));
+    const generate = (): string => generateWorkerFile(settings, spec, (name) => keys.has(name));
+    const file = this.#workerFile(session) ?? valueOrThrow(configPath, checkWorkerFile(generate()));
     const mockAt = addresses.mock && authority(addresses.mock, this.#connectHost(launch));
     const refreshed = refreshManagedFields(file, {
       endpoints,
@@ -117,9 +134,10 @@ export class SessionFiles {
       toolsTimeoutMs: settings.toolRequests.timeoutMs,
       mock: mockAt ? { profile: settings.mock.profile, baseUrl: `http://${mockAt}` } : null,
     });
-    if (refreshed !== null) writeAtomically(configPath, refreshed);
+    if (refreshed !== null) writeSaved(session.directory, WORKER_FILE, refreshed);
     return {
       ...{ launch, configPath, endpoints, addresses, worker: file.fields },
+      namedWorkspace: this.#namedWorkspace(session, file.fields),
       usesMock: addresses.mock !== null && file.fields.driver_model === settings.mock.profile,
       spec: specWithFile(session, file),
     };
@@ -128,16 +146,14 @@ export class SessionFiles {
   /** The session's own launch file, or else the hub's launcher with the spec's launch-only fields. */
   launchOf(session: SessionState): LaunchConfig {
     const { spec } = session.record;
-    const directory = join(session.directory, 'config');
-    const path = join(directory, 'launch.jsonc');
-    const text = readText(path, MAX_CONFIG_BYTES);
-    if (text === null) {
+    const saved = readLaunchFile(session.directory);
+    if (saved === null) {
       const launch = withArguments(this.#defaultLaunch(session), spec.extraArgs ?? []);
       const worker = { ...launch.worker, threads: spec.threads ?? launch.worker.threads };
       return { ...launch, worker, env: spec.env ?? {} };
     }
-    const launch = withArguments(valueOrThrow(path, checkJsonc(text, launchConfigSchema)), []);
-    const absolute = (value: string): string => value && resolveUserPath(directory, value);
+    const launch = withArguments(saved, []);
+    const absolute = (value: string): string => value && resolveUserPath(configFolderOf(session.directory), value);
     return {
       ...launch,
       launcher: { ...launch.launcher, cwd: absolute(launch.launcher.cwd) },
@@ -154,7 +170,11 @@ export class SessionFiles {
     return endpointsFor(session, { addresses, connectHost: this.#connectHost(launch), overrides: launch.endpoints });
   }
 
-  savedWorker(session: SessionState): WorkerFile['fields'] | undefined {
+  placementOf(session: SessionState): Placement {
+    return { launch: this.launchOf(session), namedWorkspace: this.#namedWorkspace(session, this.savedWorker(session)) };
+  }
+
+  savedWorker(session: SessionState): WorkerFields | undefined {
     return savedWorkerIn(session.directory);
   }
 
@@ -164,6 +184,17 @@ export class SessionFiles {
     if (atStart) return atStart;
     const saved = this.savedWorker(session);
     return saved ? confirmationTimeoutOf(saved) : this.options.settings.worker.confirmationTimeoutMs;
+  }
+
+  #workerFile({ directory }: SessionState): WorkerFile | null {
+    recoverDirectory(configFolderOf(directory));
+    return readWorkerFile(directory);
+  }
+
+  #namedWorkspace({ directory, record }: SessionState, file: WorkerFields | undefined): string | null {
+    const planned = record.spec.workspace ?? this.options.settings.worker.environment.workspace;
+    const named = file ? file.worker?.environment?.workspace : planned;
+    return named ? resolveUserPath(configFolderOf(directory), named) : null;
   }
 
   /** The built-in worker is never a silent substitute for the one that wrote an imported session's state. */
@@ -182,18 +213,6 @@ export class SessionFiles {
 function withArguments(launch: LaunchConfig, extra: string[]): LaunchConfig {
   const own = launch.launcher.kind === 'command' ? [] : launch.worker.args;
   return { ...launch, worker: { ...launch.worker, args: [...own, ...extra] } };
-}
-
-function workerFilePath(sessionDirectory: string): string {
-  return join(sessionDirectory, 'config/config.yaml');
-}
-
-/** `null` if there is none. One that is malformed is an error. */
-function readWorkerFile(sessionDirectory: string): WorkerFile | null {
-  const path = workerFilePath(sessionDirectory);
-  recoverDirectory(dirname(path));
-  const text = readText(path, MAX_CONFIG_BYTES);
-  return text === null ? null : valueOrThrow(path, checkWorkerFile(text));
 }
 
 function specWithFile({ record, directory }: SessionState, file: WorkerFile): SessionSpec {
@@ -223,7 +242,7 @@ function refuseOtherFiles({ directory }: SessionState, before: SessionSpec, afte
   if (differs('launchConfig') || differs('workerConfig')) {
     throw new HubError('invalid_session', 'this session has files of its own; replace them with session.applyConfigs');
   }
-  const launchPath = join(directory, 'config/launch.jsonc');
+  const launchPath = join(configFolderOf(directory), LAUNCH_FILE);
   const overruled = PROCESS_FIELDS.filter(differs);
   if (overruled.length > 0 && existsSync(launchPath)) {
     throw new HubError('invalid_session', `${overruled.join(', ')} would be ignored; set that in ${launchPath}`);
@@ -237,24 +256,6 @@ function withWorkspace(text: string, workspace: string | undefined): string {
   return setYamlValues(file.text, [[['worker', 'environment', 'workspace'], workspace]]);
 }
 
-/** The saved worker file's fields; `undefined` if there is none, or it cannot be read. */
-export function savedWorkerIn(sessionDirectory: string): WorkerFile['fields'] | undefined {
-  try {
-    return checkWorkerFile(readText(join(sessionDirectory, 'config/config.yaml'), MAX_CONFIG_BYTES) ?? '').value
-      ?.fields;
-  } catch {
-    return undefined;
-  }
-}
-
-/** The library files that a session's own were copied from, as its `source.json` tells. */
-export function selectionIn(sessionDirectory: string): SessionSpec {
-  const source = parseJson(readText(join(sessionDirectory, 'config/source.json'), MAX_CONFIG_BYTES) ?? '');
-  const { launchConfig, workerConfig } = asObject(source);
-  const selection = sessionSpecSchema.safeParse({ launchConfig, workerConfig }).data;
-  return selection?.launchConfig && selection.workerConfig ? { ...selection, env: {} } : {};
-}
-
-export function confirmationTimeoutOf(worker: WorkerFile['fields']): number {
+export function confirmationTimeoutOf(worker: WorkerFields): number {
   return worker.security?.confirmation?.timeout_ms ?? WORKER_DEFAULT_TIMEOUT_MS;
 }

@@ -1,11 +1,9 @@
-import { type Document, isNode, type Scalar, visit } from 'yaml';
 import { z } from 'zod';
-import { hiddenCause, misreadScalar } from '../../../protocol/characters.ts';
-import { asObject, isTooDeep } from '../../../protocol/json.ts';
+import { asObject } from '../../../protocol/json.ts';
 import { type Endpoints, relativePathSchema } from '../../../protocol/session.ts';
-import { errorMessage } from '../../../protocol/text.ts';
+import { readYamlSource } from '../../system/yaml-source.ts';
 import { type Checked, explain, notOneOf, type Path, problemAt } from './problems.ts';
-import { parseYaml, setYamlValues, type YamlChange } from './yaml-edit.ts';
+import { setYamlValues, type YamlChange } from './yaml-edit.ts';
 
 export const MARKERS = {
   events: '{{hub.events_endpoint}}',
@@ -65,44 +63,19 @@ const libraryFileSchema = workerFileSchema.superRefine(({ client, security, hub_
 export type WorkerFields = z.infer<typeof workerFileSchema>;
 export type WorkerFile = { text: string; plain: unknown; fields: WorkerFields };
 
-function offsetOf(document: Document, path: Path): number {
-  const node = document.getIn(path, true);
-  if (isNode(node) && node.range) return node.range[0];
-  return path.length === 0 ? 0 : offsetOf(document, path.slice(0, -1));
-}
-
-function unresolvedAliasAt(document: Document): number {
-  let offset = 0;
-  visit(document, {
-    Alias(_, alias) {
-      if (!offset && !alias.resolve(document)) offset = alias.range?.[0] ?? 0;
-    },
-  });
-  return offset;
-}
-
 export function checkWorkerFile(source: string, place: 'library' | 'session' = 'session'): Checked<WorkerFile> {
   const text = source.replace(/^\uFEFF/, '');
-  const document = parseYaml(text);
-  const scalars: Scalar[] = [];
-  visit(document, { Scalar: (_, node) => void scalars.push(node) });
-  const misread = misreadScalar(text, scalars);
-  if (misread) return { problems: [problemAt(text, misread.offset, misread.cause)] };
-  const [error] = document.errors;
-  if (error)
-    return { problems: [problemAt(text, error.pos[0], hiddenCause(text.slice(...error.pos)) ?? error.message)] };
-  let plain: unknown;
-  try {
-    plain = document.toJS({ maxAliasCount: 100 });
-  } catch (cause) {
-    return { problems: [problemAt(text, unresolvedAliasAt(document), errorMessage(cause))] };
+  const reading = readYamlSource(text);
+  if (reading.fault) {
+    const { offset, cause, detail = cause } = reading.fault;
+    return { problems: [problemAt(text, offset, detail)] };
   }
-  if (isTooDeep(plain)) return { problems: [problemAt(text, 0, 'the file is nested too deeply, or contains itself')] };
+  const { value: plain, offsetOf } = reading;
   const schema = place === 'library' ? libraryFileSchema : workerFileSchema;
   const parsed = schema.safeParse(plain);
   if (parsed.success) return { value: { text, plain, fields: parsed.data }, problems: [] };
   const issues = explain(schema, parsed.error.issues);
-  return { problems: issues.map(({ path, message }) => problemAt(text, offsetOf(document, path), message)) };
+  return { problems: issues.map(({ path, message }) => problemAt(text, offsetOf(path), message)) };
 }
 
 export type ManagedFields = {

@@ -1,38 +1,10 @@
-import {
-  type Document,
-  isAlias,
-  isCollection,
-  isNode,
-  isScalar,
-  parseDocument,
-  type ScalarTag,
-  type Tags,
-  visit,
-} from 'yaml';
+import { type Document, isAlias, isCollection, isNode, isScalar, visit } from 'yaml';
 import { asArray, asObject } from '../../../protocol/json.ts';
+import { yamlDocumentOf } from '../../system/yaml-source.ts';
 import type { Path } from './problems.ts';
 
 /** The value is anything that JSON can hold. `null` removes the key. */
 export type YamlChange = [path: Path, value: unknown];
-
-/** Writes a number back as it was typed. Through a double, a 64-bit seed would be rounded and 0644 become 644. */
-function keepingDigits(tags: Tags): Tags {
-  return tags.map((tag) => {
-    if (typeof tag === 'string' || tag.collection || !/:(int|float)$/.test(tag.tag)) return tag;
-    const stringify: ScalarTag['stringify'] = ({ source, value }) => source ?? String(value);
-    return { ...tag, stringify };
-  });
-}
-
-/** The parser knows no lone CR. Replacing it keeps every offset. */
-export function parseYaml(text: string): Document {
-  return parseDocument(text.replace(/\r(?!\n)/g, '\n'), {
-    prettyErrors: false,
-    logLevel: 'error',
-    merge: true,
-    customTags: keepingDigits,
-  });
-}
 
 export function valueAt(root: unknown, path: Path): unknown {
   return path.reduce((value, key) => (typeof key === 'number' ? asArray(value)[key] : asObject(value)[key]), root);
@@ -94,7 +66,7 @@ function editTree(document: Document, [path, value]: YamlChange): string {
 export function setYamlValues(source: string, changes: YamlChange[]): string {
   const lines = source.replace(/\r\n?/g, '\n');
   const edited = changes.reduce((text, change) => {
-    const document = parseYaml(text);
+    const document = yamlDocumentOf(text);
     if (holdsValue(document.toJS(), change)) return text;
     return editInPlace(text, document, change) ?? editTree(document, change);
   }, lines);

@@ -1,18 +1,20 @@
 /** A fork copies what its parent was started with, whatever has been edited since. */
-import { basename, dirname, join, resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { asArray, asObject } from '../../../protocol/json.ts';
-import { type LaunchConfig, launchConfigSchema } from '../../../protocol/launch-config.ts';
-import { readText, resolveUserPath, writeAtomically } from '../../system/files.ts';
-import { checkJsonc } from '../config/jsonc.ts';
-import { MAX_CONFIG_BYTES, type Path, valueOrThrow } from '../config/problems.ts';
+import type { LaunchConfig } from '../../../protocol/launch-config.ts';
+import { resolveUserPath } from '../../system/files.ts';
+import type { Path } from '../config/problems.ts';
+import { LAUNCH_FILE, readLaunchFile, readWorkerFile, WORKER_FILE, writeSaved } from '../config/saved-files.ts';
 import type { PreparedStart } from '../config/session-files.ts';
-import { checkWorkerFile, MARKERS, type WorkerFile } from '../config/worker-file.ts';
+import { MARKERS, type WorkerFile } from '../config/worker-file.ts';
 import { setYamlValues, valueAt, type YamlChange } from '../config/yaml-edit.ts';
-import { type LaunchPlan, workspaceOf } from '../launch/plan.ts';
+import { destinationOf } from '../launch/container/command.ts';
+import type { LaunchPlan } from '../launch/interface/launcher.ts';
+import { entersWorkspace, workspaceOf } from '../launch/workspace.ts';
 import type { SessionState } from '../sessions/session.ts';
 
-const WORKER_CAPTURE = 'config/startup-worker.yaml';
-const LAUNCH_CAPTURE = 'config/startup-launch.jsonc';
+const WORKER_CAPTURE = 'startup-worker.yaml';
+const LAUNCH_CAPTURE = 'startup-launch.jsonc';
 const CONTAINER_WORDS = ['--rm', '--init', '{session_dir}:{session_dir}', '{config}', '{session}'];
 
 export type Capture = { launch: LaunchConfig; worker: WorkerFile };
@@ -34,24 +36,17 @@ function pathsIn(file: unknown): Path[] {
   ];
 }
 
-function readWorker(path: string): WorkerFile | null {
-  const text = readText(path, MAX_CONFIG_BYTES);
-  return text === null ? null : valueOrThrow(path, checkWorkerFile(text));
-}
-
 /** Records a start with every path made absolute, so that the copy means the same in another folder. */
 export function writeCapture(session: SessionState, start: PreparedStart, plan: LaunchPlan): void {
-  const worker = readWorker(start.configPath);
+  const worker = readWorkerFile(session.directory);
   if (!worker) throw new Error(`${start.configPath} has disappeared`);
   const changes = pathsIn(worker.plain).flatMap((path): YamlChange[] => {
     const value = valueAt(worker.plain, path);
     return typeof value === 'string' && value ? [[path, resolveUserPath(dirname(start.configPath), value)]] : [];
   });
   const { launcher } = start.launch;
-  const usesWorkspace = [...launcher.command, ...launcher.args].some((word) => word.includes('{workspace}'));
-  if (launcher.kind === 'builtin' || usesWorkspace) {
+  if (entersWorkspace(start.launch))
     changes.push([['worker', 'environment', 'workspace'], workspaceOf(session, start)]);
-  }
   const command = launcher.command.map((word, index) =>
     index === 0 && word.includes('/') && !word.includes('{') ? resolve(plan.cwd, word) : word,
   );
@@ -59,17 +54,15 @@ export function writeCapture(session: SessionState, start: PreparedStart, plan: 
   // A launch file of kind `command` has no use for `worker.args`, where the spec's `extraArgs` are by now.
   const args = launcher.kind === 'command' ? [...launcher.args, ...start.launch.worker.args] : launcher.args;
   const launch = { ...start.launch, launcher: { ...launcher, command, args }, worker: { ...start.launch.worker, bin } };
-  writeAtomically(join(session.directory, WORKER_CAPTURE), setYamlValues(worker.text, changes));
-  writeAtomically(join(session.directory, LAUNCH_CAPTURE), `${JSON.stringify(launch, null, 2)}\n`);
+  writeSaved(session.directory, WORKER_CAPTURE, setYamlValues(worker.text, changes));
+  writeSaved(session.directory, LAUNCH_CAPTURE, `${JSON.stringify(launch, null, 2)}\n`);
 }
 
 /** `null` if the session's start was not recorded. */
 export function readCapture(session: SessionState): Capture | null {
-  const launchPath = join(session.directory, LAUNCH_CAPTURE);
-  const launch = readText(launchPath, MAX_CONFIG_BYTES);
-  const worker = readWorker(join(session.directory, WORKER_CAPTURE));
-  if (launch === null || worker === null) return null;
-  return { launch: valueOrThrow(launchPath, checkJsonc(launch, launchConfigSchema)), worker };
+  const launch = readLaunchFile(session.directory, LAUNCH_CAPTURE);
+  const worker = readWorkerFile(session.directory, WORKER_CAPTURE);
+  return launch && worker && { launch, worker };
 }
 
 /** Why a copy of this launch would not be a separate worker whose end the hub can prove; `null` if it would. */
@@ -82,13 +75,13 @@ export function whyNotForkable({ launcher, worker }: LaunchConfig): string | nul
   if (pinned) return `its launcher passes ${pinned}`;
   if (launcher.kind !== 'command') return null;
 
-  const [program = '', verb] = words;
-  if (!['docker', 'podman'].includes(basename(program)) || verb !== 'run') {
+  const destination = destinationOf(words);
+  if (destination.kind !== 'container') {
     return 'its launcher is a command other than "docker run" or "podman run"';
   }
   const missing = CONTAINER_WORDS.find((word) => !words.includes(word));
   if (missing) return `its container command lacks ${missing}`;
-  if (!words.includes('--name') || !words[words.indexOf('--name') + 1]?.includes('{session}')) {
+  if (!destination.name?.includes('{session}')) {
     return 'its container command lacks a --name that holds {session}';
   }
   const detaching = words.find((word) => /^(--detach|-[A-Za-z]*d)/.test(word));
@@ -107,6 +100,6 @@ export function writeChildFiles(directory: string, { launch, worker }: Capture, 
   if (!worker.fields.security?.confirmation) {
     changes.push([['security', 'confirmation', 'timeout_ms'], confirmationTimeoutMs]);
   }
-  writeAtomically(join(directory, 'config/config.yaml'), setYamlValues(worker.text, changes));
-  writeAtomically(join(directory, 'config/launch.jsonc'), `${JSON.stringify(launch, null, 2)}\n`);
+  writeSaved(directory, WORKER_FILE, setYamlValues(worker.text, changes));
+  writeSaved(directory, LAUNCH_FILE, `${JSON.stringify(launch, null, 2)}\n`);
 }

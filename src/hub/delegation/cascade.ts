@@ -1,9 +1,9 @@
-import { rm } from 'node:fs/promises';
 import type { StopResult } from '../../../protocol/session.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Logger } from '../../system/logger.ts';
 import type { Approvals } from '../approvals/approvals.ts';
+import { launcherOf } from '../launch/launchers.ts';
 import type { Supervisor } from '../launch/supervisor.ts';
 import type { Links } from '../link/links.ts';
 import { isAlive } from '../sessions/process-record.ts';
@@ -128,7 +128,7 @@ export class Cascade {
 
   #obstacle(child: Child): string | null {
     const { process, parent } = child.record;
-    if (isAlive(process)) return `its ${process.container ? 'container' : 'process'} is not proven dead`;
+    if (isAlive(process)) return `its ${process.ref.kind} is not proven dead`;
     if (parent.uncertainStart && !parent.terminationConfirmed)
       return 'a hub died while starting it, so it may be running';
     return this.options.children.of(child).length > 0 ? 'one of its own subagents is not cleaned up' : null;
@@ -140,7 +140,7 @@ export class Cascade {
     if (obstacle !== null) return this.#postpone(child, obstacle, result);
     try {
       // The row goes last: after a crash in between, it still says what is left to do.
-      await rm(child.directory, { recursive: true, force: true, maxRetries: 3 });
+      await launcherOf(child).remove();
       links.drop(child, 1001, 'the subagent was stopped');
       sessions.remove(child);
     } catch (error) {

@@ -1,6 +1,6 @@
 import type { StopResult } from '../../../protocol/session.ts';
 import type { PreparedStart } from '../config/session-files.ts';
-import type { LaunchPlan } from '../launch/plan.ts';
+import type { LaunchPlan } from '../launch/interface/launcher.ts';
 import type { SessionState } from '../sessions/session.ts';
 
 /** What a session's subagents add to its starts and stops. */

@@ -5,7 +5,7 @@ import { basename, join } from 'node:path';
 import { isSubagentId } from '../../../protocol/ids.ts';
 import { asObject, asString, isObject, parseJson } from '../../../protocol/json.ts';
 import { errorMessage } from '../../../protocol/text.ts';
-import { readText } from '../../system/files.ts';
+import { GuardedFolder } from '../../system/guarded-folder.ts';
 import { processStartTime } from '../../system/process-identity.ts';
 import type { Sessions } from '../sessions/registry.ts';
 
@@ -22,7 +22,7 @@ export function whyBlocked(root: string): string | null {
 /** `null` only if the folder's process is proven dead, or never existed. */
 function whyKept(folder: string): string | null {
   if (!lstatSync(folder).isDirectory()) return 'it is not a folder';
-  const text = readText(join(folder, 'metadata.json'), MAX_METADATA_BYTES);
+  const text = new GuardedFolder(folder).read('metadata.json', MAX_METADATA_BYTES);
   // A worker's log is opened before it is spawned.
   if (text === null) return existsSync(join(folder, 'logs')) ? 'nothing records which process it belongs to' : null;
   const metadata = parseJson(text);

@@ -1,6 +1,4 @@
-import { join } from 'node:path';
 import { clipBytes, errorMessage } from '../../../protocol/text.ts';
-import { findProcess } from '../../system/find-process.ts';
 import type { Supervisor } from '../launch/supervisor.ts';
 import type { Links } from '../link/links.ts';
 import { isAlive } from '../sessions/process-record.ts';
@@ -27,10 +25,7 @@ function whyEnded({ record: { process } }: Child): string {
 
 /** Starts children, and ends them when their own process or their parent's does. A lost socket ends nothing. */
 export class Lifetimes {
-  /** Runs before the supervisor adopts, which would take a record without a pid for a dead worker. */
-  constructor(private readonly options: LifetimeOptions) {
-    for (const child of options.children.all()) this.#settleInterruptedSpawn(child);
-  }
+  constructor(private readonly options: LifetimeOptions) {}
 
   /** Takes over the families of an earlier hub, and begins to watch. Call it once the supervisor has adopted. */
   resume(): void {
@@ -79,17 +74,5 @@ export class Lifetimes {
     const isPast = (): boolean => isEnding(child) || child.record.parent.lifecycle === 'ready';
     if ((await child.changed.until(isPast, { timeoutMs, signal: closed })) || closed.aborted) return;
     cascade.fail(child, `it did not report ready within ${timeoutMs} ms`);
-  }
-
-  /** A hub died between recording a start and recording its pid. Every forkable command line names the child. */
-  #settleInterruptedSpawn(child: Child): void {
-    const { process } = child.record;
-    if (!isAlive(process) || process.pid !== null) return;
-    try {
-      const found = findProcess([child.id, join(child.directory, 'config/config.yaml')]);
-      if (found) this.options.supervisor.update(child, found);
-    } catch {
-      this.options.children.update(child, { uncertainStart: true });
-    }
   }
 }

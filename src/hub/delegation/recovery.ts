@@ -1,7 +1,8 @@
 import type { StopResult, SubagentLifecycle } from '../../../protocol/session.ts';
 import { HubError } from '../../system/errors.ts';
-import { handleFor } from '../launch/handle.ts';
+import { launcherOf } from '../launch/launchers.ts';
 import type { Supervisor } from '../launch/supervisor.ts';
+import { isAlive } from '../sessions/process-record.ts';
 import { type Cascade, MAX_CLEANUP_ATTEMPTS } from './cascade.ts';
 import type { Child, Children } from './children.ts';
 
@@ -19,8 +20,9 @@ export type RecoveryView = {
   reason: string;
 };
 
-export function recoveryView({ record: { lifecycleId, parent } }: Child): RecoveryView {
-  const { lifecycle, uncertainStart, terminationConfirmed, cleanup } = parent;
+export function recoveryView({ record: { lifecycleId, parent, process } }: Child): RecoveryView {
+  const { lifecycle, terminationConfirmed, cleanup } = parent;
+  const uncertainStart = parent.uncertainStart || (isAlive(process) && process.ref.host.pid === null);
   return {
     ...{ lifecycleId, lifecycle, uncertainStart, terminationConfirmed },
     cleanupAttempts: cleanup?.attempts ?? 0,
@@ -60,7 +62,7 @@ export class Recovery {
   async #attest(child: Child): Promise<void> {
     const { children, supervisor } = this.options;
     const { process } = child.record;
-    const liveness = process && (await handleFor(process).probe());
+    const liveness = process && (await launcherOf(child).probe()).liveness;
     if (liveness === 'alive' || child.live.connected) {
       throw new HubError('conflict', `${child.id} is still running; end it, or retry the cleanup`);
     }

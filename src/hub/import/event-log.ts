@@ -1,8 +1,9 @@
-import { createReadStream, existsSync } from 'node:fs';
+import { createReadStream } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { z } from 'zod';
 import type { EntryBody } from '../../../protocol/entries.ts';
 import { isTooDeep, parseJson } from '../../../protocol/json.ts';
+import { GuardedFolder } from '../../system/guarded-folder.ts';
 import { timeSchema } from './hub-file.ts';
 
 const EVENT_START = '{"type":"event"';
@@ -56,11 +57,13 @@ function readLine(text: string): OldEntry | undefined {
   };
 }
 
-/** The entries of an `events.jsonl`, in file order. A line that cannot be read becomes a notice. */
-export async function* readEventLog(path: string): AsyncGenerator<OldEntry> {
-  if (!existsSync(path)) return;
+/** The entries of a session's `events.jsonl`, in file order. A line that cannot be read becomes a notice. */
+export async function* readEventLog(sessionDirectory: string): AsyncGenerator<OldEntry> {
+  const fd = new GuardedFolder(sessionDirectory).open('events.jsonl');
+  if (fd === null) return;
+  const input = createReadStream('', { fd });
   let number = 0;
-  for await (const line of createInterface({ input: createReadStream(path), crlfDelay: Number.POSITIVE_INFINITY })) {
+  for await (const line of createInterface({ input, crlfDelay: Number.POSITIVE_INFINITY })) {
     number++;
     const text = line.trim();
     if (text === '') continue;

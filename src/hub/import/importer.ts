@@ -6,7 +6,7 @@ import type { Settings } from '../../../protocol/settings.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Logger } from '../../system/logger.ts';
-import { savedWorkerIn } from '../config/session-files.ts';
+import { savedWorkerIn } from '../config/saved-files.ts';
 import { initialProgress, type Progress } from '../sessions/session.ts';
 import { EntryRows } from '../store/entry-rows.ts';
 import { Meta } from '../store/meta.ts';
@@ -99,7 +99,7 @@ export class Importer {
       const path = join(directory, 'events.jsonl');
       let at = record.createdAt;
       try {
-        for await (const entry of readEventLog(path)) {
+        for await (const entry of readEventLog(directory)) {
           at = entry.at ?? at;
           entryRows.insert(++cursor, key, at, JSON.stringify(entry.body));
           advance(progress, entry, at);

@@ -1,41 +1,43 @@
 import { type SessionSpec, sessionSpecSchema } from '../../../protocol/session.ts';
 import type { Settings } from '../../../protocol/settings.ts';
-import { selectionIn } from '../config/session-files.ts';
-import { managementEnvironment } from '../launch/container.ts';
-import { WorkerOutput } from '../launch/output.ts';
-import { liveRecord, type ProcessRecord } from '../sessions/process-record.ts';
+import { selectionIn } from '../config/saved-files.ts';
+import { managementEnvironment } from '../launch/container/engine.ts';
+import { OutputFile } from '../launch/process/output.ts';
+import { liveRecord, type ProcessRecord, unstartedHost, type WorkerRef } from '../sessions/process-record.ts';
 import { newSessionRecord, type SessionRecord } from '../sessions/session.ts';
 import type { SavedProcess, SavedSession } from './hub-file.ts';
 
 /** Found on PATH, where `install-worker` puts it. */
 const WORKER_PROGRAM = 'simplex_worker';
 
+function refOf(saved: SavedProcess): WorkerRef {
+  const awaited = saved.state === 'starting' ? saved.pid_file : null;
+  const host = { ...unstartedHost(awaited), pid: saved.pid, pidStartTime: saved.pid_start_time };
+  if (!saved.docker_management) return { kind: 'process', host };
+  const { executable, cwd, name, env, passThrough } = saved.docker_management;
+  // An old record holds the hub's whole environment, keys included.
+  return {
+    kind: 'container',
+    host,
+    container: { executable, cwd, name, env: managementEnvironment(env, passThrough) },
+  };
+}
+
 function processRecord(saved: SavedProcess, token: string, directory: string, settings: Settings): ProcessRecord {
-  const { docker_management: docker, state } = saved;
+  const { state } = saved;
   const { stopTimeoutMs, sigtermGraceMs, sigkillGraceMs } = settings.worker;
   const launch = {
     argv: [saved.command, ...saved.args],
     secrets: [token],
     cwd: saved.cwd || directory,
-    pidFile: saved.pid_file,
+    ref: refOf(saved),
     ladder: { stopTimeoutMs, sigtermGraceMs, sigkillGraceMs },
     confirmationTimeoutMs: null,
-    // An old record holds the hub's whole environment, keys included.
-    container: docker
-      ? {
-          executable: docker.executable,
-          cwd: docker.cwd,
-          name: docker.name,
-          env: managementEnvironment(docker.env, docker.passThrough),
-        }
-      : null,
   };
   const hasEnded = state === 'stopped' || state === 'exited' || state === 'failed';
   return {
-    ...liveRecord(launch, new WorkerOutput(directory, settings.limits).path),
+    ...liveRecord(launch, new OutputFile(directory, settings.limits).path),
     state,
-    pid: saved.pid,
-    pidStartTime: saved.pid_start_time,
     startedAt: saved.started_at ?? Date.now(),
     // When it ended was not saved.
     exitedAt: hasEnded ? (saved.started_at ?? Date.now()) : null,

@@ -1,26 +1,21 @@
-import { existsSync, mkdirSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { DATA_DIR_VARIABLE, SECRET_NAMES_VARIABLE } from '../../../protocol/extensions.ts';
 import { VERSION } from '../../../protocol/version.ts';
 import { HubError } from '../../system/errors.ts';
-import { isDirectory, resolveUserPath } from '../../system/files.ts';
+import { isDirectory } from '../../system/files.ts';
 import { selfCommand } from '../../system/self.ts';
 import type { Keys } from '../config/keys.ts';
 import { variablesOf } from '../config/providers.ts';
 import { confirmationTimeoutOf, type PreparedStart } from '../config/session-files.ts';
-import type { ProcessRecord } from '../sessions/process-record.ts';
+import { unstartedHost, type WorkerRef } from '../sessions/process-record.ts';
 import type { SessionState } from '../sessions/session.ts';
-import { containerNameIn, managementEnvironment } from './container.ts';
+import { destinationOf } from './container/command.ts';
+import { managementEnvironment } from './container/engine.ts';
+import { unreachableFromContainer } from './container/reachability.ts';
+import type { LaunchPlan } from './interface/launcher.ts';
 import { expandArguments, expandText, type Placeholders } from './placeholders.ts';
-import { unreachableFromContainer } from './reachability.ts';
-
-export type LaunchPlan = Pick<ProcessRecord, 'cwd' | 'container' | 'pidFile' | 'ladder' | 'confirmationTimeoutMs'> & {
-  argv: string[];
-  env: Record<string, string>;
-  /** Words to hide wherever the command line is shown. */
-  secrets: string[];
-  isBuiltin: boolean;
-};
+import { launcherFolderOf, workspaceOf } from './workspace.ts';
 
 export type PlanContext = {
   dataDir: string;
@@ -28,18 +23,6 @@ export type PlanContext = {
   /** The hub's environment, without the panel token. */
   environment: Record<string, string>;
 };
-
-/** Where the session's agent works: the folder that its file names, or one of its own. */
-export function workspaceOf(session: SessionState, start: Pick<PreparedStart, 'worker' | 'configPath'>): string {
-  const named = start.worker.worker?.environment?.workspace;
-  return named ? resolveUserPath(dirname(start.configPath), named) : ownWorkspace(session);
-}
-
-export function ownWorkspace(session: SessionState): string {
-  const own = join(session.directory, 'workspace');
-  mkdirSync(own, { recursive: true });
-  return own;
-}
 
 function existingFolder(path: string, setting: string): string {
   if (isDirectory(path)) return path;
@@ -52,7 +35,7 @@ function existingWorkspace(session: SessionState, start: PreparedStart): string 
 
 /** An engine would create a missing folder, as root, and would read a colon as the end of the path. */
 function workspaceFlags(session: SessionState, start: PreparedStart): string[] {
-  if (!start.worker.worker?.environment?.workspace) return [];
+  if (start.namedWorkspace === null) return [];
   const path = existingWorkspace(session, start);
   if (path.includes(':')) throw new HubError('start_failed', `cannot mount ${path}: its name holds a colon`);
   return ['-v', `${path}:${path}`, '--workdir', path];
@@ -94,9 +77,8 @@ function commandLine(session: SessionState, start: PreparedStart, placeholders: 
 }
 
 function workingDirectory(session: SessionState, start: PreparedStart): string {
-  const { kind, cwd } = start.launch.launcher;
-  if (kind === 'builtin') return existingWorkspace(session, start);
-  return existingFolder((kind === 'command' && cwd) || session.directory, 'launcher.cwd');
+  if (start.launch.launcher.kind === 'builtin') return existingWorkspace(session, start);
+  return existingFolder(launcherFolderOf(session, start.launch), 'launcher.cwd');
 }
 
 function findExecutable(program: string, where: { PATH: string; cwd: string }): string {
@@ -121,9 +103,15 @@ export function planLaunch(session: SessionState, start: PreparedStart, context:
   const argv = commandLine(session, start, placeholders);
   const [program = '', ...args] = argv;
   const executable = findExecutable(program, { PATH: env.PATH ?? '', cwd });
-  const name = containerNameIn(argv);
-  const obstacle = name && unreachableFromContainer(argv, start, process.platform);
-  if (obstacle) throw new HubError('start_failed', obstacle);
+  const host = unstartedHost(expandText(launcher.pidFile, placeholders) || null);
+  let ref: WorkerRef = { kind: 'process', host };
+  const destination = destinationOf(argv);
+  if (destination.kind === 'container' && destination.name !== null) {
+    const obstacle = unreachableFromContainer(argv, start, process.platform);
+    if (obstacle) throw new HubError('start_failed', obstacle);
+    const kept = managementEnvironment(env, launcher.dockerManagementEnv);
+    ref = { kind: 'container', host, container: { executable, cwd, name: destination.name, env: kept } };
+  }
   const { stopTimeoutMs, sigtermGraceMs, sigkillGraceMs } = worker;
   return {
     argv: [executable, ...args],
@@ -131,8 +119,7 @@ export function planLaunch(session: SessionState, start: PreparedStart, context:
     env,
     secrets: [session.record.token],
     isBuiltin: launcher.kind === 'builtin',
-    container: name ? { executable, cwd, name, env: managementEnvironment(env, launcher.dockerManagementEnv) } : null,
-    pidFile: expandText(launcher.pidFile, placeholders) || null,
+    ref,
     ladder: { stopTimeoutMs, sigtermGraceMs, sigkillGraceMs },
     confirmationTimeoutMs: confirmationTimeoutOf(start.worker),
   };

@@ -1,44 +1,35 @@
-import { type ChildProcess, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { EventEmitter, once } from 'node:events';
-import { closeSync, rmSync } from 'node:fs';
-import { PARENT_PID_VARIABLE } from '../../../protocol/extensions.ts';
+import { EventEmitter } from 'node:events';
 import type { Settings } from '../../../protocol/settings.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
-import { readText } from '../../system/files.ts';
 import type { Logger } from '../../system/logger.ts';
-import { processStartTime } from '../../system/process-identity.ts';
 import { isAlive, liveRecord, type ProcessRecord } from '../sessions/process-record.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { Writer } from '../store/writer.ts';
-import { requireFreeName } from './container.ts';
-import { handleFor, type Liveness } from './handle.ts';
-import { WorkerOutput } from './output.ts';
-import type { LaunchPlan } from './plan.ts';
-import { tether } from './tether.ts';
+import type { LaunchPlan, ProbeResult, WorkerExit, WorkerOutput } from './interface/launcher.ts';
+import { launcherOf } from './launchers.ts';
 
 const TICK_MS = 500;
-const ENGINE_POLL_MS = 2000;
-const PID_FILE_WAIT_MS = 10_000;
 const LAST_OUTPUT_BYTES = 4096;
-const NO_EXIT: Watched['exit'] = { exitCode: null, signal: null };
-const ENGINE_SILENT = 'the container engine does not answer, so the worker may or may not be running';
+const NO_EXIT: WorkerExit = { exitCode: null, signal: null };
 
 type Watched = {
-  /** The process that we spawned, while it runs. Its exit needs no polling. */
-  child: ChildProcess | null;
-  exit: { exitCode: number | null; signal: string | null };
+  /** Its launcher is still at work; or will report its exit; or it has to be probed. */
+  mode: 'starting' | 'reported' | 'polled';
+  exit: WorkerExit;
   outputOffset: number | null;
-  /** The file that will name the worker. Until it does, there is nothing to probe. */
-  awaitedPidFile: string | null;
   probing: Promise<void> | null;
   probedAt: number;
   /** An earlier hub started it, and this one has not yet seen it alive. */
   isUnseen: boolean;
   untether?: () => void;
 };
+
+function newWatched(mode: 'starting' | 'polled'): Watched {
+  return { mode, exit: NO_EXIT, outputOffset: 0, probing: null, probedAt: 0, isUnseen: mode === 'polled' };
+}
 
 export type SupervisorOptions = {
   sessions: Sessions;
@@ -59,52 +50,39 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
   }
 
   outputOf(session: SessionState): WorkerOutput {
-    return new WorkerOutput(session.directory, this.options.limits);
+    return launcherOf(session).output(this.options.limits);
   }
 
   /** Takes over the workers on record. Resolves when each local one is known to be alive or ended. */
   async adopt(): Promise<void> {
     const recorded = this.options.sessions.all().filter((session) => isAlive(session.record.process));
-    for (const session of recorded) this.#watch(session, null, 0);
-    await Promise.all(recorded.filter(({ record }) => !record.process?.container).map((each) => this.check(each)));
+    for (const session of recorded) this.#watch(session, newWatched('polled'));
+    const local = recorded.filter((session) => launcherOf(session).probeIntervalMs === 0);
+    await Promise.all(local.map((session) => this.check(session)));
   }
 
-  /** Resolves once the process exists. A worker that then dies shows that in its record. */
+  /** Resolves once the worker exists. One that then dies shows that in its record. */
   async spawn(session: SessionState, plan: LaunchPlan, { automatic }: { automatic: boolean }): Promise<void> {
-    const { sessions, tethered } = this.options;
-    const [command = '', ...args] = plan.argv;
-    const output = this.outputOf(session);
-    if (plan.container) await requireFreeName(plan.container);
-    if (plan.pidFile && [...this.#watched.values()].some((other) => other.awaitedPidFile === plan.pidFile)) {
-      throw new HubError('start_failed', `another session is starting with ${plan.pidFile}; put {session} in pidFile`);
-    }
-    // Stored first: a start that cannot be recorded does not happen.
-    sessions.commit(session, { lifecycleId: randomUUID(), process: { ...liveRecord(plan, output.path), automatic } });
+    const watched = newWatched('starting');
     try {
-      if (plan.pidFile) rmSync(plan.pidFile, { force: true });
-      const offset = output.size;
-      const fd = output.openForWorker();
-      const env = tethered && plan.isBuiltin ? { ...plan.env, [PARENT_PID_VARIABLE]: String(process.pid) } : plan.env;
-      let child: ChildProcess;
-      try {
-        child = spawn(command, args, { cwd: plan.cwd, env, detached: true, stdio: ['ignore', fd, fd] });
-      } finally {
-        closeSync(fd);
-      }
-      if (child.pid === undefined) throw (await once(child, 'error'))[0];
-      const watched = this.#watch(session, child, offset);
-      const identity = { pid: child.pid, pidStartTime: processStartTime(child.pid) };
-      if (plan.pidFile) this.update(session, identity);
-      const worker = plan.pidFile ? await waitForPidFile(plan.pidFile, watched) : identity;
-      if (worker.pid !== child.pid) Object.assign(watched, { child: null, exit: NO_EXIT });
+      const { ref, reportsExit, untether } = await launcherOf(session, plan.ref).start({
+        plan,
+        isTethered: this.options.tethered,
+        begin: () => this.#begin(session, plan, watched, automatic),
+        onProgress: (known) => this.update(session, { ref: known }),
+        onExit: (exit) => this.#exited(session, watched, exit),
+      });
+      if (!reportsExit) watched.exit = NO_EXIT;
+      watched.mode = reportsExit && watched.exit === NO_EXIT ? 'reported' : 'polled';
+      watched.untether = untether;
       const isKilled = session.record.process?.stopRequested;
-      const record = this.update(session, { ...worker, state: isKilled ? 'stopping' : 'running' });
-      if (tethered && !plan.isBuiltin) watched.untether = tether(record);
-      // A kill that came during the wait reached only the wrapper.
-      if (isKilled) await handleFor(record).signal('SIGKILL', true);
+      this.update(session, { ref, state: isKilled ? 'stopping' : 'running' });
+      // A kill that came during the start reached only a wrapper.
+      if (isKilled) await launcherOf(session).signal('SIGKILL', true);
     } catch (cause) {
-      const error = `cannot spawn ${command}: ${errorMessage(cause)}`;
-      if (session.record.process) await handleFor(session.record.process).signal('SIGKILL', true);
+      if (this.#watched.get(session) !== watched) throw cause;
+      const error = `cannot spawn ${plan.argv[0]}: ${errorMessage(cause)}`;
+      await launcherOf(session).signal('SIGKILL', true);
       this.#end(session, session.record.process?.stopRequested ? null : error);
       throw new HubError('start_failed', error, { cause });
     }
@@ -118,9 +96,9 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
     const record = { ...before, ...change };
     sessions.update(session, { process: record });
     if (record.state !== before.state) {
-      const { state, pid, exitCode, signal, stopRequested, error, output } = record;
+      const { state, ref, exitCode, signal, stopRequested, error, output } = record;
       const ending = { exitCode, signal, stopRequested, error: error ?? undefined, output: output ?? undefined };
-      const entry = { kind: 'process', state, pid, automatic: record.automatic || undefined } as const;
+      const entry = { kind: 'process', state, pid: ref.host.pid, automatic: record.automatic || undefined } as const;
       const cursor = sessions.append(session, record.exitedAt === null ? entry : { ...entry, ...ending });
       if (state === 'failed') sessions.callAttention(session, cursor);
     }
@@ -132,14 +110,14 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
   check(session: SessionState): Promise<void> {
     const watched = this.#watched.get(session);
     const record = session.record.process;
-    if (!watched || !record || watched.child || watched.awaitedPidFile) return Promise.resolve();
-    watched.probing ??= handleFor(record)
+    if (watched?.mode !== 'polled' || !record) return Promise.resolve();
+    watched.probing ??= launcherOf(session)
       .probe()
-      .then((liveness) => {
+      .then(async (result) => {
         Object.assign(watched, { probing: null, probedAt: Date.now() });
-        const isCurrent = this.#watched.get(session) === watched && session.record.process?.pid === record.pid;
-        if (isCurrent && liveness === 'dead') this.#end(session, null);
-        else if (isCurrent) this.#observe(session, watched, liveness);
+        if (this.#watched.get(session) !== watched) return;
+        if (result.liveness === 'dead') this.#end(session, null);
+        else await this.#observe(session, watched, result);
       });
     return watched.probing;
   }
@@ -155,42 +133,50 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
     this.#watched.clear();
   }
 
-  #watch(session: SessionState, child: ChildProcess | null, outputOffset: number): Watched {
-    const watched: Watched = {
-      child,
-      exit: NO_EXIT,
-      outputOffset,
-      awaitedPidFile: null,
-      probing: null,
-      probedAt: 0,
-      isUnseen: child === null,
-    };
-    this.#watched.set(session, watched);
-    this.#timer ??= setInterval(() => this.#tick(), TICK_MS).unref();
-    child?.unref();
-    child?.once('exit', (exitCode, signal) => {
-      if (watched.child === child) watched.exit = { exitCode, signal };
-      watched.child = null;
-      void this.check(session);
-    });
-    return watched;
+  /** Stored first: a start that cannot be recorded does not happen. */
+  #begin(session: SessionState, plan: LaunchPlan, watched: Watched, automatic: boolean): void {
+    const { sessions, limits } = this.options;
+    const { pidFile } = plan.ref.host;
+    if (pidFile && [...this.#watched.keys()].some(({ record }) => record.process?.ref.host.pidFile === pidFile)) {
+      throw new HubError('start_failed', `another session is starting with ${pidFile}; put {session} in pidFile`);
+    }
+    const output = launcherOf(session, plan.ref).output(limits);
+    watched.outputOffset = output.size;
+    sessions.commit(session, { lifecycleId: randomUUID(), process: { ...liveRecord(plan, output.path), automatic } });
+    this.#watch(session, watched);
   }
 
-  #observe(session: SessionState, watched: Watched, liveness: Liveness): void {
+  #watch(session: SessionState, watched: Watched): void {
+    this.#watched.set(session, watched);
+    this.#timer ??= setInterval(() => this.#tick(), TICK_MS).unref();
+  }
+
+  #exited(session: SessionState, watched: Watched, exit: WorkerExit): void {
+    if (watched.mode === 'polled') return;
+    watched.exit = exit;
+    if (watched.mode === 'starting') return;
+    watched.mode = 'polled';
+    void this.check(session);
+  }
+
+  async #observe(session: SessionState, watched: Watched, { liveness, ref, trouble }: ProbeResult): Promise<void> {
     const record = session.record.process;
     if (!record) return;
     // The worker has outlived the process that we spawned, whose exit says nothing about it.
     if (liveness === 'alive') Object.assign(watched, { exit: NO_EXIT, isUnseen: false });
     const state = liveness === 'alive' && record.state === 'starting' ? 'running' : record.state;
-    const error = liveness === 'unknown' && record.container ? ENGINE_SILENT : null;
-    if (state !== record.state || error !== record.error) this.update(session, { state, error });
+    const hasMoved = !Bun.deepEquals(ref, record.ref);
+    if (hasMoved || state !== record.state || trouble !== record.error) {
+      this.update(session, { ref, state, error: trouble });
+    }
+    // A kill that came before it was found reached only a wrapper.
+    if (hasMoved && record.processGroupKilled) await launcherOf(session).signal('SIGKILL', true);
   }
 
   #tick(): void {
     for (const [session, watched] of this.#watched) {
       if (this.#rotate(session)) watched.outputOffset = null;
-      if (!session.record.process?.container || Date.now() - watched.probedAt >= ENGINE_POLL_MS)
-        void this.check(session);
+      if (Date.now() - watched.probedAt >= launcherOf(session).probeIntervalMs) void this.check(session);
     }
   }
 
@@ -224,22 +210,8 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
   }
 }
 
-function describeExit({ exitCode, signal }: Watched['exit']): string | null {
+function describeExit({ exitCode, signal }: WorkerExit): string | null {
   if (signal !== null) return `the worker was killed by ${signal}`;
   if (exitCode === null) return 'the worker ended while this hub was not its parent, so its exit code is unknown';
   return exitCode === 0 ? null : `the worker exited with code ${exitCode}`;
-}
-
-async function waitForPidFile(path: string, watched: Watched): Promise<{ pid: number; pidStartTime: string }> {
-  watched.awaitedPidFile = path;
-  for (const deadline = Date.now() + PID_FILE_WAIT_MS; Date.now() < deadline; await Bun.sleep(25)) {
-    const pid = Number(readText(path, 64)?.trim());
-    const pidStartTime = Number.isInteger(pid) && pid > 1 && pid !== process.pid ? processStartTime(pid) : null;
-    if (pidStartTime !== null) {
-      watched.awaitedPidFile = null;
-      return { pid, pidStartTime };
-    }
-    if (watched.exit.exitCode || watched.exit.signal) break;
-  }
-  throw new Error(`the launcher left no running process's pid in ${path}`);
 }

@@ -1,4 +1,3 @@
-import { rm } from 'node:fs/promises';
 import { isSubagentId } from '../../../protocol/ids.ts';
 import type { Hold } from '../../../protocol/requests.ts';
 import type { Endpoints, SessionSpec, SpecChange, StopResult } from '../../../protocol/session.ts';
@@ -7,6 +6,7 @@ import { HubError } from '../../system/errors.ts';
 import type { Logger } from '../../system/logger.ts';
 import type { SessionFiles } from '../config/session-files.ts';
 import type { FamilyHooks } from '../delegation/family-hooks.ts';
+import { launcherOf } from '../launch/launchers.ts';
 import { type PlanContext, planLaunch } from '../launch/plan.ts';
 import type { Supervisor } from '../launch/supervisor.ts';
 import type { Links } from '../link/links.ts';
@@ -148,7 +148,7 @@ export class Lifecycle {
       await this.#requireIdle(session);
       sessions.markDeleting(session);
       try {
-        await rm(session.directory, { recursive: true, force: true });
+        await launcherOf(session).remove();
       } catch (cause) {
         const message = `cannot remove ${session.directory}: ${errorMessage(cause)}; mend that and delete it again`;
         throw new HubError('storage_error', message, { cause });

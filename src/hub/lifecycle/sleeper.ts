@@ -93,8 +93,8 @@ export class Sleeper {
     // The worker does not say, so it sleeps only where the hub can see for itself that nothing would be lost.
     const saved = files.savedWorker(session)?.persistence;
     if (!saved || saved.enabled === false || saved.restore === 'never') return 'its conversation is not saved';
-    const { process } = session.record;
-    if (!process?.pid || process.container) return 'the hub cannot see its processes';
-    return hasDescendants(process.pid) ? 'it has processes running' : null;
+    const ref = session.record.process?.ref;
+    if (ref?.kind !== 'process' || ref.host.pid === null) return 'the hub cannot see its processes';
+    return hasDescendants(ref.host.pid) ? 'it has processes running' : null;
   }
 }

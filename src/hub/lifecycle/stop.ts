@@ -1,5 +1,5 @@
 import type { StopResult } from '../../../protocol/session.ts';
-import { handleFor } from '../launch/handle.ts';
+import { launcherOf } from '../launch/launchers.ts';
 import type { Supervisor } from '../launch/supervisor.ts';
 import type { Links } from '../link/links.ts';
 import { isAlive, type ProcessRecord } from '../sessions/process-record.ts';
@@ -29,7 +29,7 @@ export class Stopper {
     if (this.#askToShutDown(session) && (await this.#ends(session, record.ladder.stopTimeoutMs))) {
       return { ok: true, how: 'shutdown-signal', forced: false };
     }
-    await handleFor(record).signal('SIGTERM', false);
+    await launcherOf(session).signal('SIGTERM', false);
     if (await this.#ends(session, record.ladder.sigtermGraceMs)) return { ok: true, how: 'sigterm', forced: true };
     return this.#sigkill(session, record, forceKillProcessGroup);
   }
@@ -50,7 +50,7 @@ export class Stopper {
         automatic: record.state === 'stopping' && record.automatic,
         processGroupKilled: wholeGroup,
       });
-      await handleFor(record).signal('SIGKILL', wholeGroup);
+      await launcherOf(session).signal('SIGKILL', wholeGroup);
     }
     const ok = await this.#ends(session, record.ladder.sigkillGraceMs);
     return { ok, how: !ok ? 'stop-failed' : wholeGroup ? 'sigkill-process-group' : 'sigkill', forced: true };

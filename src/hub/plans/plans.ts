@@ -1,15 +1,13 @@
-import { lstatSync } from 'node:fs';
-import { join } from 'node:path';
 import { z } from 'zod';
 import type { Plan, PlanState } from '../../../protocol/session.ts';
 import { byteLength, errorMessage } from '../../../protocol/text.ts';
-import { HubError } from '../../system/errors.ts';
-import { readText, writeAtomically } from '../../system/files.ts';
+import { GuardedFolder } from '../../system/guarded-folder.ts';
 import { Signal } from '../../system/signal.ts';
 import { checkJsonc } from '../config/jsonc.ts';
 import { valueOrThrow } from '../config/problems.ts';
 import type { SessionState } from '../sessions/session.ts';
 
+const PLAN_FILE = 'plan.json';
 const MAX_MARKDOWN_BYTES = 64 * 1024;
 const MAX_FILE_BYTES = 512 * 1024;
 
@@ -27,14 +25,10 @@ export class Plans {
 
   /** A damaged file is an error, never an empty plan. */
   read(session: SessionState): Plan {
-    const path = pathOf(session);
-    // A worker in a container can write to this folder, and must not point the hub outside it.
-    if (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) {
-      throw new HubError('storage_error', `${path} is a symbolic link; remove it`);
-    }
-    const text = readText(path, MAX_FILE_BYTES);
+    const folder = new GuardedFolder(session.directory);
+    const text = folder.read(PLAN_FILE, MAX_FILE_BYTES);
     if (text === null) return { markdown: '', revision: 0, updatedAt: null };
-    const { markdown, revision, updated_at } = valueOrThrow(path, checkJsonc(text, fileSchema, 'program'));
+    const { markdown, revision, updated_at } = valueOrThrow(folder.pathOf(PLAN_FILE), checkJsonc(text, fileSchema));
     return { markdown, revision, updatedAt: updated_at };
   }
 
@@ -43,7 +37,8 @@ export class Plans {
     if (before.markdown === markdown) return { ...before, changed: false };
     const revision = before.revision + 1;
     const updatedAt = new Date().toISOString();
-    writeAtomically(pathOf(session), `${JSON.stringify({ markdown, revision, updated_at: updatedAt })}\n`);
+    const text = `${JSON.stringify({ markdown, revision, updated_at: updatedAt })}\n`;
+    new GuardedFolder(session.directory).write(PLAN_FILE, text);
     this.#changes.get(session)?.notify();
     return { markdown, revision, updatedAt, changed: true };
   }
@@ -62,8 +57,4 @@ export class Plans {
       return { plan: null, error: errorMessage(error) };
     }
   }
-}
-
-function pathOf(session: SessionState): string {
-  return join(session.directory, 'plan.json');
 }

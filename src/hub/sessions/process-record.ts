@@ -14,17 +14,30 @@ export type Container = z.infer<typeof containerSchema>;
 const text = z.string().nullable();
 const number = z.number().nullable();
 
-/** Enough for a later hub to adopt the worker. The fields that `ProcessView` has too are described there. */
-export const processRecordSchema = z.object({
-  state: processStateSchema,
+/** The process that a start spawned on the hub's host. */
+const hostProcessSchema = z.object({
+  /** `null` until the spawn is on record. */
   pid: number,
   /** With `pid`, names one process for good. Nothing is signalled without it. */
   pidStartTime: text,
   /** Linux counts start times from boot, so after a reboot another process can have the same pair. */
   bootId: text,
-  container: containerSchema.nullable(),
-  /** Where the worker writes its pid, if the spawned process is only a wrapper. */
+  /** Set while `pid` is only a wrapper's: the file in which the worker's will appear. */
   pidFile: text,
+});
+export type HostProcess = z.infer<typeof hostProcessSchema>;
+
+/** What a launcher needs to find its worker again. A container's `host` is its engine's client. */
+const workerRefSchema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('process'), host: hostProcessSchema }),
+  z.object({ kind: z.literal('container'), host: hostProcessSchema, container: containerSchema }),
+]);
+export type WorkerRef = z.infer<typeof workerRefSchema>;
+
+/** Enough for a later hub to adopt the worker. The fields that `ProcessView` has too are described there. */
+export const processRecordSchema = z.object({
+  state: processStateSchema,
+  ref: workerRefSchema,
   ladder: z.object({ stopTimeoutMs: z.number(), sigtermGraceMs: z.number(), sigkillGraceMs: z.number() }),
   confirmationTimeoutMs: number,
   startedAt: z.number(),
@@ -51,22 +64,33 @@ export function currentBootId(): string | null {
   return existsSync(BOOT_ID_FILE) ? readFileSync(BOOT_ID_FILE, 'utf8').trim() : null;
 }
 
+export function unstartedHost(pidFile: string | null): HostProcess {
+  return { pid: null, pidStartTime: null, bootId: currentBootId(), pidFile };
+}
+
 /** The record of a process that has not ended. `secrets` are hidden in its command line. */
 export function liveRecord(
-  launch: Pick<ProcessRecord, 'cwd' | 'container' | 'pidFile' | 'ladder' | 'confirmationTimeoutMs'> & {
+  launch: Pick<ProcessRecord, 'cwd' | 'ref' | 'ladder' | 'confirmationTimeoutMs'> & {
     argv: string[];
     secrets: string[];
   },
   logPath: string | null,
 ): ProcessRecord {
-  const { cwd, container, pidFile, ladder, confirmationTimeoutMs } = launch;
+  const { cwd, ref, ladder, confirmationTimeoutMs } = launch;
   const forms = launch.secrets.flatMap((secret) => [secret, encodeURIComponent(secret)]);
   const hide = (word: string): string => forms.reduce((text, secret) => text.replaceAll(secret, '***'), word);
   const [command = '', ...args] = launch.argv.map(hide);
   return {
-    ...{ command, args, cwd, container, pidFile, ladder, confirmationTimeoutMs, logPath },
-    ...{ state: 'starting', startedAt: Date.now(), pid: null, pidStartTime: null, bootId: currentBootId() },
-    ...{ exitedAt: null, exitCode: null, signal: null, error: null, output: null },
+    ...{ command, args, cwd, ref, ladder, confirmationTimeoutMs, logPath },
+    ...{
+      state: 'starting',
+      startedAt: Date.now(),
+      exitedAt: null,
+      exitCode: null,
+      signal: null,
+      error: null,
+      output: null,
+    },
     ...{ stopRequested: false, automatic: false, outdated: false, processGroupKilled: false },
   };
 }
@@ -76,15 +100,6 @@ export function isAlive(record: ProcessRecord | null): record is ProcessRecord {
 }
 
 export function processView(record: ProcessRecord): ProcessView {
-  const {
-    pidStartTime: _a,
-    pidFile: _b,
-    ladder: _c,
-    confirmationTimeoutMs: _d,
-    bootId: _e,
-    outdated: _f,
-    container,
-    ...view
-  } = record;
-  return { ...view, container: container?.name ?? null };
+  const { ref, ladder: _a, confirmationTimeoutMs: _b, outdated: _c, ...view } = record;
+  return { ...view, pid: ref.host.pid, container: ref.kind === 'container' ? ref.container.name : null };
 }

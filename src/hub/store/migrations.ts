@@ -132,7 +132,17 @@ export const MIGRATIONS: readonly string[] = [
                 ORDER BY cursor LIMIT 1),
     '$.archived', json('false'), '$.modelOptions', json('{}'), '$.hold', NULL, '$.startedElsewhere', json('false'),
     '$.deleting', json('false'), '$.earlierWorkers', json('[]'));
-  UPDATE sessions SET record = json_set(record, '$.process.automatic', json('false'))
+  UPDATE sessions SET record = json_set(
+    json_remove(record, '$.process.pid', '$.process.pidStartTime', '$.process.bootId', '$.process.pidFile', '$.process.container'),
+    '$.process.automatic', json('false'),
+    '$.process.ref', json_object(
+      'kind', iif(record ->> '$.process.container' IS NULL, 'process', 'container'),
+      'container', record -> '$.process.container',
+      'host', json_object(
+        'pid', record ->> '$.process.pid',
+        'pidStartTime', record ->> '$.process.pidStartTime',
+        'bootId', record ->> '$.process.bootId',
+        'pidFile', iif(record ->> '$.process.state' = 'starting', record ->> '$.process.pidFile', NULL))))
   WHERE record ->> '$.process' IS NOT NULL;
   `,
 ];

@@ -1,8 +1,9 @@
-import { basename, join } from 'node:path';
 import { errorMessage } from '../../../protocol/text.ts';
 import type { SessionFiles } from '../config/session-files.ts';
-import { type Command, handleFor } from '../launch/handle.ts';
-import { ownWorkspace, workspaceOf } from '../launch/plan.ts';
+import { destinationOf } from '../launch/container/command.ts';
+import type { Command } from '../launch/interface/launcher.ts';
+import { launcherOf } from '../launch/launchers.ts';
+import { templateOf } from '../launch/workspace.ts';
 import { isAlive } from '../sessions/process-record.ts';
 import type { SessionState } from '../sessions/session.ts';
 
@@ -11,10 +12,6 @@ export type Place = { container: string | null; plain: Command; tty: Command };
 
 const HERE: Command = { argv: [], cwd: '/', env: null };
 const HOST: Place = { container: null, plain: HERE, tty: HERE };
-
-const ENGINES = ['docker', 'podman'];
-/** A worker started through one of these is not on the hub's host, so a shell there would mislead. */
-const REMOTE_LAUNCHERS = [...ENGINES, 'docker-compose', 'nerdctl', 'kubectl', 'ssh'];
 
 export function noTmux({ container }: Place): string {
   return container === null
@@ -26,33 +23,26 @@ export function noTmux({ container }: Place): string {
 export function placeOf(session: SessionState, files: SessionFiles): Place | { reason: string } {
   const record = session.record.process;
   if (isAlive(record)) {
-    const program = basename(record.command);
-    if (record.container) {
-      const handle = handleFor(record);
-      const [plain, tty] = [handle.exec([], { tty: false }), handle.exec([], { tty: true })];
-      return { container: record.container.name, plain, tty };
+    if (record.ref.kind === 'container') {
+      const launcher = launcherOf(session);
+      const [plain, tty] = [launcher.exec([], { tty: false }), launcher.exec([], { tty: true })];
+      return { container: record.ref.container.name, plain, tty };
     }
-    if (!REMOTE_LAUNCHERS.includes(program)) return HOST;
-    const advice = ENGINES.includes(program) ? ` Launch it with "${program} run --name".` : '';
+    const destination = destinationOf([record.command, ...record.args]);
+    if (destination.kind === 'host') return HOST;
+    // A shell on the hub's host would mislead.
+    const { program } = destination;
+    const isEngine = destination.kind === 'container' || destination.isEngine;
+    const advice = isEngine ? ` Launch it with "${program} run --name".` : '';
     return { reason: `The hub cannot run commands where ${program} started this worker.${advice}` };
   }
   if (session.live.connected || (record === null && session.progress.workerId !== '')) {
     return { reason: 'This worker was started outside the hub, which cannot run commands where it is.' };
   }
   try {
-    const { kind, command } = files.launchOf(session).launcher;
-    if (kind !== 'command' || !REMOTE_LAUNCHERS.includes(basename(command[0] ?? ''))) return HOST;
+    if (destinationOf(templateOf(files.launchOf(session))).kind === 'host') return HOST;
     return { reason: 'Terminals open in the worker’s container, which is not running. Start the worker first.' };
   } catch (error) {
     return { reason: errorMessage(error) };
   }
-}
-
-/** The folder in which the session's agent works, or will. */
-export function workspaceFor(session: SessionState, files: SessionFiles): string {
-  const { process: record, spec } = session.record;
-  const worker = files.savedWorker(session);
-  if (record && !record.container && !worker?.worker?.environment?.workspace) return record.cwd;
-  if (worker) return workspaceOf(session, { worker, configPath: join(session.directory, 'config/config.yaml') });
-  return spec.workspace || ownWorkspace(session);
 }

@@ -7,10 +7,11 @@ import { isDirectory } from '../../system/files.ts';
 import type { Logger } from '../../system/logger.ts';
 import { Signal } from '../../system/signal.ts';
 import type { SessionFiles } from '../config/session-files.ts';
+import { workspaceOf } from '../launch/workspace.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { Writer } from '../store/writer.ts';
-import { noTmux, type Place, placeOf, workspaceFor } from './place.ts';
+import { noTmux, type Place, placeOf } from './place.ts';
 import type { ServerRecord, ServerRows, TerminalRecord } from './rows.ts';
 import type { NewTerminal } from './schemas.ts';
 import { TmuxServer } from './server.ts';
@@ -91,7 +92,7 @@ export class Terminals {
     if (siblings.length >= MAX_PER_SESSION) {
       throw new HubError('limit_exceeded', `a session may have ${MAX_PER_SESSION} terminals; close one first`);
     }
-    const folder = workspaceFor(session, this.options.files);
+    const folder = workspaceOf(session, this.options.files.placementOf(session));
     if (place.container === null && !isDirectory(folder)) {
       throw new HubError('start_failed', `the workspace ${folder} does not exist`);
     }

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import type { Terminal, TerminalSize } from '../../../protocol/terminal.ts';
 import { quoteWord } from '../../../protocol/transcript/describe.ts';
 import { HubError } from '../../system/errors.ts';
-import type { Command } from '../launch/handle.ts';
+import type { Command } from '../launch/interface/launcher.ts';
 import { noTmux, type Place } from './place.ts';
 import {
   BASE_SESSION,

@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import type { Settings } from '../../../protocol/settings.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
-import { writeAtomically } from '../../system/files.ts';
 import { tryLock } from '../../system/lock.ts';
 import type { Logger } from '../../system/logger.ts';
+import { replaceUserFile } from '../../system/replace-file.ts';
 import { addressFilePath, type HubAddress, readAddressFile, resolvePanelToken } from '../config/address-file.ts';
 import { authority } from '../config/endpoints.ts';
 import { mainRoutes, type OperatorApi } from '../routes/main-routes.ts';
@@ -117,7 +117,7 @@ async function startIn({ settings, logger, mount, tethered = false }: HubOptions
   };
   // On a full disk, the file that a killed hub left makes room for this one.
   rmSync(addressFilePath(dataDir), { force: true });
-  writeAtomically(addressFilePath(dataDir), `${JSON.stringify(address)}\n`);
+  replaceUserFile(addressFilePath(dataDir), `${JSON.stringify(address)}\n`);
   cleanup.defer(() => {
     // If the directory was deleted meanwhile, another hub may be using its path.
     if (readAddressFile(dataDir)?.pid === process.pid) rmSync(addressFilePath(dataDir), { force: true });

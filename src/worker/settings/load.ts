@@ -1,5 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import type { z } from 'zod';
+import { resolveUserPath } from '../../system/files.ts';
 import { settingsSchema } from './schema.ts';
 import { readYaml, type YamlFile } from './yaml-file.ts';
 
@@ -32,7 +33,7 @@ export function loadWorkerSettings(configPath: string): WorkerSettings {
   const { workspace } = worker.environment;
   const paths = {
     config,
-    workspace: workspace ? resolve(dirname(config), workspace) : process.cwd(),
+    workspace: workspace ? resolveUserPath(dirname(config), workspace) : process.cwd(),
     session,
     state: resolve(session, persistence.state),
     memory: resolve(session, persistence.memory),

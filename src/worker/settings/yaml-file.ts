@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
-import { isNode, LineCounter, parseDocument, type Scalar, visit } from 'yaml';
 import type { z } from 'zod';
-import { hiddenCause, misreadScalar } from '../../../protocol/characters.ts';
 import { errorMessage } from '../../../protocol/text.ts';
+import { decodeText } from '../../system/files.ts';
+import { readYamlSource } from '../../system/yaml-source.ts';
 
 export type YamlFile = {
   /** Throws for the first value that the schema refuses. */
@@ -13,32 +13,15 @@ export type YamlFile = {
 
 /** No message quotes the source, since a line of it may hold a key. */
 export function parseYaml(name: string, text: string): YamlFile {
-  const lineCounter = new LineCounter();
   const lines = text.replace(/\r\n?/g, '\n');
-  const document = parseDocument(lines, { lineCounter, prettyErrors: false, merge: true });
   const located = (offset: number, message: string): Error =>
-    new Error(`${name}:${lineCounter.linePos(offset).line}: ${message}`);
-  const scalars: Scalar[] = [];
-  visit(document, { Scalar: (_, node) => void scalars.push(node) });
-  const misread = misreadScalar(lines, scalars);
-  if (misread) throw located(misread.offset, misread.cause);
-  const [broken] = document.errors;
-  if (broken) {
-    const cause = hiddenCause(lines.slice(...broken.pos));
-    throw located(broken.pos[0], cause ?? `not valid YAML (${broken.code.toLowerCase().replaceAll('_', ' ')})`);
-  }
+    new Error(`${name}:${lines.slice(0, offset).split('\n').length}: ${message}`);
+  const reading = readYamlSource(lines);
+  if (reading.fault) throw located(reading.fault.offset, reading.fault.cause);
 
-  let value: unknown;
-  try {
-    value = document.toJS();
-  } catch (error) {
-    throw located(0, errorMessage(error));
-  }
-
-  const problem = (path: PropertyKey[], message: string): Error => {
-    const nodes = path.map((_, index) => document.getIn(path.slice(0, index + 1), true));
-    return located(nodes.findLast(isNode)?.range?.[0] ?? 0, `${path.join('.') || 'the file'} ${message}`);
-  };
+  const { value, offsetOf } = reading;
+  const problem = (path: PropertyKey[], message: string): Error =>
+    located(offsetOf(path), `${path.join('.') || 'the file'} ${message}`);
   return {
     problem,
     read(schema) {
@@ -83,5 +66,5 @@ export function readYaml(path: string): YamlFile {
   } catch (error) {
     throw new Error(`cannot read ${path}: ${errorMessage(error)}`);
   }
-  return parseYaml(path, new TextDecoder().decode(bytes));
+  return parseYaml(path, decodeText(path, bytes));
 }

@@ -1,6 +1,6 @@
-import type { HostPort } from '../../../protocol/settings.ts';
-import type { PreparedStart } from '../config/session-files.ts';
-import { optionIn } from './container.ts';
+import type { HostPort } from '../../../../protocol/settings.ts';
+import type { PreparedStart } from '../../config/session-files.ts';
+import { optionIn } from './command.ts';
 
 /** Network modes in which loopback may be the host's, or may be forwarded to it. */
 const SHARED_NETWORK = /^(host$|container:|ns:|slirp4netns:|pasta:)/;

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { handleFor } from '../../src/hub/launch/handle.ts';
+import { launcherOf } from '../../src/hub/launch/launchers.ts';
 import { processStartTime } from '../../src/system/process-identity.ts';
 
 test('a worker that the hub may not signal stays alive for the ladder to report, and is no error', async () => {
@@ -7,8 +7,9 @@ test('a worker that the hub may not signal stays alive for the ladder to report,
     throw Object.assign(new Error('Operation not permitted'), { code: 'EPERM' });
   });
   onTestFinished(() => kill.mockRestore());
-  const handle = handleFor({ pid: process.pid, pidStartTime: processStartTime(process.pid) });
-  await handle.signal('SIGTERM', false);
+  const host = { pid: process.pid, pidStartTime: processStartTime(process.pid), bootId: null, pidFile: null };
+  const launcher = launcherOf({ record: { process: { ref: { kind: 'process', host } } } });
+  await launcher.signal('SIGTERM', false);
   expect(kill.mock.calls).toEqual([[process.pid, 'SIGTERM']]);
-  expect(await handle.probe()).toBe('alive');
+  expect((await launcher.probe()).liveness).toBe('alive');
 });

@@ -1,11 +1,9 @@
 import { execFile } from 'node:child_process';
-import { basename } from 'node:path';
-import { HubError } from '../../system/errors.ts';
-import type { Container } from '../sessions/process-record.ts';
+import { HubError } from '../../../system/errors.ts';
+import type { Container } from '../../sessions/process-record.ts';
 
 /** An engine that is creating other containers can be slow to answer. */
 const ENGINE_TIMEOUT_MS = 15_000;
-const CONTAINER_NAME = /^[A-Za-z0-9][A-Za-z0-9_.-]{0,200}$/;
 
 /** What an engine's client needs to find its engine. Only these are kept from the launch environment. */
 const MANAGEMENT_VARIABLES = `DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG DOCKER_CERT_PATH DOCKER_TLS DOCKER_TLS_VERIFY
@@ -17,20 +15,6 @@ const MANAGEMENT_VARIABLES = `DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG DOCKER_CE
 export function managementEnvironment(env: Record<string, string>, extraNames: string[]): Record<string, string> {
   const names = new Set([...MANAGEMENT_VARIABLES, ...extraNames]);
   return Object.fromEntries(Object.entries(env).filter(([name]) => names.has(name)));
-}
-
-/** The value of a command's first `--option value` or `--option=value`. */
-export function optionIn(argv: string[], option: string): string | undefined {
-  const at = argv.findIndex((word) => word === option || word.startsWith(`${option}=`));
-  return argv[at] === option ? argv[at + 1] : argv[at]?.slice(option.length + 1);
-}
-
-/** The container's name, if the command is `docker run` or `podman run` with one. */
-export function containerNameIn(argv: string[]): string | null {
-  const [program = '', verb] = argv;
-  if (!['docker', 'podman'].includes(basename(program)) || verb !== 'run') return null;
-  const name = optionIn(argv, '--name');
-  return name !== undefined && CONTAINER_NAME.test(name) ? name : null;
 }
 
 /** `failure` is `null` on success, and otherwise what the client said. */

@@ -1,0 +1,71 @@
+import type { Settings } from '../../../../protocol/settings.ts';
+import type { ProcessRecord, WorkerRef } from '../../sessions/process-record.ts';
+
+export type LaunchPlan = Pick<ProcessRecord, 'cwd' | 'ref' | 'ladder' | 'confirmationTimeoutMs'> & {
+  argv: string[];
+  env: Record<string, string>;
+  /** Words to hide wherever the command line is shown. */
+  secrets: string[];
+  isBuiltin: boolean;
+};
+
+export type WorkerExit = { exitCode: number | null; signal: string | null };
+
+export type StartRequest = {
+  plan: LaunchPlan;
+  /** The worker ends with this hub instead of outliving it. */
+  isTethered: boolean;
+  /** Puts the start on record. Nothing may be created before it has returned. */
+  begin(): void;
+  /** Stores what has been learnt of the worker, for a hub that must take over halfway. */
+  onProgress(ref: WorkerRef): void;
+  onExit(exit: WorkerExit): void;
+};
+
+export type StartedWorker = {
+  ref: WorkerRef;
+  /** `onExit` will tell when to look for its end. Otherwise it is polled, and its exit code cannot be known. */
+  reportsExit: boolean;
+  untether?: () => void;
+};
+
+/** `unknown` never permits deleting anything. */
+export type Liveness = 'alive' | 'dead' | 'unknown';
+/** `ref` completes the reference of a start that a hub's death cut short. `trouble` is for the operator. */
+export type ProbeResult = { liveness: Liveness; ref: WorkerRef; trouble: string | null };
+
+/** A `null` env means any. */
+export type Command = { argv: string[]; cwd: string; env: Record<string, string> | null };
+
+export type OutputLimits = Pick<Settings['limits'], 'logBytes' | 'logFiles' | 'logLines' | 'logRingBytes'>;
+/** `dropped` is true when older output exists than is shown. */
+export type OutputTail = { lines: string[]; dropped: boolean; path: string };
+
+/** A worker's stdout and stderr. */
+export type WorkerOutput = {
+  readonly path: string;
+  readonly size: number;
+  tail(maxLines?: number): OutputTail;
+  /** The tail now, and again whenever it has changed. */
+  watch(signal: AbortSignal): AsyncGenerator<OutputTail>;
+  /** The end of what was written after `size` was `offset`, which is `null` once it has been rotated. */
+  since(offset: number | null, maxBytes: number): string;
+  rotateIfFull(): boolean;
+};
+
+/** All that the hub asks of the place where one session's worker runs. Each kind of `WorkerRef` has its own. */
+export type Launcher = {
+  /** How long an answer of `probe` is good for. 0 is for one that costs nothing, and so is waited for at start-up. */
+  probeIntervalMs: number;
+  /** Resolves once the worker exists. */
+  start(request: StartRequest): Promise<StartedWorker>;
+  probe(): Promise<ProbeResult>;
+  signal(name: 'SIGTERM' | 'SIGKILL', wholeGroup: boolean): Promise<void>;
+  /** The host command that runs `argv` where the worker runs. */
+  exec(argv: string[], options: { tty: boolean }): Command;
+  output(limits: OutputLimits): WorkerOutput;
+  /** A file that the worker wrote, by its path in the session's folder; `null` if there is none. */
+  read(path: string, maxBytes: number): Promise<string | null>;
+  /** Deletes all that the session's workers have left. None may be running. */
+  remove(): Promise<void>;
+};

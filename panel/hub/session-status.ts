@@ -22,7 +22,7 @@ export const STATE_LABELS: Record<ShownState, string> = {
 export function sessionState(session: Session): ShownState {
   const { status } = session;
   const lifecycle = session.parent?.lifecycle;
-  if (session.pendingApprovals > 0) return 'needs-you';
+  if (session.pendingApprovals > 0 || session.worker?.waitingForSpace) return 'needs-you';
   if (lifecycle === 'cleanup-pending' || session.worker?.storageFailed) return 'failed';
   if (lifecycle === 'preparing') return 'starting';
   if (lifecycle === 'stopping' || lifecycle === 'stopped') return lifecycle;

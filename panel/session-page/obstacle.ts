@@ -18,6 +18,15 @@ export function obstacleOf(session: Session): Obstacle | undefined {
     const text = 'The worker cannot save its state. Free some disk space, then restart it.';
     return { tone: 'failed', text, remedies: startedElsewhere ? [] : ['logs', 'restart'] };
   }
+  const detail = session.worker?.waitingForSpace;
+  if (detail) {
+    return {
+      tone: 'failed',
+      text: 'The agent waits for disk space, and goes on once there is some.',
+      detail,
+      remedies: [],
+    };
+  }
   if (hold?.reason === 'failed') {
     const text = 'The agent could not start. Your messages are kept.';
     const remedies: Remedy[] = session.process ? ['logs', 'change', 'retry'] : ['change', 'retry'];

@@ -13,7 +13,7 @@ export function HubBanner(): JSX.Element {
       <Show when={!hub.offline() && hub.info().storageError}>
         {(cause) => (
           <NoticeBox tone="failed">
-            The hub cannot write to {hub.info().dataDir}: {cause()}. Check its free space and permissions.
+            The hub cannot write to {hub.info().dataDir}: {cause()}. Messages and approvals are refused until it can.
           </NoticeBox>
         )}
       </Show>

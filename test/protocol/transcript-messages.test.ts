@@ -71,3 +71,16 @@ test('a background command is running until a later call or its worker’s end s
   log.add({ kind: 'process', state: 'stopped' });
   expect(states()).toEqual([{ state: 'ended', exitCode: '3' }, { state: 'worker-ended' }, undefined]);
 });
+
+test('a background command ends with its worker’s word of that, before or after its call’s result', () => {
+  const running = (session_id) => formatToolText({ fields: { session_id, state: 'running' } });
+  const [first, second] = [call('1'), call('2')];
+  const log = new Log().start('a').propose(first, second);
+  log.event('process_ended', { session_id: 'p1', exit_code: 0 });
+  log.results(result(first, running('p1')), result(second, running('p2'))).finish();
+  log.event('process_ended', { session_id: 'p2', exit_code: 143 });
+  expect(log.rows('tool').map(({ background }) => background)).toEqual([
+    { state: 'ended', exitCode: '0' },
+    { state: 'ended', exitCode: '143' },
+  ]);
+});

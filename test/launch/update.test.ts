@@ -131,13 +131,14 @@ test('a model takes over from another agent with the conversation, and no agent 
   const provider = await startProvider(['two']);
   const { command: agent } = scriptedAgent();
   await hub.startSession('agent', { acp: { command: agent } });
-  await say('agent', 'remember quinces');
+  expect(await say('agent', 'say("ripe " + "quinces")')).toBe('completed');
   await expect(update('agent', { acp: { command: ['other'] } })).rejects.toThrow('create a new session');
   await expect(update('agent', { workspace: tempDir() })).rejects.toThrow('another folder');
+  await expect(update('agent', { threads: 2 })).rejects.toThrow('cannot load its session again');
   await hub.api.session.stop.mutate({ id: 'agent' });
   await update('agent', { baseUrl: provider.url, model: 'm' });
   expect(await say('agent', 'again')).toBe('completed');
-  expect(heard(provider)).toContain('remember quinces');
+  expect(heard(provider)).toContain('ripe quinces');
   await expect(update('agent', { acp: { command: agent } })).rejects.toThrow('create a new session');
 });
 
@@ -170,4 +171,17 @@ test('a background process is not ended by a change while idle, nor after a run 
 
   expect(await say('serving', 'next')).toBe('completed');
   expect([provider.requests.at(-1).body.model, isRunning(worker.pid)]).toEqual(['new', false]);
+});
+
+test('a workspace written with ~ in the file is the same folder to the hub and to the worker', async () => {
+  const home = tempDir();
+  writeFile(join(home, 'project/note'), 'found at home');
+  const provider = await startProvider([call('read_text', { path: 'note' }), 'done']);
+  await using own = await startHub({ env: { HOME: home } });
+  await own.startSession('s', { baseUrl: provider.url, model: 'm' });
+  const path = inSession(own, 's', 'config/config.yaml');
+  writeFile(path, readFileSync(path, 'utf8').replace('workspace: ""', 'workspace: ~/project'));
+  expect((await own.api.session.restart.mutate({ id: 's' })).process.cwd).toBe(join(home, 'project'));
+  await own.outcome('s', (await own.api.session.send.mutate({ id: 's', text: 'Read it.' })).requestId);
+  expect(heard(provider)).toContain('found at home');
 });

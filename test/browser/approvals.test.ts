@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { expectAccessible, PHONE } from '../support/browser.ts';
-import { button, expectFocused, messageBox, panelUrl, usePanel } from '../support/panel.ts';
+import { button, expectFocused, messageBox, panelUrl, usePanel, waitingMessages } from '../support/panel.ts';
 import { commandCall, ScriptedWorker } from '../support/scripted-worker.ts';
 
 const panel = usePanel({ settings: { limits: { confirmIdentityHoldMs: 100_000 } } });
@@ -34,7 +34,8 @@ test('an approval docks without taking the focus, arms late, and is decided by k
   await armed(page);
   await page.keyboard.type('add');
   await page.keyboard.press('Control+Enter');
-  expect(await messageBox(page).inputValue()).toBe('add');
+  // In the composer these keys steer, and decide nothing.
+  await waitingMessages(page).toEqual(['add']);
   await expectAccessible(page);
   expect(first.received).toEqual([]);
 
@@ -54,7 +55,7 @@ test('an approval docks without taking the focus, arms late, and is decided by k
   await page.keyboard.press('Control+Enter');
   expect((await first.answer()).decision).toBe('approved');
   await expectFocused(messageBox(page));
-  await expect.poll(() => page.title()).toBe('docked · simplex-hub');
+  await expect.poll(() => page.title()).toBe('add · simplex-hub');
 });
 
 test('the inbox holds every session’s approvals, and one from an unidentified worker cannot be decided yet', async () => {

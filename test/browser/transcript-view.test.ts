@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { expectAccessible, PHONE } from '../support/browser.ts';
 import { startHub } from '../support/hub.ts';
-import { button, HUB_AWAY, panelUrl, usePanel } from '../support/panel.ts';
+import { button, HUB_AWAY, panelUrl, usePanel, waitingMessages } from '../support/panel.ts';
 import { commandCall, ScriptedWorker, textContent } from '../support/scripted-worker.ts';
 import { begin, conversation, expectText, playMessyConversation, propose } from './transcript-script.ts';
 
@@ -137,7 +137,8 @@ test('streamed text shows as it comes, survives a reload, and gives way to the r
   worker.sequence -= 5;
   await panel.hub.api.session.send.mutate({ id: 'stream', text: 'And then this' });
   await page.reload();
-  await expectText(log, 'Half a sentenceWriting You: And then thisQueued until the current run ends');
+  await expectText(log, 'Half a sentenceWriting');
+  await waitingMessages(page).toEqual(['And then this']);
 
   worker.respond('Half a **sentence**, and the rest.');
   worker.finish();

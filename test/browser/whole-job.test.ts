@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { isRunning, until } from '../support/hub.ts';
 import { button, expectState, HUB_AWAY, messageBox, send, usePanel, waitingMessages } from '../support/panel.ts';
 import { tempDir } from '../support/temp.ts';
-import { command, delta, hang, startProvider, writeEvents } from '../worker/support/provider.ts';
+import { command, DONE, delta, hang, startProvider, writeEvents } from '../worker/support/provider.ts';
 import { draft } from './composer-support.ts';
 import { conversation, expectText } from './transcript-script.ts';
 
@@ -61,6 +61,25 @@ test('one steering and two queued messages each show once and run, though hub an
   const heard = JSON.stringify(provider.requests.at(-1).body.messages.filter(({ role }) => role === 'user'));
   expect(heard.match(new RegExp(messages.join('|'), 'g'))).toEqual(messages);
   expect(readFileSync(join(workspace, 'log'), 'utf8')).toBe('built\n');
+});
+
+test('a run that ended while the hub was away reads as complete, though its worker is gone', async () => {
+  const asked = Promise.withResolvers();
+  const { page } = await openOn('unseen', [{ raw: asked.resolve }]);
+  await send(page, 'Answer');
+  const response = await asked.promise;
+  const { pid } = (await panel.hub.session('unseen')).process;
+  await panel.hub.kill();
+  writeEvents(response, [delta({ role: 'assistant', content: 'Done unseen.' }, 'stop'), DONE]).end();
+  await until(() =>
+    readFileSync(join(panel.hub.dataDir, 'sessions/unseen/state/state.json'), 'utf8').includes('Done unseen.'),
+  );
+  process.kill(pid, 'SIGTERM');
+  await until(() => !isRunning(pid));
+  await panel.hub.start();
+  await expect
+    .poll(() => conversation(page).textContent())
+    .toMatch(/^You: AnswerAgent: Done unseen\.Completed in [\d.]+ m?s$/);
 });
 
 test('a run that a kill cut off is continued from a sleeping session, and a cancel keeps the streamed text', async () => {

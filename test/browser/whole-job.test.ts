@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { isRunning, until } from '../support/hub.ts';
@@ -9,7 +9,8 @@ import { draft } from './composer-support.ts';
 import { conversation, expectText } from './transcript-script.ts';
 
 const panel = usePanel();
-const OPTIONS = { allowErrors: HUB_AWAY, viewport: { width: 1440, height: 1400 } };
+// A kill can also cut off a script that the page is fetching.
+const OPTIONS = { allowErrors: [...HUB_AWAY, /ERR_CONNECTION_RESET/], viewport: { width: 1440, height: 1400 } };
 const rowTexts = (page, selector) => expect.poll(() => conversation(page).locator(selector).allTextContents());
 
 async function openOn(id, script) {
@@ -99,12 +100,17 @@ test('a run that a kill cut off is continued from a sleeping session, and a canc
 });
 
 test('cancelled calls read Cancelled and Not run, and a background command’s row follows it', async () => {
-  const background = { calls: [['run_command', { command: 'sleep 0.5; exit 3', expected_runtime_milliseconds: 1 }]] };
+  const background = {
+    calls: [
+      ['run_command', { command: 'until [ -e go ]; do sleep 0.05; done; exit 3', expected_runtime_milliseconds: 1 }],
+    ],
+  };
   const batch = { calls: [...command('touch begun; sleep 60').calls, ...command('touch deployed').calls] };
   const { workspace, page } = await openOn('calls', [background, 'Started.', { calls: [['poll_process', {}]] }, batch]);
   await panel.hub.api.session.setConfirmMode.mutate({ id: 'calls', mode: 'approve' });
   await send(page, 'Start it');
   await rowTexts(page, '.tool-outcome').toEqual(['Left running']);
+  writeFileSync(join(workspace, 'go'), '');
   await send(page, 'Ship it');
   await until(() => Bun.file(join(workspace, 'begun')).exists());
   await button(page, 'Cancel run').click();

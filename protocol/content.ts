@@ -11,7 +11,10 @@ export type InputPart = z.infer<typeof inputPartSchema>;
 
 export const inputContentSchema = z.array(inputPartSchema).min(1);
 
-export const confirmModeSchema = z.enum(['ask', 'approve', 'deny']);
+/** `auto` approves what can run confined. It is the hub's alone: no worker is ever told of it. */
+export const confirmModeSchema = z.enum(['ask', 'auto', 'approve', 'deny']);
+export const workerModeSchema = confirmModeSchema.exclude(['auto']);
+export type WorkerMode = z.infer<typeof workerModeSchema>;
 export type ConfirmMode = z.infer<typeof confirmModeSchema>;
 
 /** Choices among those that a worker offers, such as `model` and `reasoning_effort`. */
@@ -25,6 +28,11 @@ export const runOptionsSchema = z.strictObject({
   tools: z.strictObject({}).optional(),
 });
 export type RunOptions = z.infer<typeof runOptionsSchema>;
+
+export const workerRunOptionsSchema = runOptionsSchema.extend({
+  confirmation: z.strictObject({ mode: workerModeSchema.optional() }).optional(),
+});
+export type WorkerRunOptions = z.infer<typeof workerRunOptionsSchema>;
 
 export const runOperationSchema = z.enum(['message', 'continue', 'compact']);
 export type RunOperation = z.infer<typeof runOperationSchema>;

@@ -1,4 +1,4 @@
-import type { Decider, Decision, Delivery } from './approvals.ts';
+import type { Delivery, Verdict } from './approvals.ts';
 import type { ConfirmMode, Content, InputPart, RunOperation, RunOptions } from './content.ts';
 import type { Sequence } from './extensions.ts';
 import type { ProcessState } from './session.ts';
@@ -35,7 +35,7 @@ export type ApprovalBody = {
   runId: string;
   /** Complete and settled: exactly what would run. */
   call: Call;
-} & ({ state: 'asked' } | { state: 'decided'; decision: Decision; reason: string; decidedBy: Decider });
+} & ({ state: 'asked' } | ({ state: 'decided' } & Verdict));
 
 export type EntryBody =
   | EventBody

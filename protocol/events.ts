@@ -2,6 +2,7 @@
  * Worker events as one union. The log keeps an event as it came, and whoever acts on one reads it here first: whatever
  * a worker sent, `readEvent` returns a well-formed value and never throws.
  */
+import { type SandboxReport, sandboxReportSchema } from './confinement.ts';
 import type { Content, RunOperation } from './content.ts';
 import type { EventBody } from './entries.ts';
 import { asArray, asObject, asString, isObject, type JsonObject } from './json.ts';
@@ -13,6 +14,10 @@ const MAX_CAPABILITIES = 64;
 const MAX_NAME_LENGTH = 128;
 const MAX_REASON_LENGTH = 1000;
 const RUN_STATUSES: RunStatus[] = ['completed', 'cancelled', 'exchange_limit', 'failed'];
+const NO_SANDBOX: SandboxReport = {
+  available: false,
+  reason: 'this worker cannot confine commands; only the built-in agent can',
+};
 
 export type StatusReport = {
   /** `null` if the worker did not say. */
@@ -128,6 +133,7 @@ function readStatus(data: JsonObject): StatusReport {
       storageFailed: data.storage_failed === true,
       waitingForSpace: asString(data.waiting_for_space).slice(0, MAX_REASON_LENGTH) || null,
       maxArchives: numberOrNull(asObject(data.memory_retention).max_archives),
+      sandbox: sandboxReportSchema.safeParse(data.sandbox).data ?? NO_SANDBOX,
     },
     greetingId: asString(data.greeting_id),
     keepAwake: keepAwake === null || typeof keepAwake === 'string' ? keepAwake : undefined,

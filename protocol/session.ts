@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { SandboxReport } from './confinement.ts';
 import type { ConfirmMode, ModelOptions } from './content.ts';
 import { idSchema } from './ids.ts';
 import type { Hold, RequestView } from './requests.ts';
@@ -110,6 +111,7 @@ export type WorkerView = {
   /** Which disk is full, while that holds the worker up. */
   waitingForSpace: string | null;
   maxArchives: number | null;
+  sandbox: SandboxReport;
 };
 
 export const subagentLifecycleSchema = z.enum([
@@ -150,6 +152,10 @@ export type Session = {
   connected: boolean;
   identity: Identity;
   worker: WorkerView | null;
+  /** What its worker last reported, also while it sleeps; `null` if none has. Without a sandbox there is no Auto mode. */
+  sandbox: SandboxReport | null;
+  /** Deny rules that its worker cannot be held to, each as a sentence. */
+  ruleWarnings: string[];
   activeRunId: string | null;
   lastRunId: string | null;
   /** Whether the last run that ended, failed. */

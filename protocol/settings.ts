@@ -122,5 +122,5 @@ export const settingsFileSchema = z.strictObject({
 
 export type SettingsFile = z.infer<typeof settingsFileSchema>;
 
-/** Settings with the flags applied, paths made absolute and the launcher chosen. */
-export type Settings = SettingsFile & { launcher: Required<SettingsFile['launcher']> };
+/** Settings with the flags applied, paths made absolute and the launcher chosen. `file` is where they are kept. */
+export type Settings = SettingsFile & { launcher: Required<SettingsFile['launcher']>; file: string };

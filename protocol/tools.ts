@@ -24,7 +24,7 @@ export type ToolEntry = {
   isAgentKind?: true;
 };
 
-const AGENT_PATHS = ['path', 'filePath', 'file_path'];
+const AGENT_PATHS = ['path', 'paths', 'filePath', 'filepath', 'file_path', 'diffs', 'source', 'destination'];
 
 export const TOOLS = {
   run_command: { kind: 'command', action: 'Run', command: ['command'] },
@@ -66,5 +66,7 @@ export function toolNamed(name: string): ToolEntry | undefined {
 /** The paths that a call names, as they are written. */
 export function pathsNamedBy({ name, arguments: given }: Call): string[] {
   const values = (toolNamed(name)?.paths ?? []).map((argument) => asObject(given)[argument]);
-  return values.flatMap((value) => [value, ...asArray(value)]).filter((value) => typeof value === 'string');
+  const items = values.flatMap((value) => [value, ...asArray(value)]);
+  // Another agent's diff is an object with a path.
+  return items.map((item) => asObject(item).path ?? item).filter((item) => typeof item === 'string');
 }

@@ -42,6 +42,10 @@ export const approvalRouter = router({
   audit: procedure
     .input(auditFilterSchema.extend({ before: position, limit: z.int().min(1).max(1000).default(100) }).prefault({}))
     .query(({ ctx, input: { before, limit, ...filter } }) => ctx.hub.auditTrail.page(filter, before, limit)),
+  onAudit: procedure.input(auditFilterSchema.extend({ after: position }).prefault({})).subscription((call) => {
+    const { after, ...filter } = call.input;
+    return paced(call, (signal) => call.ctx.hub.auditTrail.follow(filter, after, signal));
+  }),
   exportAudit: procedure
     .input(auditFilterSchema.extend({ from: position }).prefault({}))
     .query(({ ctx, input: { from = 0, ...filter } }) => ctx.hub.auditTrail.export(filter, from)),

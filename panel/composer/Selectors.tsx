@@ -21,6 +21,7 @@ const MODES: MenuChoice<ConfirmMode>[] = [
 
 const FACES: Record<ConfirmMode, { label: string; icon: Component; tone?: Tone }> = {
   ask: { label: 'Confirm', icon: Shield },
+  auto: { label: 'Auto', icon: Shield },
   approve: { label: 'Approve', icon: ShieldAlert, tone: 'failed' },
   deny: { label: 'Deny', icon: ShieldX, tone: 'attention' },
 };

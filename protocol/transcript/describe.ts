@@ -21,7 +21,7 @@ export function toolStatus(row: ToolRow): ToolStatus {
   if (result) return 'done';
   // Nobody refused it: the question ended with its socket, and a worker that lives asks again.
   const by = last?.verdict?.decidedBy.by;
-  if (by === 'disconnect' || by === 'shutdown') return row.open ? 'running' : 'skipped';
+  if (by === 'disconnect' || by === 'stop' || by === 'shutdown') return row.open ? 'running' : 'skipped';
   if (last?.verdict?.decision === 'denied') return 'denied';
   if (last?.verdict && !row.proposed && !row.open) return 'allowed';
   if (!row.open) return 'unknown';
@@ -109,6 +109,8 @@ function describeDecider(decider: Decider): string {
       return 'because the worker stopped waiting';
     case 'cancel':
       return 'with its run';
+    case 'stop':
+      return 'because its worker was stopped';
     case 'shutdown':
       return 'because the hub shut down';
     case 'storage':

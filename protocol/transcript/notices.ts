@@ -29,6 +29,7 @@ export const CANCEL_REQUESTED: Notice = { code: 'cancel', tone: 'plain', title: 
 
 const MODES: Record<ConfirmMode, string> = {
   ask: 'Risky calls now wait for confirmation',
+  auto: 'Calls that can run confined now do so without asking',
   approve: 'Risky calls are now approved without asking',
   deny: 'Risky calls are now denied without asking',
 };

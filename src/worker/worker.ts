@@ -1,4 +1,4 @@
-import { type ConfirmMode, confirmModeSchema } from '../../protocol/content.ts';
+import { type WorkerMode, workerModeSchema } from '../../protocol/content.ts';
 import { EVENT_JOURNAL, EXTENSIONS, SELF_RECOVERY, STEERING } from '../../protocol/extensions.ts';
 import { asObject, asString } from '../../protocol/json.ts';
 import { byteLength, clipBytes, errorMessage } from '../../protocol/text.ts';
@@ -43,7 +43,7 @@ export class Worker implements Inbox {
   /** The request whose admission is being written. */
   #admitting: string | null = null;
   #active: ActiveRun | null = null;
-  #mode: ConfirmMode = 'ask';
+  #mode: WorkerMode = 'ask';
   #failure: Error | null = null;
 
   /** Throws when the session is locked, its files cannot be read, or the engine refuses its settings. */
@@ -205,7 +205,7 @@ export class Worker implements Inbox {
       model: this.#engine.modelOptions(),
       tools: { available: [], current: {} },
       confirmation: {
-        available: [{ name: 'mode', options: confirmModeSchema.options }],
+        available: [{ name: 'mode', options: workerModeSchema.options }],
         current: { mode: this.#mode },
       },
     };

@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError } from 'commander';
 import { type NewRule, newRuleSchema } from '../../../protocol/approvals.ts';
 import type { SessionSpec } from '../../../protocol/session.ts';
 import { errorMessage } from '../../../protocol/text.ts';
-import { FILE_TOOLS, PROCESS_TOOLS } from '../../hub/approvals/call-command.ts';
+import { toolNamed } from '../../../protocol/tools.ts';
 import { parseRule } from '../../hub/approvals/parse-rule.ts';
 
 export type RuleFlags = { allow?: NewRule[]; deny?: NewRule[] };
@@ -10,7 +10,7 @@ export type RuleFlags = { allow?: NewRule[]; deny?: NewRule[] };
 function readScope(text: string): Pick<NewRule, 'tool' | 'commandPrefix'> {
   const [, tool, prefix = ''] = /^([\w.-]+):(.*)$/s.exec(text) ?? [];
   if (tool) return prefix.trim() === '*' ? { tool } : { tool, commandPrefix: prefix };
-  if ([...PROCESS_TOOLS, ...FILE_TOOLS].includes(text)) return { tool: text };
+  if (toolNamed(text) && !toolNamed(text)?.isAgentKind) return { tool: text };
   // Guessing wrong would leave a deny rule that denies nothing.
   if (/^[\w.-]+$/.test(text)) throw new Error(`Write "run_command:${text}" for the command, or "${text}:*" for a tool`);
   return { tool: 'run_command', commandPrefix: text };

@@ -7,10 +7,12 @@ import type { Claim, Standing } from '../link/remote-call.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { AuditRows } from '../store/audit-rows.ts';
-import { modeOfRun } from './modes.ts';
-import { checkDenyRules, judge, type ParsedRule, type Referral } from './policy.ts';
+import { familyOf } from './family.ts';
+import { type Modes, modeOfRun } from './modes.ts';
+import { checkDenyRules, grantedAccess, judge, NO_OFFERS, type Policy, type Referral } from './policy.ts';
 import type { ApprovalRecorder } from './recorder.ts';
 import type { Rules } from './rules.ts';
+import type { Sites } from './sites.ts';
 
 const MAX_OPEN_PER_SESSION = 128;
 /** A hold ends this long before the deadline, so that its denial still reaches the worker. */
@@ -24,7 +26,10 @@ type Prompt = {
   asked: AskedCall;
   state: Approval['state'];
   deadlineAt: number;
+  workspace: string | null;
   referral: Referral;
+  /** Why its worker is about to drop it. */
+  ending?: Verdict;
   /** Ends the identity hold, then the wait for a person. */
   timer: Timer;
   unlisten: () => void;
@@ -35,6 +40,8 @@ export type ApprovalOptions = {
   recorder: ApprovalRecorder;
   audit: AuditRows;
   rules: Rules;
+  sites: Sites;
+  modes: Modes;
   identityHoldMs: number;
   standingOf(session: SessionState, claim: Claim): Standing;
   /** How long the session's worker waits for an answer. */
@@ -45,29 +52,43 @@ function denial(by: Exclude<Decider['by'], 'rule'>, reason: string): Verdict {
   return { decision: 'denied', reason, decidedBy: { by } };
 }
 
+/** A routine call that waits for its worker to be known is no question to anyone. */
+function isShown({ state, request }: Prompt): boolean {
+  return state === 'pending' || !request.facts?.routine;
+}
+
 /** Decides every confirmation: first the worker's identity, then policy, then a person. */
 export class Approvals {
   readonly changed = new Signal();
   readonly #open = new Map<string, Prompt>();
   readonly #cancelledRuns = new WeakMap<SessionState, string>();
+  /** A worker asks again when its socket closes. What was retired gets the same denial, and no second record. */
+  readonly #retired = new WeakMap<SessionState, Map<string, Verdict>>();
 
   constructor(private readonly options: ApprovalOptions) {
     options.sessions.on('removed', (session) => this.retire(session, 'the session was deleted'));
-    options.rules.denyAdded.listen(() => this.#applyDenyRules());
+    options.rules.denyChanged.listen(() => this.#applyDenyRules());
   }
 
   /** Open prompts of all sessions, oldest first. */
   list(): Approval[] {
-    return [...this.#open.values()].map(({ session, asked, state, deadlineAt, referral }) => ({
-      ...asked,
-      family: this.#ancestors(session),
-      state,
-      deadlineAt,
-      ...referral,
-    }));
+    return [...this.#open.values()]
+      .filter(isShown)
+      .map(({ session, request, asked, workspace, state, deadlineAt, referral }) => ({
+        ...asked,
+        family: familyOf(this.options.sessions, session),
+        facts: request.facts,
+        workspace,
+        access: grantedAccess(asked.call),
+        state,
+        deadlineAt,
+        ...referral,
+      }));
   }
 
   ask(session: SessionState, request: Confirmation): void {
+    const retired = this.#retired.get(session)?.get(request.confirmationId);
+    if (retired) return void request.answer(retired, () => {});
     const others = this.#promptsOf(session);
     if (others.some(({ asked }) => asked.confirmationId === request.confirmationId)) {
       return void request.abandon(1008, 'this confirmation_id is already open');
@@ -84,7 +105,8 @@ export class Approvals {
       asked: { id: randomUUID(), sessionId: session.id, workerId, runId, confirmationId, call, receivedAt },
       state: 'awaiting-identity',
       deadlineAt: receivedAt + timeoutMs,
-      referral: { suggestedRules: [] },
+      workspace: request.facts?.workspace ?? this.options.sites.of(session).workspaces[0] ?? null,
+      referral: NO_OFFERS,
       timer: setTimeout(() => this.#answer(prompt, denial('identity', 'the worker did not identify itself')), holdMs),
       unlisten: session.changed.listen(() => this.#checkIdentity(prompt)),
     };
@@ -106,6 +128,7 @@ export class Approvals {
       throw new HubError('conflict', 'the worker has not identified itself yet; the call can be decided once it has');
     }
     const verdict: Verdict = { decision, reason: reason || 'operator decision', decidedBy: { by: 'operator' } };
+    if (decision === 'approved') verdict.access = grantedAccess(prompt.asked.call);
     const sent = this.#answer(prompt, verdict);
     if (sent === RUN_OVER) throw new HubError('conflict', `the call was denied: ${sent.reason}`);
     if (sent.decision !== decision) throw new HubError('storage_error', `the call was denied: ${sent.reason}`);
@@ -116,16 +139,28 @@ export class Approvals {
     this.#cancelledRuns.set(session, runId);
   }
 
+  /** The worker is about to be ended, which is then why its open prompts are dropped. */
+  expectStop(session: SessionState, reason: string): void {
+    for (const prompt of this.#promptsOf(session)) prompt.ending = denial('stop', reason);
+  }
+
   /** Closes a session's prompts without an answer. */
   retire(session: SessionState, reason: string): void {
-    for (const prompt of this.#promptsOf(session)) this.#abandon(prompt, denial('shutdown', reason));
+    const verdict = denial('stop', reason);
+    for (const prompt of this.#promptsOf(session)) {
+      const retired = this.#retired.get(session) ?? new Map<string, Verdict>();
+      this.#retired.set(session, retired.set(prompt.asked.confirmationId, verdict));
+      this.#abandon(prompt, verdict);
+    }
   }
 
   close(): void {
     for (const prompt of [...this.#open.values()]) this.#abandon(prompt, denial('shutdown', 'the hub stopped'));
   }
 
-  #whyLost({ session, asked, deadlineAt }: Prompt): Verdict {
+  #whyLost({ session, asked, deadlineAt, ending }: Prompt): Verdict {
+    if (ending) return ending;
+    if (session.record.process?.state === 'stopping') return denial('stop', 'the session was stopped');
     if (this.#cancelledRuns.get(session) === asked.runId) return denial('cancel', 'the run was cancelled');
     const hasExpired = Date.now() >= deadlineAt - DEADLINE_SLACK_MS;
     return hasExpired ? EXPIRED : denial('disconnect', 'the worker withdrew the request');
@@ -143,18 +178,24 @@ export class Approvals {
     }
   }
 
-  /** A subagent acts only within its active run, when it asks and again when it is answered. */
+  /** A subagent acts only within its active run, when it asks and again when it is answered. Its commands outlast a run. */
   #standing({ session, asked }: Prompt): Standing {
-    return session.record.parent ? this.options.standingOf(session, asked) : 'active';
+    const standing = session.record.parent ? this.options.standingOf(session, asked) : 'active';
+    const outlastsRun = asked.call.name === 'network' && session.live.identity.state === 'live';
+    return standing === 'unproven' && outlastsRun ? 'active' : standing;
   }
 
   #consider(prompt: Prompt): void {
     prompt.state = 'pending';
-    const { parent } = prompt.session.record;
-    const mode = modeOfRun(prompt.session, prompt.asked.runId);
-    const outcome = judge(prompt.asked.call, { mode, isSubagent: parent !== null, rules: this.#rulesFor(prompt) });
+    const { session, asked, request } = prompt;
+    const outcome = judge(asked.call, this.#policyFor(prompt));
     if ('decision' in outcome) return void this.#answer(prompt, outcome);
-    prompt.referral = outcome;
+    if ('pass' in outcome) {
+      this.#forget(prompt);
+      return void request.answer({ decision: 'approved', reason: 'no rule denies it', access: outcome.pass }, () => {});
+    }
+    const mayChooseAuto = this.options.modes.whyTooLoose(session, 'auto') === null;
+    prompt.referral = { ...outcome, autoWouldCover: outcome.autoWouldCover && mayChooseAuto };
     try {
       this.options.recorder.commitAsked(prompt.session, prompt.asked);
     } catch {
@@ -168,15 +209,17 @@ export class Approvals {
   /** A new deny rule wins over prompts that are already open. Those awaiting identity meet it afterwards. */
   #applyDenyRules(): void {
     for (const prompt of [...this.#open.values()].filter(({ state }) => state === 'pending')) {
-      const outcome = checkDenyRules(prompt.asked.call, this.#rulesFor(prompt));
+      const outcome = checkDenyRules(prompt.asked.call, this.#policyFor(prompt), grantedAccess(prompt.asked.call));
       if (outcome && 'decision' in outcome) this.#answer(prompt, outcome);
       else if (outcome) prompt.referral = outcome;
     }
     this.changed.notify();
   }
 
-  #rulesFor({ session }: Prompt): ParsedRule[] {
-    return this.options.rules.applyingTo(session.id, this.#ancestors(session));
+  #policyFor({ session, asked, request }: Prompt): Policy {
+    const site = this.options.sites.of(session, request.facts);
+    const rules = this.options.rules.applyingTo(session, site);
+    return { mode: modeOfRun(session, asked.runId), isSubagent: session.record.parent !== null, rules, site };
   }
 
   /** Stores the verdict, then sends it. What cannot be stored is denied. Returns what was sent. */
@@ -205,6 +248,7 @@ export class Approvals {
 
   #drop(prompt: Prompt, verdict: Verdict): void {
     this.#forget(prompt);
+    if (!isShown(prompt)) return;
     this.options.recorder.queueDecision(prompt.session, prompt.asked, verdict, 'not-sent');
     this.#announce(prompt.session);
   }
@@ -216,21 +260,12 @@ export class Approvals {
   }
 
   #announce(session: SessionState): void {
-    this.options.sessions.setLive(session, { pendingApprovals: this.#promptsOf(session).length });
+    this.options.sessions.setLive(session, { pendingApprovals: this.#promptsOf(session).filter(isShown).length });
     this.changed.notify();
   }
 
   #promptsOf(session: SessionState): Prompt[] {
     return [...this.#open.values()].filter((prompt) => prompt.session === session);
-  }
-
-  #ancestors(session: SessionState): string[] {
-    const family: string[] = [];
-    for (let id = session.record.parent?.sessionId; id && !family.includes(id); ) {
-      family.unshift(id);
-      id = this.options.sessions.find(id)?.record.parent?.sessionId;
-    }
-    return family;
   }
 }
 

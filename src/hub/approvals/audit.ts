@@ -8,6 +8,8 @@ import type { Writer } from '../store/writer.ts';
 const WINDOW = 1000;
 const PAGE_BYTES = 4 * 1024 * 1024;
 const EXPORT_RECORDS = 1000;
+/** A busy hub's records go out in batches. */
+const FOLLOW_INTERVAL_MS = 100;
 
 /** Reads the audit trail. */
 export class AuditTrail {
@@ -27,6 +29,33 @@ export class AuditTrail {
     this.writer.flush();
     const { records, next } = await this.#read(filter, after, 1, EXPORT_RECORDS);
     return { text: records.map((record) => `${JSON.stringify(record)}\n`).join(''), next };
+  }
+
+  /**
+   * Matching records after a position, by default from now on, oldest first. One comes again when its delivery is
+   * settled. The first batch comes at once, even if it is empty.
+   */
+  async *follow(filter: AuditFilter, after: number | undefined, signal: AbortSignal): AsyncGenerator<AuditRecord[]> {
+    let position = after ?? this.rows.lastPosition();
+    let unsettled: number[] | null = null;
+    for await (const _ of this.rows.changed.watch(signal)) {
+      this.writer.flush();
+      const last = this.rows.lastPosition();
+      const pending = this.rows.undeliveredPositions();
+      const settled = (unsettled ?? []).filter((each) => each <= position && !pending.includes(each));
+      const again = settled.flatMap((each) => [...this.rows.between(each, each, filter)].map(({ record }) => record));
+      let mustYield = unsettled === null || again.length > 0;
+      unsettled = pending;
+      do {
+        const { records, next } = await this.#read(filter, position, 1, EXPORT_RECORDS);
+        // Later records wait for the next round, which knows whether they are settled.
+        const fresh = records.filter((record) => record.position <= last);
+        if (mustYield || fresh.length > 0) yield [...again.splice(0), ...fresh];
+        mustYield = false;
+        position = Math.max(position, Math.min(next ?? last, last));
+      } while (position < last && !signal.aborted);
+      await Bun.sleep(FOLLOW_INTERVAL_MS);
+    }
   }
 
   async #read(filter: AuditFilter, from: number, step: 1 | -1, limit: number): Promise<AuditPage> {

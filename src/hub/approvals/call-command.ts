@@ -1,8 +1,11 @@
+import type { CallAccess } from '../../../protocol/confinement.ts';
 import { asObject, isObject } from '../../../protocol/json.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
+import { kindOf } from './paths.ts';
 import { plainCommands } from './shell/plain-commands.ts';
 import type { Words } from './shell/programs.ts';
 import { Survey } from './shell/survey.ts';
+import { isWorkspace, type Site } from './site.ts';
 
 /** What a call runs, and its other arguments. `input` goes to a running process, which may be a shell. */
 export type CallCommand = { others: [name: string, value: unknown][] } & (
@@ -10,14 +13,14 @@ export type CallCommand = { others: [name: string, value: unknown][] } & (
   | { form: 'argv'; words: string[] }
 );
 
-/** Built-in tools whose calls hold no command. */
-export const FILE_TOOLS = ['write_file', 'str_replace_edit', 'read_text', 'list_files', 'search_text'];
-export const PROCESS_TOOLS = ['run_command', 'spawn_process', 'send_process'];
-/** `execute` is another agent's call that runs something without saying what. */
-const RUNNING_TOOLS = [...PROCESS_TOOLS, 'bash', 'execute'];
-
-/** Arguments that label a call or say how long to wait for it. */
-const INERT_ARGUMENTS = new Set(['description', 'timeout', 'expected_runtime_milliseconds', 'auto_release']);
+/** Arguments that label a call say how long to wait for it, or are judged apart. */
+const INERT_ARGUMENTS = new Set([
+  'description',
+  'timeout',
+  'expected_runtime_milliseconds',
+  'auto_release',
+  'full_access',
+]);
 
 function isWordList(value: unknown): value is string[] {
   return Array.isArray(value) && value.length > 0 && value.every((word) => typeof word === 'string');
@@ -25,7 +28,8 @@ function isWordList(value: unknown): value is string[] {
 
 /** Any tool with a `command` argument counts as a shell, which takes in other agents' tools. */
 export function readCallCommand({ name, arguments: given }: Call): CallCommand | null {
-  if (!isObject(given)) return null;
+  // A connection's `command` only says who makes it.
+  if (!isObject(given) || name === 'network') return null;
   if (name === 'send_process') {
     const { input = '' } = given;
     return typeof input === 'string' ? { form: 'input', text: input, others: [] } : null;
@@ -41,26 +45,41 @@ export function readCallCommand({ name, arguments: given }: Call): CallCommand |
 }
 
 /** Workers fill in defaults before they ask. An argument that is not known here may change anything. */
-function changesNothing([name, value]: [string, unknown]): boolean {
+function changesNothing([name, value]: [string, unknown], staysHome: (directory: unknown) => boolean): boolean {
   if (name === 'environment') return Array.isArray(value) && value.length === 0;
   if (name === 'inherit_environment') return value === true;
-  if (name === 'working_directory') return value === '' || value === null;
+  if (name === 'working_directory') return value === '' || value === null || staysHome(value);
   return INERT_ARGUMENTS.has(name);
 }
 
-/** The commands that allow rules must cover one by one; `null` if no prefix can vouch for the call. */
-export function coverableCommands(call: Call): Words[] | null {
+/**
+ * The commands that allow rules must cover one by one; `null` if no prefix can vouch for the call. Going to the
+ * workspace needs no rule, and for a confined call neither does going to a folder in it.
+ */
+export function coverableCommands(call: Call, site: Site, access: CallAccess): Words[] | null {
   const command = readCallCommand(call);
-  if (!command || command.form === 'input' || !command.others.every(changesNothing)) return null;
-  if (command.form !== 'argv') return plainCommands(command.text);
-  return command.words.some((word) => word.includes('\0')) ? null : [command.words];
+  const staysHome = (directory: unknown): boolean =>
+    typeof directory === 'string' && isWorkspace(site, directory, { orBelow: access === 'confined' });
+  if (!command || command.form === 'input') return null;
+  if (!command.others.every((argument) => changesNothing(argument, staysHome))) return null;
+  if (command.form === 'argv') return command.words.some((word) => word.includes('\0')) ? null : [command.words];
+  const goesHome = (words: Words): boolean => words.length === 2 && words[0] === 'cd' && staysHome(words[1]);
+  return plainCommands(command.text)?.filter((words) => !goesHome(words)) ?? null;
+}
+
+/** What a call runs, as one text; empty if it runs nothing. */
+export function commandText(call: Call): string {
+  const command = readCallCommand(call);
+  if (!command) return '';
+  return command.form === 'argv' ? command.words.join(' ') : command.text;
 }
 
 /** `null` for a call of a tool that runs nothing. */
 export function surveyCall(call: Call): Survey | null {
   const command = readCallCommand(call);
   const survey = new Survey();
-  if (!command) return RUNNING_TOOLS.includes(call.name) ? Object.assign(survey, { blind: true }) : null;
+  const runsSomething = kindOf(call.name) === 'command' || kindOf(call.name) === 'input';
+  if (!command) return runsSomething ? Object.assign(survey, { blind: true }) : null;
   for (const [name, value] of command.others) {
     if (INERT_ARGUMENTS.has(name) || name === 'working_directory') continue;
     survey.texts.push(

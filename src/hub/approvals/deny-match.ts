@@ -1,5 +1,13 @@
 import { posix } from 'node:path';
-import { NEEDS_SUBCOMMAND, programFamily, programName, type Words } from './shell/programs.ts';
+import { mayExpandTo } from './paths.ts';
+import {
+  aliasesOf,
+  NEEDS_SUBCOMMAND,
+  programFamily,
+  programName,
+  SIMPLE_PROGRAMS,
+  type Words,
+} from './shell/programs.ts';
 import type { Survey } from './shell/survey.ts';
 
 /** An option's long name, or each of its letters. */
@@ -18,29 +26,52 @@ function hasOption(args: Words, option: string): boolean {
   return namesIn(option).every((name) => given.some((each) => each.startsWith(name) || name.startsWith(each)));
 }
 
-const asPath = (word: string): string => posix.normalize(`${word}/`);
+const asPath = (word: string): string => posix.normalize(`/${word}/`).toLowerCase();
 
-/** Whether a command of the prefix's program may mean what the prefix says in other words, as `git -C repo push` and `git $verb` may. */
-function resembles(words: Words, prefix: string[]): boolean {
-  const args = words.slice(1);
-  const options = prefix.slice(1).filter((word) => word.startsWith('-'));
-  const operands = prefix.slice(1).filter((word) => !word.startsWith('-'));
+/** The same word, another name for the subcommand, or a longer or shorter way to write the path. */
+function mayMean(word: string, operand: string, program: string): boolean {
+  if (aliasesOf(program, operand).includes(word)) return true;
+  const [given, denied] = [asPath(word), asPath(operand)];
+  if (given === '/' || denied === '/') return word.replace(/\/+$/, '') === operand.replace(/\/+$/, '');
+  return given.endsWith(denied) || denied.endsWith(given) || mayExpandTo(posix.basename(given), posix.basename(denied));
+}
+
+/** Whether a program's arguments hold the rest of a prefix in order, as in `git -C repo push` and `make a deploy`. */
+function resembles(args: Words, [program = '', ...rest]: string[], redirected: string[]): boolean {
+  const options = rest.filter((word) => word.startsWith('-'));
+  const operands = rest.filter((word) => !word.startsWith('-'));
   if (!options.every((option) => hasOption(args, option))) return false;
-  const hasSubcommand = NEEDS_SUBCOMMAND.has(programFamily(prefix[0] ?? ''));
+  const family = programFamily(program);
+  const hasSubcommand = NEEDS_SUBCOMMAND.has(family) && !/^(make|just|mvn|gradle)$/.test(family);
   let matched = 0;
   let isInPlace = true;
-  for (const [at, word] of args.entries()) {
+  for (const [at, word] of [...args, ...redirected].entries()) {
     const operand = operands[matched];
     if (operand === undefined || (word === null && isInPlace)) return true;
     if (word === null) continue;
-    if (asPath(word) === asPath(operand)) matched++;
-    else if (!/^[-+]/.test(word) && !args[at - 1]?.startsWith('-')) {
-      // `git stash push` is no `git push`, but `cat a .env` does what `cat .env` does.
-      if (hasSubcommand && matched === 0) return false;
-      isInPlace = false;
-    }
+    if (mayMean(word, operand, family)) matched++;
+    // After another subcommand, a word that the shell works out is one of that subcommand's arguments.
+    else if (hasSubcommand && !/^[-+]/.test(word) && !args[at - 1]?.startsWith('-')) isInPlace = false;
   }
   return matched === operands.length;
+}
+
+/** A project's own launcher, such as `./gradlew`, stands for the program. */
+const familyOfProgram = (word: string | null): string => programFamily(word ?? '').replace(/^(gradle|mvn)w$/, '$1');
+
+/**
+ * The arguments after the prefix's program, wherever in a command that stands. A lone program is not looked for among
+ * the words of one that has subcommands of its own: `git rm` is no `rm`.
+ */
+function argumentsAfter(words: Words, prefix: string[]): Words | null {
+  const [first = null, second] = words;
+  const front = familyOfProgram(first);
+  const program = familyOfProgram(prefix[0] ?? '');
+  if (front === program) return words.slice(1);
+  const ownsWords = (NEEDS_SUBCOMMAND.has(front) && second !== 'pip') || front === 'find' || front === 'command';
+  if (SIMPLE_PROGRAMS.has(front) || (prefix.length === 1 && ownsWords)) return null;
+  const at = words.findIndex((word) => word !== null && !/\s/.test(word) && familyOfProgram(word) === program);
+  return at < 0 ? null : words.slice(at + 1);
 }
 
 const tokensOf = (text: string): string[] => text.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? [];
@@ -48,17 +79,28 @@ const tokensOf = (text: string): string[] => text.toLowerCase().match(/[\p{L}\p{
 /** Tells, for each deny rule's prefix, whether a call certainly runs it, may run it, or shows no sign of it. */
 export function denyMatcher(survey: Survey): (prefix: string[]) => 'runs' | 'may-run' | 'no' {
   const commands = [...survey.commands, ...survey.possible];
-  const byProgram = Map.groupBy(commands, (words) => programFamily(words[0] ?? ''));
+  const byProgram = new Map<string, Words[]>();
+  for (const words of commands) {
+    for (const family of new Set(words.map(familyOfProgram))) {
+      const holders = byProgram.get(family) ?? [];
+      holders.push(words);
+      byProgram.set(family, holders);
+    }
+  }
   const certain = new Set(survey.commands);
   const mentioned = new Set(survey.texts.flatMap(tokensOf).flatMap((token) => [token, programFamily(token)]));
   return (prefix) => {
     const [program = '', ...rest] = prefix;
-    const candidates = byProgram.get(programFamily(program)) ?? [];
+    const candidates = byProgram.get(familyOfProgram(program)) ?? [];
     const startsSo = (words: Words): boolean =>
       programName(words[0] ?? '') === programName(program) && rest.every((word, at) => words[at + 1] === word);
     if (candidates.some((words) => certain.has(words) && startsSo(words))) return 'runs';
     const tokens = [programName(program), ...rest].flatMap(tokensOf);
     const isMentioned = tokens.length > 0 && tokens.every((token) => mentioned.has(token));
-    return isMentioned || candidates.some((words) => resembles(words, prefix)) ? 'may-run' : 'no';
+    const holdsPrefix = (words: Words): boolean => {
+      const args = argumentsAfter(words, prefix);
+      return args !== null && resembles(args, prefix, survey.redirected);
+    };
+    return isMentioned || candidates.some(holdsPrefix) ? 'may-run' : 'no';
   };
 }

@@ -1,81 +1,97 @@
-import { type Approval, type Decision, describeRule, type Rule, type Verdict } from '../../../protocol/approvals.ts';
+import { type Approval, describeRule, type Verdict } from '../../../protocol/approvals.ts';
+import type { CallAccess } from '../../../protocol/confinement.ts';
 import type { ConfirmMode } from '../../../protocol/content.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
-import { coverableCommands, surveyCall } from './call-command.ts';
-import { denyMatcher } from './deny-match.ts';
-import type { Words } from './shell/programs.ts';
+import { asksFullAccess, coverOf } from './allow-rules.ts';
+import { objectionTo } from './deny-rules.ts';
+import type { ParsedRule } from './parse-rule.ts';
+import type { Site } from './site.ts';
 import { suggestRules } from './suggest.ts';
 
-/** A rule with its prefix as words; `null` if it covers the whole tool. */
-export type ParsedRule = { rule: Rule; words: string[] | null };
-
 /** What goes with a call that is left to a person. */
-export type Referral = Pick<Approval, 'suggestedRules' | 'caution'>;
+export type Referral = Pick<Approval, 'suggestedRules' | 'autoWouldCover' | 'caution' | 'whyAsked'>;
 
-export type Policy = { mode: ConfirmMode; isSubagent: boolean; rules: ParsedRule[] };
+export type Policy = { mode: ConfirmMode; isSubagent: boolean; rules: ParsedRule[]; site: Site };
 
-function byRules(decision: Decision, matched: ParsedRule[]): Verdict {
+/** Approves a call that was put to the hub only for deny rules to see. It is not recorded. */
+export type Pass = { pass: CallAccess };
+
+export const NO_OFFERS: Referral = { suggestedRules: [], autoWouldCover: false };
+
+function byRules(matched: ParsedRule[]): Pick<Verdict, 'reason' | 'decidedBy'> {
   const rules = [...new Set(matched)].map(({ rule }) => rule);
   const description = rules.map(describeRule).join('; ');
   const decidedBy = { by: 'rule', ruleIds: rules.map(({ id }) => id), description } as const;
-  return { decision, reason: `the operator's rule: ${description}`, decidedBy };
+  return { reason: `the operator's rule: ${description}`, decidedBy };
 }
 
-function caution(text: string, { rule }: ParsedRule): Referral {
-  return { suggestedRules: [], caution: `${text}: ${describeRule(rule)}` };
+/** What a person's approval, or Approve mode, gives. A command that may connect somewhere stays confined. */
+export function grantedAccess(call: Call): CallAccess {
+  return call.name === 'network' ? 'confined' : 'full';
 }
 
-/**
- * A denial, a referral if a deny rule can be neither applied nor ruled out, or `null`. A rule denies calls of its own
- * tool only, but its command turning up in another tool is reason enough to ask.
- */
-export function checkDenyRules(call: Call, rules: ParsedRule[]): Verdict | Referral | null {
-  const denying = rules.filter(({ rule }) => rule.effect === 'deny');
-  const isOwn = ({ rule }: ParsedRule): boolean => rule.tool === call.name;
-  const whole = denying.find((each) => isOwn(each) && !each.words);
-  if (whole) return byRules('denied', [whole]);
-  const prefixed = denying.filter(({ words }) => words);
-  if (prefixed.length === 0) return null;
-
-  const survey = surveyCall(call);
-  const match = survey && denyMatcher(survey);
-  const results = prefixed.map((each) => ({ each, result: match?.(each.words ?? []) ?? 'no' }));
-  const hit = results.find(({ each, result }) => result === 'runs' && isOwn(each));
-  if (hit) return byRules('denied', [hit.each]);
-  const near = results.find(({ result }) => result !== 'no');
-  if (near) return caution('This call may run what a rule denies', near.each);
-  if (survey && !survey.blind) return null;
-  // What is typed into a process is seldom shell at all.
-  const unchecked = prefixed.find(isOwn) ?? (survey && call.name !== 'send_process' ? prefixed[0] : undefined);
-  return unchecked ? caution('This call cannot be checked against a rule', unchecked) : null;
+/** A denial, a referral if a deny rule can be neither applied nor ruled out, or `null`. */
+export function checkDenyRules(
+  call: Call,
+  { rules, site }: Pick<Policy, 'rules' | 'site'>,
+  access: CallAccess,
+): Verdict | Referral | null {
+  const objection = objectionTo(call, rules, site, access);
+  if (!objection) return null;
+  const { rule, doubt } = objection;
+  if (doubt === null) return { decision: 'denied', ...byRules([rule]) };
+  return { ...NO_OFFERS, caution: `${doubt}: ${describeRule(rule.rule)}` };
 }
 
-function checkAllowRules(call: Call, rules: ParsedRule[]): Verdict | Referral {
-  const allowing = rules.filter(({ rule }) => rule.effect === 'allow' && rule.tool === call.name);
-  const whole = allowing.find(({ words }) => !words);
-  if (whole) return byRules('approved', [whole]);
-  const commands = coverableCommands(call);
-  if (!commands) return { suggestedRules: suggestRules(call, null) };
-  const byProgram = Map.groupBy(allowing, ({ words }) => words?.[0]);
-  const coverOf = (command: Words): ParsedRule | undefined =>
-    byProgram.get(command[0] ?? '')?.find(({ words }) => words?.every((word, at) => command[at] === word));
-  const covers = commands.map(coverOf);
-  if (covers.every((cover) => cover !== undefined)) return byRules('approved', covers);
-  return {
-    suggestedRules: suggestRules(
-      call,
-      commands.filter((_, at) => !covers[at]),
-    ),
+function autoCovers(call: Call, { facts, sandbox }: Site): boolean {
+  return sandbox?.available === true && facts?.confinable === true && call.name !== 'network' && !asksFullAccess(call);
+}
+
+function whyNotAuto(call: Call, { facts, sandbox }: Site): string {
+  if (sandbox?.available === false) return `There is no Auto mode here: ${sandbox.reason}`;
+  if (call.name === 'network') return 'Auto mode asks before a command connects to a new host';
+  if (asksFullAccess(call)) return 'The call asks to run outside the sandbox';
+  const refused = facts?.paths.find(({ refusal }) => refusal !== null);
+  return refused ? `A confined call may not touch ${refused.real}: ${refused.refusal}` : 'The call cannot run confined';
+}
+
+/** What the mode, and then the allow rules, would say if no deny rule objected. */
+function allowance(call: Call, { mode, isSubagent, rules, site }: Policy): Verdict | null {
+  const decidedBy = { by: isSubagent ? 'child-policy' : 'mode' } as const;
+  if (mode === 'deny') return { decision: 'denied', reason: 'the session denies every call', decidedBy };
+  if (mode === 'approve') {
+    return { decision: 'approved', reason: 'the session approves every call', decidedBy, access: grantedAccess(call) };
+  }
+  if (mode === 'auto' && autoCovers(call, site)) {
+    return { decision: 'approved', reason: 'the call runs confined', decidedBy, access: 'confined' };
+  }
+  const cover = mode === 'auto' && asksFullAccess(call) ? null : coverOf(call, rules, site);
+  return cover && { decision: 'approved', ...byRules(cover.rules), access: cover.access };
+}
+
+function refer(call: Call, policy: Policy): Referral {
+  const { mode, rules, site } = policy;
+  const offers = {
+    suggestedRules: suggestRules(call, rules, site),
+    autoWouldCover: autoCovers(call, site) && !checkDenyRules(call, policy, 'confined'),
   };
+  return mode === 'auto' ? { ...offers, whyAsked: whyNotAuto(call, site) } : offers;
 }
 
 /** Decides a verified worker's call by deny rules, then the mode, then allow rules, or refers it to a person. */
-export function judge(call: Call, { mode, isSubagent, rules }: Policy): Verdict | Referral {
-  const denied = checkDenyRules(call, rules);
-  if (denied && 'decision' in denied) return denied;
-  const decidedBy = { by: isSubagent ? 'child-policy' : 'mode' } as const;
-  if (mode === 'deny') return { decision: 'denied', reason: 'the session denies every call', decidedBy };
-  if (denied) return denied;
-  if (mode === 'approve') return { decision: 'approved', reason: 'the session approves every call', decidedBy };
-  return checkAllowRules(call, rules);
+export function judge(call: Call, policy: Policy): Verdict | Referral | Pass {
+  const { facts } = policy.site;
+  const refused = facts?.paths.find(({ refusal }) => refusal !== null);
+  if (facts?.routine && !refused) {
+    const access = facts.confinable ? 'confined' : 'full';
+    return checkDenyRules(call, policy, access) ?? { pass: access };
+  }
+  const allowed = allowance(call, policy);
+  const objection = checkDenyRules(call, policy, allowed?.access ?? grantedAccess(call));
+  if (objection && 'decision' in objection) return objection;
+  if (allowed?.decision === 'denied') return allowed;
+  if (objection) return objection;
+  // The worker has followed a link that the hub cannot see.
+  if (facts?.routine && refused) return { ...NO_OFFERS, caution: `${refused.real}: ${refused.refusal}` };
+  return allowed ?? refer(call, policy);
 }

@@ -2,8 +2,9 @@ import type { AskedCall, Delivery, Verdict } from '../../../protocol/approvals.t
 import type { Log } from '../sessions/log.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
-import type { AuditRows } from '../store/audit-rows.ts';
+import type { AuditRows, DecisionRecord } from '../store/audit-rows.ts';
 import type { Write, Writer } from '../store/writer.ts';
+import { familyOf } from './family.ts';
 
 export type RecorderOptions = { sessions: Sessions; log: Log; writer: Writer; audit: AuditRows };
 
@@ -46,10 +47,21 @@ export class ApprovalRecorder {
     if (session) sessions.append(session, { kind: 'delivery', approvalId, delivery });
   }
 
+  /** A remote tool's denial is its result, which the worker puts in the log. */
+  queueRemoteDenial(session: SessionState, asked: AskedCall, verdict: Verdict): void {
+    this.options.writer.queue(this.#auditWrite(session, { ...asked, ...verdict, delivery: 'delivered' }, Date.now()));
+  }
+
+  #auditWrite(session: SessionState | undefined, record: Omit<DecisionRecord, 'type'>, at: number): Write {
+    const { sessions, audit } = this.options;
+    const family = session ? familyOf(sessions, session) : [];
+    return { apply: () => audit.add({ type: 'decision', ...record, family }, at) };
+  }
+
   #decisionWrites(session: SessionState | undefined, asked: AskedCall, verdict: Verdict, delivery: Delivery): Write[] {
-    const { log, audit } = this.options;
+    const { log } = this.options;
     const at = Date.now();
-    const writes: Write[] = [{ apply: () => audit.add({ type: 'decision', delivery, ...asked, ...verdict }, at) }];
+    const writes = [this.#auditWrite(session, { ...asked, ...verdict, delivery }, at)];
     if (session && !session.deleted) {
       writes.push(log.prepare(session.key, { ...entryFields(asked), state: 'decided', ...verdict }, at));
     }

@@ -3,13 +3,21 @@ import type { NewRule, Rule, RuleChange } from '../../../protocol/approvals.ts';
 import { HubError } from '../../system/errors.ts';
 import { Signal } from '../../system/signal.ts';
 import type { Sessions } from '../sessions/registry.ts';
+import type { SessionState } from '../sessions/session.ts';
 import type { AuditRows } from '../store/audit-rows.ts';
 import type { RuleRows } from '../store/rule-rows.ts';
 import type { Write, Writer } from '../store/writer.ts';
-import { parseRule } from './parse-rule.ts';
-import type { ParsedRule } from './policy.ts';
+import { familyOf } from './family.ts';
+import { type ParsedRule, parseRule } from './parse-rule.ts';
+import { whyUnenforced } from './reach.ts';
+import { type Site, spellingsOf } from './site.ts';
 
 const MAX_RULES = 2000;
+const SCOPE = ['effect', 'tool', 'commandPrefix', 'pathPrefix', 'host', 'access', 'workspace', 'sessionId'] as const;
+
+function fitsWorkspace({ workspace }: Rule, { workspaces }: Site): boolean {
+  return workspace === undefined || spellingsOf(workspace).some((path) => workspaces.includes(path));
+}
 
 export type RulesOptions = { rows: RuleRows; sessions: Sessions; writer: Writer; audit: AuditRows };
 
@@ -17,7 +25,7 @@ export type RulesOptions = { rows: RuleRows; sessions: Sessions; writer: Writer;
 export class Rules {
   /** Notified for use counts too. */
   readonly changed = new Signal();
-  readonly denyAdded = new Signal();
+  readonly denyChanged = new Signal();
   readonly #byId = new Map<string, ParsedRule>();
   readonly #temporary = new WeakSet<Rule>();
 
@@ -27,9 +35,9 @@ export class Rules {
       this.#byId.set(parsed.rule.id, parsed);
     }
     // Their rows went in the transaction that deleted the session.
-    options.sessions.on('removed', ({ id }) => {
-      for (const rule of this.list().filter(({ sessionId }) => sessionId === id)) {
-        options.writer.queue(this.#record('session-deleted', rule));
+    options.sessions.on('removed', (session) => {
+      for (const rule of this.list().filter(({ sessionId }) => sessionId === session.id)) {
+        options.writer.queue(this.#record('session-deleted', rule, session));
         this.#forget(rule);
       }
     });
@@ -40,24 +48,29 @@ export class Rules {
     return [...this.#byId.values()].map(({ rule }) => ({ ...rule }));
   }
 
-  /** A subagent is bound by what its ancestors are denied, and gains nothing from what they are allowed. */
-  applyingTo(id: string, ancestors: string[]): ParsedRule[] {
-    return [...this.#byId.values()].filter(
-      ({ rule: { sessionId, effect } }) =>
-        sessionId === undefined || sessionId === id || (effect === 'deny' && ancestors.includes(sessionId)),
-    );
+  applyingTo(session: SessionState, site: Site): ParsedRule[] {
+    return this.#inScopeOf(session).filter(({ rule }) => fitsWorkspace(rule, site));
+  }
+
+  /** Where the hub does not know the workspace, only the facts of a call will tell whether a rule for one applies. */
+  denialsThatMayBind(session: SessionState, site: Site): Rule[] {
+    return this.#inScopeOf(session)
+      .map(({ rule }) => rule)
+      .filter((rule) => rule.effect === 'deny' && (site.workspaces.length === 0 || fitsWorkspace(rule, site)));
   }
 
   /** Adding a rule that exists returns that one. A `temporary` rule is audited, but ends with this process. */
   add(given: NewRule, { temporary = false } = {}): Rule {
     const { rows, sessions, writer } = this.options;
     const { rule: wanted, words } = parseRule(given);
-    const session = wanted.sessionId === undefined ? null : sessions.get(wanted.sessionId).key;
-    const fields = ['effect', 'tool', 'commandPrefix', 'sessionId'] as const;
+    const session = wanted.sessionId === undefined ? null : sessions.get(wanted.sessionId);
+    // Another agent does ask about some of its calls, so there a rule is worth having, with its warning.
+    const why = session && !session.record.spec.acp ? whyUnenforced(wanted, session.record) : null;
+    if (why !== null) throw new HubError('unsupported_operation', `this rule would not hold, because ${why}`);
     const same = [...this.#byId.values()]
       .map(({ rule }) => rule)
       .filter((rule) => temporary || !this.#temporary.has(rule))
-      .find((rule) => fields.every((field) => rule[field] === wanted[field]));
+      .find((rule) => SCOPE.every((field) => rule[field] === wanted[field]));
     if (same) return { ...same };
     if (this.#byId.size >= MAX_RULES) {
       throw new HubError('limit_exceeded', `the hub holds ${MAX_RULES} rules; revoke some first`);
@@ -65,11 +78,12 @@ export class Rules {
     const rule: Rule = { ...wanted, id: randomUUID(), createdAt: Date.now(), uses: 0, lastUsedAt: null };
     const parsed = { rule, words };
     if (temporary) writer.commit(this.#record('added-for-run', rule));
-    else writer.commit({ apply: () => rows.insert(rule.id, session, parsed) }, this.#record('added', rule));
+    else
+      writer.commit({ apply: () => rows.insert(rule.id, session?.key ?? null, parsed) }, this.#record('added', rule));
     if (temporary) this.#temporary.add(rule);
     this.#byId.set(rule.id, parsed);
     this.changed.notify();
-    if (rule.effect === 'deny') this.denyAdded.notify();
+    if (rule.effect === 'deny') this.denyChanged.notify();
     return { ...rule };
   }
 
@@ -94,10 +108,22 @@ export class Rules {
   #forget(rule: Rule): void {
     this.#byId.delete(rule.id);
     this.changed.notify();
+    if (rule.effect === 'deny') this.denyChanged.notify();
   }
 
-  #record(change: RuleChange, rule: Rule): Write {
+  /** A subagent is bound by what its ancestors are denied, and gains nothing from what they are allowed. */
+  #inScopeOf(session: SessionState): ParsedRule[] {
+    const family = familyOf(this.options.sessions, session);
+    return [...this.#byId.values()].filter(
+      ({ rule: { sessionId, effect } }) =>
+        sessionId === undefined || sessionId === session.id || (effect === 'deny' && family.includes(sessionId)),
+    );
+  }
+
+  #record(change: RuleChange, rule: Rule, session = this.options.sessions.find(rule.sessionId ?? '')): Write {
+    const { sessions, audit } = this.options;
     const at = Date.now();
-    return { apply: () => this.options.audit.add({ type: 'rule', change, rule, sessionId: rule.sessionId }, at) };
+    const family = session ? familyOf(sessions, session) : [];
+    return { apply: () => audit.add({ type: 'rule', change, rule, sessionId: rule.sessionId, family }, at) };
   }
 }

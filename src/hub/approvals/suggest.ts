@@ -1,57 +1,67 @@
-import type { Approval } from '../../../protocol/approvals.ts';
-import { asObject } from '../../../protocol/json.ts';
-import { quoteWord } from '../../../protocol/transcript/describe.ts';
+/** What **Always allow** offers: only what is known to be harmless when repeated with other arguments. */
+import type { SuggestedRule } from '../../../protocol/approvals.ts';
+import { networkArgumentsSchema } from '../../../protocol/confinement.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
-import { PROCESS_TOOLS } from './call-command.ts';
-import {
-  handoverAt,
-  INTERPRETERS,
-  isWrapper,
-  NEEDS_SUBCOMMAND,
-  NEVER_SUGGESTED,
-  programFamily,
-  SHELLS,
-  SIMPLE_PROGRAMS,
-  type Words,
-} from './shell/programs.ts';
+import { coverOf, startsWithPrefix } from './allow-rules.ts';
+import { coverableCommands } from './call-command.ts';
+import { hostToSuggest } from './hosts.ts';
+import type { ParsedRule } from './parse-rule.ts';
+import { kindOf } from './paths.ts';
+import type { Words } from './shell/programs.ts';
+import type { Site } from './site.ts';
 
 /** More than a person would read before agreeing. */
 const MAX_SUGGESTIONS = 5;
-const PROGRAM = /^[\w./][\w./+-]{0,127}$/;
-const SUBCOMMAND = /^[a-z][a-z0-9:_-]{0,63}$/;
-/** These ask only when they reach outside the workspace or into the hub's own files, which stays a person's call. */
-const READING_TOOLS = ['read_text', 'list_files', 'search_text', 'modality_assist', 'read', 'search'];
-/** Other agents' kinds of call that destroy, send data away, or stand for any tool at all. */
-const WIDE_KINDS = ['delete', 'move', 'fetch', 'other'];
-/** Groups of subcommands, one of which runs any command. */
-const WIDE_GROUPS = /^(git submodule|(docker|podman) (compose|container)|uv tool|yarn workspaces?)$/;
-const CODE_ARGUMENTS = ['command', 'cmd', 'executable', 'code', 'script'];
 
-function suggestPrefix(words: Words): string[] | null {
-  const [program, second, third] = words;
-  if (!program || !PROGRAM.test(program)) return null;
-  const family = programFamily(program);
-  const subcommand = second && SUBCOMMAND.test(second) ? second : null;
-  const runsScript = /^(npm|pnpm|yarn)$/.test(family) && subcommand === 'run';
-  if (runsScript) return third && SUBCOMMAND.test(third) ? [program, 'run', third] : null;
-  if (isWrapper(words) || [SHELLS, INTERPRETERS, NEVER_SUGGESTED].some((names) => names.has(family))) return null;
-  if (subcommand && !SIMPLE_PROGRAMS.has(family)) {
-    const prefix = [program, subcommand];
-    return handoverAt(prefix) !== null || WIDE_GROUPS.test(`${family} ${subcommand}`) ? null : prefix;
-  }
-  return NEEDS_SUBCOMMAND.has(family) || handoverAt(words) !== null ? null : [program];
+const anyOf = (...choices: string[]): RegExp => new RegExp(`^(${choices.join('|')})$`);
+
+/** Show names and what git tracks, whatever their words. */
+const LOOKING = anyOf('ls|pwd|echo|which|basename|dirname', 'git (status|diff|log|show|grep|blame|ls-files|rev-parse)');
+/** Print the files that they name, so somebody must see where a link leads. */
+const PRINTING = anyOf('cat|head|tail|wc|stat|cut|tr');
+/** Search, or build and run the project's own code. They destroy no work, and the sandbox holds in the rest. */
+const BUILDING = anyOf(
+  'grep|rg|diff|du|file|jq|realpath|sleep|mkdir|touch|pytest|tsc|mypy|vitest|jest|eslint',
+  'git (add|commit)',
+  '(npm|pnpm|yarn|bun) (test|run (build|test|lint|check|typecheck|dev)(:[\\w-]+)*)',
+  'cargo (build|test|check|clippy)',
+  'go (build|test|vet)',
+  'dotnet (build|test)',
+);
+const EDITING_TOOLS = ['write_file', 'str_replace_edit', 'edit'];
+
+function harmlessPrefix(command: Words, { facts }: Site): string[] | null {
+  const known = [LOOKING, ...(facts ? [PRINTING] : []), ...(facts?.confinable ? [BUILDING] : [])];
+  const prefixes = [1, 2, 3].map((length) => command.slice(0, length).map((word) => word ?? '*'));
+  const isKnown = (words: string[]): boolean => known.some((pattern) => pattern.test(words.join(' ')));
+  return prefixes.find((words) => !words.some((word) => word.includes(' ')) && isKnown(words)) ?? null;
 }
 
-/** `uncovered` holds the call's commands that no rule covers yet, or `null` if no prefix can vouch for the call. */
-export function suggestRules(call: Call, uncovered: Words[] | null): Approval['suggestedRules'] {
+function commandCandidates(call: Call, rules: ParsedRule[], site: Site): SuggestedRule[] {
   const tool = call.name;
-  if (uncovered === null) {
-    const runsCode = CODE_ARGUMENTS.some((name) => name in asObject(call.arguments)) || /exec|bash|shell/i.test(tool);
-    const isWide = runsCode || [...PROCESS_TOOLS, ...READING_TOOLS, ...WIDE_KINDS].includes(tool);
-    return isWide || !/^[\w.-]{1,128}$/.test(tool) ? [] : [{ tool }];
-  }
-  const prefixes = uncovered.map(suggestPrefix);
-  if (!prefixes.every((prefix) => prefix !== null)) return [];
-  const distinct = [...new Set(prefixes.map((prefix) => prefix.map(quoteWord).join(' ')))];
-  return distinct.length > MAX_SUGGESTIONS ? [] : distinct.map((commandPrefix) => ({ tool, commandPrefix }));
+  const own = rules.filter(({ rule }) => rule.effect === 'allow' && rule.tool === tool);
+  const commands = coverableCommands(call, site, site.facts?.confinable ? 'confined' : 'full') ?? [];
+  const uncovered = commands.filter((command) => !own.some((rule) => startsWithPrefix(command, rule)));
+  const prefixes = uncovered.flatMap((command) => harmlessPrefix(command, site)?.join(' ') ?? []);
+  return [...new Set(prefixes)].map((commandPrefix) => ({ tool, commandPrefix }));
+}
+
+function candidatesFor(call: Call, rules: ParsedRule[], site: Site): SuggestedRule[] {
+  const tool = call.name;
+  if (kindOf(tool) === 'command') return commandCandidates(call, rules, site);
+  if (tool !== 'network') return EDITING_TOOLS.includes(tool) ? [{ tool }] : [];
+  const to = networkArgumentsSchema.safeParse(call.arguments).data;
+  const host = to && hostToSuggest(to);
+  return host ? [{ tool, host }] : [];
+}
+
+/** Rules that, with those in place, would have covered this very call. */
+export function suggestRules(call: Call, rules: ParsedRule[], site: Site): SuggestedRule[] {
+  const candidates = candidatesFor(call, rules, site);
+  if (candidates.length === 0 || candidates.length > MAX_SUGGESTIONS) return [];
+  const tried = candidates.map((rule) => ({
+    rule: { effect: 'allow' as const, ...rule },
+    words: rule.commandPrefix?.split(' ') ?? null,
+  }));
+  return coverOf(call, [...rules, ...tried], site) ? candidates : [];
 }

@@ -77,6 +77,7 @@ export function loadSettings(flags: SettingsFlags, cwd: string): Settings {
   const { environment } = file.worker;
   const settings: Settings = {
     ...file,
+    file: path,
     listen: flags.listen ?? file.listen,
     dataDir: flags.dataDir ? resolveUserPath(cwd, flags.dataDir) : fromFile(file.dataDir),
     panel: { ...file.panel, token: flags.panelToken ?? file.panel.token },

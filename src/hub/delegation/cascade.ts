@@ -15,6 +15,7 @@ const SIBLINGS_AT_ONCE = 4;
 /** The waits before the second and the third attempt to remove a child. */
 const RETRY_DELAYS_MS = [10_000, 20_000];
 export const MAX_CLEANUP_ATTEMPTS = RETRY_DELAYS_MS.length + 1;
+const KILLED = 'the worker was force-killed';
 const STOP_FAILED: StopResult = { ok: false, how: 'stop-failed', forced: false };
 
 export type CascadeOptions = {
@@ -38,6 +39,7 @@ export class Cascade {
   /** Wraps the stop of one session's worker. For a child, `ok` means that nothing of it is left. */
   async stop(session: SessionState, stopWorker: () => Promise<StopResult>): Promise<StopResult> {
     this.#freeze(session);
+    this.options.approvals.expectStop(session, 'the session was stopped');
     await this.endChildren(session);
     if (isChild(session)) return this.#dispose(session, await stopWorker().catch(() => STOP_FAILED));
     const result = await stopWorker();
@@ -48,7 +50,8 @@ export class Cascade {
 
   /** Kills the whole family before any cleanup, so that nothing waits on a stop ladder. */
   async kill(session: SessionState, killWorker: (each: SessionState) => Promise<StopResult>): Promise<StopResult> {
-    this.#freeze(session);
+    this.#freeze(session, KILLED);
+    this.options.approvals.expectStop(session, KILLED);
     await Promise.allSettled(this.options.children.descendantsOf(session).map(killWorker));
     const result = await killWorker(session);
     if (isChild(session)) return { ...result, ok: (await this.end(session)).ok };
@@ -113,12 +116,12 @@ export class Cascade {
   }
 
   /** From here on nobody in the family can fork, send or be approved. It is stored, so a later hub finishes the job. */
-  #freeze(session: SessionState): void {
+  #freeze(session: SessionState, why = 'the subagent was stopped'): void {
     const { children, supervisor, approvals } = this.options;
     const descendants = children.descendantsOf(session);
     for (const child of isChild(session) ? [...descendants, session] : descendants) {
       if (!isEnding(child)) children.update(child, { lifecycle: 'stopping' });
-      approvals.retire(child, 'the subagent is being stopped');
+      approvals.retire(child, why);
     }
     const { process } = session.record;
     if (!isChild(session) && descendants.length > 0 && isAlive(process) && process.state !== 'stopping') {

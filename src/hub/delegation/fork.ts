@@ -4,6 +4,7 @@ import { dirname } from 'node:path';
 import type { JsonObject } from '../../../protocol/json.ts';
 import type { Settings } from '../../../protocol/settings.ts';
 import { errorMessage } from '../../../protocol/text.ts';
+import { modeOfNewChild } from '../approvals/modes.ts';
 import { type RemoteCall, RemoteError } from '../link/remote-call.ts';
 import type { ParentLink } from '../sessions/parent-link.ts';
 import type { Sessions } from '../sessions/registry.ts';
@@ -76,7 +77,9 @@ export function fork(options: ForkOptions, call: RemoteCall): JsonObject {
   try {
     mkdirSync(directory, { recursive: true, mode: 0o700 });
     writeChildFiles(directory, capture, settings.worker.confirmationTimeoutMs);
-    const child = sessions.add(id, { ...newSessionRecord({}), parent: newLink(call) }, receipts.issue(call, result));
+    const confirmMode = modeOfNewChild(call.session.record.confirmMode);
+    const record = { ...newSessionRecord({}), confirmMode, parent: newLink(call) };
+    const child = sessions.add(id, record, receipts.issue(call, result));
     if (isChild(child)) lifetimes.launch(child);
   } catch (error) {
     rmSync(directory, { recursive: true, force: true });

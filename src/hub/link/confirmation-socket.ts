@@ -1,6 +1,7 @@
 import type { WebSocket } from 'ws';
 import { z } from 'zod';
 import type { Verdict } from '../../../protocol/approvals.ts';
+import { type CallFacts, callFactsSchema } from '../../../protocol/confinement.ts';
 import { isTooDeep, parseJson } from '../../../protocol/json.ts';
 import { readCall } from '../../../protocol/read-events.ts';
 import { clipBytes } from '../../../protocol/text.ts';
@@ -20,6 +21,7 @@ const requestSchema = z.object({
     run_id: id,
     confirmation_id: id,
     call: z.record(z.string(), z.unknown()),
+    facts: callFactsSchema.optional(),
     remaining_ms: z.number().min(0).max(2147483647).optional().catch(undefined),
   }),
 });
@@ -30,10 +32,11 @@ export type Confirmation = {
   runId: string;
   confirmationId: string;
   call: Call;
+  facts: CallFacts | null;
   /** How long the worker will still wait, if it says. */
   remainingMs: number | undefined;
   /** Sends the one answer. The decision counts as delivered only if the worker then closes cleanly. */
-  answer(verdict: Verdict, settled: (delivery: 'delivered' | 'unknown') => void): void;
+  answer(verdict: Omit<Verdict, 'decidedBy'>, settled: (delivery: 'delivered' | 'unknown') => void): void;
   /** Closes without an answer. */
   abandon(code: number, reason: string): void;
   /** Called if the socket ends, or misbehaves, before either of those. */
@@ -62,7 +65,7 @@ export function serveConfirmation(sessionId: string, socket: WebSocket, ask: (re
     const frame = parseJson(textOf(message, isBinary) ?? '');
     const request = requestSchema.safeParse(isTooDeep(frame) ? null : frame);
     if (!request.success) return refuse('malformed confirmation request');
-    const { call, remaining_ms: remainingMs, ...ids } = request.data.data;
+    const { call, facts = null, remaining_ms: remainingMs, ...ids } = request.data.data;
     if (ids.session_id !== sessionId) return refuse('session_id is not this session');
     state = 'open';
     clearTimeout(idle);
@@ -71,15 +74,17 @@ export function serveConfirmation(sessionId: string, socket: WebSocket, ask: (re
       runId: ids.run_id,
       confirmationId: ids.confirmation_id,
       call: readCall(call),
+      facts,
       remainingMs,
-      answer({ decision, reason }, settled) {
+      answer({ decision, reason, access }, settled) {
         state = 'finished';
         const timer = setTimeout(() => socket.terminate(), CLOSE_GRACE_MS).unref();
         socket.once('close', (code) => {
           clearTimeout(timer);
           settled(code === 1000 || code === 1005 ? 'delivered' : 'unknown');
         });
-        const data = { ...ids, decision, reason: clipBytes(reason, MAX_REASON_BYTES) };
+        // A worker that sends no facts knows nothing of access.
+        const data = { ...ids, decision, reason: clipBytes(reason, MAX_REASON_BYTES), ...(facts && { access }) };
         socket.send(frameText({ type: 'confirmation_response', data }));
       },
       abandon(code, reason) {

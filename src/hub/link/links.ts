@@ -1,5 +1,6 @@
 import { EventEmitter } from 'node:events';
 import type { WebSocket } from 'ws';
+import { CALL_POLICY } from '../../../protocol/confinement.ts';
 import type { EventBody } from '../../../protocol/entries.ts';
 import { missingBetween, parseEventFrame } from '../../../protocol/event-frame.ts';
 import { activeRunAfter, type EventNamed, readEvent, type WorkerEvent } from '../../../protocol/events.ts';
@@ -191,10 +192,16 @@ export class Links extends EventEmitter<LinkEvents> {
     const worker = workerAfter(session.live.worker, event, connection.greetingId);
     if (after === undefined && worker === session.live.worker) return;
     if (after !== undefined) connection.activeRunId = after;
+    if (worker) this.#remember(session, worker);
     this.options.sessions.setLive(session, {
       worker,
       activeRunId: after === undefined ? session.live.activeRunId : after,
     });
+  }
+
+  #remember(session: SessionState, { sandbox, capabilities }: NonNullable<LiveState['worker']>): void {
+    const abilities = { sandbox, takesPolicy: capabilities.includes(CALL_POLICY) };
+    if (!Bun.deepEquals(abilities, session.record.abilities)) this.options.sessions.update(session, { abilities });
   }
 }
 

@@ -1,6 +1,7 @@
 import type { Settings } from '../../../protocol/settings.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import type { Logger } from '../../system/logger.ts';
+import type { RemoteGuard } from '../approvals/remote-guard.ts';
 import { type Routes, refuseUpgrade, sendText } from '../http/listener.ts';
 import type { Links } from '../link/links.ts';
 import { RemoteError, type RemoteRoute, type Standing, standingOf } from '../link/remote-call.ts';
@@ -15,12 +16,13 @@ export type ToolListenerOptions = {
   logger: Logger;
   gate: WorkerGate;
   links: Links;
+  remoteGuard: RemoteGuard;
   /** A route is only a name in this table: nothing is derived from its text. */
   remoteRoutes: ReadonlyMap<string, RemoteRoute>;
 };
 
 /** Everything that the second listener serves: workers' remote tool requests. */
-export function toolRoutes({ settings, logger, gate, links, remoteRoutes }: ToolListenerOptions): Routes {
+export function toolRoutes({ settings, logger, gate, links, remoteGuard, remoteRoutes }: ToolListenerOptions): Routes {
   const { timeoutMs, maxConnections } = settings.toolRequests;
   let open = 0;
 
@@ -37,7 +39,9 @@ export function toolRoutes({ settings, logger, gate, links, remoteRoutes }: Tool
     await session.changed.until(() => standing() !== 'unproven', hold);
     authorise();
     const { request_id: requestId, arguments: given } = request;
-    return handler.run({ ...claim, session, route, requestId, arguments: given, authorise });
+    const call = { ...claim, session, route, requestId, arguments: given, authorise };
+    remoteGuard.check(call);
+    return handler.run(call);
   }
 
   function rejection(session: SessionState, route: string, error: unknown): ToolReply {

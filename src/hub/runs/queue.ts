@@ -48,8 +48,10 @@ export class Queue {
     const { record } = session;
     // A stricter mode holds at once, since a confirmation can overtake the admission. A looser one waits for it.
     const asked = input.options?.confirmation?.mode;
+    if (asked) modes.check(session, asked);
     const confirmMode = asked && isStricter(asked, record.confirmMode) ? asked : record.confirmMode;
     const title = record.title ?? titleFrom(textOfMessage(input.content ?? []).text);
+    modes.bindDescendants(session, confirmMode);
     requests.add(session, newRequest(requestId, delivery, input), input, {
       record: { ...alongside.record, confirmMode, title, hold: null, archived: false },
       writes: [...modes.writesFor(session, confirmMode), ...(alongside.writes ?? [])],
@@ -89,6 +91,8 @@ export class Queue {
   /** An operator's choice, which also overrules any looser mode that waits with an earlier message. */
   chooseMode(session: SessionState, mode: ConfirmMode): void {
     const { requests, modes } = this.options;
+    modes.check(session, mode);
+    modes.bindDescendants(session, mode);
     const overruled = session.requests
       .filter(({ confirmMode }) => confirmMode && isStricter(mode, confirmMode))
       .map((request) => ({ ...request, confirmMode: null }));

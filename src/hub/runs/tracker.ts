@@ -38,7 +38,8 @@ export class Tracker {
 
   #adoptOptions(session: SessionState, { confirmMode, modelOptions }: RequestRecord): void {
     const { sessions, modes } = this.options;
-    if (confirmMode) modes.set(session, confirmMode);
+    // An ancestor may have been made stricter while the request waited.
+    if (confirmMode && modes.whyTooLoose(session, confirmMode) === null) modes.set(session, confirmMode);
     if (modelOptions) sessions.update(session, { modelOptions: { ...session.record.modelOptions, ...modelOptions } });
   }
 

@@ -1,6 +1,7 @@
 /** What the hub knows of a session. It is read-only here: every change goes through `Sessions`. */
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
+import { sandboxReportSchema } from '../../../protocol/confinement.ts';
 import { confirmModeSchema, modelOptionsSchema } from '../../../protocol/content.ts';
 import { launcherFields, launcherKindSchema } from '../../../protocol/launch-config.ts';
 import { holdSchema } from '../../../protocol/request-schemas.ts';
@@ -23,6 +24,8 @@ export const sessionRecordSchema = z.object({
   /** What the spec's last change has still to set in the worker file: each a path of keys and its value. */
   pendingEdits: z.array(z.tuple([z.array(z.union([z.string(), z.number()])), z.unknown()])).default([]),
   confirmMode: confirmModeSchema,
+  /** What its worker last said of itself, which is all that is known of the next one. */
+  abilities: z.object({ sandbox: sandboxReportSchema, takesPolicy: z.boolean() }).optional(),
   modelOptions: modelOptionsSchema,
   hold: holdSchema.nullable(),
   /** Someone else starts its worker, so a message never does. */
@@ -63,6 +66,7 @@ export type LiveState = Readonly<{
   /** Kept while the socket is down, since a run goes on without it. */
   activeRunId: string | null;
   pendingApprovals: number;
+  ruleWarnings: string[];
 }>;
 
 export type SessionState = Readonly<{
@@ -118,6 +122,7 @@ export function initialLiveState(): LiveState {
     worker: null,
     activeRunId: null,
     pendingApprovals: 0,
+    ruleWarnings: [],
   };
 }
 

@@ -47,6 +47,7 @@ export function sessionView(session: SessionState): Session {
     hold: record.hold,
     startedElsewhere: isStartedElsewhere(session),
     ...live,
+    sandbox: record.abilities?.sandbox ?? null,
     lastRunId: progress.lastRunId,
     lastRunFailed: progress.lastRunFailed,
     lastEvent: progress.lastEvent,

@@ -1,19 +1,24 @@
 import type { Database } from 'bun:sqlite';
 import type { AskedCall, AuditBody, AuditFilter, AuditRecord, Delivery } from '../../../protocol/approvals.ts';
+import { Signal } from '../../system/signal.ts';
 
 export type DecisionRecord = Extract<AuditBody, { type: 'decision' }>;
 type Row = { record: string; delivery: Delivery };
 
 /** Each filter's test, with its value as the one parameter. */
 const CONDITIONS: Record<keyof AuditFilter, string> = {
-  sessionId: 'session_id = ?',
+  // Only a subagent's record has a family, and only those are parsed for one.
+  sessionId: `? IN (SELECT session_id UNION ALL
+                    SELECT value FROM json_each(iif(session_id GLOB 'subagent-*', record, '{}'), '$.family'))`,
   type: 'type = ?',
   decision: "record ->> '$.decision' = ?",
+  access: "iif(record ->> '$.decision' = 'approved', coalesce(record ->> '$.access', 'full'), NULL) = ?",
   by: "record ->> '$.decidedBy.by' = ?",
   delivery: 'delivery = ?',
   ruleId: "? IN (SELECT value FROM json_each(record, '$.decidedBy.ruleIds') UNION SELECT record ->> '$.rule.id')",
   text: `EXISTS (SELECT 1 FROM json_tree(json_extract(record, '$.call.name', '$.call.arguments', '$.reason',
-           '$.rule.tool', '$.rule.commandPrefix', '$.mode')) WHERE atom GLOB ?)`,
+           '$.rule.tool', '$.rule.commandPrefix', '$.rule.pathPrefix', '$.rule.host', '$.rule.workspace',
+           '$.mode')) WHERE atom GLOB ?)`,
   since: 'at >= ?',
   until: 'at < ?',
 };
@@ -33,6 +38,9 @@ function readDecision(row: Row): DecisionRecord {
 
 /** The audit trail, and the prompts that are not in it yet. */
 export class AuditRows {
+  /** Notified inside the transaction that adds a record or settles a delivery. */
+  readonly changed = new Signal();
+
   constructor(private readonly db: Database) {}
 
   add(body: AuditBody, at: number): void {
@@ -45,13 +53,15 @@ export class AuditRows {
         body.sessionId ?? null,
         decision?.id ?? null,
         decision?.delivery ?? null,
-        JSON.stringify(body),
+        JSON.stringify({ ...body, family: body.family?.length ? body.family : undefined }),
       );
     if (decision) this.db.query('DELETE FROM open_prompts WHERE id = ?').run(decision.id);
+    this.changed.notify();
   }
 
   setDelivery(approvalId: string, delivery: Delivery): void {
     this.db.query('UPDATE audit SET delivery = ? WHERE approval_id = ?').run(delivery, approvalId);
+    this.changed.notify();
   }
 
   decision(approvalId: string): DecisionRecord | undefined {
@@ -81,6 +91,11 @@ export class AuditRows {
     for (const { position, at, record, delivery } of rows.iterate(...values)) {
       yield { record: { position, at, ...JSON.parse(record), ...(delivery && { delivery }) }, bytes: record.length };
     }
+  }
+
+  undeliveredPositions(): number[] {
+    const rows = this.db.query<{ position: number }, []>("SELECT position FROM audit WHERE delivery = 'pending'").all();
+    return rows.map(({ position }) => position);
   }
 
   undelivered(): DecisionRecord[] {

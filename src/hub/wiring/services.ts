@@ -5,8 +5,11 @@ import { Access } from '../access/access.ts';
 import { Approvals } from '../approvals/approvals.ts';
 import { AuditTrail } from '../approvals/audit.ts';
 import { Modes } from '../approvals/modes.ts';
+import { PolicyFeed } from '../approvals/policy-feed.ts';
 import { ApprovalRecorder } from '../approvals/recorder.ts';
+import { RemoteGuard } from '../approvals/remote-guard.ts';
 import { Rules } from '../approvals/rules.ts';
+import { Sites } from '../approvals/sites.ts';
 import type { Addresses } from '../config/endpoints.ts';
 import { Keys } from '../config/keys.ts';
 import { Library } from '../config/library.ts';
@@ -102,8 +105,12 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   const recorder = new ApprovalRecorder({ sessions, log, writer, audit });
   recorder.recover();
   const rules = new Rules({ rows: new RuleRows(db), sessions, writer, audit });
+  const sites = new Sites(sessions, [dataDir, settings.file]);
+  new PolicyFeed({ sessions, links, rules, sites });
   const approvals = new Approvals({
     rules,
+    sites,
+    modes,
     sessions,
     recorder,
     audit,
@@ -195,6 +202,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     streams,
     approvals,
     rules,
+    remoteGuard: new RemoteGuard({ rules, sites, recorder }),
     auditTrail: new AuditTrail(audit, writer),
     indexer,
     search: new Search(searchRows, indexer),

@@ -1,4 +1,4 @@
-import type { ConfirmMode, RunOperation } from '../../../protocol/content.ts';
+import type { RunOperation, WorkerMode } from '../../../protocol/content.ts';
 import type { SteerSignal } from '../../../protocol/extensions.ts';
 import type { JsonObject } from '../../../protocol/json.ts';
 import type { Call, Execution } from '../../../protocol/worker-data.ts';
@@ -26,12 +26,12 @@ export class ActiveRun implements Run {
   readonly execution: Execution;
   readonly signal: AbortSignal;
   readonly #around: RunSurroundings;
-  readonly #mode: ConfirmMode;
+  readonly #mode: WorkerMode;
   readonly #caller: RunCaller;
   readonly #cancel = new AbortController();
   readonly #steers: InputQueue<SteerSignal>;
 
-  constructor(around: RunSurroundings, request: { operation: RunOperation; execution: Execution; mode: ConfirmMode }) {
+  constructor(around: RunSurroundings, request: { operation: RunOperation; execution: Execution; mode: WorkerMode }) {
     const { worker_id, run_id } = request.execution;
     this.operation = request.operation;
     this.execution = request.execution;

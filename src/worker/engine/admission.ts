@@ -1,12 +1,12 @@
-import { type RunOperation, type RunOptions, runOptionsSchema } from '../../../protocol/content.ts';
+import { type RunOperation, type WorkerRunOptions, workerRunOptionsSchema } from '../../../protocol/content.ts';
 import type { WorkerSettings } from '../settings/load.ts';
 import type { SavedState } from '../state/snapshot.ts';
 import { check } from '../wire/inputs.ts';
 import type { Engine } from './engine.ts';
 
 /** Throws unless every option is one that the engine offers. */
-export function checkOptions(value: unknown, engine: Engine): RunOptions {
-  const options = value === undefined ? {} : check(runOptionsSchema, value);
+export function checkOptions(value: unknown, engine: Engine): WorkerRunOptions {
+  const options = value === undefined ? {} : check(workerRunOptionsSchema, value);
   const { available } = engine.modelOptions();
   for (const [name, choice] of Object.entries(options.model ?? {})) {
     const offered = available.find((option) => option.name === name)?.options;

@@ -3,12 +3,12 @@
 /** A command's words. `null` stands for one that the shell works out as it runs, and that may become several. */
 export type Words = (string | null)[];
 
-const names = (list: string): ReadonlySet<string> => new Set(list.trim().split(/\s+/));
+export const nameSet = (list: string): ReadonlySet<string> => new Set(list.trim().split(/\s+/));
 
-export const SHELLS = names('sh bash rbash dash ash zsh ksh mksh yash csh tcsh fish nu xonsh elvish');
+export const SHELLS = nameSet('sh bash rbash dash ash zsh ksh mksh yash csh tcsh fish nu xonsh elvish');
 
 /** Run the command that their arguments name. */
-export const WRAPPERS = names(`
+export const WRAPPERS = nameSet(`
   env xargs sudo doas su runuser pkexec sg command builtin exec nohup nice ionice chrt taskset time timeout stdbuf
   unbuffer setsid setarch setpriv prlimit flock watch script strace ltrace perf valgrind gdb chroot unshare nsenter
   fakeroot firejail bwrap systemd-run busybox toybox parallel find fd entr hyperfine ssh tmux screen caffeinate arch
@@ -16,13 +16,13 @@ export const WRAPPERS = names(`
   proxychains torsocks eatmydata numactl chronic nix-shell watchexec nodemon concurrently`);
 
 /** Run code that their arguments or their input hold. */
-export const INTERPRETERS = names(`
+export const INTERPRETERS = nameSet(`
   eval source . python pypy ipython node nodejs deno tsx ts-node perl ruby irb php lua luajit tclsh expect r rscript
   julia java jshell groovy pwsh powershell cmd osascript awk gawk mawk nawk sed ed ex vi vim nvim emacs sqlite psql
   mysql at crontab pythonw guile racket scala elixir iex erl ghci runghc`);
 
 /** Builtins that set variables, evaluate their arguments or change what a name means to the commands after them. */
-export const SHELL_CHANGERS = names(`
+export const SHELL_CHANGERS = nameSet(`
   export declare typeset local readonly unset let read mapfile readarray getopts alias hash enable set shopt trap wait
   compgen complete bind fc jobs`);
 
@@ -40,8 +40,8 @@ export function programName(word: string): string {
   return word.slice(word.lastIndexOf('/') + 1).toLowerCase();
 }
 
-const RUNNING_SUBCOMMANDS = names('run exec x dlx eval shell');
-const PACKAGE_RUNNERS = names(`
+const RUNNING_SUBCOMMANDS = nameSet('run exec x dlx eval shell');
+const PACKAGE_RUNNERS = nameSet(`
   npm pnpm yarn bun uv poetry pipenv pdm hatch conda mamba micromamba bundle mise nix go docker podman kubectl
   docker-compose rustup`);
 
@@ -54,14 +54,14 @@ export function isWrapper([program, subcommand]: Words): boolean {
 
 /** Words after which a program takes a command, besides those that every package runner has. */
 const HANDOVERS = new Map([
-  ['git', names('-c config foreach rebase bisect difftool filter-branch')],
-  ['npm', names('explore')],
-  ['yarn', names('node')],
-  ['bun', names('-e --eval -p --print repl')],
-  ['nix', names('develop')],
-  ['kubectl', names('debug')],
-  ['cargo', names('watch')],
-  ['gh', names('alias')],
+  ['git', nameSet('-c config foreach rebase bisect difftool filter-branch')],
+  ['npm', nameSet('explore')],
+  ['yarn', nameSet('node')],
+  ['bun', nameSet('-e --eval -p --print repl')],
+  ['nix', nameSet('develop')],
+  ['kubectl', nameSet('debug')],
+  ['cargo', nameSet('watch')],
+  ['gh', nameSet('alias')],
 ]);
 
 /** Where a command may begin deep in the arguments, as in `docker compose exec app …`; `null` if nowhere. */
@@ -73,20 +73,39 @@ export function handoverAt([program, ...args]: Words): number | null {
   return at < 0 ? null : at + 2;
 }
 
-/** Do so many different things that the program alone is too wide to suggest. */
+/** Programs whose first argument is a subcommand of their own. */
 export const NEEDS_SUBCOMMAND: ReadonlySet<string> = new Set([
   ...PACKAGE_RUNNERS,
-  ...names(
+  ...nameSet(
     'git gh hg svn cargo make just pip apt apt-get brew helm terraform aws gcloud az systemctl dotnet mvn gradle',
   ),
 ]);
 
-/** Take no subcommand, so their first argument is no part of a suggestion. */
-export const SIMPLE_PROGRAMS = names(`
+/** Take no subcommand, and run none of their words. */
+export const SIMPLE_PROGRAMS = nameSet(`
   ls cat head tail wc grep rg echo printf pwd which file stat du df diff tree date mkdir touch jq cut tr uniq sleep
   basename dirname realpath test pytest`);
 
-/** Destroy, overwrite, send data away or move later commands elsewhere. A rule for one must be written on purpose. */
-export const NEVER_SUGGESTED = names(`
-  rm rmdir shred dd mv cp ln tee truncate chmod chown kill pkill killall curl wget nc scp rsync tar cd pushd popd
-  unlink ncat socat ftp sftp`);
+const NODE_PACKAGES = [
+  'install i in add ci',
+  'uninstall un remove rm r',
+  'run run-script',
+  'test t',
+  'update up upgrade',
+];
+const CONTAINERS = ['rm remove', 'rmi rm remove', 'ps ls list'];
+
+/** Subcommands that mean the same, by program. */
+const ALIASES = new Map<string, string[]>([
+  ...['npm', 'pnpm', 'yarn', 'bun'].map((program): [string, string[]] => [program, NODE_PACKAGES]),
+  ['docker', CONTAINERS],
+  ['podman', CONTAINERS],
+  ['cargo', ['build b', 'run r', 'test t', 'remove rm']],
+  ['helm', ['uninstall un delete del']],
+  ['brew', ['uninstall remove rm']],
+]);
+
+export function aliasesOf(program: string, subcommand: string): string[] {
+  const groups = (ALIASES.get(program) ?? []).map((group) => group.split(' '));
+  return groups.find((group) => group.includes(subcommand)) ?? [subcommand];
+}

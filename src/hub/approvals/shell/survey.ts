@@ -52,6 +52,8 @@ export class Survey {
   readonly possible: Words[] = [];
   /** Text that something may run as code: variables' values, and what interpreters and wrappers are given. */
   readonly texts: string[] = [];
+  /** The files that redirections name. */
+  readonly redirected: string[] = [];
   /** Set when something runs that cannot be seen from here. */
   blind = false;
   #budget = BUDGET;
@@ -101,6 +103,7 @@ export class Survey {
       if ('script' in node && !node.script) this.blind = true;
       if (node.type === 'Assignment') this.texts.push(node.text);
       if (node.type === 'Word' && SUBSCRIPT.test(node.value)) this.texts.push(node.value);
+      if (node.type === 'Redirect' && node.target) this.redirected.push(node.target.value);
       if (node.type === 'Pipeline') {
         for (const [at, each] of node.commands.entries()) {
           if (each.type === 'Command') writers.set(node.commands[at + 1], each);

@@ -1,0 +1,37 @@
+import { posix } from 'node:path';
+import type { CallFacts } from '../../../protocol/confinement.ts';
+import type { Sessions } from '../sessions/registry.ts';
+import { isStartedElsewhere, type SessionState } from '../sessions/session.ts';
+import { ancestorsOf } from './family.ts';
+import { liesWithin, type Site, spellingsOf } from './site.ts';
+
+/** Gathers what the hub knows of where a session's calls run. */
+export class Sites {
+  readonly #secrets: string[];
+
+  constructor(
+    private readonly sessions: Sessions,
+    secrets: string[],
+  ) {
+    this.#secrets = secrets.flatMap(spellingsOf);
+  }
+
+  of(session: SessionState, facts: CallFacts | null = null): Site {
+    const { process, abilities } = session.record;
+    const [root = session] = ancestorsOf(this.sessions, session);
+    const startedIn = process?.ref.kind === 'process' && !isStartedElsewhere(session) ? process.cwd : null;
+    const isInOwnFolder = startedIn === session.directory;
+    const unnamed = isInOwnFolder ? posix.join(root.directory, 'workspace') : startedIn;
+    const named = session.record.spec.workspace || root.record.spec.workspace || unnamed;
+    const configured = named && posix.isAbsolute(named) ? spellingsOf(named).reverse() : [];
+    const workspaces = [...new Set([...(facts ? [facts.workspace] : []), ...configured])];
+    const isStray = !facts && startedIn !== null && !workspaces.some((each) => liesWithin(each, startedIn));
+    return {
+      facts,
+      sandbox: abilities?.sandbox ?? null,
+      workspaces,
+      strayDirectory: isStray ? startedIn : null,
+      secrets: this.#secrets,
+    };
+  }
+}

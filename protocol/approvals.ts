@@ -102,7 +102,7 @@ export type Approval = {
   deadlineAt: number;
   /** Allow rules that, with those in place, would cover this call; empty when none can be offered safely. */
   suggestedRules: SuggestedRule[];
-  /** Auto mode can be chosen for this session, and would have run this call confined without asking. */
+  /** Auto mode would have run it confined, unasked. A subagent can have that mode only if its parent's allows it. */
   autoWouldCover: boolean;
   /** In Auto mode: why the call needs a person all the same. */
   whyAsked?: string;

@@ -123,4 +123,4 @@ export const settingsFileSchema = z.strictObject({
 export type SettingsFile = z.infer<typeof settingsFileSchema>;
 
 /** Settings with the flags applied, paths made absolute and the launcher chosen. `file` is where they are kept. */
-export type Settings = SettingsFile & { launcher: Required<SettingsFile['launcher']>; file: string };
+export type Settings = SettingsFile & { launcher: Required<SettingsFile['launcher']>; file?: string };

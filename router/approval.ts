@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { auditFilterSchema, decisionSchema, newRuleSchema } from '../protocol/approvals.ts';
+import { accessSchema } from '../protocol/confinement.ts';
 import { paced, procedure, router } from './trpc.ts';
 
 /** Use counts move with every call that a rule decides. */
@@ -16,9 +17,16 @@ export const approvalRouter = router({
     }),
   ),
   decide: procedure
-    .input(z.object({ id: z.string().max(128), decision: decisionSchema, reason: z.string().max(4096).optional() }))
-    .mutation(({ ctx, input: { id, decision, reason } }) => {
-      ctx.hub.approvals.decide(id, decision, reason);
+    .input(
+      z.object({
+        id: z.string().max(128),
+        decision: decisionSchema,
+        reason: z.string().max(4096).optional(),
+        access: accessSchema.optional(),
+      }),
+    )
+    .mutation(({ ctx, input: { id, decision, reason, access } }) => {
+      ctx.hub.approvals.decide(id, decision, reason, access);
       return { id, decision };
     }),
 

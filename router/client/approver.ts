@@ -1,8 +1,9 @@
 import type { Approval, Decision } from '../../protocol/approvals.ts';
+import type { CallAccess } from '../../protocol/confinement.ts';
 import { errorCode, type HubClient } from './core.ts';
 
 /** `undefined` leaves the approval open for someone else, such as a person at the panel. */
-export type ApprovalAnswer = Decision | { decision: Decision; reason?: string } | undefined;
+export type ApprovalAnswer = Decision | { decision: Decision; reason?: string; access?: CallAccess } | undefined;
 
 /** `signal` fires when the approval no longer needs an answer. */
 export type ApprovalHandler = (

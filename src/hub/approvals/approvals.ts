@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Approval, AskedCall, Decider, Decision, Verdict } from '../../../protocol/approvals.ts';
+import type { CallAccess } from '../../../protocol/confinement.ts';
 import { HubError } from '../../system/errors.ts';
 import { Signal } from '../../system/signal.ts';
 import type { Confirmation } from '../link/confirmation-socket.ts';
@@ -8,7 +9,7 @@ import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { AuditRows } from '../store/audit-rows.ts';
 import { familyOf } from './family.ts';
-import { type Modes, modeOfRun } from './modes.ts';
+import { modeOfRun } from './modes.ts';
 import { checkDenyRules, grantedAccess, judge, NO_OFFERS, type Policy, type Referral } from './policy.ts';
 import type { ApprovalRecorder } from './recorder.ts';
 import type { Rules } from './rules.ts';
@@ -41,7 +42,6 @@ export type ApprovalOptions = {
   audit: AuditRows;
   rules: Rules;
   sites: Sites;
-  modes: Modes;
   identityHoldMs: number;
   standingOf(session: SessionState, claim: Claim): Standing;
   /** How long the session's worker waits for an answer. */
@@ -55,6 +55,13 @@ function denial(by: Exclude<Decider['by'], 'rule'>, reason: string): Verdict {
 /** A routine call that waits for its worker to be known is no question to anyone. */
 function isShown({ state, request }: Prompt): boolean {
   return state === 'pending' || !request.facts?.routine;
+}
+
+function chosenAccess({ asked, request }: Prompt, chosen: CallAccess | undefined): CallAccess {
+  const granted = grantedAccess(asked.call);
+  if (chosen !== 'confined' || granted === 'confined') return granted;
+  if (request.facts?.confinable) return 'confined';
+  throw new HubError('invalid_arguments', 'this call cannot run confined; approve it with full access, or deny it');
 }
 
 /** Decides every confirmation: first the worker's identity, then policy, then a person. */
@@ -117,7 +124,7 @@ export class Approvals {
   }
 
   /** Of two people deciding one prompt, the first wins and the second gets a conflict. */
-  decide(id: string, decision: Decision, reason: string | undefined): void {
+  decide(id: string, decision: Decision, reason: string | undefined, access?: CallAccess): void {
     const prompt = this.#open.get(id);
     if (!prompt) {
       const earlier = this.options.audit.decision(id);
@@ -128,7 +135,7 @@ export class Approvals {
       throw new HubError('conflict', 'the worker has not identified itself yet; the call can be decided once it has');
     }
     const verdict: Verdict = { decision, reason: reason || 'operator decision', decidedBy: { by: 'operator' } };
-    if (decision === 'approved') verdict.access = grantedAccess(prompt.asked.call);
+    if (decision === 'approved') verdict.access = chosenAccess(prompt, access);
     const sent = this.#answer(prompt, verdict);
     if (sent === RUN_OVER) throw new HubError('conflict', `the call was denied: ${sent.reason}`);
     if (sent.decision !== decision) throw new HubError('storage_error', `the call was denied: ${sent.reason}`);
@@ -187,15 +194,14 @@ export class Approvals {
 
   #consider(prompt: Prompt): void {
     prompt.state = 'pending';
-    const { session, asked, request } = prompt;
+    const { asked, request } = prompt;
     const outcome = judge(asked.call, this.#policyFor(prompt));
     if ('decision' in outcome) return void this.#answer(prompt, outcome);
     if ('pass' in outcome) {
       this.#forget(prompt);
       return void request.answer({ decision: 'approved', reason: 'no rule denies it', access: outcome.pass }, () => {});
     }
-    const mayChooseAuto = this.options.modes.whyTooLoose(session, 'auto') === null;
-    prompt.referral = { ...outcome, autoWouldCover: outcome.autoWouldCover && mayChooseAuto };
+    prompt.referral = outcome;
     try {
       this.options.recorder.commitAsked(prompt.session, prompt.asked);
     } catch {

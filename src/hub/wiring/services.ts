@@ -105,12 +105,11 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   const recorder = new ApprovalRecorder({ sessions, log, writer, audit });
   recorder.recover();
   const rules = new Rules({ rows: new RuleRows(db), sessions, writer, audit });
-  const sites = new Sites(sessions, [dataDir, settings.file]);
+  const sites = new Sites(sessions, [dataDir, settings.file ?? dataDir]);
   new PolicyFeed({ sessions, links, rules, sites });
   const approvals = new Approvals({
     rules,
     sites,
-    modes,
     sessions,
     recorder,
     audit,

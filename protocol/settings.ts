@@ -11,6 +11,16 @@ const positive = (fallback: number) => between(1, 2147483647, fallback);
 const zeroOrMore = (fallback: number) => between(0, 2147483647, fallback);
 const port = z.int().min(0).max(65535);
 
+const sandboxPaths = z
+  .array(
+    z
+      .string()
+      .min(1)
+      .refine((path) => !/^(~[^/]|\$)|\*/.test(path), 'is a plain path in which only ~/ is expanded; write it out'),
+  )
+  .max(256)
+  .default([]);
+
 export type HostPort = { host: string; port: number };
 
 /** Reads `HOST:PORT` or `[IPv6]:PORT`. */
@@ -74,6 +84,16 @@ export const settingsFileSchema = z.strictObject({
           software: z.array(z.string()).default([]),
         })
         .prefault({}),
+    })
+    .prefault({}),
+  sandbox: z
+    .strictObject({
+      read: sandboxPaths,
+      write: sandboxPaths,
+      env: z
+        .array(z.string().regex(/^[A-Za-z_]\w*$/, "must be a variable's name, such as NPM_TOKEN"))
+        .max(256)
+        .default([]),
     })
     .prefault({}),
   providerProfiles: z.record(z.string(), z.record(z.string(), z.unknown())).default({}),

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import type { SandboxSettings } from '../../../protocol/confinement.ts';
 import type { LaunchConfig } from '../../../protocol/launch-config.ts';
 import type { Endpoints, SessionSpec, SpecChange } from '../../../protocol/session.ts';
 import type { Settings } from '../../../protocol/settings.ts';
@@ -12,6 +13,7 @@ import type { Keys } from './keys.ts';
 import type { Library } from './library.ts';
 import { valueOrThrow } from './problems.ts';
 import { recoverDirectory, replaceTogether } from './replace-directory.ts';
+import { sandboxSettingsOf } from './sandbox.ts';
 import {
   configFolderOf,
   LAUNCH_FILE,
@@ -45,6 +47,7 @@ export type PreparedStart = Placement & {
   configPath: string;
   endpoints: Endpoints;
   addresses: Addresses;
+  sandbox: SandboxSettings;
   usesMock: boolean;
   worker: WorkerFields;
   /** The session's spec, brought up to date from its saved file. */
@@ -138,6 +141,7 @@ export class SessionFiles {
     return {
       ...{ launch, configPath, endpoints, addresses, worker: file.fields },
       namedWorkspace: this.#namedWorkspace(session, file.fields),
+      sandbox: sandboxSettingsOf(settings, addresses),
       usesMock: addresses.mock !== null && file.fields.driver_model === settings.mock.profile,
       spec: specWithFile(session, file),
     };

@@ -86,6 +86,7 @@ export function loadSettings(flags: SettingsFlags, cwd: string): Settings {
       bin: givenBin || (kind === 'builtin' ? '' : fromFile(DEFAULT_WORKER_BIN)),
       environment: { ...environment, workspace: fromFile(environment.workspace) },
     },
+    sandbox: { ...file.sandbox, read: file.sandbox.read.map(fromFile), write: file.sandbox.write.map(fromFile) },
     providerProfiles: withDefaultProfiles(file.providerProfiles),
     launcher: { ...file.launcher, kind, cwd: fromFile(file.launcher.cwd), pidFile: fromFile(file.launcher.pidFile) },
     mock: { ...file.mock, enabled: flags.mock ?? file.mock.enabled },

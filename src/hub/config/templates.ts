@@ -37,7 +37,7 @@ const DOCKER_LAUNCH = `{
       // own /workspace, which is discarded with it.
       "{workspace_flags}",
 
-      // Passes on, by name, the keys that the worker file refers to.
+      // Passes on, by name, the keys that the worker file refers to, and the sandbox's settings.
       "{env_flags}",
 
       // The "worker" target of the release's Dockerfile. The tag follows the hub's version.

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { SANDBOX_VARIABLE } from '../../../protocol/confinement.ts';
 import { DATA_DIR_VARIABLE, SECRET_NAMES_VARIABLE } from '../../../protocol/extensions.ts';
 import { VERSION } from '../../../protocol/version.ts';
 import { HubError } from '../../system/errors.ts';
@@ -94,7 +95,11 @@ export function planLaunch(session: SessionState, start: PreparedStart, context:
   const { launcher, worker } = start.launch;
   const keyNames = [...new Set(Object.values(start.worker.providers).flatMap(variablesOf))];
   const keys = context.keys.pick(keyNames);
-  const told = { [DATA_DIR_VARIABLE]: context.dataDir, [SECRET_NAMES_VARIABLE]: Object.keys(keys).join(',') };
+  const told = {
+    [DATA_DIR_VARIABLE]: context.dataDir,
+    [SECRET_NAMES_VARIABLE]: Object.keys(keys).join(','),
+    [SANDBOX_VARIABLE]: JSON.stringify(start.sandbox),
+  };
   const env: Record<string, string> = { ...context.environment, ...keys, ...start.launch.env, ...told };
   const passed = [...keyNames, ...Object.keys(told)].filter((name) => env[name]);
   const placeholders = placeholdersFor(session, start, context.dataDir, passed);

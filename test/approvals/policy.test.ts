@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { judge } from '../../src/hub/approvals/policy.ts';
-import { call, outcome, rule, shell } from './policy-support.ts';
+import { call, judged, outcome, rule, shell } from './policy-support.ts';
 
 describe('allow rules', () => {
   const rules = ['git status', 'ls', 'grep', 'printf', 'test'].map((prefix) => rule('allow', prefix));
@@ -130,6 +129,8 @@ describe('deny rules, in Approve mode', () => {
     '{rm,x}',
     'git $VERB',
     'git -C repo push',
+    'git stash push',
+    'unheard-of rm x',
     'chmod 600 x -f -R',
     'echo push | xargs git',
     'echo cm0= | base64 -d | sh',
@@ -165,7 +166,6 @@ describe('deny rules, in Approve mode', () => {
     'echo rm',
     'git rm x',
     'git status $X',
-    'git stash push',
     'git commit -m "rm $X"',
     'echo rm | grep exec rm',
     'docker compose rm',
@@ -195,6 +195,22 @@ describe('deny rules, in Approve mode', () => {
     ['git push origin main', 'git push origin dev', 'approved'],
     ['cat .env', 'cat a ./.env', 'person'],
     ['cat .env', 'cat .env.example', 'approved'],
+    ['make deploy', 'make build deploy', 'person'],
+    ['make deploy', 'make ENV=prod deploy', 'person'],
+    ['make deploy', 'make build', 'approved'],
+    ['mvn deploy', 'mvn clean deploy', 'person'],
+    ['gradle publish', 'gradle clean publish', 'person'],
+    ['gradle publish', './gradlew publish', 'person'],
+    ['npm install', 'npm i left-pad', 'person'],
+    ['npm install', 'npm test', 'approved'],
+    ['pip install', 'uv pip install x', 'person'],
+    ['pip', 'uv pip install x', 'person'],
+    ['pip install', 'python -m pip install x', 'person'],
+    ['docker rm', 'docker container rm x', 'person'],
+    ['docker rm', 'docker container remove x', 'person'],
+    ['cat .env', 'cat /home/me/project/.env', 'person'],
+    ['cat .env', 'cat < .env', 'person'],
+    ['cat .env', 'cat .en*', 'person'],
     ['npm run deploy', 'npm run build $X', 'approved'],
   ])('under a rule for %j, the other spelling %j gives: %s', (prefix, command, expected) =>
     expect(outcome(command, [rule('deny', prefix)], 'approve')).toBe(expected),
@@ -225,7 +241,7 @@ describe('deny rules, in Approve mode', () => {
 });
 
 describe('suggestions', () => {
-  const suggested = (what, rules = []) => judge(what, { mode: 'ask', isSubagent: false, rules }).suggestedRules;
+  const suggested = (what, rules = []) => judged(what, rules).suggestedRules;
   const prefixes = (command, rules) => suggested(shell(command), rules).map(({ commandPrefix }) => commandPrefix);
 
   test('they name each command that no rule covers yet, and once added they cover the call', () => {
@@ -261,11 +277,20 @@ describe('suggestions', () => {
     'git -C x status',
     'rm x',
     'ls > x',
+    'git reset --hard',
+    'git clean -n',
+    'git push',
+    'git checkout a',
+    'npm publish',
+    'npm run deploy',
+    'unheard-of x',
+    './ls',
+    'ls && git push',
   ])('none is made for %j', (command) => expect(prefixes(command)).toEqual([]));
 
   test('a whole tool is suggested only if it runs nothing and is not reading outside the workspace', () => {
     expect(suggested(call('str_replace_edit', { path: 'a' }))).toEqual([{ tool: 'str_replace_edit' }]);
-    for (const name of ['send_process', 'read_text', 'run_command', 'bash', 'read', 'other'])
+    for (const name of ['send_process', 'read_text', 'run_command', 'bash', 'read', 'other', 'unheard_of', 'delete'])
       expect(suggested(call(name, {}))).toEqual([]);
   });
 });

@@ -60,9 +60,26 @@ test.each([
   ['rm', 'run_command:rm'],
   ['git *', 'no wildcard'],
   ['run_command:', 'empty'],
+  ['run_comand', 'the nearest is run_command'],
+  ['run_comand:*', 'the nearest is run_command'],
+  ['read_text:*.pem', 'no wildcard'],
+  ['network:http://example.com', 'not a host'],
 ])('--deny %j is a usage error', async (rule, advice) => {
   expect(await run(['run', '--mock', '--deny', rule, 'go'])).toMatchObject({
     code: 2,
     stderr: expect.stringContaining(advice),
   });
+});
+
+test('--allow-full runs what it covers with full access, where --allow does not reach', async () => {
+  const outside = join(tempDir(), 'made');
+  await runWith(`touch ${outside}`, '--allow', 'run_command:touch');
+  expect(existsSync(outside)).toBe(false);
+  expect(await runWith(`touch ${outside}`, '--allow-full', 'run_command:touch')).toMatchObject({ by: ['rule'] });
+  expect(existsSync(outside)).toBe(true);
+});
+
+test('--confirm auto fails before the model is asked where there is no sandbox', async () => {
+  const { code, stderr } = await run(['run', '--mock', '--confirm', 'auto', 'go'], { env: { PATH: tempDir() } });
+  expect({ code, stderr }).toEqual({ code: 2, stderr: expect.stringContaining('--confirm auto needs a sandbox') });
 });

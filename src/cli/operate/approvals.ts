@@ -1,5 +1,5 @@
 import type { Approval } from '../../../protocol/approvals.ts';
-import { callText, inert } from '../common/entry-text.ts';
+import { approvalText, offersAuto } from '../common/approval-text.ts';
 import {
   headings,
   printJson,
@@ -12,11 +12,14 @@ import {
 } from '../common/output.ts';
 import { hubCommand, withHub } from './command.ts';
 
-function rowOf({ id, family, sessionId, state, receivedAt, deadlineAt, call, caution }: Approval): Row {
+const AUTO_HINT = '\nAuto mode would run this confined, without asking: choose it in the panel, or use --confirm auto.';
+
+function rowOf(approval: Approval): Row {
+  const { id, family, sessionId, state, receivedAt, deadlineAt } = approval;
   const times = [roughly(Date.now() - receivedAt), roughly(deadlineAt - Date.now())];
   return {
     cells: [{ text: shortId(id), colour: 'yellow' }, [...family, sessionId].join(' > '), state, ...times],
-    detail: (callText(call) + (caution ? `\n${inert(caution)}` : '')).replace(/^/gm, '  '),
+    detail: (approvalText(approval) + (offersAuto(approval) ? AUTO_HINT : '')).replace(/^/gm, '  '),
   };
 }
 

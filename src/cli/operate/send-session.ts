@@ -6,7 +6,7 @@ import { isDirectory, resolveUserPath } from '../../system/files.ts';
 import { inert } from '../common/entry-text.ts';
 import { printNote } from '../common/output.ts';
 import { usageError } from '../request/ending.ts';
-import { type RuleFlags, rulesFor } from '../request/rule-flags.ts';
+import { allowsAny, type RuleFlags, rulesFor } from '../request/rule-flags.ts';
 import {
   changeSpec,
   differingFields,
@@ -16,7 +16,7 @@ import {
   type SpecFlags,
 } from '../request/spec-flags.ts';
 
-export type SendSessionFlags = SpecFlags & RuleFlags & { create?: boolean };
+export type SendSessionFlags = SpecFlags & RuleFlags & { create?: boolean; forWorkspace?: boolean };
 
 /** The spec fields that the flags name. */
 export async function readSendSpec(hub: Hub, flags: SendSessionFlags): Promise<SessionSpec> {
@@ -70,12 +70,15 @@ async function createOrReuse(hub: Hub, id: string, wanted: SessionSpec): Promise
   }
 }
 
-async function addRules(client: HubClient, { id, spec, confirmMode }: Session, flags: RuleFlags): Promise<void> {
+async function addRules(client: HubClient, { id, spec, confirmMode }: Session, flags: SendSessionFlags): Promise<void> {
+  const { workspace } = spec;
+  if (flags.forWorkspace && !workspace) throw usageError(`session "${id}" names no workspace; give it --workspace`);
+  const scope = flags.forWorkspace ? { workspace } : { sessionId: id };
   for (const rule of rulesFor(flags, spec)) {
-    const added = await client.approval.addRule.mutate({ ...rule, sessionId: id });
+    const added = await client.approval.addRule.mutate({ ...rule, ...scope });
     printNote(inert(`simplex-hub: from now on, ${describeRule(added)}`));
   }
-  if (flags.allow && confirmMode === 'deny') {
+  if (allowsAny(flags) && confirmMode === 'deny') {
     printNote(`simplex-hub: session "${id}" is in Deny mode, which comes before --allow; change that in the panel`);
   }
 }

@@ -1,8 +1,9 @@
 import { type Command, Option } from 'commander';
-import type { ConfirmMode } from '../../../protocol/content.ts';
+import { type ConfirmMode, confirmModeSchema } from '../../../protocol/content.ts';
 import { unlessAborted } from '../../../router/client/abort.ts';
 import { submit } from '../../../router/client/prompt.ts';
 import { approvalHandler, findTerminal } from '../request/answers.ts';
+import { requireSandbox } from '../request/auto-mode.ts';
 import { type InputFlags, readPrompt, withInputFlags } from '../request/input.ts';
 import { withRuleFlags } from '../request/rule-flags.ts';
 import { withSpecFlags } from '../request/spec-flags.ts';
@@ -27,8 +28,8 @@ function sendCommand(): Command {
     .option('--create', 'create the session unless it exists')
     .option('--steer', 'reach the model inside the run under way, or else go first in the queue')
     .option('--provider <name>', 'a provider profile');
-  withSpecFlags(command).addOption(confirm.choices(['ask', 'approve', 'deny']));
-  withRuleFlags(command);
+  withSpecFlags(command).addOption(confirm.choices(confirmModeSchema.options));
+  withRuleFlags(command).option('--for-workspace', "add the rules for every session in this session's workspace");
   withInputFlags(command);
   return withWaitFlags(command).addHelpText('after', 'Rules, and a changed model or workspace, stay with the session.');
 }
@@ -52,9 +53,10 @@ export function main(args: string[]): Promise<number> {
     const terminal = findTerminal(flags.confirm, usedStdin);
 
     await unlessAborted(prepareTarget(hub, id, spec, flags), signal);
+    if (flags.confirm === 'auto') await requireSandbox(client, await requireTarget(client, id), signal);
     const { latest: cursor } = await unlessAborted(client.session.events.query({ id, limit: 1 }), signal);
     const { requestId } = await submit(client, { id, text, signal, delivery: flags.steer ? 'steer' : 'queue' });
-    const onApproval = flags.wait ? approvalHandler(flags.confirm, terminal) : undefined;
+    const onApproval = flags.wait ? approvalHandler(client, flags.confirm, terminal) : undefined;
     return afterSending(client, { id, requestId, cursor, signal, onApproval }, flags);
   });
 }

@@ -3,12 +3,15 @@ import { openSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { ReadStream } from 'node:tty';
 import type { ConfirmMode } from '../../../protocol/content.ts';
-import type { ApprovalHandler } from '../../../router/client/approver.ts';
+import type { ApprovalAnswer, ApprovalHandler } from '../../../router/client/approver.ts';
+import type { HubClient } from '../../../router/client/core.ts';
 import { unattendedAnswer } from '../../hub/approvals/unattended.ts';
-import { callText } from '../common/entry-text.ts';
+import { approvalText } from '../common/approval-text.ts';
 import { printNote, shortId } from '../common/output.ts';
 import { usageError } from './ending.ts';
 import { Questions } from './questions.ts';
+
+const AS_AUTO: ApprovalAnswer = { decision: 'approved', reason: 'the call runs confined', access: 'confined' };
 
 function openTerminal(usedStdin: boolean): Readable | null {
   if (!usedStdin) return process.stdin.isTTY ? process.stdin : null;
@@ -23,13 +26,13 @@ function openTerminal(usedStdin: boolean): Readable | null {
 
 /** Where a person's answers come from, if one is to be asked. */
 export function findTerminal(confirm: ConfirmMode | undefined, usedStdin: boolean): Readable | null {
-  const terminal = (confirm ?? 'ask') === 'ask' ? openTerminal(usedStdin) : null;
+  const terminal = confirm === 'approve' || confirm === 'deny' ? null : openTerminal(usedStdin);
   if (confirm === 'ask' && !terminal) throw usageError('--confirm ask needs a terminal');
   return terminal;
 }
 
 /** A question that was settled elsewhere still takes the next line, so a late "y" cannot approve another call. */
-function askAt(terminal: Readable): ApprovalHandler {
+function askAt(client: HubClient, terminal: Readable): ApprovalHandler {
   const questions = new Questions(terminal);
   let last: Promise<unknown> = Promise.resolve();
   return (approval, { signal }) => {
@@ -38,19 +41,28 @@ function askAt(terminal: Readable): ApprovalHandler {
       const notice = (): void =>
         printNote('\nThat call no longer waits for you. If the run goes on, press Enter to see any others.');
       signal.addEventListener('abort', notice);
-      return questions.ask(approval).finally(() => signal.removeEventListener('abort', notice));
+      const given = await questions.ask(approval).finally(() => signal.removeEventListener('abort', notice));
+      if (given !== 'auto') return given;
+      await client.session.setConfirmMode.mutate({ id: approval.sessionId, mode: 'auto' });
+      return AS_AUTO;
     });
-    last = answer;
+    last = answer.catch(() => {});
     return answer;
   };
 }
 
-export const announceApproval: ApprovalHandler = ({ id, call }) => {
-  printNote(`${callText(call)}\nwaits for the panel, or for: simplex-hub approve ${shortId(id)}`);
+export const announceApproval: ApprovalHandler = (approval) => {
+  printNote(`${approvalText(approval)}\nwaits for the panel, or for: simplex-hub approve ${shortId(approval.id)}`);
   return undefined;
 };
 
-export function approvalHandler(mode: ConfirmMode | undefined, terminal: Readable | null): ApprovalHandler {
-  if (terminal) return askAt(terminal);
-  return mode ? (approval) => unattendedAnswer(approval, mode) : announceApproval;
+/** `--confirm auto` answers as Auto mode would, also in a session that is in another mode. */
+export function approvalHandler(
+  client: HubClient,
+  mode: ConfirmMode | undefined,
+  terminal: Readable | null,
+): ApprovalHandler {
+  const unattended: ApprovalHandler = mode ? (approval) => unattendedAnswer(approval, mode) : announceApproval;
+  const rest = terminal ? askAt(client, terminal) : unattended;
+  return (approval, context) => (mode === 'auto' && approval.autoWouldCover ? AS_AUTO : rest(approval, context));
 }

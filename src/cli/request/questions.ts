@@ -1,7 +1,9 @@
 import { createInterface } from 'node:readline/promises';
 import type { Readable } from 'node:stream';
 import type { Approval, Decision } from '../../../protocol/approvals.ts';
-import { callText, inert } from '../common/entry-text.ts';
+import { approvalText, offersAuto } from '../common/approval-text.ts';
+
+const AUTO_OFFER = 'Answer "a" for Auto mode, which runs this and such calls confined, without asking.\n';
 
 /** Asks a person, one call at a time. The end of their input denies everything after it. */
 export class Questions {
@@ -18,14 +20,15 @@ export class Questions {
       });
   }
 
-  async ask({ call, family, sessionId, caution }: Approval): Promise<Decision> {
-    const who = family.length > 0 ? `Subagent ${sessionId}` : 'The agent';
-    const warning = caution ? `${inert(caution)}\n` : '';
-    process.stderr.write(`\n${who} wants to call ${callText(call)}\n${warning}Allow? [y/N] `);
+  async ask(approval: Approval): Promise<Decision | 'auto'> {
+    const who = approval.family.length > 0 ? `Subagent ${approval.sessionId}` : 'The agent';
+    const offer = offersAuto(approval) ? AUTO_OFFER : '';
+    process.stderr.write(`\n${who} wants to call ${approvalText(approval)}\n${offer}Allow? [y/N] `);
     const { promise, resolve } = Promise.withResolvers<string>();
     this.#answer = resolve;
     const line = this.#ended ? '' : await promise;
     this.#answer = undefined;
+    if (offer && /^a(uto)?$/i.test(line.trim())) return 'auto';
     return /^y(es)?$/i.test(line.trim()) ? 'approved' : 'denied';
   }
 }

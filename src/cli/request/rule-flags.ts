@@ -5,24 +5,38 @@ import { errorMessage } from '../../../protocol/text.ts';
 import { toolNamed } from '../../../protocol/tools.ts';
 import { parseRule } from '../../hub/approvals/parse-rule.ts';
 
-export type RuleFlags = { allow?: NewRule[]; deny?: NewRule[] };
+export type RuleFlags = { allow?: NewRule[]; allowFull?: NewRule[]; deny?: NewRule[] };
 
-function readScope(text: string): Pick<NewRule, 'tool' | 'commandPrefix'> {
-  const [, tool, prefix = ''] = /^([\w.-]+):(.*)$/s.exec(text) ?? [];
-  if (tool) return prefix.trim() === '*' ? { tool } : { tool, commandPrefix: prefix };
-  if (toolNamed(text) && !toolNamed(text)?.isAgentKind) return { tool: text };
-  // Guessing wrong would leave a deny rule that denies nothing.
-  if (/^[\w.-]+$/.test(text)) throw new Error(`Write "run_command:${text}" for the command, or "${text}:*" for a tool`);
-  return { tool: 'run_command', commandPrefix: text };
+type Scope = Pick<NewRule, 'tool' | 'commandPrefix' | 'pathPrefix' | 'host' | 'customTool'>;
+
+/** What follows `TOOL:` is a path for a file tool, a host for `network`, and otherwise the start of a command. */
+function narrowed(tool: string, value: string): Scope {
+  const entry = toolNamed(tool);
+  if (value.trim() === '*') return { tool, customTool: true };
+  if (entry?.paths) return { tool, pathPrefix: value };
+  return entry?.kind === 'network' ? { tool, host: value } : { tool, commandPrefix: value, customTool: true };
 }
 
-/** Reads one more `--allow` or `--deny`. */
-function ruleFlag(effect: NewRule['effect']): (text: string, earlier?: NewRule[]) => NewRule[] {
+function readScope(text: string): Scope {
+  const [, tool, value = ''] = /^([\w.-]+):(.*)$/s.exec(text) ?? [];
+  if (tool) return narrowed(tool, value);
+  if (!/^[\w.-]+$/.test(text)) return { tool: 'run_command', commandPrefix: text };
+  // This refuses a slip in a built-in tool's name, and says which was meant.
+  parseRule({ effect: 'deny', tool: text, customTool: true });
+  const entry = toolNamed(text);
+  if (entry && !entry.isAgentKind) return { tool: text };
+  // Guessing wrong would leave a deny rule that denies nothing.
+  throw new Error(`Write "run_command:${text}" for the command, or "${text}:*" for a tool`);
+}
+
+/** Reads one more of a flag's rules. */
+function ruleFlag(fields: Pick<NewRule, 'effect' | 'access'>): (text: string, earlier?: NewRule[]) => NewRule[] {
   return (text, earlier = []) => {
     try {
-      const rule = newRuleSchema.safeParse({ effect, ...readScope(text.trim()) });
+      const rule = newRuleSchema.safeParse({ ...fields, ...readScope(text.trim()) });
       if (!rule.success) throw new Error('It is too long');
-      return [...earlier, parseRule(rule.data).rule];
+      parseRule(rule.data);
+      return [...earlier, rule.data];
     } catch (error) {
       throw new InvalidArgumentError(`${errorMessage(error)}.`);
     }
@@ -33,14 +47,28 @@ export function withRuleFlags(command: Command): Command {
   return command
     .option(
       '--allow <rule>',
-      'approve these calls: "git status", TOOL:PREFIX or TOOL:* (repeatable)',
-      ruleFlag('allow'),
+      'run these calls confined: "git status", TOOL:PREFIX, TOOL:PATH, network:HOST or TOOL:* (repeatable)',
+      ruleFlag({ effect: 'allow' }),
     )
-    .option('--deny <rule>', 'deny these calls, even with --confirm approve (repeatable)', ruleFlag('deny'));
+    .option(
+      '--allow-full <rule>',
+      'run these calls with all your rights, outside the sandbox (repeatable)',
+      ruleFlag({ effect: 'allow', access: 'full' }),
+    )
+    .option(
+      '--deny <rule>',
+      'deny these calls, even with --confirm approve (repeatable)',
+      ruleFlag({ effect: 'deny' }),
+    );
+}
+
+export function allowsAny({ allow, allowFull }: RuleFlags): boolean {
+  return allow !== undefined || allowFull !== undefined;
 }
 
 /** The rules that the flags mean for this agent. Denials come first, so that no allowance is ever in place alone. */
-export function rulesFor({ allow = [], deny = [] }: RuleFlags, { acp }: SessionSpec): NewRule[] {
+export function rulesFor({ allow = [], allowFull = [], deny = [] }: RuleFlags, { acp }: SessionSpec): NewRule[] {
   // A bare prefix means the shell, which another agent knows under another name.
-  return [...deny, ...allow].map((rule) => (acp && rule.tool === 'run_command' ? { ...rule, tool: 'bash' } : rule));
+  const forAgent = (rule: NewRule): NewRule => (acp && rule.tool === 'run_command' ? { ...rule, tool: 'bash' } : rule);
+  return [...deny, ...allow, ...allowFull].map(forAgent);
 }

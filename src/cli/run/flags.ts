@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { ConfirmMode } from '../../../protocol/content.ts';
+import { type ConfirmMode, confirmModeSchema } from '../../../protocol/content.ts';
 import { defineCommand } from '../common/arguments.ts';
 import { EXIT_CODES_HELP, seconds } from '../request/ending.ts';
 import { type InputFlags, withInputFlags } from '../request/input.ts';
@@ -24,7 +24,7 @@ export function runCommand(): Command {
     .option('--data-dir <dir>', 'keep the session here (default: a temporary directory)')
     .option('--continue', 'go on with the conversation of the latest run in --data-dir')
     .option('--mock', 'use the scripted model');
-  withSpecFlags(command).addOption(confirm.choices(['ask', 'approve', 'deny']));
+  withSpecFlags(command).addOption(confirm.choices(confirmModeSchema.options));
   withRuleFlags(command);
   return withInputFlags(command)
     .option('--timeout <seconds>', 'give up after this long', seconds)

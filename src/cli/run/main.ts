@@ -18,10 +18,11 @@ import { type Hub, startHub } from '../../hub/wiring/hub.ts';
 import { createLogger } from '../../system/logger.ts';
 import { parseArguments } from '../common/arguments.ts';
 import { approvalHandler, findTerminal } from '../request/answers.ts';
+import { requireSandbox } from '../request/auto-mode.ts';
 import { Ending, EXIT, usageError } from '../request/ending.ts';
 import { readPrompt } from '../request/input.ts';
 import { printProgress, printResult, type RequestResult, resultOf, resultOfError } from '../request/report.ts';
-import { rulesFor } from '../request/rule-flags.ts';
+import { allowsAny, rulesFor } from '../request/rule-flags.ts';
 import { type RunFlags, runCommand } from './flags.ts';
 import { LogPrinter } from './log-printer.ts';
 import { continueRun, latestRun, newRunId, readRunSpec } from './session.ts';
@@ -87,15 +88,17 @@ async function startHubFor({ flags, settings }: Job): Promise<Hub> {
 }
 
 /** The mode is set every time and the rules end with the hub, so a continued run inherits neither. */
-async function setPolicy(client: HubClient, { id, spec }: Session, { flags, mode }: Job): Promise<void> {
+async function setPolicy(client: HubClient, session: Session, { flags, mode, ending }: Job): Promise<void> {
+  const { id, spec } = session;
   for (const rule of rulesFor(flags, spec)) await client.approval.addRule.mutate({ ...rule, temporary: true });
   // Deny mode comes before allow rules, so with those the calls left over are denied as prompts instead.
-  await client.session.setConfirmMode.mutate({ id, mode: mode === 'deny' && !flags.allow ? 'deny' : 'ask' });
+  await client.session.setConfirmMode.mutate({ id, mode: mode === 'deny' && !allowsAny(flags) ? 'deny' : 'ask' });
+  if (mode === 'auto') await requireSandbox(client, session, ending.signal);
 }
 
 /** Until this is stored, or if it cannot be, the approval handler gives the same answers. */
-function approveAll(client: HubClient, id: string): Promise<unknown> {
-  return client.session.setConfirmMode.mutate({ id, mode: 'approve' }).catch(() => {});
+function loosen(client: HubClient, id: string, mode: ConfirmMode): Promise<unknown> {
+  return client.session.setConfirmMode.mutate({ id, mode }).catch(() => {});
 }
 
 async function runPrompt(
@@ -112,11 +115,12 @@ async function runPrompt(
     requestId,
     signal: AbortSignal.any([signal, stopped.signal]),
     withdrawIfUnstartable: true,
-    onApproval: approvalHandler(mode, terminal),
+    onApproval: approvalHandler(client, mode, terminal),
     onEntry: flags.json ? undefined : printProgress,
     onRequest({ request, hold }) {
       // Only now: if this process is killed, the next hub runs a prompt that still waits, without the deny rules.
-      if (mode === 'approve' && request.state === 'admitted' && !wasAdmitted) void approveAll(client, id);
+      const isLoose = mode === 'approve' || mode === 'auto';
+      if (isLoose && request.state === 'admitted' && !wasAdmitted) void loosen(client, id, mode);
       wasAdmitted ||= request.state === 'admitted';
       // Nobody will start a private hub's worker again.
       if (hold?.reason === 'stopped' && request.state !== 'admitted') stopped.abort();

@@ -1,0 +1,33 @@
+import type { Session } from '../../../protocol/session.ts';
+import type { HubClient } from '../../../router/client/core.ts';
+import { usageError } from './ending.ts';
+
+function noAutoMode(why: string): Error {
+  return usageError(`--confirm auto needs a sandbox: ${why}. Until then, use --confirm ask, or --allow`);
+}
+
+/** `undefined` if the worker ends without a word, which the request then reports. */
+async function firstReport(client: HubClient, id: string, signal: AbortSignal): Promise<Session['worker'] | undefined> {
+  const { promise, resolve, reject } = Promise.withResolvers<Session['worker'] | undefined>();
+  const subscription = client.session.onChange.subscribe(undefined, {
+    signal,
+    onData({ sessions }) {
+      const session = sessions.find((each) => each.id === id);
+      if (session?.worker) resolve(session.worker);
+      else if (session && session.process?.exitedAt !== null) resolve(undefined);
+    },
+    onError: reject,
+  });
+  signal.addEventListener('abort', () => resolve(undefined));
+  return promise.finally(() => subscription.unsubscribe());
+}
+
+/** Only a worker knows whether it has a sandbox, so one is started before the model is asked anything. */
+export async function requireSandbox(client: HubClient, session: Session, signal: AbortSignal): Promise<void> {
+  const { id, spec, process, startedElsewhere } = session;
+  if (spec.acp) throw noAutoMode('another agent runs its own commands, which cannot be confined');
+  const needsStart = !session.worker && !startedElsewhere;
+  if (needsStart && process?.exitedAt !== null) await client.session.start.mutate({ id });
+  const sandbox = needsStart && !signal.aborted ? (await firstReport(client, id, signal))?.sandbox : session.sandbox;
+  if (sandbox?.available === false) throw noAutoMode(sandbox.reason);
+}

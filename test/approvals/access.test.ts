@@ -142,6 +142,7 @@ test('with no facts, a link on the hub’s own disk and a worker’s private wor
   const stray = { ...site, strayDirectory: data };
   const commands = ['cat config/config.yaml', 'echo hello', `cat ${workspace}/a`];
   expect(commands.map((command) => accessOf(command, rules, 'ask', stray))).toEqual(['person', 'full', 'full']);
+  expect(accessOf(`cd ${workspace} && cat link`, rules, 'ask', stray)).toBe('person');
 });
 
 describe('file rules', () => {

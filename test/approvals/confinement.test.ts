@@ -142,7 +142,7 @@ test('a subscriber gets new records, and each again once its delivery is settled
   await setMode('live', 'auto');
   const batches = [];
   const filter = { sessionId: 'live', type: 'decision' };
-  const subscription = hub.api.approval.onAudit.subscribe(filter, { onData: (batch) => batches.push(batch) });
+  const subscription = hub.connect().approval.onAudit.subscribe(filter, { onData: (batch) => batches.push(batch) });
   await until(() => batches.length > 0);
   const open = await worker.confirm(commandCall('ls'), { facts: factsOf() });
   await until(() => batches.flat().length > 0);

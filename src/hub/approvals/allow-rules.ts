@@ -76,7 +76,8 @@ function coverCommand<Each extends Allowance>(call: Call, rules: Each[], site: S
   }
   const vouchedCover = (command: Words): Each | undefined =>
     fullCover(command) ?? rules.find((each) => startsWithPrefix(command, each) && looksHarmless(command, each, site));
-  const covers = factsAreHarmless(site) ? coverEach(unconfined, vouchedCover) : null;
+  const isShort = (unconfined ?? []).flat().length <= MAX_CHECKED_WORDS;
+  const covers = isShort && factsAreHarmless(site) ? coverEach(unconfined, vouchedCover) : null;
   return covers && { rules: covers, access: 'full' };
 }
 

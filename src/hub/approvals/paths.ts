@@ -50,7 +50,8 @@ export function allowsPaths(prefix: string, site: Site, given: string[]): boolea
 
 /** Whether a shell pattern for one name may stand for this name. */
 export function mayExpandTo(pattern: string, name: string): boolean {
-  const isPattern = /[*?[]/.test(pattern) && pattern.length <= 255;
+  // Braces are no part of a shell's patterns, and matching many of them takes very long.
+  const isPattern = /[*?[]/.test(pattern) && !pattern.includes('{') && pattern.length <= 255;
   return isPattern && pattern.startsWith('.') === name.startsWith('.') && new Bun.Glob(pattern).match(name);
 }
 

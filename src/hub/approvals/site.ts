@@ -16,7 +16,7 @@ export type Site = {
   workspaces: string[];
   /** Where a worker that the hub started resolves relative paths, if that is not its workspace. */
   strayDirectory: string | null;
-  /** The hub's data directory and settings file. */
+  /** The hub's data directory and settings file, and the default data directory, which may be another hub's. */
   secrets: string[];
 };
 
@@ -78,7 +78,8 @@ export function isOrdinaryPath(site: Site, given: string, use: 'read' | 'edit'):
 export function isOrdinaryWord(site: Site, word: string, use: 'read' | 'edit'): boolean {
   const { strayDirectory } = site;
   const isMereWord = strayDirectory !== null && !/[/~]/.test(word) && !existsSync(`${strayDirectory}/${word}`);
-  return isMereWord || isOrdinaryPath(site, word, use);
+  // The command may have gone to the workspace first.
+  return isOrdinaryPath(isMereWord ? { ...site, strayDirectory: null } : site, word, use);
 }
 
 /** Whether a directory is the workspace itself, or with `orBelow` any part of it. */

@@ -1,3 +1,4 @@
+import { homedir } from 'node:os';
 import { posix } from 'node:path';
 import type { CallFacts } from '../../../protocol/confinement.ts';
 import type { Sessions } from '../sessions/registry.ts';
@@ -13,7 +14,7 @@ export class Sites {
     private readonly sessions: Sessions,
     secrets: string[],
   ) {
-    this.#secrets = secrets.flatMap(spellingsOf);
+    this.#secrets = [...secrets, posix.join(homedir(), '.simplex/hub')].flatMap(spellingsOf);
   }
 
   of(session: SessionState, facts: CallFacts | null = null): Site {

@@ -16,7 +16,10 @@ const MAX_SUGGESTIONS = 5;
 const anyOf = (...choices: string[]): RegExp => new RegExp(`^(${choices.join('|')})$`);
 
 /** Show names and what git tracks, whatever their words. */
-const LOOKING = anyOf('ls|pwd|echo|which|basename|dirname', 'git (status|diff|log|show|grep|blame|ls-files|rev-parse)');
+const LOOKING = anyOf(
+  'ls|pwd|echo|uname|whoami|which|basename|dirname',
+  'git (status|diff|log|show|grep|blame|ls-files|rev-parse)',
+);
 /** Print the files that they name, so somebody must see where a link leads. */
 const PRINTING = anyOf('cat|head|tail|wc|stat|cut|tr');
 /** Search, or build and run the project's own code. They destroy no work, and the sandbox holds in the rest. */

@@ -8,7 +8,7 @@ type Risks = { letters: string; names: string };
 const READERS = new Map<string, Risks>(
   Object.entries({
     ...Object.fromEntries(
-      'cat head tail echo printf pwd which stat df cut tr sleep basename dirname realpath test true'
+      'cat head tail echo printf pwd uname whoami which stat df cut tr sleep basename dirname realpath test true'
         .split(' ')
         .map((name) => [name, { letters: '', names: '' }]),
     ),

@@ -2,6 +2,7 @@
  * The `data` of worker events, as a well-behaved worker sends it. The hub stores `data` without checking its shape,
  * so a reader must not assume these types: `events.ts` reads them leniently.
  */
+import type { SandboxReport } from './confinement.ts';
 import type { Content } from './content.ts';
 
 export type Call = {
@@ -64,6 +65,8 @@ export type WorkerStatus = {
   keep_awake?: string | null;
   /** Why the worker is waiting for disk space, while it is. */
   waiting_for_space?: string;
+  /** From a `call-policy` worker. */
+  sandbox?: SandboxReport;
   memory_retention?: { max_archives: number };
   auto_compact?: AutoCompactState;
   loop?: {

@@ -1,4 +1,5 @@
 import { cpus } from 'node:os';
+import { confinement } from './confinement.ts';
 import { echo } from './echo.ts';
 import { exchanges } from './exchanges.ts';
 import { fleet } from './fleet.ts';
@@ -15,6 +16,7 @@ const BENCHMARKS: Record<string, () => Promise<Comparison[]>> = {
   opening,
   echo,
   exchanges,
+  confinement,
   fold,
   search,
 };

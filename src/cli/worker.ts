@@ -2,7 +2,7 @@ import { parseArgs } from 'node:util';
 import { isId } from '../../protocol/ids.ts';
 import { errorMessage } from '../../protocol/text.ts';
 import { VERSION } from '../../protocol/version.ts';
-import { runWorker } from '../worker/main.ts';
+import { HOLDER_FLAG, holdSandbox } from '../worker/sandbox/holder.ts';
 
 const HELP = `Usage: simplex-hub worker --config FILE --session ID [--threads N]
 
@@ -18,6 +18,11 @@ Options:
 /** Flags, messages and exit codes are the C++ worker's, so that either can stand in for the other. */
 export async function main(args: string[]): Promise<number> {
   try {
+    if (args[0] === HOLDER_FLAG) {
+      await holdSandbox(args.slice(1));
+      return 0;
+    }
+    const { runWorker } = await import('../worker/main.ts');
     const { values } = parseArgs({
       args,
       options: {

@@ -1,6 +1,8 @@
 import { PARENT_PID_VARIABLE } from '../../protocol/extensions.ts';
+import type { Engine, EngineHost } from './engine/engine.ts';
 import { exists } from './processes/reaper.ts';
-import { loadWorkerSettings } from './settings/load.ts';
+import { probeSandbox } from './sandbox/probe.ts';
+import { loadWorkerSettings, type WorkerSettings } from './settings/load.ts';
 import { Worker } from './worker.ts';
 
 const PARENT_POLL_MS = 200;
@@ -13,13 +15,21 @@ function watchParent(pid: number, onGone: () => void): void {
   }, PARENT_POLL_MS);
 }
 
+async function loadEngine({ acp }: WorkerSettings): Promise<(host: EngineHost) => Engine> {
+  if (acp) {
+    const { AcpEngine } = await import('./acp/acp-engine.ts');
+    return (host) => new AcpEngine(host);
+  }
+  // Begun first, so that it runs while the engine loads and the session's files are read.
+  const probe = probeSandbox();
+  const { ModelEngine } = await import('./model/model-engine.ts');
+  return (host) => new ModelEngine(host, probe);
+}
+
 /** Runs a worker until it is told to stop. Rejects with the reason for any other end. */
 export async function runWorker(configPath: string, sessionId: string): Promise<void> {
   const settings = loadWorkerSettings(configPath);
-  const Chosen = settings.acp
-    ? (await import('./acp/acp-engine.ts')).AcpEngine
-    : (await import('./model/model-engine.ts')).ModelEngine;
-  const worker = new Worker(settings, sessionId, (host) => new Chosen(host));
+  const worker = new Worker(settings, sessionId, await loadEngine(settings));
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => worker.stop());
   const parent = Number(process.env[PARENT_PID_VARIABLE]);
   if (parent > 0) watchParent(parent, () => worker.stop());

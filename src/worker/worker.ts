@@ -113,6 +113,9 @@ export class Worker implements Inbox {
       case 'stored':
         this.#store?.backlog.stored(signal);
         break;
+      case 'policy':
+        this.#engine.setPolicy?.(signal);
+        break;
       case 'steer':
         if (!this.#engine.capabilities.includes(STEERING)) break;
         if (signal.run_id === this.#active?.execution.run_id) this.#active.steer(signal, bytes);

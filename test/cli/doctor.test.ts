@@ -33,6 +33,8 @@ const finding = (status, detail, fix = undefined) => ({
 test('a ready machine passes every check, without a key being shown or a file being made', async () => {
   const parent = tempDir();
   const { bin, doctor } = machine({ programs: ['tmux'], dataDir: join(parent, 'new/hub') });
+  needs('bubblewrap');
+  for (const name of ['bwrap', 'nsenter', 'bash']) symlinkSync(Bun.which(name), join(bin, name));
   writeFileSync(join(bin, 'podman'), '#!/bin/sh\necho 5.0.0\n', { mode: 0o755 });
   const { code, stdout } = await doctor([], { DEEPSEEK_API_KEY: 'sk-secret' });
   expect(code).toBe(0);
@@ -42,9 +44,18 @@ test('a ready machine passes every check, without a key being shown or a file be
       .split('\n')
       .map((line) => line.split(/ {2,}/).slice(0, 2).join(' ')),
   ).toEqual(
-    ['settings', 'hub', 'data directory', 'configurations', 'ports', 'worker', 'keys', 'tmux', 'containers'].map(
-      (name) => `ok ${name}`,
-    ),
+    [
+      'settings',
+      'hub',
+      'data directory',
+      'configurations',
+      'ports',
+      'worker',
+      'keys',
+      'sandbox',
+      'tmux',
+      'containers',
+    ].map((name) => `ok ${name}`),
   );
   expect(stdout).toContain('DEEPSEEK_API_KEY');
   expect(stdout).not.toContain('sk-secret');

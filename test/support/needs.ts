@@ -14,6 +14,10 @@ export const RELEASED_COMMIT = '005e4c1';
 
 const NEEDS = {
   actionlint: { isMet: () => installed('actionlint'), how: 'put actionlint on PATH, or micromamba to fetch it' },
+  bubblewrap: {
+    isMet: () => succeeds('bwrap', '--unshare-all', '--ro-bind', '/', '/', '--proc', '/proc', 'true'),
+    how: 'sudo apt-get install bubblewrap, on a system that allows user namespaces',
+  },
   chromium: debian('chromium'),
   containers: {
     isMet: () => process.getuid() === 0 && ['podman', 'runc', 'catatonit', 'docker', 'tmux', 'ps'].every(installed),
@@ -32,8 +36,12 @@ const NEEDS = {
     how: 'run where `unshare -rm` may mount a tmpfs, as root may',
   },
   nginx: debian('nginx', 'nginx-light'),
+  npm: debian('npm'),
   opencode: { isMet: () => installed('opencode'), how: 'run scripts/test with a network, and it fetches opencode' },
   openssl: debian('openssl'),
+  pip: debian('pip3', 'python3-pip'),
+  python: debian('python3'),
+  root: { isMet: () => process.getuid() === 0 && installed('setpriv'), how: 'run as root, to act as other users too' },
   shellcheck: debian('shellcheck'),
   strace: {
     isMet: () => succeeds('strace', 'true'),

@@ -31,7 +31,7 @@ describe.each([
     expect(pids().filter(isRunning)).toEqual([]);
     expect(run.status).toBe('cancelled');
     expect(run.results.map(({ extras }) => extras)).toEqual([
-      { status: 'cancelled' },
+      { status: 'cancelled', access: 'full' },
       { loop_skipped: true },
       { loop_skipped: true },
     ]);

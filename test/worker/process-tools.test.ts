@@ -16,7 +16,7 @@ test('a command gets its folder and environment, and its exit code is no error',
     call('spawn_process', { executable: 'no-such-program' }),
   );
   expect(fieldsOf(given)).toMatchObject({ state: 'exited', exit_code: '3', stdout: 'sub b=c yes\n', stderr: 'oh\n' });
-  expect(given.extras).toBeUndefined();
+  expect(given.extras).toEqual({ access: 'full' });
   expect(fieldsOf(bare).stdout).toBe('work  \n');
   expect(lost.extras.error.message).toMatch(/absent is not a directory/);
   expect(missing.extras.error.message).toMatch(/no-such-program/);

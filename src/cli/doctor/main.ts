@@ -5,6 +5,7 @@ import { printJson, printLines, type Row, tableLines } from '../common/output.ts
 import { withServeFlags } from '../common/serve-flags.ts';
 import { type Finding, findingsFor } from './finding.ts';
 import { checkContainerEngine, checkTmux, checkWorker } from './programs.ts';
+import { checkSandbox } from './sandbox.ts';
 import { checkHub, checkKeys, checkPorts } from './service.ts';
 import { checkDataDirectory, checkSavedConfigurations } from './storage.ts';
 
@@ -29,6 +30,7 @@ async function examine(flags: SettingsFlags): Promise<Finding[]> {
     attempt('ports', () => (isRunning ? [findingsFor('ports').ok('held by the running hub')] : checkPorts(settings))),
     attempt('worker', () => checkWorker(settings)),
     attempt('keys', () => checkKeys(settings, hub)),
+    attempt('sandbox', checkSandbox),
     attempt('tmux', checkTmux),
     attempt('containers', () => checkContainerEngine(settings)),
   ]);

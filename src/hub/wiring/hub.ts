@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { Settings } from '../../../protocol/settings.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
+import { registerHub } from '../../system/hub-registry.ts';
 import { tryLock } from '../../system/lock.ts';
 import type { Logger } from '../../system/logger.ts';
 import { replaceUserFile } from '../../system/replace-file.ts';
@@ -73,6 +74,7 @@ async function startIn({ settings, logger, mount, tethered = false }: HubOptions
   const token = resolvePanelToken(settings);
   const meta = tethered ? null : new Meta(db);
   const { main, tools, addresses } = await bindListeners(settings, { meta, logger, cleanup });
+  registerHub({ dataDir, settingsFile: settings.file, ports: [addresses.main.port, addresses.tools.port] });
   // With the ports ours, the original hub is no longer running and writing to its files.
   await importer?.run(logger);
   const services = createServices({ settings, logger, db, addresses, token, tethered });

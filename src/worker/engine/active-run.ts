@@ -1,3 +1,4 @@
+import type { CallFacts } from '../../../protocol/confinement.ts';
 import type { RunOperation, WorkerMode } from '../../../protocol/content.ts';
 import type { SteerSignal } from '../../../protocol/extensions.ts';
 import type { JsonObject } from '../../../protocol/json.ts';
@@ -64,18 +65,22 @@ export class ActiveRun implements Run {
     }
   }
 
-  async confirm(call: Call, withdrawn = this.signal): Promise<CallVerdict> {
+  confirm(call: Call, withdrawn = this.signal, facts?: CallFacts): Promise<CallVerdict> {
+    return this.confirmApart(call, AbortSignal.any([this.signal, withdrawn]), facts);
+  }
+
+  async confirmApart(call: Call, signal: AbortSignal, facts?: CallFacts): Promise<CallVerdict> {
     const { settings, conversation, link } = this.#around;
-    const signal = AbortSignal.any([this.signal, withdrawn]);
     await conversation.written(signal);
     if (signal.aborted) return { decision: 'cancelled' };
-    switch (this.#mode) {
+    // A routine call is the hub's to refuse, whatever the mode.
+    switch (facts?.routine ? 'ask' : this.#mode) {
       case 'approve':
-        return { decision: 'approved' };
+        return { decision: 'approved', access: 'full' };
       case 'deny':
         return { decision: 'denied', reason: 'the mode is deny' };
       case 'ask':
-        return askHub({ settings: settings.security.confirmation, link, caller: this.#caller, call, signal });
+        return askHub({ settings: settings.security.confirmation, link, caller: this.#caller, call, facts, signal });
     }
   }
 

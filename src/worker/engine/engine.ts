@@ -1,4 +1,5 @@
 /** The seam between the worker's protocol side and whatever produces answers. */
+import type { CallFacts, PolicySignal } from '../../../protocol/confinement.ts';
 import type { RunOperation, RunOptions } from '../../../protocol/content.ts';
 import type { ModelDelta } from '../../../protocol/extensions.ts';
 import type { JsonObject } from '../../../protocol/json.ts';
@@ -29,7 +30,9 @@ export type Run = {
   /** Adds the messages that wait to the conversation, which must have no open call. */
   takeSteers(): void;
   /** Applies the confirmation mode, asking the hub where needed. Never rejects. `withdrawn` takes the question back. */
-  confirm(call: Call, withdrawn?: AbortSignal): Promise<CallVerdict>;
+  confirm(call: Call, withdrawn?: AbortSignal, facts?: CallFacts): Promise<CallVerdict>;
+  /** The same for a question that neither the run's end nor its cancel takes back. */
+  confirmApart(call: Call, withdrawn: AbortSignal, facts: CallFacts): Promise<CallVerdict>;
   /** Calls a tool route of the hub, such as `plan/replace`. */
   callHub(route: string, input: JsonObject): Promise<JsonObject>;
 };
@@ -42,7 +45,9 @@ export type Engine = {
   capabilities: string[];
   /** Comes before the worker connects. A rejection ends the worker. */
   start?(): Promise<void>;
-  status(): Pick<WorkerStatus, 'auto_compact' | 'memory_retention'>;
+  status(): Pick<WorkerStatus, 'auto_compact' | 'memory_retention' | 'sandbox'>;
+  /** For an engine that advertises `call-policy`. */
+  setPolicy?(policy: PolicySignal): void;
   /** What the engine would lose if the worker stopped now, or `null`. */
   keepAwake(): string | null;
   modelOptions(): OptionCategory;

@@ -2,9 +2,8 @@ import { z } from 'zod';
 import { type InputPart, textPart } from '../../../protocol/content.ts';
 import { readText } from '../../../protocol/read-events.ts';
 import { formatToolText } from '../../../protocol/tool-text.ts';
-import { pathSchema, readRegularFile } from '../tools/files.ts';
-import { defineTool, type Tool } from '../tools/tool.ts';
-import type { ToolWorkspace } from '../tools/workspace.ts';
+import { type CheckedPath, pathSchema, readRegularFile } from '../tools/files.ts';
+import { defineTool, grantedPath, type Tool } from '../tools/tool.ts';
 import { userMessage } from './messages.ts';
 import type { Provider } from './provider.ts';
 
@@ -12,14 +11,15 @@ const MAX_IMAGES = 8;
 const MAX_IMAGE_BYTES = 20 * 1024 * 1024;
 const DEFAULT_PROMPT = 'You are the eyes of another agent. Answer its request from the images, precisely and in text.';
 
-async function imagePart(path: string): Promise<InputPart> {
-  const { type } = Bun.file(path.toLowerCase());
-  if (!/^image\/(png|jpeg|gif|webp)$/.test(type)) throw new Error(`${path} is not a PNG, JPEG, GIF or WebP image`);
+async function imagePart(path: CheckedPath): Promise<InputPart> {
+  const { type } = Bun.file(path.given.toLowerCase());
+  if (!/^image\/(png|jpeg|gif|webp)$/.test(type))
+    throw new Error(`${path.given} is not a PNG, JPEG, GIF or WebP image`);
   const bytes = await readRegularFile(path, MAX_IMAGE_BYTES);
   return { type: 'external_ref', modality: 'image', raw: `data:${type};base64,${bytes.toString('base64')}` };
 }
 
-export function modalityAssistTool(assistant: Provider, workspace: ToolWorkspace): Tool {
+export function modalityAssistTool(assistant: Provider): Tool {
   return defineTool({
     name: 'modality_assist',
     description: 'Have a vision model look at image files and answer a request about them. It sees nothing else.',
@@ -30,9 +30,8 @@ export function modalityAssistTool(assistant: Provider, workspace: ToolWorkspace
       extra_modality: z.enum(['vision']).default('vision'),
     }),
     type: 'read_only',
-    security: ({ path }) => workspace.securityOf(path),
-    async run({ request, path, system_prompt }, { signal }) {
-      const images = await Promise.all(path.map(imagePart));
+    async run({ request, path, system_prompt }, { signal }, grant) {
+      const images = await Promise.all(path.map((given) => imagePart(grantedPath(grant, given))));
       const system = { role: 'system', content: system_prompt || DEFAULT_PROMPT };
       const messages = [system, userMessage([textPart(request), ...images])];
       const body = readText((await assistant.complete({ messages, signal })).content);

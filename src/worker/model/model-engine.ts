@@ -1,8 +1,11 @@
+import { CALL_POLICY, type NetworkArguments, type PolicySignal } from '../../../protocol/confinement.ts';
 import { STEERING } from '../../../protocol/extensions.ts';
 import type { OptionCategory } from '../../../protocol/worker-data.ts';
 import type { Engine, EngineHost, ModelChoices, Run, RunResult } from '../engine/engine.ts';
 import { ProcessTable } from '../processes/process-table.ts';
 import { loadPrompts } from '../prompts/load.ts';
+import type { ProbeResult } from '../sandbox/probe.ts';
+import { SessionSandbox } from '../sandbox/sandbox.ts';
 import { modelsSchema } from '../settings/schema.ts';
 import { collectSecrets } from '../settings/secrets.ts';
 import { editTools } from '../tools/edit.ts';
@@ -11,7 +14,7 @@ import { hubTools } from '../tools/hub-tools.ts';
 import { processTools } from '../tools/process-tools.ts';
 import { readTextTool } from '../tools/read-text.ts';
 import { Toolbox } from '../tools/toolbox.ts';
-import { ToolWorkspace } from '../tools/workspace.ts';
+import type { CallVerdict } from '../wire/confirm.ts';
 import { resolveEndpoint } from './endpoint.ts';
 import { modalityAssistTool } from './modality-assist.ts';
 import { autoCompactState, type ModelAgent, ModelRun } from './model-run.ts';
@@ -19,12 +22,14 @@ import { Provider } from './provider.ts';
 
 /** The engine that drives a chat-completions model with the worker's own tools. */
 export class ModelEngine implements Engine {
-  readonly capabilities = ['context-compact', 'auto-compact', STEERING];
+  readonly capabilities = ['context-compact', 'auto-compact', STEERING, CALL_POLICY];
   readonly #agent: ModelAgent;
   readonly #processes: ProcessTable;
+  readonly #probe: Promise<ProbeResult>;
   #latest: ModelRun | null = null;
+  #latestRun: Run | null = null;
 
-  constructor(host: EngineHost) {
+  constructor(host: EngineHost, probe: Promise<ProbeResult>) {
     const { settings, conversation } = host;
     const { providers, driver_model, modality_assist_model: assist } = settings.file.read(modelsSchema);
     const secrets = collectSecrets(Object.values(providers), process.env);
@@ -33,31 +38,40 @@ export class ModelEngine implements Engine {
 
     const provider = providerFor('driver_model', driver_model);
     const prompts = loadPrompts(settings);
-    const workspace = new ToolWorkspace(settings.paths);
-    this.#processes = new ProcessTable(secrets.commandEnvironment, ({ id, exitCode }) => {
+    const sandbox = new SessionSandbox(settings, (question, withdrawn) => this.#askNetwork(question, withdrawn));
+    this.#probe = probe;
+    this.#processes = new ProcessTable(secrets.commandEnvironment, sandbox, ({ id, exitCode }) => {
       // That a worker's processes end with it goes without saying, and its journal may be closed by now.
       if (!host.stopping.aborted) host.emit('process_ended', { session_id: id, exit_code: exitCode });
     });
     const tools = [
       ...processTools(this.#processes),
-      readTextTool(workspace),
-      ...findTools(workspace),
-      ...editTools(secrets),
-      ...(assist ? [modalityAssistTool(providerFor('modality_assist_model', assist), workspace)] : []),
+      readTextTool(),
+      ...findTools(),
+      ...editTools(secrets, sandbox),
+      ...(assist ? [modalityAssistTool(providerFor('modality_assist_model', assist))] : []),
       ...(settings.hub_remote_call ? hubTools() : []),
     ];
-    const toolbox = new Toolbox(tools, secrets);
-    this.#agent = { host, provider, prompts, toolbox, workspace };
+    const toolbox = new Toolbox(tools, { sandbox, processes: this.#processes, secrets });
+    this.#agent = { host, provider, prompts, toolbox, sandbox };
 
     const { state } = conversation;
     state.tools = toolbox.definitions();
     if (state.system_prompt.sections.length === 0) state.system_prompt.sections = prompts.system;
   }
 
+  start(): Promise<void> {
+    return this.#agent.sandbox.start(this.#probe);
+  }
+
+  setPolicy(policy: PolicySignal): void {
+    this.#agent.sandbox.setRules(policy);
+  }
+
   status(): ReturnType<Engine['status']> {
-    const { host } = this.#agent;
+    const { host, sandbox } = this.#agent;
     const { memory_retention } = host.settings.persistence;
-    return { memory_retention, auto_compact: autoCompactState(host, this.#latest) };
+    return { memory_retention, auto_compact: autoCompactState(host, this.#latest), sandbox: sandbox.report };
   }
 
   keepAwake(): string | null {
@@ -73,13 +87,29 @@ export class ModelEngine implements Engine {
   }
 
   async run(run: Run): Promise<RunResult> {
+    this.#latestRun = run;
     this.#latest = new ModelRun(this.#agent, run);
     const result = await this.#latest.finish();
     await this.#processes.cancelled();
     return result;
   }
 
-  close(): Promise<void> {
-    return this.#processes.close();
+  async close(): Promise<void> {
+    await this.#processes.close();
+    await this.#agent.sandbox.close();
+  }
+
+  /** A background process may connect long after the run that started it. */
+  async #askNetwork(question: NetworkArguments, withdrawn: AbortSignal): Promise<CallVerdict> {
+    const id = `network-${crypto.randomUUID()}`;
+    const call = { id, name: 'network', arguments: question, type: 'serial_write', security: 'require_confirm' };
+    const facts = {
+      workspace: this.#agent.sandbox.workspace,
+      confinable: true,
+      paths: [],
+      incomplete: false,
+      routine: false,
+    };
+    return this.#latestRun?.confirmApart(call, withdrawn, facts) ?? { decision: 'cancelled' };
   }
 }

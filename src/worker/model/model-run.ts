@@ -6,10 +6,10 @@ import type { AutoCompactState, Call, RunStatus, ToolResult } from '../../../pro
 import type { EngineHost, Run, RunResult } from '../engine/engine.ts';
 import type { Prompts } from '../prompts/load.ts';
 import { describeSurroundings } from '../prompts/surroundings.ts';
+import type { SessionSandbox } from '../sandbox/sandbox.ts';
 import { failedResult, textResult, toolMessage } from '../state/results.ts';
 import { type Response, renderSections } from '../state/snapshot.ts';
 import type { Toolbox } from '../tools/toolbox.ts';
-import type { ToolWorkspace } from '../tools/workspace.ts';
 import type { AutomaticCompaction } from '../wire/events.ts';
 import { compact } from './compaction.ts';
 import { ModelError } from './failure.ts';
@@ -21,7 +21,7 @@ export type ModelAgent = {
   provider: Provider;
   prompts: Prompts;
   toolbox: Toolbox;
-  workspace: ToolWorkspace;
+  sandbox: SessionSandbox;
 };
 
 /** One request on a model: ask, run the calls it makes, and ask again until it answers without any. */
@@ -72,14 +72,14 @@ export class ModelRun {
   }
 
   async #converse(): Promise<RunStatus> {
-    const { host, prompts, toolbox, workspace } = this.#agent;
+    const { host, prompts, toolbox, sandbox } = this.#agent;
     const { conversation, settings } = host;
     const { signal, execution } = this.#run;
     const stuck = this.#stuckPart();
     if (stuck) {
       throw new ModelError('final', `Chat completions cannot carry a ${stuck} part. Send text, or an image as a URL.`);
     }
-    const surroundings = await describeSurroundings(settings, workspace);
+    const surroundings = await describeSurroundings(settings, sandbox.policy());
     const { max_exchanges, auto_compact_threshold: threshold } = settings.worker;
 
     for (let segment = 1; ; segment += 1) {

@@ -2,6 +2,7 @@ import type { ChildProcess } from 'node:child_process';
 import { constants } from 'node:os';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { ToolBlock } from '../../../protocol/tool-text.ts';
+import type { Confinement } from '../sandbox/confinement.ts';
 import type { OutputPipe } from './output-pipe.ts';
 
 export const STREAMS = ['stdout', 'stderr'] as const;
@@ -16,6 +17,8 @@ export class ManagedProcess {
   readonly id: string;
   /** Resolves once it has exited and its output is in. */
   readonly ended: Promise<void>;
+  /** `null` if it runs with full access. */
+  readonly confinement: Confinement | null;
   finished = false;
   /** Whether a report has told the model that it finished. */
   endReported = false;
@@ -31,7 +34,9 @@ export class ManagedProcess {
     child: ChildProcess,
     output: Record<StreamName, OutputPipe>,
     about: { description: string; working_directory?: string },
+    confinement: Confinement | null,
   ) {
+    this.confinement = confinement;
     this.id = id;
     this.#child = child;
     this.#about = about;
@@ -42,6 +47,7 @@ export class ManagedProcess {
       child.on('exit', async (code, signal) => {
         this.#exit = { code: code ?? 128 + (signal ? constants.signals[signal] : 0), at: Date.now() };
         await Promise.race([drained, delay(DRAIN_MS)]);
+        await confinement?.settle();
         this.finished = true;
         resolve();
       });
@@ -71,6 +77,8 @@ export class ManagedProcess {
       running_milliseconds: (this.#exit?.at ?? Date.now()) - this.#startedAt,
       finished: this.finished,
       output_complete: this.#outputComplete,
+      access: this.confinement && 'confined',
+      sandbox: this.confinement?.takeNotes().join(' '),
     };
   }
 

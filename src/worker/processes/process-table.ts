@@ -3,8 +3,10 @@ import { addAbortListener, once } from 'node:events';
 import { closeSync, statSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { realPath } from '../../system/real-path.ts';
+import type { SessionSandbox } from '../sandbox/sandbox.ts';
+import type { WrappedCommand } from '../sandbox/wrap.ts';
 import type { Environment } from '../settings/secrets.ts';
-import { ManagedProcess } from './managed-process.ts';
+import { ManagedProcess, type StreamName } from './managed-process.ts';
 import { OutputPipe } from './output-pipe.ts';
 import { Reaper } from './reaper.ts';
 
@@ -19,11 +21,16 @@ export type Launch = {
   working_directory?: string | undefined;
   environment: string[];
   inherit_environment: boolean;
+  /** With `confined`, how a question about the network names it. */
+  access: { kind: 'full' } | { kind: 'confined'; command: string };
 };
+
+type Spawned = { child: ChildProcess; output: Record<StreamName, OutputPipe> };
 
 /** The processes that the agent started and has not released. */
 export class ProcessTable {
   readonly #environment: Environment;
+  readonly #sandbox: SessionSandbox;
   readonly #reaper = new Reaper();
   readonly #retained = new Map<string, ManagedProcess>();
   /** Differs between workers, so that an ID from before a restart names nothing. */
@@ -32,7 +39,8 @@ export class ProcessTable {
   readonly #cancelling = new Set<Promise<void>>();
   #started = 0;
 
-  constructor(environment: Environment, onLateEnd: (managed: ManagedProcess) => void) {
+  constructor(environment: Environment, sandbox: SessionSandbox, onLateEnd: (managed: ManagedProcess) => void) {
+    this.#sandbox = sandbox;
     this.#onLateEnd = onLateEnd;
     this.#environment = environment;
   }
@@ -58,8 +66,11 @@ export class ProcessTable {
   }
 
   /** Signals its whole group, which may outlive it. Returns whether anything received the signal. */
-  signal({ pid }: ManagedProcess, signal: NodeJS.Signals): boolean {
-    return pid !== undefined && this.#reaper.signal(pid, signal);
+  signal({ pid, confinement }: ManagedProcess, signal: NodeJS.Signals): boolean {
+    if (pid === undefined) return false;
+    return confinement && signal === 'SIGTERM'
+      ? this.#reaper.signalFollowers(pid, signal)
+      : this.#reaper.signal(pid, signal);
   }
 
   /** Ends it and all that it started, and nothing that another call started. */
@@ -101,34 +112,54 @@ export class ProcessTable {
     // A top-level bash takes a socket on its input for a remote login and reads ~/.bashrc, which may export keys.
     const inherited = launch.inherit_environment && { ...this.#environment, SHLVL: '2' };
     const id = `${this.#prefix}_${++this.#started}`;
-    const env: Environment = { ...inherited, ...this.#reaper.mark(id), ...Object.fromEntries(given) };
-    const program = Bun.which(executable, { cwd, PATH: env.PATH ?? process.env.PATH });
-    const output = { stdout: new OutputPipe(), stderr: new OutputPipe() };
-    let child: ChildProcess;
-    try {
-      child = this.#reaper.adopt(() =>
-        spawn(program ?? executable, launch.arguments, {
-          argv0: executable,
-          cwd,
-          env,
-          stdio: ['pipe', output.stdout.writeEnd, output.stderr.writeEnd],
-          detached: true,
-        }),
-      );
-    } finally {
-      for (const pipe of Object.values(output)) closeSync(pipe.writeEnd);
-    }
+    const own: Environment = { ...this.#reaper.mark(id), ...Object.fromEntries(given) };
+    const env: Environment = { ...inherited, ...own };
+    const argv = [executable, ...launch.arguments];
+    const program = Bun.which(executable, { cwd, PATH: env.PATH ?? process.env.PATH }) ?? executable;
+    const { access } = launch;
+    const confined =
+      access.kind === 'confined'
+        ? await this.#sandbox.confine({
+            argv: [program, ...launch.arguments],
+            cwd,
+            inherited: inherited || {},
+            given: own,
+            command: access.command,
+          })
+        : null;
+
+    const { child, output } = confined
+      ? this.#spawnWrapped(confined.wrapped, id)
+      : this.#spawn({ program, argv, cwd, env, fds: [] });
     if (child.pid === undefined) await once(child, 'spawn');
     child.on('exit', () => this.#reaper.sweep());
-    const managed = new ManagedProcess(id, child, output, {
-      description,
-      working_directory,
-    });
+    const about = { description, working_directory };
+    const managed = new ManagedProcess(id, child, output, about, confined?.confinement ?? null);
     this.#retained.set(managed.id, managed);
     return managed;
   }
 
   close(): Promise<void> {
     return this.#reaper.close();
+  }
+
+  /** The wrapper is not yet confined, so it gets no variable that the model chose, such as `LD_PRELOAD`. */
+  #spawnWrapped(wrapped: WrappedCommand, id: string): Spawned {
+    using _ = wrapped;
+    const { argv, fds } = wrapped;
+    return this.#spawn({ program: argv[0] ?? '', argv, cwd: '/', env: this.#reaper.mark(id), fds });
+  }
+
+  #spawn(start: { program: string; argv: string[]; cwd: string; env: Environment; fds: number[] }): Spawned {
+    const { program, cwd, env, fds } = start;
+    const [argv0, ...words] = start.argv;
+    const output = { stdout: new OutputPipe(), stderr: new OutputPipe() };
+    const stdio = ['pipe' as const, output.stdout.writeEnd, output.stderr.writeEnd, ...fds];
+    try {
+      const child = this.#reaper.adopt(() => spawn(program, words, { argv0, cwd, env, stdio, detached: true }));
+      return { child, output };
+    } finally {
+      for (const pipe of Object.values(output)) closeSync(pipe.writeEnd);
+    }
   }
 }

@@ -90,6 +90,13 @@ export class Reaper {
     return this.#groups.has(group) && sendSignal(-group, signal);
   }
 
+  /** For a group whose leader only waits for the others, and would report an end before they had theirs. */
+  signalFollowers(group: number, signal: NodeJS.Signals): boolean {
+    if (!this.#groups.has(group)) return false;
+    const followers = this.#find([group], `${this.#mark}/none/`, []).filter(({ pid }) => pid !== group);
+    return followers.filter(({ pid }) => sendSignal(pid, signal)).length > 0;
+  }
+
   /** Asks with SIGTERM, then kills. */
   async close(): Promise<void> {
     if (!this.#guard) return;

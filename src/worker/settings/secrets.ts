@@ -1,3 +1,4 @@
+import { SANDBOX_VARIABLE } from '../../../protocol/confinement.ts';
 import { DATA_DIR_VARIABLE, PARENT_PID_VARIABLE, SECRET_NAMES_VARIABLE } from '../../../protocol/extensions.ts';
 import type { ProviderSettings } from './schema.ts';
 
@@ -32,7 +33,7 @@ const WELL_KNOWN_KEYS = [
 ];
 
 /** What the hub tells the worker alone. */
-const HUB_VARIABLES = [PARENT_PID_VARIABLE, SECRET_NAMES_VARIABLE, DATA_DIR_VARIABLE];
+const HUB_VARIABLES = [PARENT_PID_VARIABLE, SECRET_NAMES_VARIABLE, DATA_DIR_VARIABLE, SANDBOX_VARIABLE];
 
 function without(environment: Environment, names: string[]): Environment {
   return Object.fromEntries(Object.entries(environment).filter(([name]) => !names.includes(name)));

@@ -1,14 +1,16 @@
 import { isUtf8 } from 'node:buffer';
-import { accessSync, constants, existsSync, statSync } from 'node:fs';
+import { accessSync, constants, existsSync, lstatSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
 import { z } from 'zod';
 import { clipBytes } from '../../../protocol/text.ts';
 import { formatToolText, type ToolBlock } from '../../../protocol/tool-text.ts';
-import { realPath } from '../../system/real-path.ts';
 import { replaceFile } from '../../system/replace-file.ts';
+import { holdFolder, namingRealPath } from '../sandbox/policy/held-open.ts';
+import type { SessionSandbox } from '../sandbox/sandbox.ts';
 import { REDACTED, type Secrets } from '../settings/secrets.ts';
 import { pathSchema, readRegularFile } from './files.ts';
 import { toLf, withEndingsOf } from './line-endings.ts';
-import { defineTool, type Tool } from './tool.ts';
+import { type CallGrant, defineTool, grantedPath, type Tool } from './tool.ts';
 
 const MAX_PREVIEW_BYTES = 8 * 1024;
 const BOM = '\xEF\xBB\xBF';
@@ -16,13 +18,26 @@ const BOM = '\xEF\xBB\xBF';
 /** Files are handled as one character per byte, so that whatever an edit does not touch survives in any encoding. */
 const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
 
-/** Writes through links, and keeps the mode of a file that exists. */
-function save(path: string, content: string): void {
-  const real = realPath(path);
-  const like = statSync(real, { throwIfNoEntry: false });
-  // A rename would replace a read-only file too.
-  if (like) accessSync(real, constants.W_OK);
-  replaceFile(real, Buffer.from(content, 'latin1'), { like });
+/** Keeps the mode of a file that exists. */
+function save(real: string, content: string): void {
+  using folder = holdFolder(dirname(real));
+  const path = `${folder.path}/${basename(real)}`;
+  try {
+    const like = lstatSync(path, { throwIfNoEntry: false });
+    if (like && !like.isFile()) throw new Error(`${real} is not a regular file`);
+    // A rename would replace a read-only file too.
+    if (like) accessSync(path, constants.W_OK);
+    replaceFile(path, Buffer.from(content, 'latin1'), { like });
+  } catch (error) {
+    throw namingRealPath(error, folder, dirname(real));
+  }
+}
+
+/** A running sandbox cannot be kept from a guarded file that is new to it, and would have it set aside. */
+async function makeWayFor(real: string, { policy }: CallGrant, sandbox: SessionSandbox): Promise<string | undefined> {
+  if (!sandbox.isInUse || !policy.isGuarded(real)) return undefined;
+  await sandbox.endAll(`${real} was changed, and cannot be guarded from it`);
+  return 'The confined processes were ended, to keep them from this file. Start them again.';
 }
 
 /** The one place where `wanted` occurs, taking LF and CRLF as the same. */
@@ -74,7 +89,7 @@ function refuseStandIns(path: string, file: Buffer, content: string, { redact }:
   if (content.includes(REDACTED) && redact(`${file}`) !== `${file}`) throw lose(`a key, shown to you as ${REDACTED}`);
 }
 
-export function editTools(secrets: Secrets): Tool[] {
+export function editTools(secrets: Secrets, sandbox: SessionSandbox): Tool[] {
   return [
     defineTool({
       name: 'str_replace_edit',
@@ -86,9 +101,10 @@ export function editTools(secrets: Secrets): Tool[] {
         context_lines: z.int().min(0).max(20).default(3),
       }),
       type: 'serial_write',
-      security: 'require_confirm',
-      async run({ path, old_text, new_text, context_lines }) {
-        const before = (await readRegularFile(path)).toString('latin1');
+      async run({ path, old_text, new_text, context_lines }, _, grant) {
+        const target = grantedPath(grant, path);
+        const hint = await makeWayFor(target.real, grant, sandbox);
+        const before = (await readRegularFile(target)).toString('latin1');
         if (before.includes('\0')) throw new Error(`${path} is binary or UTF-16, not text that can be edited`);
         // A line copied with its CR but without its LF.
         const halved = old_text.endsWith('\r') && before.includes(`${asBytes(old_text)}\n`);
@@ -98,7 +114,7 @@ export function editTools(secrets: Secrets): Tool[] {
         const { start, end } = findOnce(before, wanted);
         const inserted = withEndingsOf(before, start, end, given);
         const after = before.slice(0, start) + inserted + before.slice(end);
-        if (after !== before) save(path, after);
+        if (after !== before) save(target.real, after);
         const blocks = [
           preview('before', before, start, end, context_lines),
           preview('after', after, start, start + inserted.length, context_lines),
@@ -110,6 +126,7 @@ export function editTools(secrets: Secrets): Tool[] {
           before_bytes: before.length,
           after_bytes: after.length,
           preview_truncated: blocks.some((block) => block.truncated),
+          hint,
         };
         return formatToolText({ fields, blocks });
       },
@@ -122,16 +139,19 @@ export function editTools(secrets: Secrets): Tool[] {
         content: z.string(),
       }),
       type: 'serial_write',
-      security: 'require_confirm',
-      async run({ path, content }) {
-        const file = existsSync(realPath(path)) ? await readRegularFile(path) : null;
+      async run({ path, content }, _, grant) {
+        const target = grantedPath(grant, path);
+        const hint = await makeWayFor(target.real, grant, sandbox);
+        const file = existsSync(target.real) ? await readRegularFile(target) : null;
         if (file) refuseStandIns(path, file, content, secrets);
         const before = file?.toString('latin1');
         const text = withEndingsOf(before ?? '', 0, before?.length ?? 0, asBytes(content));
         const after = before?.startsWith(BOM) && !text.startsWith(BOM) ? BOM + text : text;
-        save(path, after);
+        save(target.real, after);
         const status = file ? 'replaced' : 'created';
-        return formatToolText({ fields: { status, path, before_bytes: before?.length, after_bytes: after.length } });
+        return formatToolText({
+          fields: { status, path, before_bytes: before?.length, after_bytes: after.length, hint },
+        });
       },
     }),
   ];

@@ -1,7 +1,7 @@
-import type { Stats } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { z } from 'zod';
-import { realPath } from '../../system/real-path.ts';
+import { systemCode } from '../../system/errors.ts';
+import { type HeldPath, holdPath, namingRealPath } from '../sandbox/policy/held-open.ts';
 
 export const MAX_FILE_BYTES = 64 * 1024 * 1024;
 /** The most text that one call of a reading tool gives the model. */
@@ -13,17 +13,28 @@ export const pathSchema = osString
   .min(1)
   .refine((path) => !/^~(\/|$)/.test(path), 'must be written in full: "~" is not expanded');
 
-export function statOf(path: string): Promise<Stats> {
-  return stat(realPath(path)).catch((error: NodeJS.ErrnoException) => {
-    throw error.code === 'ENOENT' ? new Error(`${path} does not exist`) : error;
-  });
+/** A path as the model wrote it, and where that led when it was checked. */
+export type CheckedPath = { given: string; real: string };
+
+export function holdChecked({ given, real }: CheckedPath): HeldPath {
+  try {
+    return holdPath(real);
+  } catch (error) {
+    throw systemCode(error) === 'ENOENT' ? new Error(`${given} does not exist`) : error;
+  }
 }
 
 /** Refuses pipes and devices, whose reading might never end. */
-export async function readRegularFile(path: string, maxBytes: number = MAX_FILE_BYTES): Promise<Buffer> {
-  const real = realPath(path);
-  const stats = await statOf(path);
-  if (!stats.isFile()) throw new Error(`${path} is ${stats.isDirectory() ? 'a directory' : 'not a regular file'}`);
-  if (stats.size > maxBytes) throw new Error(`${path} is larger than ${maxBytes} bytes; use a command on it instead`);
-  return readFile(real);
+export async function readRegularFile(path: CheckedPath, maxBytes: number = MAX_FILE_BYTES): Promise<Buffer> {
+  using file = holdChecked(path);
+  const { given, real } = path;
+  try {
+    const stats = await stat(file.path);
+    if (!stats.isFile()) throw new Error(`${given} is ${stats.isDirectory() ? 'a directory' : 'not a regular file'}`);
+    if (stats.size > maxBytes)
+      throw new Error(`${given} is larger than ${maxBytes} bytes; use a command on it instead`);
+    return await readFile(file.path);
+  } catch (error) {
+    throw namingRealPath(error, file, real);
+  }
 }

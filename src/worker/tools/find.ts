@@ -2,9 +2,8 @@ import { z } from 'zod';
 import { clipBytes } from '../../../protocol/text.ts';
 import { formatToolText, type ToolBlock } from '../../../protocol/tool-text.ts';
 import { MAX_OUTPUT_BYTES, pathSchema, readRegularFile } from './files.ts';
-import { defineTool, type Tool } from './tool.ts';
+import { type CallGrant, defineTool, grantedPath, type Tool } from './tool.ts';
 import { type Found, walk } from './walk.ts';
-import type { ToolWorkspace } from './workspace.ts';
 
 const MAX_FILES = 1000;
 const MAX_MATCHES = 200;
@@ -54,9 +53,9 @@ class Listing {
     else this.lines.push(`${line}\n`);
   }
 
-  async *files(path: string, pattern: string | undefined, workspace: ToolWorkspace): AsyncGenerator<Found> {
+  async *files(path: string, pattern: string | undefined, grant: CallGrant): AsyncGenerator<Found> {
     const isWanted = globMatcher(pattern);
-    for await (const file of walk(path, workspace)) {
+    for await (const file of walk(grantedPath(grant, path), grant.policy)) {
       if (this.stopped) return;
       if ([file.inner, file.shown].some(isWanted) || (pattern?.startsWith('/') && isWanted(file.real))) yield file;
     }
@@ -85,38 +84,35 @@ function excerpt(line: string, at: number): string {
 /** `null` for a file to skip. One that was asked for by name fails instead, since "no match" would be wrong. */
 async function searchable({ kind, real, shown }: Found): Promise<Buffer | null> {
   if (kind === 'asked') {
-    const bytes = await readRegularFile(shown);
+    const bytes = await readRegularFile({ given: shown, real });
     if (bytes.includes(0)) throw new Error(`${shown} is binary or UTF-16; use a command on it instead`);
     return bytes;
   }
-  const bytes = kind === 'file' ? await readRegularFile(real, MAX_SEARCHED_FILE_BYTES).catch(() => null) : null;
+  const bytes =
+    kind === 'file' ? await readRegularFile({ given: shown, real }, MAX_SEARCHED_FILE_BYTES).catch(() => null) : null;
   return bytes?.includes(0) ? null : bytes;
 }
 
-export function findTools(workspace: ToolWorkspace): Tool[] {
-  const reading = {
-    type: 'read_only',
-    security: ({ path }: { path: string }) => workspace.securityOf([path]),
-  } as const;
+export function findTools(): Tool[] {
   return [
     defineTool({
-      ...reading,
+      type: 'read_only',
       name: 'list_files',
       description: 'List the files under a folder, at any depth, without what Git ignores.',
       schema: z.strictObject({ path: folder, pattern: glob }),
-      async run({ path, pattern }, { signal }) {
+      async run({ path, pattern }, { signal }, grant) {
         const listing = new Listing(MAX_FILES, signal);
-        for await (const file of listing.files(path, pattern, workspace)) listing.add(file.shown);
+        for await (const file of listing.files(path, pattern, grant)) listing.add(file.shown);
         const fields = { path, file_count: listing.lines.length };
         if (!listing.truncated || pattern) return listing.format('files', fields);
         // The first files in name order say little about a large tree, and nothing of where else to look.
         const top = new Listing(MAX_FILES, signal);
-        for await (const entry of walk(path, workspace, true)) top.add(entry.shown);
+        for await (const entry of walk(grantedPath(grant, path), grant.policy, true)) top.add(entry.shown);
         return listing.format('files', fields, top.block('top_level'));
       },
     }),
     defineTool({
-      ...reading,
+      type: 'read_only',
       name: 'search_text',
       description:
         'Find lines in a file or under a folder, without what Git ignores. Gives path:line:text, from line 1.',
@@ -125,11 +121,11 @@ export function findTools(workspace: ToolWorkspace): Tool[] {
         path: folder,
         glob,
       }),
-      async run({ pattern, path, glob }, { signal }) {
+      async run({ pattern, path, glob }, { signal }, grant) {
         const expression = compile(pattern);
         const listing = new Listing(MAX_MATCHES, signal);
         const counts = { files_searched: 0, files_skipped: 0 };
-        for await (const file of listing.files(path, glob, workspace)) {
+        for await (const file of listing.files(path, glob, grant)) {
           const bytes = await searchable(file);
           if (!bytes) {
             counts.files_skipped += 1;

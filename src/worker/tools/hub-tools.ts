@@ -1,8 +1,10 @@
 /** Tools that the hub carries out. It checks their arguments too, and its refusals go to the model as they are. */
+
 import { z } from 'zod';
 import { inputPartSchema } from '../../../protocol/content.ts';
 import { asString, type JsonObject } from '../../../protocol/json.ts';
 import { formatToolText } from '../../../protocol/tool-text.ts';
+import type { ToolName } from '../../../protocol/tools.ts';
 import { defineTool, type Tool } from './tool.ts';
 
 /** Plain values become fields, and each list or object a block of JSON. */
@@ -16,7 +18,7 @@ function formatReply(reply: JsonObject): string {
 }
 
 function subagentTool(tool: {
-  name: string;
+  name: ToolName;
   route: string;
   type: 'read_only' | 'serial_write';
   description: string;
@@ -25,7 +27,6 @@ function subagentTool(tool: {
   return defineTool({
     ...tool,
     schema: z.strictObject(tool.shape),
-    security: 'trusted',
     run: async (input, run) => formatReply(await run.callHub(tool.route, input)),
   });
 }
@@ -43,7 +44,6 @@ export function hubTools(): Tool[] {
           error: 'is needed for replace, and not allowed for read',
         }),
       type: ({ operation }) => (operation === 'read' ? 'read_only' : 'serial_write'),
-      security: 'trusted',
       async run(input, run) {
         const { revision, changed, markdown } = await run.callHub(`plan/${input.operation}`, input);
         if (input.operation === 'read') {

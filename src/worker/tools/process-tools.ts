@@ -2,14 +2,16 @@ import { addAbortListener } from 'node:events';
 import { z } from 'zod';
 import { byteLength, clipBytes } from '../../../protocol/text.ts';
 import { formatToolText } from '../../../protocol/tool-text.ts';
-import { STREAMS } from '../processes/managed-process.ts';
+import { type ManagedProcess, STREAMS } from '../processes/managed-process.ts';
 import type { Launch, ProcessTable } from '../processes/process-table.ts';
 import { osString, pathSchema } from './files.ts';
-import { defineTool, type Tool, type ToolOutput } from './tool.ts';
+import { refusalHint } from './refusal-hint.ts';
+import { type CallGrant, defineTool, type Tool, type ToolOutput } from './tool.ts';
 
+const ASKING_POLL_MS = 100;
 const milliseconds = z.int().min(0).max(3_600_000);
-const writing = { type: 'serial_write', security: 'require_confirm' } as const;
-const reading = { type: 'read_only', security: 'trusted' } as const;
+const writing = { type: 'serial_write' } as const;
+const reading = { type: 'read_only' } as const;
 
 const launchShape = {
   working_directory: osString.optional(),
@@ -19,6 +21,10 @@ const launchShape = {
     .describe('KEY=VALUE strings.'),
   inherit_environment: z.boolean().default(true),
   auto_release: z.boolean().default(true).describe('Forget the process if it finishes within the wait.'),
+  full_access: z
+    .string()
+    .optional()
+    .describe('Only for what the sandbox refuses: the reason, for the person who decides, to run this unconfined.'),
 };
 const WAIT = 'How long this call waits. The process is not killed afterwards. Raise it for builds and tests.';
 
@@ -31,18 +37,32 @@ async function waitFor(event: Promise<unknown>, ms: number, signal: AbortSignal)
   clearTimeout(timer);
 }
 
+/** As `waitFor`, but the time that a person takes over one of its connections does not count. */
+async function waitForExit(managed: ManagedProcess, ms: number, signal: AbortSignal): Promise<void> {
+  const gate = managed.confinement?.gate;
+  const startedAt = Date.now();
+  let left = ms;
+  do {
+    await waitFor(managed.ended, gate?.isAsking ? Math.max(left, ASKING_POLL_MS) : left, signal);
+    left = ms + (gate?.waitedMs ?? 0) - (Date.now() - startedAt);
+  } while (gate && (gate.isAsking || left > 0) && !managed.finished && !signal.aborted);
+}
+
 async function launch(
   table: ProcessTable,
-  input: Launch & { auto_release: boolean; expected_runtime_milliseconds: number },
-  { signal, endsWithCancel }: { signal: AbortSignal; endsWithCancel: boolean },
+  input: Omit<Launch, 'access'> & { auto_release: boolean; expected_runtime_milliseconds: number },
+  call: { signal: AbortSignal; endsWithCancel: boolean; grant: CallGrant; command: string },
 ): Promise<ToolOutput> {
-  const managed = await table.start(input);
-  let ending: Promise<void> | undefined;
+  const { signal, endsWithCancel, grant, command } = call;
+  const access: Launch['access'] = grant.access === 'full' ? { kind: 'full' } : { kind: 'confined', command };
+  const managed = await table.start({ ...input, access });
+  // The cancel may have come while the sandbox was being set up.
+  let ending = signal.aborted ? table.end(managed) : undefined;
   // At once, while the tree is whole: a shutdown goes on to end parents, after which their children are harder to find.
   using _ = addAbortListener(signal, () => {
-    if (managed.state === 'running') ending = table.end(managed);
+    if (managed.state === 'running') ending ??= table.end(managed);
   });
-  await waitFor(managed.ended, input.expected_runtime_milliseconds, signal);
+  await waitForExit(managed, input.expected_runtime_milliseconds, signal);
   if (signal.aborted) await (ending ?? managed.ended);
   if (ending) {
     const hint = 'The run was cancelled, which ended this command.';
@@ -54,8 +74,14 @@ async function launch(
     const hint = 'Still running. Use poll_process to wait for it, or send_process to give it input or end it.';
     return formatToolText({ fields: { ...managed.report(), hint } });
   }
-  const fields = { ...managed.report(), released: input.auto_release && table.release(managed) };
-  return formatToolText({ fields, blocks: STREAMS.map((name) => managed.read(name)) });
+  const blocks = STREAMS.map((name) => managed.read(name));
+  // No other command can signal what a confined one has left running, so the model needs its ID.
+  const lingers = managed.confinement?.isOver === false;
+  const released = input.auto_release && !lingers && table.release(managed);
+  const hint = lingers
+    ? 'It left a process running, which send_process can end.'
+    : refusalHint(managed, blocks, grant.paths);
+  return formatToolText({ fields: { ...managed.report(), released, hint }, blocks });
 }
 
 export function processTools(table: ProcessTable): Tool[] {
@@ -69,12 +95,12 @@ export function processTools(table: ProcessTable): Tool[] {
         ...launchShape,
         expected_runtime_milliseconds: milliseconds.default(3000).describe(WAIT),
       }),
-      run({ command, ...input }, { signal }) {
+      run({ command, ...input }, { signal }, grant) {
         const bash = Bun.which('bash');
         const [executable = '', ...flags] = bash ? [bash, '--norc'] : ['/bin/sh'];
         const description = clipBytes(command, 200);
         const shell = { ...input, executable, arguments: [...flags, '-c', command], description };
-        return launch(table, shell, { signal, endsWithCancel: true });
+        return launch(table, shell, { signal, endsWithCancel: true, grant, command });
       },
     }),
     defineTool({
@@ -88,7 +114,10 @@ export function processTools(table: ProcessTable): Tool[] {
         ...launchShape,
         expected_runtime_milliseconds: milliseconds.default(5000).describe(WAIT),
       }),
-      run: (input, { signal }) => launch(table, input, { signal, endsWithCancel: false }),
+      run(input, { signal }, grant) {
+        const command = [input.executable, ...input.arguments].map((word) => Bun.$.escape(word)).join(' ');
+        return launch(table, input, { signal, endsWithCancel: false, grant, command });
+      },
     }),
     defineTool({
       ...writing,
@@ -137,10 +166,10 @@ export function processTools(table: ProcessTable): Tool[] {
         }
         const isUnfinished = awaited.length > 0 && !awaited.some((managed) => managed.finished);
         await table.cancelled();
-        const records = watched.map((managed) => ({
-          fields: managed.report(),
-          blocks: include_output ? STREAMS.map((name) => ({ ...managed.read(name), name: `new_${name}` })) : [],
-        }));
+        const records = watched.map((managed) => {
+          const blocks = include_output ? STREAMS.map((name) => ({ ...managed.read(name), name: `new_${name}` })) : [];
+          return { fields: { ...managed.report(), hint: refusalHint(managed, blocks, []) }, blocks };
+        });
         const released = watched.filter((managed) => release_exited && table.release(managed)).map(({ id }) => id);
         const fields = {
           timed_out: isUnfinished && !signal.aborted,

@@ -3,8 +3,7 @@ import { z } from 'zod';
 import { clipBytes } from '../../../protocol/text.ts';
 import { formatToolText } from '../../../protocol/tool-text.ts';
 import { MAX_OUTPUT_BYTES, pathSchema, readRegularFile } from './files.ts';
-import { defineTool, type Tool } from './tool.ts';
-import type { ToolWorkspace } from './workspace.ts';
+import { defineTool, grantedPath, type Tool } from './tool.ts';
 
 const schema = z
   .strictObject({
@@ -62,7 +61,7 @@ function readBytes(file: Buffer, { start, count, format }: Input): Excerpt {
   return { text, from: start, to: start + bytes.length, truncated: bytes.length < wanted.length };
 }
 
-export function readTextTool(workspace: ToolWorkspace): Tool {
+export function readTextTool(): Tool {
   return defineTool({
     name: 'read_text',
     description:
@@ -70,9 +69,8 @@ export function readTextTool(workspace: ToolWorkspace): Tool {
       'The rest of a single longer line needs mode bytes.',
     schema,
     type: 'read_only',
-    security: ({ path }) => workspace.securityOf([path]),
-    async run(input) {
-      const file = await readRegularFile(input.path);
+    async run(input, _, grant) {
+      const file = await readRegularFile(grantedPath(grant, input.path));
       const { text, from, to, truncated, lines } = (input.mode === 'lines' ? readLines : readBytes)(file, input);
       const body = text.replaceAll('\0', '\uFFFD');
       const fields = {

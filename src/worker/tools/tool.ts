@@ -1,25 +1,29 @@
 import type { z } from 'zod';
+import type { CallAccess, PathFact } from '../../../protocol/confinement.ts';
+import type { ToolName } from '../../../protocol/tools.ts';
 import type { Run } from '../engine/engine.ts';
+import type { ConfinementPolicy } from '../sandbox/policy/policy.ts';
 import { check } from '../wire/inputs.ts';
 
 export type CallType = 'read_only' | 'serial_write';
-export type Security = 'trusted' | 'require_confirm';
 
 /** A result's text, or that of a call which a cancel cut short. */
 export type ToolOutput = string | { cancelled: string };
+
+/** What a call was allowed. A tool opens `real`, and never resolves a path again. */
+export type CallGrant = { access: CallAccess; paths: PathFact[]; policy: ConfinementPolicy };
 
 /** A call whose arguments are checked and have their defaults. */
 export type SettledCall = {
   arguments: unknown;
   type: CallType;
-  /** Asked again just before the call runs, since earlier calls can change where a path leads. */
-  security(): Security;
   /** A rejection's message goes to the model. */
-  run(run: Run): Promise<ToolOutput>;
+  run(run: Run, grant: CallGrant): Promise<ToolOutput>;
 };
 
+/** The catalogue says which of its arguments are paths, and by its kind whether a call needs approval. */
 export type Tool = {
-  name: string;
+  name: ToolName;
   description: string;
   schema: z.ZodType;
   /** Throws for bad arguments. */
@@ -27,14 +31,13 @@ export type Tool = {
 };
 
 export function defineTool<Schema extends z.ZodType>(tool: {
-  name: string;
+  name: ToolName;
   description: string;
   schema: Schema;
   type: CallType | ((input: z.output<Schema>) => CallType);
-  security: Security | ((input: z.output<Schema>) => Security);
-  run(input: z.output<Schema>, run: Run): Promise<ToolOutput>;
+  run(input: z.output<Schema>, run: Run, grant: CallGrant): Promise<ToolOutput>;
 }): Tool {
-  const { name, description, schema, type, security } = tool;
+  const { name, description, schema, type } = tool;
   return {
     name,
     description,
@@ -44,9 +47,14 @@ export function defineTool<Schema extends z.ZodType>(tool: {
       return {
         arguments: input,
         type: typeof type === 'function' ? type(input) : type,
-        security: () => (typeof security === 'function' ? security(input) : security),
-        run: (run) => tool.run(input, run),
+        run: (run, grant) => tool.run(input, run, grant),
       };
     },
   };
+}
+
+export function grantedPath({ paths }: CallGrant, given: string): PathFact {
+  const found = paths.find((path) => path.given === given);
+  if (!found) throw new Error(`${given} was not checked`);
+  return found;
 }

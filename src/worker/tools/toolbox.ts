@@ -1,30 +1,36 @@
 import { z } from 'zod';
+import type { CallFacts } from '../../../protocol/confinement.ts';
 import { isObject } from '../../../protocol/json.ts';
 import { clipBytes, errorMessage } from '../../../protocol/text.ts';
 import { formatToolText, parseToolText } from '../../../protocol/tool-text.ts';
+import { toolNamed } from '../../../protocol/tools.ts';
 import type { Call, ToolResult } from '../../../protocol/worker-data.ts';
 import type { Run } from '../engine/engine.ts';
-import type { Secrets } from '../settings/secrets.ts';
 import { cancelledResult, failedResult, skippedResult, textResult, unapprovedResult } from '../state/results.ts';
 import type { SavedState } from '../state/snapshot.ts';
 import type { CallVerdict } from '../wire/confirm.ts';
-import type { SettledCall, Tool } from './tool.ts';
+import { type Examination, examineCall, type FactSources, hasOutgrown } from './facts.ts';
+import type { CallGrant, SettledCall, Tool } from './tool.ts';
 
 /** How many calls of one response are put to a person, or read, at the same time. */
 const WINDOW = 8;
 /** Where a search, or the cap on a process's output, has left text out. */
 const CUT = /(…|\n\[\.\.\. \d+ bytes omitted \.\.\.\]\n)/;
 
-type Prepared = { query: Call; settled: SettledCall; verdict: Promise<CallVerdict> | null };
+/** How often a call is put to the hub while what it would touch keeps changing. */
+const MAX_QUESTIONS = 3;
+
+type OpenQuestion = { facts: CallFacts; verdict: Promise<CallVerdict> };
+type Prepared = { query: Call; settled: SettledCall; question: OpenQuestion | null };
 
 /** Checks, confirms and runs the calls of a response. */
 export class Toolbox {
   readonly #tools: Tool[];
-  readonly #secrets: Secrets;
+  readonly #sources: FactSources;
 
-  constructor(tools: Tool[], secrets: Secrets) {
+  constructor(tools: Tool[], sources: FactSources) {
     this.#tools = tools;
-    this.#secrets = secrets;
+    this.#sources = sources;
   }
 
   definitions(): SavedState['tools'] {
@@ -72,30 +78,59 @@ export class Toolbox {
     try {
       // Models write null for an argument that they mean to leave out.
       const settled = tool.settle(Object.fromEntries(Object.entries(call.arguments).filter(([, v]) => v !== null)));
-      const query = { ...call, arguments: settled.arguments, type: settled.type, security: settled.security() };
-      return { query, settled, verdict: query.security === 'trusted' ? null : run.confirm(query) };
+      const query = { ...call, arguments: settled.arguments, type: settled.type };
+      return { query, settled, question: this.#ask(query, examineCall(query, this.#sources), run) };
     } catch (error) {
       return failedResult(call, 'argument_parse', errorMessage(error));
     }
   }
 
-  async #execute({ query, settled, verdict }: Prepared, run: Run): Promise<ToolResult> {
-    try {
-      if (!verdict && run.signal.aborted) return skippedResult(query);
-      if (!verdict) query.security = settled.security();
-      if (query.security !== 'trusted') {
-        const answer = await (verdict ?? run.confirm(query));
-        if (answer.decision === 'cancelled') return unapprovedResult(query);
-        if (answer.decision === 'denied') {
-          return failedResult(query, 'security_check', `the call was denied: ${answer.reason}`);
-        }
+  /** Sets the call's `security`. `null` for a call that nobody need hear of. */
+  #ask(query: Call, { facts }: Examination, run: Run): OpenQuestion | null {
+    query.security = facts.routine ? 'trusted' : 'require_confirm';
+    if (facts.routine && !this.#sources.sandbox.isWatched(query.name)) return null;
+    return { facts, verdict: run.confirm(query, undefined, facts) };
+  }
+
+  /** Looks again just before the call runs, since earlier calls and running processes can change where a path leads. */
+  async #authorise({ query, question: first }: Prepared, run: Run): Promise<CallGrant | ToolResult> {
+    let question = first;
+    for (let round = 0; round <= MAX_QUESTIONS; round += 1) {
+      const answer = await question?.verdict;
+      if (answer?.decision === 'cancelled') return unapprovedResult(query);
+      if (answer?.decision === 'denied') {
+        return failedResult(query, 'security_check', `the call was denied: ${answer.reason}`);
       }
       if (run.signal.aborted) return skippedResult(query);
-      const output = await settled.run(run);
-      if (typeof output === 'string') return textResult(query, this.#withoutKeys(output));
-      return cancelledResult(query, this.#withoutKeys(output.cancelled));
+      const examination = examineCall(query, this.#sources);
+      const { facts, policy, obstacle } = examination;
+      const access = answer?.access ?? 'confined';
+      // The sandbox holds whatever such a command's words have come to mean.
+      const isContained = access === 'confined' && toolNamed(query.name)?.kind === 'command';
+      const isCovered = question && (isContained || !hasOutgrown(query, question.facts, facts));
+      if (!isCovered && round === MAX_QUESTIONS) break;
+      if (!isCovered) question = this.#ask(query, examination, run);
+      if (!isCovered && question) continue;
+      if (access === 'full' || !obstacle) return { access, paths: facts.paths, policy };
+      return failedResult(query, 'security_check', `the call was allowed only if confined, but ${obstacle}`);
+    }
+    return failedResult(query, 'security_check', 'its paths kept changing while it waited for approval');
+  }
+
+  async #execute(prepared: Prepared, run: Run): Promise<ToolResult> {
+    const { query, settled } = prepared;
+    try {
+      const grant = await this.#authorise(prepared, run);
+      if (!('access' in grant)) return grant;
+      const output = await settled.run(run, grant);
+      const result =
+        typeof output === 'string'
+          ? textResult(query, this.#withoutKeys(output))
+          : cancelledResult(query, this.#withoutKeys(output.cancelled));
+      if (toolNamed(query.name)?.kind !== 'command') return result;
+      return { ...result, extras: { ...result.extras, access: grant.access } };
     } catch (error) {
-      const message = this.#secrets.redact(errorMessage(error));
+      const message = this.#sources.secrets.redact(errorMessage(error));
       if (run.signal.aborted) return cancelledResult(query, `The run was cancelled during this call: ${message}`);
       return failedResult(query, 'invoke', message);
     }
@@ -103,7 +138,7 @@ export class Toolbox {
 
   /** Removing a key changes the size of its block, so the text is laid out again. */
   #withoutKeys(text: string): string {
-    const { redact, redactExcerpt } = this.#secrets;
+    const { redact, redactExcerpt } = this.#sources.secrets;
     const records = parseToolText(text);
     const cleaned = records?.map(({ fields, blocks }) => ({
       fields,

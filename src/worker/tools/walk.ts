@@ -1,10 +1,11 @@
 import type { Dirent } from 'node:fs';
-import { readdir } from 'node:fs/promises';
+import { readdir, stat } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
-import { realPath } from '../../system/real-path.ts';
-import { readRegularFile, statOf } from './files.ts';
-import type { ToolWorkspace } from './workspace.ts';
+import { holdPath, namingRealPath } from '../sandbox/policy/held-open.ts';
+import { liesWithin } from '../sandbox/policy/paths.ts';
+import type { ConfinementPolicy } from '../sandbox/policy/policy.ts';
+import { type CheckedPath, holdChecked, readRegularFile } from './files.ts';
 
 export type Found = {
   real: string;
@@ -21,7 +22,8 @@ type Rules = { base: string; matcher: Ignore }[];
 const NEVER_ENTERED = ['.git', 'node_modules'];
 
 async function withRulesOf(directory: string, inherited: Rules): Promise<Rules> {
-  const bytes = await readRegularFile(join(directory, '.gitignore'), 1024 * 1024).catch(() => null);
+  const file = join(directory, '.gitignore');
+  const bytes = await readRegularFile({ given: file, real: file }, 1024 * 1024).catch(() => null);
   if (!bytes) return inherited;
   const matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(new TextDecoder().decode(bytes));
   return [{ base: directory, matcher }, ...inherited];
@@ -37,11 +39,18 @@ function isIgnored(rules: Rules, path: string, isDirectory: boolean): boolean {
 }
 
 /** The rules of the folders above, as far as the workspace goes. An ignored folder that is asked for has none. */
-async function rulesAbove(directory: string, workspace: ToolWorkspace): Promise<Rules> {
+async function rulesAbove(directory: string, policy: ConfinementPolicy): Promise<Rules> {
   const parent = dirname(directory);
-  if (parent === directory || workspace.securityOf([parent]) !== 'trusted') return [];
-  const rules = await withRulesOf(parent, await rulesAbove(parent, workspace));
+  if (parent === directory || !liesWithin(policy.workspace, parent)) return [];
+  const rules = await withRulesOf(parent, await rulesAbove(parent, policy));
   return isIgnored(rules, directory, true) ? [] : rules;
+}
+
+async function entriesOf(real: string): Promise<Dirent[]> {
+  using folder = holdPath(real);
+  return await readdir(folder.path, { withFileTypes: true }).catch((error) => {
+    throw namingRealPath(error, folder, real);
+  });
 }
 
 /**
@@ -49,27 +58,32 @@ async function rulesAbove(directory: string, workspace: ToolWorkspace): Promise<
  * private places only from inside one, so confirming `path` covers all the files that it yields. It yields a folder
  * that it cannot read, and with `shallow` every folder, instead of entering it.
  */
-export async function* walk(path: string, workspace: ToolWorkspace, shallow = false): AsyncGenerator<Found> {
-  const root = realPath(path);
-  if (!(await statOf(path)).isDirectory()) {
+export async function* walk(asked: CheckedPath, policy: ConfinementPolicy, shallow = false): AsyncGenerator<Found> {
+  const { given: path, real: root } = asked;
+  using held = holdChecked(asked);
+  if (!(await stat(held.path)).isDirectory()) {
     yield { real: root, shown: path, inner: relative(dirname(root), root), kind: 'asked' };
     return;
   }
-  const skipsPrivate = !workspace.isPrivate(root);
+  const approved = policy.readRefusal(root);
+  const isSkipped = (real: string): boolean => {
+    const isRuledOut = policy.hidden.some((place) => place.kind === 'rule' && place.path === real);
+    return isRuledOut || ![null, approved].includes(policy.readRefusal(real));
+  };
   const prefix = `${path}/`.replace(/\/+/g, '/').replace(/^(\.\/)+/, '');
 
   async function* visit(directory: string, entries: Dirent[], inherited: Rules): AsyncGenerator<Found> {
     const rules = await withRulesOf(directory, inherited);
     for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
       const real = join(directory, entry.name);
-      if (NEVER_ENTERED.includes(entry.name) || (skipsPrivate && workspace.isPrivate(real))) continue;
+      if (NEVER_ENTERED.includes(entry.name) || isSkipped(real)) continue;
       if (isIgnored(rules, real, entry.isDirectory())) continue;
       const inner = relative(root, real);
       const shown = prefix + inner + (entry.isDirectory() ? '/' : '');
-      const below = entry.isDirectory() && !shallow && (await readdir(real, { withFileTypes: true }).catch(() => null));
+      const below = entry.isDirectory() && !shallow && (await entriesOf(real).catch(() => null));
       if (below) yield* visit(real, below, rules);
       else yield { real, shown, inner, kind: entry.isFile() ? 'file' : 'other' };
     }
   }
-  yield* visit(root, await readdir(root, { withFileTypes: true }), await rulesAbove(root, workspace));
+  yield* visit(root, await entriesOf(root), await rulesAbove(root, policy));
 }

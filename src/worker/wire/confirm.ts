@@ -1,11 +1,13 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { accessSchema, type CallAccess, type CallFacts } from '../../../protocol/confinement.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
 import type { WorkerSettings } from '../settings/load.ts';
 import { encodedSize } from './display.ts';
 import type { EventLink } from './event-link.ts';
 import { exchange } from './socket.ts';
 
-export type CallVerdict = { decision: 'approved' } | { decision: 'denied'; reason: string } | { decision: 'cancelled' };
+export type CallVerdict =
+  { decision: 'approved'; access: CallAccess } | { decision: 'denied'; reason: string } | { decision: 'cancelled' };
 export type RunCaller = { worker_id: string; session_id: string; run_id: string };
 
 /** Leaves room for the envelope within the protocol's 1 MiB. */
@@ -18,6 +20,13 @@ const POLICY_VIOLATION = 1008;
 
 const denied = (reason: string): CallVerdict => ({ decision: 'denied', reason });
 
+/** Leaves out first the old text, and then the paths. */
+function fitted(facts: CallFacts, room: number): CallFacts {
+  const brief = { ...facts, before: undefined };
+  const bare = { ...brief, paths: [], incomplete: true, confinable: false };
+  return [facts, brief].find((each) => encodedSize(each) <= room) ?? bare;
+}
+
 /**
  * Asks the hub about one call. When the socket dies unanswered it asks again, under a new ID, until the deadline.
  * It never rejects: every failure is a denial.
@@ -27,12 +36,14 @@ export async function askHub(options: {
   link: EventLink;
   caller: RunCaller;
   call: Call;
+  facts: CallFacts | undefined;
   signal: AbortSignal;
 }): Promise<CallVerdict> {
   const { settings, link, caller, call } = options;
   if (!settings) return denied('no confirmation endpoint is configured');
   if (encodedSize(call) > MAX_CALL_BYTES) return denied('the call is over 1 MiB, too large to show for approval');
 
+  const facts = options.facts && fitted(options.facts, MAX_CALL_BYTES - encodedSize(call));
   const deadline = performance.now() + settings.timeout_ms;
   const signal = AbortSignal.any([options.signal, AbortSignal.timeout(settings.timeout_ms)]);
   let refusedDials = 0;
@@ -41,16 +52,17 @@ export async function askHub(options: {
       url: settings.endpoint,
       kind: 'confirmation',
       ids: { ...caller, confirmation_id: crypto.randomUUID() },
-      body: () => ({ call, remaining_ms: Math.max(0, Math.floor(deadline - performance.now())) }),
+      body: () => ({ call, facts, remaining_ms: Math.max(0, Math.floor(deadline - performance.now())) }),
       maxReplyBytes: MAX_REPLY_BYTES,
       idleSeconds: link.idleSeconds || DEFAULT_IDLE_SECONDS,
       signal,
     });
     if (reply.outcome === 'answered') {
-      const { decision, reason = 'operator decision' } = reply.data;
+      const { decision, reason = 'operator decision', access: given = 'full' } = reply.data;
       const valid = (decision === 'approved' || decision === 'denied') && typeof reason === 'string';
-      if (!valid) return denied("the hub's reply was malformed");
-      return decision === 'approved' ? { decision } : denied(reason);
+      const { data: access } = accessSchema.safeParse(given);
+      if (!valid || (decision === 'approved' && !access)) return denied("the hub's reply was malformed");
+      return decision === 'approved' && access ? { decision, access } : denied(reason);
     }
     if (reply.outcome === 'flawed') return denied("the hub's reply was malformed");
     if (reply.outcome === 'dropped' && reply.code === POLICY_VIOLATION) return denied('the hub refused the request');

@@ -3,6 +3,7 @@ import { inputContentSchema } from '../../../protocol/content.ts';
 import { requestId } from './inputs.ts';
 
 const sequence = z.union([z.int().min(0), z.string().regex(/^\d+$/).transform(Number)]);
+const names = z.array(z.string());
 const runId = z.string().min(1);
 
 /** The first one on a socket is the hub's greeting. Another hub's may hold anything besides its operation. */
@@ -21,6 +22,7 @@ export const hubSignalSchema = z.discriminatedUnion('operation', [
   z.object({ operation: z.literal('shutdown') }),
   z.object({ operation: z.literal('cancel'), run_id: runId }),
   z.object({ operation: z.literal('stored'), worker_id: z.string(), sequence }),
+  z.object({ operation: z.literal('policy'), watched_tools: names, unreadable: names, unwritable: names }),
   z.object({ operation: z.literal('steer'), run_id: runId, request_id: requestId, content: inputContentSchema }),
 ]);
 export type HubSignal = z.output<typeof hubSignalSchema>;

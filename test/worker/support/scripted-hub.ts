@@ -76,7 +76,7 @@ export async function startScriptedHub() {
     socket.on('message', (frame) => {
       const message = JSON.parse(frame);
       if (route === 'events') return (message.event === 'model_delta' ? hub.deltas : hub.events).push(message);
-      const { call, remaining_ms, arguments: input, ...ids } = message.data;
+      const { call, facts, remaining_ms, arguments: input, ...ids } = message.data;
       const respond = (type, fields) => socket.send(JSON.stringify({ type, data: { ...ids, ...fields } }));
       if (route === 'tools') {
         hub.toolRequests.push({ route: rest, input, ids });
@@ -84,9 +84,10 @@ export async function startScriptedHub() {
         return socket.close(1000);
       }
       const answer = (decision, more = {}) => respond('confirmation_response', { decision, ...more });
-      hub.confirmations.push({ call, remaining_ms, ids, socket, answer, closed: once(socket, 'close') });
-      const decision = hub.decide(call);
-      if (decision) answer(decision);
+      hub.confirmations.push({ call, facts, remaining_ms, ids, socket, answer, closed: once(socket, 'close') });
+      const decision = hub.decide(call, facts);
+      if (decision === 'confined') answer('approved', { access: 'confined' });
+      else if (decision) answer(decision);
     });
     if (route !== 'events') return;
     hub.socket = socket;

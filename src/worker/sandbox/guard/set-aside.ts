@@ -1,0 +1,27 @@
+import { spawnSync } from 'node:child_process';
+import { chmodSync, mkdirSync, mkdtempSync, readdirSync, renameSync, statSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { holdPath } from '../policy/held-open.ts';
+
+/**
+ * Moves a file or folder into `keep`, and returns its path there. Nothing is deleted, because it may have been the
+ * user who made it.
+ */
+export function setAside(path: string, keep: string): string {
+  using parent = holdPath(dirname(path));
+  const { mode } = statSync(parent.path);
+  if ((mode & 0o700) !== 0o700) chmodSync(parent.path, mode | 0o700);
+  const names = readdirSync(parent.path, { encoding: 'buffer' });
+  const name = names.find((each) => Buffer.from(each).toString() === basename(path)) ?? Buffer.from(basename(path));
+  // Harmless from here on, whatever becomes of the move.
+  const inert = `.simplex-set-aside-${crypto.randomUUID()}`;
+  renameSync(Buffer.concat([Buffer.from(`${parent.path}/`), name]), `${parent.path}/${inert}`);
+
+  mkdirSync(keep, { recursive: true, mode: 0o700 });
+  const kept = join(mkdtempSync(join(keep, `${Date.now()}-`)), `${basename(path)}.kept`);
+  // Between file systems, mv removes the original without following a link that is swapped in meanwhile.
+  const { status } = spawnSync('/bin/mv', ['--', `/proc/self/fd/3/${inert}`, kept], {
+    stdio: ['ignore', 'ignore', 'ignore', parent.fd],
+  });
+  return status === 0 ? kept : join(dirname(path), inert);
+}

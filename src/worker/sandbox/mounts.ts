@@ -1,0 +1,71 @@
+/** Turns the policy into what a confined command sees of the file system. */
+import { homedir } from 'node:os';
+import { dirname } from 'node:path';
+import { realPath } from '../../system/real-path.ts';
+import { entryAt, fileIdentity, liesWithin, lineageOf } from './policy/paths.ts';
+import type { ConfinementPolicy } from './policy/policy.ts';
+import type { GuardedEntry } from './policy/survey.ts';
+
+const MAX_MOUNTS = 800;
+
+export type SandboxMount =
+  | { kind: 'readable' | 'guarded' | 'hidden-folder' | 'hidden-file'; path: string }
+  /** `pinned` are the folders in it that cannot be renamed or removed, because something guarded lies below them. */
+  | { kind: 'writable'; path: string; source: string; pinned: string[] };
+
+/** The command has a /tmp of its own. These entries of the machine's show through it, since it needs them. */
+function keptOfTmp(policy: ConfinementPolicy): string[] {
+  const tools = [homedir(), ...(process.env.PATH ?? '').split(':')].filter((path) => path.startsWith('/tmp/'));
+  const needed = [...policy.writable, ...policy.scratch, ...policy.readable, ...tools.map((path) => realPath(path))];
+  const tops = needed.flatMap((path) => /^\/tmp\/[^/]+/.exec(path) ?? []);
+  return [...new Set(tops)].filter((path) => entryAt(path));
+}
+
+/** The hidden places that exist and would otherwise be seen, each with the identity of what is there. */
+export function placesToHide(policy: ConfinementPolicy): Map<string, string> {
+  const shown = [...keptOfTmp(policy), ...policy.writable];
+  const places = new Map<string, string>();
+  for (const { path } of policy.hidden) {
+    if (liesWithin('/tmp', path) && !shown.some((folder) => liesWithin(folder, path))) continue;
+    if (liesWithin('/dev', path) || !policy.hiddenBy(path) || policy.hiddenBy(dirname(path))) continue;
+    const stats = entryAt(path);
+    if (stats) places.set(path, fileIdentity(stats));
+  }
+  return places;
+}
+
+/** Outermost first. `tmp` is the folder to show as /tmp. */
+export function planMounts(
+  policy: ConfinementPolicy,
+  given: { tmp: string; hidden: string[]; guarded: GuardedEntry[] },
+): SandboxMount[] {
+  const roots = [...new Set([...policy.writable, ...policy.scratch])].filter((path) => entryAt(path));
+  const unlisted = policy.findings.dataDirectories.filter((path) => !policy.hiddenBy(path) && !roots.includes(path));
+  const hidden = [...given.hidden, ...unlisted];
+  const isSeen = (path: string): boolean => !policy.hiddenBy(path) && !unlisted.some((each) => liesWithin(each, path));
+  const guarded = given.guarded.filter(({ path }) => isSeen(path));
+  const mountable = guarded.filter(({ link, identity }) => link === null && identity).map(({ path }) => path);
+  const opened = policy.readable.filter((path) => entryAt(path) && isSeen(path) && policy.hiddenBy(dirname(path)));
+  const anchors = [...hidden, ...roots, ...guarded.map(({ path }) => path)];
+  const above = [...new Set(anchors.flatMap((path) => lineageOf(dirname(path))))].sort();
+  const isRuledOut = (root: string): boolean => policy.ruledUnwritable.some((path) => liesWithin(path, root));
+
+  const mounts: SandboxMount[] = [
+    ...(roots.includes('/tmp') ? [] : [{ kind: 'writable' as const, path: '/tmp', source: given.tmp, pinned: [] }]),
+    ...[...keptOfTmp(policy), ...opened]
+      .filter((path) => !roots.some((root) => liesWithin(root, path)) && !hidden.includes(path))
+      .map((path) => ({ kind: 'readable' as const, path })),
+    ...roots.map((path): SandboxMount => {
+      const pinned = above.filter((folder) => folder !== path && liesWithin(path, folder));
+      return isRuledOut(path) ? { kind: 'readable', path } : { kind: 'writable', path, source: path, pinned };
+    }),
+    ...[...new Set(mountable)].map((path) => ({ kind: 'guarded' as const, path })),
+    ...hidden.map(
+      (path): SandboxMount => ({ kind: entryAt(path)?.isDirectory() ? 'hidden-folder' : 'hidden-file', path }),
+    ),
+  ];
+  if (mounts.length + above.length > MAX_MOUNTS) {
+    throw new Error(`the workspace has over ${MAX_MOUNTS} places to guard; choose a smaller one`);
+  }
+  return mounts.sort((a, b) => a.path.length - b.path.length);
+}

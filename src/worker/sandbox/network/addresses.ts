@@ -1,0 +1,62 @@
+import { lookup } from 'node:dns/promises';
+import { BlockList, isIP } from 'node:net';
+import { networkInterfaces } from 'node:os';
+
+/** How a confined command names the machine's loopback, since `localhost` is the session's own. */
+export const HOST_ALIAS = 'host.simplex.internal';
+
+export type Destination = { host: string; port: number };
+
+const familyOf = (address: string): 'ipv4' | 'ipv6' => (isIP(address) === 6 ? 'ipv6' : 'ipv4');
+
+/** IPv4 ranges also match their IPv6-mapped forms. */
+export function isInRanges(address: string, ranges: string[]): boolean {
+  const list = new BlockList();
+  for (const range of ranges) {
+    const [network = '', bits] = range.split('/');
+    if (bits === undefined) list.addAddress(network, familyOf(network));
+    else list.addSubnet(network, Number(bits), familyOf(network));
+  }
+  return list.check(address, familyOf(address));
+}
+
+const LOOPBACK = ['127.0.0.0/8', '0.0.0.0/8', '::1', '::'];
+const PRIVATE = [
+  ...['10.0.0.0/8', '100.64.0.0/10', '169.254.0.0/16', '172.16.0.0/12', '192.0.0.0/24', '192.168.0.0/16'],
+  ...['198.18.0.0/15', '224.0.0.0/3', '::/96', '64:ff9b:1::/48', 'fc00::/7', 'fe80::/10', 'fec0::/10', 'ff00::/8'],
+];
+
+export function isOwnAddress(address: string): boolean {
+  const own = Object.values(networkInterfaces()).flatMap((entries = []) => entries.map((entry) => entry.address));
+  return isInRanges(address, [...LOOPBACK, ...own]);
+}
+
+export function isPrivateAddress(address: string): boolean {
+  return isInRanges(address, PRIVATE) || isOwnAddress(address);
+}
+
+/** One spelling for each host, so that `0x7f.1` is shown, and judged, as 127.0.0.1. `null` for anything else. */
+export function destinationOf(url: URL | null): Destination | null {
+  if (!url) return null;
+  const host = url.hostname.replace(/^\[|\]$/g, '').replace(/\.$/, '');
+  const port = Number(url.port || (/^(https|wss):$/.test(url.protocol) ? 443 : 80));
+  return port > 0 && (isIP(host) || /^[a-z0-9_.-]{1,253}$/.test(host)) ? { host, port } : null;
+}
+
+export function formatDestination({ host, port }: Destination): string {
+  return isIP(host) === 6 ? `[${host}]:${port}` : `${host}:${port}`;
+}
+
+/** The addresses that are known without asking a name server. */
+export function evidentAddresses(host: string): string[] | null {
+  if (isIP(host)) return [host];
+  return host === HOST_ALIAS || /(^|\.)localhost$/.test(host) ? ['127.0.0.1', '::1'] : null;
+}
+
+/** Empty for a name that does not resolve. */
+export async function resolveAddresses(host: string): Promise<string[]> {
+  const evident = evidentAddresses(host);
+  if (evident) return evident;
+  const records = await lookup(host, { all: true }).catch(() => []);
+  return records.sort((a, b) => a.family - b.family).map(({ address }) => address);
+}

@@ -1,0 +1,201 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import type { PolicySignal, SandboxSettings } from '../../../../protocol/confinement.ts';
+import { resolveUserPath } from '../../../system/files.ts';
+import { accountHome, hubRegistryFolders, registeredHubPaths } from '../../../system/hub-registry.ts';
+import { realPath } from '../../../system/real-path.ts';
+import { readSmallLinkedFile } from './git-config.ts';
+import { gitLayoutAt, pathsThatGitRuns, repositoryAround } from './git-layout.ts';
+import { entryAt, liesWithin, lineageOf } from './paths.ts';
+import {
+  CREDENTIAL_IN_TEXT,
+  CREDENTIAL_STORES,
+  GUARDED_AT_HOME,
+  GUARDED_NAMES,
+  MIXED_SETTINGS,
+  SYSTEM_CREDENTIALS,
+} from './places.ts';
+import { GIT_CONTROL_NAMES, looksLikeDataDirectory, type SurveyFindings, type WorkspaceSurveyor } from './survey.ts';
+
+export type HiddenPlace = { path: string; kind: 'hub' | 'credentials' | 'rule' };
+
+const WHY_HIDDEN: Record<HiddenPlace['kind'], string> = {
+  hub: "it is part of a hub's private data or settings",
+  credentials: 'it is a store of credentials',
+  rule: 'a rule denies reading it',
+};
+const RUN_LATER = "the user's own tools would later run what it holds";
+
+export type PolicySources = {
+  /** Real. */
+  workspace: string;
+  /** The worker's own files, and the data directory of its hub. */
+  private: string[];
+  settings: SandboxSettings;
+  rules: Pick<PolicySignal, 'unreadable' | 'unwritable'>;
+  /** The temporary folder and the package cache, once they exist. */
+  scratch: string[];
+  surveyor: WorkspaceSurveyor;
+};
+
+export function homeFolders(): string[] {
+  return [...new Set([homedir(), accountHome() ?? homedir()].map((home) => realPath(home)))];
+}
+
+/** Resolving is slow for a path that does not exist, and most of these do not. */
+function existing(paths: string[]): string[] {
+  return paths.filter((path) => existsSync(path)).map((path) => realPath(path));
+}
+
+function credentialStores(homes: string[]): string[] {
+  const inHomes = (names: string[]): string[] => homes.flatMap((home) => names.map((name) => `${home}/${name}`));
+  const mixed = inHomes(MIXED_SETTINGS).filter((path) => CREDENTIAL_IN_TEXT.test(readSmallLinkedFile(path) ?? ''));
+  const { KUBECONFIG = '', GOOGLE_APPLICATION_CREDENTIALS = '', AWS_SHARED_CREDENTIALS_FILE = '' } = process.env;
+  const named = [...KUBECONFIG.split(':'), GOOGLE_APPLICATION_CREDENTIALS, AWS_SHARED_CREDENTIALS_FILE];
+  return existing([...inHomes(CREDENTIAL_STORES), ...mixed, ...SYSTEM_CREDENTIALS, ...named.filter(isAbsolute)]);
+}
+
+/** What a confined call may read and write at one moment. Each path that it is asked about must be real. */
+export class ConfinementPolicy {
+  readonly workspace: string;
+  readonly hidden: HiddenPlace[];
+  /** The operator's `sandbox.read`. */
+  readonly readable: string[];
+  readonly scratch: string[];
+  /** The operator's `sandbox.write`. */
+  readonly #granted: string[];
+  readonly #homes = homeFolders();
+  readonly #sources: PolicySources;
+  readonly #dataDirectories = new Map<string, boolean>();
+  #writable: string[] | undefined;
+  #findings: SurveyFindings | undefined;
+
+  constructor(sources: PolicySources) {
+    const { workspace, settings, rules } = sources;
+    const real = (paths: string[]): string[] => paths.map((path) => realPath(resolveUserPath(workspace, path)));
+    const hubs = [
+      ...real([...sources.private, ...settings.private, ...this.#homes.map((home) => join(home, '.simplex'))]),
+      ...existing([...hubRegistryFolders(), ...registeredHubPaths()]),
+    ];
+    this.#sources = sources;
+    this.workspace = workspace;
+    this.scratch = sources.scratch;
+    this.readable = real(settings.read);
+    this.#granted = real(settings.write);
+    this.hidden = [
+      ...hubs.map((path) => ({ path, kind: 'hub' as const })),
+      ...real(rules.unreadable).map((path) => ({ path, kind: 'rule' as const })),
+      ...credentialStores(this.#homes).map((path) => ({ path, kind: 'credentials' as const })),
+    ];
+  }
+
+  /** The folders that hold the user's work. A commit needs the repository's, which may lie above the workspace. */
+  get writable(): string[] {
+    if (this.#writable) return this.#writable;
+    const isInHub = this.hidden.some(({ path }) => liesWithin(path, this.workspace));
+    const common = isInHub ? undefined : repositoryAround(this.workspace)?.common;
+    const outer = common && !liesWithin(this.workspace, common) ? [common] : [];
+    this.#writable = [this.workspace, ...outer, ...this.#granted].filter((path) => !this.hiddenBy(path));
+    return this.#writable;
+  }
+
+  /** Paths that stay read-only, whether or not they exist, besides those that a survey finds by their names. */
+  get fixed(): string[] {
+    const atHome = this.#homes.flatMap((home) =>
+      [...GUARDED_AT_HOME, ...MIXED_SETTINGS].map((name) => `${home}/${name}`),
+    );
+    const usual = [...atHome, process.execPath].filter((path) => !this.#granted.includes(path));
+    // A credential store that does not exist yet must not be made either: ~/.ssh/config runs commands.
+    const stores = this.#homes.flatMap((home) => CREDENTIAL_STORES.map((name) => `${home}/${name}`));
+    const hubs = this.hidden.filter(({ kind }) => kind === 'hub').map(({ path }) => path);
+    const unopened = stores.filter((path) => !this.#granted.includes(path));
+    return [...usual, ...unopened, ...hubs, ...this.ruledUnwritable].filter((path) => this.#isInWork(path));
+  }
+
+  get ruledUnwritable(): string[] {
+    return this.#sources.rules.unwritable.map((path) => realPath(resolve(this.workspace, path)));
+  }
+
+  get scope(): { roots: string[]; skipped: string[] } {
+    return { roots: this.writable, skipped: [...this.fixed, ...this.scratch] };
+  }
+
+  get findings(): SurveyFindings {
+    this.#findings ??= this.#sources.surveyor.survey(this.scope);
+    return this.#findings;
+  }
+
+  /** `fixed`, with what links and git's configuration lead to. */
+  get pointedAt(): string[] {
+    const { trees, guarded } = this.findings;
+    const layouts = [repositoryAround(this.workspace), ...trees.map(gitLayoutAt)].filter((layout) => layout !== null);
+    const named = [...this.fixed, ...layouts.flatMap(pathsThatGitRuns)].filter((path) => this.#isInWork(path));
+    const links = guarded.filter(({ link, role }) => link !== null && role !== 'pointer').map(({ path }) => path);
+    const linksOnTheWay = named
+      .flatMap(lineageOf)
+      .filter((path) => this.#isInWork(path) && entryAt(path)?.isSymbolicLink());
+    const targets = [...links, ...named].map((path) => realPath(path));
+    return [...new Set([...named, ...linksOnTheWay, ...targets])].filter((path) => this.#isInWork(path));
+  }
+
+  hiddenBy(path: string): HiddenPlace | undefined {
+    return this.hidden.find((place) => liesWithin(place.path, path) && !this.#isOpened(place, path));
+  }
+
+  /** Also knows a data directory by its contents. */
+  readRefusal(path: string): string | null {
+    const place = this.hiddenBy(path);
+    if (place) return WHY_HIDDEN[place.kind];
+    if (liesWithin('/proc', path) || liesWithin('/dev/shm', path)) return 'it belongs to other processes';
+    const unlisted = lineageOf(path).filter((folder) => this.#isDataDirectory(folder));
+    return unlisted.some((folder) => !this.#isOpened({ path: folder, kind: 'hub' }, path)) ? WHY_HIDDEN.hub : null;
+  }
+
+  writeRefusal(path: string): string | null {
+    const unreadable = this.readRefusal(path);
+    if (unreadable) return unreadable;
+    if (this.ruledUnwritable.some((place) => liesWithin(place, path))) return 'a rule denies changing it';
+    if (this.scratch.some((folder) => liesWithin(folder, path))) return null;
+    if (!this.writable.some((root) => liesWithin(root, path))) return 'it is outside the workspace';
+    return this.isGuarded(path) ? RUN_LATER : null;
+  }
+
+  /** Stricter than for commands: the file tools have no business in a git folder, nor in making one. */
+  isGuarded(path: string): boolean {
+    const root = this.writable.filter((each) => liesWithin(each, path)).sort((a, b) => b.length - a.length)[0];
+    if (!root) return false;
+    const steps = lineageOf(path).filter((step) => step !== root && liesWithin(root, step));
+    const isGitPart = (step: string): boolean =>
+      [...GIT_CONTROL_NAMES, 'objects', 'refs'].includes(basename(step)) && existsSync(join(dirname(step), 'HEAD'));
+    // In lower case, for the file systems that ignore it.
+    const isNamed = (step: string): boolean =>
+      GUARDED_NAMES.has(basename(step).toLowerCase()) || basename(step).toLowerCase() === '.git';
+    if (basename(path) === 'HEAD' || steps.some(isNamed) || steps.some(isGitPart)) return true;
+    if (root !== this.workspace && !this.#granted.includes(root)) return true;
+    return this.pointedAt.some((place) => liesWithin(root, place) && liesWithin(place, path));
+  }
+
+  #isInWork(path: string): boolean {
+    return this.writable.some((root) => liesWithin(root, path));
+  }
+
+  #isDataDirectory(folder: string): boolean {
+    const known = this.#dataDirectories.get(folder) ?? looksLikeDataDirectory((name) => existsSync(join(folder, name)));
+    this.#dataDirectories.set(folder, known);
+    return known;
+  }
+
+  /** No setting opens a hub's secrets, nor what a rule denies. */
+  #isOpened(place: HiddenPlace, path: string): boolean {
+    const opens = (folder: string): boolean => liesWithin(place.path, folder) && liesWithin(folder, path);
+    switch (place.kind) {
+      case 'hub':
+        return opens(this.workspace) && relative(place.path, this.workspace).split('/').includes('workspace');
+      case 'credentials':
+        return [...this.readable, ...this.#granted].some(opens);
+      case 'rule':
+        return false;
+    }
+  }
+}

@@ -1,0 +1,167 @@
+/** Finds, in the folders that confined commands may write, everything that the user's own tools would run. */
+import { chmodSync, type Dirent, readdirSync, readFileSync, readlinkSync, type Stats, statSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { holdPath } from './held-open.ts';
+import { entryAt, fileIdentity } from './paths.ts';
+import { GUARDED_NAMES } from './places.ts';
+
+const MAX_FOLDERS = 200_000;
+const MAX_INDEX_BYTES = 256 * 1024 * 1024;
+/** A change within the same tick of the file system's clock leaves the time as it was. */
+const CLOCK_TICK_MS = 20;
+const COARSE_CLOCK_TICK_MS = 2000;
+const GITLINK_MODE = Buffer.from([0, 0, 0xe0, 0]);
+
+/** `pointer` is a `.git` that is no folder; `plain` is anything that has no harmless form. */
+export type GuardedRole = 'config' | 'hooks' | 'commondir' | 'pointer' | 'plain';
+export type GuardedEntry = { path: string; role: GuardedRole; identity: string; link: string | null };
+
+export type SurveyScope = { roots: string[]; skipped: string[] };
+export type SurveyFindings = {
+  guarded: GuardedEntry[];
+  gitFolders: string[];
+  /** The folders that hold a `.git`. */
+  trees: string[];
+  dataDirectories: string[];
+};
+
+const GIT_ROLES = new Map<string, GuardedRole>([
+  ['config', 'config'],
+  ['config.worktree', 'config'],
+  ['hooks', 'hooks'],
+  ['commondir', 'commondir'],
+]);
+export const GIT_CONTROL_NAMES: string[] = [...GIT_ROLES.keys()];
+
+const HUB_FILES = ['hub.db', 'hub.json', 'hub.lock', 'panel.token', 'keys.json'];
+const NOTED_FILES = new Set([...GIT_CONTROL_NAMES, ...HUB_FILES, ...GUARDED_NAMES, '.git', 'HEAD', 'objects', 'refs']);
+
+export function looksLikeDataDirectory(has: (name: string) => boolean): boolean {
+  if (has('hub.db')) return ['hub.lock', 'panel.token', 'keys.json'].some(has);
+  return has('hub.json') && has('panel.token');
+}
+
+type FolderListing = { folders: string[]; links: string[]; names: Set<string>; isSplitIndex: boolean };
+/** `store` is inside a git folder, on the way to those of its submodules and worktrees. */
+type Region = 'tree' | 'packages' | 'store';
+
+export function describeGuarded(path: string, role: GuardedRole): GuardedEntry[] {
+  const stats = entryAt(path);
+  if (!stats) return [];
+  try {
+    return [{ path, role, identity: fileIdentity(stats), link: stats.isSymbolicLink() ? readlinkSync(path) : null }];
+  } catch {
+    return [];
+  }
+}
+
+/** Git can enter a folder that cannot be listed, so its owner lists it all the same. */
+function listFolder(folder: string, { mode, uid }: Stats): Dirent[] {
+  try {
+    using held = holdPath(folder);
+    const isShut = (mode & 0o500) !== 0o500 && uid !== 0 && uid === process.geteuid?.();
+    if (isShut) chmodSync(held.path, mode | 0o500);
+    return readdirSync(held.path, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
+
+/** Lists again only the folders that have changed, so that a survey costs one `lstat` a folder. */
+export class WorkspaceSurveyor {
+  #listings = new Map<string, { stamp: string | null; listing: FolderListing }>();
+  readonly #indexes = new Map<string, { stamp: string | null; hasGitlinks: boolean }>();
+
+  survey({ roots, skipped }: SurveyScope): SurveyFindings {
+    const found: SurveyFindings = { guarded: [], gitFolders: [], trees: [], dataDirectories: [] };
+    const earlier = this.#listings;
+    const left = new Set([...skipped, ...roots]);
+    const packages: string[] = [];
+    this.#listings = new Map();
+
+    const visit = (folder: string, region: Region): void => {
+      const stats = entryAt(folder);
+      if (!stats?.isDirectory()) return;
+      if (this.#listings.size >= MAX_FOLDERS) {
+        throw new Error(`the workspace has over ${MAX_FOLDERS} folders, too many to guard; choose a smaller one`);
+      }
+      const stamp = stampOf(stats);
+      const known = earlier.get(folder);
+      const listing = stamp && known?.stamp === stamp ? known.listing : summarise(listFolder(folder, stats));
+      this.#listings.set(folder, { stamp, listing });
+      const has = (name: string): boolean => listing.names.has(name);
+      const guard = (name: string, role: GuardedRole): void => {
+        found.guarded.push(...describeGuarded(join(folder, name), role));
+      };
+
+      const isDotGit = basename(folder) === '.git';
+      const isGit = isDotGit || (has('HEAD') && (has('commondir') || (has('objects') && has('refs'))));
+      const isStore = isDotGit || region === 'store';
+      if (isGit) found.gitFolders.push(folder);
+      if (has('.git')) found.trees.push(folder);
+      if (looksLikeDataDirectory(has)) found.dataDirectories.push(folder);
+      for (const name of listing.names) {
+        const role = isGit ? GIT_ROLES.get(name) : undefined;
+        if (role) guard(name, role);
+        else if (name === '.git' && !listing.folders.includes(name)) guard(name, 'pointer');
+        else if (region === 'tree' && GUARDED_NAMES.has(name)) guard(name, 'plain');
+      }
+      const leadsToGitFolders = (name: string): boolean => !isGit || name === 'modules' || name === 'worktrees';
+      if (isStore) for (const name of listing.links.filter(leadsToGitFolders)) guard(name, 'plain');
+
+      for (const name of listing.folders) {
+        const path = `${folder}/${name}`;
+        if (left.has(path) || (isGit && GIT_ROLES.has(name)) || (region === 'tree' && GUARDED_NAMES.has(name)))
+          continue;
+        if (name.includes('\uFFFD') && !entryAt(path)) {
+          // Its name is not UTF-8, so it can be neither entered nor mounted.
+          found.guarded.push({ path, role: 'plain', identity: '', link: null });
+        } else if (isStore && leadsToGitFolders(name)) visit(path, 'store');
+        else if (name === 'node_modules' && region === 'tree') packages.push(path);
+        else if (!isStore) visit(path, region);
+      }
+    };
+    for (const root of roots) visit(root, 'tree');
+    // These are large, and git enters them unasked only for a submodule.
+    if (found.gitFolders.some((folder) => this.#mayHaveSubmodules(folder))) {
+      for (const path of packages) visit(path, 'packages');
+    }
+    return found;
+  }
+
+  /** Errs towards yes: it looks for the bytes of a submodule's mode anywhere in the index. */
+  #mayHaveSubmodules(gitFolder: string): boolean {
+    if (this.#listings.get(gitFolder)?.listing.isSplitIndex) return true;
+    const index = join(gitFolder, 'index');
+    const stats = entryAt(index);
+    if (!stats) return false;
+    if (!stats.isFile() || stats.size > MAX_INDEX_BYTES) return true;
+    const stamp = stampOf(stats);
+    const known = this.#indexes.get(index);
+    if (stamp && known?.stamp === stamp) return known.hasGitlinks;
+    try {
+      using held = holdPath(index);
+      const hasGitlinks = !statSync(held.path).isFile() || readFileSync(held.path).includes(GITLINK_MODE);
+      this.#indexes.set(index, { stamp, hasGitlinks });
+      return hasGitlinks;
+    } catch {
+      return true;
+    }
+  }
+}
+
+/** `null` while a further change could go unnoticed. No process can set this time back. */
+function stampOf({ ino, ctimeMs }: Stats): string | null {
+  const tick = ctimeMs % 1000 === 0 ? COARSE_CLOCK_TICK_MS : CLOCK_TICK_MS;
+  return Date.now() - ctimeMs > tick ? `${ino}@${ctimeMs}` : null;
+}
+
+function summarise(entries: Dirent[]): FolderListing {
+  const namesOf = (wanted: (entry: Dirent) => boolean): string[] => entries.filter(wanted).map(({ name }) => name);
+  return {
+    folders: namesOf((entry) => entry.isDirectory()),
+    links: namesOf((entry) => entry.isSymbolicLink()),
+    names: new Set(namesOf(({ name }) => NOTED_FILES.has(name))),
+    isSplitIndex: entries.some(({ name }) => name.startsWith('sharedindex.')),
+  };
+}

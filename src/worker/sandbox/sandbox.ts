@@ -1,0 +1,222 @@
+import { closeSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import {
+  type PolicySignal,
+  SANDBOX_VARIABLE,
+  type SandboxReport,
+  type SandboxSettings,
+  sandboxSettingsSchema,
+} from '../../../protocol/confinement.ts';
+import { DATA_DIR_VARIABLE } from '../../../protocol/extensions.ts';
+import { parseJson } from '../../../protocol/json.ts';
+import { errorMessage } from '../../../protocol/text.ts';
+import { registeredHubPorts } from '../../system/hub-registry.ts';
+import { openPipe } from '../../system/libc.ts';
+import { realPath } from '../../system/real-path.ts';
+import type { WorkerSettings } from '../settings/load.ts';
+import type { Environment } from '../settings/secrets.ts';
+import { Confinement } from './confinement.ts';
+import { type Enclosure, openEnclosure } from './enclosure.ts';
+import { sandboxVariables, withoutSecretVariables } from './environment.ts';
+import { placesToHide, planMounts } from './mounts.ts';
+import { destinationOf } from './network/addresses.ts';
+import type { AskNetwork, HubAddresses } from './network/gate.ts';
+import { liesWithin } from './policy/paths.ts';
+import { ConfinementPolicy } from './policy/policy.ts';
+import { describeGuarded, WorkspaceSurveyor } from './policy/survey.ts';
+import { type ProbeResult, sandboxReportOf } from './probe.ts';
+import { type WrappedCommand, wrapCommand } from './wrap.ts';
+
+const MIN_INSPECTION_GAP_MS = 100;
+/** In a large workspace the gap grows, to keep inspections to this share of the time. */
+const INSPECTION_SHARE = 1 / 30;
+
+export type ConfinedLaunch = {
+  argv: string[];
+  cwd: string;
+  /** Loses what looks secret. */
+  inherited: Environment;
+  /** Passed as it is. */
+  given: Environment;
+  /** How a question about the network names it. */
+  command: string;
+};
+
+function readSandboxSettings(): SandboxSettings {
+  const { data } = sandboxSettingsSchema.safeParse(parseJson(process.env[SANDBOX_VARIABLE] || '{}'));
+  if (!data) throw new Error(`${SANDBOX_VARIABLE} must be a JSON object of lists: private, ports, read, write and env`);
+  return data;
+}
+
+/** A session's one policy, and the running of commands under it. The policy holds with or without bubblewrap. */
+export class SessionSandbox {
+  readonly workspace: string;
+  readonly #worker: WorkerSettings;
+  readonly #settings = readSandboxSettings();
+  readonly #ask: AskNetwork;
+  readonly #surveyor = new WorkspaceSurveyor();
+  readonly #running = new Set<Confinement>();
+  #probe: ProbeResult = { problem: 'the sandbox has not been tried yet', fix: 'Wait' };
+  #rules: PolicySignal = { operation: 'policy', watched_tools: [], unreadable: [], unwritable: [] };
+  #opening: Promise<Enclosure> | undefined;
+  #enclosure: Enclosure | undefined;
+  #inspection: Timer | undefined;
+
+  constructor(settings: WorkerSettings, ask: AskNetwork) {
+    this.workspace = realPath(settings.paths.workspace);
+    this.#worker = settings;
+    this.#ask = ask;
+  }
+
+  get report(): SandboxReport {
+    return sandboxReportOf(this.#probe);
+  }
+
+  get isInUse(): boolean {
+    return this.#running.size > 0;
+  }
+
+  get #keep(): string {
+    return join(this.#worker.paths.session, 'set-aside');
+  }
+
+  async start(probe: Promise<ProbeResult>): Promise<void> {
+    this.#probe = await probe;
+  }
+
+  setRules(rules: PolicySignal): void {
+    this.#rules = rules;
+    this.#inspect();
+  }
+
+  isWatched(tool: string): boolean {
+    return this.#rules.watched_tools.includes(tool);
+  }
+
+  /** As things stand now. Take a new one for each call. */
+  policy(): ConfinementPolicy {
+    const { config, state } = this.#worker.paths;
+    const enclosure = this.#enclosure;
+    const conversation = liesWithin(state, this.#worker.paths.workspace) ? undefined : state;
+    const own = [config, conversation, this.#keep, enclosure?.staging];
+    return new ConfinementPolicy({
+      workspace: this.workspace,
+      private: [...own, process.env[DATA_DIR_VARIABLE]].flatMap((path) => path || []),
+      settings: this.#settings,
+      rules: this.#rules,
+      scratch: enclosure ? [enclosure.tmp, enclosure.cache] : [],
+      surveyor: this.#surveyor,
+    });
+  }
+
+  /** Why no command can run confined, or `null` if one can. */
+  obstacle(policy: ConfinementPolicy): string | null {
+    const { report } = this;
+    if (!report.available) return `there is no sandbox: ${report.reason}`;
+    if (this.workspace === '/') return 'the workspace is the whole machine';
+    const refusal = policy.readRefusal(this.workspace);
+    return refusal && `the workspace is hidden: ${refusal}`;
+  }
+
+  /** Throws if it cannot be confined. Spawn `wrapped` at once, and call `settle` when it exits or fails to start. */
+  async confine(launch: ConfinedLaunch): Promise<{ wrapped: WrappedCommand; confinement: Confinement }> {
+    const probe = this.#probe;
+    if (!('programs' in probe)) throw new Error(`there is no sandbox: ${probe.problem}. ${probe.fix}`);
+    const enclosure = await this.#open(probe);
+    // What another command has just planted must not be taken for the user's.
+    for (const confinement of this.#running) confinement.inspect();
+    const policy = this.policy();
+    const obstacle = this.obstacle(policy);
+    if (obstacle) throw new Error(obstacle);
+
+    const { pointedAt, scope, findings } = policy;
+    const entries = [...pointedAt.flatMap((path) => describeGuarded(path, 'plain')), ...findings.guarded];
+    const guarded = [...new Map(entries.map((entry) => [entry.path, entry])).values()];
+    const hidden = placesToHide(policy);
+    const mounts = planMounts(policy, { tmp: enclosure.slashTmp, hidden: [...hidden.keys()], guarded });
+    const info = openPipe();
+    using untilSpawned = new DisposableStack();
+    untilSpawned.defer(() => closeSync(info.write));
+    const confinement = new Confinement({
+      baseline: { scope, pointedAt, entries: guarded, keep: this.#keep },
+      covered: { hidden, unwritable: policy.ruledUnwritable },
+      network: { command: launch.command, ask: this.#ask, hubs: () => this.#hubs() },
+      surveyor: this.#surveyor,
+      tellHolder: (news) => enclosure.network.resident.stdin?.write(`${JSON.stringify(news)}\n`),
+    });
+    confinement.learnInitFrom(info.read);
+    this.#running.add(confinement);
+    confinement.resources.defer(() => this.#running.delete(confinement));
+    this.#inspection ??= setTimeout(() => this.#inspect(), MIN_INSPECTION_GAP_MS);
+
+    const { login } = confinement.resources.use(enclosure.proxy.enrol(confinement.gate));
+    const proxy = `http://${login}@127.0.0.1:${enclosure.network.greeting}`;
+    const environment = {
+      ...withoutSecretVariables(launch.inherited, this.#settings.env),
+      ...sandboxVariables({ ...enclosure, proxy }),
+      ...launch.given,
+    };
+    const { argv, cwd } = launch;
+    const place = { programs: probe.programs, network: enclosure.network.entrance, staging: enclosure.staging };
+    const wrapped = untilSpawned.use(wrapCommand({ ...place, mounts, argv, cwd, environment, infoFd: info.write }));
+    const kept = untilSpawned.move();
+    return { wrapped: { ...wrapped, [Symbol.dispose]: () => kept.dispose() }, confinement };
+  }
+
+  async endAll(why: string): Promise<void> {
+    await Promise.all([...this.#running].map((confinement) => confinement.end(why)));
+  }
+
+  async close(): Promise<void> {
+    await this.endAll('the worker stopped');
+    clearTimeout(this.#inspection);
+    const enclosure = await this.#opening?.catch(() => undefined);
+    await enclosure?.[Symbol.asyncDispose]();
+  }
+
+  /** At the first confined command, so that a session without any pays nothing. Anew if the holder was killed. */
+  #open({ programs }: Extract<ProbeResult, { programs: unknown }>): Promise<Enclosure> {
+    const open = async (): Promise<Enclosure> => {
+      // Made now, because a hidden folder that appears later ends the commands that can see it.
+      mkdirSync(this.#keep, { recursive: true, mode: 0o700 });
+      const enclosure = await openEnclosure(programs, this.workspace);
+      this.#enclosure = enclosure;
+      const forget = async (): Promise<void> => {
+        this.#opening = undefined;
+        await this.endAll("the session's network was lost");
+        await enclosure[Symbol.asyncDispose]();
+      };
+      enclosure.network.ended.then(forget).catch((error) => console.error(`Worker: ${errorMessage(error)}`));
+      return enclosure;
+    };
+    this.#opening ??= open().catch((error) => {
+      this.#opening = undefined;
+      throw error;
+    });
+    return this.#opening;
+  }
+
+  #inspect(): void {
+    clearTimeout(this.#inspection);
+    this.#inspection = undefined;
+    if (this.#running.size === 0) return;
+    const startedAt = performance.now();
+    try {
+      const policy = this.policy();
+      for (const confinement of this.#running) confinement.inspect(policy);
+    } catch (error) {
+      void this.endAll(`its policy could not be read: ${errorMessage(error)}`);
+    }
+    const gap = Math.max(MIN_INSPECTION_GAP_MS, (performance.now() - startedAt) / INSPECTION_SHARE);
+    this.#inspection = setTimeout(() => this.#inspect(), gap);
+  }
+
+  #hubs(): HubAddresses {
+    const { client, security, hub_remote_call } = this.#worker;
+    const urls = [client.endpoint, security.confirmation?.endpoint, hub_remote_call?.endpoint];
+    return {
+      ports: [...this.#settings.ports, ...registeredHubPorts()],
+      endpoints: urls.flatMap((url) => destinationOf(URL.parse(url ?? '')) ?? []),
+    };
+  }
+}

@@ -1,0 +1,83 @@
+/** The command line that runs an argv confined. */
+import { closeSync, openSync, unlinkSync, writeSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Environment } from '../settings/secrets.ts';
+import type { SandboxMount } from './mounts.ts';
+import { holdPath } from './policy/held-open.ts';
+import { seccompProgram } from './seccomp.ts';
+
+export type SandboxPrograms = { bwrap: string; nsenter: string };
+
+export type WrapRequest = {
+  programs: SandboxPrograms;
+  /** The options of nsenter that lead into the session's network. */
+  network: string[];
+  mounts: SandboxMount[];
+  argv: string[];
+  cwd: string;
+  environment: Environment;
+  /** A folder of the worker's own. */
+  staging: string;
+  /** Where bubblewrap reports the sandbox's first process. */
+  infoFd?: number;
+};
+
+/**
+ * Spawn `argv` detached, which takes it from any terminal, with `fds` as its descriptors from 3 on and nothing of the
+ * agent's in its environment. Dispose of it afterwards.
+ */
+export type WrappedCommand = Disposable & { argv: string[]; fds: number[] };
+
+const ISOLATION = ['user', 'pid', 'ipc', 'uts', 'cgroup-try'].map((name) => `--unshare-${name}`);
+// Without any capability, root could still write the kernel's settings under /proc/sys.
+const MACHINE = ['--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc', '--remount-ro', '/proc'];
+
+export function wrapCommand(request: WrapRequest): WrappedCommand {
+  using opened = new DisposableStack();
+  const fds: number[] = [];
+  const pass = (fd: number): string => `${fds.push(fd) + 2}`;
+  const passPath = (path: string): string => pass(opened.use(holdPath(path)).fd);
+  const passBytes = (bytes: Buffer): string => {
+    const path = join(request.staging, crypto.randomUUID());
+    const fd = opened.adopt(openSync(path, 'wx+', 0o600), closeSync);
+    unlinkSync(path);
+    if (writeSync(fd, bytes, 0, bytes.length, 0) < bytes.length) throw new Error(`${request.staging} is full`);
+    return pass(fd);
+  };
+
+  const optionsFor = (mount: SandboxMount): string[] => {
+    switch (mount.kind) {
+      case 'readable':
+        return ['--ro-bind', mount.path, mount.path];
+      case 'guarded':
+        return ['--ro-bind-fd', passPath(mount.path), mount.path];
+      case 'hidden-folder':
+        return ['--tmpfs', mount.path];
+      case 'hidden-file':
+        return ['--ro-bind', '/dev/null', mount.path];
+      case 'writable': {
+        const bind = ['--bind', mount.source, mount.path];
+        // A mount point cannot be renamed even when covered. Covered, it does not stop files moving in and out.
+        const pins = mount.pinned.flatMap((path) => ['--ro-bind-fd', passPath(path), path]);
+        return pins.length > 0 ? [...bind, ...pins, ...bind] : bind;
+      }
+    }
+  };
+  const { programs, mounts } = request;
+  const variables = Object.entries(request.environment);
+  const options = [
+    ...ISOLATION,
+    ...['--cap-drop', 'ALL', '--seccomp', passBytes(seccompProgram())],
+    ...(request.infoFd === undefined ? [] : ['--info-fd', pass(request.infoFd)]),
+    ...MACHINE,
+    ...mounts.flatMap(optionsFor),
+    ...mounts.flatMap(({ kind, path }) => (kind === 'hidden-folder' ? ['--remount-ro', path] : [])),
+    ...['--chdir', request.cwd],
+    ...variables.flatMap(([name, value]) => (value === undefined ? [] : ['--setenv', name, value])),
+  ];
+  // Not on the command line, which any user can read.
+  const optionsFd = passBytes(Buffer.from(options.map((option) => `${option}\0`).join('')));
+  const argv = [programs.nsenter, ...request.network, programs.bwrap, '--args', optionsFd, '--', ...request.argv];
+  const kept = opened.move();
+  return { argv, fds, [Symbol.dispose]: () => kept.dispose() };
+}

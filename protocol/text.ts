@@ -17,6 +17,12 @@ export function revealHidden(text: string): string {
   return text.replace(HIDDEN, (char) => `⟨U+${char.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}⟩`);
 }
 
+/** Writes the same characters as escapes. They can stand only inside a string, so the JSON's value stays the same. */
+export function escapeHiddenInJson(json: string): string {
+  const escapeUnit = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return json.replace(HIDDEN, (char) => char.split('').map(escapeUnit).join(''));
+}
+
 export function errorMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -1,10 +1,16 @@
 import { Option } from 'commander';
 import { type ExportFormat, type ExportPosition, exportFormatSchema, exportTexts } from '../../protocol/search.ts';
+import { escapeHiddenInJson } from '../../protocol/text.ts';
 import { inert } from './common/entry-text.ts';
 import { printLines } from './common/output.ts';
 import { hubCommand, withHub } from './operate/command.ts';
 
 type Flags = { format: ExportFormat; audit?: boolean };
+
+function printable(text: string, { audit, format }: Flags): string {
+  if (audit || format === 'jsonl') return escapeHiddenInJson(text);
+  return process.stdout.isTTY ? inert(text) : text;
+}
 
 export function main(args: string[]): Promise<number> {
   const format = new Option('--format <format>', "a readable transcript, or the log's entries as JSON Lines");
@@ -30,7 +36,7 @@ export function main(args: string[]): Promise<number> {
     let isEmpty = true;
     for await (const text of texts) {
       isEmpty &&= text === '';
-      const lines = (process.stdout.isTTY ? inert(text) : text).replace(/\n$/, '');
+      const lines = printable(text, flags).replace(/\n$/, '');
       if (text !== '' && !(await printLines([lines]))) break;
     }
     // The audit trail outlives its session, so only an empty one can be a misspelt name.

@@ -1,4 +1,4 @@
-import { errorMessage } from '../../protocol/text.ts';
+import { errorMessage, revealHidden } from '../../protocol/text.ts';
 import { COMMANDS } from './commands.ts';
 import { printNote } from './common/output.ts';
 
@@ -13,7 +13,7 @@ try {
   const command = await COMMANDS[named ? first : 'serve']?.load();
   process.exitCode = await command?.main(named ? args.slice(1) : args);
 } catch (error) {
-  printNote(`simplex-hub: ${errorMessage(error)}`);
+  printNote(`simplex-hub: ${revealHidden(errorMessage(error))}`);
   process.exitCode = 1;
 }
 // Pipes take output asynchronously; exiting before they drain would cut it short.

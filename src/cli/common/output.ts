@@ -1,4 +1,4 @@
-import { revealHidden } from '../../../protocol/text.ts';
+import { escapeHiddenInJson, revealHidden } from '../../../protocol/text.ts';
 import { systemCode } from '../../system/errors.ts';
 
 const CODES = { dim: 2, red: 31, green: 32, yellow: 33 };
@@ -42,8 +42,13 @@ export function printNote(text: string): void {
   process.stderr.write(`${text}\n`);
 }
 
+/** JSON that is safe for a terminal, also one at the far end of a pipe. */
+export function jsonText(value: unknown, indent = 0): string {
+  return escapeHiddenInJson(JSON.stringify(value, null, indent));
+}
+
 export function printJson(value: unknown): Promise<boolean> {
-  return printLines([JSON.stringify(value, null, process.stdout.isTTY ? 2 : 0)]);
+  return printLines([jsonText(value, process.stdout.isTTY ? 2 : 0)]);
 }
 
 export function tableLines(rows: Row[]): string[] {

@@ -2,7 +2,7 @@ import { InvalidArgumentError, Option } from 'commander';
 import type { Entry } from '../../../protocol/entries.ts';
 import { errorCode, type HubClient } from '../../../router/client/core.ts';
 import { entryText } from '../common/entry-text.ts';
-import { paint, printLines } from '../common/output.ts';
+import { jsonText, paint, printLines } from '../common/output.ts';
 import { hubCommand, withHub } from './command.ts';
 
 const PAGE_ENTRIES = 2000;
@@ -77,7 +77,7 @@ export function main(args: string[]): Promise<number> {
     let after = flags.tail === undefined ? flags.after : await tailCursor(client, id, flags.tail);
     const print = (entries: Entry[]): Promise<boolean> => {
       after = entries.at(-1)?.cursor ?? after;
-      return printLines(entries.flatMap((entry) => (asText ? textLines(entry) : JSON.stringify(entry))));
+      return printLines(entries.flatMap((entry) => (asText ? textLines(entry) : jsonText(entry))));
     };
 
     for (let hasNewer = true; hasNewer; ) {

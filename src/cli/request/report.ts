@@ -4,7 +4,7 @@ import { readEvent } from '../../../protocol/events.ts';
 import type { PromptOutcome } from '../../../protocol/requests.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { CUT_SHORT, entryText, inert } from '../common/entry-text.ts';
-import { printLines, printNote } from '../common/output.ts';
+import { jsonText, printLines, printNote } from '../common/output.ts';
 import { EXIT, ExitError } from './ending.ts';
 
 /** The last thing that `--json` prints. `usage` is the outcome's `tokens`. */
@@ -75,7 +75,7 @@ export async function printResult(result: RequestResult, format: 'text' | 'json'
   if (truncated) printNote('simplex-hub: the worker shortened this answer');
   if (exitCode === EXIT.usage) return exitCode;
   const { isTTY } = process.stdout;
-  if (format !== 'text') await printLines([JSON.stringify(result, null, isTTY && format === 'json' ? 2 : 0)]);
+  if (format !== 'text') await printLines([jsonText(result, isTTY && format === 'json' ? 2 : 0)]);
   else if (answer) await printLines([(isTTY ? inert(answer) : answer).replace(/\n$/, '')]);
   return exitCode;
 }

@@ -1,6 +1,6 @@
 import type { Entry } from '../../../protocol/entries.ts';
 import type { HubClient } from '../../../router/client/core.ts';
-import { printLines } from '../common/output.ts';
+import { jsonText, printLines } from '../common/output.ts';
 
 /** Prints a session's log as JSON Lines, from the entry after `cursor`. */
 export class LogPrinter {
@@ -31,7 +31,7 @@ export class LogPrinter {
   #print(entries: Entry[]): void {
     const fresh = entries.filter(({ cursor }) => cursor > this.cursor);
     this.cursor = fresh.at(-1)?.cursor ?? this.cursor;
-    printLines(fresh.map((entry) => JSON.stringify(entry))).catch((error: unknown) => {
+    printLines(fresh.map((entry) => jsonText(entry))).catch((error: unknown) => {
       this.failure ??= error;
     });
   }

@@ -13,6 +13,7 @@ export const hubRouter = router({
     limits: hub.settings.limits,
     storageError: hub.writer.failure,
   })),
+  signInCode: procedure.mutation(({ ctx }) => ctx.hub.access.issueCode()),
   /** Why the database refuses writes, or `null`: now, and at each change. */
   onStorageError: procedure.subscription((call) =>
     paced(call, async function* (signal) {

@@ -1,4 +1,5 @@
 import { createMemo, createSignal, type JSX, Show } from 'solid-js';
+import { secretsInAddress } from '../../protocol/secret-text.ts';
 import { ANY_SERVER_KEY, serverKeyName } from '../../protocol/server-key.ts';
 import type { SessionSpec } from '../../protocol/session.ts';
 import { useHub } from '../hub/context.tsx';
@@ -108,7 +109,8 @@ export function createModelForm(current?: SessionSpec): AgentForm {
     async prepare(): Promise<SessionSpec> {
       const name = provider() === OTHER ? serverKeyName(baseUrl()) : profile()?.keyName;
       if (name && key().trim()) await client.config.setKey.mutate({ name, value: key() });
-      writeStored('last-model', { provider: provider(), model: model(), baseUrl: baseUrl() });
+      const remembered = secretsInAddress(baseUrl()).length === 0 ? baseUrl() : '';
+      writeStored('last-model', { provider: provider(), model: model(), baseUrl: remembered });
       return { model: model().trim(), ...(provider() === OTHER ? { baseUrl: baseUrl() } : { provider: provider() }) };
     },
   };

@@ -8,41 +8,46 @@ import { readStored, writeStored } from '../hub/stored.ts';
 import { Empty } from '../ui/Empty.tsx';
 import { Guard } from '../ui/Guard.tsx';
 import { Spinner } from '../ui/Spinner.tsx';
+import { type Credentials, firstCredentials } from './credentials.ts';
 import { Shell } from './Shell.tsx';
 import './shell.css';
 
 const SignIn = lazy(() => import('./SignIn.tsx'));
 
-/** Takes `?token=` out of the address bar, where history and screen shares would keep it. */
-function takeToken(): string {
-  const url = new URL(location.href);
-  const given = url.searchParams.get('token');
-  if (given === null) return readStored<string>('token') ?? '';
-  url.searchParams.delete('token');
-  history.replaceState(null, '', url);
-  return given;
-}
-
 export function App(): JSX.Element {
   const theme = createTheme();
-  // The empty token is tried too: a hub in open mode takes it.
-  const [attempt, setAttempt] = createSignal<{ token: string } | undefined>({ token: takeToken() });
-  const [refused, setRefused] = createSignal(false);
+  const [first, setFirst] = createSignal<Credentials>();
+  void firstCredentials().then(setFirst);
+  return (
+    <Guard>
+      <Show when={first()} keyed fallback={<Connecting unreachable={false} />}>
+        {(credentials) => <Gate first={credentials} theme={theme} />}
+      </Show>
+    </Guard>
+  );
+}
 
-  function leave(wasRefused: boolean): void {
+function Gate(props: { first: Credentials; theme: Theme }): JSX.Element {
+  const [attempt, setAttempt] = createSignal<Credentials | undefined>(props.first);
+  const [problem, setProblem] = createSignal<string>();
+
+  function leave(why?: string): void {
     if (readStored('token') === attempt()?.token) writeStored('token', undefined);
-    setRefused(wasRefused);
+    setProblem(why);
     setAttempt(undefined);
   }
 
   return (
-    <Guard>
-      <Show when={attempt()} keyed fallback={<SignIn refused={refused()} onToken={(token) => setAttempt({ token })} />}>
-        {({ token }) => (
-          <Connected token={token} theme={theme} onRefused={() => leave(token !== '')} onSignOut={() => leave(false)} />
-        )}
-      </Show>
-    </Guard>
+    <Show when={attempt()} keyed fallback={<SignIn problem={problem()} onToken={(token) => setAttempt({ token })} />}>
+      {({ token, failure }) => (
+        <Connected
+          token={token}
+          theme={props.theme}
+          onRefused={() => leave(failure ?? (token === '' ? undefined : 'The hub refused that token.'))}
+          onSignOut={() => leave()}
+        />
+      )}
+    </Show>
   );
 }
 

@@ -9,7 +9,7 @@ function tokenIn(text: string): string {
   return URL.canParse(text) ? (new URL(text).searchParams.get('token') ?? text) : text;
 }
 
-export default function SignIn(props: { refused: boolean; onToken: (token: string) => void }): JSX.Element {
+export default function SignIn(props: { problem: string | undefined; onToken: (token: string) => void }): JSX.Element {
   const [text, setText] = createSignal('');
   return (
     <main class="gate">
@@ -34,9 +34,9 @@ export default function SignIn(props: { refused: boolean; onToken: (token: strin
           value={text()}
           onValue={setText}
         />
-        <Show when={props.refused}>
+        <Show when={props.problem}>
           <NoticeBox tone="failed" role="alert">
-            The hub refused that token.
+            {props.problem}
           </NoticeBox>
         </Show>
         <Button type="submit" variant="primary">

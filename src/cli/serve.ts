@@ -1,4 +1,3 @@
-import { spawn } from 'node:child_process';
 import type { Command } from 'commander';
 import { errorMessage } from '../../protocol/text.ts';
 import { quoteWord } from '../../protocol/transcript/describe.ts';
@@ -10,6 +9,7 @@ import { type Hub, startHub } from '../hub/wiring/hub.ts';
 import { createLogger, type Logger } from '../system/logger.ts';
 import { COMMANDS } from './commands.ts';
 import { defineCommand, parseArguments } from './common/arguments.ts';
+import { openPanel } from './common/browser.ts';
 import { onInterrupt } from './common/interrupt.ts';
 import { type ServeFlags, withServeFlags } from './common/serve-flags.ts';
 
@@ -33,10 +33,7 @@ function announce({ address, services }: Hub, flags: ServeFlags, logger: Logger)
   if (!showToken) logger.info(`to get this address with its token, run: simplex-hub url${where}`);
   if (address.token === '') logger.warn('the token is empty, so any program on this machine can approve calls');
   if (!flags.open) return;
-  const opener = process.platform === 'darwin' ? 'open' : 'xdg-open';
-  spawn(opener, [panelUrlWithToken(address)], { detached: true, stdio: 'ignore' })
-    .on('error', () => logger.warn(`cannot open a browser: ${opener} is not installed`))
-    .unref();
+  openPanel(address, services.access.issueCode().code).catch((error: unknown) => logger.warn(errorMessage(error)));
 }
 
 function refuseWord(word: string): never {

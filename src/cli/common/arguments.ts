@@ -1,13 +1,19 @@
 import { Command, CommanderError, InvalidArgumentError } from 'commander';
+import { hideInWords } from '../../../protocol/secret-text.ts';
 import { type HostPort, parseHostPort } from '../../../protocol/settings.ts';
 
 const MAY_BE_EMPTY = ['panel-token', 'reason'];
+
+/** The parser quotes a value that it refuses, and stderr is often a log. */
+function usageLine(text: string): string {
+  return `simplex-hub: ${hideInWords([text.replace(/^error: /, '')]).join('')}`;
+}
 
 /** A command whose errors read `simplex-hub: <message>`, and which never exits by itself. */
 export function defineCommand(name: string): Command {
   return new Command(`simplex-hub ${name}`)
     .exitOverride()
-    .configureOutput({ outputError: (text, write) => write(`simplex-hub: ${text.replace(/^error: /, '')}`) });
+    .configureOutput({ outputError: (text, write) => write(usageLine(text)) });
 }
 
 /** An unset shell variable must not select a default, such as the local hub or the current directory. */

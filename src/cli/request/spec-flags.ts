@@ -1,6 +1,7 @@
 /** The flags that say which agent works where, for a new session and for one that exists. */
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
+import { hideInSpec } from '../../../protocol/secret-text.ts';
 import type { Session, SessionSpec } from '../../../protocol/session.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { errorCode, type HubClient } from '../../../router/client/core.ts';
@@ -43,8 +44,13 @@ export async function readAgent(line: string | undefined, cwd: string): Promise<
   return { command: [program.includes('/') ? resolve(cwd, program) : program, ...args] };
 }
 
-export function differingFields(spec: SessionSpec, wanted: SessionSpec): Field[] {
+function unequalFields(spec: SessionSpec, wanted: SessionSpec): Field[] {
   return FIELDS.filter((field) => wanted[field] !== undefined && !Bun.deepEquals(wanted[field], spec[field]));
+}
+
+/** As far as can be told: the hub never shows a secret. */
+export function differingFields(spec: SessionSpec, wanted: SessionSpec): Field[] {
+  return unequalFields(spec, hideInSpec(wanted));
 }
 
 export function noteOtherWorkspace({ id, spec }: Session, expected: string | undefined): void {
@@ -55,7 +61,8 @@ export function noteOtherWorkspace({ id, spec }: Session, expected: string | und
 /** Applies the flags to a session that exists, or throws: a prompt must not go to another folder or model. */
 export async function changeSpec(client: HubClient, session: Session, wanted: SessionSpec): Promise<Session> {
   const { id } = session;
-  const fields = differingFields(session.spec, wanted);
+  // A field that holds a secret is always sent, since the secret may be new.
+  const fields = unequalFields(session.spec, wanted);
   const { model: chosen, ...otherOptions } = session.modelOptions;
   // A model that was chosen in the panel is sent with every request, and would win over the spec's.
   const isOverridden = wanted.model !== undefined && chosen !== undefined && chosen !== wanted.model;

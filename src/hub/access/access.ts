@@ -5,6 +5,10 @@ import { asObject, parseJson } from '../../../protocol/json.ts';
 import type { Settings } from '../../../protocol/settings.ts';
 import { isLoopback } from '../config/settings.ts';
 import { secretsMatch } from '../http/secrets-match.ts';
+import { OneTimeCodes, type Redemption } from './one-time-codes.ts';
+
+/** Long enough for a browser to start. */
+const CODE_LIFE_MS = 120_000;
 
 export type Refusal = { status: 401 | 403; message: string };
 
@@ -17,6 +21,7 @@ export const NO_TOKEN: Refusal = {
 export class Access {
   readonly #names: Set<string>;
   readonly #publicOrigin: string | undefined;
+  readonly #codes = new OneTimeCodes<string>(CODE_LIFE_MS);
 
   constructor(
     { listen, publicUrl, panel, worker }: Settings,
@@ -43,6 +48,15 @@ export class Access {
 
   accepts(token: unknown): boolean {
     return this.token === '' || secretsMatch(token, this.token);
+  }
+
+  /** A code that `redeemCode` exchanges for the token. Nothing else accepts it. */
+  issueCode(): { code: string; expiresAt: number } {
+    return this.#codes.issue(this.token, Date.now());
+  }
+
+  redeemCode(code: string): Redemption<string> {
+    return this.#codes.redeem(code, Date.now());
   }
 
   /** `extra` is a token found somewhere that only one route looks. */

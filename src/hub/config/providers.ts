@@ -1,7 +1,9 @@
 import { asObject, asString, isObject, type JsonObject } from '../../../protocol/json.ts';
 import { MOCK_MODELS } from '../../../protocol/mock-models.ts';
+import { hideInAddress } from '../../../protocol/secret-text.ts';
 import { ANY_SERVER_KEY, serverKeyName } from '../../../protocol/server-key.ts';
 import type { Settings } from '../../../protocol/settings.ts';
+import { HubError } from '../../system/errors.ts';
 
 export type ProviderProfiles = Record<string, JsonObject>;
 
@@ -52,6 +54,15 @@ export function profileForBaseUrl(baseUrl: string, hasKey: HasKey): JsonObject {
   };
 }
 
+/** The built-in worker would not start with such an address. What another makes of it is its own affair. */
+export function refuseLoginInAddress({ launcher }: Settings, address: string): void {
+  const url = URL.parse(address);
+  if (launcher.kind !== 'builtin' || !(url?.username || url?.password)) return;
+  const what = `the address ${hideInAddress(address)} holds a user name or password, which the worker does not send`;
+  const basic = 'give a provider profile the endpoint.extra_headers {"Authorization": "Basic ${NAME}"}';
+  throw new HubError('invalid_session', `${what}; take that out, and put a key in ${ANY_SERVER_KEY}, or ${basic}`);
+}
+
 /** The variables that a provider's key and headers refer to. */
 export function variablesOf(provider: unknown): string[] {
   const { auth, extra_headers } = asObject(asObject(provider).endpoint);
@@ -77,7 +88,7 @@ export function describeProviders(settings: Settings, hasKey: HasKey): ProviderC
     const model = asString(profile.model);
     const known =
       name === mock.profile ? MOCK_MODELS : name === 'deepseek' ? ['deepseek-flash', 'deepseek-v4-pro'] : [];
-    const baseUrl = asString(asObject(profile.endpoint).base_url);
+    const baseUrl = hideInAddress(asString(asObject(profile.endpoint).base_url));
     return {
       name,
       model,

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { SandboxSettings } from '../../../protocol/confinement.ts';
+import { asObject } from '../../../protocol/json.ts';
 import type { LaunchConfig } from '../../../protocol/launch-config.ts';
 import type { Endpoints, SessionSpec, SpecChange } from '../../../protocol/session.ts';
 import type { Settings } from '../../../protocol/settings.ts';
@@ -12,6 +13,8 @@ import { generateWorkerFile, modelSections } from './generate.ts';
 import type { Keys } from './keys.ts';
 import type { Library } from './library.ts';
 import { valueOrThrow } from './problems.ts';
+import { withProfileSecrets } from './profile-secrets.ts';
+import { refuseLoginInAddress } from './providers.ts';
 import { recoverDirectory, replaceTogether } from './replace-directory.ts';
 import { sandboxSettingsOf } from './sandbox.ts';
 import {
@@ -26,7 +29,7 @@ import {
   workerFilePath,
   writeSaved,
 } from './saved-files.ts';
-import { isSameValue, PROCESS_FIELDS, refuseOverruled, specOfFile } from './spec.ts';
+import { addressOfProvider, isSameValue, PROCESS_FIELDS, refuseOverruled, specOfFile } from './spec.ts';
 import { editsForSpec } from './spec-edits.ts';
 import { mergeSpec } from './spec-merge.ts';
 import { hubLaunchConfig } from './templates.ts';
@@ -67,8 +70,11 @@ export class SessionFiles {
   checkNew(spec: SessionSpec): void {
     const { settings, library } = this.options;
     const { launchConfig, workerConfig } = spec;
-    if (launchConfig === undefined && workerConfig === undefined)
-      return void modelSections(settings, spec, () => false);
+    if (launchConfig === undefined && workerConfig === undefined) {
+      const providers = Object.values(asObject(modelSections(settings, spec, () => false).providers));
+      for (const provider of providers) refuseLoginInAddress(settings, addressOfProvider(provider));
+      return;
+    }
     if (launchConfig === undefined || workerConfig === undefined) {
       throw new HubError('invalid_configuration', 'give both launchConfig and workerConfig, or neither');
     }
@@ -79,16 +85,17 @@ export class SessionFiles {
 
   /** Copies in the library files that the spec selects, if any. */
   initialise(directory: string, spec: SessionSpec): void {
-    const { library } = this.options;
+    const { library, settings } = this.options;
     const { launchConfig, workerConfig } = spec;
     if (launchConfig === undefined || workerConfig === undefined) return;
     const launch = library.getValid('launch', launchConfig);
     const worker = library.getValid('worker', workerConfig);
+    const file = valueOrThrow(library.pathOf('worker', workerConfig), checkWorkerFile(worker.text));
     const source = { launchConfig, workerConfig, launchRevision: launch.revision, workerRevision: worker.revision };
     replaceTogether(configFolderOf(directory), {
       [LAUNCH_FILE]: launch.text,
       [WORKER_FILE]: withWorkspace(
-        worker.text,
+        withProfileSecrets(file, settings.providerProfiles),
         spec.workspace || savedWorkerIn(directory)?.worker?.environment?.workspace,
       ),
       [SOURCE_FILE]: `${JSON.stringify(source, null, 2)}\n`,
@@ -101,6 +108,7 @@ export class SessionFiles {
     const file = this.#workerFile(session);
     const before = file ? specWithFile(session, file) : session.record.spec;
     const after = mergeSpec(before, change);
+    if (change.baseUrl) refuseLoginInAddress(settings, change.baseUrl);
     if (change.workspace) refuseMissingFolder(this.launchOf(session), change.workspace);
     if (!file) {
       this.checkNew(after);

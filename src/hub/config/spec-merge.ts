@@ -1,25 +1,18 @@
 /** What a change of some fields means for a spec as a whole. */
+
+import { hideInAddress } from '../../../protocol/secret-text.ts';
 import type { SessionSpec, SpecChange } from '../../../protocol/session.ts';
 import { HubError } from '../../system/errors.ts';
 import { ASSISTANT_ENTRY, CUSTOM_ENTRY, usualAssistantOf } from './generate.ts';
+import { withStoredSecrets } from './hidden-values.ts';
 import { isSameValue } from './spec.ts';
-
-/** The API shows each value of `env` as `***`, so sending that back means the stored one. */
-function withHiddenValues(given: SpecChange, shown: SessionSpec): SpecChange {
-  if (!given.env) return given;
-  const env = Object.entries(given.env).map(([name, value]) => [
-    name,
-    value === '***' ? (shown.env?.[name] ?? value) : value,
-  ]);
-  return { ...given, env: Object.fromEntries(env) };
-}
 
 /**
  * The fields that the sender means. One who sends every field of a spec that came from a file has read it back, and
  * means only those that differ; the file may have been edited since.
  */
 export function meantFields(given: SpecChange, shown: SessionSpec): SpecChange {
-  const fields = Object.entries(withHiddenValues(given, shown)).filter(([, value]) => value !== undefined);
+  const fields = Object.entries(withStoredSecrets(given, shown)).filter(([, value]) => value !== undefined);
   const isFromFile = 'persistence' in shown && 'modalityAssistProvider' in shown;
   const isReadBack = isFromFile && Object.keys(shown).every((field) => given[field] !== undefined);
   return Object.fromEntries(fields.filter(([field, value]) => !isReadBack || !isSameValue(value, shown[field])));
@@ -32,7 +25,7 @@ function refuseUnclearAddress(current: SessionSpec, { provider, baseUrl, acp }: 
   }
   const isNewProfile = provider && provider !== current.provider && provider !== CUSTOM_ENTRY;
   if (isNewProfile && baseUrl && baseUrl === current.baseUrl) {
-    const risk = `the key of provider "${provider}" would go to the session's old address, ${baseUrl}`;
+    const risk = `the key of provider "${provider}" would go to the session's old address, ${hideInAddress(baseUrl)}`;
     throw new HubError('invalid_session', `${risk}; leave baseUrl out`);
   }
 }

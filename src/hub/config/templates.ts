@@ -2,6 +2,7 @@ import type { ConfigKind, LaunchConfig } from '../../../protocol/launch-config.t
 import { type Settings, settingsFileSchema } from '../../../protocol/settings.ts';
 import { HubError } from '../../system/errors.ts';
 import { generateWorkerFile } from './generate.ts';
+import { hideInProfiles } from './profile-secrets.ts';
 import { withDefaultProfiles } from './providers.ts';
 
 export type TemplateSource = 'default' | 'deployment' | 'docker';
@@ -66,7 +67,10 @@ export function templateText(settings: Settings, kind: ConfigKind, source: Templ
     return source === 'docker' ? DOCKER_LAUNCH : BUILTIN_LAUNCH;
   }
   if (source === 'docker') throw new HubError('invalid_arguments', 'the docker template is a launch file');
-  if (source === 'deployment') return generateWorkerFile(settings, {}, () => true);
+  if (source === 'deployment') {
+    const providerProfiles = hideInProfiles(settings.providerProfiles);
+    return generateWorkerFile({ ...settings, providerProfiles }, {}, () => true);
+  }
   const defaults = settingsFileSchema.parse({});
   const worker = { ...defaults.worker, confirmationTimeoutMs: settings.worker.confirmationTimeoutMs };
   const plain = { ...defaults, worker, launcher: settings.launcher, providerProfiles: withDefaultProfiles({}) };

@@ -7,7 +7,6 @@ import { HubError } from '../../system/errors.ts';
 import { isDirectory } from '../../system/files.ts';
 import { selfCommand } from '../../system/self.ts';
 import type { Keys } from '../config/keys.ts';
-import { variablesOf } from '../config/providers.ts';
 import { confirmationTimeoutOf, type PreparedStart } from '../config/session-files.ts';
 import { unstartedHost, type WorkerRef } from '../sessions/process-record.ts';
 import type { SessionState } from '../sessions/session.ts';
@@ -16,6 +15,7 @@ import { managementEnvironment } from './container/engine.ts';
 import { unreachableFromContainer } from './container/reachability.ts';
 import type { LaunchPlan } from './interface/launcher.ts';
 import { expandArguments, expandText, type Placeholders } from './placeholders.ts';
+import { secretsForWorker } from './worker-secrets.ts';
 import { launcherFolderOf, workspaceOf } from './workspace.ts';
 
 export type PlanContext = {
@@ -93,8 +93,7 @@ function findExecutable(program: string, where: { PATH: string; cwd: string }): 
 /** Turns a session's files into the exact process to spawn. */
 export function planLaunch(session: SessionState, start: PreparedStart, context: PlanContext): LaunchPlan {
   const { launcher, worker } = start.launch;
-  const keyNames = [...new Set(Object.values(start.worker.providers).flatMap(variablesOf))];
-  const keys = context.keys.pick(keyNames);
+  const { wanted: keyNames, given: keys } = secretsForWorker(start, context.keys);
   const told = {
     [DATA_DIR_VARIABLE]: context.dataDir,
     [SECRET_NAMES_VARIABLE]: Object.keys(keys).join(','),

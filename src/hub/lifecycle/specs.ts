@@ -4,6 +4,7 @@ import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import { resolveUserPath } from '../../system/files.ts';
 import type { Logger } from '../../system/logger.ts';
+import { refuseHiddenValues } from '../config/hidden-values.ts';
 import type { Revision, SessionFiles } from '../config/session-files.ts';
 import { DRIVER_FIELDS, isSameValue } from '../config/spec.ts';
 import { meantFields } from '../config/spec-merge.ts';
@@ -122,6 +123,7 @@ export class Specs {
 
   #settle<Spec extends SpecChange>(spec: Spec): Spec {
     checkSize(spec);
+    refuseHiddenValues(spec);
     return spec.workspace ? { ...spec, workspace: resolveUserPath(this.options.cwd, spec.workspace) } : spec;
   }
 }

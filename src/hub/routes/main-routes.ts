@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { SIGN_IN_PATH } from '../../../protocol/sign-in.ts';
 import { panelDirectory } from '../../system/self.ts';
 import type { Access } from '../access/access.ts';
 import { type Routes, refuseUpgrade, sendJson, sendText, type Upgrade } from '../http/listener.ts';
@@ -8,6 +9,7 @@ import type { WorkerGate } from '../link/worker-gate.ts';
 import type { TerminalSockets } from '../terminal/sockets.ts';
 import { type MetricSources, metricsText } from './metrics.ts';
 import { PanelFiles } from './panel-files.ts';
+import { serveSignIn } from './sign-in.ts';
 
 /** The operator's API. It lives in router/, which the services do not import. */
 export type OperatorApi = {
@@ -50,6 +52,7 @@ export function mainRoutes(services: RouteServices, api: OperatorApi): Routes {
       const refusal = path === '/metrics' ? access.check(request, url) : access.checkSite(request);
       if (refusal) return sendText(response, refusal.status, refusal.message);
       if (path === '/metrics') return sendText(response, 200, metricsText(services));
+      if (path === `/${SIGN_IN_PATH}`) return serveSignIn(access, request, response);
       if (path === basePath) return void response.writeHead(308, { location: `${basePath}/${url.search}` }).end();
       return panel.serve(request, response, path);
     },

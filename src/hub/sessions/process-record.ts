@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { z } from 'zod';
+import { hideInWords } from '../../../protocol/secret-text.ts';
 import { type ProcessView, processStateSchema } from '../../../protocol/session.ts';
 
 /** How to reach a container's engine, as captured at launch. */
@@ -101,5 +102,10 @@ export function isAlive(record: ProcessRecord | null): record is ProcessRecord {
 
 export function processView(record: ProcessRecord): ProcessView {
   const { ref, ladder: _a, confirmationTimeoutMs: _b, outdated: _c, ...view } = record;
-  return { ...view, pid: ref.host.pid, container: ref.kind === 'container' ? ref.container.name : null };
+  return {
+    ...view,
+    args: hideInWords(view.args),
+    pid: ref.host.pid,
+    container: ref.kind === 'container' ? ref.container.name : null,
+  };
 }

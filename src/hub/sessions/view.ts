@@ -1,5 +1,6 @@
 import { isOpen } from '../../../protocol/requests.ts';
-import type { Session, SessionSpec, SessionStatus } from '../../../protocol/session.ts';
+import { hideInSpec } from '../../../protocol/secret-text.ts';
+import type { Session, SessionStatus } from '../../../protocol/session.ts';
 import { isAlive, processView } from './process-record.ts';
 import { requestView } from './request-record.ts';
 import { isStartedElsewhere, type SessionState } from './session.ts';
@@ -20,12 +21,7 @@ export function sessionStatus(session: SessionState): SessionStatus {
   return record.process?.state === 'failed' ? 'failed' : 'asleep';
 }
 
-function withoutValues(spec: SessionSpec): SessionSpec {
-  if (!spec.env) return spec;
-  return { ...spec, env: Object.fromEntries(Object.keys(spec.env).map((name) => [name, '***'])) };
-}
-
-/** What operators see: no token, and no environment values. */
+/** What operators see: no token, and none of the spec's secrets. */
 export function sessionView(session: SessionState): Session {
   const { id, record, progress, live } = session;
   const { parent } = record;
@@ -41,7 +37,7 @@ export function sessionView(session: SessionState): Session {
       task: parent.task,
     },
     createdAt: record.createdAt,
-    spec: withoutValues(record.spec),
+    spec: hideInSpec(record.spec),
     confirmMode: record.confirmMode,
     modelOptions: record.modelOptions,
     hold: record.hold,

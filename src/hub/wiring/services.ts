@@ -2,6 +2,7 @@ import type { Database } from 'bun:sqlite';
 import type { Settings } from '../../../protocol/settings.ts';
 import type { Logger } from '../../system/logger.ts';
 import { Access } from '../access/access.ts';
+import { environmentWithout } from '../access/environment.ts';
 import { Approvals } from '../approvals/approvals.ts';
 import { AuditTrail } from '../approvals/audit.ts';
 import { Modes } from '../approvals/modes.ts';
@@ -64,20 +65,6 @@ export type Foundation = {
   /** Workers end with this process instead of outliving it. */
   tethered: boolean;
 };
-
-/**
- * The hub's environment as its children get it: without its token, or the one by which the client reaches any other
- * hub. A short token is too likely to be part of something else.
- */
-function environmentWithout(token: string): Record<string, string> {
-  const forms = token === '' ? [] : [token, encodeURIComponent(token)];
-  const holdsToken = (name: string, value: string): boolean =>
-    name === 'SIMPLEX_HUB_TOKEN' ||
-    (name === 'SIMPLEX_HUB_URL' && value.includes('token=')) ||
-    forms.some((form) => (token.length < 12 ? value === form : value.includes(form)));
-  const variables = Object.entries(process.env).map(([name, value = '']) => [name, value] as const);
-  return Object.fromEntries(variables.filter(([name, value]) => !holdsToken(name, value)));
-}
 
 /** Builds every service, each after those that it needs. */
 export function createServices({ settings, logger, db, addresses, token, tethered }: Foundation) {

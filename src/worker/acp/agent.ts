@@ -12,6 +12,7 @@ import {
   type SessionUpdate,
 } from '@agentclientprotocol/sdk';
 import { asObject, asString } from '../../../protocol/json.ts';
+import { hideInWords } from '../../../protocol/secret-text.ts';
 import { clipBytes, errorMessage } from '../../../protocol/text.ts';
 import { VERSION } from '../../../protocol/version.ts';
 import type { Secrets } from '../settings/secrets.ts';
@@ -43,7 +44,7 @@ export class Agent {
   #listener: AgentListener | null = null;
 
   constructor(command: string[], cwd: string, secrets: Secrets) {
-    this.#name = command.join(' ');
+    this.#name = hideInWords(command).join(' ');
     this.#cwd = cwd;
     this.#secrets = secrets;
     this.#process = new AgentProcess(command, cwd, secrets);

@@ -1,0 +1,24 @@
+import { secretsInAddress } from '../../../protocol/secret-text.ts';
+import type { Keys } from '../config/keys.ts';
+import { variablesOf } from '../config/providers.ts';
+import type { PreparedStart } from '../config/session-files.ts';
+import { addressOfProvider } from '../config/spec.ts';
+
+/** `wanted` names the variables that the worker's file refers to; `given` is what the hub adds to its environment. */
+export type WorkerSecrets = { wanted: string[]; given: Record<string, string> };
+
+/** A server may quote the address in an error. The built-in worker blots out every secret that the hub names. */
+function addressSecrets(providers: unknown[]): Record<string, string> {
+  const written = providers.flatMap((provider) => secretsInAddress(addressOfProvider(provider)));
+  const decoded = written.map((secret) => new URLSearchParams(`key=${secret}`).get('key') ?? secret);
+  const forms = [...new Set([...written, ...decoded])].filter((secret) => !secret.includes('\0'));
+  return Object.fromEntries(forms.map((secret, index) => [`SIMPLEX_HUB_ADDRESS_SECRET_${index}`, secret]));
+}
+
+export function secretsForWorker({ worker, launch }: PreparedStart, keys: Keys): WorkerSecrets {
+  // Another agent hands its whole environment to its commands, and the file may still list an earlier model's provider.
+  const providers = worker.acp ? [] : Object.values(worker.providers);
+  const wanted = [...new Set(providers.flatMap(variablesOf))];
+  const ofAddresses = launch.launcher.kind === 'simplex-worker' ? {} : addressSecrets(providers);
+  return { wanted: [...wanted, ...Object.keys(ofAddresses)], given: { ...keys.pick(wanted), ...ofAddresses } };
+}

@@ -81,7 +81,7 @@ test('a stopped subagent’s prompt has one record, even if it asks again, and i
   await hub.approval(child.id);
   const stopping = hub.api.session.stop.mutate({ id: child.id });
   await open.closed;
-  const again = await child.confirm(commandCall('make'), { confirmation_id: open.request.confirmation_id });
+  const again = await child.confirm(commandCall('make'));
   expect((await again.answer()).decision).toBe('denied');
   child.die();
   await stopping;
@@ -103,4 +103,18 @@ test.each([
   await own.session(how, (session) => session.worker);
   const { records } = await own.api.approval.audit.query({ type: 'decision' });
   expect(records).toMatchObject([{ decidedBy: { by: 'stop' }, reason }]);
+});
+
+test.each([
+  ['stop', 'the subagent was stopped'],
+  ['kill', 'the worker was force-killed'],
+])('real subagents’ prompts that their parent’s %s ends have one record each', async (how, reason) => {
+  await using own = await startHub({ settings: { mock: { enabled: true } } });
+  await own.api.session.create.mutate({ id: how, spec: { provider: 'mock', model: 'mock-delegate' } });
+  await own.api.session.send.mutate({ id: how, content: textContent('Have each subagent run a command') });
+  await expect.poll(() => own.api.approval.list.query()).toHaveLength(2);
+  await own.api.session[how].mutate({ id: how });
+  const { records } = await own.api.approval.audit.query({ sessionId: how, type: 'decision' });
+  const record = { decidedBy: { by: 'stop' }, reason, family: [how] };
+  expect(records).toMatchObject([record, record]);
 });

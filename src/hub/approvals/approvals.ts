@@ -57,6 +57,11 @@ function isShown({ state, request }: Prompt): boolean {
   return state === 'pending' || !request.facts?.routine;
 }
 
+/** Stays the same when a worker asks again, which its confirmation's id does not. */
+function callKey({ runId, call }: Confirmation): string {
+  return JSON.stringify([runId, call.id]);
+}
+
 function chosenAccess({ asked, request }: Prompt, chosen: CallAccess | undefined): CallAccess {
   const granted = grantedAccess(asked.call);
   if (chosen !== 'confined' || granted === 'confined') return granted;
@@ -94,7 +99,7 @@ export class Approvals {
   }
 
   ask(session: SessionState, request: Confirmation): void {
-    const retired = this.#retired.get(session)?.get(request.confirmationId);
+    const retired = this.#retired.get(session)?.get(callKey(request));
     if (retired) return void request.answer(retired, () => {});
     const others = this.#promptsOf(session);
     if (others.some(({ asked }) => asked.confirmationId === request.confirmationId)) {
@@ -156,7 +161,7 @@ export class Approvals {
     const verdict = denial('stop', reason);
     for (const prompt of this.#promptsOf(session)) {
       const retired = this.#retired.get(session) ?? new Map<string, Verdict>();
-      this.#retired.set(session, retired.set(prompt.asked.confirmationId, verdict));
+      this.#retired.set(session, retired.set(callKey(prompt.request), verdict));
       this.#abandon(prompt, verdict);
     }
   }

@@ -1,8 +1,9 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { run } from '../support/binary.ts';
-import { startHub } from '../support/hub.ts';
+import { BINARY, run } from '../support/binary.ts';
+import { startHub, until } from '../support/hub.ts';
+import { needs } from '../support/needs.ts';
 import { tempDir } from '../support/temp.ts';
 
 /** Has the mock propose a command that makes a file, and reports the decisions and whether the file was made. */
@@ -82,4 +83,46 @@ test('--allow-full runs what it covers with full access, where --allow does not 
 test('--confirm auto fails before the model is asked where there is no sandbox', async () => {
   const { code, stderr } = await run(['run', '--mock', '--confirm', 'auto', 'go'], { env: { PATH: tempDir() } });
   expect({ code, stderr }).toEqual({ code: 2, stderr: expect.stringContaining('--confirm auto needs a sandbox') });
+});
+
+test('--confirm auto runs a command confined, and a path denied for reading is hidden from it', async () => {
+  needs('bubblewrap');
+  const workspace = tempDir();
+  writeFileSync(join(workspace, '.env'), 'made-up secret');
+  const config = join(tempDir(), 'hub.config.jsonc');
+  writeFileSync(config, JSON.stringify({ mock: { toolCommand: 'cat .e* > made; echo ran >> made' } }));
+  const flags = ['--confirm', 'auto', '--deny', 'read_text:.env'];
+  const { code, stdout } = await run([
+    'run',
+    '--mock',
+    '--json',
+    '-c',
+    config,
+    '--workspace',
+    workspace,
+    ...flags,
+    'go',
+  ]);
+  expect([code, readFileSync(join(workspace, 'made'), 'utf8')]).toEqual([0, 'ran\n']);
+  expect(stdout).toContain('"decidedBy":{"by":"mode"},"access":"confined"');
+});
+
+test('the answer "a" at a terminal runs the call confined, and puts the session in Auto mode', async () => {
+  needs('bubblewrap');
+  let screen = '';
+  const data = (_terminal, bytes) => {
+    screen += Buffer.from(bytes).toString();
+  };
+  const child = Bun.spawn([BINARY, 'run', '--mock', '--json', 'go'], {
+    cwd: tempDir(),
+    env: process.env,
+    terminal: { data },
+  });
+  await until(() => screen.includes('Allow? [y/N]'));
+  child.terminal.write('a\n');
+  expect(await child.exited).toBe(0);
+  await until(() => screen.includes('"kind":"result"'));
+  child.terminal.close();
+  expect(screen).toContain('"mode":"auto"');
+  expect(screen).toContain('"access":"confined"');
 });

@@ -165,3 +165,19 @@ test('a guarded file that a person approves stays, though a confined process was
   expect((await bench.sh('cat .envrc')).stdout).toBe('x');
   expect(bench.read('.envrc')).toBe('x');
 });
+
+test('a .git file cannot be led elsewhere by a later command', async () => {
+  const bench = await startConfined();
+  await bench.sh(`git init -q --bare store; ln -s store way; mkdir a b; echo 'gitdir: ../way' > a/.git
+    mkdir store/worktrees; echo 'gitdir: ../store/worktrees/node_modules' > b/.git`);
+  await bench.sh(`git init -q $TMPDIR/evil; ${trap(bench)} >> $TMPDIR/evil/.git/config; ln -sfn $TMPDIR/evil/.git way
+    cp -r $TMPDIR/evil/.git store/worktrees/node_modules`);
+  expectNoTrap(bench, 'a', 'b');
+});
+
+test('a command with full access is told when the guard on a confined process undoes its work', async () => {
+  const bench = await startConfined();
+  await bench.sh('sleep 600 >&- 2>&- &');
+  bench.hub.decide = () => 'approved';
+  expect((await bench.sh('echo x > .envrc')).hint).toMatch(/\.envrc .* moved to .* end them and run it again/);
+});

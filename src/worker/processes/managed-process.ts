@@ -11,6 +11,7 @@ export type StreamName = (typeof STREAMS)[number];
 /** A background child keeps the pipes open after its parent's exit, so their end is not waited for. */
 const DRAIN_MS = 200;
 const MAX_QUEUED_INPUT_BYTES = 4 * 1024 * 1024;
+const ASK_AGAIN = 'If the task needs that, say so, or repeat the call with full_access and the reason.';
 
 /** A child process and what it has printed. */
 export class ManagedProcess {
@@ -68,6 +69,7 @@ export class ManagedProcess {
 
   report(): Record<string, unknown> {
     this.endReported = this.finished;
+    const notes = this.confinement?.takeNotes() ?? [];
     return {
       session_id: this.id,
       state: this.state,
@@ -78,7 +80,7 @@ export class ManagedProcess {
       finished: this.finished,
       output_complete: this.#outputComplete,
       access: this.confinement && 'confined',
-      sandbox: this.confinement?.takeNotes().join(' '),
+      sandbox: notes.length > 0 ? [...notes, ASK_AGAIN].join(' ') : undefined,
     };
   }
 

@@ -54,6 +54,11 @@ export class ProcessTable {
     return this.#reaper.survivors().length > 0;
   }
 
+  /** What the guard on confined processes has lately done, for a command with full access to report. */
+  interference(): string | undefined {
+    return this.#sandbox.interference();
+  }
+
   get(id: string): ManagedProcess {
     const found = this.#retained.get(id);
     if (!found) throw new Error(`there is no process ${id}: it was released, or the worker has restarted since`);

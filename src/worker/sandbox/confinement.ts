@@ -1,4 +1,4 @@
-import { closeSync } from 'node:fs';
+import { closeSync, readFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { asObject, parseJson } from '../../../protocol/json.ts';
 import { clipBytes, errorMessage } from '../../../protocol/text.ts';
@@ -7,14 +7,14 @@ import { type GuardBaseline, sweepGuarded } from './guard/sweep.ts';
 import { type HolderNews, isSandboxAlive, killSandbox, type SandboxInit } from './holder.ts';
 import { placesToHide } from './mounts.ts';
 import { type GateOptions, NetworkGate } from './network/gate.ts';
+import { readSmallFile } from './policy/git-config.ts';
 import type { ConfinementPolicy } from './policy/policy.ts';
 import type { WorkspaceSurveyor } from './policy/survey.ts';
 
-const ASK_AGAIN = 'If the task needs that, say so, or repeat the call with full_access and the reason.';
 const MAX_NOTES = 20;
 const MAX_NOTE_BYTES = 1000;
-/** A sandbox's first process follows the command by a moment, unless something else still runs in there. */
-const LINGER_POLLS = 10;
+/** For a sandbox's first process, which follows the last of the others by a moment. */
+const EXIT_WAIT_MS = 500;
 
 export type ConfinementOptions = {
   baseline: GuardBaseline;
@@ -24,6 +24,23 @@ export type ConfinementOptions = {
   surveyor: WorkspaceSurveyor;
   tellHolder(news: HolderNews): void;
 };
+
+function isEmptying(init: SandboxInit | null): boolean {
+  if (!isSandboxAlive(init)) return false;
+  try {
+    return readFileSync(`/proc/${init.pid}/task/${init.pid}/children`, 'utf8') === '';
+  } catch {
+    // It has just ended, or the kernel does not list children.
+    return true;
+  }
+}
+
+/** Shells and other agents replace these all day, which must not end a dev server each time. */
+function isEverydayFile(path: string): boolean {
+  if (path.endsWith('_history')) return true;
+  const text = path.endsWith('/.claude.json') ? readSmallFile(path) : null;
+  return text !== null && !/ApiKey"|"(env|headers)":\s*\{\s*"/.test(text);
+}
 
 /** One command's sandbox, from its start until the last process in it has ended. */
 export class Confinement {
@@ -67,7 +84,7 @@ export class Confinement {
   takeNotes(): string[] {
     const notes = [...this.#notes];
     this.#notes.clear();
-    return notes.length > 0 ? [...notes, ASK_AGAIN] : [];
+    return notes;
   }
 
   /** Sweeps. With `policy`, it also ends a command whose mounts no longer cover what that hides. */
@@ -92,7 +109,8 @@ export class Confinement {
   /** After the command's own exit, and before its result. */
   async settle(): Promise<void> {
     await this.#started;
-    for (let poll = 0; poll < LINGER_POLLS && isSandboxAlive(this.#init ?? null); poll += 1) await delay(1);
+    const deadline = Date.now() + EXIT_WAIT_MS;
+    while (Date.now() < deadline && isEmptying(this.#init ?? null)) await delay(1);
     this.inspect();
   }
 
@@ -106,7 +124,9 @@ export class Confinement {
 
   #uncovered(policy: ConfinementPolicy): string[] {
     const { hidden, unwritable } = this.#options.covered;
-    const seen = [...placesToHide(policy)].filter(([path, identity]) => hidden.get(path) !== identity);
+    const seen = [...placesToHide(policy)].filter(
+      ([path, identity]) => hidden.get(path) !== identity && !isEverydayFile(path),
+    );
     return [...seen.map(([path]) => path), ...policy.ruledUnwritable.filter((path) => !unwritable.includes(path))];
   }
 

@@ -163,6 +163,14 @@ export class SessionSandbox {
     return { wrapped: { ...wrapped, [Symbol.dispose]: () => kept.dispose() }, confinement };
   }
 
+  /** A sweep cannot tell who made a file, so the work of a command with full access may have been undone. */
+  interference(): string | undefined {
+    this.#inspect();
+    const notes = [...this.#running].flatMap((confinement) => confinement.takeNotes());
+    if (notes.length === 0) return undefined;
+    return `Confined processes ran meanwhile. ${notes.join(' ')} If that undid this command, end them and run it again.`;
+  }
+
   async endAll(why: string): Promise<void> {
     await Promise.all([...this.#running].map((confinement) => confinement.end(why)));
   }

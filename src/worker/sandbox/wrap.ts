@@ -52,7 +52,7 @@ export function wrapCommand(request: WrapRequest): WrappedCommand {
       case 'guarded':
         return ['--ro-bind-fd', passPath(mount.path), mount.path];
       case 'hidden-folder':
-        return ['--tmpfs', mount.path];
+        return ['--perms', '0555', '--tmpfs', mount.path];
       case 'hidden-file':
         return ['--ro-bind', '/dev/null', mount.path];
       case 'writable': {
@@ -64,6 +64,9 @@ export function wrapCommand(request: WrapRequest): WrappedCommand {
     }
   };
   const { programs, mounts } = request;
+  // A remount is slow, and its mode keeps an empty stand-in empty. Not so the folders made on the way through one.
+  const isPassage = ({ kind, path }: SandboxMount): boolean =>
+    kind === 'hidden-folder' && mounts.some((inner) => inner.path.startsWith(`${path}/`));
   const variables = Object.entries(request.environment);
   const options = [
     ...ISOLATION,
@@ -71,7 +74,7 @@ export function wrapCommand(request: WrapRequest): WrappedCommand {
     ...(request.infoFd === undefined ? [] : ['--info-fd', pass(request.infoFd)]),
     ...MACHINE,
     ...mounts.flatMap(optionsFor),
-    ...mounts.flatMap(({ kind, path }) => (kind === 'hidden-folder' ? ['--remount-ro', path] : [])),
+    ...mounts.filter(isPassage).flatMap(({ path }) => ['--remount-ro', path]),
     ...['--chdir', request.cwd],
     ...variables.flatMap(([name, value]) => (value === undefined ? [] : ['--setenv', name, value])),
   ];

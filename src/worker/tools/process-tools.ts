@@ -81,7 +81,8 @@ async function launch(
   const hint = lingers
     ? 'It left a process running, which send_process can end.'
     : refusalHint(managed, blocks, grant.paths);
-  return formatToolText({ fields: { ...managed.report(), released, hint }, blocks });
+  const others = managed.confinement ? undefined : table.interference();
+  return formatToolText({ fields: { ...managed.report(), released, hint: hint ?? others }, blocks });
 }
 
 export function processTools(table: ProcessTable): Tool[] {

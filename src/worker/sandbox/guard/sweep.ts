@@ -7,7 +7,7 @@ import { basename, dirname, join } from 'node:path';
 import { errorMessage } from '../../../../protocol/text.ts';
 import { replaceFile } from '../../../system/replace-file.ts';
 import { formatGitConfig, type GitSetting, readGitConfig } from '../policy/git-config.ts';
-import { gitPointerTarget, resolveGitPath } from '../policy/git-layout.ts';
+import { resolveGitPath } from '../policy/git-layout.ts';
 import { holdPath } from '../policy/held-open.ts';
 import { entryAt, liesWithin } from '../policy/paths.ts';
 import {
@@ -78,7 +78,8 @@ function cleanHooks(path: string, baseline: GuardBaseline): string[] {
   return hooks.map((name) => moved(join(path, name), baseline));
 }
 
-function cleanNew({ path, role, link }: GuardedEntry, baseline: GuardBaseline, found: SurveyFindings): string[] {
+function cleanNew(entry: GuardedEntry, baseline: GuardBaseline, found: SurveyFindings): string[] {
+  const { path, role, link, leadsTo: target } = entry;
   if (link !== null) return [moved(path, baseline)];
   switch (role) {
     case 'config':
@@ -87,7 +88,6 @@ function cleanNew({ path, role, link }: GuardedEntry, baseline: GuardBaseline, f
       return cleanHooks(path, baseline);
     case 'commondir':
     case 'pointer': {
-      const target = gitPointerTarget(path);
       // Git makes the file a moment before it fills it, and the repository that it names a moment after.
       const isUnfinished = target === null && entryAt(path)?.size === 0;
       const isInWorktrees = basename(dirname(dirname(path))) === 'worktrees';
@@ -125,9 +125,10 @@ export function sweepGuarded(baseline: GuardBaseline, surveyor: WorkspaceSurveyo
 
   // What the user has deleted is no longer protected, and counts as new if it comes back.
   baseline.entries = baseline.entries.filter(({ path, link }) => link !== null || now.has(path));
-  for (const { path, link, identity } of baseline.entries) {
+  for (const { path, link, identity, leadsTo } of baseline.entries) {
     const current = now.get(path);
-    now.delete(path);
+    // A file that could not be changed may still lead elsewhere, if a folder on the way has become a link.
+    if (link !== null || current?.leadsTo === leadsTo) now.delete(path);
     if (link !== null && current?.link !== link) attempt(path, () => [restoreLink(path, link, baseline)]);
     else if (link === null && current?.identity !== identity) outcome.exposed.push(path);
   }

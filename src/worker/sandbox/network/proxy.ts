@@ -110,8 +110,9 @@ export class SandboxProxy {
       outgoing.on('error', (error) => rebuff(rebuffFor(error)));
       outgoing.on('response', (answer) => {
         const { statusCode = 0 } = answer;
-        // A proxy's error page may quote the request too.
-        if (statusCode < 200 || statusCode === 407) return rebuff(rebuffFor(new Error(`the answer was ${statusCode}`)));
+        // A proxy's own error page may quote the request too.
+        const isProxyError = statusCode === 407 || 'x-squid-error' in answer.headers;
+        if (statusCode < 200 || isProxyError) return rebuff(rebuffFor(new Error(`the answer was ${statusCode}`)));
         const headers = passedHeaders(answer).filter(([name]) => !/^transfer-encoding$/i.test(name));
         answer.on('error', () => response.destroy());
         answer.pipe(response.writeHead(statusCode, headers.flat()));

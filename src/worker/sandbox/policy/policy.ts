@@ -69,6 +69,7 @@ export class ConfinementPolicy {
   readonly #sources: PolicySources;
   readonly #dataDirectories = new Map<string, boolean>();
   #writable: string[] | undefined;
+  #fixed: string[] | undefined;
   #findings: SurveyFindings | undefined;
 
   constructor(sources: PolicySources) {
@@ -102,15 +103,8 @@ export class ConfinementPolicy {
 
   /** Paths that stay read-only, whether or not they exist, besides those that a survey finds by their names. */
   get fixed(): string[] {
-    const atHome = this.#homes.flatMap((home) =>
-      [...GUARDED_AT_HOME, ...MIXED_SETTINGS].map((name) => `${home}/${name}`),
-    );
-    const usual = [...atHome, process.execPath].filter((path) => !this.#granted.includes(path));
-    // A credential store that does not exist yet must not be made either: ~/.ssh/config runs commands.
-    const stores = this.#homes.flatMap((home) => CREDENTIAL_STORES.map((name) => `${home}/${name}`));
-    const hubs = this.hidden.filter(({ kind }) => kind === 'hub').map(({ path }) => path);
-    const unopened = stores.filter((path) => !this.#granted.includes(path));
-    return [...usual, ...unopened, ...hubs, ...this.ruledUnwritable].filter((path) => this.#isInWork(path));
+    this.#fixed ??= this.#findFixed();
+    return this.#fixed;
   }
 
   get ruledUnwritable(): string[] {
@@ -173,7 +167,24 @@ export class ConfinementPolicy {
       GUARDED_NAMES.has(basename(step).toLowerCase()) || basename(step).toLowerCase() === '.git';
     if (basename(path) === 'HEAD' || steps.some(isNamed) || steps.some(isGitPart)) return true;
     if (root !== this.workspace && !this.#granted.includes(root)) return true;
-    return this.pointedAt.some((place) => liesWithin(root, place) && liesWithin(place, path));
+    try {
+      return this.pointedAt.some((place) => liesWithin(root, place) && liesWithin(place, path));
+    } catch {
+      // The workspace is too large to tell. That leaves the call to a person, and must not fail it.
+      return true;
+    }
+  }
+
+  #findFixed(): string[] {
+    // A credential store that does not exist yet must not be made either: ~/.ssh/config runs commands.
+    const names = [...GUARDED_AT_HOME, ...MIXED_SETTINGS, ...CREDENTIAL_STORES];
+    const homes = this.#homes.filter((home) =>
+      this.writable.some((root) => liesWithin(root, home) || liesWithin(home, root)),
+    );
+    const atHome = homes.flatMap((home) => names.map((name) => `${home}/${name}`));
+    const usual = [...atHome, process.execPath].filter((path) => !this.#granted.includes(path));
+    const hubs = this.hidden.filter(({ kind }) => kind === 'hub').map(({ path }) => path);
+    return [...usual, ...hubs, ...this.ruledUnwritable].filter((path) => this.#isInWork(path));
   }
 
   #isInWork(path: string): boolean {

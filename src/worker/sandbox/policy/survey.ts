@@ -1,8 +1,10 @@
 /** Finds, in the folders that confined commands may write, everything that the user's own tools would run. */
+
 import { chmodSync, type Dirent, readdirSync, readFileSync, readlinkSync, type Stats, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { gitPointerTarget } from './git-layout.ts';
 import { holdPath } from './held-open.ts';
-import { entryAt, fileIdentity } from './paths.ts';
+import { entryAt, fileIdentity, liesWithin } from './paths.ts';
 import { GUARDED_NAMES } from './places.ts';
 
 const MAX_FOLDERS = 200_000;
@@ -14,7 +16,15 @@ const GITLINK_MODE = Buffer.from([0, 0, 0xe0, 0]);
 
 /** `pointer` is a `.git` that is no folder; `plain` is anything that has no harmless form. */
 export type GuardedRole = 'config' | 'hooks' | 'commondir' | 'pointer' | 'plain';
-export type GuardedEntry = { path: string; role: GuardedRole; identity: string; link: string | null };
+export type GuardedEntry = {
+  path: string;
+  role: GuardedRole;
+  identity: string;
+  /** What it says, if it is a link. */
+  link: string | null;
+  /** The git folder that a `pointer` or a `commondir` names. */
+  leadsTo: string | null;
+};
 
 export type SurveyScope = { roots: string[]; skipped: string[] };
 export type SurveyFindings = {
@@ -49,7 +59,9 @@ export function describeGuarded(path: string, role: GuardedRole): GuardedEntry[]
   const stats = entryAt(path);
   if (!stats) return [];
   try {
-    return [{ path, role, identity: fileIdentity(stats), link: stats.isSymbolicLink() ? readlinkSync(path) : null }];
+    const link = stats.isSymbolicLink() ? readlinkSync(path) : null;
+    const leadsTo = role === 'pointer' || role === 'commondir' ? gitPointerTarget(path) : null;
+    return [{ path, role, identity: fileIdentity(stats), link, leadsTo }];
   } catch {
     return [];
   }
@@ -65,6 +77,33 @@ function listFolder(folder: string, { mode, uid }: Stats): Dirent[] {
   } catch {
     return [];
   }
+}
+
+function leadsToGitFolders(name: string, isGit: boolean): boolean {
+  return !isGit || name === 'modules' || name === 'worktrees';
+}
+
+/** Adds what one folder holds to `found`, and returns whether it is a git folder. */
+function noteFolder(place: { folder: string; listing: FolderListing; region: Region }, found: SurveyFindings): boolean {
+  const { folder, listing, region } = place;
+  const has = (name: string): boolean => listing.names.has(name);
+  const guard = (name: string, role: GuardedRole): void => {
+    found.guarded.push(...describeGuarded(join(folder, name), role));
+  };
+  const isDotGit = basename(folder) === '.git';
+  const isGit = isDotGit || (has('HEAD') && (has('commondir') || (has('objects') && has('refs'))));
+  if (isGit) found.gitFolders.push(folder);
+  if (has('.git')) found.trees.push(folder);
+  if (looksLikeDataDirectory(has)) found.dataDirectories.push(folder);
+  for (const name of listing.names) {
+    const role = isGit ? GIT_ROLES.get(name) : undefined;
+    if (role) guard(name, role);
+    else if (name === '.git' && !listing.folders.includes(name)) guard(name, 'pointer');
+    else if (region === 'tree' && GUARDED_NAMES.has(name)) guard(name, 'plain');
+  }
+  const links = isDotGit || region === 'store' ? listing.links : [];
+  for (const name of links) if (leadsToGitFolders(name, isGit)) guard(name, 'plain');
+  return isGit;
 }
 
 /** Lists again only the folders that have changed, so that a survey costs one `lstat` a folder. */
@@ -89,39 +128,27 @@ export class WorkspaceSurveyor {
       const known = earlier.get(folder);
       const listing = stamp && known?.stamp === stamp ? known.listing : summarise(listFolder(folder, stats));
       this.#listings.set(folder, { stamp, listing });
-      const has = (name: string): boolean => listing.names.has(name);
-      const guard = (name: string, role: GuardedRole): void => {
-        found.guarded.push(...describeGuarded(join(folder, name), role));
-      };
-
-      const isDotGit = basename(folder) === '.git';
-      const isGit = isDotGit || (has('HEAD') && (has('commondir') || (has('objects') && has('refs'))));
-      const isStore = isDotGit || region === 'store';
-      if (isGit) found.gitFolders.push(folder);
-      if (has('.git')) found.trees.push(folder);
-      if (looksLikeDataDirectory(has)) found.dataDirectories.push(folder);
-      for (const name of listing.names) {
-        const role = isGit ? GIT_ROLES.get(name) : undefined;
-        if (role) guard(name, role);
-        else if (name === '.git' && !listing.folders.includes(name)) guard(name, 'pointer');
-        else if (region === 'tree' && GUARDED_NAMES.has(name)) guard(name, 'plain');
-      }
-      const leadsToGitFolders = (name: string): boolean => !isGit || name === 'modules' || name === 'worktrees';
-      if (isStore) for (const name of listing.links.filter(leadsToGitFolders)) guard(name, 'plain');
+      const isStore = region === 'store' || folder.endsWith('/.git');
+      const isGit = (isStore || listing.names.size > 0) && noteFolder({ folder, listing, region }, found);
 
       for (const name of listing.folders) {
         const path = `${folder}/${name}`;
-        if (left.has(path) || (isGit && GIT_ROLES.has(name)) || (region === 'tree' && GUARDED_NAMES.has(name)))
-          continue;
+        const isGuarded = (isGit && GIT_ROLES.has(name)) || (region === 'tree' && GUARDED_NAMES.has(name));
+        if (isGuarded || left.has(path)) continue;
         if (name.includes('\uFFFD') && !entryAt(path)) {
           // Its name is not UTF-8, so it can be neither entered nor mounted.
-          found.guarded.push({ path, role: 'plain', identity: '', link: null });
-        } else if (isStore && leadsToGitFolders(name)) visit(path, 'store');
+          found.guarded.push({ path, role: 'plain', identity: '', link: null, leadsTo: null });
+        } else if (isStore && leadsToGitFolders(name, isGit)) visit(path, 'store');
         else if (name === 'node_modules' && region === 'tree') packages.push(path);
         else if (!isStore) visit(path, region);
       }
     };
     for (const root of roots) visit(root, 'tree');
+    // A `.git` file may name a folder that would otherwise be passed over. What that adds is looked at in turn.
+    for (const { leadsTo } of found.guarded) {
+      const isUnseen = leadsTo && !this.#listings.has(leadsTo) && !skipped.some((path) => liesWithin(path, leadsTo));
+      if (isUnseen && roots.some((root) => liesWithin(root, leadsTo))) visit(leadsTo, 'store');
+    }
     // These are large, and git enters them unasked only for a submodule.
     if (found.gitFolders.some((folder) => this.#mayHaveSubmodules(folder))) {
       for (const path of packages) visit(path, 'packages');

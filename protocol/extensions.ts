@@ -39,6 +39,10 @@ export const STEERING = 'steering';
  */
 export type SteerSignal = { operation: 'steer'; run_id: string; request_id: string; content: InputPart[] };
 
+/** Takes a steering message back. Unless it is in the conversation, the answer is `input_rejected` with `WITHDRAWN`. */
+export type UnsteerSignal = { operation: 'unsteer'; request_id: string };
+export const WITHDRAWN = 'withdrawn';
+
 /** `model_delta` data: text to append. `reset` discards what came before, as when a request is retried. */
 export type ModelDelta = { text?: string; reasoning?: string; reset?: true };
 

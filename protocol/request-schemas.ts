@@ -11,6 +11,8 @@ export const requestViewSchema = z.object({
   requestId: z.string(),
   operation: runOperationSchema,
   delivery: requestDeliverySchema,
+  /** For a steering message that came while the worker was starting: the waiting request whose run it is meant for. */
+  follows: z.string().nullable().default(null),
   /** `unknown`: it may have reached the worker, so it is never sent again. A late event can still settle it. */
   state: z.enum(['queued', 'sent', 'admitted', 'finished', 'rejected', 'withdrawn', 'unknown']),
   /** The start of a message that is not in the log yet, and how many other parts it has. */

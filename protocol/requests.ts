@@ -35,9 +35,18 @@ export function isOpen(request: RequestView): boolean {
   return request.endedAt === null;
 }
 
+/** Sent into a run that was under way, and not yet taken up by it. Until it is, it can still be withdrawn. */
+export function isSteering({ state, runId }: RequestView): boolean {
+  return state === 'sent' && runId !== null;
+}
+
 /** The requests that are not in the log yet, in the order in which the model will get them. */
 export function waitingRequests<Each extends RequestView>(requests: readonly Each[]): Each[] {
   const waiting = requests.filter((request) => request.preview !== null);
-  const rank = ({ state, delivery }: RequestView): number => (state !== 'queued' ? 0 : delivery === 'steer' ? 1 : 2);
+  const followed = new Set(waiting.map(({ follows }) => follows));
+  const rank = ({ requestId, state, delivery }: RequestView): number => {
+    if (state !== 'queued') return 0;
+    return delivery === 'steer' || followed.has(requestId) ? 1 : 2;
+  };
   return waiting.sort((a, b) => rank(a) - rank(b));
 }

@@ -36,7 +36,7 @@ export const sessionRequestProcedures = {
     .mutation(({ ctx, input }) => requestView(ctx.hub.queue.edit(ctx.session, input.requestId, input))),
   withdraw: ownSessionProcedure
     .input(ofRequest)
-    .mutation(({ ctx, input }) => requestView(ctx.hub.queue.withdraw(ctx.session, input.requestId))),
+    .mutation(async ({ ctx, input }) => requestView(await ctx.hub.queue.withdraw(ctx.session, input.requestId))),
   cancel: ownSessionProcedure
     .input(z.object({ runId: z.string().min(1).max(128).optional() }))
     .mutation(({ ctx, input }) => ({ runId: ctx.hub.dispatcher.cancel(ctx.session, input.runId) })),

@@ -26,9 +26,10 @@ function wordsOf({ operation, preview }: RequestView): string {
   }
 }
 
-function deliveryNote({ state, delivery }: RequestView, session: Session): string {
+function deliveryNote({ state, delivery, follows }: RequestView, session: Session): string {
   if (state !== 'queued') return 'Steering: the agent reads it at its next step';
   if (delivery === 'queue') return '';
+  if (follows !== null && !cannotBeSteered(session)) return 'Steers the run as soon as it begins';
   return cannotBeSteered(session) ? 'Goes first, since this agent cannot be steered' : 'Goes first';
 }
 
@@ -95,10 +96,10 @@ export function WaitingRow(props: {
             <Pencil />
           </IconButton>
         </Show>
-        <IconButton label="Withdraw" blocked={blocked()} onClick={withdraw}>
-          <X />
-        </IconButton>
       </Show>
+      <IconButton label="Withdraw" blocked={blocked()} onClick={withdraw}>
+        <X />
+      </IconButton>
     </li>
   );
 }

@@ -66,7 +66,8 @@ export class Calls {
       const card = known ?? this.#create(rowBase(entry, index), result.call, false);
       const { row } = card;
       const startedAt = row.confirmations.at(-1)?.verdict?.at ?? row.at;
-      const durationMs = known && results.length === 1 ? Math.max(0, entry.at - startedAt) : null;
+      const isTimed = known && results.length === 1 && result.error?.stage !== 'unknown';
+      const durationMs = isTimed ? Math.max(0, entry.at - startedAt) : null;
       this.#open.delete(card);
       updateCard(card, {
         call: betterCall(row, result.call),
@@ -76,6 +77,11 @@ export class Calls {
       });
       return card;
     });
+  }
+
+  lacksResult(call: Call): boolean {
+    const card = this.#byId.get(call.id);
+    return card !== undefined && isAnsweredBy(card.row, call);
   }
 
   /** Attaches a confirmation that has not been seen before. */
@@ -174,7 +180,9 @@ export function updateConfirmation(card: Card, id: string, change: Partial<Confi
 /** An id is evidence only within its batch: a call from an earlier one must agree on its arguments too. */
 function isAnsweredBy(row: ToolRow, query: Call): boolean {
   if (query.name !== '' && query.name !== row.call.name) return false;
-  return row.open || query.arguments === undefined || couldSettleAs(row.call.arguments, query.arguments);
+  if (row.open || query.arguments === undefined) return true;
+  // Either copy may be the one with the defaults filled in.
+  return couldSettleAs(row.call.arguments, query.arguments) || couldSettleAs(query.arguments, row.call.arguments);
 }
 
 /** True for a call not yet asked about, and for the same question again after an answer that may have been lost. */

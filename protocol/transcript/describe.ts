@@ -17,8 +17,9 @@ export function toolStatus(row: ToolRow): ToolStatus {
   const last = row.confirmations.at(-1);
   if (result?.skipped) return 'skipped';
   if (result?.extras.status === 'cancelled' || last?.verdict?.decidedBy.by === 'cancel') return 'cancelled';
-  if (result?.error) return result.error.stage === 'security_check' ? 'denied' : 'failed';
-  if (result) return 'done';
+  const stage = result?.error?.stage;
+  if (result && stage === undefined) return 'done';
+  if (result && stage !== 'unknown') return stage === 'security_check' ? 'denied' : 'failed';
   // Nobody refused it: the question ended with its socket, and a worker that lives asks again.
   const by = last?.verdict?.decidedBy.by;
   if (by === 'disconnect' || by === 'stop' || by === 'shutdown') return row.open ? 'running' : 'skipped';
@@ -118,7 +119,17 @@ function describeDecider(decider: Decider): string {
   }
 }
 
-const UNANSWERED: Partial<Record<Decider['by'], string>> = { cancel: 'Cancelled', disconnect: 'Withdrawn' };
+const UNANSWERED: Partial<Record<Decider['by'], string>> = {
+  cancel: 'Cancelled',
+  disconnect: 'Withdrawn',
+  stop: 'Withdrawn',
+  shutdown: 'Interrupted',
+};
+
+/** The question ended without anyone having refused the call. */
+export function isUnanswered({ by }: Decider): boolean {
+  return by in UNANSWERED;
+}
 
 /** Why a call was allowed or denied, the operator's own words if any, and any doubt that the worker heard. */
 export function describeConfirmation(confirmation: Confirmation): { summary: string; reason: string; doubt: string } {
@@ -127,7 +138,7 @@ export function describeConfirmation(confirmation: Confirmation): { summary: str
   const { by } = verdict.decidedBy;
   const doubts = { unknown: 'The worker may not have received this.', 'not-sent': 'This never reached the worker.' };
   const refusal = UNANSWERED[by] ?? 'Denied';
-  const wasWithdrawn = by === 'disconnect' || by === 'cancel';
+  const wasWithdrawn = isUnanswered(verdict.decidedBy);
   return {
     summary: `${verdict.decision === 'approved' ? 'Approved' : refusal} ${describeDecider(verdict.decidedBy)}`,
     reason: by === 'operator' && verdict.reason !== 'operator decision' ? verdict.reason : '',

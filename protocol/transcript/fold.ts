@@ -1,7 +1,7 @@
 import type { Entry, EntryOf } from '../entries.ts';
 import { type EventNamed, readEvent } from '../events.ts';
-import { SELF_RECOVERY } from '../extensions.ts';
-import { readCall, readContent } from '../read-events.ts';
+import { SELF_RECOVERY, WITHDRAWN } from '../extensions.ts';
+import { type ReadResult, readCall, readContent } from '../read-events.ts';
 import { BackgroundCommands } from './background.ts';
 import { type Card, updateConfirmation } from './calls.ts';
 import * as say from './notices.ts';
@@ -24,6 +24,8 @@ export class Transcript {
   /** Conditions that every status repeats and that are told once. */
   readonly #told = new Set<string>();
   #active: OpenRound | null = null;
+  /** The latest round that ended without a report. */
+  #cutOff: OpenRound | null = null;
   #workerId = '';
   #stopping = false;
   #lostLink: { round: Round; entry: Entry } | null = null;
@@ -103,6 +105,7 @@ export class Transcript {
       case 'input_admitted':
         return this.#admitted(entry, event);
       case 'input_rejected':
+        if (event.code === WITHDRAWN) return;
         if (this.#rounds.markInput(event.rejectedId, 'rejected', event.message)) return;
         return this.#notice(entry, say.rejectionNotice(event.message));
       case 'run_started':
@@ -120,7 +123,8 @@ export class Transcript {
       }
       case 'tool_results': {
         const round = this.#run(entry);
-        for (const card of round.calls.settle(entry, event.results)) this.#background.observe(card);
+        const own = event.results.filter((result) => !this.#closesCutOffCall(entry, result));
+        for (const card of round.calls.settle(entry, own)) this.#background.observe(card);
         return this.#omitted(round, entry, event.omitted, 'more result');
       }
       case 'process_ended':
@@ -142,6 +146,14 @@ export class Transcript {
       default:
         return event.name satisfies Unshown;
     }
+  }
+
+  /** A worker that finds calls open tells its model, in the next run, that their outcome is unknown. */
+  #closesCutOffCall(entry: Event, result: ReadResult): boolean {
+    const calls = this.#cutOff?.calls;
+    if (result.error?.stage !== 'unknown' || !calls?.lacksResult(result.call)) return false;
+    calls.settle(entry, [result]);
+    return true;
   }
 
   /** The round of an event that only a run under way can send. */
@@ -239,6 +251,7 @@ export class Transcript {
     const base = rowBase(entry, reported ? 'end' : 'lost');
     const durationMs = reported && round.startedAt !== null ? Math.max(0, entry.at - round.startedAt) : null;
     round.calls.close();
+    if (!reported) this.#cutOff = round;
     round.end = { key: base.key, reported };
     add(round, { ...base, kind: 'outcome', workerId: round.workerId, runId: round.runId, durationMs, ...how });
     if (this.#active === round) this.#active = null;

@@ -1,5 +1,5 @@
 import type { Entry } from '../../protocol/entries.ts';
-import type { PromptOutcome, RequestUpdate, RequestView } from '../../protocol/requests.ts';
+import { isSteering, type PromptOutcome, type RequestUpdate, type RequestView } from '../../protocol/requests.ts';
 import { errorMessage } from '../../protocol/text.ts';
 import { type ApprovalHandler, Approver } from './approver.ts';
 import { errorCode, type HubClient } from './core.ts';
@@ -62,7 +62,8 @@ export function follow(client: HubClient, followed: Followed): Promise<PromptOut
       giveUp ??= setTimeout(abandon, CANCEL_WAIT_MS, late);
       if (!request || request.state === cancelledIn) return;
       cancelledIn = request.state;
-      if (request.state === 'queued') client.session.withdraw.mutate({ id, requestId }).catch(() => {});
+      if (request.state === 'queued' || isSteering(request))
+        client.session.withdraw.mutate({ id, requestId }).catch(() => {});
       else if (request.runId) client.session.cancel.mutate({ id, runId: request.runId }).catch(() => {});
     };
     const fail = (error: unknown): void => {

@@ -1,5 +1,5 @@
 import { type WorkerMode, workerModeSchema } from '../../protocol/content.ts';
-import { EVENT_JOURNAL, EXTENSIONS, SELF_RECOVERY, STEERING } from '../../protocol/extensions.ts';
+import { EVENT_JOURNAL, EXTENSIONS, SELF_RECOVERY, STEERING, WITHDRAWN } from '../../protocol/extensions.ts';
 import { asObject, asString } from '../../protocol/json.ts';
 import { byteLength, clipBytes, errorMessage } from '../../protocol/text.ts';
 import type { WorkerOptions, WorkerStatus } from '../../protocol/worker-data.ts';
@@ -119,6 +119,10 @@ export class Worker implements Inbox {
       case 'steer':
         if (!this.#engine.capabilities.includes(STEERING)) break;
         if (signal.run_id === this.#active?.execution.run_id) this.#active.steer(signal, bytes);
+        break;
+      case 'unsteer':
+        this.#active?.unsteer(signal.request_id);
+        if (!this.#admitted.has(signal.request_id)) this.#reject(signal, 'it was withdrawn', WITHDRAWN);
         break;
       default:
         signal satisfies never;

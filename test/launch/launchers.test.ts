@@ -27,9 +27,7 @@ test('the built-in worker starts in its workspace, and a missing workspace fails
   expect((await hub.api.session.start.mutate({ id: 'nowhere', spec: { workspace: mended } })).process.cwd).toBe(mended);
   await hub.api.session.stop.mutate({ id: 'nowhere' });
   rmSync(mended, { recursive: true });
-  await expect(hub.api.session.start.mutate({ id: 'nowhere' })).rejects.toThrow(
-    "change the session's workspace with session.update",
-  );
+  await expect(hub.api.session.start.mutate({ id: 'nowhere' })).rejects.toThrow("change the session's workspace");
 });
 
 test('--worker-bin selects simplex-worker, which gets its flags and then every list of arguments', async () => {

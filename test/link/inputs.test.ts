@@ -44,7 +44,7 @@ test('a lone surrogate reaches the worker in no key or value, and text that only
 test('a worker that runs without connecting is not one to start', async () => {
   await using own = await startHub({ settings: { launcher: { kind: 'command', command: ['sleep', '600'] } } });
   await own.api.session.create.mutate({ id: 'mute' });
-  await expect(own.api.session.options.query({ id: 'mute' })).rejects.toThrow('start it');
+  await expect(own.api.session.options.query({ id: 'mute' })).rejects.toThrow('a message starts one');
   await own.api.session.start.mutate({ id: 'mute' });
   await expect(own.api.session.options.query({ id: 'mute' })).rejects.toThrow('running but has not reached the hub');
 });

@@ -132,6 +132,14 @@ test('a message never starts a session whose worker is started elsewhere', async
   expect((await worker.next('message')).content).toEqual(textContent('for you'));
 });
 
+test('stopping a session whose distant worker has vanished settles its run as unknown', async () => {
+  const { worker, queue, first } = await busy('vanished');
+  await worker.disconnect();
+  await hub.session('vanished', ({ connected }) => !connected);
+  await hub.api.session.stop.mutate({ id: 'vanished' });
+  expect((await queue.inState(first, 'unknown')).endedAt).not.toBeNull();
+});
+
 test('a full queue refuses the next message, by count and by size', async () => {
   const { queue } = await busy('many');
   for (let count = 1; count < 256; count++) await queue.send('x');

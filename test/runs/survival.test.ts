@@ -1,9 +1,12 @@
 /** Messages to the built-in worker, through kills of it and of the hub. */
+
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, rmSync } from 'node:fs';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { toolStatus } from '../../protocol/transcript/describe.ts';
 import { foldEntries } from '../../protocol/transcript/fold.ts';
+import { BINARY } from '../support/binary.ts';
 import { startHub, until } from '../support/hub.ts';
 import { needs } from '../support/needs.ts';
 import { tempDir } from '../support/temp.ts';
@@ -66,6 +69,67 @@ test('a steering message that its run never took runs next, once', async () => {
   await agent.inState(last, 'finished');
   expect(agent.heard()).toEqual(['first', 'steer', 'last']);
   expect(await agent.inputs()).toEqual(['first', 'steer', 'last']);
+});
+
+test('a steering message can be withdrawn until the model has it, and its run goes on', async () => {
+  await using hub = await startHub({ settings });
+  const agent = await createAgent(hub, 's', [gate(), hang]);
+  const withdraw = (requestId) => hub.api.session.withdraw.mutate({ id: 's', requestId });
+  await agent.send('first');
+  await agent.atGate();
+  const [dropped, kept] = [
+    await agent.send('oops', { delivery: 'steer' }),
+    await agent.send('kept', { delivery: 'steer' }),
+  ];
+  expect((await withdraw(dropped)).state).toBe('withdrawn');
+  agent.openGate();
+  await until(() => agent.provider.requests.length === 2);
+  await expect(withdraw(kept)).rejects.toMatchObject({ data: { code: 'CONFLICT' } });
+  expect([agent.heard(), await agent.inputs()]).toEqual(Array(2).fill(['first', 'kept']));
+  expect(foldEntries(await hub.entries('s')).filter(({ code }) => code === 'error')).toEqual([]);
+
+  const late = await agent.send('late', { delivery: 'steer' });
+  await hub.api.session.kill.mutate({ id: 's' });
+  await agent.inState(late, 'queued');
+  expect((await withdraw(late)).state).toBe('withdrawn');
+});
+
+test('a steering message that comes while the worker starts joins the task that woke it', async () => {
+  const opened = join(tempDir(), 'open');
+  const slowly = `until [ -e ${opened} ]; do sleep 0.02; done; exec "$@"`;
+  const worker = [BINARY, 'worker', '--config', '{config}', '--session', '{session}'];
+  await using hub = await startHub({
+    settings: { launcher: { kind: 'command', command: ['sh', '-c', slowly, 'sh', ...worker] } },
+  });
+  const agent = await createAgent(hub, 's', ['Yes.', 'Yes.', 'Yes.']);
+  await agent.send('task');
+  const next = await agent.send('next');
+  await agent.send('note', { delivery: 'steer' });
+  writeFileSync(opened, '');
+  await agent.inState(next, 'finished');
+  expect(agent.heard()).toEqual(['task', 'note', 'next']);
+});
+
+test('a call that a kill cut off is one row, whose outcome is unknown', async () => {
+  await using hub = await startHub({ settings });
+  const agent = await createAgent(hub, 's', [gate(), 'Next.']);
+  await agent.send('first');
+  await agent.atGate();
+  const next = await agent.send('next');
+  await agent.killWorker();
+  await agent.inState(next, 'finished');
+  const calls = foldEntries(await hub.entries('s')).filter(({ kind }) => kind === 'tool');
+  expect(calls.map(toolStatus)).toEqual(['unknown']);
+});
+
+test('starts that someone cut short do not count against a session', async () => {
+  await using hub = await startHub({ settings });
+  const agent = await createAgent(hub, 's', Array(5).fill('Yes.'));
+  for (let count = 0; count < 4; count++) {
+    await agent.send('hello');
+    await hub.api.session.kill.mutate({ id: 's' });
+  }
+  expect((await agent.inState(await agent.send('last'), 'finished')).status).toBe('completed');
 });
 
 test('a message that a dead worker never read goes to the next one', async () => {

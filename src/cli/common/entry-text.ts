@@ -4,6 +4,7 @@ import { asObject, asString } from '../../../protocol/json.ts';
 import { type ReadResult, readText } from '../../../protocol/read-events.ts';
 import { clipBytes, revealHidden } from '../../../protocol/text.ts';
 import { parseToolText, type ToolRecord } from '../../../protocol/tool-text.ts';
+import { isUnanswered } from '../../../protocol/transcript/describe.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
 
 const RESULT_LINES = 20;
@@ -96,7 +97,7 @@ function eventText(event: WorkerEvent): string {
 function approvalText(entry: EntryOf<'approval'>): string {
   if (entry.state === 'asked') return '  waiting for approval';
   if (entry.decidedBy.by === 'cancel') return '  cancelled before it was decided';
-  return `  ${entry.decidedBy.by === 'disconnect' ? 'not decided' : entry.decision}: ${entry.reason}`;
+  return `  ${isUnanswered(entry.decidedBy) ? 'not decided' : entry.decision}: ${entry.reason}`;
 }
 
 function rawText(entry: Entry): string {

@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { isOpen, type RequestView } from '../../../protocol/requests.ts';
+import { isOpen, isSteering, type RequestView } from '../../../protocol/requests.ts';
 import type { Session } from '../../../protocol/session.ts';
 import { errorCode, type HubClient } from '../../../router/client/core.ts';
 import { counted, printLines, printNote, shortId } from '../common/output.ts';
@@ -49,13 +49,12 @@ async function cancelRun(client: HubClient, id: string, requestId?: string): Pro
 }
 
 async function takeBack(client: HubClient, id: string, request: RequestView): Promise<void> {
-  const isWithdrawn = request.state === 'queued' && (await withdraw(client, id, request));
-  if (isWithdrawn) return;
+  if (request.preview !== null && (await withdraw(client, id, request))) return;
   const { requestId } = request;
+  const now = await client.session.request.query({ id, requestId });
+  if (isSteering(now))
+    throw new Error('the worker is out of reach; the message is dropped unless the agent reads it first');
   await cancelRun(client, id, requestId);
-  // A steering message that the run never took up is back in the queue, or has a run of its own by now.
-  const after = await client.session.request.query({ id, requestId });
-  if (isOpen(after)) await takeBack(client, id, after);
 }
 
 async function cancelOne(client: HubClient, session: Session, given: string): Promise<void> {
@@ -69,14 +68,6 @@ async function withdrawAll(client: HubClient, session: Session): Promise<Request
   const missed: RequestView[] = [];
   for (const request of queuedIn(session)) if (!(await withdraw(client, session.id, request))) missed.push(request);
   return missed;
-}
-
-/** A steering message that the cancelled run never took up would otherwise start a run of its own. */
-async function cancelSteering(client: HubClient, { id, requests }: Session): Promise<void> {
-  for (const { requestId } of requests.filter(({ state, delivery }) => state === 'sent' && delivery === 'steer')) {
-    const request = await client.session.request.query({ id, requestId });
-    if (isOpen(request)) await takeBack(client, id, request);
-  }
 }
 
 async function cancelIn(client: HubClient, session: Session, { waiting, all }: Flags): Promise<void> {
@@ -93,7 +84,6 @@ async function cancelIn(client: HubClient, session: Session, { waiting, all }: F
   const advice = `${counted(left, 'waiting message')} left; "simplex-hub cancel ${id} --all" withdraws those too`;
   if (hasRunUnderWay(session) || missed.length > 0) {
     await cancelRun(client, id);
-    if (all) await cancelSteering(client, session);
     if (left > 0) printNote(`simplex-hub: ${advice}`);
   } else if (left > 0) throw new Error(`session "${id}" has no run to cancel, and ${advice}`);
   else if (queued.length === 0) printNote(`simplex-hub: session "${id}" has nothing to cancel`);

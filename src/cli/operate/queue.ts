@@ -10,11 +10,11 @@ import { MIN_PREFIX_LENGTH } from './command.ts';
 
 /** What can still be withdrawn, in the order in which it would run. */
 export function queuedIn({ requests }: Session): RequestView[] {
-  return waitingRequests(requests).filter(({ state }) => state === 'queued');
+  return waitingRequests(requests);
 }
 
 export function hasRunUnderWay({ activeRunId, requests }: Session): boolean {
-  return activeRunId !== null || requests.some((request) => isOpen(request) && request.state !== 'queued');
+  return activeRunId !== null || requests.some((request) => isOpen(request) && request.preview === null);
 }
 
 /** A waiting request on one line: its id, and its first words. */

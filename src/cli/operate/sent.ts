@@ -34,7 +34,7 @@ export function withWaitFlags(command: Command): Command {
 function whyQueued(session: Session, requestId: string): string | null {
   const queued = queuedIn(session);
   const place = queued.findIndex((request) => request.requestId === requestId);
-  if (place < 0) return null;
+  if (queued[place]?.state !== 'queued') return null;
   const ahead = [hasRunUnderWay(session) && 'the run under way', place > 0 && counted(place, 'waiting message')];
   const behind = ahead.filter(Boolean).join(' and ');
   if (session.status === 'disconnected')

@@ -16,7 +16,8 @@ import { queuedIn, requestLine } from './queue.ts';
 
 const COLOURS: Partial<Record<SessionStatus, Colour>> = { working: 'green', failed: 'red' };
 
-function stateOf({ pendingApprovals, status }: Session): { text: string; colour?: Colour } {
+function stateOf({ pendingApprovals, status, worker }: Session): { text: string; colour?: Colour } {
+  if (worker?.waitingForSpace) return { text: 'needs-space', colour: 'yellow' };
   return pendingApprovals > 0
     ? { text: 'needs-approval', colour: 'yellow' }
     : { text: status, colour: COLOURS[status] };
@@ -40,7 +41,9 @@ function rowOf(session: Session): Row {
 
 function queueLines(session: Session): string[] {
   const held = session.hold ? [inert(`held: ${session.hold.message}`)] : [];
-  return [...held, ...queuedIn(session).map((request) => `waiting ${requestLine(request)}`)];
+  const shortage = session.worker?.waitingForSpace;
+  const stalled = shortage ? [inert(`waiting for space: ${shortage}`)] : [];
+  return [...held, ...stalled, ...queuedIn(session).map((request) => `waiting ${requestLine(request)}`)];
 }
 
 export function main(args: string[]): Promise<number> {

@@ -45,6 +45,8 @@ function lastEnded(requests: RequestView[]): RequestView | undefined {
 async function watchQueue(watch: Watch, first: Session): Promise<PromptOutcome | null> {
   const { client, id, signal } = watch;
   const earlier = new Set(first.requests.filter((request) => !isOpen(request)).map(({ requestId }) => requestId));
+  const shortage = first.worker?.waitingForSpace;
+  if (shortage) printNote(inert(`simplex-hub: the agent is waiting for space: ${shortage}`));
   let session = first;
   for (let next = nextOpen(session); next || session.activeRunId !== null; next = nextOpen(session)) {
     const watched = next && (await watchRequest(watch, next.requestId));

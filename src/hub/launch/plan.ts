@@ -31,7 +31,7 @@ function existingFolder(path: string, setting: string): string {
 }
 
 function existingWorkspace(session: SessionState, start: PreparedStart): string {
-  return existingFolder(workspaceOf(session, start), "the session's workspace with session.update");
+  return existingFolder(workspaceOf(session, start), "the session's workspace");
 }
 
 /** An engine would create a missing folder, as root, and would read a colon as the end of the path. */

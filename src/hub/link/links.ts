@@ -49,7 +49,7 @@ export class Links extends EventEmitter<LinkEvents> {
     if (connection) return connection;
     const advice = isAlive(session.record.process)
       ? 'one is running but has not reached the hub; read its output'
-      : 'start it';
+      : 'a message starts one';
     throw new HubError('disconnected', `session "${session.id}" has no connected worker; ${advice}`);
   }
 

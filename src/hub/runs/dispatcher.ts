@@ -1,4 +1,4 @@
-import { isOpen } from '../../../protocol/requests.ts';
+import { isOpen, isSteering } from '../../../protocol/requests.ts';
 import { clipBytes, errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Approvals } from '../approvals/approvals.ts';
@@ -10,7 +10,7 @@ import { isStartedElsewhere, type SessionState } from '../sessions/session.ts';
 import type { Writer } from '../store/writer.ts';
 import type { Requests } from './requests.ts';
 import type { Sender } from './sender.ts';
-import { cutOff, lost, type Moment, type RequestChange } from './transitions.ts';
+import { cutOff, lost, type Moment, type RequestChange, untaken } from './transitions.ts';
 
 /** Starts in a row that may end in a kill before any request is taken. */
 const MAX_FRUITLESS_STARTS = 3;
@@ -61,7 +61,14 @@ export class Dispatcher {
   /** Acts at once on a queue that someone has just changed. */
   attend(session: SessionState): void {
     this.#attended.add(session);
+    if (!isAlive(session.record.process)) this.#fruitless.delete(session);
     this.#advance(session);
+  }
+
+  /** Has a request that is on its way sent once more, as it now stands. */
+  sendAgain(session: SessionState, requestId: string): void {
+    this.options.links.find(session)?.carried.delete(requestId);
+    this.attend(session);
   }
 
   /** Asks the worker to cancel a run, by default the active one. Its `run_finished` tells when it has. */
@@ -98,7 +105,8 @@ export class Dispatcher {
     if (this.#state !== 'running' || session.deleted || session.record.deleting) return;
     if (isPrivate && !this.#attended.has(session)) return;
     const hasWorker = session.live.connected || isAlive(session.record.process) || this.#waking.has(session);
-    if (!hasWorker && !isStartedElsewhere(session)) this.#settleOrphans(session);
+    // A worker that is started elsewhere may only be out of reach, until someone stops the session.
+    if (!hasWorker && (!isStartedElsewhere(session) || session.record.hold)) this.#settleOrphans(session);
     if (session.record.hold || writer.failure !== null) return;
     if (hasWorker) this.#send(session);
     else if (session.requests.some(isOpen) && !isStartedElsewhere(session) && !session.record.parent) {
@@ -131,8 +139,8 @@ export class Dispatcher {
   async #wake(session: SessionState): Promise<void> {
     const { wake, writer } = this.options;
     const { process } = session.record;
-    // What became of a worker says nothing about one with another spec.
-    const starts = process?.outdated ? 0 : (this.#fruitless.get(session) ?? 0);
+    // Nothing is held against a worker that was told to end, or that had another spec.
+    const starts = process?.outdated || process?.stopRequested ? 0 : (this.#fruitless.get(session) ?? 0);
     const hasRefused = starts > 0 && process?.state === 'failed' && process.exitCode !== null;
     if (process && (hasRefused || starts >= MAX_FRUITLESS_STARTS)) return this.#hold(session, whyEnded(process));
     this.#fruitless.set(session, starts + 1);
@@ -160,11 +168,13 @@ function whyEnded({ error, output }: ProcessRecord): string {
   return [error ?? 'the worker exited before it took the message', output ?? ''].join('\n').trimEnd();
 }
 
-function orphaned({ record, live }: SessionState, request: RequestRecord, now: Moment): RequestChange | null {
+function orphaned(session: SessionState, request: RequestRecord, now: Moment): RequestChange | null {
+  const { record, live } = session;
   const willBeTold = request.isJournalled && !record.parent;
+  const hasEndedUnseen = live.identity.state === 'unknown';
   switch (request.state) {
     case 'admitted': {
-      const hasEndedUnseen = live.identity.state === 'unknown';
+      if (isStartedElsewhere(session)) return lost('the session was stopped while its worker was out of reach', now);
       if (!hasEndedUnseen) {
         const { error, state = 'ended' } = record.process ?? {};
         return cutOff(error ?? `the worker ${state} before the run ended`, now);
@@ -172,7 +182,8 @@ function orphaned({ record, live }: SessionState, request: RequestRecord, now: M
       return willBeTold && !record.hold ? null : lost('the worker ended while the hub was away', now);
     }
     case 'sent':
-      return willBeTold ? null : lost('the worker ended before it answered', now);
+      if (!willBeTold) return lost('the worker ended before it answered', now);
+      return isSteering(request) && (!hasEndedUnseen || record.hold) ? untaken(request, now) : null;
     case 'unknown':
       return lost(record.process?.error ?? request.detail, now);
     default:

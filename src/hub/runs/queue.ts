@@ -2,16 +2,18 @@ import { randomUUID } from 'node:crypto';
 import { type ConfirmMode, type InputPart, textPart } from '../../../protocol/content.ts';
 import { isTooDeep } from '../../../protocol/json.ts';
 import { textOfMessage } from '../../../protocol/message-text.ts';
-import { isOpen, type RequestDelivery } from '../../../protocol/requests.ts';
+import { isOpen, isSteering, type RequestDelivery, waitingRequests } from '../../../protocol/requests.ts';
 import { titleFrom } from '../../../protocol/session-name.ts';
 import { HubError } from '../../system/errors.ts';
 import { isStricter, type Modes } from '../approvals/modes.ts';
 import { type RequestRecord, requestRecordSchema } from '../sessions/request-record.ts';
 import type { SessionState } from '../sessions/session.ts';
+import { sessionStatus } from '../sessions/view.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { type Alongside, previewOf, type Requests, type RunInput } from './requests.ts';
 import { withdrawn } from './transitions.ts';
 
+const RECALL_WAIT_MS = 5000;
 const MAX_OPEN = 256;
 /** What may wait for one session, in messages of the largest size. */
 const MAX_LARGEST_MESSAGES = 8;
@@ -52,7 +54,8 @@ export class Queue {
     const confirmMode = asked && isStricter(asked, record.confirmMode) ? asked : record.confirmMode;
     const title = record.title ?? titleFrom(textOfMessage(input.content ?? []).text);
     modes.bindDescendants(session, confirmMode);
-    requests.add(session, newRequest(requestId, delivery, input), input, {
+    const follows = delivery === 'steer' ? this.#nextToRun(session) : null;
+    requests.add(session, { ...newRequest(requestId, delivery, input), follows }, input, {
       record: { ...alongside.record, confirmMode, title, hold: null, archived: false },
       writes: [...modes.writesFor(session, confirmMode), ...(alongside.writes ?? [])],
     });
@@ -79,11 +82,12 @@ export class Queue {
     return requests.get(session, requestId);
   }
 
-  withdraw(session: SessionState, requestId: string): RequestRecord {
+  async withdraw(session: SessionState, requestId: string): Promise<RequestRecord> {
     const { requests } = this.options;
+    if (isSteering(requests.get(session, requestId))) return this.#recall(session, requestId);
     const request = this.#queued(session, requestId);
     const record = this.#titleAfter(session, requests.inputOf(session, request), undefined);
-    const gone = { ...request, ...withdrawn(requests.now()), preview: null };
+    const gone = { ...request, ...withdrawn(requests.now()) };
     requests.commit(session, [gone], { record });
     return gone;
   }
@@ -97,6 +101,31 @@ export class Queue {
       .filter(({ confirmMode }) => confirmMode && isStricter(mode, confirmMode))
       .map((request) => ({ ...request, confirmMode: null }));
     requests.commit(session, overruled, { record: { confirmMode: mode }, writes: modes.writesFor(session, mode) });
+  }
+
+  /** The worker holds a steering message until its next model request, so only it can say whether this came in time. */
+  async #recall(session: SessionState, requestId: string): Promise<RequestRecord> {
+    const { requests, dispatcher } = this.options;
+    const current = (): RequestRecord => requests.get(session, requestId);
+    requests.commit(session, [{ ...current(), isRecalled: true }]);
+    dispatcher.sendAgain(session, requestId);
+    await session.changed.until(() => session.deleted || !isSteering(current()), { timeoutMs: RECALL_WAIT_MS });
+    const request = current();
+    if (request.state === 'withdrawn') return request;
+    if (!isSteering(request)) throw new HubError('conflict', 'the agent has already read this message');
+    throw new HubError(
+      'conflict',
+      'the worker is out of reach; this message is dropped unless the agent reads it first',
+    );
+  }
+
+  /** The message whose run is about to begin, if the session only waits for its worker to start. */
+  #nextToRun(session: SessionState): string | null {
+    const isUnderWay = session.requests.some((request) => isOpen(request) && request.state !== 'queued');
+    const { live, record } = session;
+    const isGreeting = live.connected && live.worker === null && !record.hold;
+    if (isUnderWay || !(isGreeting || sessionStatus(session) === 'starting')) return null;
+    return waitingRequests(session.requests)[0]?.requestId ?? null;
   }
 
   #queued(session: SessionState, requestId: string): RequestRecord {

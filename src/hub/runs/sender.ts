@@ -1,5 +1,11 @@
-import { EVENT_JOURNAL, STEERING, type SteerSignal, type StoredSignal } from '../../../protocol/extensions.ts';
-import { isOpen, waitingRequests } from '../../../protocol/requests.ts';
+import {
+  EVENT_JOURNAL,
+  STEERING,
+  type SteerSignal,
+  type StoredSignal,
+  type UnsteerSignal,
+} from '../../../protocol/extensions.ts';
+import { isOpen, isSteering, waitingRequests } from '../../../protocol/requests.ts';
 import type { WorkerView } from '../../../protocol/session.ts';
 import type { Connection } from '../link/connection.ts';
 import type { Log } from '../sessions/log.ts';
@@ -8,7 +14,7 @@ import type { Sessions } from '../sessions/registry.ts';
 import type { RequestRecord } from '../sessions/request-record.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { Requests } from './requests.ts';
-import { inDoubt, isSteering, lost, rejected } from './transitions.ts';
+import { inDoubt, lost, rejected } from './transitions.ts';
 
 /** A worker that has reported on its socket, and has nothing left to replay. */
 export type Recipient = { session: SessionState; connection: Connection; worker: WorkerView };
@@ -69,6 +75,10 @@ export class Sender {
     try {
       // The commit before this was synced, and took every earlier event along.
       if (confirmsStored && request.isJournalled) connection.send('signal', storedSignal(session));
+      if (request.isRecalled) {
+        connection.send('signal', { operation: 'unsteer', request_id } satisfies UnsteerSignal);
+        return;
+      }
       if (isSteering(request)) {
         const steer: SteerSignal = {
           operation: 'steer',

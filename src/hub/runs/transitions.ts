@@ -1,6 +1,6 @@
 /** What becomes of a request, as pure functions. Each returns the change, or `null` for none. */
 import type { EventNamed, WorkerEvent } from '../../../protocol/events.ts';
-import { isOpen } from '../../../protocol/requests.ts';
+import { isOpen, isSteering } from '../../../protocol/requests.ts';
 import { clipBytes } from '../../../protocol/text.ts';
 import type { Cost } from '../../../protocol/worker-data.ts';
 import type { RequestRecord } from '../sessions/request-record.ts';
@@ -21,7 +21,7 @@ export function rejected(detail: string, now: Moment): RequestChange {
 }
 
 export function withdrawn(now: Moment): RequestChange {
-  return ended('withdrawn', 'the message was withdrawn before it was sent', now);
+  return { ...ended('withdrawn', 'the message was withdrawn', now), preview: null };
 }
 
 export function lost(detail: string, now: Moment): RequestChange {
@@ -37,12 +37,10 @@ export function inDoubt({ at }: Moment): RequestChange {
   return { state: 'unknown', settledAt: at, detail: 'the connection was lost before the worker answered' };
 }
 
-/** Sent into a run that was under way, and not yet taken up by it. */
-export function isSteering({ state, runId }: RequestRecord): boolean {
-  return state === 'sent' && runId !== null;
+/** For a steering message that its run did not take up. */
+export function untaken({ isRecalled }: RequestRecord, now: Moment): RequestChange {
+  return isRecalled ? withdrawn(now) : { state: 'queued', sentAt: null, runId: null };
 }
-
-const BACK_IN_QUEUE: RequestChange = { state: 'queued', sentAt: null, runId: null };
 
 function admitted({ workerId, runId }: WorkerEvent, { at }: Moment): RequestChange {
   return { state: 'admitted', workerId, runId, settledAt: at, endedAt: null, lastCursor: null, detail: '' };
@@ -89,12 +87,15 @@ function afterRun(request: RequestRecord, event: WorkerEvent, now: Moment): Requ
 /** For a request that the worker has not been heard to take. */
 function beforeRun(request: RequestRecord, event: WorkerEvent, now: Moment): RequestChange | null {
   const { requestId } = request;
-  if (event.name === 'input_rejected') return event.rejectedId === requestId ? rejected(event.message, now) : null;
+  if (event.name === 'input_rejected') {
+    if (event.rejectedId !== requestId) return null;
+    return request.isRecalled ? withdrawn(now) : rejected(event.message, now);
+  }
   if (event.name === 'input_steered' && event.steeredId === requestId) return admitted(event, now);
   if (isSteering(request)) {
     const isRunOver =
       event.name === 'run_finished' ? event.runId === request.runId : event.workerId !== request.workerId;
-    return isRunOver ? BACK_IN_QUEUE : null;
+    return isRunOver ? untaken(request, now) : null;
   }
   // Any event of a run proves that its request was admitted, even if the word of that was lost.
   if (event.requestId === requestId && event.runId !== '') {
@@ -118,6 +119,8 @@ export function afterEvent(request: RequestRecord, event: WorkerEvent, now: Mome
     case 'finished':
       return request.isInferred && isOwnRun ? duringRun(request, event, now) : null;
     case 'queued':
+      // A worker that died as it took up a steering message has that in its journal.
+      return event.name === 'input_steered' && event.steeredId === request.requestId ? admitted(event, now) : null;
     case 'rejected':
     case 'withdrawn':
       return null;

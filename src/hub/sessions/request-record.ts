@@ -16,6 +16,8 @@ export const requestRecordSchema = requestViewSchema.extend({
   isJournalled: z.boolean().default(false),
   /** Its end was concluded from the worker's death or silence, and a late event may correct it. */
   isInferred: z.boolean().default(false),
+  /** Withdrawn while it was steering. Unless the run takes it up first, it is never queued again. */
+  isRecalled: z.boolean().default(false),
   /** Its `input` entry, the newest entry at its end, and its last response if that made no calls. */
   firstCursor: cursor,
   lastCursor: cursor,
@@ -27,12 +29,13 @@ export const requestRecordSchema = requestViewSchema.extend({
 export type RequestRecord = Readonly<z.infer<typeof requestRecordSchema>>;
 
 export function requestView(record: RequestRecord): RequestView {
-  const { requestId, operation, delivery, state, preview, runId, status, detail } = record;
+  const { requestId, operation, delivery, follows, state, preview, runId, status, detail } = record;
   const { queuedAt, sentAt, settledAt, endedAt } = record;
   return {
     requestId,
     operation,
     delivery,
+    follows,
     state,
     preview,
     queuedAt,

@@ -58,6 +58,10 @@ export class ActiveRun implements Run {
     if (!isKnown) this.#steers.add(steer, bytes);
   }
 
+  unsteer(requestId: string): void {
+    this.#steers.remove(({ request_id }) => request_id === requestId);
+  }
+
   takeSteers(): void {
     for (let steer = this.#steers.take(); steer; steer = this.#steers.take()) {
       this.#around.admitted.add(steer.request_id);

@@ -25,6 +25,11 @@ export class InputQueue<Input> {
     return true;
   }
 
+  remove(matches: (input: Input) => boolean): void {
+    const index = this.#items.findIndex(({ input }) => matches(input));
+    if (index >= 0) this.#items.splice(index, 1);
+  }
+
   take(): Input | undefined {
     return this.#items.shift()?.input;
   }

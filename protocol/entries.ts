@@ -65,8 +65,8 @@ export type EntryBody =
       /** The last output of a worker that ended unasked. */
       output?: string;
     }
-  /** Something the hub has to say about the log itself, such as a prune or a failed write. */
-  | { kind: 'notice'; code: string; message: string };
+  /** Something the hub has to say, such as a prune or a restore. It warns unless it is `info`. `detail` is a program's output. */
+  | { kind: 'notice'; code: string; message: string; tone?: 'info'; detail?: string };
 
 /** Cursors rise across the whole hub and are never reused, so one session's are not consecutive. `at` is epoch ms. */
 export type Entry = { cursor: number; at: number } & EntryBody;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { ChangeSummary, CheckoutView } from './changes.ts';
 import type { SandboxReport } from './confinement.ts';
 import type { ConfirmMode, ModelOptions } from './content.ts';
 import { idSchema } from './ids.ts';
@@ -6,6 +7,7 @@ import type { Hold, RequestView } from './requests.ts';
 
 const positive = z.int().min(1).max(2147483647);
 const argument = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL character');
+const refName = argument.min(1).max(200);
 
 /** A path that stays under its base directory on every platform. */
 export const relativePathSchema = z
@@ -35,6 +37,8 @@ export const sessionSpecSchema = z
     autoCompactThreshold: z.int().min(0).max(2147483647),
     systemPromptFile: relativePathSchema,
     workspace: argument,
+    /** Gives the session its own clone and branch of the repository that `workspace` names. */
+    checkout: z.union([z.boolean(), z.strictObject({ base: refName, branch: refName }).partial()]),
     platform: z.string(),
     software: z.array(z.string()),
     persistence: z.object({ enabled: z.boolean(), readable: z.boolean() }).partial(),
@@ -142,6 +146,9 @@ export type Session = {
   parent: { sessionId: string; lifecycle: SubagentLifecycle; error: string | null; task: string | null } | null;
   createdAt: number;
   spec: SessionSpec;
+  checkout: CheckoutView | null;
+  /** `null` until it has a checkpoint. */
+  changes: ChangeSummary | null;
   /** The hub's policy for calls that need confirmation. */
   confirmMode: ConfirmMode;
   /** Sent with every request, to whichever worker the session has by then. */

@@ -96,6 +96,14 @@ export const settingsFileSchema = z.strictObject({
         .default([]),
     })
     .prefault({}),
+  checkpoints: z
+    .strictObject({
+      inPlace: z.boolean().default(true),
+      maxFileBytes: positive(10 * MIB),
+      maxBytes: between(64 * KIB, Number.MAX_SAFE_INTEGER, 1024 * MIB),
+      maxCount: between(4, 10_000, 200),
+    })
+    .prefault({}),
   providerProfiles: z.record(z.string(), z.record(z.string(), z.unknown())).default({}),
   launcher: z.strictObject({ kind: launcherKindSchema.optional(), ...launcherFields }).prefault({}),
   mock: z

@@ -1,5 +1,6 @@
 import { agentRouter } from './agent.ts';
 import { approvalRouter } from './approval.ts';
+import { changesRouter } from './changes.ts';
 import { configRouter } from './config.ts';
 import { hubRouter } from './hub.ts';
 import { planRouter } from './plan.ts';
@@ -12,6 +13,7 @@ import { router } from './trpc.ts';
 export const appRouter = router({
   hub: hubRouter,
   session: sessionRouter,
+  changes: changesRouter,
   approval: approvalRouter,
   config: configRouter,
   agent: agentRouter,

@@ -16,6 +16,7 @@ import { lastEventIdSchema, ownSessionProcedure, paced, procedure, router, sessi
 
 const cursor = z.int().min(0);
 const withSpec = z.object({ spec: specChangeSchema.optional() });
+const disposal = z.object({ discard: z.boolean(), keepBranch: z.boolean() }).partial();
 const titleSchema = z
   .string()
   .trim()
@@ -42,7 +43,7 @@ export const sessionRouter = router({
   ...sessionRequestProcedures,
   create: procedure
     .input(z.object({ id: idSchema, spec: sessionSpecSchema.optional() }))
-    .mutation(({ ctx, input }) => sessionView(ctx.hub.lifecycle.create(input.id, input.spec ?? {}))),
+    .mutation(async ({ ctx, input }) => sessionView(await ctx.hub.lifecycle.create(input.id, input.spec ?? {}))),
   list: procedure.query(({ ctx }) => ctx.hub.sessions.all().map(sessionView)),
   onChange: procedure.subscription((call) => paced(call, (signal) => watchSessions(call.ctx.hub.sessions, signal))),
   get: sessionProcedure.query(({ ctx }) => sessionView(ctx.session)),
@@ -61,8 +62,8 @@ export const sessionRouter = router({
   }),
   stop: sessionProcedure.mutation(({ ctx }) => ctx.hub.lifecycle.stop(ctx.session)),
   kill: sessionProcedure.mutation(({ ctx }) => ctx.hub.lifecycle.kill(ctx.session)),
-  delete: ownSessionProcedure.mutation(async ({ ctx }) => {
-    await ctx.hub.lifecycle.delete(ctx.session);
+  delete: ownSessionProcedure.input(disposal).mutation(async ({ ctx, input }) => {
+    await ctx.hub.lifecycle.delete(ctx.session, input);
     await ctx.hub.terminals.removed(ctx.session);
     return { removed: ctx.session.id };
   }),

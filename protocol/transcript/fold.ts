@@ -77,7 +77,7 @@ export class Transcript {
       case 'mode':
         return this.#notice(entry, say.modeNotice(entry.mode));
       case 'notice':
-        return this.#notice(entry, { code: 'log', tone: 'warning', title: entry.message });
+        return this.#notice(entry, say.hubNotice(entry));
     }
   }
 

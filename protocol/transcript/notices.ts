@@ -129,3 +129,8 @@ export function unknownEventNotice(entry: EntryOf<'event'>): Notice {
     detail: showValue(entry.data),
   };
 }
+
+export function hubNotice({ message, tone, detail }: EntryOf<'notice'>): Notice {
+  const notice: Notice = { code: 'log', tone: tone === 'info' ? 'plain' : 'warning', title: message };
+  return detail ? { ...notice, detail, unfolded: tone !== 'info' } : notice;
+}

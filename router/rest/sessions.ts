@@ -86,8 +86,9 @@ export function sessionRoutes(caller: Caller, limits: Settings['limits']): Hono 
 
   routes.delete('/:id', async (context) => {
     const { id } = await ordinaryIn(context);
+    const discard = context.req.query('discard') === 'true';
     const failed = failAs(500, 'session_delete_failed', ['internal_error']);
-    return context.json(await caller.session.delete({ id }).catch(failed));
+    return context.json(await caller.session.delete({ id, discard }).catch(failed));
   });
 
   routes.post('/:id/start', largeBody, (context) => launch(context, 'start'));

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Approval, AskedCall, Decider, Decision, Verdict } from '../../../protocol/approvals.ts';
 import type { CallAccess } from '../../../protocol/confinement.ts';
+import type { Call } from '../../../protocol/worker-data.ts';
 import { HubError } from '../../system/errors.ts';
 import { Signal } from '../../system/signal.ts';
 import type { Confirmation } from '../link/confirmation-socket.ts';
@@ -34,7 +35,11 @@ type Prompt = {
   /** Ends the identity hold, then the wait for a person. */
   timer: Timer;
   unlisten: () => void;
+  /** For a question of the hub's own. */
+  onVerdict?: (verdict: Verdict) => void;
 };
+
+export type HubQuestion = { call: Call; workspace: string; whyAsked: string; signal?: AbortSignal };
 
 export type ApprovalOptions = {
   sessions: Sessions;
@@ -128,6 +133,39 @@ export class Approvals {
     if (prompt.state === 'awaiting-identity' && this.#open.has(prompt.asked.id)) this.#announce(session);
   }
 
+  /** Asks about something that the hub itself would run. No mode or rule allows it: only a person does. */
+  askPerson(session: SessionState, question: HubQuestion): Promise<Verdict> {
+    const { call, workspace, whyAsked, signal } = question;
+    const { promise, resolve } = Promise.withResolvers<Verdict>();
+    const [id, receivedAt, timeoutMs] = [randomUUID(), Date.now(), this.options.timeoutMsOf(session)];
+    const ids = { workerId: '', runId: '', confirmationId: id };
+    const withdraw = (): void => this.#abandon(prompt, denial('cancel', 'it is no longer needed'));
+    const prompt: Prompt = {
+      ...{ session, workspace, state: 'pending', deadlineAt: receivedAt + timeoutMs, onVerdict: resolve },
+      request: {
+        ...ids,
+        call,
+        facts: null,
+        remainingMs: timeoutMs,
+        answer: (_, settled) => settled('delivered'),
+        abandon() {},
+        onLost() {},
+      },
+      asked: { id, sessionId: session.id, ...ids, call, receivedAt },
+      referral: { ...NO_OFFERS, whyAsked },
+      timer: setTimeout(() => this.#abandon(prompt, EXPIRED), timeoutMs),
+      unlisten: () => signal?.removeEventListener('abort', withdraw),
+    };
+    signal?.addEventListener('abort', withdraw);
+    this.#open.set(id, prompt);
+    const objection = checkDenyRules(call, this.#policyFor(prompt), 'full');
+    if (objection && 'decision' in objection) this.#answer(prompt, objection);
+    else if (session.record.confirmMode === 'deny')
+      this.#answer(prompt, denial('mode', 'the session denies every call'));
+    else this.#putToPerson(prompt);
+    return promise;
+  }
+
   /** Of two people deciding one prompt, the first wins and the second gets a conflict. */
   decide(id: string, decision: Decision, reason: string | undefined, access?: CallAccess): void {
     const prompt = this.#open.get(id);
@@ -207,6 +245,10 @@ export class Approvals {
       return void request.answer({ decision: 'approved', reason: 'no rule denies it', access: outcome.pass }, () => {});
     }
     prompt.referral = outcome;
+    this.#putToPerson(prompt);
+  }
+
+  #putToPerson(prompt: Prompt): void {
     try {
       this.options.recorder.commitAsked(prompt.session, prompt.asked);
     } catch {
@@ -249,6 +291,7 @@ export class Approvals {
     }
     request.answer(sent, (delivery) => recorder.delivery(session, asked.id, delivery));
     this.#announce(session);
+    prompt.onVerdict?.(sent);
     return sent;
   }
 
@@ -259,6 +302,7 @@ export class Approvals {
 
   #drop(prompt: Prompt, verdict: Verdict): void {
     this.#forget(prompt);
+    prompt.onVerdict?.(verdict);
     if (!isShown(prompt)) return;
     this.options.recorder.queueDecision(prompt.session, prompt.asked, verdict, 'not-sent');
     this.#announce(prompt.session);

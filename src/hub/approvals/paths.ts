@@ -39,6 +39,17 @@ export function denialOf(prefix: string, site: Site, given: string[]): 'inside' 
   return paths.some((path) => places.some((place) => liesWithin(path, place))) ? 'around' : 'apart';
 }
 
+/** A path by which a task that has a checkout would edit the user's own files instead. */
+export function editOfMainCheckout(call: Call, site: Site): string | undefined {
+  const { mainCheckout, facts } = site;
+  if (mainCheckout === null || kindOf(call.name) !== 'edit') return undefined;
+  const paths = [
+    ...pathsNamedBy(call).flatMap((each) => meaningsOf(site, each)),
+    ...(facts?.paths.map(({ real }) => real) ?? []),
+  ];
+  return paths.find((path) => liesWithin(folded(mainCheckout), folded(path)));
+}
+
 /** Every path must really lie under the prefix: a link that leads out of it is not covered. */
 export function allowsPaths(prefix: string, site: Site, given: string[]): boolean {
   const { facts } = site;

@@ -5,6 +5,7 @@ import type { Call } from '../../../protocol/worker-data.ts';
 import { asksFullAccess, coverOf } from './allow-rules.ts';
 import { objectionTo } from './deny-rules.ts';
 import type { ParsedRule } from './parse-rule.ts';
+import { editOfMainCheckout } from './paths.ts';
 import type { Site } from './site.ts';
 import { suggestRules } from './suggest.ts';
 
@@ -91,6 +92,8 @@ export function judge(call: Call, policy: Policy): Verdict | Referral | Pass {
   if (objection && 'decision' in objection) return objection;
   if (allowed?.decision === 'denied') return allowed;
   if (objection) return objection;
+  const stray = editOfMainCheckout(call, policy.site);
+  if (stray) return { ...NO_OFFERS, caution: `${stray} is in your own checkout, not in this task's` };
   // The worker has followed a link that the hub cannot see.
   if (facts?.routine && refused) return { ...NO_OFFERS, caution: `${refused.real}: ${refused.refusal}` };
   return allowed ?? refer(call, policy);

@@ -18,6 +18,8 @@ export type Site = {
   strayDirectory: string | null;
   /** The hub's data directory and settings file, and the default data directory, which may be another hub's. */
   secrets: string[];
+  /** The user's own files, where the session has a checkout of them. */
+  mainCheckout: string | null;
 };
 
 const MAX_PATH_LENGTH = 4096;
@@ -30,7 +32,7 @@ const PRIVATE_NAME =
 const RUN_LATER =
   /(^|\/)(\.(git|husky|githooks|vscode|idea|cursor|gemini|opencode|envrc|gitconfig|gitmodules|mcp\.json|profile|(bash|z)[a-z_]*)(\/|$)|(HEAD|opencode\.jsonc?)$)/i;
 const HOME_OR_ABOVE = /^\/(root|(home|Users)(\/[^/]+)?)?$/;
-const OWN_WORKSPACE = /^\/(sessions|subagents)\/[^/]+\/workspace(\/|$)/;
+const OWN_WORKSPACE = /^\/(sessions|subagents|checkouts)\/[^/]+\/workspace(\/|$)/;
 
 export function liesWithin(directory: string, path: string): boolean {
   return path === directory || path.startsWith(directory.endsWith('/') ? directory : `${directory}/`);

@@ -1,6 +1,7 @@
 import { homedir } from 'node:os';
 import { posix } from 'node:path';
 import type { CallFacts } from '../../../protocol/confinement.ts';
+import { checkoutWorkspace } from '../sessions/checkout-record.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import { isStartedElsewhere, type SessionState } from '../sessions/session.ts';
 import { ancestorsOf } from './family.ts';
@@ -23,7 +24,12 @@ export class Sites {
     const startedIn = process?.ref.kind === 'process' && !isStartedElsewhere(session) ? process.cwd : null;
     const isInOwnFolder = startedIn === session.directory;
     const unnamed = isInOwnFolder ? posix.join(root.directory, 'workspace') : startedIn;
-    const named = session.record.spec.workspace || root.record.spec.workspace || unnamed;
+    const { checkout } = root.record;
+    const named =
+      (checkout && checkoutWorkspace(checkout)) ||
+      session.record.spec.workspace ||
+      root.record.spec.workspace ||
+      unnamed;
     const configured = named && posix.isAbsolute(named) ? spellingsOf(named).reverse() : [];
     const workspaces = [...new Set([...(facts ? [facts.workspace] : []), ...configured])];
     const isStray = !facts && startedIn !== null && !workspaces.some((each) => liesWithin(each, startedIn));
@@ -33,6 +39,7 @@ export class Sites {
       workspaces,
       strayDirectory: isStray ? startedIn : null,
       secrets: this.#secrets,
+      mainCheckout: checkout?.repository ?? null,
     };
   }
 }

@@ -7,6 +7,7 @@ import type { Endpoints, SessionSpec, SpecChange } from '../../../protocol/sessi
 import type { Settings } from '../../../protocol/settings.ts';
 import { HubError } from '../../system/errors.ts';
 import { isDirectory, resolveUserPath } from '../../system/files.ts';
+import { checkoutWorkspace } from '../sessions/checkout-record.ts';
 import type { SessionState } from '../sessions/session.ts';
 import { type Addresses, authority, endpointsFor } from './endpoints.ts';
 import { generateWorkerFile, modelSections } from './generate.ts';
@@ -137,7 +138,8 @@ export class SessionFiles {
     const launch = this.launchOf(session);
     const endpoints = this.endpointsOf(session, launch);
     const generate = (): string => generateWorkerFile(settings, spec, (name) => keys.has(name));
-    const file = this.#workerFile(session) ?? valueOrThrow(configPath, checkWorkerFile(generate()));
+    const found = this.#workerFile(session) ?? valueOrThrow(configPath, checkWorkerFile(generate()));
+    const file = withCheckout(session, found);
     const mockAt = addresses.mock && authority(addresses.mock, this.#connectHost(launch));
     const refreshed = refreshManagedFields(file, {
       endpoints,
@@ -145,7 +147,7 @@ export class SessionFiles {
       toolsTimeoutMs: settings.toolRequests.timeoutMs,
       mock: mockAt ? { profile: settings.mock.profile, baseUrl: `http://${mockAt}` } : null,
     });
-    if (refreshed !== null) writeSaved(session.directory, WORKER_FILE, refreshed);
+    if (refreshed !== null || file !== found) writeSaved(session.directory, WORKER_FILE, refreshed ?? file.text);
     return {
       ...{ launch, configPath, endpoints, addresses, worker: file.fields },
       namedWorkspace: this.#namedWorkspace(session, file.fields),
@@ -204,6 +206,7 @@ export class SessionFiles {
   }
 
   #namedWorkspace({ directory, record }: SessionState, file: WorkerFields | undefined): string | null {
+    if (record.checkout) return checkoutWorkspace(record.checkout);
     const planned = record.spec.workspace ?? this.options.settings.worker.environment.workspace;
     const named = file ? file.worker?.environment?.workspace : planned;
     return named ? resolveUserPath(configFolderOf(directory), named) : null;
@@ -238,6 +241,13 @@ function withEdits({ directory }: SessionState, file: WorkerFile, edits: YamlCha
   const [stuck] = edits.find((edit) => edit[1] === null && !holdsValue(edited.plain, edit)) ?? [];
   if (!stuck) return edited;
   throw new HubError('invalid_configuration', `${path}: ${stuck.join('.')} comes from a merge key; remove it by hand`);
+}
+
+/** A checkout is the workspace, whatever the file said. */
+function withCheckout(session: SessionState, file: WorkerFile): WorkerFile {
+  const workspace = session.record.checkout && checkoutWorkspace(session.record.checkout);
+  if (!workspace || file.fields.worker?.environment?.workspace === workspace) return file;
+  return withEdits(session, file, [[['worker', 'environment', 'workspace'], workspace]]);
 }
 
 /** Only where the folder is the hub's to look for. */

@@ -51,7 +51,9 @@ export function specOfFile(given: SessionSpec, file: WorkerFields): SessionSpec 
     ([field, value]) => value !== undefined && sessionSpecSchema.safeParse({ [field]: value }).success,
   );
   const others = Object.entries(given).filter(([field]) => !FILE_FIELDS.includes(field));
-  return Object.fromEntries([...others, ...valid]);
+  // The file names the checkout, and the spec the repository that it was made from.
+  const repository = given.checkout && given.workspace ? [['workspace', given.workspace]] : [];
+  return Object.fromEntries([...others, ...valid, ...repository]);
 }
 
 /** An empty list or environment says no more than a field that is left out. */

@@ -8,6 +8,7 @@ import { isDirectory } from '../../system/files.ts';
 import { selfCommand } from '../../system/self.ts';
 import type { Keys } from '../config/keys.ts';
 import { confirmationTimeoutOf, type PreparedStart } from '../config/session-files.ts';
+import type { CheckoutRecord } from '../sessions/checkout-record.ts';
 import { unstartedHost, type WorkerRef } from '../sessions/process-record.ts';
 import type { SessionState } from '../sessions/session.ts';
 import { destinationOf } from './container/command.ts';
@@ -21,6 +22,8 @@ import { launcherFolderOf, workspaceOf } from './workspace.ts';
 export type PlanContext = {
   dataDir: string;
   keys: Keys;
+  /** The checkout in which a session works: its own, or that of the session that it works for. */
+  checkoutOf(session: SessionState): CheckoutRecord | null;
   /** The hub's environment, without the panel token. */
   environment: Record<string, string>;
 };
@@ -35,19 +38,27 @@ function existingWorkspace(session: SessionState, start: PreparedStart): string 
 }
 
 /** An engine would create a missing folder, as root, and would read a colon as the end of the path. */
-function workspaceFlags(session: SessionState, start: PreparedStart): string[] {
+function workspaceFlags(session: SessionState, start: PreparedStart, checkout: CheckoutRecord | null): string[] {
   if (start.namedWorkspace === null) return [];
   const path = existingWorkspace(session, start);
-  if (path.includes(':')) throw new HubError('start_failed', `cannot mount ${path}: its name holds a colon`);
-  return ['-v', `${path}:${path}`, '--workdir', path];
+  const root = checkout?.path ?? path;
+  const borrowed = checkout?.objects.filter(isDirectory) ?? [];
+  const unmountable = [root, ...borrowed].find((each) => each.includes(':'));
+  if (unmountable) throw new HubError('start_failed', `cannot mount ${unmountable}: its name holds a colon`);
+  return ['-v', `${root}:${root}`, ...borrowed.flatMap((each) => ['-v', `${each}:${each}:ro`]), '--workdir', path];
 }
 
-function placeholdersFor(session: SessionState, start: PreparedStart, dataDir: string, passed: string[]): Placeholders {
+function placeholdersFor(
+  session: SessionState,
+  start: PreparedStart,
+  context: PlanContext,
+  passed: string[],
+): Placeholders {
   const { worker } = start.launch;
   return {
     session: () => session.id,
     config: () => start.configPath,
-    data_dir: () => dataDir,
+    data_dir: () => context.dataDir,
     session_dir: () => session.directory,
     endpoint: () => start.endpoints.events,
     confirm_endpoint: () => start.endpoints.confirm,
@@ -59,7 +70,7 @@ function placeholdersFor(session: SessionState, start: PreparedStart, dataDir: s
     gid: () => String(process.getgid?.()),
     version: () => VERSION,
     workspace: () => workspaceOf(session, start),
-    workspace_flags: () => workspaceFlags(session, start),
+    workspace_flags: () => workspaceFlags(session, start, context.checkoutOf(session)),
     env_flags: () => passed.flatMap((name) => ['-e', name]),
   };
 }
@@ -101,7 +112,7 @@ export function planLaunch(session: SessionState, start: PreparedStart, context:
   };
   const env: Record<string, string> = { ...context.environment, ...keys, ...start.launch.env, ...told };
   const passed = [...keyNames, ...Object.keys(told)].filter((name) => env[name]);
-  const placeholders = placeholdersFor(session, start, context.dataDir, passed);
+  const placeholders = placeholdersFor(session, start, context, passed);
 
   const cwd = workingDirectory(session, start);
   const argv = commandLine(session, start, placeholders);

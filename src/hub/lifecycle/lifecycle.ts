@@ -4,6 +4,7 @@ import type { Endpoints, SessionSpec, SpecChange, StopResult } from '../../../pr
 import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Logger } from '../../system/logger.ts';
+import type { Checkouts, Disposal } from '../checkouts/checkouts.ts';
 import type { SessionFiles } from '../config/session-files.ts';
 import type { FamilyHooks } from '../delegation/family-hooks.ts';
 import { launcherOf } from '../launch/launchers.ts';
@@ -13,11 +14,11 @@ import type { Links } from '../link/links.ts';
 import { isAlive } from '../sessions/process-record.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import { newSessionRecord, type SessionState } from '../sessions/session.ts';
+import type { Turns } from '../sessions/turns.ts';
 import { sessionStatus } from '../sessions/view.ts';
 import type { Writer } from '../store/writer.ts';
 import type { Specs } from './specs.ts';
 import type { Stopper } from './stop.ts';
-import type { Turns } from './turns.ts';
 
 /** A dead worker's last events and the close of its socket arrive just after its exit. */
 const DISCONNECT_WAIT_MS = 1000;
@@ -35,6 +36,7 @@ export type LifecycleOptions = {
   planContext: PlanContext;
   specs: Specs;
   turns: Turns;
+  checkouts: Checkouts;
 };
 
 /** Creates, starts, stops and deletes sessions. */
@@ -43,14 +45,24 @@ export class Lifecycle {
 
   constructor(private readonly options: LifecycleOptions) {}
 
-  create(id: string, given: SessionSpec): SessionState {
-    const { sessions, files } = this.options;
+  /** A session whose checkout cannot be made is not created. */
+  async create(id: string, given: SessionSpec): Promise<SessionState> {
+    const { sessions, files, checkouts } = this.options;
     if (isSubagentId(id)) throw new HubError('invalid_session', 'ids of that form are reserved for subagents');
     sessions.checkFree(id);
     sessions.checkOwnFolder(id);
     const spec = this.options.specs.checkNew(given);
+    const planned = spec.checkout ? await checkouts.plan(id, spec) : {};
+    sessions.checkFree(id);
     files.initialise(sessions.directoryOf(id), spec);
-    return sessions.add(id, newSessionRecord(spec));
+    const session = sessions.add(id, { ...newSessionRecord(spec), ...planned });
+    try {
+      await checkouts.ensure(session);
+    } catch (error) {
+      await this.delete(session, { discard: true }).catch(() => {});
+      throw error;
+    }
+    return session;
   }
 
   /** Replaces the session's saved files with a pair from the library. State, memory and plan stay. */
@@ -103,6 +115,20 @@ export class Lifecycle {
     });
   }
 
+  /** Puts the worker to sleep and runs `use` before another can start, if that is still due when its turn comes. */
+  whileAsleep(session: SessionState, isDue: () => boolean, use: () => Promise<void>): Promise<boolean> {
+    return this.#inTurn(session, async () => {
+      if (!isDue() || this.#closing) return false;
+      if (isAlive(session.record.process)) {
+        this.options.supervisor.update(session, { state: 'stopping', stopRequested: true, automatic: true });
+        await this.#stop(session);
+      }
+      await this.#requireIdle(session);
+      await use();
+      return true;
+    });
+  }
+
   /** An operator's stop, which holds the queue until the next start or send. */
   stop(session: SessionState): Promise<StopResult> {
     this.#hold(session);
@@ -142,12 +168,15 @@ export class Lifecycle {
   }
 
   /** Its first step is on record, so that a hub killed midway leaves the next one to finish it. */
-  delete(session: SessionState): Promise<void> {
+  delete(session: SessionState, disposal: Disposal = {}): Promise<void> {
     return this.#inTurn(session, async () => {
-      const { sessions, links } = this.options;
+      const { sessions, links, checkouts } = this.options;
       await this.#requireIdle(session);
+      await checkouts.refuseLoss(session, disposal);
+      if (disposal.keepBranch) await checkouts.leaveBranch(session);
       sessions.markDeleting(session);
       try {
+        await checkouts.remove(session);
         await launcherOf(session).remove();
       } catch (cause) {
         const message = `cannot remove ${session.directory}: ${errorMessage(cause)}; mend that and delete it again`;
@@ -194,6 +223,7 @@ export class Lifecycle {
   async #start(session: SessionState, how: { automatic: boolean }): Promise<void> {
     const { sessions, files, supervisor, planContext } = this.options;
     await this.#requireIdle(session);
+    await this.options.checkouts.ensure(session);
     if (this.#closing) throw new HubError('unavailable', 'the hub is shutting down');
     if (session.record.deleting) throw new HubError('conflict', `session "${session.id}" is being deleted`);
     this.options.specs.finishEdits(session);

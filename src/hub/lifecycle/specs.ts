@@ -49,6 +49,15 @@ function refuseLostAgentSession({ progress, requests }: SessionState, { before, 
   }
 }
 
+function refuseOtherCheckout({ record }: SessionState, { before, after }: Revision): void {
+  const isSame = Bun.deepEquals(before.checkout || false, after.checkout || false);
+  if (isSame && (!record.checkout || before.workspace === after.workspace)) return;
+  throw new HubError(
+    'conflict',
+    "a session's checkout and its repository are chosen when it is created; create a new one",
+  );
+}
+
 function reachOf({ record }: SessionState, change: SpecChange, revision: Revision): CheckedChange['reach'] {
   const differs = (field: string): boolean => !isSameValue(revision.before[field], revision.after[field]);
   const chosen = record.modelOptions.model;
@@ -79,6 +88,7 @@ export class Specs {
     const change = this.#settle(meantFields(given, session.record.spec));
     const revision = files.revise(session, change);
     checkSize(revision.after);
+    refuseOtherCheckout(session, revision);
     refuseLostAgentSession(session, revision);
     return { ...revision, reach: reachOf(session, change, revision) };
   }

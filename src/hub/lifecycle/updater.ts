@@ -8,10 +8,10 @@ import type { Queries } from '../link/queries.ts';
 import { isAlive } from '../sessions/process-record.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import { isStartedElsewhere, type SessionRecord, type SessionState } from '../sessions/session.ts';
+import type { Turns } from '../sessions/turns.ts';
 import type { Terminals } from '../terminal/terminals.ts';
 import type { Lifecycle } from './lifecycle.ts';
 import type { CheckedChange, Specs } from './specs.ts';
-import type { Turns } from './turns.ts';
 
 export type SessionUpdate = Partial<Pick<SessionRecord, 'title' | 'archived' | 'modelOptions'>> & { spec?: SpecChange };
 

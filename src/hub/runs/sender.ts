@@ -1,3 +1,4 @@
+import { textPart } from '../../../protocol/content.ts';
 import {
   EVENT_JOURNAL,
   STEERING,
@@ -19,9 +20,17 @@ import { inDoubt, lost, rejected } from './transitions.ts';
 /** A worker that has reported on its socket, and has nothing left to replay. */
 export type Recipient = { session: SessionState; connection: Connection; worker: WorkerView };
 
+/** What must happen before a run may begin. */
+export type RunGate = {
+  /** After saying no, it announces the session when there is reason to ask again. */
+  admits(session: SessionState, request: RequestRecord): boolean;
+  /** What the hub has to tell the agent ahead of a message. */
+  prefaceFor(session: SessionState): string | null;
+};
+
 /** Hands requests to a worker: one run at a time, each stored as sent before it leaves. */
 export class Sender {
-  constructor(private readonly options: { sessions: Sessions; requests: Requests; log: Log }) {}
+  constructor(private readonly options: { sessions: Sessions; requests: Requests; log: Log; gate: RunGate }) {}
 
   /** Sends whatever the worker can take now. Throws, with nothing lost, if the disk refuses. */
   sendDue(to: Recipient): void {
@@ -31,6 +40,7 @@ export class Sender {
     }
     for (const request of waitingRequests(session.requests)) {
       if (request.state !== 'queued') continue;
+      if (isFree(session) && !this.options.gate.admits(session, request)) return;
       if (isFree(session)) this.#begin(to, request);
       else if (request.delivery === 'steer' && canSteer(to)) this.#steer(to, request);
       else return;
@@ -93,7 +103,14 @@ export class Sender {
       const model = Object.keys(chosen).length > 0 ? chosen : options?.model;
       // Every approval is decided in the hub, so the worker itself always asks.
       const confirmation = { mode: 'ask' };
-      connection.send('payload', { operation, request_id, content, options: { ...options, model, confirmation } });
+      const preface = content && this.options.gate.prefaceFor(session);
+      const told = preface ? [textPart(preface), ...content] : content;
+      connection.send('payload', {
+        operation,
+        request_id,
+        content: told,
+        options: { ...options, model, confirmation },
+      });
     } catch {
       requests.update(session, request, inDoubt(requests.now()));
     }

@@ -1,4 +1,5 @@
 /** What the hub knows of a session. It is read-only here: every change goes through `Sessions`. */
+
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { sandboxReportSchema } from '../../../protocol/confinement.ts';
@@ -7,6 +8,7 @@ import { launcherFields, launcherKindSchema } from '../../../protocol/launch-con
 import { holdSchema } from '../../../protocol/request-schemas.ts';
 import { type Identity, type SessionSpec, sessionSpecSchema, type WorkerView } from '../../../protocol/session.ts';
 import type { Signal } from '../../system/signal.ts';
+import { checkoutRecordSchema, trackingSchema } from './checkout-record.ts';
 import { parentLinkSchema } from './parent-link.ts';
 import { processRecordSchema } from './process-record.ts';
 import type { RequestRecord } from './request-record.ts';
@@ -37,6 +39,8 @@ export const sessionRecordSchema = z.object({
   process: processRecordSchema.nullable(),
   /** Where replaced workers left off, so that what one of them sends again is known for a duplicate. */
   earlierWorkers: z.array(positionSchema),
+  checkout: checkoutRecordSchema.nullable().default(null),
+  tracking: trackingSchema.nullable().default(null),
   parent: parentLinkSchema.readonly().nullable(),
   /** On an imported session: how the original hub started it when it had no launch file. */
   importedLaunch: z
@@ -99,6 +103,8 @@ export function newSessionRecord(spec: SessionSpec): SessionRecord {
     lifecycleId: '',
     process: null,
     earlierWorkers: [],
+    checkout: null,
+    tracking: null,
     parent: null,
   };
 }

@@ -1,6 +1,7 @@
 import { isOpen } from '../../../protocol/requests.ts';
 import { hideInSpec } from '../../../protocol/secret-text.ts';
 import type { Session, SessionStatus } from '../../../protocol/session.ts';
+import { checkoutView } from './checkout-record.ts';
 import { isAlive, processView } from './process-record.ts';
 import { requestView } from './request-record.ts';
 import { isStartedElsewhere, type SessionState } from './session.ts';
@@ -38,6 +39,8 @@ export function sessionView(session: SessionState): Session {
     },
     createdAt: record.createdAt,
     spec: hideInSpec(record.spec),
+    checkout: record.checkout && checkoutView(record.checkout),
+    changes: record.tracking?.summary ?? null,
     confirmMode: record.confirmMode,
     modelOptions: record.modelOptions,
     hold: record.hold,

@@ -89,6 +89,20 @@ export const MIGRATIONS: readonly string[] = [
     DELETE FROM request_inputs WHERE session = old.key;
   END;
 
+  -- A session's files at one moment. The content is in its git directory, under checkpoints/.
+  CREATE TABLE checkpoints (session INTEGER NOT NULL, id INTEGER NOT NULL, record TEXT NOT NULL, UNIQUE (session, id)) STRICT;
+  CREATE TRIGGER session_checkpoints_deleted AFTER DELETE ON sessions BEGIN
+    DELETE FROM checkpoints WHERE session = old.key;
+  END;
+
+  -- The exact text of a project's setup or check command, once a person has approved it for that repository.
+  CREATE TABLE approved_commands (
+    repository TEXT NOT NULL,
+    purpose TEXT NOT NULL,
+    command TEXT NOT NULL,
+    UNIQUE (repository, purpose, command)
+  ) STRICT;
+
   -- Version 1 kept a session's latest requests in its record, up to their admission. The log has the rest.
   WITH
     old AS MATERIALIZED (

@@ -104,6 +104,8 @@ async function startIn({ settings, logger, mount, tethered = false }: HubOptions
   }
   services.delegation.resume();
   await lifecycle.resume();
+  services.runCheckpoints.resume();
+  services.releaser.resume();
   services.dispatcher.resume();
 
   const api = cleanup.adopt(mount(services), (mounted) => mounted.close());
@@ -137,7 +139,9 @@ async function startIn({ settings, logger, mount, tethered = false }: HubOptions
     address,
     async stop({ keepWorkers }) {
       services.dispatcher.close();
+      services.setup.close();
       await lifecycle.close(keepWorkers);
+      await services.runCheckpoints.settled();
       await running.disposeAsync();
     },
   };

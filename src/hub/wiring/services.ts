@@ -5,12 +5,20 @@ import { Access } from '../access/access.ts';
 import { environmentWithout } from '../access/environment.ts';
 import { Approvals } from '../approvals/approvals.ts';
 import { AuditTrail } from '../approvals/audit.ts';
+import { ancestorsOf } from '../approvals/family.ts';
 import { Modes } from '../approvals/modes.ts';
 import { PolicyFeed } from '../approvals/policy-feed.ts';
 import { ApprovalRecorder } from '../approvals/recorder.ts';
 import { RemoteGuard } from '../approvals/remote-guard.ts';
 import { Rules } from '../approvals/rules.ts';
 import { Sites } from '../approvals/sites.ts';
+import { Activity } from '../checkouts/activity.ts';
+import { Checkouts } from '../checkouts/checkouts.ts';
+import { GitRunner } from '../checkouts/git/runner.ts';
+import { ProjectCommands } from '../checkouts/project.ts';
+import { Review } from '../checkouts/review.ts';
+import { RunCheckpoints } from '../checkouts/run-checkpoints.ts';
+import { Setup } from '../checkouts/setup.ts';
 import type { Addresses } from '../config/endpoints.ts';
 import { Keys } from '../config/keys.ts';
 import { Library } from '../config/library.ts';
@@ -21,10 +29,10 @@ import { SessionExport } from '../export/session-export.ts';
 import { Storage } from '../export/storage.ts';
 import { Supervisor } from '../launch/supervisor.ts';
 import { Lifecycle } from '../lifecycle/lifecycle.ts';
+import { Releaser } from '../lifecycle/releaser.ts';
 import { Sleeper } from '../lifecycle/sleeper.ts';
 import { Specs } from '../lifecycle/specs.ts';
 import { Stopper } from '../lifecycle/stop.ts';
-import { Turns } from '../lifecycle/turns.ts';
 import { Updater } from '../lifecycle/updater.ts';
 import { Links } from '../link/links.ts';
 import { Queries } from '../link/queries.ts';
@@ -43,7 +51,10 @@ import { Indexer } from '../search/indexer.ts';
 import { Search } from '../search/search.ts';
 import { Log } from '../sessions/log.ts';
 import { Sessions } from '../sessions/registry.ts';
+import type { SessionState } from '../sessions/session.ts';
+import { Turns } from '../sessions/turns.ts';
 import { AuditRows } from '../store/audit-rows.ts';
+import { CheckpointRows } from '../store/checkpoint-rows.ts';
 import { EntryRows } from '../store/entry-rows.ts';
 import { Meta } from '../store/meta.ts';
 import { RequestRows } from '../store/request-rows.ts';
@@ -107,9 +118,26 @@ export function createServices({ settings, logger, db, addresses, token, tethere
 
   const requests = new Requests({ sessions, rows: new RequestRows(db), log, writer });
   new Tracker({ sessions, requests, links, modes });
+  const checkpointRows = new CheckpointRows(db);
+  const activity = new Activity(sessions, links);
+  const checkouts = new Checkouts({
+    ...{
+      sessions,
+      dataDir,
+      logger,
+      rows: checkpointRows,
+      git: new GitRunner(environment),
+      limits: settings.checkpoints,
+    },
+    activityOf: (session, since) => activity.of(session, since),
+    whileAsleep: (session, use): Promise<boolean> => releaser.whileAsleep(session, use),
+  });
+  const projectCommands = new ProjectCommands({ rows: checkpointRows, approvals, writer });
+  const setup = new Setup({ checkouts, commands: projectCommands, files, environment });
+  const runCheckpoints = new RunCheckpoints({ sessions, requests, checkouts, setUp: (session) => setup.run(session) });
   const dispatcher = new Dispatcher({
     ...{ sessions, requests, links, approvals, writer },
-    sender: new Sender({ sessions, requests, log }),
+    sender: new Sender({ sessions, requests, log, gate: runCheckpoints }),
     wake: (session): Promise<void> => lifecycle.wake(session),
     isPrivate: tethered,
   });
@@ -126,7 +154,8 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     stopTimeoutMs: settings.worker.stopTimeoutMs,
     forceKillProcessGroup,
   });
-  const planContext = { dataDir, keys, environment };
+  const checkoutOf = (session: SessionState) => (ancestorsOf(sessions, session)[0] ?? session).record.checkout;
+  const planContext = { dataDir, keys, environment, checkoutOf };
   const delegation = createDelegation({
     ...{ settings, logger, db, writer, log, sessions, links, queue, queries, approvals, supervisor },
     lifecycle: () => lifecycle,
@@ -145,6 +174,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     planContext,
     specs,
     turns,
+    checkouts,
   });
 
   const plans = new Plans();
@@ -162,6 +192,14 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     tethered,
   });
   const terminalSockets = new TerminalSockets({ terminals, access, logger, pingIntervalMs: limits.pingIntervalMs });
+  const releaser: Releaser = new Releaser({
+    sessions,
+    lifecycle,
+    checkouts,
+    family: delegation.hooks,
+    terminals,
+    logger,
+  });
   const { sleepAfterMs } = settings.worker;
   new Sleeper({ sessions, lifecycle, family: delegation.hooks, queries, files, terminals, logger, sleepAfterMs });
 
@@ -194,6 +232,12 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     search: new Search(searchRows, indexer),
     exports: new SessionExport(new EntryRows(db)),
     storage: new Storage({ rows: new UsageRows(db), search: searchRows, indexer, sessions, writer }),
+    checkouts,
+    projectCommands,
+    setup,
+    runCheckpoints,
+    releaser,
+    review: new Review(checkouts),
     supervisor,
     lifecycle,
     updater: new Updater({ sessions, specs, turns, lifecycle, family: delegation.hooks, queries, terminals, logger }),

@@ -1,5 +1,5 @@
 import { HubError } from '../../system/errors.ts';
-import type { SessionState } from '../sessions/session.ts';
+import type { SessionState } from './session.ts';
 
 const MAX_WAITING_OPERATIONS = 32;
 

@@ -1,0 +1,14 @@
+import { z } from 'zod';
+import { ownSessionProcedure, router } from './trpc.ts';
+
+const checkpointId = z.string().min(1).max(64);
+const path = z.string().min(1).max(4096);
+const range = z.object({ from: checkpointId.optional(), to: checkpointId.optional() });
+
+export const changesRouter = router({
+  list: ownSessionProcedure.input(range).query(({ ctx, input }) => ctx.hub.review.list(ctx.session, input)),
+  diff: ownSessionProcedure
+    .input(range.extend({ path }))
+    .query(({ ctx, input }) => ctx.hub.review.diff(ctx.session, input.path, input)),
+  checkpoints: ownSessionProcedure.query(({ ctx }) => ctx.hub.review.checkpoints(ctx.session)),
+});

@@ -1,0 +1,163 @@
+/** Makes a checkout's files, at first and again after a release. Each step can be repeated after a kill. */
+import { appendFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { HubError } from '../../system/errors.ts';
+import type { CheckoutRecord } from '../sessions/checkout-record.ts';
+import { HUB_IDENTITY } from './git/checkpoint-store.ts';
+import { readGitFile, repositoryAt } from './git/locate.ts';
+import { ignoreLineFor, namePaths, nulSeparated, rawPath, shownPath } from './git/raw-paths.ts';
+import type { Skeleton } from './git/skeleton.ts';
+import { GITLINK_MODE, readCommitted } from './git/trees.ts';
+import type { Task } from './task.ts';
+
+const MAX_INCLUDED = { files: 10_000, bytes: 256 * 1024 * 1024 };
+const MAX_LIST_BYTES = 1024 * 1024;
+
+/** What the store and the clone both take from the user's repository. */
+function borrowedFiles({ objects, gitDirectory }: CheckoutRecord): Skeleton['files'] {
+  return {
+    'objects/info/alternates': `${objects[0]}\n`,
+    'info/exclude': `${readGitFile(gitDirectory, 'info/exclude')}\n`,
+    shallow: readGitFile(gitDirectory, 'shallow'),
+  };
+}
+
+/** It has no remote, so no `git push` leads to the user's branch. The base is there by name, to compare with. */
+function cloneSkeleton(checkout: CheckoutRecord): Skeleton {
+  const { objectFormat, branch, base, baseCommit } = checkout;
+  const { name, email } = checkout.identity ?? HUB_IDENTITY;
+  const own = { 'core.bare': 'false', 'core.logallrefupdates': 'true', 'user.name': name, 'user.email': email };
+  const baseRef = /^[0-9a-f]{40,}$/.test(base) ? {} : { [`refs/heads/${base}`]: `${baseCommit}\n` };
+  const files = { ...borrowedFiles(checkout), ...baseRef };
+  return { objectFormat, branch, settings: { ...checkout.settings, ...own }, files };
+}
+
+/** Git in the store, looking at the user's files through their index, which it does not write. */
+function atUsersFiles({ checkout }: Task): { workTree: string; index: string; env: Record<string, string> } {
+  const index = join(repositoryAt(checkout.repository)?.own ?? checkout.gitDirectory, 'index');
+  return { workTree: checkout.repository, index, env: { GIT_OPTIONAL_LOCKS: '0' } };
+}
+
+async function notesOnUncommitted(task: Task): Promise<string[]> {
+  const { repository, gitDirectory } = task.checkout;
+  // Porcelain would need the user's HEAD as the store's own.
+  const own = task.context.git.at(repositoryAt(repository)?.own ?? gitDirectory);
+  const list = (...args: string[]): Promise<string[]> => task.store.git.fields(args, atUsersFiles(task));
+  try {
+    const head = await own.text(['rev-parse', '--verify', 'HEAD']);
+    const lists = await Promise.all([
+      list('diff', '--name-only', '-z', '--no-renames', '--ignore-submodules=all', head, '--'),
+      list('ls-files', '-z', '--others', '--exclude-standard', '--directory', '--no-empty-directory'),
+    ]);
+    const paths = lists.flat().map(shownPath);
+    return paths.length > 0 ? [`Your uncommitted work is not in this checkout: ${namePaths(paths, 5)}.`] : [];
+  } catch {
+    return ['Any uncommitted work of yours is not in this checkout.'];
+  }
+}
+
+/** Copies the ignored files that the base's `.worktreeinclude` lists. */
+async function copyIncluded(task: Task): Promise<string[]> {
+  const { store, checkout } = task;
+  const patterns = await readCommitted(store.git, checkout.baseCommit, '.worktreeinclude', MAX_LIST_BYTES);
+  if (patterns === null) return [];
+  using list = store.scratch();
+  using noIndex = store.scratch();
+  writeFileSync(list.path, patterns);
+  const where = { workTree: checkout.repository, index: noIndex.path };
+  const listed = await store.git.fields(['ls-files', '-z', '-o', '-i', `--exclude-from=${list.path}`], where);
+  const asked = { ...where, input: nulSeparated(listed.map((path) => `./${path}`)), accept: [0, 1] };
+  const ignored = await store.git.fields(['check-ignore', '-z', '--stdin'], asked);
+  const copied: string[] = [];
+  const skipped: string[] = [];
+  let bytes = 0;
+  for (const path of ignored.map((each) => shownPath(each.slice('./'.length)))) {
+    try {
+      const stats = statSync(join(checkout.repository, path));
+      const fits = copied.length < MAX_INCLUDED.files && bytes + stats.size <= MAX_INCLUDED.bytes;
+      if (!stats.isFile() || !fits) throw new Error('not a file, or too much');
+      task.files.copyIn(join(checkout.repository, path), path);
+      bytes += stats.size;
+      copied.push(path);
+    } catch {
+      skipped.push(path);
+    }
+  }
+  // They stay out of checkpoints, and so off the branch, even if the agent deletes .gitignore.
+  appendFileSync(store.pathOf('info/exclude'), copied.map(rawPath).map(ignoreLineFor).join(''), 'latin1');
+  const limit = `it copies up to ${MAX_INCLUDED.files} regular files and ${MAX_INCLUDED.bytes} bytes`;
+  return skipped.length > 0 ? [`.worktreeinclude did not copy ${namePaths(skipped, 5)}: ${limit}.`] : [];
+}
+
+async function surveyBase({ store, checkout }: Task): Promise<{ notes: string[]; hasFilters: boolean }> {
+  const entries = await store.git.fields(['ls-tree', '-r', '-z', checkout.baseCommit]);
+  const submodules = entries.filter((entry) => entry.startsWith(GITLINK_MODE));
+  const attributes = entries.filter((entry) => /^100.*[\t/]\.gitattributes$/s.test(entry));
+  const input = attributes.map((entry) => `${entry.split(/[ \t]/)[2]}\n`).join('');
+  const rules = input && (await store.git.text(['cat-file', '--batch'], { input }));
+  const [, filter] = /^[^#\n]*\sfilter=(\S+)/m.exec(rules) ?? [];
+  const notes: string[] = [];
+  if (submodules.length > 0) {
+    const names = namePaths(submodules.map((entry) => shownPath(entry.slice(entry.indexOf('\t') + 1))));
+    const advice = 'A setup command can fetch them; changes inside them are not checkpointed or landed.';
+    notes.push(`Submodules are empty in this checkout: ${names}. ${advice}`);
+  }
+  if (filter) {
+    const state = `Files under the git filter "${filter}" are here as git stores them, which for LFS is as pointers.`;
+    notes.push(`${state} Changes to them are not checkpointed or landed.`);
+  }
+  return { notes, hasFilters: filter !== undefined };
+}
+
+export async function buildCheckout(task: Task): Promise<void> {
+  const { store, files, checkout } = task;
+  const { objectFormat, settings, baseCommit: base } = checkout;
+  const latest = task.history.latest();
+  if (latest && !store.exists) {
+    const advice = `its work up to the last checkpoint is on the branch ${checkout.branch}`;
+    throw new HubError('storage_error', `${store.git.path} is gone, so the checkout cannot be made again; ${advice}`);
+  }
+  if (!latest) store.create({ objectFormat, settings, files: borrowedFiles(checkout) });
+  const filled = latest?.commit ?? base;
+  const steps = [
+    files.fill(filled),
+    latest ? null : task.repository.begin(base),
+    latest ? null : surveyBase(task),
+    latest ? [] : notesOnUncommitted(task),
+  ] as const;
+  // Whoever cleans up after a failure must find nothing still running.
+  await Promise.allSettled(steps);
+  const [, , survey, uncommitted] = await Promise.all(steps);
+  if (!files.hasGitDirectory)
+    await files.makeClone(cloneSkeleton(checkout), { head: latest?.head ?? base, base, filled });
+  files.ensureFolder(checkout.folder);
+  const [included] = await Promise.all([copyIncluded(task), latest ?? task.adopt('review', base)]);
+  const notes = [...new Set([...uncommitted, ...checkout.notes, ...(survey?.notes ?? []), ...included])];
+  task.updateCheckout({ state: 'ready', setup: 'due', notes, hasFilters: survey?.hasFilters ?? checkout.hasFilters });
+  const told = latest ? notes.filter((note) => !checkout.notes.includes(note)) : notes;
+  for (const note of told) task.say('checkout', note);
+}
+
+/**
+ * Gives the disk back. What no checkpoint has, stays: the clone's git directory, files that were left out, and ignored
+ * files outside ignored folders. With `at`, the checkout comes back as a fresh clone of that commit.
+ */
+export async function releaseCheckout(task: Task, at?: string): Promise<void> {
+  const { files, store } = task;
+  const hasFiles = task.checkout.state === 'ready';
+  const last = await task.checkpoint('review');
+  task.updateCheckout({ state: 'released' });
+  if (hasFiles) await files.removeIgnoredFolders();
+  if (at !== undefined) {
+    if (files.exists) await files.removeGitDirectory();
+    await task.adopt('land', at);
+  }
+  if (!hasFiles) return;
+  const held = await store.git.fields(['ls-tree', '-r', '-z', last.tree]);
+  const entries = held.map((field) => {
+    const [, mode = '', object = '', path = ''] = /^(\d+) \w+ (\w+)\t(.*)$/s.exec(field) ?? [];
+    return { mode, object, path };
+  });
+  const saved = entries.filter(({ path }) => !last.leftOut.includes(shownPath(path)));
+  await files.replace(await store.treeFrom(saved), await store.treeFrom([]));
+}

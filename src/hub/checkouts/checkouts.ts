@@ -1,0 +1,225 @@
+/**
+ * Checkouts and checkpoints. Build on them inside `withTask`, where a session's operations take turns:
+ *
+ *     await checkouts.withTask(session, async (task) => {
+ *       const { commit, tree, head } = await task.checkpoint('land'); // the files now, on top of the agent's commits
+ *       task.checkout;       // .repository, .base, .baseCommit, .identity; throws for a session in place
+ *       task.store.git;      // git in the hub's own store, which also sees every object of the user's repository
+ *       task.repository.git; // plumbing in the user's repository; .receive() copies a commit there from the store
+ *       await task.moveBase(landedCommit, { landed });
+ *     });
+ *
+ * `taskOf` gives the same without a turn, for reading. `release` must be called outside `withTask`. A commit in the
+ * store lasts beyond the turn only if it has a ref outside refs/checkpoints.
+ */
+import { rm } from 'node:fs/promises';
+import type { SessionSpec } from '../../../protocol/session.ts';
+import { errorMessage } from '../../../protocol/text.ts';
+import { HubError } from '../../system/errors.ts';
+import type { Logger } from '../../system/logger.ts';
+import type { Tracking } from '../sessions/checkout-record.ts';
+import type { SessionRecord, SessionState } from '../sessions/session.ts';
+import { Turns } from '../sessions/turns.ts';
+import { buildCheckout, releaseCheckout } from './build-checkout.ts';
+import type { CheckpointRecord } from './history.ts';
+import { inPlaceRootOf, prepareInPlace } from './in-place.ts';
+import { checkoutFolderOf, checkoutPathOf, planCheckout } from './plan-checkout.ts';
+import { storePathOf, Task, type TaskContext } from './task.ts';
+import { enforceLimits, publishBranch } from './upkeep.ts';
+
+export type CheckoutsOptions = TaskContext & {
+  logger: Logger;
+  /** Puts an idle worker to sleep and runs `use` before another can start. False if the session is busy. */
+  whileAsleep(session: SessionState, use: () => Promise<void>): Promise<boolean>;
+};
+
+/** `discard` gives up work that has not landed. `keepBranch` leaves the task's branch in the user's repository. */
+export type Disposal = { discard?: boolean; keepBranch?: boolean };
+
+const FAILURE_NOTE = 'The checkout could not be made: ';
+
+function newTracking(root: string): Tracking {
+  return { root, summary: null, openRequest: null, restoring: null, untold: null };
+}
+
+export class Checkouts {
+  readonly #turns = new Turns();
+  readonly #tasks = new WeakMap<SessionState, Task>();
+  /** The checkpoint up to which branch and limits have been seen to. */
+  readonly #keptUp = new WeakMap<Task, string>();
+  readonly #tidied = new WeakSet<Task>();
+  readonly #waitingReviews = new WeakMap<SessionState, Promise<CheckpointRecord>>();
+
+  constructor(private readonly options: CheckoutsOptions) {}
+
+  /** What a new session's record holds of its checkout. Throws if it asks for one and can have none. */
+  async plan(id: string, spec: SessionSpec): Promise<Partial<SessionRecord>> {
+    const checkout = await planCheckout(this.options, id, spec);
+    return { checkout, tracking: newTracking(checkout.path) };
+  }
+
+  /** Whether the session has a checkout or works in a repository. It starts no process. */
+  applies(session: SessionState): boolean {
+    return session.record.checkout !== null || inPlaceRootOf(this.options, session) !== null;
+  }
+
+  /** `null` if the session has no checkpoints. */
+  taskOf(session: SessionState): Task | null {
+    const { tracking } = session.record;
+    if (!tracking) return null;
+    const known = this.#tasks.get(session);
+    const task = known?.files.root === tracking.root ? known : new Task(this.options, session);
+    this.#tasks.set(session, task);
+    return task;
+  }
+
+  /** Afterwards, and before anyone else's turn, the branch in the user's repository follows any new checkpoint. */
+  withTask<Result>(session: SessionState, use: (task: Task) => Promise<Result>): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      const turn = this.#turns.take(session, async () => {
+        const task = await this.#open(session);
+        await use(task).then(resolve, reject);
+        await this.#keepUp(task);
+      });
+      turn.catch(reject);
+    });
+  }
+
+  /** A checkpoint of the files as they are now. Callers who wait together share one. */
+  now(session: SessionState): Promise<CheckpointRecord> {
+    const waiting = this.#waitingReviews.get(session);
+    if (waiting) return waiting;
+    const forget = (): void => {
+      if (this.#waitingReviews.get(session) === review) this.#waitingReviews.delete(session);
+    };
+    const review: Promise<CheckpointRecord> = this.withTask(session, (task) => {
+      forget();
+      return task.checkpoint('review');
+    }).finally(forget);
+    this.#waitingReviews.set(session, review);
+    return review;
+  }
+
+  /** Makes the checkout's files if they are not there. Does nothing for any other session. */
+  async ensure(session: SessionState): Promise<void> {
+    if (session.record.checkout) await this.withTask(session, (task) => this.build(task));
+  }
+
+  /** As `ensure`, for one who has the turn. */
+  async build(task: Task): Promise<void> {
+    const { checkout } = task.session.record;
+    if (!checkout || checkout.state === 'ready') return;
+    const notes = checkout.notes.filter((note) => !note.startsWith(FAILURE_NOTE));
+    task.updateCheckout({ state: 'preparing', notes });
+    try {
+      await buildCheckout(task);
+    } catch (cause) {
+      const message = FAILURE_NOTE + errorMessage(cause);
+      task.updateCheckout({ state: 'failed', notes: [...notes, message] });
+      throw new HubError('start_failed', message, { cause });
+    }
+  }
+
+  /**
+   * Gives a checkout's disk back until the next message, with its worker asleep. With `at`, a commit of the user's
+   * repository, it comes back as a fresh clone of that. False, with nothing done, while the session is in use.
+   */
+  release(session: SessionState, at?: string): Promise<boolean> {
+    return this.options.whileAsleep(session, () => this.withTask(session, (task) => releaseCheckout(task, at)));
+  }
+
+  /** Throws if deleting the session would lose work that has not landed. */
+  async refuseLoss(session: SessionState, { discard, keepBranch }: Disposal): Promise<void> {
+    if (!session.record.checkout || discard || session.record.deleting) return;
+    const loss = await this.withTask(session, async (task) => {
+      if (!task.history.latest()) return null;
+      const { leftOut } = await task.checkpoint('review');
+      if (leftOut.length > 0) return `files that no checkpoint holds, such as ${leftOut[0]}`;
+      const files = task.tracking.summary?.files ?? 0;
+      if (files === 0 || (keepBranch && (await publishBranch(task)))) return null;
+      return `changes to ${files === 1 ? '1 file' : `${files} files`} that have not landed`;
+    }).catch((error) => `a checkout that cannot be looked at (${errorMessage(error)})`);
+    if (loss === null) return;
+    throw new HubError('conflict', `session "${session.id}" has ${loss}; land them, or delete it with discard`);
+  }
+
+  /** Lets go of the branch for good, so that it outlasts a deletion, even one that the next hub finishes. */
+  async leaveBranch(session: SessionState): Promise<void> {
+    if (!session.record.checkout || session.record.deleting) return;
+    await this.#turns.take(session, async () => this.taskOf(session)?.repository.disown());
+  }
+
+  /** Removes the session's refs, store and checkout. It can be repeated. */
+  async remove(session: SessionState): Promise<void> {
+    const { dataDir } = this.options;
+    if (!session.record.tracking) return;
+    await this.#turns.take(session, async () => {
+      for (const path of [checkoutFolderOf(dataDir, session.id), storePathOf(dataDir, session.id)]) {
+        await rm(path, { recursive: true, force: true, maxRetries: 3 });
+      }
+      if (session.record.checkout) await this.taskOf(session)?.repository.leave();
+    });
+  }
+
+  /** Resolves when nothing is under way for the session. */
+  settled(session: SessionState): Promise<void> {
+    return this.#turns.settled(session);
+  }
+
+  async #open(session: SessionState): Promise<Task> {
+    const { git } = this.options;
+    if (session.record.deleting) throw new HubError('conflict', `session "${session.id}" is being deleted`);
+    if (session.record.checkout) this.#noticeMissing(session);
+    else await this.#followWorkspace(session);
+    const task = this.taskOf(session);
+    if (!task)
+      throw new HubError('conflict', `session "${session.id}" works in no git repository, so it has no checkpoints`);
+    await git.require();
+    if (!this.#tidied.has(task) && task.store.exists) task.store.tidy();
+    this.#tidied.add(task);
+    if (!session.record.checkout) await prepareInPlace(task);
+    else if (!task.history.latest()) await this.build(task);
+    return task;
+  }
+
+  /** A backup has no checkouts, and may be unpacked at another path. */
+  #noticeMissing(session: SessionState): void {
+    const { sessions, dataDir } = this.options;
+    const { checkout, tracking } = session.record;
+    if (!checkout || !tracking) return;
+    const path = checkoutPathOf(dataDir, session.id);
+    if (path !== checkout.path) {
+      sessions.commit(session, { checkout: { ...checkout, path }, tracking: { ...tracking, root: path } });
+    }
+    const task = this.taskOf(session);
+    if (checkout.state === 'ready' && task && !task.files.exists) task.updateCheckout({ state: 'released' });
+  }
+
+  /** Checkpoints of one repository mean nothing in another. */
+  async #followWorkspace(session: SessionState): Promise<void> {
+    const { sessions, dataDir, git } = this.options;
+    const root = inPlaceRootOf(this.options, session);
+    const old = this.taskOf(session);
+    if (root === null || (root === old?.files.root && (old.store.exists || !old.history.latest()))) return;
+    await git.require();
+    await rm(storePathOf(dataDir, session.id), { recursive: true, force: true });
+    const deletions = old?.history.all().map((each) => old.history.deleting(each)) ?? [];
+    sessions.commit(session, { tracking: newTracking(root) }, ...deletions);
+    old?.say('checkpoint', `Checkpoints start anew, in ${root}.`);
+  }
+
+  async #keepUp(task: Task): Promise<void> {
+    const { session } = task;
+    try {
+      const latest = task.history.latest();
+      if (!latest) return;
+      // A checkout's first is its base, where the branch was made.
+      const isNew = latest.commit !== this.#keptUp.get(task) && latest.id !== '1';
+      if (isNew && session.record.checkout) await publishBranch(task);
+      if (isNew || task.history.all().length > this.options.limits.maxCount) await enforceLimits(task);
+      this.#keptUp.set(task, latest.commit);
+    } catch (error) {
+      this.options.logger.warn(`${session.id}: after a checkpoint: ${errorMessage(error)}`);
+    }
+  }
+}

@@ -1,0 +1,65 @@
+/** Finds a repository and reads its small files without running git, whose configuration there may be an agent's. */
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { GuardedFolder } from '../../../system/guarded-folder.ts';
+
+const MAX_FILE_BYTES = 16 * 1024 * 1024;
+const MAX_OBJECT_FOLDERS = 8;
+
+/** `common` differs from `own` in a linked worktree. All are real paths. */
+export type RepositoryPlace = { root: string; own: string; common: string };
+
+/** Empty if it is missing, a link, or no text. */
+export function readGitFile(folder: string, name: string): string {
+  try {
+    return new GuardedFolder(folder).read(name, MAX_FILE_BYTES) ?? '';
+  } catch {
+    return '';
+  }
+}
+
+function followPointer(folder: string, name: string): string {
+  const line = readGitFile(folder, name).replace(/^gitdir: |[\r\n]+$/g, '');
+  return resolve(folder, line);
+}
+
+export function repositoryAt(root: string): RepositoryPlace | null {
+  const entry = statSync(join(root, '.git'), { throwIfNoEntry: false });
+  if (!entry) return null;
+  const own = entry.isFile() ? followPointer(root, '.git') : join(root, '.git');
+  const common = followPointer(own, 'commondir');
+  if (!existsSync(join(own, 'HEAD')) || !existsSync(join(common, 'objects'))) return null;
+  return { root, own: realpathSync(own), common: realpathSync(common) };
+}
+
+/** The repository that holds a folder. The search ends below any of `ceilings`. */
+export function locateRepository(folder: string, ceilings: string[] = []): RepositoryPlace | null {
+  for (let root = realpathSync(folder); root !== '/' && !ceilings.includes(root); root = dirname(root)) {
+    const place = repositoryAt(root);
+    if (place) return place;
+  }
+  return null;
+}
+
+/** A repository's folder of objects, and those that it borrows from in turn. */
+export function objectFoldersOf(common: string): string[] {
+  const folders = [realpathSync(join(common, 'objects'))];
+  for (const folder of folders) {
+    const lines = readGitFile(folder, 'info/alternates').split('\n');
+    const named = lines.filter((line) => line && !line.startsWith('#')).map((line) => resolve(folder, line));
+    const fresh = named.filter((path) => existsSync(join(path, 'pack')) && !folders.includes(path));
+    folders.push(...fresh.slice(0, MAX_OBJECT_FOLDERS - folders.length));
+  }
+  return folders;
+}
+
+/** The commit that a clone has checked out; `null` if its files do not say. */
+export function headOfClone(root: string): string | null {
+  let value = readGitFile(root, '.git/HEAD').trim();
+  if (value.startsWith('ref: refs/')) {
+    const name = value.slice('ref: '.length);
+    const packed = (): string[] => readGitFile(root, '.git/packed-refs').split('\n');
+    value = readGitFile(root, `.git/${name}`) || (packed().find((line) => line.endsWith(` ${name}`)) ?? '');
+  }
+  return /^([0-9a-f]{64}|[0-9a-f]{40})\b/.exec(value)?.[0] ?? null;
+}

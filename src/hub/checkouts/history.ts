@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import type { Checkpoint } from '../../../protocol/changes.ts';
+import { HubError } from '../../system/errors.ts';
+import type { SessionState } from '../sessions/session.ts';
+import { parseRecord } from '../sessions/stored.ts';
+import type { CheckpointRows } from '../store/checkpoint-rows.ts';
+import type { Write } from '../store/writer.ts';
+
+const checkpointRecordSchema = z.object({
+  id: z.string(),
+  runId: z.string().nullable(),
+  requestId: z.string().nullable(),
+  reason: z.enum(['before-run', 'after-run', 'before-restore', 'after-restore', 'update', 'review', 'land']),
+  at: z.number(),
+  leftOut: z.array(z.string()),
+  tree: z.string(),
+  /** Has `tree`. In a checkout it is `head`, or a child of `head` that holds what the agent has not committed. */
+  commit: z.string(),
+  /** The commit that the agent had checked out; `null` in place. */
+  head: z.string().nullable(),
+  /** Before a restore: a commit that also has the large and ignored files which that overwrote. */
+  rescued: z.string().nullable(),
+  /** In place: the raw paths that someone else changed since the checkpoint before, or `"any"` if they are too many. */
+  foreign: z.union([z.array(z.string()), z.literal('any')]),
+  /** The last run whose end the agent's conversation held at this point; `null` if it was empty. */
+  afterRun: z.string().nullable(),
+});
+export type CheckpointRecord = Readonly<z.infer<typeof checkpointRecordSchema>>;
+
+export function checkpointView({ id, runId, requestId, reason, at, leftOut }: CheckpointRecord): Checkpoint {
+  return { id, runId, requestId, reason, at, leftOut };
+}
+
+/** The list of one session's checkpoints. Their ids count up from 1. */
+export class CheckpointHistory {
+  constructor(
+    private readonly rows: CheckpointRows,
+    private readonly session: SessionState,
+  ) {}
+
+  /** Oldest first. */
+  all(): CheckpointRecord[] {
+    return this.rows.all(this.session.key).map((text) => this.#parse(text));
+  }
+
+  latest(): CheckpointRecord | null {
+    const text = this.rows.latest(this.session.key);
+    return text === undefined ? null : this.#parse(text);
+  }
+
+  get(id: string): CheckpointRecord {
+    const found = this.all().find((each) => each.id === id);
+    if (found) return found;
+    const advice = 'changes.checkpoints lists those that are kept';
+    throw new HubError('not_found', `session "${this.session.id}" has no checkpoint "${id}"; ${advice}`);
+  }
+
+  saving(record: CheckpointRecord): Write {
+    return { apply: () => this.rows.save(this.session.key, record) };
+  }
+
+  deleting({ id }: CheckpointRecord): Write {
+    return { apply: () => this.rows.delete(this.session.key, id) };
+  }
+
+  #parse(text: string): CheckpointRecord {
+    return parseRecord(checkpointRecordSchema, text, `a checkpoint of session "${this.session.id}"`);
+  }
+}

@@ -1,0 +1,131 @@
+import { isOpen } from '../../../protocol/requests.ts';
+import { errorMessage } from '../../../protocol/text.ts';
+import type { Requests } from '../runs/requests.ts';
+import type { RunGate } from '../runs/sender.ts';
+import type { Sessions } from '../sessions/registry.ts';
+import type { RequestRecord } from '../sessions/request-record.ts';
+import type { SessionState } from '../sessions/session.ts';
+import type { Checkouts } from './checkouts.ts';
+import type { Task } from './task.ts';
+
+export type RunCheckpointsOptions = {
+  sessions: Sessions;
+  requests: Requests;
+  checkouts: Checkouts;
+  /** Comes before the checkpoint. False if it was cut short, and the request must wait for another try. */
+  setUp(session: SessionState): Promise<boolean>;
+};
+
+/** Takes a checkpoint before and after every run. A failure is said in the log, and the run goes ahead. */
+export class RunCheckpoints implements RunGate {
+  /** The request that has had its checkpoint, and may be sent to the worker of that start. */
+  readonly #cleared = new WeakMap<SessionState, string>();
+  /** How many things a session's next request waits for. */
+  readonly #holds = new Map<SessionState, number>();
+  readonly #closing = new Map<SessionState, Promise<void>>();
+  /** A request whose closing checkpoint has been tried. */
+  readonly #closed = new WeakMap<SessionState, string>();
+  readonly #lastFailure = new WeakMap<SessionState, string>();
+
+  constructor(private readonly options: RunCheckpointsOptions) {
+    options.sessions.on('changed', (session) => this.#closeIfDue(session));
+  }
+
+  /** Takes the checkpoints of runs that ended while no hub was there. */
+  resume(): void {
+    for (const session of this.options.sessions.all()) this.#closeIfDue(session);
+  }
+
+  /** Resolves when the runs that have ended have their checkpoints, and their branches have followed. */
+  async settled(): Promise<void> {
+    const { sessions, checkouts } = this.options;
+    await Promise.all(this.#closing.values());
+    await Promise.all(sessions.all().map((session) => checkouts.settled(session)));
+  }
+
+  admits(session: SessionState, request: RequestRecord): boolean {
+    if (this.#holds.has(session)) return false;
+    const ticket = `${request.requestId} ${session.record.lifecycleId}`;
+    if (request.operation === 'compact' || this.#cleared.get(session) === ticket) return true;
+    if (!this.options.checkouts.applies(session)) return true;
+    void this.#whileHeld(session, async () => {
+      if (await this.#open(session, request)) this.#cleared.set(session, ticket);
+    });
+    return false;
+  }
+
+  prefaceFor({ record }: SessionState): string | null {
+    const untold = record.tracking?.untold;
+    return untold ? `[Note from simplex-hub, not from the user]\n${untold}` : null;
+  }
+
+  /** No request is sent until `use` has ended, and the next gets a new checkpoint. */
+  hold<Result>(session: SessionState, use: () => Promise<Result>): Promise<Result> {
+    return this.#whileHeld(session, () => use().finally(() => this.#cleared.delete(session)));
+  }
+
+  async #whileHeld<Result>(session: SessionState, use: () => Promise<Result>): Promise<Result> {
+    this.#holds.set(session, (this.#holds.get(session) ?? 0) + 1);
+    try {
+      return await use();
+    } finally {
+      const left = (this.#holds.get(session) ?? 1) - 1;
+      if (left > 0) this.#holds.set(session, left);
+      else this.#holds.delete(session);
+      this.options.sessions.announce(session);
+    }
+  }
+
+  async #open(session: SessionState, { requestId }: RequestRecord): Promise<boolean> {
+    const { checkouts, setUp } = this.options;
+    try {
+      await checkouts.ensure(session);
+      if (!(await setUp(session))) return false;
+      await checkouts.withTask(session, async (task) => {
+        task.updateTracking({ openRequest: requestId });
+        await task.checkpoint('before-run', {
+          requestId,
+          afterRun: task.history.latest()?.afterRun ?? session.progress.lastRunId,
+        });
+      });
+      this.#lastFailure.delete(session);
+    } catch (error) {
+      this.#report(session, 'before', error);
+    }
+    return true;
+  }
+
+  #closeIfDue(session: SessionState): void {
+    const { requests, checkouts } = this.options;
+    const requestId = session.record.tracking?.openRequest;
+    if (!requestId || this.#closed.get(session) === requestId || session.record.deleting) return;
+    const request = requests.find(session, requestId);
+    if (request && isOpen(request)) return;
+    this.#closed.set(session, requestId);
+    const closing = this.#whileHeld(session, () => checkouts.withTask(session, (task) => close(task, request)))
+      .catch((error) => this.#report(session, 'after', error))
+      .finally(() => this.#closing.get(session) === closing && this.#closing.delete(session));
+    this.#closing.set(session, closing);
+  }
+
+  /** The same cause is said once, and not at every run. */
+  #report(session: SessionState, when: 'before' | 'after', error: unknown): void {
+    const cause = errorMessage(error);
+    if (this.#lastFailure.get(session) === cause || session.record.deleting) return;
+    this.#lastFailure.set(session, cause);
+    const message = `No checkpoint could be taken ${when} this run: ${cause}`;
+    this.options.sessions.append(session, { kind: 'notice', code: 'checkpoint', message });
+  }
+}
+
+async function close(task: Task, request: RequestRecord | undefined): Promise<void> {
+  if (!request || request.state === 'withdrawn' || request.state === 'rejected') {
+    return task.updateTracking({ openRequest: null });
+  }
+  const { requestId, runId, operation } = request;
+  const opening = task.history.all().findLast((each) => each.requestId === requestId);
+  const writes = opening ? [task.history.saving({ ...opening, runId })] : [];
+  const untold = operation === 'message' && runId !== null ? null : task.tracking.untold;
+  const tracking = { openRequest: null, untold };
+  await task.checkpoint('after-run', { requestId, runId, afterRun: runId ?? undefined, writes, tracking });
+}

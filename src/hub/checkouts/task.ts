@@ -1,0 +1,235 @@
+import { rmSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import type { ChangeSummary, Checkpoint } from '../../../protocol/changes.ts';
+import type { Settings } from '../../../protocol/settings.ts';
+import { errorMessage } from '../../../protocol/text.ts';
+import { HubError } from '../../system/errors.ts';
+import { liesWithin } from '../approvals/site.ts';
+import type { CheckoutRecord, Tracking } from '../sessions/checkout-record.ts';
+import type { Sessions } from '../sessions/registry.ts';
+import type { SessionState } from '../sessions/session.ts';
+import type { CheckpointRows } from '../store/checkpoint-rows.ts';
+import type { Write } from '../store/writer.ts';
+import { CheckpointStore } from './git/checkpoint-store.ts';
+import { namePaths, type RawPath, shownPath } from './git/raw-paths.ts';
+import type { GitRunner } from './git/runner.ts';
+import { countChanges } from './git/trees.ts';
+import { UserRepository } from './git/user-repository.ts';
+import { CheckpointHistory, type CheckpointRecord } from './history.ts';
+import type { Scan } from './workspace/scan.ts';
+import { WorkTree } from './workspace/work-tree.ts';
+
+const MAX_NAMED = 200;
+export const MAX_FOREIGN = 2000;
+
+export type TaskContext = {
+  sessions: Sessions;
+  rows: CheckpointRows;
+  git: GitRunner;
+  dataDir: string;
+  limits: Settings['checkpoints'];
+  /** Tells whether the session's agent, and no other, was changing files at a time since `since`. */
+  activityOf(session: SessionState, since: number): (at: number) => boolean;
+};
+
+/** What a checkpoint may say besides, and what is stored in one transaction with it. */
+export type CheckpointDetails = Partial<Pick<CheckpointRecord, 'runId' | 'requestId' | 'afterRun'>> & {
+  /** Changes to these are the session's own, whenever they were made. */
+  own?: ReadonlySet<RawPath>;
+  tracking?: Partial<Tracking>;
+  writes?: Write[];
+};
+
+type Content = Pick<CheckpointRecord, 'tree' | 'commit' | 'head'>;
+
+export function storePathOf(dataDir: string, id: string): string {
+  return join(dataDir, 'checkpoints', id);
+}
+
+/** One session's files, checkpoints and repository. Change them only inside `Checkouts.withTask`. */
+export class Task {
+  readonly store: CheckpointStore;
+  readonly files: WorkTree;
+  readonly history: CheckpointHistory;
+  #indexStamp = '';
+  #unreadableHead: string | null = null;
+
+  constructor(
+    readonly context: TaskContext,
+    readonly session: SessionState,
+  ) {
+    this.store = new CheckpointStore(context.git.at(storePathOf(context.dataDir, session.id)));
+    this.files = new WorkTree(this.tracking.root, this.store);
+    this.history = new CheckpointHistory(context.rows, session);
+  }
+
+  get tracking(): Tracking {
+    const { tracking } = this.session.record;
+    if (!tracking) throw new HubError('conflict', `session "${this.session.id}" has no checkpoints`);
+    return tracking;
+  }
+
+  /** Throws for a session that works in place. */
+  get checkout(): CheckoutRecord {
+    const { checkout } = this.session.record;
+    if (checkout) return checkout;
+    throw new HubError('conflict', `session "${this.session.id}" works in place, and has no checkout of its own`);
+  }
+
+  get repository(): UserRepository {
+    const { gitDirectory, branch, refs } = this.checkout;
+    const { createdAt } = this.session.record;
+    return new UserRepository(this.context.git.at(gitDirectory), { branch, refs, createdAt });
+  }
+
+  /** The commit from which changes are counted: the checkout's base, or in place the first checkpoint. */
+  get base(): string | null {
+    return this.session.record.checkout?.baseCommit ?? this.history.all()[0]?.commit ?? null;
+  }
+
+  updateCheckout(change: Partial<CheckoutRecord>): void {
+    this.context.sessions.commit(this.session, { checkout: { ...this.checkout, ...change } });
+  }
+
+  updateTracking(change: Partial<Tracking>, ...writes: Write[]): void {
+    this.context.sessions.commit(this.session, { tracking: { ...this.tracking, ...change } }, ...writes);
+  }
+
+  /** Puts a line in the session's log. */
+  say(code: string, message: string, more: { tone?: 'info'; detail?: string } = {}): void {
+    this.context.sessions.append(this.session, { kind: 'notice', code, message, ...more });
+  }
+
+  /** Has the agent told this with its next message. */
+  tellAgent(text: string): void {
+    this.updateTracking({ untold: [this.tracking.untold, text].filter(Boolean).join('\n').slice(-16_384) });
+  }
+
+  /** Counts changes from another commit of the user's repository, as after a landing or an update. */
+  async moveBase(baseCommit: string, others: Partial<CheckoutRecord> = {}): Promise<void> {
+    await this.repository.borrow(baseCommit);
+    const latest = this.history.latest();
+    const summary = latest && { ...(await this.#count(baseCommit, latest.tree)), checkpoint: latest.id };
+    const checkout = { ...this.checkout, ...others, baseCommit };
+    this.context.sessions.commit(this.session, { checkout, tracking: { ...this.tracking, summary } });
+  }
+
+  /** The files as they are now. A `review` that finds nothing new gives the latest checkpoint instead of another. */
+  async checkpoint(reason: Checkpoint['reason'], details: CheckpointDetails = {}): Promise<CheckpointRecord> {
+    const latest = this.history.latest();
+    const { checkout } = this.session.record;
+    if (latest && checkout && checkout.state !== 'ready') {
+      return reason === 'review' ? latest : this.#record(reason, latest, { leftOut: latest.leftOut }, details);
+    }
+    const scan = await this.#scan(latest);
+    const content = await this.#commit(scan, latest);
+    this.#indexStamp = scan.indexStamp;
+    const leftOut = scan.leftOut.slice(0, MAX_NAMED).map(shownPath);
+    const isSame = content.commit === latest?.commit && Bun.deepEquals(leftOut, latest.leftOut);
+    if (latest && isSame && reason === 'review') return latest;
+    this.#nameLeftOut(leftOut.filter((path) => !latest?.leftOut.includes(path)));
+    const foreign = checkout || !latest ? [] : this.#foreignIn(scan, latest, details.own);
+    return this.#record(reason, content, { leftOut, foreign }, details);
+  }
+
+  /** Records a commit as the latest checkpoint without looking at the files, which must then be made to match. */
+  async adopt(reason: Checkpoint['reason'], commit: string): Promise<CheckpointRecord> {
+    const [tree] = await Promise.all([this.store.treeOf(commit), this.store.keep(commit, 'latest')]);
+    return this.#record(reason, { tree, commit, head: commit }, { leftOut: [] }, {});
+  }
+
+  async #scan(latest: CheckpointRecord | null): Promise<Scan> {
+    const { dataDir, limits } = this.context;
+    const { root } = this.files;
+    const options = {
+      maxFileBytes: limits.maxFileBytes,
+      maxBytes: limits.maxBytes / 2,
+      filtered: this.session.record.checkout?.hasFilters ? ('leave-out' as const) : ('take' as const),
+      hidden: liesWithin(root, dataDir) ? [relative(root, dataDir)] : [],
+      indexStamp: this.#indexStamp,
+    };
+    try {
+      return await this.files.scan(options);
+    } catch {
+      // A file may have changed while git read it, or a power cut have spoilt the index, which is only a cache.
+      this.store.tidy();
+      rmSync(this.store.pathOf('index'), { force: true });
+      if (latest) await this.store.git.run(['read-tree', latest.commit]);
+      return this.files.scan({ ...options, indexStamp: '' });
+    }
+  }
+
+  async #commit(scan: Scan, latest: CheckpointRecord | null): Promise<Content> {
+    const { store } = this;
+    const { checkout, title } = this.session.record;
+    const isInStep = scan.comparedWith === latest?.commit;
+    const tree = scan.tree ?? (isInStep ? latest.tree : await store.treeOf(scan.comparedWith));
+    const head = checkout ? await this.#collectHead(latest?.head ?? checkout.baseCommit) : null;
+    if (latest && tree === latest.tree && head === latest.head) {
+      if (!isInStep) await store.keep(latest.commit, 'latest');
+      return latest;
+    }
+    const message = `${title ?? `Work of session ${this.session.id}`}\n`;
+    const isCommitted = head !== null && tree === (await store.treeOf(head));
+    const parents = head === null ? [] : [head];
+    const commit = isCommitted ? head : await store.commit(tree, parents, message, checkout?.identity ?? undefined);
+    const known = checkout && [checkout.baseCommit, latest?.commit ?? checkout.baseCommit];
+    await Promise.all([known && store.own([commit, ...known.map((each) => `^${each}`)]), store.keep(commit, 'latest')]);
+    return { tree, commit, head };
+  }
+
+  /** Commits that cannot be read cost the history, and never the files. */
+  async #collectHead(known: string): Promise<string> {
+    const head = this.files.head();
+    if (head === null || head === known || head === this.#unreadableHead) return known;
+    try {
+      await this.files.collectCommits(head, [known, this.checkout.baseCommit]);
+      return await this.store.git.text(['rev-parse', '--verify', `${head}^{commit}`]);
+    } catch (error) {
+      this.#unreadableHead = head;
+      this.say('checkpoint', `The checkpoint has the files, but not the agent's commits: ${errorMessage(error)}`);
+      return known;
+    }
+  }
+
+  #foreignIn(scan: Scan, latest: CheckpointRecord, own?: ReadonlySet<RawPath>): CheckpointRecord['foreign'] {
+    // A checkpoint that was cut short has taken changes into the index, and nobody knows whose.
+    if (scan.wasInterrupted || scan.comparedWith !== latest.commit) return 'any';
+    if (scan.changedAt.size === 0) return [];
+    const wasActive = this.context.activityOf(this.session, latest.at);
+    const foreign = [...scan.changedAt].filter(([path, at]) => !own?.has(path) && !wasActive(at));
+    return foreign.length > MAX_FOREIGN ? 'any' : foreign.map(([path]) => path);
+  }
+
+  #nameLeftOut(paths: string[]): void {
+    if (paths.length === 0) return;
+    const { maxFileBytes } = this.context.limits;
+    const kinds = `files over ${maxFileBytes} bytes, unreadable or filtered files and nested repositories`;
+    this.say('checkpoint', `Left out of checkpoints, as are all ${kinds}: ${namePaths(paths)}`);
+  }
+
+  async #count(base: string, tree: string): Promise<Omit<ChangeSummary, 'checkpoint'>> {
+    const changes = await countChanges(this.store.git, base, tree);
+    const sum = (side: 'added' | 'removed'): number =>
+      changes.reduce((all, { lines }) => all + (lines?.[side] ?? 0), 0);
+    return { files: changes.length, added: sum('added'), removed: sum('removed') };
+  }
+
+  async #record(
+    reason: Checkpoint['reason'],
+    { tree, commit, head }: Content,
+    { leftOut, foreign = [] }: { leftOut: string[]; foreign?: CheckpointRecord['foreign'] },
+    details: CheckpointDetails,
+  ): Promise<CheckpointRecord> {
+    const latest = this.history.latest();
+    const { runId = null, requestId = null, afterRun = latest?.afterRun ?? null } = details;
+    const id = String(Number(latest?.id ?? 0) + 1);
+    const known = tree === latest?.tree ? this.tracking.summary : null;
+    const counts = known ?? (await this.#count(this.base ?? commit, tree));
+    const record = { id, runId, requestId, reason, at: Date.now(), leftOut, tree, commit, head, foreign, afterRun };
+    const saved = { ...record, rescued: null };
+    const tracking = { summary: { ...counts, checkpoint: id }, ...details.tracking };
+    this.updateTracking(tracking, this.history.saving(saved), ...(details.writes ?? []));
+    return saved;
+  }
+}

@@ -1,0 +1,75 @@
+/** What follows a checkpoint: the branch in the user's repository moves, and the store is kept within its limits. */
+import type { CheckpointRecord } from './history.ts';
+import { MAX_FOREIGN, type Task } from './task.ts';
+
+const MAX_PACKS = 50;
+
+/** Whether the branch in the user's repository now has the latest checkpoint's work. */
+export async function publishBranch(task: Task): Promise<boolean> {
+  const latest = task.history.latest();
+  const { branch, baseCommit, notes } = task.checkout;
+  if (!latest) return false;
+  if (await task.repository.publish(task.store, latest.commit, baseCommit)) return true;
+  const note = `You have changed or checked out the branch ${branch}, so it no longer follows this task.`;
+  if (!notes.includes(note)) {
+    task.updateCheckout({ notes: [...notes, note] });
+    task.say('checkout', note);
+  }
+  return false;
+}
+
+/** In the order in which they go. The first, the last, and the way back from the last restore never do. */
+function expendable(all: CheckpointRecord[]): CheckpointRecord[] {
+  const undo = all.findLast(({ reason }) => reason === 'before-restore');
+  const middle = all.slice(1, -1).filter((each) => each !== undo);
+  const isReview = ({ reason }: CheckpointRecord): boolean => reason === 'review';
+  return [...middle.filter(isReview), ...middle.filter((each) => !isReview(each))];
+}
+
+function joinForeign(
+  one: CheckpointRecord['foreign'],
+  other: CheckpointRecord['foreign'],
+): CheckpointRecord['foreign'] {
+  if (one === 'any' || other === 'any') return 'any';
+  const both = [...new Set([...one, ...other])];
+  return both.length > MAX_FOREIGN ? 'any' : both;
+}
+
+/** The next checkpoint takes over what a dropped one knew of other people's edits. */
+function drop(task: Task, count: number): void {
+  const { history } = task;
+  const all = history.all();
+  const dropped = new Set(expendable(all).slice(0, count));
+  let carried: CheckpointRecord['foreign'] = [];
+  const writes = all.flatMap((each) => {
+    const foreign = joinForeign(carried, each.foreign);
+    const hasInherited = carried.length > 0;
+    carried = dropped.has(each) ? foreign : [];
+    if (dropped.has(each)) return [history.deleting(each)];
+    return hasInherited ? [history.saving({ ...each, foreign })] : [];
+  });
+  task.updateTracking({}, ...writes);
+}
+
+function compact({ store, history, session }: Task): Promise<void> {
+  const commits = history.all().flatMap(({ commit, rescued }) => (rescued ? [commit, rescued] : [commit]));
+  const { checkout } = session.record;
+  return store.compact(commits, checkout ? [checkout.baseCommit] : []);
+}
+
+export async function enforceLimits(task: Task): Promise<void> {
+  const { maxCount, maxBytes } = task.context.limits;
+  const count = task.history.all().length;
+  if (count > maxCount) drop(task, count - maxCount);
+  const usage = await task.store.usage();
+  if (task.tracking.restoring || (usage.bytes <= maxBytes && usage.packs <= MAX_PACKS)) return;
+  await compact(task);
+  while ((await task.store.usage()).bytes > maxBytes) {
+    const left = expendable(task.history.all()).length;
+    if (left === 0) return;
+    const going = Math.ceil(left / 2);
+    drop(task, going);
+    await compact(task);
+    task.say('checkpoint', `The oldest checkpoints were dropped (${going}), to keep them all under ${maxBytes} bytes.`);
+  }
+}

@@ -1,0 +1,153 @@
+/**
+ * All that the hub does to a workspace's files goes through `WorkTree`. Git always runs from the session's store, with
+ * the workspace as its work tree, so nothing in the workspace's own `.git` is obeyed.
+ */
+import { copyFileSync, existsSync, mkdirSync, readdirSync, realpathSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { rename, rm } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { HubError } from '../../../system/errors.ts';
+import { GuardedFolder } from '../../../system/guarded-folder.ts';
+import { type CheckpointStore, packOf } from '../git/checkpoint-store.ts';
+import { headOfClone } from '../git/locate.ts';
+import { namePaths, pathBytes, type RawPath, shownPath } from '../git/raw-paths.ts';
+import { type Skeleton, writeSkeleton } from '../git/skeleton.ts';
+import { WorkspaceEntries } from './entries.ts';
+import { type Scan, type ScanOptions, scanWorkspace, updateIndex } from './scan.ts';
+
+/** Git trusts an entry only if it is older than its index, so a copy must not look newer. */
+function copyIndex(from: string, to: string): void {
+  if (!existsSync(from)) return;
+  copyFileSync(from, to);
+  const { atime, mtime } = statSync(from);
+  utimesSync(to, atime, mtime);
+}
+
+export class WorkTree {
+  constructor(
+    readonly root: string,
+    private readonly store: CheckpointStore,
+  ) {}
+
+  get exists(): boolean {
+    return existsSync(this.root);
+  }
+
+  get hasGitDirectory(): boolean {
+    return existsSync(join(this.root, '.git/HEAD'));
+  }
+
+  scan(options: ScanOptions): Promise<Scan> {
+    return scanWorkspace(this.store, this.#checkedRoot(), options);
+  }
+
+  /** The commit that the agent has checked out, if that can be told. */
+  head(): string | null {
+    return headOfClone(this.#checkedRoot());
+  }
+
+  /** Copies the agent's commits into the store. */
+  async collectCommits(head: string, known: string[]): Promise<void> {
+    const objects = new GuardedFolder(this.#checkedRoot()).ensureFolder('.git/objects');
+    await this.store.takeFrom(objects, [`${head}^{commit}`, ...known.map((commit) => `^${commit}`)]);
+  }
+
+  /** Writes every file of a commit, and makes the lasting index say so. */
+  async fill(commit: string): Promise<void> {
+    mkdirSync(dirname(this.root), { recursive: true, mode: 0o700 });
+    mkdirSync(this.root, { recursive: true });
+    rmSync(this.store.pathOf('index'), { force: true });
+    await this.store.git.run(['read-tree', '--reset', '-u', commit], { workTree: this.#checkedRoot() });
+  }
+
+  /** Gives a filled workspace its own git directory, at `head`. It is built beside it, and appears whole. */
+  async makeClone(
+    skeleton: Skeleton,
+    { head, base, filled }: Record<'head' | 'base' | 'filled', string>,
+  ): Promise<void> {
+    const staged = join(dirname(this.root), 'new.git');
+    rmSync(staged, { recursive: true, force: true });
+    writeSkeleton(staged, {
+      ...skeleton,
+      files: { ...skeleton.files, [`refs/heads/${skeleton.branch}`]: `${head}\n` },
+    });
+    const { git } = this.store;
+    if (head === filled) copyIndex(this.store.pathOf('index'), join(staged, 'index'));
+    else await git.run(['read-tree', head], { index: join(staged, 'index') });
+    if (head !== base) {
+      const input = await packOf(git, [head, `^${base}`]);
+      await git.run(['unpack-objects', '-q'], { input, env: { GIT_DIR: staged } });
+    }
+    await this.removeGitDirectory();
+    await rename(staged, join(this.root, '.git'));
+  }
+
+  async removeGitDirectory(): Promise<void> {
+    await rm(join(this.#checkedRoot(), '.git'), { recursive: true, force: true });
+  }
+
+  /** Copies in a file from outside, unless there is one by that name. */
+  copyIn(source: string, path: string): void {
+    new GuardedFolder(this.#checkedRoot()).within(dirname(path), 'create', (folder) => {
+      if (!readdirSync(folder).includes(basename(path))) copyFileSync(source, join(folder, basename(path)));
+    });
+  }
+
+  ensureFolder(path: string): void {
+    new GuardedFolder(this.#checkedRoot()).ensureFolder(path);
+  }
+
+  /** What writing `written` would destroy besides: files where its folders must be, and folders where its files must be. */
+  obstaclesTo(written: RawPath[]): RawPath[] {
+    const entries = new WorkspaceEntries(this.#checkedRoot());
+    const found = written.flatMap((path) =>
+      entries.at(path)?.isDirectory() ? entries.under(path) : (entries.obstacleAbove(path) ?? []),
+    );
+    return [...new Set(found)];
+  }
+
+  /** The tree of the lasting index with these paths read anew, whatever their size, and ignored or not. */
+  async rehash(paths: RawPath[]): Promise<string> {
+    const workTree = this.#checkedRoot();
+    const entries = new WorkspaceEntries(workTree);
+    const found = paths.flatMap((path) => {
+      const stats = entries.at(path);
+      return stats && !stats.isDirectory() ? [{ path, stats }] : [];
+    });
+    const unsaved = found.filter(({ path, stats }) => !entries.isStorable(path, stats));
+    if (unsaved.length > 0) {
+      const names = namePaths(unsaved.map(({ path }) => shownPath(path)));
+      throw new HubError('conflict', `${names} would be overwritten and cannot be saved first; move that away`);
+    }
+    this.store.requireRoom(found.reduce((bytes, { stats }) => bytes + stats.size, 0));
+    using index = this.store.scratch();
+    copyIndex(this.store.pathOf('index'), index.path);
+    await updateIndex(
+      this.store,
+      { workTree, index: index.path },
+      { gone: paths, taken: found.map(({ path }) => path) },
+    );
+    return await this.store.git.text(['write-tree'], { index: index.path });
+  }
+
+  /** Removes the files of the tree `from`, and writes those of `to`. Git replaces a link on the way, and follows none. */
+  async replace(from: string, to: string): Promise<void> {
+    using index = this.store.scratch();
+    await this.store.git.run(['read-tree', from], { index: index.path });
+    await this.store.git.run(['read-tree', '--reset', '-u', to], { workTree: this.#checkedRoot(), index: index.path });
+  }
+
+  /** Removes ignored folders, which hold what builds and installs make. */
+  async removeIgnoredFolders(): Promise<void> {
+    const workTree = this.#checkedRoot();
+    const args = ['status', '--porcelain', '-z', '--ignored=matching', '--ignore-submodules=all', '--no-renames'];
+    const fields = await this.store.git.fields(args, { workTree });
+    for (const field of fields.filter((each) => each.startsWith('!! ') && each.endsWith('/'))) {
+      await rm(pathBytes(workTree, field.slice(3, -1)), { recursive: true, force: true });
+    }
+  }
+
+  #checkedRoot(): string {
+    if (this.exists && realpathSync(this.root) === this.root) return this.root;
+    throw new HubError('conflict', `${this.root} is gone, or has become a link`);
+  }
+}

@@ -3,6 +3,9 @@ import { readFileSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { systemCode } from './errors.ts';
 
+/** Among the flags in /proc/PID/stat: the process will run no more code of its own. */
+export const PF_EXITING = 0x4;
+
 /**
  * When a process started, as an opaque string; `null` if it is gone or a zombie. A pid names the same process only
  * while this stays the same. Throws if the system would not say.

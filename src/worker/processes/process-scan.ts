@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import { PF_EXITING } from '../../system/process-identity.ts';
 
 /** Start times tell a process from a later one with its number. */
 export type FoundProcess = { pid: number; identity: string };
@@ -19,6 +20,8 @@ function describe(pid: number): Listed[] {
   // The second field is the program's name, which may itself hold spaces and parentheses.
   const [state, parent, group, session, ...rest] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
   if (!state || state === 'Z' || state === 'X') return [];
+  // A sandbox's first process spends a while exiting, after its command has been reported.
+  if (Number(rest[2]) & PF_EXITING && stat.includes('(bwrap)')) return [];
   const startedAt = Number(rest[15]);
   const family = { parent: Number(parent), group: Number(group), session: Number(session) };
   return [{ pid, identity: `${pid}@${startedAt}`, startedAt, ...family }];

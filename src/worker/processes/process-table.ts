@@ -3,6 +3,7 @@ import { addAbortListener, once } from 'node:events';
 import { closeSync, statSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { realPath } from '../../system/real-path.ts';
+import type { ConfinementPolicy } from '../sandbox/policy/policy.ts';
 import type { SessionSandbox } from '../sandbox/sandbox.ts';
 import type { WrappedCommand } from '../sandbox/wrap.ts';
 import type { Environment } from '../settings/secrets.ts';
@@ -22,7 +23,7 @@ export type Launch = {
   environment: string[];
   inherit_environment: boolean;
   /** With `confined`, how a question about the network names it. */
-  access: { kind: 'full' } | { kind: 'confined'; command: string };
+  access: { kind: 'full' } | { kind: 'confined'; command: string; policy: ConfinementPolicy };
 };
 
 type Spawned = { child: ChildProcess; output: Record<StreamName, OutputPipe> };
@@ -130,6 +131,7 @@ export class ProcessTable {
             inherited: inherited || {},
             given: own,
             command: access.command,
+            policy: access.policy,
           })
         : null;
 

@@ -1,10 +1,11 @@
-import { closeSync, readFileSync } from 'node:fs';
+import { closeSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { asObject, parseJson } from '../../../protocol/json.ts';
 import { clipBytes, errorMessage } from '../../../protocol/text.ts';
 import { processStartTime } from '../../system/process-identity.ts';
 import { type GuardBaseline, sweepGuarded } from './guard/sweep.ts';
-import { type HolderNews, isSandboxAlive, killSandbox, type SandboxInit } from './holder.ts';
+import type { HolderNews } from './holder.ts';
+import { killSandbox, type SandboxInit, sandboxLife } from './init.ts';
 import { placesToHide } from './mounts.ts';
 import { type GateOptions, NetworkGate } from './network/gate.ts';
 import { readSmallFile } from './policy/git-config.ts';
@@ -24,16 +25,6 @@ export type ConfinementOptions = {
   surveyor: WorkspaceSurveyor;
   tellHolder(news: HolderNews): void;
 };
-
-function isEmptying(init: SandboxInit | null): boolean {
-  if (!isSandboxAlive(init)) return false;
-  try {
-    return readFileSync(`/proc/${init.pid}/task/${init.pid}/children`, 'utf8') === '';
-  } catch {
-    // It has just ended, or the kernel does not list children.
-    return true;
-  }
-}
 
 /** Shells and other agents replace these all day, which must not end a dev server each time. */
 function isEverydayFile(path: string): boolean {
@@ -90,7 +81,7 @@ export class Confinement {
   /** Sweeps. With `policy`, it also ends a command whose mounts no longer cover what that hides. */
   inspect(policy?: ConfinementPolicy): void {
     if (this.isOver || this.#init === undefined) return;
-    const wasAlive = isSandboxAlive(this.#init);
+    const wasAlive = sandboxLife(this.#init) !== 'over';
     try {
       const { notes, exposed } = sweepGuarded(this.#options.baseline, this.#options.surveyor);
       for (const note of notes) {
@@ -110,16 +101,16 @@ export class Confinement {
   async settle(): Promise<void> {
     await this.#started;
     const deadline = Date.now() + EXIT_WAIT_MS;
-    while (Date.now() < deadline && isEmptying(this.#init ?? null)) await delay(1);
+    while (Date.now() < deadline && sandboxLife(this.#init) === 'emptying') await delay(1);
     this.inspect();
   }
 
   async end(why: string): Promise<void> {
     await this.#started;
-    if (isSandboxAlive(this.#init ?? null))
+    if (sandboxLife(this.#init) !== 'over')
       this.#note(`The sandbox ended this process, because ${why}. Start it again.`);
-    await killSandbox(this.#init ?? null);
-    if (!isSandboxAlive(this.#init ?? null)) this.inspect();
+    await killSandbox(this.#init);
+    if (sandboxLife(this.#init) === 'over') this.inspect();
   }
 
   #uncovered(policy: ConfinementPolicy): string[] {

@@ -6,35 +6,16 @@ import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { createInterface } from 'node:readline';
-import { setTimeout as delay } from 'node:timers/promises';
-import { processStartTime } from '../../system/process-identity.ts';
 import { type GuardBaseline, sweepGuarded } from './guard/sweep.ts';
+import { killSandbox, type SandboxInit } from './init.ts';
 import { joinSockets } from './network/join.ts';
 import { WorkspaceSurveyor } from './policy/survey.ts';
 
 /** Makes `simplex-hub worker` a holder. */
 export const HOLDER_FLAG = '--hold-sandbox';
-const KILL_WAIT_MS = 2000;
-
-/** The first process of a sandbox. All the others end with it. */
-export type SandboxInit = { pid: number; startTime: string | null };
 
 /** A line of the holder's input. `null` says that a command has ended and was swept after. */
 export type HolderNews = { id: string; watch: { baseline: GuardBaseline; init: SandboxInit | null } | null };
-
-export function isSandboxAlive(init: SandboxInit | null): init is SandboxInit {
-  return init?.startTime != null && processStartTime(init.pid) === init.startTime;
-}
-
-export async function killSandbox(init: SandboxInit | null): Promise<void> {
-  for (const deadline = Date.now() + KILL_WAIT_MS; isSandboxAlive(init) && Date.now() < deadline; await delay(2)) {
-    try {
-      process.kill(init.pid, 'SIGKILL');
-    } catch {
-      // It has just ended.
-    }
-  }
-}
 
 export async function holdSandbox([proxySocket = '', ...temporary]: string[]): Promise<void> {
   const relay = createServer({ allowHalfOpen: true }, (client) => {

@@ -8,10 +8,13 @@ import type { GuardedEntry } from './policy/survey.ts';
 
 const MAX_MOUNTS = 800;
 
+/**
+ * A `pinned` folder cannot be renamed or removed, because it is a mount point. That holds even though a later mount
+ * covers it, and being covered it does not stop files from moving in and out.
+ */
 export type SandboxMount =
-  | { kind: 'readable' | 'guarded' | 'hidden-folder' | 'hidden-file'; path: string }
-  /** `pinned` are the folders in it that cannot be renamed or removed, because something guarded lies below them. */
-  | { kind: 'writable'; path: string; source: string; pinned: string[] };
+  | { kind: 'pinned' | 'readable' | 'guarded' | 'hidden-folder' | 'hidden-file'; path: string }
+  | { kind: 'writable'; path: string; source: string };
 
 /** The command has a /tmp of its own. These entries of the machine's show through it, since it needs them. */
 function keptOfTmp(policy: ConfinementPolicy): string[] {
@@ -26,15 +29,16 @@ export function placesToHide(policy: ConfinementPolicy): Map<string, string> {
   const shown = [...keptOfTmp(policy), ...policy.writable];
   const places = new Map<string, string>();
   for (const { path } of policy.hidden) {
-    if (liesWithin('/tmp', path) && !shown.some((folder) => liesWithin(folder, path))) continue;
-    if (liesWithin('/dev', path) || !policy.hiddenBy(path) || policy.hiddenBy(dirname(path))) continue;
+    const isReplaced = liesWithin('/tmp', path) || liesWithin('/dev', path);
+    if (isReplaced && !shown.some((folder) => liesWithin(folder, path))) continue;
+    if (!policy.hiddenBy(path) || policy.hiddenBy(dirname(path))) continue;
     const stats = entryAt(path);
     if (stats) places.set(path, fileIdentity(stats));
   }
   return places;
 }
 
-/** Outermost first. `tmp` is the folder to show as /tmp. */
+/** In the order to mount them. `tmp` is the folder to show as /tmp. */
 export function planMounts(
   policy: ConfinementPolicy,
   given: { tmp: string; hidden: string[]; guarded: GuardedEntry[] },
@@ -48,24 +52,26 @@ export function planMounts(
   const opened = policy.readable.filter((path) => entryAt(path) && isSeen(path) && policy.hiddenBy(dirname(path)));
   const anchors = [...hidden, ...roots, ...guarded.map(({ path }) => path)];
   const above = [...new Set(anchors.flatMap((path) => lineageOf(dirname(path))))].sort();
+  const pinned = above.filter((folder) => roots.some((root) => root !== folder && liesWithin(root, folder)));
   const isRuledOut = (root: string): boolean => policy.ruledUnwritable.some((path) => liesWithin(path, root));
 
   const mounts: SandboxMount[] = [
-    ...(roots.includes('/tmp') ? [] : [{ kind: 'writable' as const, path: '/tmp', source: given.tmp, pinned: [] }]),
+    ...(roots.includes('/tmp') ? [] : [{ kind: 'writable' as const, path: '/tmp', source: given.tmp }]),
     ...[...keptOfTmp(policy), ...opened]
       .filter((path) => !roots.some((root) => liesWithin(root, path)) && !hidden.includes(path))
       .map((path) => ({ kind: 'readable' as const, path })),
-    ...roots.map((path): SandboxMount => {
-      const pinned = above.filter((folder) => folder !== path && liesWithin(path, folder));
-      return isRuledOut(path) ? { kind: 'readable', path } : { kind: 'writable', path, source: path, pinned };
-    }),
+    ...roots.map(
+      (path): SandboxMount =>
+        isRuledOut(path) ? { kind: 'readable', path } : { kind: 'writable', path, source: path },
+    ),
     ...[...new Set(mountable)].map((path) => ({ kind: 'guarded' as const, path })),
     ...hidden.map(
       (path): SandboxMount => ({ kind: entryAt(path)?.isDirectory() ? 'hidden-folder' : 'hidden-file', path }),
     ),
   ];
-  if (mounts.length + above.length > MAX_MOUNTS) {
+  if (mounts.length + pinned.length > MAX_MOUNTS) {
     throw new Error(`the workspace has over ${MAX_MOUNTS} places to guard; choose a smaller one`);
   }
-  return mounts.sort((a, b) => a.path.length - b.path.length);
+  mounts.sort((a, b) => a.path.length - b.path.length);
+  return [...pinned.map((path) => ({ kind: 'pinned' as const, path })), ...mounts];
 }

@@ -59,11 +59,11 @@ async function tryForbiddenThings(programs: SandboxPrograms, bash: string): Prom
 
   const mounts: SandboxMount[] = [
     { kind: 'hidden-file', path: secret },
-    { kind: 'writable', path: work, source: work, pinned: [] },
+    { kind: 'writable', path: work, source: work },
     { kind: 'guarded', path: guarded },
   ];
   const argv = [bash, '--norc', '-c', ATTEMPTS, 'probe', `${listener.port}`];
-  const request = { programs, network: network.entrance, mounts, argv, cwd: folder, environment: {}, staging: folder };
+  const request = { programs, network: network.entrance, mounts, argv, cwd: folder, environment: {} };
   const wrapped = cleanup.use(wrapCommand(request));
   const [program = '', ...words] = wrapped.argv;
   const child = spawn(program, words, { cwd: '/', env: {}, stdio: ['ignore', 'pipe', 'pipe', ...wrapped.fds] });

@@ -40,6 +40,8 @@ export type ConfinedLaunch = {
   given: Environment;
   /** How a question about the network names it. */
   command: string;
+  /** The one under which it was checked a moment ago. */
+  policy: ConfinementPolicy;
 };
 
 function readSandboxSettings(): SandboxSettings {
@@ -123,9 +125,10 @@ export class SessionSandbox {
     const probe = this.#probe;
     if (!('programs' in probe)) throw new Error(`there is no sandbox: ${probe.problem}. ${probe.fix}`);
     const enclosure = await this.#open(probe);
+    const isCurrent = !this.isInUse && launch.policy.scratch.includes(enclosure.tmp);
     // What another command has just planted must not be taken for the user's.
     for (const confinement of this.#running) confinement.inspect();
-    const policy = this.policy();
+    const policy = isCurrent ? launch.policy : this.policy();
     const obstacle = this.obstacle(policy);
     if (obstacle) throw new Error(obstacle);
 
@@ -147,7 +150,7 @@ export class SessionSandbox {
     confinement.learnInitFrom(info.read);
     this.#running.add(confinement);
     confinement.resources.defer(() => this.#running.delete(confinement));
-    this.#inspection ??= setTimeout(() => this.#inspect(), MIN_INSPECTION_GAP_MS);
+    if (this.#running.size === 1) this.#inspectLater(0);
 
     const { login } = confinement.resources.use(enclosure.proxy.enrol(confinement.gate));
     const proxy = `http://${login}@127.0.0.1:${enclosure.network.greeting}`;
@@ -157,7 +160,7 @@ export class SessionSandbox {
       ...launch.given,
     };
     const { argv, cwd } = launch;
-    const place = { programs: probe.programs, network: enclosure.network.entrance, staging: enclosure.staging };
+    const place = { programs: probe.programs, network: enclosure.network.entrance };
     const wrapped = untilSpawned.use(wrapCommand({ ...place, mounts, argv, cwd, environment, infoFd: info.write }));
     const kept = untilSpawned.move();
     return { wrapped: { ...wrapped, [Symbol.dispose]: () => kept.dispose() }, confinement };
@@ -205,8 +208,6 @@ export class SessionSandbox {
   }
 
   #inspect(): void {
-    clearTimeout(this.#inspection);
-    this.#inspection = undefined;
     if (this.#running.size === 0) return;
     const startedAt = performance.now();
     try {
@@ -215,8 +216,12 @@ export class SessionSandbox {
     } catch (error) {
       void this.endAll(`its policy could not be read: ${errorMessage(error)}`);
     }
-    const gap = Math.max(MIN_INSPECTION_GAP_MS, (performance.now() - startedAt) / INSPECTION_SHARE);
-    this.#inspection = setTimeout(() => this.#inspect(), gap);
+    this.#inspectLater((performance.now() - startedAt) / INSPECTION_SHARE);
+  }
+
+  #inspectLater(gapMs: number): void {
+    clearTimeout(this.#inspection);
+    this.#inspection = setTimeout(() => this.#inspect(), Math.max(MIN_INSPECTION_GAP_MS, gapMs));
   }
 
   #hubs(): HubAddresses {

@@ -1,6 +1,6 @@
 /** The command line that runs an argv confined. */
-import { closeSync, openSync, unlinkSync, writeSync } from 'node:fs';
-import { join } from 'node:path';
+import { closeSync } from 'node:fs';
+import { openMemoryFile } from '../../system/memory-file.ts';
 import type { Environment } from '../settings/secrets.ts';
 import type { SandboxMount } from './mounts.ts';
 import { holdPath } from './policy/held-open.ts';
@@ -16,8 +16,6 @@ export type WrapRequest = {
   argv: string[];
   cwd: string;
   environment: Environment;
-  /** A folder of the worker's own. */
-  staging: string;
   /** Where bubblewrap reports the sandbox's first process. */
   infoFd?: number;
 };
@@ -30,50 +28,44 @@ export type WrappedCommand = Disposable & { argv: string[]; fds: number[] };
 
 const ISOLATION = ['user', 'pid', 'ipc', 'uts', 'cgroup-try'].map((name) => `--unshare-${name}`);
 // Without any capability, root could still write the kernel's settings under /proc/sys.
-const MACHINE = ['--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc', '--remount-ro', '/proc'];
+const KERNEL_FOLDERS = ['--dev', '/dev', '--proc', '/proc', '--remount-ro', '/proc'];
 
 export function wrapCommand(request: WrapRequest): WrappedCommand {
   using opened = new DisposableStack();
   const fds: number[] = [];
   const pass = (fd: number): string => `${fds.push(fd) + 2}`;
   const passPath = (path: string): string => pass(opened.use(holdPath(path)).fd);
-  const passBytes = (bytes: Buffer): string => {
-    const path = join(request.staging, crypto.randomUUID());
-    const fd = opened.adopt(openSync(path, 'wx+', 0o600), closeSync);
-    unlinkSync(path);
-    if (writeSync(fd, bytes, 0, bytes.length, 0) < bytes.length) throw new Error(`${request.staging} is full`);
-    return pass(fd);
-  };
+  const passBytes = (bytes: Buffer): string => pass(opened.adopt(openMemoryFile(bytes), closeSync));
 
   const optionsFor = (mount: SandboxMount): string[] => {
     switch (mount.kind) {
       case 'readable':
         return ['--ro-bind', mount.path, mount.path];
+      case 'pinned':
       case 'guarded':
         return ['--ro-bind-fd', passPath(mount.path), mount.path];
       case 'hidden-folder':
         return ['--perms', '0555', '--tmpfs', mount.path];
       case 'hidden-file':
         return ['--ro-bind', '/dev/null', mount.path];
-      case 'writable': {
-        const bind = ['--bind', mount.source, mount.path];
-        // A mount point cannot be renamed even when covered. Covered, it does not stop files moving in and out.
-        const pins = mount.pinned.flatMap((path) => ['--ro-bind-fd', passPath(path), path]);
-        return pins.length > 0 ? [...bind, ...pins, ...bind] : bind;
-      }
+      case 'writable':
+        return ['--bind', mount.source, mount.path];
     }
   };
   const { programs, mounts } = request;
   // A remount is slow, and its mode keeps an empty stand-in empty. Not so the folders made on the way through one.
   const isPassage = ({ kind, path }: SandboxMount): boolean =>
     kind === 'hidden-folder' && mounts.some((inner) => inner.path.startsWith(`${path}/`));
+  const { pins = [], others = [] } = Object.groupBy(mounts, ({ kind }) => (kind === 'pinned' ? 'pins' : 'others'));
   const variables = Object.entries(request.environment);
   const options = [
     ...ISOLATION,
     ...['--cap-drop', 'ALL', '--seccomp', passBytes(seccompProgram())],
     ...(request.infoFd === undefined ? [] : ['--info-fd', pass(request.infoFd)]),
-    ...MACHINE,
-    ...mounts.flatMap(optionsFor),
+    ...['--ro-bind', '/', '/'],
+    ...pins.flatMap(optionsFor),
+    ...KERNEL_FOLDERS,
+    ...others.flatMap(optionsFor),
     ...mounts.filter(isPassage).flatMap(({ path }) => ['--remount-ro', path]),
     ...['--chdir', request.cwd],
     ...variables.flatMap(([name, value]) => (value === undefined ? [] : ['--setenv', name, value])),

@@ -54,7 +54,8 @@ async function launch(
   call: { signal: AbortSignal; endsWithCancel: boolean; grant: CallGrant; command: string },
 ): Promise<ToolOutput> {
   const { signal, endsWithCancel, grant, command } = call;
-  const access: Launch['access'] = grant.access === 'full' ? { kind: 'full' } : { kind: 'confined', command };
+  const access: Launch['access'] =
+    grant.access === 'full' ? { kind: 'full' } : { kind: 'confined', command, policy: grant.policy };
   const managed = await table.start({ ...input, access });
   // The cancel may have come while the sandbox was being set up.
   let ending = signal.aborted ? table.end(managed) : undefined;

@@ -42,9 +42,13 @@ function ownsTree({ tree, own, common }: GitLayout): boolean {
   return named !== undefined && resolveGitPath(own, named.value) === tree;
 }
 
+export function nearestGitTree(workspace: string): string | undefined {
+  return lineageOf(workspace).find((folder) => entryAt(join(folder, '.git')));
+}
+
 /** The repository that `git commit` in the workspace would write to. */
 export function repositoryAround(workspace: string): GitLayout | null {
-  const tree = lineageOf(workspace).find((folder) => entryAt(join(folder, '.git')));
+  const tree = nearestGitTree(workspace);
   const layout = tree ? gitLayoutAt(tree) : null;
   return layout && ownsTree(layout) ? layout : null;
 }

@@ -1,5 +1,6 @@
-import { lstatSync, type Stats } from 'node:fs';
+import { existsSync, lstatSync, type Stats } from 'node:fs';
 import { dirname } from 'node:path';
+import { realPath } from '../../../system/real-path.ts';
 
 /** Both must be absolute and normal. A folder is within itself. */
 export function liesWithin(folder: string, path: string): boolean {
@@ -18,6 +19,11 @@ export function entryAt(path: string): Stats | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** Those that exist, as real paths. Resolving one that does not is slow. */
+export function existingPaths(paths: string[]): string[] {
+  return paths.filter((path) => existsSync(path)).map((path) => realPath(path));
 }
 
 /** Tells a file from one that later takes its name, and perhaps its number. */

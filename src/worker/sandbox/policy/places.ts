@@ -22,8 +22,12 @@ export const CREDENTIAL_IN_TEXT = /_auth|token|password|secret|:\/\/[^/\s]*:[^/\
 
 /** Root can read most of these without any capability. */
 export const SYSTEM_CREDENTIALS: string[] = words(`
-  /etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/ssh /etc/ssl/private /etc/kubernetes /etc/krb5.keytab
+  /etc/ssh /etc/ssl/private /etc/kubernetes /etc/krb5.keytab
   /run/secrets /run/credentials /run/user /run/initctl`);
+
+/** Each is hidden if it can be read and holds a password's hash. */
+export const PASSWORD_FILES: string[] = words('/etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow-');
+export const HASH_IN_TEXT = /^[^:\n]*:[^:\n]{8}/m;
 
 /** Wherever one of these lies, some tool of the user's reads commands from it. */
 export const GUARDED_NAMES: ReadonlySet<string> = new Set(

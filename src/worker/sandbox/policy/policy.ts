@@ -1,21 +1,14 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import type { PolicySignal, SandboxSettings } from '../../../../protocol/confinement.ts';
 import { resolveUserPath } from '../../../system/files.ts';
 import { accountHome, hubRegistryFolders, registeredHubPaths } from '../../../system/hub-registry.ts';
 import { realPath } from '../../../system/real-path.ts';
-import { readSmallLinkedFile } from './git-config.ts';
-import { gitLayoutAt, pathsThatGitRuns, repositoryAround } from './git-layout.ts';
-import { entryAt, liesWithin, lineageOf } from './paths.ts';
-import {
-  CREDENTIAL_IN_TEXT,
-  CREDENTIAL_STORES,
-  GUARDED_AT_HOME,
-  GUARDED_NAMES,
-  MIXED_SETTINGS,
-  SYSTEM_CREDENTIALS,
-} from './places.ts';
+import { credentialStores } from './credentials.ts';
+import { gitLayoutAt, nearestGitTree, pathsThatGitRuns, repositoryAround } from './git-layout.ts';
+import { entryAt, existingPaths, liesWithin, lineageOf } from './paths.ts';
+import { CREDENTIAL_STORES, GUARDED_AT_HOME, GUARDED_NAMES, MIXED_SETTINGS } from './places.ts';
 import { GIT_CONTROL_NAMES, looksLikeDataDirectory, type SurveyFindings, type WorkspaceSurveyor } from './survey.ts';
 
 export type HiddenPlace = { path: string; kind: 'hub' | 'credentials' | 'rule' };
@@ -43,19 +36,6 @@ export function homeFolders(): string[] {
   return [...new Set([homedir(), accountHome() ?? homedir()].map((home) => realPath(home)))];
 }
 
-/** Resolving is slow for a path that does not exist, and most of these do not. */
-function existing(paths: string[]): string[] {
-  return paths.filter((path) => existsSync(path)).map((path) => realPath(path));
-}
-
-function credentialStores(homes: string[]): string[] {
-  const inHomes = (names: string[]): string[] => homes.flatMap((home) => names.map((name) => `${home}/${name}`));
-  const mixed = inHomes(MIXED_SETTINGS).filter((path) => CREDENTIAL_IN_TEXT.test(readSmallLinkedFile(path) ?? ''));
-  const { KUBECONFIG = '', GOOGLE_APPLICATION_CREDENTIALS = '', AWS_SHARED_CREDENTIALS_FILE = '' } = process.env;
-  const named = [...KUBECONFIG.split(':'), GOOGLE_APPLICATION_CREDENTIALS, AWS_SHARED_CREDENTIALS_FILE];
-  return existing([...inHomes(CREDENTIAL_STORES), ...mixed, ...SYSTEM_CREDENTIALS, ...named.filter(isAbsolute)]);
-}
-
 /** What a confined call may read and write at one moment. Each path that it is asked about must be real. */
 export class ConfinementPolicy {
   readonly workspace: string;
@@ -77,7 +57,7 @@ export class ConfinementPolicy {
     const real = (paths: string[]): string[] => paths.map((path) => realPath(resolveUserPath(workspace, path)));
     const hubs = [
       ...real([...sources.private, ...settings.private, ...this.#homes.map((home) => join(home, '.simplex'))]),
-      ...existing([...hubRegistryFolders(), ...registeredHubPaths()]),
+      ...existingPaths([...hubRegistryFolders(), ...registeredHubPaths()]),
     ];
     this.#sources = sources;
     this.workspace = workspace;
@@ -123,7 +103,9 @@ export class ConfinementPolicy {
   /** `fixed`, with what links and git's configuration lead to. */
   get pointedAt(): string[] {
     const { trees, guarded } = this.findings;
-    const layouts = [repositoryAround(this.workspace), ...trees.map(gitLayoutAt)].filter((layout) => layout !== null);
+    const layouts = [...new Set([nearestGitTree(this.workspace) ?? [], trees].flat())].flatMap(
+      (tree) => gitLayoutAt(tree) ?? [],
+    );
     const named = [...this.fixed, ...layouts.flatMap(pathsThatGitRuns)].filter((path) => this.#isInWork(path));
     const links = guarded.filter(({ link, role }) => link !== null && role !== 'pointer').map(({ path }) => path);
     const linksOnTheWay = named
@@ -141,7 +123,8 @@ export class ConfinementPolicy {
   readRefusal(path: string): string | null {
     const place = this.hiddenBy(path);
     if (place) return WHY_HIDDEN[place.kind];
-    if (liesWithin('/proc', path) || liesWithin('/dev/shm', path)) return 'it belongs to other processes';
+    const isSharedMemory = liesWithin('/dev/shm', path) && !liesWithin(this.workspace, path);
+    if (liesWithin('/proc', path) || isSharedMemory) return 'it belongs to other processes';
     const unlisted = lineageOf(path).filter((folder) => this.#isDataDirectory(folder));
     return unlisted.some((folder) => !this.#isOpened({ path: folder, kind: 'hub' }, path)) ? WHY_HIDDEN.hub : null;
   }

@@ -9,7 +9,7 @@ ARG BASE=tools
 
 FROM docker.io/library/debian:bookworm-slim AS tools
 RUN apt-get update \
-  && apt-get install -y --no-install-recommends ca-certificates curl git less procps ripgrep tmux \
+  && apt-get install -y --no-install-recommends bubblewrap ca-certificates curl git less procps ripgrep tmux \
   && rm -rf /var/lib/apt/lists/*
 
 FROM ${BASE} AS worker

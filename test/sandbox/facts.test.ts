@@ -143,7 +143,7 @@ test("another hub's settings, data and port are private, whatever its HOME", asy
 
 const LETS_ALL_THROUGH = `#!/bin/sh
 while [ "$1" != -- ]; do shift; done; shift
-cd "$(dirname "$(readlink /proc/self/fd/3)")"; exec "$@"`;
+exec "$@"`;
 
 test.each([
   ['is missing', {}, /bwrap is not on PATH.*apt install bubblewrap/],
@@ -157,7 +157,7 @@ test.each([
   const bin = tempDir();
   writeFiles(bin, fakes);
   for (const name of Object.keys(fakes)) Bun.spawnSync(['chmod', '+x', join(bin, name)]);
-  for (const name of ['bash', 'nsenter', 'dirname', 'readlink']) {
+  for (const name of ['bash', 'nsenter']) {
     if (!(name in fakes)) symlinkSync(Bun.which(name), join(bin, name));
   }
   const files = { 'data/hub.db': '', 'data/panel.token': SECRET, 'home/.simplex/hub/keys.json': SECRET };

@@ -16,11 +16,11 @@ export type ProbeResult = { programs: SandboxPrograms } | { problem: string; fix
 
 /** Each success prints a word. Only the allowed ones should. */
 const ATTEMPTS = `
-read -r _ < secret && echo read
-echo > outside && echo write
-echo > work/guarded && echo guarded-write
+read -r _ < "$2/secret" && echo read
+echo > "$2/outside" && echo write
+echo > "$2/work/guarded" && echo guarded-write
 echo > "/dev/tcp/127.0.0.1/$1" && echo connection
-echo > work/allowed && echo allowed
+echo > "$2/work/allowed" && echo allowed
 while read -r name value _; do
   case $name$value in Seccomp:2 | CapEff:0000000000000000 | NoNewPrivs:1) echo "$name";; esac
 done < /proc/self/status`;
@@ -62,7 +62,7 @@ async function tryForbiddenThings(programs: SandboxPrograms, bash: string): Prom
     { kind: 'writable', path: work, source: work },
     { kind: 'guarded', path: guarded },
   ];
-  const argv = [bash, '--norc', '-c', ATTEMPTS, 'probe', `${listener.port}`];
+  const argv = [bash, '--norc', '-c', ATTEMPTS, 'probe', `${listener.port}`, folder];
   const request = { programs, network: network.entrance, mounts, argv, cwd: folder, environment: {} };
   const wrapped = cleanup.use(wrapCommand(request));
   const [program = '', ...words] = wrapped.argv;

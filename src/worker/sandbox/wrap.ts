@@ -26,7 +26,7 @@ export type WrapRequest = {
  */
 export type WrappedCommand = Disposable & { argv: string[]; fds: number[] };
 
-const ISOLATION = ['user', 'pid', 'ipc', 'uts', 'cgroup-try'].map((name) => `--unshare-${name}`);
+const ISOLATION = ['user', 'pid', 'ipc'].map((name) => `--unshare-${name}`);
 // Without any capability, root could still write the kernel's settings under /proc/sys.
 const KERNEL_FOLDERS = ['--dev', '/dev', '--proc', '/proc', '--remount-ro', '/proc'];
 

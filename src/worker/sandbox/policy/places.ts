@@ -1,4 +1,4 @@
-/** The lists behind the policy. docs/sandbox.md repeats them. */
+/** The lists behind the policy. */
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
 

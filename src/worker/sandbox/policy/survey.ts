@@ -108,8 +108,8 @@ function noteFolder(place: { folder: string; listing: FolderListing; region: Reg
 
 /** Lists again only the folders that have changed, so that a survey costs one `lstat` a folder. */
 export class WorkspaceSurveyor {
-  #listings = new Map<string, { stamp: string | null; listing: FolderListing }>();
-  readonly #indexes = new Map<string, { stamp: string | null; hasGitlinks: boolean }>();
+  #listings = new Map<string, { ino: number; stamp: number | null; listing: FolderListing }>();
+  readonly #indexes = new Map<string, { ino: number; stamp: number | null; hasGitlinks: boolean }>();
 
   survey({ roots, skipped }: SurveyScope): SurveyFindings {
     const found: SurveyFindings = { guarded: [], gitFolders: [], trees: [], dataDirectories: [] };
@@ -126,8 +126,10 @@ export class WorkspaceSurveyor {
       }
       const stamp = stampOf(stats);
       const known = earlier.get(folder);
-      const listing = stamp && known?.stamp === stamp ? known.listing : summarise(listFolder(folder, stats));
-      this.#listings.set(folder, { stamp, listing });
+      const isKnown = stamp !== null && known?.stamp === stamp && known.ino === stats.ino;
+      const record = isKnown ? known : { ino: stats.ino, stamp, listing: summarise(listFolder(folder, stats)) };
+      const { listing } = record;
+      this.#listings.set(folder, record);
       const isStore = region === 'store' || folder.endsWith('/.git');
       const isGit = (isStore || listing.names.size > 0) && noteFolder({ folder, listing, region }, found);
 
@@ -165,11 +167,11 @@ export class WorkspaceSurveyor {
     if (!stats.isFile() || stats.size > MAX_INDEX_BYTES) return true;
     const stamp = stampOf(stats);
     const known = this.#indexes.get(index);
-    if (stamp && known?.stamp === stamp) return known.hasGitlinks;
+    if (stamp && known?.stamp === stamp && known.ino === stats.ino) return known.hasGitlinks;
     try {
       using held = holdPath(index);
       const hasGitlinks = !statSync(held.path).isFile() || readFileSync(held.path).includes(GITLINK_MODE);
-      this.#indexes.set(index, { stamp, hasGitlinks });
+      this.#indexes.set(index, { ino: stats.ino, stamp, hasGitlinks });
       return hasGitlinks;
     } catch {
       return true;
@@ -178,9 +180,9 @@ export class WorkspaceSurveyor {
 }
 
 /** `null` while a further change could go unnoticed. No process can set this time back. */
-function stampOf({ ino, ctimeMs }: Stats): string | null {
+function stampOf({ ctimeMs }: Stats): number | null {
   const tick = ctimeMs % 1000 === 0 ? COARSE_CLOCK_TICK_MS : CLOCK_TICK_MS;
-  return Date.now() - ctimeMs > tick ? `${ino}@${ctimeMs}` : null;
+  return Date.now() - ctimeMs > tick ? ctimeMs : null;
 }
 
 function summarise(entries: Dirent[]): FolderListing {

@@ -2,6 +2,7 @@ import type { MockScenario } from '../../protocol/mock-models.ts';
 import { clipBytes } from '../../protocol/text.ts';
 import { proposeCommand } from './command.ts';
 import { delegate } from './delegate.ts';
+import { editFiles } from './edit.ts';
 import type { MockReply, MockTurn } from './turn.ts';
 
 export type ScenarioOptions = { slowMs: number; toolCommand: string };
@@ -47,6 +48,8 @@ export function act(scenario: Exclude<MockScenario, 'error'>, turn: MockTurn, op
       return { text: `After a wait, here is my reply to: ${clipBytes(turn.prompt, 200)}`, delayMs };
     case 'plan':
       return needing('plan', turn, () => plan(turn));
+    case 'edit':
+      return needing('write_file', turn, () => editFiles(turn));
     case 'delegate':
       return needing('subagent_fork', turn, () => delegate(turn, options.toolCommand));
   }

@@ -44,7 +44,7 @@ export const sessionRouter = router({
   create: procedure
     .input(z.object({ id: idSchema, spec: sessionSpecSchema.optional() }))
     .mutation(async ({ ctx, input }) => sessionView(await ctx.hub.lifecycle.create(input.id, input.spec ?? {}))),
-  list: procedure.query(({ ctx }) => ctx.hub.sessions.all().map(sessionView)),
+  list: procedure.query(({ ctx }) => ctx.hub.sessions.withStoppedSubagents().map(sessionView)),
   onChange: procedure.subscription((call) => paced(call, (signal) => watchSessions(call.ctx.hub.sessions, signal))),
   get: sessionProcedure.query(({ ctx }) => sessionView(ctx.session)),
   update: ownSessionProcedure.input(changes).mutation(async ({ ctx, input: { id: _, ...change } }) => {

@@ -33,8 +33,8 @@ export function SessionPage(): JSX.Element {
       fallback={
         <>
           <PageHeader title={sessionName(id()) || 'Session'} />
-          <Empty icon={<CircleDashed />} title={wasSubagent() ? 'This subagent has ended' : 'No such session'}>
-            {wasSubagent() ? 'Its conversation went with it.' : 'It may have been deleted.'}{' '}
+          <Empty icon={<CircleDashed />} title={wasSubagent() ? 'No such subagent' : 'No such session'}>
+            {wasSubagent() ? 'Its parent may have been deleted.' : 'It may have been deleted.'}{' '}
             <a href="#/">Go to your sessions</a>.
           </Empty>
         </>

@@ -27,8 +27,8 @@ export default function DeleteDialog(props: SessionDialogProps): JSX.Element {
       onClose={props.onClose}
     >
       <p class="muted">
-        Its transcript, saved state, logs and every other file in the session’s own folder are removed for good. A
-        workspace elsewhere is not touched.
+        Its transcript and its subagents’, its saved state, logs and every other file in the session’s own folder are
+        removed for good. A workspace elsewhere is not touched.
       </p>
     </FormModal>
   );

@@ -1,4 +1,5 @@
 import Archive from 'lucide-solid/icons/archive';
+import GitFork from 'lucide-solid/icons/git-fork';
 import ListFilter from 'lucide-solid/icons/list-filter';
 import { createEffect, createMemo, createSignal, For, type JSX, Show } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
@@ -9,6 +10,7 @@ import { Button } from '../ui/Button.tsx';
 import { isComposing } from '../ui/keys.ts';
 import { matchesFilter } from './filter.ts';
 import { SessionListRow } from './SessionListRow.tsx';
+import { createStoppedSubagents } from './stopped-subagents.ts';
 import './sessions.css';
 
 /** Rows are drawn this many at a time. */
@@ -19,6 +21,7 @@ export function SessionList(): JSX.Element {
   const [filter, setFilter] = createSignal('');
   const [limit, setLimit] = createSignal(PAGE_ROWS);
   const [inArchive, setInArchive] = createSignal(false);
+  const stopped = createStoppedSubagents();
 
   /** A subagent goes where its parent goes. */
   function isArchived(session: Session): boolean {
@@ -31,10 +34,14 @@ export function SessionList(): JSX.Element {
   createEffect(() => archivedCount() === 0 && setInArchive(false));
   const matching = createMemo(() => {
     if (filter().trim()) return hub.sessions.filter((session) => matchesFilter(session, filter()));
-    if (showsArchive()) return hub.sessions.filter(isArchived);
-    return hub.sessions.filter((session) => !isArchived(session) || session.pendingApprovals > 0);
+    const unfolded = hub.sessions.filter((session) => !stopped.isFoldedAway(session));
+    if (showsArchive()) return unfolded.filter(isArchived);
+    return unfolded.filter((session) => !isArchived(session) || session.pendingApprovals > 0);
   });
   const depths = createMemo(() => nest(matching()));
+  const toggleFollows = createMemo(() =>
+    stopped.count() > 0 && !filter().trim() ? [...depths().keys()].findLast(stopped.isInFamily) : undefined,
+  );
 
   function onKeyDown(event: KeyboardEvent): void {
     if (isComposing(event)) return;
@@ -59,7 +66,19 @@ export function SessionList(): JSX.Element {
       <div class="session-rows">
         <ul aria-label="Sessions">
           <For each={[...depths().keys()].slice(0, limit())}>
-            {(session) => <SessionListRow session={session} depth={depths().get(session) ?? 0} />}
+            {(session) => (
+              <>
+                <SessionListRow session={session} depth={depths().get(session) ?? 0} />
+                <Show when={session === toggleFollows()}>
+                  <li class="session-stopped">
+                    <Button variant="ghost" size="sm" aria-expanded={stopped.isExpanded()} onClick={stopped.toggle}>
+                      <GitFork />
+                      Stopped subagents ({stopped.count()})
+                    </Button>
+                  </li>
+                </Show>
+              </>
+            )}
           </For>
         </ul>
         <Show when={matching().length > limit()}>

@@ -5,6 +5,7 @@ import PanelRight from 'lucide-solid/icons/panel-right';
 import Plus from 'lucide-solid/icons/plus';
 import SunMoon from 'lucide-solid/icons/sun-moon';
 import type { Session } from '../../protocol/session.ts';
+import { isStoppedSubagent } from '../../protocol/subagents.ts';
 import type { Panel } from '../context/panel.ts';
 import { navigate, sessionHref } from '../context/route.ts';
 import { THEMES } from '../context/theme.ts';
@@ -48,7 +49,7 @@ const SOURCES: Source[] = [
     ),
   (panel, open) =>
     panel.hub.sessions
-      .filter((session) => session !== open)
+      .filter((session) => session !== open && !isStoppedSubagent(session))
       .map((session) => ({
         // Titles can repeat, and the id stays findable.
         label: `Open ${sessionTitle(session)} ${session.id}`,

@@ -11,11 +11,10 @@ import { createClock, formatSpan } from '../ui/time.ts';
 
 const REFRESH_MS = 2000;
 
-/** Why a stopped subagent is still there, and the two things that an operator can do about it. */
-export function CleanupNotice(props: { session: Session; onRemoved: () => void }): JSX.Element {
+/** Why a subagent has not finished stopping, and the two things that an operator can do about it. */
+export function CleanupNotice(props: { session: Session }): JSX.Element {
   const { hub, showDialog } = usePanel();
   const { id } = props.session;
-  const { onRemoved } = props;
   const now = createClock(REFRESH_MS);
   const recovery = createQuery(() => hub.client.subagent.recovery.query({ id }));
   createEffect(on(now, recovery.reload, { defer: true }));
@@ -34,7 +33,6 @@ export function CleanupNotice(props: { session: Session; onRemoved: () => void }
     const lifecycleId = recovery.value()?.lifecycleId ?? '';
     const { ok } = await hub.client.subagent.recover.mutate({ id, action, lifecycleId });
     if (!ok) throw new Error((await hub.client.subagent.recovery.query({ id })).reason);
-    onRemoved();
   }
 
   const confirmEnded = (): void =>

@@ -4,7 +4,7 @@ import { type JSX, Show } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
 import { ConfirmSelector } from '../composer/Selectors.tsx';
 import { usePanel } from '../context/panel.ts';
-import { navigate, sessionHref } from '../context/route.ts';
+import { sessionHref } from '../context/route.ts';
 import { Button } from '../ui/Button.tsx';
 import { attempt } from '../ui/Toasts.tsx';
 import { CleanupNotice } from './CleanupNotice.tsx';
@@ -12,40 +12,38 @@ import './subagents.css';
 
 /** Stands where the composer would: a subagent takes its work from its parent. */
 export default function SubagentBar(props: { session: Session; parent: NonNullable<Session['parent']> }): JSX.Element {
-  const { hub, route } = usePanel();
+  const { hub } = usePanel();
   const { id } = props.session;
   const parentHref = sessionHref(props.parent.sessionId);
   const isStuck = (): boolean => props.parent.lifecycle === 'cleanup-pending';
+  const hasStopped = (): boolean => props.parent.lifecycle === 'stopped';
   const ending = (): string | false => (isStuck() || props.parent.lifecycle === 'stopping') && 'It is being stopped';
-  const leave = (): void => {
-    if (route().path[0] === id) navigate(parentHref);
-  };
-
-  async function stop(): Promise<void> {
-    // A stop that fails shows as pending cleanup, with its reason.
-    if ((await hub.client.session.stop.mutate({ id })).ok) leave();
-  }
+  // A stop that fails shows as pending cleanup, with its reason.
+  const stop = (): Promise<void> => attempt(`stop ${hub.titleOf(id)}`, hub.client.session.stop.mutate({ id }));
 
   return (
     <>
       <Show when={isStuck()}>
-        <CleanupNotice session={props.session} onRemoved={leave} />
+        <CleanupNotice session={props.session} />
       </Show>
       <section class="subagent-bar row" aria-label="Subagent">
         <GitFork />
         <span class="grow truncate muted">
-          Works for <a href={parentHref}>{hub.titleOf(props.parent.sessionId)}</a>
+          {hasStopped() ? 'Stopped. It worked for' : 'Works for'}{' '}
+          <a href={parentHref}>{hub.titleOf(props.parent.sessionId)}</a>
         </span>
-        <ConfirmSelector session={props.session} blocked={ending()} />
-        <Button
-          size="sm"
-          tip="Ends it and its own subagents, and deletes their conversations"
-          blocked={hub.offline() || ending()}
-          onClick={() => attempt(`stop ${hub.titleOf(id)}`, stop())}
-        >
-          <Power />
-          Stop
-        </Button>
+        <Show when={!hasStopped()}>
+          <ConfirmSelector session={props.session} blocked={ending()} />
+          <Button
+            size="sm"
+            tip="Ends it and its own subagents. Their transcripts are kept"
+            blocked={hub.offline() || ending()}
+            onClick={stop}
+          >
+            <Power />
+            Stop
+          </Button>
+        </Show>
       </section>
     </>
   );

@@ -4,6 +4,7 @@ import { isId } from '../../protocol/ids.ts';
 import type { JsonObject } from '../../protocol/json.ts';
 import type { Session, SessionSpec, StopResult } from '../../protocol/session.ts';
 import type { Settings } from '../../protocol/settings.ts';
+import { isStoppedSubagent } from '../../protocol/subagents.ts';
 import { byteLength } from '../../protocol/text.ts';
 import type { AnswerSource } from '../../protocol/worker-data.ts';
 import type { Caller } from '../caller.ts';
@@ -13,11 +14,13 @@ import { envelopeJson, sessionJson } from './views.ts';
 const DEFAULT_LOG_LINES = 200;
 const MAX_LOG_LINES = 2000;
 
-/** The session that the path names. */
-export function sessionIn(context: Context, caller: Caller): Promise<Session> {
+/** The session that the path names. These routes know a subagent only until it has stopped. */
+export async function sessionIn(context: Context, caller: Caller): Promise<Session> {
   const id = context.req.param('id') ?? '';
   if (!isId(id)) throw new RestError(400, 'invalid_session', 'a session id is 1 to 128 letters, digits, "_" or "-"');
-  return caller.session.get({ id });
+  const session = await caller.session.get({ id });
+  if (isStoppedSubagent(session)) throw new RestError(404, 'unknown_session', `subagent "${id}" has stopped`);
+  return session;
 }
 
 /** The newest events above `since`, oldest first, within the limits of one reply. */
@@ -70,7 +73,7 @@ export function sessionRoutes(caller: Caller, limits: Settings['limits']): Hono 
   };
 
   routes.get('/', async (context) => {
-    const sessions = (await caller.session.list()).filter(({ parent }) => parent?.lifecycle !== 'stopped');
+    const sessions = (await caller.session.list()).filter((session) => !isStoppedSubagent(session));
     return context.json({ sessions: await Promise.all(sessions.map((session) => sessionJson(caller, session))) });
   });
 

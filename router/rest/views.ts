@@ -7,7 +7,6 @@ import type { JsonObject } from '../../protocol/json.ts';
 import type { RequestView } from '../../protocol/requests.ts';
 import type { ProcessView, Session } from '../../protocol/session.ts';
 import { byteLength } from '../../protocol/text.ts';
-import { STOPPED_HEALTH } from '../../src/hub/delegation/roster.ts';
 import type { OutputTail } from '../../src/hub/launch/interface/launcher.ts';
 import type { Caller } from '../caller.ts';
 
@@ -76,7 +75,6 @@ function requestJson({ requestId, operation, state, sentAt, settledAt, detail }:
 /** What a subagent shows in place of its launch details, which are its parent's business. */
 const HIDDEN_LAUNCH = { command: 'worker', args: [], cwd: '', logPath: null };
 
-/** A stopped subagent is no longer a session that can be asked. */
 async function subagentJson(
   caller: Caller,
   { id, parent, confirmMode, lastEvent, activeRunId }: Session,
@@ -85,7 +83,7 @@ async function subagentJson(
     parent: parent?.sessionId,
     lifecycle: parent?.lifecycle,
     policy: confirmMode,
-    ...(parent?.lifecycle === 'stopped' ? STOPPED_HEALTH : await caller.subagent.health({ id })),
+    ...(await caller.subagent.health({ id })),
     observed_at: isoTime(lastEvent?.at),
     active: activeRunId !== null,
   };

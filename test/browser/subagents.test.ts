@@ -2,7 +2,7 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { childrenIn, expectNoSubagents, startInShakyEngine } from '../delegation/support.ts';
-import { expectAccessible, PHONE } from '../support/browser.ts';
+import { DESKTOP, expectAccessible, PHONE } from '../support/browser.ts';
 import { until } from '../support/hub.ts';
 import { button, expectState, messageBox, pick, send, usePanel } from '../support/panel.ts';
 import { callTool } from '../support/remote-tools.ts';
@@ -84,12 +84,33 @@ test('children nest under their parent, ask through it, and can be read, given a
 
   await hub.entry('lead', (entry) => entry.event === 'run_finished');
   await button(page, 'Stop').click();
-  await page.getByText('Both subagents have reported.').waitFor();
-  const [other] = await childrenIn(hub);
-  await page.evaluate((id) => location.assign(`#/s/${id}`), other.id);
-  await page.getByRole('heading', { name: nameOf(other) }).waitFor();
+  await expectState(page, 'Stopped');
+  await page.reload();
+  await page.getByRole('main').getByText('The command exited with code 0').waitFor();
+  await page
+    .getByRole('main')
+    .getByRole('button', { name: /Hello from simplex-hub/ })
+    .first()
+    .waitFor();
+  expect(await button(page, 'Stop').count()).toBe(0);
+
+  await page.setViewportSize(DESKTOP);
   await hub.api.session.stop.mutate({ id: 'lead' });
-  await page.getByText('This subagent has ended').waitFor();
+  const family = async () => (await rowsOf(page)).filter((row) => row.startsWith('>'));
+  await expect.poll(family).toEqual([`> ${nameOf(child)}`]);
+  await page.getByRole('region', { name: 'Subagent' }).getByRole('link').click();
+  await page.getByText('Both subagents have reported.').waitFor();
+  expect(await family()).toEqual([]);
+  await button(page, 'Stopped subagents (2)').click();
+  await expect.poll(family).toEqual(nested);
+  await expectAccessible(page);
+  await page
+    .getByRole('link', { name: nameOf(child) })
+    .first()
+    .click();
+  await page.getByRole('heading', { name: nameOf(child) }).waitFor();
+  await hub.api.session.delete.mutate({ id: 'lead' });
+  await page.getByText('No such subagent').waitFor();
 });
 
 test('a child that could not be cleaned up says why, and the operator can settle it', async () => {
@@ -103,7 +124,7 @@ test('a child that could not be cleaned up says why, and the operator can settle
   await expectAccessible(page);
   await button(page, 'Mark as ended…').click();
   await button(page, 'It has ended').click();
-  await page.getByRole('heading', { name: 'shaky', exact: true }).waitFor();
+  await expectState(page, 'Stopped');
   await expectNoSubagents(panel.hub);
 });
 

@@ -1,7 +1,7 @@
+import { Database } from 'bun:sqlite';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { foldEntries } from '../../protocol/transcript/fold.ts';
 import { commandCall, textContent } from '../support/scripted-worker.ts';
 import { Member, startFamilyHub } from './support.ts';
 
@@ -60,7 +60,7 @@ test('a burst of 200 child events is stored in a few transactions', async () => 
   expect(commits).toBeLessThanOrEqual(10);
 });
 
-test("a child's log keeps its conversation without reasoning or tools, and still draws as a transcript", async () => {
+test("a child's log keeps everything, and its parent reads it without reasoning or tools", async () => {
   const child = await parent.beget();
   const { request_id } = await parent.tell(child, 'Look around.');
   child.admit(await child.next('message'));
@@ -74,9 +74,8 @@ test("a child's log keeps its conversation without reasoning or tools, and still
   await hub.outcome(child.id, request_id);
 
   const entries = await hub.entries(child.id);
-  expect(JSON.stringify(entries)).not.toContain('SECRET');
-  const rows = foldEntries(entries).filter((row) => row.kind !== 'notice');
-  expect(rows.map((row) => row.kind)).toEqual(['input', 'response', 'response', 'outcome']);
+  expect(entries.find((entry) => entry.event === 'model_response').data.reasoning.raw).toBe('SECRET');
+  expect(entries.find((entry) => entry.event === 'tool_results').data[0].output.raw).toBe('SECRET');
   const steps = ['Looking.', 'A fern.'].map((text, index) => ({ index, content: textContent(text) }));
   expect((await parent.receive(child)).conversation).toEqual({
     ...{ revision: expect.any(Number), worker_id: child.workerId, cursor: 0, next: 1, total: 1 },
@@ -208,14 +207,14 @@ test('an answer page is not handed to a run that ended while it was being fetche
   expect(await pending).toBe('unauthorized');
 });
 
-test('past conversationBytes the oldest content goes, from the log too', async () => {
+test('past conversationBytes the oldest content goes from what the parent reads, and stays in the log', async () => {
   await using small = await startFamilyHub({ subagents: { conversationBytes: 8192 } });
   const owner = await Member.start(small, 'owner');
   const child = await owner.beget();
   for (let turn = 0; turn < 12; turn++) await exchange(child, `q${turn}`, `a${turn}`.padEnd(1000, '.'), owner);
-  const stored = async () =>
-    JSON.stringify((await small.entries(child.id)).map(({ cursor, at, ...body }) => body)).length;
-  await expect.poll(stored).toBeLessThan(8192 + 100);
+  using db = new Database(join(small.dataDir, 'hub.db'), { readonly: true });
+  await expect.poll(() => db.query('SELECT sum(length(body)) AS n FROM primary_entries').get().n).toBeLessThan(8193);
+  expect((await small.entries(child.id)).filter((entry) => entry.event === 'model_response')).toHaveLength(12);
   const { conversation } = await owner.receive(child, { limit: 10 });
   expect(conversation.truncated).toBe(true);
   expect(conversation.total).toBeLessThan(8);

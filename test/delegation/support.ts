@@ -36,11 +36,12 @@ export function processesNaming(text) {
   return readdirSync('/proc').filter((pid) => /^\d+$/.test(pid) && commandOf(pid).includes(text) && isRunning(pid));
 }
 
+/** The subagents that have not stopped. */
 export async function childrenIn(hub) {
-  return (await hub.api.session.list.query()).filter((session) => session.parent);
+  return (await hub.api.session.list.query()).filter(({ parent }) => parent && parent.lifecycle !== 'stopped');
 }
 
-/** Waits until no subagent is left as a session, then checks that none is left as a folder or a process. */
+/** Waits until every subagent has stopped, then checks that none is left as a folder or a process. */
 export async function expectNoSubagents(hub) {
   const root = join(hub.dataDir, 'subagents');
   await expect.poll(() => childrenIn(hub)).toEqual([]);
@@ -134,10 +135,10 @@ export class Member extends ScriptedWorker {
 }
 
 /** A hub whose workers are idle processes, for `Member`s to speak for. */
-export function startFamilyHub({ program = IDLE, ...settings } = {}) {
+export function startFamilyHub({ program = IDLE, ...settings } = {}, options = {}) {
   const dataDir = realpathSync(mkdtempSync(join(tmpdir(), 'simplex-family-')));
   const worker = { bin: writeProgram(join(dataDir, 'worker'), program), ...settings.worker };
-  return startHub({ dataDir, settings: { ...settings, worker } }).then((hub) => {
+  return startHub({ dataDir, settings: { ...settings, worker }, ...options }).then((hub) => {
     const dispose = hub[Symbol.asyncDispose];
     hub[Symbol.asyncDispose] = () => dispose().finally(() => rmSync(dataDir, { recursive: true, force: true }));
     return hub;

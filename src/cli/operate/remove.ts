@@ -22,7 +22,8 @@ async function refuseIfBusy(client: HubClient, id: string): Promise<void> {
 
 async function remove(client: HubClient, id: string, { force }: { force?: boolean }): Promise<string> {
   const { parent } = await client.session.get.query({ id });
-  if (parent) throw new Error(`"${id}" is a subagent, which goes by itself once stopped: simplex-hub stop ${id}`);
+  if (parent)
+    throw new Error(`"${id}" is a subagent, which is deleted with its parent; to end it: simplex-hub stop ${id}`);
   if (!force) await refuseIfBusy(client, id);
   await client.session.stop.mutate({ id });
   // A message may have come while the worker stopped.

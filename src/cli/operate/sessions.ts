@@ -1,4 +1,5 @@
 import type { Session, SessionStatus } from '../../../protocol/session.ts';
+import { isStoppedSubagent } from '../../../protocol/subagents.ts';
 import { inert } from '../common/entry-text.ts';
 import {
   type Colour,
@@ -46,28 +47,36 @@ function queueLines(session: Session): string[] {
   return [...held, ...stalled, ...queuedIn(session).map((request) => `waiting ${requestLine(request)}`)];
 }
 
+function subagentLines({ id }: Session, listed: Session[]): string[] {
+  const children = listed.filter(({ parent }) => parent?.sessionId === id);
+  return tableLines(
+    children.map((child) => ({ cells: ['subagent', child.id, stateOf(child), child.parent?.task ?? ''] })),
+  );
+}
+
 export function main(args: string[]): Promise<number> {
   const command = hubCommand('sessions', "Lists a running hub's sessions.", [
     'simplex-hub sessions',
     'simplex-hub sessions build',
     "simplex-hub sessions --json | jq -r '.[] | select(.connected) | .id'",
   ])
-    .argument('[session]', 'only this one, with each message that waits in it')
-    .option('-a, --all', 'include archived sessions')
+    .argument('[session]', 'only this one, with its subagents and each message that waits in it')
+    .option('-a, --all', 'include archived sessions and stopped subagents')
     .option('--json', 'print an array of whole sessions');
 
   return withHub(command, args, async ({ client }) => {
     const [id] = command.args;
     const { all, json } = command.opts<{ all?: boolean; json?: boolean }>();
     const named = id === undefined ? undefined : await client.session.get.query({ id });
-    const found = named ? [named] : await client.session.list.query();
+    const listed = await client.session.list.query();
+    const found = named ? [named] : listed.filter((session) => all || !isStoppedSubagent(session));
     const shown = found.filter(({ archived }) => !archived || all || named);
     const top = headings('SESSION', 'STATE', 'CONFIRM', 'MODEL', 'ACTIVE', 'WORKSPACE', 'WAITING', 'TITLE');
     if (json) await printJson(shown);
     else if (found.length === 0)
       printNote('No sessions yet. Make one with: simplex-hub send --create NAME "your prompt"');
     else if (shown.length > 0) await printLines(tableLines([top, ...shown.map(rowOf)]));
-    if (named && !json) await printLines(queueLines(named));
+    if (named && !json) await printLines([...queueLines(named), ...subagentLines(named, listed)]);
     const hidden = found.length - shown.length;
     if (hidden > 0 && !json) printNote(`${counted(hidden, 'archived session')} not shown; add --all`);
     return 0;

@@ -1,4 +1,5 @@
 import type { StopResult } from '../../../protocol/session.ts';
+import { isStoppedSubagent } from '../../../protocol/subagents.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Logger } from '../../system/logger.ts';
@@ -16,6 +17,7 @@ const SIBLINGS_AT_ONCE = 4;
 const RETRY_DELAYS_MS = [10_000, 20_000];
 export const MAX_CLEANUP_ATTEMPTS = RETRY_DELAYS_MS.length + 1;
 const KILLED = 'the worker was force-killed';
+const ALREADY_STOPPED: StopResult = { ok: true, how: 'already-exited', forced: false };
 const STOP_FAILED: StopResult = { ok: false, how: 'stop-failed', forced: false };
 
 export type CascadeOptions = {
@@ -30,14 +32,15 @@ export type CascadeOptions = {
   closed: AbortSignal;
 };
 
-/** Ends families from the leaves up, and deletes a child only once its process is proven dead. */
+/** Ends families from the leaves up, and deletes a child's folder only once its process is proven dead. */
 export class Cascade {
   readonly #endings = new Map<Child, Promise<StopResult>>();
 
   constructor(private readonly options: CascadeOptions) {}
 
-  /** Wraps the stop of one session's worker. For a child, `ok` means that nothing of it is left. */
+  /** Wraps the stop of one session's worker. For a child, `ok` means that only its log is left. */
   async stop(session: SessionState, stopWorker: () => Promise<StopResult>): Promise<StopResult> {
+    if (isStoppedSubagent(session.record)) return ALREADY_STOPPED;
     this.#freeze(session);
     this.options.approvals.expectStop(session, 'the session was stopped');
     await this.endChildren(session);
@@ -50,6 +53,7 @@ export class Cascade {
 
   /** Kills the whole family before any cleanup, so that nothing waits on a stop ladder. */
   async kill(session: SessionState, killWorker: (each: SessionState) => Promise<StopResult>): Promise<StopResult> {
+    if (isStoppedSubagent(session.record)) return ALREADY_STOPPED;
     this.#freeze(session, KILLED);
     this.options.approvals.expectStop(session, KILLED);
     await Promise.allSettled(this.options.children.descendantsOf(session).map(killWorker));
@@ -65,7 +69,7 @@ export class Cascade {
     if (known) return known;
     const ending = Promise.resolve()
       .then(() => this.options.stopInTurn(child))
-      .catch((): StopResult => (child.deleted ? { ok: true, how: 'already-exited', forced: false } : STOP_FAILED))
+      .catch((): StopResult => (isStoppedSubagent(child.record) ? ALREADY_STOPPED : STOP_FAILED))
       .finally(() => this.#endings.delete(child));
     this.#endings.set(child, ending);
     this.#freeze(child);
@@ -104,7 +108,7 @@ export class Cascade {
     const { cleanup } = child.record.parent;
     if (!cleanup?.retryAt) return;
     const retry = (): void => {
-      const isDue = child.record.parent.cleanup === cleanup && !child.deleted && !this.options.closed.aborted;
+      const isDue = child.record.parent.cleanup === cleanup && !this.options.closed.aborted;
       if (isDue) void this.end(child);
     };
     setTimeout(retry, Math.max(0, cleanup.retryAt - Date.now())).unref();
@@ -142,12 +146,12 @@ export class Cascade {
     const obstacle = this.#obstacle(child);
     if (obstacle !== null) return this.#postpone(child, obstacle, result);
     try {
-      // The row goes last: after a crash in between, it still says what is left to do.
+      // The record changes last: after a crash in between, it still says what is left to do.
       await launcherOf(child).remove();
       links.drop(child, 1001, 'the subagent was stopped');
-      sessions.remove(child);
+      sessions.retire(child);
     } catch (error) {
-      return this.#postpone(child, `it cannot be deleted: ${errorMessage(error)}`, result);
+      return this.#postpone(child, `its folder cannot be deleted: ${errorMessage(error)}`, result);
     }
     const parent = children.parentOf(child);
     const isWaiting = parent && isChild(parent) && parent.record.parent.lifecycle === 'cleanup-pending';

@@ -1,3 +1,4 @@
+import { isStoppedSubagent } from '../../../protocol/subagents.ts';
 import type { ParentLink } from '../sessions/parent-link.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
@@ -13,16 +14,26 @@ export function isEnding({ record }: Child): boolean {
   return !['preparing', 'starting', 'ready'].includes(record.parent.lifecycle);
 }
 
-/** The family tree. A child is in it, and holds quota, until its folder and row are deleted. */
+/** The family tree. A child is live, and holds quota, until it is proven dead and its folder is deleted. */
 export class Children {
   readonly #all: Set<Child>;
+  /** By their parent's id. Only a deletion looks at them. */
+  readonly #stopped = new Map<string, Set<Child>>();
 
   constructor(private readonly sessions: Sessions) {
     this.#all = new Set(sessions.all().filter(isChild));
-    sessions.on('changed', (session) => isChild(session) && this.#all.add(session));
-    sessions.on('removed', (session) => isChild(session) && this.#all.delete(session));
+    for (const child of sessions.withStoppedSubagents().filter(isChild)) {
+      if (!this.#all.has(child)) this.#shelve(child);
+    }
+    sessions.on('added', (session) => isChild(session) && this.#all.add(session));
+    sessions.on('retired', (session) => isChild(session) && this.#shelve(session));
+    sessions.on('removed', (session) => {
+      this.#stopped.delete(session.id);
+      if (isChild(session)) this.#stopped.get(session.record.parent.sessionId)?.delete(session);
+    });
   }
 
+  /** The live ones, as are those of `of` and `descendantsOf`. */
   all(): Child[] {
     return [...this.#all];
   }
@@ -42,6 +53,10 @@ export class Children {
     return this.of(session).flatMap((child) => [...this.descendantsOf(child), child]);
   }
 
+  stoppedOf(parent: SessionState): Child[] {
+    return [...(this.#stopped.get(parent.id) ?? [])].filter((child) => this.parentOf(child) === parent);
+  }
+
   rootOf(session: SessionState): SessionState {
     const parent = isChild(session) ? this.parentOf(session) : undefined;
     return parent ? this.rootOf(parent) : session;
@@ -54,11 +69,18 @@ export class Children {
 
   /** Stored with the next group commit. */
   update(child: Child, change: Partial<ParentLink>): void {
-    if (!child.deleted) this.sessions.update(child, { parent: { ...child.record.parent, ...change } });
+    if (isStoppedSubagent(child.record)) return;
+    this.sessions.update(child, { parent: { ...child.record.parent, ...change } });
   }
 
   /** Stored now, with any other writes given. If that fails it throws, and nothing changes. */
   commit(child: Child, change: Partial<ParentLink>, ...others: Write[]): void {
     this.sessions.commit(child, { parent: { ...child.record.parent, ...change } }, ...others);
+  }
+
+  #shelve(child: Child): void {
+    const { sessionId } = child.record.parent;
+    this.#all.delete(child);
+    this.#stopped.set(sessionId, (this.#stopped.get(sessionId) ?? new Set()).add(child));
   }
 }

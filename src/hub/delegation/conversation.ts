@@ -97,7 +97,7 @@ function apply(turns: Turn[], event: WorkerEvent, user: Content[], maxBytes: num
   }
 }
 
-/** `entries` is the whole log: an input may be older than the baseline, and the turn that it starts newer. */
+/** `entries` is all that is kept: an input may be older than the baseline, and the turn that it starts newer. */
 export function extend(baseline: Baseline, entries: Entry[], maxBytes: number): Conversation {
   const conversation = structuredClone(baseline.conversation);
   const inputs = new Map<string, Content[]>();

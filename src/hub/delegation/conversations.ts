@@ -1,19 +1,20 @@
-import type { Entry } from '../../../protocol/entries.ts';
 import type { WorkerEvent } from '../../../protocol/events.ts';
 import { joinHistory } from '../../../protocol/paging.ts';
+import { isStoppedSubagent } from '../../../protocol/subagents.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import type { Logger } from '../../system/logger.ts';
 import type { Links } from '../link/links.ts';
 import type { Log } from '../sessions/log.ts';
+import type { Sessions } from '../sessions/registry.ts';
 import type { Writer } from '../store/writer.ts';
 import { type Child, type Children, isChild, isEnding } from './children.ts';
 import { type Baseline, type Conversation, conversationOf, extend } from './conversation.ts';
+import { PRIMARY_EVENTS, primaryEntry } from './primary.ts';
 import type { DelegationRows } from './rows.ts';
 
 const TRIM_DELAY_MS = 200;
 const HISTORY_PAGE_TIMEOUT_MS = 3000;
 const HISTORY_ATTEMPTS = 3;
-const CHANGES = new Set<WorkerEvent['name']>(['input_committed', 'model_response', 'compact_finished', 'run_finished']);
 
 type Tracked = {
   baseline: Baseline | null;
@@ -25,6 +26,7 @@ type Tracked = {
 };
 
 export type ConversationOptions = {
+  sessions: Sessions;
   children: Children;
   links: Links;
   log: Log;
@@ -35,31 +37,43 @@ export type ConversationOptions = {
   closed: AbortSignal;
 };
 
-/** Keeps each child's log within its limit, and checks it against the worker's history whenever the child is idle. */
+/** Keeps each live child's primary conversation, within its limit, and checks it against the idle worker's history. */
 export class Conversations {
   readonly #tracked = new WeakMap<Child, Tracked>();
 
   constructor(private readonly options: ConversationOptions) {
+    for (const child of options.children.all()) this.#keep(child);
+    options.sessions.on('added', (session) => isChild(session) && this.#keep(session));
+    options.sessions.on('retired', (session) => isChild(session) && this.#discard(session));
     options.links.on('event', (session, event) => isChild(session) && this.#observe(session, event));
     options.links.on('disconnected', (session) => isChild(session) && this.#of(session).changes++);
   }
 
   read(child: Child): Conversation {
-    const { log, writer, maxBytes } = this.options;
+    const { rows, writer, maxBytes } = this.options;
     writer.flush();
-    const entries: Entry[] = [];
-    for (let hasNewer = true; hasNewer; ) {
-      const page = log.page(child.key, { after: entries.at(-1)?.cursor ?? 0 });
-      entries.push(...page.entries);
-      hasNewer = page.hasNewer;
-    }
     const unchecked = { truncated: false, incomplete: false, stale: true, refreshed_at: null };
     const baseline = this.#of(child).baseline ?? {
       cursor: 0,
       conversation: { revision: 0, worker_id: child.progress.workerId, turns: [], ...unchecked },
     };
-    const conversation = extend(baseline, entries, maxBytes);
+    const conversation = extend(baseline, rows.primary(child.key), maxBytes);
     return child.record.parent.trimmedThrough > baseline.cursor ? { ...conversation, truncated: true } : conversation;
+  }
+
+  #keep({ key }: Child): void {
+    const { log, rows, maxBytes } = this.options;
+    log.setShadow(key, (cursor, at, body) => {
+      const primary = primaryEntry(body, maxBytes);
+      if (primary) rows.addPrimary(key, { cursor, at, body: JSON.stringify(primary) });
+    });
+  }
+
+  #discard(child: Child): void {
+    const { log, rows, writer } = this.options;
+    log.setShadow(child.key, null);
+    this.#tracked.delete(child);
+    writer.queue({ apply: () => rows.trim(child.key, Number.MAX_SAFE_INTEGER) });
   }
 
   #of(child: Child): Tracked {
@@ -70,7 +84,7 @@ export class Conversations {
 
   #observe(child: Child, event: WorkerEvent): void {
     const tracked = this.#of(child);
-    if (CHANGES.has(event.name)) tracked.changes++;
+    if (PRIMARY_EVENTS.has(event.name)) tracked.changes++;
     if (!tracked.trimming) setTimeout(() => this.#trim(child, tracked), TRIM_DELAY_MS).unref();
     tracked.trimming = true;
     const { activeRunId, worker } = child.live;
@@ -101,7 +115,7 @@ export class Conversations {
   #trim(child: Child, tracked: Tracked): void {
     const { children, writer, rows, maxBytes, closed } = this.options;
     tracked.trimming = false;
-    if (child.deleted || closed.aborted) return;
+    if (isStoppedSubagent(child.record) || closed.aborted) return;
     const through = rows.overflow(child.key, maxBytes);
     if (through === null) return;
     writer.queue({ apply: () => rows.trim(child.key, through) });

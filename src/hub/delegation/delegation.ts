@@ -107,6 +107,7 @@ export function createDelegation(options: DelegationOptions): Delegation {
       kill: (session, killWorker) => cascade.kill(session, killWorker),
       requireNoChildren: (session) => cascade.requireNoChildren(session),
       descendantsOf: (session) => children.descendantsOf(session),
+      stoppedChildrenOf: (session) => children.stoppedOf(session),
       rootOf: (session) => children.rootOf(session),
       settled: () => cascade.settled(),
       beforeSpawn(session, start, plan) {

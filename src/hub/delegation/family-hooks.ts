@@ -10,6 +10,7 @@ export type FamilyHooks = {
   kill(session: SessionState, killWorker: (each: SessionState) => Promise<StopResult>): Promise<StopResult>;
   requireNoChildren(session: SessionState): Promise<void>;
   descendantsOf(session: SessionState): SessionState[];
+  stoppedChildrenOf(session: SessionState): SessionState[];
   rootOf(session: SessionState): SessionState;
   /** Resolves when no subagent is being ended. */
   settled(): Promise<void>;

@@ -1,9 +1,11 @@
 /** Folders under `subagents/` that no session of ours owns, such as those of the original hub's children. */
+
 import { existsSync, lstatSync, readdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { isSubagentId } from '../../../protocol/ids.ts';
 import { asObject, asString, isObject, parseJson } from '../../../protocol/json.ts';
+import { isStoppedSubagent } from '../../../protocol/subagents.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { GuardedFolder } from '../../system/guarded-folder.ts';
 import { processStartTime } from '../../system/process-identity.ts';
@@ -39,7 +41,11 @@ function whyKept(folder: string): string | null {
 export async function sweepLeftovers(root: string, sessions: Sessions): Promise<Leftover[]> {
   if (whyBlocked(root) !== null || !existsSync(root)) return [];
   const kept: Leftover[] = [];
-  for (const name of readdirSync(root).filter((each) => isSubagentId(each) && !sessions.find(each))) {
+  const isOwned = (id: string): boolean => {
+    const session = sessions.find(id);
+    return session !== undefined && !isStoppedSubagent(session.record);
+  };
+  for (const name of readdirSync(root).filter((each) => isSubagentId(each) && !isOwned(each))) {
     const path = join(root, name);
     try {
       const reason = whyKept(path);

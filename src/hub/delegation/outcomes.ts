@@ -1,5 +1,6 @@
 import type { RunOperation } from '../../../protocol/content.ts';
 import { isOpen } from '../../../protocol/requests.ts';
+import { isStoppedSubagent } from '../../../protocol/subagents.ts';
 import { clipBytes } from '../../../protocol/text.ts';
 import type { RequestRecord } from '../sessions/request-record.ts';
 import type { Child } from './children.ts';
@@ -22,7 +23,9 @@ export type RequestOutcome = {
 function stateOf(child: Child, request: RequestRecord): Pick<RequestOutcome, 'state' | 'detail'> {
   switch (request.state) {
     case 'queued':
-      return child.deleted ? { state: 'rejected', detail: 'the subagent stopped first' } : { state: 'sent' };
+      return isStoppedSubagent(child.record)
+        ? { state: 'rejected', detail: 'the subagent stopped first' }
+        : { state: 'sent' };
     case 'rejected':
     case 'withdrawn':
       return { state: 'rejected', detail: clipBytes(request.detail, MAX_DETAIL_BYTES) };
@@ -39,6 +42,6 @@ export function outcomesOf(child: Child): RequestOutcome[] {
     run_id: request.runId ?? '',
     at: new Date(request.queuedAt).toISOString(),
     status: request.status ?? undefined,
-    summary: child.deleted ? undefined : (request.summary ?? undefined),
+    summary: isStoppedSubagent(child.record) ? undefined : (request.summary ?? undefined),
   }));
 }

@@ -1,7 +1,7 @@
-/** A child's log holds its primary conversation: no reasoning, tool calls, tool results or worker housekeeping. */
+/** A child's primary conversation, which is all that its parent reads: no reasoning, tool calls or tool results. */
 import type { Content } from '../../../protocol/content.ts';
 import type { EntryBody, EventBody } from '../../../protocol/entries.ts';
-import { type ResponseReport, readEvent, type WorkerEvent } from '../../../protocol/events.ts';
+import { type ResponseReport, readEvent } from '../../../protocol/events.ts';
 import type { JsonObject } from '../../../protocol/json.ts';
 import { answerSourceSchema } from '../../../protocol/paging.ts';
 import { readContent } from '../../../protocol/read-events.ts';
@@ -10,14 +10,8 @@ import { byteLength, clipBytes } from '../../../protocol/text.ts';
 const MAX_PARTS = 128;
 const MAX_PART_BYTES = 256 * 1024;
 
-const KEPT_EVENTS = new Set<WorkerEvent['name']>([
-  'input_admitted',
-  'input_rejected',
-  'input_committed',
-  'compact_finished',
-  'run_finished',
-  'error',
-]);
+/** The events with which a conversation moves on. */
+export const PRIMARY_EVENTS = new Set(['input_committed', 'model_response', 'compact_finished', 'run_finished']);
 
 /** The text and references of a message. One message may take a quarter of the conversation's bytes. */
 export function primaryParts(content: unknown, conversationBytes: number): Content[] {
@@ -44,12 +38,13 @@ function primaryResponse(response: ResponseReport, conversationBytes: number): J
 }
 
 function primaryEvent(body: EventBody, conversationBytes: number): EventBody | null {
+  if (!PRIMARY_EVENTS.has(body.event)) return null;
   const event = readEvent(body);
-  if (event.name === 'model_response') return { ...body, data: primaryResponse(event, conversationBytes) };
-  return KEPT_EVENTS.has(event.name) ? body : null;
+  return event.name === 'model_response' ? { ...body, data: primaryResponse(event, conversationBytes) } : body;
 }
 
-/** What a child's log keeps of an entry, if anything. */
+/** What the primary conversation takes from an entry of the log, if anything. */
 export function primaryEntry(body: EntryBody, conversationBytes: number): EntryBody | null {
-  return body.kind === 'event' ? primaryEvent(body, conversationBytes) : body;
+  if (body.kind === 'event') return primaryEvent(body, conversationBytes);
+  return body.kind === 'input' || body.kind === 'gap' ? body : null;
 }

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Content } from '../../../protocol/content.ts';
 import type { JsonObject } from '../../../protocol/json.ts';
 import { answerSourceSchema } from '../../../protocol/paging.ts';
+import { isStoppedSubagent } from '../../../protocol/subagents.ts';
 import { byteLength, errorMessage } from '../../../protocol/text.ts';
 import type { Queries } from '../link/queries.ts';
 import { MAX_RESPONSE_BYTES, type RemoteCall, RemoteError, readArguments } from '../link/remote-call.ts';
@@ -73,7 +74,7 @@ export class Receiver {
     if (id === undefined) return { subagents: roster.list(call).map((child) => roster.statusOf(child)) };
     const child = roster.get(call, id);
     if (!answer) {
-      const page = child.deleted ? null : pageOf(conversations.read(child), cursor, limit);
+      const page = isStoppedSubagent(child.record) ? null : pageOf(conversations.read(child), cursor, limit);
       return fitted(roster.statusOf(child), child, page);
     }
     const page = await this.#fetch(child, answer);

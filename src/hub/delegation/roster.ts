@@ -8,7 +8,7 @@ const MAX_RETAINED = 128;
 
 export type Health = { health: 'healthy' | 'degraded' | 'unknown'; reason: string };
 
-export const STOPPED_HEALTH: Health = { health: 'unknown', reason: 'it has stopped' };
+const STOPPED_HEALTH: Health = { health: 'unknown', reason: 'it has stopped' };
 
 export function healthOf({ record, live, progress }: Child, storageFailure: string | null): Health {
   const degraded = (reason: string): Health => ({ health: 'degraded', reason });
@@ -33,7 +33,7 @@ export class Roster {
   #stopped: { child: Child; until: number }[] = [];
 
   constructor(private readonly options: { sessions: Sessions; children: Children; writer: Writer; ttlMs: number }) {
-    options.sessions.on('removed', (session) => isChild(session) && this.#retain(session));
+    options.sessions.on('retired', (session) => isChild(session) && this.#retain(session));
   }
 
   list(call: RemoteCall): Child[] {
@@ -72,9 +72,7 @@ export class Roster {
   }
 
   #retain(child: Child): void {
-    const { sessions, ttlMs } = this.options;
-    sessions.update(child, { parent: { ...child.record.parent, lifecycle: 'stopped', cleanup: null } });
-    sessions.setLive(child, { activeRunId: null });
+    const { ttlMs } = this.options;
     this.#stopped = [...this.#retained(), { child, until: Date.now() + ttlMs }];
   }
 }

@@ -1,5 +1,7 @@
 import type { Database } from 'bun:sqlite';
+import type { Entry } from '../../../protocol/entries.ts';
 import type { JsonObject } from '../../../protocol/json.ts';
+import { parseEntry, type StoredEntry } from '../store/entry-rows.ts';
 
 export type Receipt = { key: string; digest: string; at: number; result: JsonObject };
 
@@ -27,17 +29,29 @@ export class DelegationRows {
       .run(caller, limit.keep);
   }
 
-  /** The newest cursor that must go for the session's log to fit in `maxBytes`, or `null` if it fits. */
+  addPrimary(session: number, { cursor, at, body }: StoredEntry): void {
+    this.db.query('INSERT INTO primary_entries VALUES (?, ?, ?, ?)').run(cursor, session, at, body);
+  }
+
+  primary(session: number): Entry[] {
+    return this.db
+      .query<StoredEntry, [number]>('SELECT cursor, at, body FROM primary_entries WHERE session = ? ORDER BY cursor')
+      .all(session)
+      .map(parseEntry);
+  }
+
+  /** The newest cursor that must go for the primary conversation to fit in `maxBytes`, or `null` if it fits. */
   overflow(session: number, maxBytes: number): number | null {
     const query = this.db.query<{ cursor: number | null }, [number, number]>(
       `SELECT max(cursor) AS cursor FROM
-         (SELECT cursor, sum(octet_length(body)) OVER (ORDER BY cursor DESC) AS held FROM entries WHERE session = ?)
+         (SELECT cursor, sum(octet_length(body)) OVER (ORDER BY cursor DESC) AS held
+          FROM primary_entries WHERE session = ?)
        WHERE held > ?`,
     );
     return query.get(session, maxBytes)?.cursor ?? null;
   }
 
   trim(session: number, through: number): void {
-    this.db.query('DELETE FROM entries WHERE session = ? AND cursor <= ?').run(session, through);
+    this.db.query('DELETE FROM primary_entries WHERE session = ? AND cursor <= ?').run(session, through);
   }
 }

@@ -170,7 +170,7 @@ export class Lifecycle {
   /** Its first step is on record, so that a hub killed midway leaves the next one to finish it. */
   delete(session: SessionState, disposal: Disposal = {}): Promise<void> {
     return this.#inTurn(session, async () => {
-      const { sessions, links, checkouts } = this.options;
+      const { sessions, checkouts } = this.options;
       await this.#requireIdle(session);
       await checkouts.refuseLoss(session, disposal);
       if (disposal.keepBranch) await checkouts.leaveBranch(session);
@@ -182,10 +182,17 @@ export class Lifecycle {
         const message = `cannot remove ${session.directory}: ${errorMessage(cause)}; mend that and delete it again`;
         throw new HubError('storage_error', message, { cause });
       }
-      await sessions.eraseLog(session);
-      links.drop(session, 1001, 'the session was deleted');
-      sessions.remove(session);
+      await this.#erase(session);
     });
+  }
+
+  /** Children first, so that a kill leaves none without the parent whose deletion is on record. */
+  async #erase(session: SessionState): Promise<void> {
+    const { sessions, links, family } = this.options;
+    for (const child of family.stoppedChildrenOf(session)) await this.#erase(child);
+    await sessions.eraseLog(session);
+    links.drop(session, 1001, 'the session was deleted');
+    sessions.remove(session);
   }
 
   /** Finishes the changes, stops and deletions that an earlier hub began. Resolves when the deleted ones are gone. */

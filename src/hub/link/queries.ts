@@ -124,8 +124,7 @@ export class Queries {
 
   /** The source of a shortened answer expires at the next restart or compaction, so it is fetched at once. */
   #completeAnswer(session: SessionState, response: EventNamed<'model_response'>): void {
-    // A subagent's log is bounded, and its parent pages through a long answer itself.
-    if (!response.shortened || session.record.parent) return;
+    if (!response.shortened) return;
     const { workerId, runId, commitSequence } = response;
     const source = answerSourceSchema.safeParse(response.source);
     const cache = this.#cacheOf(session);

@@ -57,7 +57,8 @@ export function standingOf(links: Links, session: SessionState, claim: Claim): S
   const { identity } = session.live;
   const { process, parent } = session.record;
   const isStopping = process?.state === 'stopping' || parent?.lifecycle === 'stopping';
-  if (session.deleted || isStopping || parent?.lifecycle === 'cleanup-pending') return 'refused';
+  const hasEnded = session.deleted || parent?.lifecycle === 'stopped';
+  if (hasEnded || isStopping || parent?.lifecycle === 'cleanup-pending') return 'refused';
   if (identity.state !== 'live') return 'unproven';
   if (identity.workerId !== claim.workerId) return 'refused';
   return links.find(session)?.activeRunId === claim.runId ? 'active' : 'unproven';

@@ -1,4 +1,5 @@
 import { type WebSocket, WebSocketServer } from 'ws';
+import { isStoppedSubagent } from '../../../protocol/subagents.ts';
 import { refuseUpgrade, type Upgrade } from '../http/listener.ts';
 import { secretsMatch } from '../http/secrets-match.ts';
 import type { Sessions } from '../sessions/registry.ts';
@@ -19,7 +20,7 @@ export class WorkerGate {
   /** Returns the session, or refuses the upgrade with the status that the protocol gives. */
   authorise({ socket, url }: Upgrade, sessionId: string): SessionState | undefined {
     const session = this.sessions.find(sessionId);
-    if (!session) refuseUpgrade(socket, 404);
+    if (!session || isStoppedSubagent(session.record)) refuseUpgrade(socket, 404);
     else if (!secretsMatch(url.searchParams.get('token'), session.record.token)) refuseUpgrade(socket, 401);
     else if (this.#closed) refuseUpgrade(socket, 503);
     else return session;

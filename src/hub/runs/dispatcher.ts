@@ -1,4 +1,5 @@
 import { isOpen, isSteering } from '../../../protocol/requests.ts';
+import { isStoppedSubagent } from '../../../protocol/subagents.ts';
 import { clipBytes, errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Approvals } from '../approvals/approvals.ts';
@@ -10,7 +11,7 @@ import { isStartedElsewhere, type SessionState } from '../sessions/session.ts';
 import type { Writer } from '../store/writer.ts';
 import type { Requests } from './requests.ts';
 import type { Sender } from './sender.ts';
-import { cutOff, lost, type Moment, type RequestChange, untaken } from './transitions.ts';
+import { cutOff, lost, type Moment, type RequestChange, rejected, untaken } from './transitions.ts';
 
 /** Starts in a row that may end in a kill before any request is taken. */
 const MAX_FRUITLESS_STARTS = 3;
@@ -186,6 +187,8 @@ function orphaned(session: SessionState, request: RequestRecord, now: Moment): R
       return isSteering(request) && (!hasEndedUnseen || record.hold) ? untaken(request, now) : null;
     case 'unknown':
       return lost(record.process?.error ?? request.detail, now);
+    case 'queued':
+      return isStoppedSubagent(record) ? rejected('the subagent stopped first', now) : null;
     default:
       return null;
   }

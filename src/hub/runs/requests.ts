@@ -41,7 +41,7 @@ function trimmed(requests: readonly RequestRecord[]): RequestRecord[] {
 export class Requests {
   constructor(private readonly options: RequestsOptions) {
     const { sessions, rows } = options;
-    for (const session of sessions.all()) {
+    for (const session of sessions.withStoppedSubagents()) {
       const stored = rows.recent(session.key, ENDED_KEPT).map((text) => this.#parse(session, text));
       sessions.setRequests(session, stored);
     }

@@ -24,7 +24,7 @@ export async function* watchSessions(sessions: Sessions, signal: AbortSignal): A
   };
   sessions.on('counted', onCounted).on('changed', onChanged).on('removed', onChanged);
   try {
-    yield { type: 'all', sessions: sessions.all().map(sessionView) };
+    yield { type: 'all', sessions: sessions.withStoppedSubagents().map(sessionView) };
     while (await wake.until(() => dirty.size > 0, { signal })) {
       await wake.until(() => urgent, { signal, timeoutMs: COUNTER_DELAY_MS });
       await Bun.sleep(CHANGE_DELAY_MS);

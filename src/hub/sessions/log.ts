@@ -12,6 +12,9 @@ const END = Number.MAX_SAFE_INTEGER;
 
 export type PageRequest = { before?: number; after?: number; limit?: number };
 
+/** Writes something of its own about an entry, in the transaction that stores it. */
+export type LogShadow = (cursor: number, at: number, body: EntryBody) => void;
+
 /** Every session's durable log. No reader sees an entry before it is committed. */
 export class Log {
   #cursor: number;
@@ -19,6 +22,7 @@ export class Log {
   readonly #batchLimit: ReadLimit;
   readonly #followers = new Map<number, Set<Follower>>();
   readonly #listeners = new Map<number, Set<() => void>>();
+  readonly #shadows = new Map<number, LogShadow>();
   /** Followers that the last commit had something for. */
   readonly #touched: Follower[] = [];
 
@@ -56,6 +60,7 @@ export class Log {
       bytes: json.length,
       apply: () => {
         this.rows.insert(cursor, session, at, json);
+        this.#shadows.get(session)?.(cursor, at, body);
         this.#saveCursor(cursor);
       },
       committed: () => this.#publish(session, { cursor, at, body: json }),
@@ -103,6 +108,11 @@ export class Log {
       listeners.delete(listener);
       if (listeners.size === 0) this.#listeners.delete(session);
     };
+  }
+
+  setShadow(session: number, shadow: LogShadow | null): void {
+    if (shadow) this.#shadows.set(session, shadow);
+    else this.#shadows.delete(session);
   }
 
   endFollowers(session: number): void {

@@ -9,7 +9,7 @@ export const parentLinkSchema = z.object({
   lifecycle: subagentLifecycleSchema,
   error: z.string().nullable(),
   task: z.string().nullable(),
-  /** The cursor up to which its log has been cut, or 0. */
+  /** The cursor up to which its primary conversation has been cut, or 0. */
   trimmedThrough: z.int(),
   /** A hub died while spawning it, and whether a process came of that cannot be told. */
   uncertainStart: z.boolean(),

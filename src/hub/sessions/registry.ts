@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { EntryBody } from '../../../protocol/entries.ts';
 import { isSubagentId } from '../../../protocol/ids.ts';
 import type { LinkStats } from '../../../protocol/session.ts';
+import { isStoppedSubagent } from '../../../protocol/subagents.ts';
 import { HubError } from '../../system/errors.ts';
 import { Signal } from '../../system/signal.ts';
 import type { SessionRows } from '../store/session-rows.ts';
@@ -26,23 +27,25 @@ const MAX_SESSIONS = 100_000;
 const ERASE_SLICE = 250;
 
 type RegistryEvents = {
+  added: [SessionState];
   changed: [SessionState];
   /** Only counters changed. */
   counted: [SessionState];
+  /** A subagent has stopped for good. */
+  retired: [SessionState];
   removed: [SessionState];
 };
 
 /** The one owner of every session's state: it holds them all in memory, and keeps the database in step. */
 export class Sessions extends EventEmitter<RegistryEvents> {
   readonly #byId = new Map<string, SessionState>();
+  readonly #runnable = new Set<SessionState>();
 
   constructor(
     private readonly rows: SessionRows,
     private readonly writer: Writer,
     private readonly log: Log,
     private readonly dataDir: string,
-    /** What a subagent's log keeps of an entry, if anything. */
-    private readonly keptOfChild: (body: EntryBody) => EntryBody | null,
   ) {
     super();
     this.setMaxListeners(0);
@@ -53,7 +56,12 @@ export class Sessions extends EventEmitter<RegistryEvents> {
     }
   }
 
+  /** Every session that has a worker, or may get one. */
   all(): SessionState[] {
+    return [...this.#runnable];
+  }
+
+  withStoppedSubagents(): SessionState[] {
     return [...this.#byId.values()];
   }
 
@@ -94,8 +102,21 @@ export class Sessions extends EventEmitter<RegistryEvents> {
     };
     this.writer.commit({ apply: insert }, ...others);
     const session = this.#admit({ key, id, record: { ...record }, progress: initialProgress() });
+    this.emit('added', session);
     this.announce(session);
     return session;
+  }
+
+  /** Makes a subagent `stopped`. Should that not reach the disk, the next hub stops it again. */
+  retire(session: SessionState): void {
+    const { parent } = session.record;
+    if (!parent) throw new Error(`session ${session.id} is not a subagent`);
+    this.#runnable.delete(session);
+    Object.assign(session.live, { activeRunId: null });
+    this.update(session, { parent: { ...parent, lifecycle: 'stopped', cleanup: null } });
+    this.emit('retired', session);
+    // What the change sets off, such as the end of its waiting requests, is stored with it.
+    queueMicrotask(() => this.writer.flush());
   }
 
   /** The first step of a deletion. Once it is stored, this hub or the next takes the others. */
@@ -121,15 +142,15 @@ export class Sessions extends EventEmitter<RegistryEvents> {
     this.writer.commitFreeing(...others, { apply: () => this.rows.delete(session.key) });
     Object.assign(session, { deleted: true });
     this.#byId.delete(session.id);
+    this.#runnable.delete(session);
     this.log.endFollowers(session.key);
     session.changed.notify();
     this.emit('removed', session);
   }
 
-  /** Adds to the session's log with the next group commit, and returns the entry's cursor, or 0 if it is not kept. */
+  /** Adds to the session's log with the next group commit, and returns the entry's cursor, or 0 if it was deleted. */
   append(session: SessionState, body: EntryBody): number {
-    const kept = session.record.parent ? this.keptOfChild(body) : body;
-    return session.deleted || !kept ? 0 : this.log.append(session.key, kept);
+    return session.deleted ? 0 : this.log.append(session.key, body);
   }
 
   /** Changes the stored record with the next group commit. */
@@ -195,6 +216,7 @@ export class Sessions extends EventEmitter<RegistryEvents> {
       deleted: false,
     };
     this.#byId.set(stored.id, session);
+    if (!isStoppedSubagent(stored.record)) this.#runnable.add(session);
     return session;
   }
 }

@@ -1,6 +1,7 @@
 import { isOpen } from '../../../protocol/requests.ts';
 import { hideInSpec } from '../../../protocol/secret-text.ts';
 import type { Session, SessionStatus } from '../../../protocol/session.ts';
+import { isStoppedSubagent } from '../../../protocol/subagents.ts';
 import { checkoutView } from './checkout-record.ts';
 import { isAlive, processView } from './process-record.ts';
 import { requestView } from './request-record.ts';
@@ -9,6 +10,7 @@ import { isStartedElsewhere, type SessionState } from './session.ts';
 export function sessionStatus(session: SessionState): SessionStatus {
   const { record, live, progress, requests } = session;
   const { process, hold } = record;
+  if (isStoppedSubagent(record)) return 'stopped';
   const hasWork = requests.some((request) => isOpen(request) && (hold === null || request.state !== 'queued'));
   if (process?.state === 'stopping') {
     if (!process.automatic) return 'stopping';

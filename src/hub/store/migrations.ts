@@ -103,6 +103,21 @@ export const MIGRATIONS: readonly string[] = [
     UNIQUE (repository, purpose, command)
   ) STRICT;
 
+  -- What a parent reads of a live subagent's log: a short copy, bounded however long the log grows.
+  CREATE TABLE primary_entries (
+    cursor INTEGER PRIMARY KEY,
+    session INTEGER NOT NULL,
+    at INTEGER NOT NULL,
+    body TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX primary_entries_by_session ON primary_entries (session);
+  CREATE TRIGGER session_primary_deleted AFTER DELETE ON sessions BEGIN
+    DELETE FROM primary_entries WHERE session = old.key;
+  END;
+  -- In version 1 a subagent's log held no more than that.
+  INSERT INTO primary_entries
+  SELECT * FROM entries WHERE session IN (SELECT key FROM sessions WHERE record ->> '$.parent' IS NOT NULL);
+
   -- Version 1 kept a session's latest requests in its record, up to their admission. The log has the rest.
   WITH
     old AS MATERIALIZED (

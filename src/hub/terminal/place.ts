@@ -1,3 +1,4 @@
+import { isStoppedSubagent } from '../../../protocol/subagents.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import type { SessionFiles } from '../config/session-files.ts';
 import { destinationOf } from '../launch/container/command.ts';
@@ -21,6 +22,7 @@ export function noTmux({ container }: Place): string {
 
 /** Where the session's next terminal would run, or why there is no such place. Spawns nothing. */
 export function placeOf(session: SessionState, files: SessionFiles): Place | { reason: string } {
+  if (isStoppedSubagent(session.record)) return { reason: 'This subagent has stopped. Open a terminal of its parent.' };
   const record = session.record.process;
   if (isAlive(record)) {
     if (record.ref.kind === 'container') {

@@ -1,5 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { basename } from 'node:path';
+import { isStoppedSubagent } from '../../../protocol/subagents.ts';
 import { TERMINAL_LIMITS, type Terminal, type TerminalAvailability } from '../../../protocol/terminal.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
@@ -56,12 +57,14 @@ export class Terminals {
     if (tethered) return;
     for (const record of rows.all()) {
       const server = this.#admit(record);
-      if (sessions.find(record.sessionId)?.key !== record.sessionKey) void this.#logged(server.destroy());
+      const owner = sessions.find(record.sessionId);
+      if (owner?.key !== record.sessionKey || isStoppedSubagent(owner.record)) void this.#logged(server.destroy());
     }
-    sessions.on('removed', (session) => {
+    const endAll = (session: SessionState): void => {
       const removals = this.#serversOf(session).map((server) => this.#logged(server.destroy()));
       this.#removals.set(session, Promise.all(removals));
-    });
+    };
+    sessions.on('removed', endAll).on('retired', endAll);
   }
 
   /** Oldest first. */

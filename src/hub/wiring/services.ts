@@ -24,7 +24,6 @@ import { Keys } from '../config/keys.ts';
 import { Library } from '../config/library.ts';
 import { SessionFiles } from '../config/session-files.ts';
 import { createDelegation } from '../delegation/delegation.ts';
-import { primaryEntry } from '../delegation/primary.ts';
 import { SessionExport } from '../export/session-export.ts';
 import { Storage } from '../export/storage.ts';
 import { Supervisor } from '../launch/supervisor.ts';
@@ -86,9 +85,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   const audit = new AuditRows(db);
   const pageLimit = { entries: limits.transcriptEvents, bytes: limits.transcriptBytes };
   const log = new Log(new EntryRows(db), writer, new Meta(db), pageLimit);
-  const sessions = new Sessions(new SessionRows(db), writer, log, dataDir, (body) =>
-    primaryEntry(body, settings.subagents.conversationBytes),
-  );
+  const sessions = new Sessions(new SessionRows(db), writer, log, dataDir);
 
   const keys = new Keys(dataDir, environment);
   const library = new Library(settings);

@@ -16,7 +16,7 @@ function settingsFrom(text, flags = {}) {
 test('a settings file means the same with a BOM, CRLF, comments and trailing commas', () => {
   const saved = settingsFrom('\uFEFF// ours\r\n{\r\n\t"listen" : { "port": 9000, }, /* é */\r\n}\r\n');
   const clean = settingsFrom('{"listen":{"port":9000}}');
-  expect({ ...saved, dataDir: '' }).toEqual({ ...clean, dataDir: '' });
+  expect({ ...saved, dataDir: '', file: '' }).toEqual({ ...clean, dataDir: '', file: '' });
   expect(clean.listen).toEqual({ host: '127.0.0.1', port: 9000 });
 });
 

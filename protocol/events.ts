@@ -89,6 +89,8 @@ type Reports = {
   run_finished: OutcomeReport;
   history: QueryReply;
   answer: QueryReply;
+  rewind: QueryReply;
+  rewind_error: QueryRefusal;
   history_error: QueryRefusal;
   answer_error: QueryRefusal;
   export_error: { message: string; isArchiveCleanup: boolean };
@@ -252,6 +254,8 @@ const READERS: { [Name in EventName]: (data: JsonObject, body: EventBody) => Rep
   run_finished: readOutcome,
   history: readReply,
   answer: readReply,
+  rewind: readReply,
+  rewind_error: readRefusal,
   history_error: readRefusal,
   answer_error: readRefusal,
   export_error: ({ message, operation }) => ({

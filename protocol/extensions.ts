@@ -43,6 +43,12 @@ export type SteerSignal = { operation: 'steer'; run_id: string; request_id: stri
 export type UnsteerSignal = { operation: 'unsteer'; request_id: string };
 export const WITHDRAWN = 'withdrawn';
 
+/** Advertised by a worker that takes the payload `rewind`, and answers it with `rewind` or `rewind_error`. */
+export const CONVERSATION_REWIND = 'conversation-rewind';
+
+/** Takes the conversation to the end of a run, or for `null` to its beginning. Without `apply`, it only says if it could. */
+export type RewindQuery = { run_id: string | null; apply: boolean };
+
 /** `model_delta` data: text to append. `reset` discards what came before, as when a request is retried. */
 export type ModelDelta = { text?: string; reasoning?: string; reset?: true };
 

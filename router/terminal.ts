@@ -8,9 +8,10 @@ const inSession = procedure
   .use(({ ctx, input, next }) => next({ ctx: { session: ctx.hub.sessions.get(input.sessionId) } }));
 
 export const terminalRouter = router({
-  create: inSession
-    .input(newTerminalSchema)
-    .mutation(({ ctx, input: { sessionId: _, ...wanted } }) => ctx.hub.terminals.create(ctx.session, wanted)),
+  create: inSession.input(newTerminalSchema).mutation(async ({ ctx, input: { sessionId: _, ...wanted } }) => {
+    await ctx.hub.checkouts.ensure(ctx.session);
+    return ctx.hub.terminals.create(ctx.session, wanted);
+  }),
   list: inSession.query(({ ctx }) => ctx.hub.terminals.list(ctx.session)),
   onChange: inSession.subscription((call) =>
     paced(call, async function* (signal) {

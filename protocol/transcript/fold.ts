@@ -11,7 +11,16 @@ import { type InputRow, type Notice, type OutcomeRow, type Round, type Row, rowB
 
 type Event = EntryOf<'event'>;
 type Ending = Pick<OutcomeRow, 'status' | 'error' | 'failure' | 'cutOff'>;
-type Unshown = 'options' | 'persisted' | 'model_delta' | 'history' | 'history_error' | 'answer' | 'answer_error';
+type Unshown =
+  | 'options'
+  | 'persisted'
+  | 'model_delta'
+  | 'history'
+  | 'history_error'
+  | 'answer'
+  | 'answer_error'
+  | 'rewind'
+  | 'rewind_error';
 
 /**
  * Turns a session's entries into rounds of rows. Entries go in oldest first and may start anywhere, even mid-run;

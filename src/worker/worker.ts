@@ -1,5 +1,12 @@
 import { type WorkerMode, workerModeSchema } from '../../protocol/content.ts';
-import { EVENT_JOURNAL, EXTENSIONS, SELF_RECOVERY, STEERING, WITHDRAWN } from '../../protocol/extensions.ts';
+import {
+  CONVERSATION_REWIND,
+  EVENT_JOURNAL,
+  EXTENSIONS,
+  SELF_RECOVERY,
+  STEERING,
+  WITHDRAWN,
+} from '../../protocol/extensions.ts';
 import { asObject, asString } from '../../protocol/json.ts';
 import { byteLength, clipBytes, errorMessage } from '../../protocol/text.ts';
 import type { WorkerOptions, WorkerStatus } from '../../protocol/worker-data.ts';
@@ -11,6 +18,7 @@ import type { WorkerSettings } from './settings/load.ts';
 import { admittedRequests } from './state/changes.ts';
 import { WorkerConversation } from './state/conversation.ts';
 import { QueryAnswerer } from './state/queries.ts';
+import { answerRewind } from './state/rewind.ts';
 import { SessionStore } from './state/session-store.ts';
 import type { EventBacklog } from './wire/backlog.ts';
 import { shortenValue } from './wire/display.ts';
@@ -32,6 +40,7 @@ export class Worker implements Inbox {
   readonly #outbox: Outbox;
   readonly #link: EventLink;
   readonly #conversation: WorkerConversation;
+  readonly #host: EngineHost;
   readonly #engine: Engine;
   readonly #stopping = new AbortController();
   readonly #stopped = new Promise((resolve) => this.#stopping.signal.addEventListener('abort', resolve));
@@ -62,7 +71,8 @@ export class Worker implements Inbox {
     this.#conversation = conversation;
     this.#queries = new QueryAnswerer(conversation, workerId, emit);
     this.#admitted = new Set(admittedRequests(conversation.state));
-    this.#engine = createEngine({ settings, conversation, emit, stream, stopping: this.#stopping.signal });
+    this.#host = { settings, conversation, emit, stream, stopping: this.#stopping.signal };
+    this.#engine = createEngine(this.#host);
     if (store) this.#watchDisk(store);
   }
 
@@ -133,6 +143,10 @@ export class Worker implements Inbox {
     const { operation, request_id } = asObject(data);
     if (operation === 'history' || operation === 'answer') {
       this.#queries.answer(operation, data, bytes);
+      return;
+    }
+    if (operation === 'rewind' && this.#engine.capabilities.includes(CONVERSATION_REWIND)) {
+      void answerRewind(this.#host, data, this.#working ? 'a run is under way' : null);
       return;
     }
     // A hub that reconnects sends again what it has not seen admitted, which may only be waiting here.

@@ -51,6 +51,8 @@ function privateSettings(flags: RunFlags, dataDir: string): Settings {
     toolRequests: { ...toolRequests, port: 0 },
     mock: { ...mock, listen: mock.listen.replace(/\d+$/, '0') },
     worker: { ...worker, stopTimeoutMs: Math.min(worker.stopTimeoutMs, STOP_TIMEOUT_MS) },
+    // Nobody could look at checkpoints that go with a temporary data directory.
+    checkpoints: flags.dataDir ? settings.checkpoints : { ...settings.checkpoints, inPlace: false },
     forceKillProcessGroup: true,
   };
 }

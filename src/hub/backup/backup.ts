@@ -60,6 +60,10 @@ async function gather(request: BackupRequest, tree: string): Promise<Omit<Backup
       if (entry.isDirectory() && holdsSomething(workspace)) ownWorkspaces.push(workspace);
     }
   }
+  const stores = join(dataDir, 'checkpoints');
+  for (const id of isDirectory(stores) ? fs.readdirSync(stores) : []) {
+    passedOver.push(...(await copyWorkerFolder(join(fs.realpathSync(stores), id), join(tree, 'checkpoints', id), [])));
+  }
   return { ...database, passedOver, ownWorkspaces };
 }
 

@@ -7,7 +7,7 @@ import { HUB_IDENTITY } from './git/checkpoint-store.ts';
 import { readGitFile, repositoryAt } from './git/locate.ts';
 import { ignoreLineFor, namePaths, nulSeparated, rawPath, shownPath } from './git/raw-paths.ts';
 import type { Skeleton } from './git/skeleton.ts';
-import { GITLINK_MODE, readCommitted } from './git/trees.ts';
+import { GITLINK_MODE, listTree, readCommitted } from './git/trees.ts';
 import type { Task } from './task.ts';
 
 const MAX_INCLUDED = { files: 10_000, bytes: 256 * 1024 * 1024 };
@@ -90,15 +90,15 @@ async function copyIncluded(task: Task): Promise<string[]> {
 }
 
 async function surveyBase({ store, checkout }: Task): Promise<{ notes: string[]; hasFilters: boolean }> {
-  const entries = await store.git.fields(['ls-tree', '-r', '-z', checkout.baseCommit]);
-  const submodules = entries.filter((entry) => entry.startsWith(GITLINK_MODE));
-  const attributes = entries.filter((entry) => /^100.*[\t/]\.gitattributes$/s.test(entry));
-  const input = attributes.map((entry) => `${entry.split(/[ \t]/)[2]}\n`).join('');
+  const entries = await listTree(store.git, checkout.baseCommit);
+  const submodules = entries.filter(({ mode }) => mode === GITLINK_MODE);
+  const attributes = entries.filter(({ path }) => /(^|\/)\.gitattributes$/.test(path));
+  const input = attributes.map(({ object }) => `${object}\n`).join('');
   const rules = input && (await store.git.text(['cat-file', '--batch'], { input }));
   const [, filter] = /^[^#\n]*\sfilter=(\S+)/m.exec(rules) ?? [];
   const notes: string[] = [];
   if (submodules.length > 0) {
-    const names = namePaths(submodules.map((entry) => shownPath(entry.slice(entry.indexOf('\t') + 1))));
+    const names = namePaths(submodules.map(({ path }) => shownPath(path)));
     const advice = 'A setup command can fetch them; changes inside them are not checkpointed or landed.';
     notes.push(`Submodules are empty in this checkout: ${names}. ${advice}`);
   }
@@ -153,11 +153,7 @@ export async function releaseCheckout(task: Task, at?: string): Promise<void> {
     await task.adopt('land', at);
   }
   if (!hasFiles) return;
-  const held = await store.git.fields(['ls-tree', '-r', '-z', last.tree]);
-  const entries = held.map((field) => {
-    const [, mode = '', object = '', path = ''] = /^(\d+) \w+ (\w+)\t(.*)$/s.exec(field) ?? [];
-    return { mode, object, path };
-  });
+  const entries = await listTree(store.git, last.tree);
   const saved = entries.filter(({ path }) => !last.leftOut.includes(shownPath(path)));
   await files.replace(await store.treeFrom(saved), await store.treeFrom([]));
 }

@@ -38,8 +38,8 @@ export type Disposal = { discard?: boolean; keepBranch?: boolean };
 
 const FAILURE_NOTE = 'The checkout could not be made: ';
 
-function newTracking(root: string): Tracking {
-  return { root, summary: null, openRequest: null, restoring: null, untold: null };
+function newTracking(root: string, afterRun: string | null): Tracking {
+  return { root, summary: null, openRequest: null, restoring: null, afterRun, rewind: null, untold: null };
 }
 
 export class Checkouts {
@@ -55,7 +55,7 @@ export class Checkouts {
   /** What a new session's record holds of its checkout. Throws if it asks for one and can have none. */
   async plan(id: string, spec: SessionSpec): Promise<Partial<SessionRecord>> {
     const checkout = await planCheckout(this.options, id, spec);
-    return { checkout, tracking: newTracking(checkout.path) };
+    return { checkout, tracking: newTracking(checkout.path, null) };
   }
 
   /** Whether the session has a checkout or works in a repository. It starts no process. */
@@ -204,7 +204,7 @@ export class Checkouts {
     await git.require();
     await rm(storePathOf(dataDir, session.id), { recursive: true, force: true });
     const deletions = old?.history.all().map((each) => old.history.deleting(each)) ?? [];
-    sessions.commit(session, { tracking: newTracking(root) }, ...deletions);
+    sessions.commit(session, { tracking: newTracking(root, session.progress.lastRunId) }, ...deletions);
     old?.say('checkpoint', `Checkpoints start anew, in ${root}.`);
   }
 

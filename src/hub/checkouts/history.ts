@@ -48,6 +48,10 @@ export class CheckpointHistory {
     return text === undefined ? null : this.#parse(text);
   }
 
+  nextId(): string {
+    return String(Number(this.latest()?.id ?? 0) + 1);
+  }
+
   get(id: string): CheckpointRecord {
     const found = this.all().find((each) => each.id === id);
     if (found) return found;

@@ -6,12 +6,14 @@ import type { Sessions } from '../sessions/registry.ts';
 import type { RequestRecord } from '../sessions/request-record.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { Checkouts } from './checkouts.ts';
+import type { Rewinder } from './rewinder.ts';
 import type { Task } from './task.ts';
 
 export type RunCheckpointsOptions = {
   sessions: Sessions;
   requests: Requests;
   checkouts: Checkouts;
+  rewinder: Rewinder;
   /** Comes before the checkpoint. False if it was cut short, and the request must wait for another try. */
   setUp(session: SessionState): Promise<boolean>;
 };
@@ -45,6 +47,12 @@ export class RunCheckpoints implements RunGate {
 
   admits(session: SessionState, request: RequestRecord): boolean {
     if (this.#holds.has(session)) return false;
+    const task = session.record.tracking?.rewind && this.options.checkouts.taskOf(session);
+    if (task) {
+      const catchUp = (): Promise<void> => this.options.rewinder.catchUp(task);
+      void this.#whileHeld(session, () => catchUp().catch((error) => this.#report(session, 'before', error)));
+      return false;
+    }
     const ticket = `${request.requestId} ${session.record.lifecycleId}`;
     if (request.operation === 'compact' || this.#cleared.get(session) === ticket) return true;
     if (!this.options.checkouts.applies(session)) return true;
@@ -83,10 +91,7 @@ export class RunCheckpoints implements RunGate {
       if (!(await setUp(session))) return false;
       await checkouts.withTask(session, async (task) => {
         task.updateTracking({ openRequest: requestId });
-        await task.checkpoint('before-run', {
-          requestId,
-          afterRun: task.history.latest()?.afterRun ?? session.progress.lastRunId,
-        });
+        await task.checkpoint('before-run', { requestId });
       });
       this.#lastFailure.delete(session);
     } catch (error) {
@@ -125,7 +130,9 @@ async function close(task: Task, request: RequestRecord | undefined): Promise<vo
   const { requestId, runId, operation } = request;
   const opening = task.history.all().findLast((each) => each.requestId === requestId);
   const writes = opening ? [task.history.saving({ ...opening, runId })] : [];
-  const untold = operation === 'message' && runId !== null ? null : task.tracking.untold;
-  const tracking = { openRequest: null, untold };
-  await task.checkpoint('after-run', { requestId, runId, afterRun: runId ?? undefined, writes, tracking });
+  const wasHeard = operation === 'message' && runId !== null;
+  const wasAnswered = request.tokens !== null || request.answerCursor !== null;
+  if (wasHeard) task.updateTracking({ untold: null, afterRun: runId });
+  else if (wasAnswered) task.updateTracking({ afterRun: runId });
+  await task.checkpoint('after-run', { requestId, runId, writes, tracking: { openRequest: null } });
 }

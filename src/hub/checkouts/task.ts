@@ -1,11 +1,13 @@
 import { rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import type { ChangeSummary, Checkpoint } from '../../../protocol/changes.ts';
+import type { EntryBody } from '../../../protocol/entries.ts';
 import type { Settings } from '../../../protocol/settings.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import { liesWithin } from '../approvals/site.ts';
 import type { CheckoutRecord, Tracking } from '../sessions/checkout-record.ts';
+import type { Log } from '../sessions/log.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { CheckpointRows } from '../store/checkpoint-rows.ts';
@@ -20,10 +22,12 @@ import type { Scan } from './workspace/scan.ts';
 import { WorkTree } from './workspace/work-tree.ts';
 
 const MAX_NAMED = 200;
+const MAX_UNTOLD_LENGTH = 16_384;
 export const MAX_FOREIGN = 2000;
 
 export type TaskContext = {
   sessions: Sessions;
+  log: Log;
   rows: CheckpointRows;
   git: GitRunner;
   dataDir: string;
@@ -33,13 +37,15 @@ export type TaskContext = {
 };
 
 /** What a checkpoint may say besides, and what is stored in one transaction with it. */
-export type CheckpointDetails = Partial<Pick<CheckpointRecord, 'runId' | 'requestId' | 'afterRun'>> & {
+export type CheckpointDetails = Partial<Pick<CheckpointRecord, 'runId' | 'requestId' | 'rescued'>> & {
   /** Changes to these are the session's own, whenever they were made. */
   own?: ReadonlySet<RawPath>;
   tracking?: Partial<Tracking>;
   writes?: Write[];
+  entry?: EntryBody;
 };
 
+type Restoring = NonNullable<Tracking['restoring']>;
 type Content = Pick<CheckpointRecord, 'tree' | 'commit' | 'head'>;
 
 export function storePathOf(dataDir: string, id: string): string {
@@ -102,7 +108,11 @@ export class Task {
 
   /** Has the agent told this with its next message. */
   tellAgent(text: string): void {
-    this.updateTracking({ untold: [this.tracking.untold, text].filter(Boolean).join('\n').slice(-16_384) });
+    this.updateTracking({ untold: this.untoldWith(text) });
+  }
+
+  untoldWith(text: string): string {
+    return [this.tracking.untold, text].filter(Boolean).join('\n').slice(-MAX_UNTOLD_LENGTH);
   }
 
   /** Counts changes from another commit of the user's repository, as after a landing or an update. */
@@ -136,6 +146,18 @@ export class Task {
   async adopt(reason: Checkpoint['reason'], commit: string): Promise<CheckpointRecord> {
     const [tree] = await Promise.all([this.store.treeOf(commit), this.store.keep(commit, 'latest')]);
     return this.#record(reason, { tree, commit, head: commit }, { leftOut: [] }, {});
+  }
+
+  /** Records the checkpoint before a restore, and with it that the restore has begun. Returns its id. */
+  async markRestore(now: CheckpointRecord, whole: string, restore: Omit<Restoring, 'undo'>): Promise<string> {
+    const rescued = whole === now.tree ? null : await this.store.commit(whole, [now.commit], 'Before a restore\n');
+    if (rescued) await Promise.all([this.store.own([rescued, `^${now.commit}`]), this.store.keep(rescued, 'other')]);
+    const undo = this.history.nextId();
+    // No file may change before the way back is on the disk.
+    const writes = [{ apply() {}, synced: true }];
+    const details = { rescued, writes, tracking: { restoring: { ...restore, undo } } };
+    await this.#record('before-restore', now, { leftOut: now.leftOut }, details);
+    return undo;
   }
 
   async #scan(latest: CheckpointRecord | null): Promise<Scan> {
@@ -222,14 +244,16 @@ export class Task {
     details: CheckpointDetails,
   ): Promise<CheckpointRecord> {
     const latest = this.history.latest();
-    const { runId = null, requestId = null, afterRun = latest?.afterRun ?? null } = details;
-    const id = String(Number(latest?.id ?? 0) + 1);
+    const { runId = null, requestId = null, rescued = null } = details;
+    const { afterRun } = { ...this.tracking, ...details.tracking };
+    const id = this.history.nextId();
     const known = tree === latest?.tree ? this.tracking.summary : null;
     const counts = known ?? (await this.#count(this.base ?? commit, tree));
     const record = { id, runId, requestId, reason, at: Date.now(), leftOut, tree, commit, head, foreign, afterRun };
-    const saved = { ...record, rescued: null };
+    const saved = { ...record, rescued };
     const tracking = { summary: { ...counts, checkpoint: id }, ...details.tracking };
-    this.updateTracking(tracking, this.history.saving(saved), ...(details.writes ?? []));
+    const entries = details.entry ? [this.context.log.prepare(this.session.key, details.entry)] : [];
+    this.updateTracking(tracking, this.history.saving(saved), ...entries, ...(details.writes ?? []));
     return saved;
   }
 }

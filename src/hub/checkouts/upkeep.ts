@@ -60,9 +60,10 @@ function compact({ store, history, session }: Task): Promise<void> {
 export async function enforceLimits(task: Task): Promise<void> {
   const { maxCount, maxBytes } = task.context.limits;
   const count = task.history.all().length;
+  if (task.tracking.restoring) return;
   if (count > maxCount) drop(task, count - maxCount);
   const usage = await task.store.usage();
-  if (task.tracking.restoring || (usage.bytes <= maxBytes && usage.packs <= MAX_PACKS)) return;
+  if (usage.bytes <= maxBytes && usage.packs <= MAX_PACKS) return;
   await compact(task);
   while ((await task.store.usage()).bytes > maxBytes) {
     const left = expendable(task.history.all()).length;

@@ -7,7 +7,7 @@ import type { Addresses } from './endpoints.ts';
 /** Any of these may be a link that leads out of the data directory, as into a repository of dotfiles. */
 const SECRET_ENTRIES = [
   ...['hub.config.jsonc', 'hub.config.json', 'keys.json', 'panel.token', 'hub.db'],
-  ...['configs', 'sessions', 'subagents'],
+  ...['configs', 'sessions', 'subagents', 'checkpoints', 'checkouts'],
 ];
 
 function privatePaths({ file = '', dataDir }: Settings): string[] {

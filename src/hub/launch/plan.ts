@@ -105,10 +105,14 @@ function findExecutable(program: string, where: { PATH: string; cwd: string }): 
 export function planLaunch(session: SessionState, start: PreparedStart, context: PlanContext): LaunchPlan {
   const { launcher, worker } = start.launch;
   const { wanted: keyNames, given: keys } = secretsForWorker(start, context.keys);
+  const checkout = context.checkoutOf(session);
   const told = {
     [DATA_DIR_VARIABLE]: context.dataDir,
     [SECRET_NAMES_VARIABLE]: Object.keys(keys).join(','),
-    [SANDBOX_VARIABLE]: JSON.stringify(start.sandbox),
+    [SANDBOX_VARIABLE]: JSON.stringify({
+      ...start.sandbox,
+      checkout: checkout ? { path: checkout.path, objects: checkout.objects } : undefined,
+    }),
   };
   const env: Record<string, string> = { ...context.environment, ...keys, ...start.launch.env, ...told };
   const passed = [...keyNames, ...Object.keys(told)].filter((name) => env[name]);

@@ -13,7 +13,7 @@ import type { Supervisor } from '../launch/supervisor.ts';
 import type { Links } from '../link/links.ts';
 import { isAlive } from '../sessions/process-record.ts';
 import type { Sessions } from '../sessions/registry.ts';
-import { newSessionRecord, type SessionState } from '../sessions/session.ts';
+import { isStartedElsewhere, newSessionRecord, type SessionState } from '../sessions/session.ts';
 import type { Turns } from '../sessions/turns.ts';
 import { sessionStatus } from '../sessions/view.ts';
 import type { Writer } from '../store/writer.ts';
@@ -95,6 +95,14 @@ export class Lifecycle {
     return this.#inTurn(session, async () => {
       const { process, hold } = session.record;
       if (!isAlive(process) && !session.live.connected && !hold) await this.#start(session, { automatic: true });
+    });
+  }
+
+  /** Starts the worker even of a session that was stopped, whose queue stays held. */
+  awaken(session: SessionState): Promise<void> {
+    return this.#inTurn(session, async () => {
+      const hasWorker = isAlive(session.record.process) || session.live.connected;
+      if (!hasWorker && !isStartedElsewhere(session)) await this.#start(session, { automatic: true });
     });
   }
 

@@ -9,7 +9,7 @@ import { frameText } from '../http/sockets.ts';
 const MAX_BUFFERED_BYTES = 64 * 1024 * 1024;
 const MAX_PENDING_QUERIES = 8;
 
-type QueryReply = EventNamed<'history' | 'answer' | 'history_error' | 'answer_error'>;
+type QueryReply = EventNamed<'history' | 'answer' | 'history_error' | 'answer_error' | 'rewind' | 'rewind_error'>;
 type PendingQuery = { resolve(data: JsonObject): void; reject(error: HubError): void };
 
 /** The sending side of one event socket. A worker stops for good on any frame but these two. */
@@ -47,8 +47,8 @@ export class Connection {
     this.socket.send(frameText({ type, data }));
   }
 
-  /** Sends a read-only query. A congested worker drops replies silently, hence the timeout. */
-  async query(operation: 'history' | 'answer', fields: object, timeoutMs: number): Promise<JsonObject> {
+  /** Sends a query. A congested worker drops replies silently, hence the timeout. */
+  async query(operation: 'history' | 'answer' | 'rewind', fields: object, timeoutMs: number): Promise<JsonObject> {
     if (this.#queries.size >= MAX_PENDING_QUERIES) {
       throw new HubError('limit_exceeded', 'too many queries are waiting on this worker; try again');
     }

@@ -37,7 +37,13 @@ export const trackingSchema = z.object({
   /** The request whose run still needs its closing checkpoint. */
   openRequest: z.string().nullable(),
   /** A restore that is under way: the files that it changes as two trees, and the checkpoints on either side. */
-  restoring: z.object({ from: z.string(), to: z.string(), checkpoint: z.string(), undo: z.string() }).nullable(),
+  restoring: z
+    .object({ from: z.string(), to: z.string(), checkpoint: z.string(), undo: z.string(), conversation: z.boolean() })
+    .nullable(),
+  /** The last run that the agent's conversation holds; `null` while it is empty. */
+  afterRun: z.string().nullable().default(null),
+  /** The run to which the worker has still to take its conversation. */
+  rewind: z.object({ runId: z.string().nullable() }).nullable().default(null),
   /** What the agent has still to be told, with the next message. */
   untold: z.string().nullable(),
 });

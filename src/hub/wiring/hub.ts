@@ -97,6 +97,7 @@ async function startIn({ settings, logger, mount, tethered = false }: HubOptions
 
   cleanup.adopt(new Checkpoints(db, services.writer), (checkpoints) => checkpoints.close());
 
+  services.restorer.resume();
   await supervisor.adopt();
   const adopted = sessions.all().filter((session) => isAlive(session.record.process));
   if (tethered && adopted.length > 0) {

@@ -16,7 +16,9 @@ import { Activity } from '../checkouts/activity.ts';
 import { Checkouts } from '../checkouts/checkouts.ts';
 import { GitRunner } from '../checkouts/git/runner.ts';
 import { ProjectCommands } from '../checkouts/project.ts';
+import { Restorer } from '../checkouts/restorer.ts';
 import { Review } from '../checkouts/review.ts';
+import { Rewinder } from '../checkouts/rewinder.ts';
 import { RunCheckpoints } from '../checkouts/run-checkpoints.ts';
 import { Setup } from '../checkouts/setup.ts';
 import type { Addresses } from '../config/endpoints.ts';
@@ -118,6 +120,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   const checkpointRows = new CheckpointRows(db);
   const activity = new Activity(sessions, links);
   const checkouts = new Checkouts({
+    log,
     ...{
       sessions,
       dataDir,
@@ -131,7 +134,15 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   });
   const projectCommands = new ProjectCommands({ rows: checkpointRows, approvals, writer });
   const setup = new Setup({ checkouts, commands: projectCommands, files, environment });
-  const runCheckpoints = new RunCheckpoints({ sessions, requests, checkouts, setUp: (session) => setup.run(session) });
+  const awaken = (session: SessionState): Promise<void> => lifecycle.awaken(session);
+  const rewinder = new Rewinder({ links, awaken, timeoutMs: limits.queryTimeoutMs });
+  const runCheckpoints = new RunCheckpoints({
+    rewinder,
+    sessions,
+    requests,
+    checkouts,
+    setUp: (session) => setup.run(session),
+  });
   const dispatcher = new Dispatcher({
     ...{ sessions, requests, links, approvals, writer },
     sender: new Sender({ sessions, requests, log, gate: runCheckpoints }),
@@ -234,6 +245,13 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     setup,
     runCheckpoints,
     releaser,
+    restorer: new Restorer({
+      sessions,
+      checkouts,
+      rewinder,
+      runs: runCheckpoints,
+      descendantsOf: (session) => delegation.hooks.descendantsOf(session),
+    }),
     review: new Review(checkouts),
     supervisor,
     lifecycle,

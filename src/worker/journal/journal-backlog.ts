@@ -14,7 +14,7 @@ const MAX_UNSENT_REPLIES = 256;
 
 const names = (...list: EmittedName[]): ReadonlySet<string> => new Set(list);
 /** They say how things stand and change nothing, so they need not wait for a full disk. */
-const REPORTS = names('ready', 'status', 'options', 'history_error', 'answer_error', 'error');
+const REPORTS = names('ready', 'status', 'options', 'history_error', 'answer_error', 'rewind', 'rewind_error', 'error');
 /** The hub never sends a message again once it has seen one of these. */
 const PROMISES = names('input_admitted', 'input_steered');
 

@@ -3,6 +3,7 @@ import { byteLength, errorMessage } from '../../../protocol/text.ts';
 import type { EngineHost, Run } from '../engine/engine.ts';
 import { pruneArchives, writeArchive } from '../state/archives.ts';
 import { renderTurns } from '../state/markdown.ts';
+import { PastConversations, SUMMARY_SECTION } from '../state/past-conversations.ts';
 import { type Response, renderSections, type SavedState } from '../state/snapshot.ts';
 import { encodedSize } from '../wire/display.ts';
 import type { ArchiveCleanup, AutomaticCompaction } from '../wire/events.ts';
@@ -56,7 +57,7 @@ function withSummary(state: SavedState, summary: string, archive: string): Saved
   if (summary === '') throw new Error('The model gave a blank summary.');
   if (byteLength(summary) > MAX_SUMMARY_BYTES) throw new Error('The summary is larger than 32 KiB.');
   const memory = {
-    name: 'compaction_memory',
+    name: SUMMARY_SECTION,
     title: 'Summary of the conversation so far',
     text: `${summary}\n\nThe conversation that this replaces is archived in ${archive}.`,
   };
@@ -94,6 +95,7 @@ export async function compact(compaction: Compaction): Promise<void> {
     if (response.invokes) throw new Error('The model called a tool instead of writing a summary.');
     summary = readText(response.content).trim();
     next = withSummary(state, summary, archive);
+    new PastConversations(settings.paths.state).keep(state);
   } catch (error) {
     prune();
     throw error;

@@ -1,5 +1,5 @@
 import { CALL_POLICY, type NetworkArguments, type PolicySignal } from '../../../protocol/confinement.ts';
-import { STEERING } from '../../../protocol/extensions.ts';
+import { CONVERSATION_REWIND, STEERING } from '../../../protocol/extensions.ts';
 import type { OptionCategory } from '../../../protocol/worker-data.ts';
 import type { Engine, EngineHost, ModelChoices, Run, RunResult } from '../engine/engine.ts';
 import { ProcessTable } from '../processes/process-table.ts';
@@ -39,6 +39,7 @@ export class ModelEngine implements Engine {
     const provider = providerFor('driver_model', driver_model);
     const prompts = loadPrompts(settings);
     const sandbox = new SessionSandbox(settings, (question, withdrawn) => this.#askNetwork(question, withdrawn));
+    if (settings.persistence.enabled) this.capabilities.push(CONVERSATION_REWIND);
     this.#probe = probe;
     this.#processes = new ProcessTable(secrets.commandEnvironment, sandbox, ({ id, exitCode }) => {
       // That a worker's processes end with it goes without saying, and its journal may be closed by now.

@@ -5,6 +5,7 @@ import type { SaveBoundary } from '../wire/events.ts';
 import type { Outbox } from '../wire/outbox.ts';
 import { applyChange, type ConversationChange, currentSteps, openCalls } from './changes.ts';
 import { answerSource } from './pages.ts';
+import { type ConversationThread, SUMMARY_SECTION } from './past-conversations.ts';
 import { failedResult, toolMessage } from './results.ts';
 import type { SessionStore } from './session-store.ts';
 import {
@@ -158,6 +159,22 @@ export class WorkerConversation {
       this.#report('compact');
       report();
     });
+  }
+
+  /** Between runs only. The snapshot alone holds it, so a kill leaves the conversation before or after. */
+  rewindTo({ turns, summary }: ConversationThread): void {
+    const { state } = this;
+    const sections = state.system_prompt.sections.filter(({ name }) => name !== SUMMARY_SECTION);
+    applyChange(state, {
+      kind: 'summary',
+      sections: summary ? [...sections, summary.section] : sections,
+      memory_file: '',
+    });
+    applyChange(state, { kind: 'end', status: turns.length > 0 ? 'completed' : 'idle', error: '' });
+    state.turns = turns;
+    state.extras.memory_file = summary?.memory_file;
+    this.revision += 1;
+    this.#save();
   }
 
   /** `report` emits the outcome, and is told whether a snapshot is saved with it. */

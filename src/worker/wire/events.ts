@@ -43,6 +43,8 @@ export type EmittedData = {
   persisted: { boundary: SaveBoundary; format: 'json' };
   compact_finished: Compacted & ArchiveCleanup & Partial<AutomaticCompaction>;
   history: HistoryPage;
+  rewind: { request_id: string };
+  rewind_error: Refusal;
   history_error: Refusal;
   answer: AnswerPage;
   answer_error: Refusal;

@@ -58,3 +58,11 @@ export async function readCommitted(
   const [, object] = /^100\d+ blob (\w+)/.exec(listed) ?? [];
   return object ? (await git.run(['cat-file', 'blob', object], { maxBytes })).stdout : null;
 }
+
+export async function listTree(git: GitDirectory, tree: string): Promise<TreeEntry[]> {
+  const fields = await git.fields(['ls-tree', '-r', '-z', tree]);
+  return fields.map((field) => {
+    const [, mode = '', object = '', path = ''] = /^(\d+) \w+ (\w+)\t(.*)$/s.exec(field) ?? [];
+    return { path, mode, object };
+  });
+}

@@ -45,6 +45,8 @@ export class ConfinementPolicy {
   readonly scratch: string[];
   /** The operator's `sandbox.write`. */
   readonly #granted: string[];
+  /** The workspace, or the whole of the checkout that it is a part of. */
+  readonly #root: string;
   readonly #homes = homeFolders();
   readonly #sources: PolicySources;
   readonly #dataDirectories = new Map<string, boolean>();
@@ -62,7 +64,9 @@ export class ConfinementPolicy {
     this.#sources = sources;
     this.workspace = workspace;
     this.scratch = sources.scratch;
-    this.readable = real(settings.read);
+    this.#root =
+      settings.checkout && liesWithin(settings.checkout.path, workspace) ? settings.checkout.path : workspace;
+    this.readable = real([...settings.read, ...(settings.checkout?.objects ?? [])]);
     this.#granted = real(settings.write);
     this.hidden = [
       ...hubs.map((path) => ({ path, kind: 'hub' as const })),
@@ -77,7 +81,7 @@ export class ConfinementPolicy {
     const isInHub = this.hidden.some(({ path }) => liesWithin(path, this.workspace));
     const common = isInHub ? undefined : repositoryAround(this.workspace)?.common;
     const outer = common && !liesWithin(this.workspace, common) ? [common] : [];
-    this.#writable = [this.workspace, ...outer, ...this.#granted].filter((path) => !this.hiddenBy(path));
+    this.#writable = [this.#root, ...outer, ...this.#granted].filter((path) => !this.hiddenBy(path));
     return this.#writable;
   }
 
@@ -149,7 +153,7 @@ export class ConfinementPolicy {
     const isNamed = (step: string): boolean =>
       GUARDED_NAMES.has(basename(step).toLowerCase()) || basename(step).toLowerCase() === '.git';
     if (basename(path) === 'HEAD' || steps.some(isNamed) || steps.some(isGitPart)) return true;
-    if (root !== this.workspace && !this.#granted.includes(root)) return true;
+    if (root !== this.#root && !this.#granted.includes(root)) return true;
     try {
       return this.pointedAt.some((place) => liesWithin(root, place) && liesWithin(place, path));
     } catch {
@@ -185,7 +189,7 @@ export class ConfinementPolicy {
     const opens = (folder: string): boolean => liesWithin(place.path, folder) && liesWithin(folder, path);
     switch (place.kind) {
       case 'hub':
-        return opens(this.workspace) && relative(place.path, this.workspace).split('/').includes('workspace');
+        return opens(this.#root) && relative(place.path, this.#root).split('/').includes('workspace');
       case 'credentials':
         return [...this.readable, ...this.#granted].some(opens);
       case 'rule':

@@ -1,0 +1,137 @@
+import type { RestoreResult } from '../../../protocol/changes.ts';
+import { isOpen } from '../../../protocol/requests.ts';
+import { errorMessage } from '../../../protocol/text.ts';
+import { HubError } from '../../system/errors.ts';
+import type { Sessions } from '../sessions/registry.ts';
+import type { SessionState } from '../sessions/session.ts';
+import type { Checkouts } from './checkouts.ts';
+import { namePaths, shownPath } from './git/raw-paths.ts';
+import { compareTrees, type TreeChange } from './git/trees.ts';
+import type { CheckpointRecord } from './history.ts';
+import { finishChanges, planRestore, treesOf, withoutKept } from './restore-files.ts';
+import type { Rewinder } from './rewinder.ts';
+import type { RunCheckpoints } from './run-checkpoints.ts';
+import type { Task } from './task.ts';
+
+export type RestoreRequest = {
+  checkpoint: string;
+  conversation?: boolean;
+  /** Files that someone else has edited: those to restore all the same, and those to leave as they are. */
+  overwrite?: string[];
+  keep?: string[];
+};
+
+export type RestorerOptions = {
+  sessions: Sessions;
+  checkouts: Checkouts;
+  runs: RunCheckpoints;
+  rewinder: Rewinder;
+  descendantsOf(session: SessionState): SessionState[];
+};
+
+function isRunning({ live, requests }: SessionState): boolean {
+  return live.activeRunId !== null || requests.some((request) => isOpen(request) && request.state !== 'queued');
+}
+
+/** Undo and redo. A restore is on record before it changes a file, so the next hub finishes one that a kill cut short. */
+export class Restorer {
+  constructor(private readonly options: RestorerOptions) {}
+
+  /** Call it before any other work on checkpoints. */
+  resume(): void {
+    const { sessions, checkouts, runs } = this.options;
+    for (const session of sessions.all().filter(({ record }) => record.tracking?.restoring && !record.deleting)) {
+      const report = (error: unknown): void => {
+        const message = `A restore was cut short, and could not be finished: ${errorMessage(error)}`;
+        sessions.append(session, { kind: 'notice', code: 'restore', message });
+      };
+      runs.hold(session, () => checkouts.withTask(session, recover)).catch(report);
+    }
+  }
+
+  restore(session: SessionState, request: RestoreRequest): Promise<RestoreResult> {
+    const { checkouts, runs, rewinder } = this.options;
+    this.#refuseDuringRun(session);
+    const [both] = new Set(request.keep).intersection(new Set(request.overwrite));
+    if (both) throw new HubError('invalid_arguments', `${both} is in both overwrite and keep; choose one`);
+    return runs.hold(session, async () => {
+      const { afterRun } = await checkouts.withTask(session, async (task) => task.history.get(request.checkpoint));
+      if (request.conversation) await rewinder.check(session, afterRun);
+      return checkouts.withTask(session, async (task) => {
+        this.#refuseDuringRun(session);
+        await checkouts.build(task);
+        const result = await restoreFiles(task, task.history.get(request.checkpoint), request);
+        await rewinder.catchUp(task);
+        return result;
+      });
+    });
+  }
+
+  #refuseDuringRun(session: SessionState): void {
+    if (![session, ...this.options.descendantsOf(session)].some(isRunning)) return;
+    throw new HubError(
+      'session_busy',
+      `session "${session.id}" or a subagent of it is in a run; wait for that, or cancel it`,
+    );
+  }
+}
+
+async function restoreFiles(task: Task, target: CheckpointRecord, request: RestoreRequest): Promise<RestoreResult> {
+  const { conversation = false } = request;
+  const plan = await planRestore(task, target);
+  const [keep, overwrite] = [new Set(request.keep), new Set(request.overwrite)];
+  const undecided = plan.foreign.map(shownPath).filter((path) => !keep.has(path) && !overwrite.has(path));
+  if (undecided.length > 0) return { status: 'needs-consent', paths: undecided };
+
+  const kept = plan.changes.map(({ path }) => path).filter((path) => keep.has(shownPath(path)));
+  const changes = withoutKept(plan.changes, kept);
+  const trees = await treesOf(task, changes);
+  const undo = await task.markRestore(plan.now, plan.whole, { ...trees, checkpoint: target.id, conversation });
+  try {
+    await task.files.replace(trees.from, trees.to);
+  } catch (cause) {
+    throw await takeBack(task, changes, undo, cause);
+  }
+  await conclude(task, changes);
+  return { status: 'restored', undo, paths: changes.map(({ path }) => shownPath(path)), conversation };
+}
+
+/** Git writes what it can and then fails, as at a folder that is read-only. */
+async function takeBack(task: Task, changes: TreeChange[], undo: string, cause: unknown): Promise<HubError> {
+  const reversed = changes.map(({ path, before, after }) => ({ path, before: after, after: before }));
+  const outcome = await finishChanges(task, reversed).then(
+    () => 'The files are as they were',
+    () => `Some files may have changed; checkpoint ${undo} has them as they were`,
+  );
+  task.updateTracking({ restoring: null });
+  return new HubError('storage_error', `the restore failed: ${errorMessage(cause)}. ${outcome}`, { cause });
+}
+
+async function recover(task: Task): Promise<void> {
+  const { restoring } = task.tracking;
+  if (!restoring) return;
+  try {
+    const changes = await compareTrees(task.store.git, restoring.from, restoring.to);
+    await conclude(task, await finishChanges(task, changes));
+  } finally {
+    task.updateTracking({ restoring: null });
+  }
+}
+
+/** The record of the restore ends in the same commit that tells the log, the agent and the conversation. */
+async function conclude(task: Task, changes: TreeChange[]): Promise<void> {
+  const { restoring } = task.tracking;
+  if (!restoring) return;
+  const { checkpoint, undo, conversation } = restoring;
+  const names = changes.map(({ path }) => shownPath(path));
+  const note = `The user restored these files to an earlier or later state; read them again before you rely on them: ${namePaths(names, 50)}`;
+  const untold = names.length > 0 ? task.untoldWith(note) : task.tracking.untold;
+  const runId = task.history.get(checkpoint).afterRun;
+  const rewound = conversation ? { afterRun: runId, rewind: { runId } } : {};
+  const count = names.length === 1 ? '1 file' : `${names.length} files`;
+  const what = conversation ? `${count} and the conversation` : count;
+  const message = `Restored ${what} to checkpoint ${checkpoint}. Checkpoint ${undo} has everything as it was before.`;
+  const entry = { kind: 'notice', code: 'restore', tone: 'info', message, detail: namePaths(names, 200) } as const;
+  const own = new Set(changes.map(({ path }) => path));
+  await task.checkpoint('after-restore', { own, entry, tracking: { restoring: null, untold, ...rewound } });
+}

@@ -10,7 +10,9 @@ export function realPath(path: string, links = 0): string {
   const [, start, rest] = /^(.*?\/)\.\.(\/.*|)$/s.exec(absolute) ?? [];
   if (start) return realPath(dirname(realPath(start, links)) + rest, links);
   try {
-    return realpathSync(absolute);
+    const real = realpathSync(absolute);
+    // A link under /proc may lead to a pipe or a namespace, for which the runtime gives a name such as `pipe:[7]`.
+    return isAbsolute(real) ? real : join(realPath(dirname(absolute), links), basename(absolute));
   } catch {
     const parent = realPath(dirname(absolute), links);
     const own = join(parent, basename(absolute));

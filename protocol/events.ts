@@ -2,7 +2,7 @@
  * Worker events as one union. The log keeps an event as it came, and whoever acts on one reads it here first: whatever
  * a worker sent, `readEvent` returns a well-formed value and never throws.
  */
-import { type SandboxReport, sandboxReportSchema } from './confinement.ts';
+import type { SandboxReport } from './confinement.ts';
 import type { Content, RunOperation } from './content.ts';
 import type { EventBody } from './entries.ts';
 import { asArray, asObject, asString, isObject, type JsonObject } from './json.ts';
@@ -123,6 +123,11 @@ function readOmitted(batch: unknown): number {
   return marker.display_omitted === true ? readCount(marker.omitted_items) : 0;
 }
 
+function readSandbox({ available, reason }: JsonObject): SandboxReport {
+  if (available === true) return { available };
+  return typeof reason === 'string' ? { available: false, reason: reason.slice(0, MAX_REASON_LENGTH) } : NO_SANDBOX;
+}
+
 function readStatus(data: JsonObject): StatusReport {
   const { phase } = asObject(data.loop);
   const capabilities = stringsOf(data.capabilities).filter((name) => name.length <= MAX_NAME_LENGTH);
@@ -135,7 +140,7 @@ function readStatus(data: JsonObject): StatusReport {
       storageFailed: data.storage_failed === true,
       waitingForSpace: asString(data.waiting_for_space).slice(0, MAX_REASON_LENGTH) || null,
       maxArchives: numberOrNull(asObject(data.memory_retention).max_archives),
-      sandbox: sandboxReportSchema.safeParse(data.sandbox).data ?? NO_SANDBOX,
+      sandbox: readSandbox(asObject(data.sandbox)),
     },
     greetingId: asString(data.greeting_id),
     keepAwake: keepAwake === null || typeof keepAwake === 'string' ? keepAwake : undefined,

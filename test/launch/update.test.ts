@@ -96,7 +96,7 @@ test('mending the spec lets a message run that waited for a worker which could n
     spec: { baseUrl: provider.url, model: 'm', workspace: '/no/such' },
   });
   const requestId = await send('held', 'go');
-  expect((await hub.session('held', ({ hold }) => hold)).hold.message).toContain('session.update');
+  expect((await hub.session('held', ({ hold }) => hold)).hold.message).toContain("change the session's workspace");
   await update('held', { workspace: tempDir() });
   expect((await hub.outcome('held', requestId)).status).toBe('completed');
 });

@@ -23,8 +23,9 @@ type RegistryEntry = z.infer<typeof entrySchema>;
 /** By the account, not by `HOME`, which two hubs of one user need not share. */
 export function accountHome(): string | null {
   try {
-    const { homedir } = userInfo();
-    return homedir.startsWith('/') ? homedir : null;
+    const { username, homedir } = userInfo();
+    // For a user without an account, as in many containers, the runtime gives this name and HOME.
+    return username !== 'unknown' && homedir.startsWith('/') ? homedir : null;
   } catch {
     return null;
   }

@@ -176,7 +176,8 @@ test.each([
     undefined,
   ]);
   expect(results[0].output.raw).toMatch(why);
-  expect(bench.hub.confirmations[0].facts.paths[0].refusal).toBe('it holds private files');
+  const { facts } = bench.hub.confirmations.find(({ call }) => call.name === 'run_command');
+  expect(facts.paths[0].refusal).toBe('it holds private files');
   expect(JSON.stringify(results)).not.toContain(SECRET);
   expect(readdirSync(bench.workspace).sort()).toEqual(['data', 'fine', 'home']);
   expect(readFileSync(join(bench.workspace, 'fine'), 'utf8')).toBe('x');

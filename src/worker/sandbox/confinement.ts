@@ -68,7 +68,8 @@ export class Confinement {
       this.#init = typeof pid === 'number' ? { pid, startTime: processStartTime(pid) } : null;
       this.#tellHolder();
     };
-    this.#started = read();
+    // A full disk keeps the news from the holder, which then knows the baseline alone.
+    this.#started = read().catch((error) => console.error(`Worker: ${errorMessage(error)}`));
   }
 
   /** What was refused or undone since the last time, for the model. */

@@ -4,8 +4,10 @@
  */
 import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
+import { appendFileSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { type AddressInfo, connect, createServer } from 'node:net';
-import { createInterface } from 'node:readline';
+import { dirname, join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { type GuardBaseline, sweepGuarded } from './guard/sweep.ts';
 import { killSandbox, type SandboxInit } from './init.ts';
 import { joinSockets } from './network/join.ts';
@@ -14,8 +16,25 @@ import { WorkspaceSurveyor } from './policy/survey.ts';
 /** Makes `simplex-hub worker` a holder. */
 export const HOLDER_FLAG = '--hold-sandbox';
 
-/** A line of the holder's input. `null` says that a command has ended and was swept after. */
-export type HolderNews = { id: string; watch: { baseline: GuardBaseline; init: SandboxInit | null } | null };
+const WATCH_SUFFIX = '.watch';
+
+type HolderWatch = { baseline: GuardBaseline; init: SandboxInit | null };
+/** `null` says that a command has ended and was swept after. */
+export type HolderNews = { id: string; watch: HolderWatch | null };
+
+/** In files beside the proxy's socket, so that the holder need not wake for each command. */
+export function leaveNewsForHolder(staging: string, { id, watch }: HolderNews): void {
+  const file = join(staging, id + WATCH_SUFFIX);
+  if (watch) appendFileSync(file, `${JSON.stringify(watch)}\n`);
+  else rmSync(file, { force: true });
+}
+
+/** The last whole line of each file counts. */
+function openWatches(staging: string): HolderWatch[] {
+  const files = readdirSync(staging).filter((name) => name.endsWith(WATCH_SUFFIX));
+  const lines = files.flatMap((name) => readFileSync(join(staging, name), 'utf8').split('\n').at(-2) ?? []);
+  return lines.map((line) => JSON.parse(line));
+}
 
 export async function holdSandbox([proxySocket = '', ...temporary]: string[]): Promise<void> {
   const relay = createServer({ allowHalfOpen: true }, (client) => {
@@ -24,17 +43,13 @@ export async function holdSandbox([proxySocket = '', ...temporary]: string[]): P
   await once(relay.listen(0, '127.0.0.1'), 'listening');
   console.log(`${process.pid} ${(relay.address() as AddressInfo).port}`);
 
-  const watched = new Map<string, NonNullable<HolderNews['watch']>>();
   try {
-    for await (const line of createInterface({ input: process.stdin })) {
-      const { id, watch }: HolderNews = JSON.parse(line);
-      if (watch) watched.set(id, watch);
-      else watched.delete(id);
-    }
-  } finally {
-    await Promise.all([...watched.values()].map(({ init }) => killSandbox(init)));
+    await text(process.stdin);
+    const watches = openWatches(dirname(proxySocket));
+    await Promise.all(watches.map(({ init }) => killSandbox(init)));
     const surveyor = new WorkspaceSurveyor();
-    for (const { baseline } of watched.values()) sweepGuarded(baseline, surveyor);
+    for (const { baseline } of watches) sweepGuarded(baseline, surveyor);
+  } finally {
     // Some tools, Go for one, leave folders that their owner may not write.
     spawnSync('/bin/sh', ['-c', 'rm -rf -- "$@" || { chmod -R u+rwX -- "$@"; rm -rf -- "$@"; }', 'sh', ...temporary]);
   }

@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
 import type { SandboxPrograms } from './wrap.ts';
 
@@ -6,7 +6,6 @@ import type { SandboxPrograms } from './wrap.ts';
 export type NetworkNamespace = Disposable & {
   /** The options of nsenter that lead there. */
   entrance: string[];
-  resident: ChildProcess;
   /** The rest of the resident's first line. */
   greeting: string;
   ended: Promise<unknown>;
@@ -39,5 +38,5 @@ export async function openNetworkNamespace({ bwrap }: SandboxPrograms, argv: str
   });
   const kept = opened.move();
   entrance.push('--preserve-credentials');
-  return { entrance, resident, greeting, ended, [Symbol.dispose]: () => kept.dispose() };
+  return { entrance, greeting, ended, [Symbol.dispose]: () => kept.dispose() };
 }

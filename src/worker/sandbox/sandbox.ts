@@ -18,6 +18,7 @@ import type { Environment } from '../settings/secrets.ts';
 import { Confinement } from './confinement.ts';
 import { type Enclosure, openEnclosure } from './enclosure.ts';
 import { sandboxVariables, withoutSecretVariables } from './environment.ts';
+import { leaveNewsForHolder } from './holder.ts';
 import { placesToHide, planMounts } from './mounts.ts';
 import { destinationOf } from './network/addresses.ts';
 import type { AskNetwork, HubAddresses } from './network/gate.ts';
@@ -137,16 +138,16 @@ export class SessionSandbox {
     const guarded = [...new Map(entries.map((entry) => [entry.path, entry])).values()];
     const hidden = placesToHide(policy);
     const mounts = planMounts(policy, { tmp: enclosure.slashTmp, hidden: [...hidden.keys()], guarded });
-    const info = openPipe();
-    using untilSpawned = new DisposableStack();
-    untilSpawned.defer(() => closeSync(info.write));
     const confinement = new Confinement({
       baseline: { scope, pointedAt, entries: guarded, keep: this.#keep },
       covered: { hidden, unwritable: policy.ruledUnwritable },
       network: { command: launch.command, ask: this.#ask, hubs: () => this.#hubs() },
       surveyor: this.#surveyor,
-      tellHolder: (news) => enclosure.network.resident.stdin?.write(`${JSON.stringify(news)}\n`),
+      tellHolder: (news) => leaveNewsForHolder(enclosure.staging, news),
     });
+    const info = openPipe();
+    using untilSpawned = new DisposableStack();
+    untilSpawned.defer(() => closeSync(info.write));
     confinement.learnInitFrom(info.read);
     this.#running.add(confinement);
     confinement.resources.defer(() => this.#running.delete(confinement));

@@ -2,12 +2,13 @@ import Clock from 'lucide-solid/icons/clock';
 import ShieldQuestion from 'lucide-solid/icons/shield-question-mark';
 import { createSignal, type JSX, onCleanup, onMount, Show } from 'solid-js';
 import type { Approval, Decision } from '../../protocol/approvals.ts';
+import type { CallAccess } from '../../protocol/confinement.ts';
 import { revealHidden } from '../../protocol/text.ts';
+import { connectionOf } from '../../protocol/transcript/confined.ts';
 import { errorCode } from '../../router/client/core.ts';
 import { usePanel } from '../context/panel.ts';
 import { describeFailure } from '../hub/failure.ts';
-import { AlwaysAllow } from '../rules/AlwaysAllow.tsx';
-import { CallPreview } from '../transcript/tools/CallPreview.tsx';
+import { Revealed } from '../transcript/tools/Revealed.tsx';
 import { createArming } from '../ui/arming.ts';
 import { Button } from '../ui/Button.tsx';
 import { isComposing, isShortcut, shortcutLabel } from '../ui/keys.ts';
@@ -15,6 +16,8 @@ import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { Spinner } from '../ui/Spinner.tsx';
 import { toast } from '../ui/Toasts.tsx';
 import { createClock, formatMoment, formatSpan } from '../ui/time.ts';
+import { PromptBody } from './PromptBody.tsx';
+import { PromptOffers } from './PromptOffers.tsx';
 import './approvals.css';
 
 const MAX_REASON_LENGTH = 1000;
@@ -38,6 +41,7 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
   const [deciding, setDeciding] = createSignal(false);
   const [cutOff, setCutOff] = createSignal(false);
   const held = (): boolean => props.approval.state === 'awaiting-identity';
+  const isConnection = (): boolean => connectionOf(props.approval.call) !== null;
   const armed = createArming(() => [props.position, held()]);
   let card: HTMLElement | undefined;
   let body: HTMLDivElement | undefined;
@@ -49,12 +53,14 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
     (deciding() && 'Waiting for the hub') ||
     (!armed() && 'One moment');
 
-  async function decide(decision: Decision): Promise<void> {
+  async function decide(decision: Decision, access?: CallAccess, first?: () => Promise<unknown>): Promise<void> {
     if (blocked()) return;
     setDeciding(true);
+    const { id } = props.approval;
     try {
+      await first?.();
       const given = decision === 'denied' ? reason()?.trim() : undefined;
-      await hub.client.approval.decide.mutate({ id: props.approval.id, decision, reason: given || undefined });
+      await hub.client.approval.decide.mutate({ id, decision, access, reason: given || undefined });
       // Emptied, not closed: the field may hold the focus, which the card passes on when it goes.
       if (reason()) setReason('');
     } catch (error) {
@@ -87,9 +93,17 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
     if (!event.repeat) run();
   }
 
+  /** The shortcut never denies. Nor does it approve over a written reason, whose author meant to deny. */
+  function onReasonEnter(event: KeyboardEvent): void {
+    if (!event.ctrlKey && !event.metaKey) return void decide('denied');
+    if (!isShortcut(event, 'enter')) return;
+    if (!reason()?.trim()) return void decide('approved');
+    toast(`Enter denies with this reason. Clear it to approve with ${shortcutLabel('Enter')}.`, 'neutral');
+  }
+
   function onReasonKey(event: KeyboardEvent): void {
     if (isComposing(event)) return;
-    if (event.key === 'Enter') void decide('denied');
+    if (event.key === 'Enter' && !event.repeat) onReasonEnter(event);
     if (event.key !== 'Escape') return;
     card?.focus();
     setReason(null);
@@ -117,7 +131,7 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
     >
       <div class="approval-head row">
         <ShieldQuestion />
-        <h2 class="truncate">Allow {revealHidden(props.approval.call.name)}?</h2>
+        <h2 class="truncate">Allow {isConnection() ? 'a connection' : revealHidden(props.approval.call.name)}?</h2>
         <div class="approval-aside row">{props.children}</div>
       </div>
       <Show when={props.approval.caution}>
@@ -129,15 +143,28 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
       </Show>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll long arguments */}
       <div ref={body} class="approval-body" tabIndex={0} onScroll={measure}>
-        <div>
-          <CallPreview call={props.approval.call} />
-        </div>
+        <PromptBody approval={props.approval} />
       </div>
       <div class="approval-more small">
         <Show when={cutOff()}>
           <span>More below: scroll to read it all</span>
         </Show>
       </div>
+      <p class="approval-scope muted small">
+        {props.approval.access === 'full'
+          ? 'Approving runs this unconfined, with your full rights.'
+          : 'The command stays confined, and can send this host whatever it may read.'}{' '}
+        <Show when={props.approval.workspace} fallback="The workspace is not known.">
+          {(workspace) => (
+            <>
+              Workspace:{' '}
+              <code class="tool-path">
+                <Revealed text={workspace()} />
+              </code>
+            </>
+          )}
+        </Show>
+      </p>
       <Show when={reason() !== null}>
         <input
           ref={reasonField}
@@ -150,7 +177,11 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
           onKeyDown={onReasonKey}
         />
       </Show>
-      <AlwaysAllow approval={props.approval} />
+      <PromptOffers
+        approval={props.approval}
+        blocked={blocked()}
+        onConfined={(first) => decide('approved', 'confined', first)}
+      />
       <div class="approval-foot row">
         <span class="approval-status grow row muted small" title={formatMoment(props.approval.deadlineAt)}>
           <Show
@@ -176,7 +207,7 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
           Deny
         </Button>
         <Button variant="primary" blocked={blocked()} onClick={() => decide('approved')}>
-          Approve
+          {isConnection() ? 'Allow once' : 'Approve'}
         </Button>
       </div>
     </article>

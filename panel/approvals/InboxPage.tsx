@@ -5,11 +5,13 @@ import { For, type JSX, Show } from 'solid-js';
 import { usePanel } from '../context/panel.ts';
 import { sessionHref } from '../context/route.ts';
 import { familyPath } from '../hub/family.ts';
+import { ModeBadge } from '../modes/ModeBadge.tsx';
 import { PageHeader } from '../page/PageHeader.tsx';
 import { Button } from '../ui/Button.tsx';
 import { Empty } from '../ui/Empty.tsx';
 import { onShortcut, shortcutLabel } from '../ui/keys.ts';
 import { ApprovalCard, focusCard } from './ApprovalCard.tsx';
+import { UnaskedSessions } from './UnaskedSessions.tsx';
 
 /** Cards drawn at once, oldest first. The rest move up as these are decided. */
 const MAX_CARDS = 50;
@@ -49,6 +51,7 @@ export default function InboxPage(): JSX.Element {
                   <a class="truncate" href={sessionHref(approval.sessionId)}>
                     {familyPath(hub, approval)}
                   </a>
+                  <ModeBadge mode={hub.session(approval.sessionId)?.confirmMode} isSpelledOut />
                 </ApprovalCard>
               )}
             </For>
@@ -62,6 +65,7 @@ export default function InboxPage(): JSX.Element {
           </div>
         </Show>
       </div>
+      <UnaskedSessions />
     </>
   );
 }

@@ -1,15 +1,13 @@
 import Download from 'lucide-solid/icons/download';
-import RotateCw from 'lucide-solid/icons/rotate-cw';
 import ScrollText from 'lucide-solid/icons/scroll-text';
 import { type JSX, Show } from 'solid-js';
 import type { AuditFilter } from '../../protocol/approvals.ts';
 import { isId } from '../../protocol/ids.ts';
 import { exportTexts } from '../../protocol/search.ts';
 import { usePanel } from '../context/panel.ts';
-import { createPagedQuery } from '../hub/paged-query.ts';
 import { createAddressField } from '../page/address.ts';
 import { PageHeader } from '../page/PageHeader.tsx';
-import { Button, IconButton } from '../ui/Button.tsx';
+import { Button } from '../ui/Button.tsx';
 import { debounced } from '../ui/debounce.ts';
 import { download } from '../ui/download.ts';
 import { Empty } from '../ui/Empty.tsx';
@@ -18,11 +16,14 @@ import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { PagedList } from '../ui/PagedList.tsx';
 import { attempt } from '../ui/Toasts.tsx';
 import { AuditRow } from './AuditRow.tsx';
+import { createLiveAudit } from './live-audit.ts';
 import './audit.css';
 
 const KINDS: Record<string, AuditFilter> = {
   Everything: {},
   Approved: { decision: 'approved' },
+  'Ran confined': { access: 'confined' },
+  'Ran with full access': { access: 'full' },
   Denied: { decision: 'denied' },
   'Delivery unknown': { delivery: 'unknown' },
   'Rule changes': { type: 'rule' },
@@ -38,6 +39,8 @@ const DECIDERS: Record<string, AuditFilter['by']> = {
   'The deadline': 'deadline',
   'Identity check': 'identity',
   'A disconnect': 'disconnect',
+  'A cancel': 'cancel',
+  'A stop': 'stop',
   'A shutdown': 'shutdown',
   'A storage fault': 'storage',
 };
@@ -57,11 +60,17 @@ export default function AuditPage(): JSX.Element {
     ruleId: route().query.get('rule') ?? undefined,
   });
   const canMatch = (): boolean => session().trim() === '' || isId(session().trim());
-  const records = createPagedQuery(async (before) => {
-    if (!canMatch()) return { items: [], next: null };
-    const page = await hub.client.approval.audit.query({ ...filter(), before });
-    return { items: page.records, next: page.next };
-  });
+  let scroller: HTMLDivElement | undefined;
+  const isBeingRead = (): boolean =>
+    !!scroller?.scrollTop ||
+    !!scroller?.querySelector('details[open], .list:hover, .list:focus-within') ||
+    getSelection()?.type === 'Range';
+  const audit = createLiveAudit(() => (canMatch() ? filter() : null), isBeingRead);
+
+  function showNew(): void {
+    audit.showWaiting();
+    scroller?.scrollTo(0, 0);
+  }
 
   function save(): void {
     const chosen = filter();
@@ -73,9 +82,11 @@ export default function AuditPage(): JSX.Element {
     <>
       <PageHeader title="Audit trail">
         <span class="grow" />
-        <IconButton label="Refresh" blocked={hub.offline()} onClick={records.reload}>
-          <RotateCw />
-        </IconButton>
+        <Show when={audit.waiting() > 0}>
+          <Button size="sm" variant="primary" onClick={showNew}>
+            Show {audit.waiting()} new
+          </Button>
+        </Show>
         <Button
           size="sm"
           tip="Every matching record, as JSON Lines"
@@ -86,13 +97,14 @@ export default function AuditPage(): JSX.Element {
           Export
         </Button>
       </PageHeader>
-      <div class="page-scroll">
+      <div ref={scroller} class="page-scroll">
         <div class="list-page column stack">
           <search class="audit-filters">
             <TextField type="search" label="Contains" maxLength={1000} value={typedText()} onValue={setText} />
             <TextField
               label="Session"
               placeholder="All, deleted too"
+              title="Takes in its subagents"
               suggestions={hub.sessions.map(({ id }) => id)}
               value={typedSession()}
               onValue={setSession}
@@ -105,9 +117,14 @@ export default function AuditPage(): JSX.Element {
               These are the records of one rule. <a href="#/audit">Show all</a>
             </NoticeBox>
           </Show>
+          <Show when={audit.problem()}>
+            <NoticeBox tone="failed" role="alert">
+              New records are not arriving: {audit.problem()}. Trying again.
+            </NoticeBox>
+          </Show>
           <PagedList
             label="Audit records"
-            query={records}
+            query={audit.records}
             empty={
               <Empty icon={<ScrollText />} title="No records">
                 {Object.values(filter()).some(Boolean)
@@ -116,7 +133,7 @@ export default function AuditPage(): JSX.Element {
               </Empty>
             }
           >
-            {(record) => <AuditRow record={record} />}
+            {(record) => <AuditRow record={record} settled={() => audit.settledDelivery(record.position)} />}
           </PagedList>
         </div>
       </div>

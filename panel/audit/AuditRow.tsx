@@ -5,7 +5,9 @@ import Sliders from 'lucide-solid/icons/sliders-horizontal';
 import X from 'lucide-solid/icons/x';
 import { createSignal, type JSX, Show } from 'solid-js';
 import { type AuditRecord, type Delivery, describeRule, type RuleChange } from '../../protocol/approvals.ts';
+import { sessionName } from '../../protocol/session-name.ts';
 import { revealHidden } from '../../protocol/text.ts';
+import { connectionOf } from '../../protocol/transcript/confined.ts';
 import { describeCall, describeConfirmation } from '../../protocol/transcript/describe.ts';
 import { sessionHref } from '../context/route.ts';
 import { useHub } from '../hub/context.tsx';
@@ -28,8 +30,14 @@ const DELIVERIES: Record<Delivery, string> = {
   'not-sent': 'The request was over before there was an answer',
 };
 
-function Decision({ record }: { record: Extract<AuditRecord, { type: 'decision' }> }): JSX.Element {
+/** `settled` gives a delivery that is newer than the record's. */
+type AuditRowProps<Kept> = { record: Kept; settled: () => Delivery | undefined };
+
+function Decision({ record, settled }: AuditRowProps<Extract<AuditRecord, { type: 'decision' }>>): JSX.Element {
   const hub = useHub();
+  const delivery = (): Delivery => (record.delivery === 'pending' ? (settled() ?? 'pending') : record.delivery);
+  const hasRun = record.decision === 'approved' && !connectionOf(record.call);
+  const who = [...(record.family ?? []), record.sessionId].map(sessionName).join(' › ');
   const [open, setOpen] = createSignal(false);
   const { action, target } = describeCall(record.call);
   const { summary, reason } = describeConfirmation({ ...record, cursor: 0, verdict: record });
@@ -44,9 +52,12 @@ function Decision({ record }: { record: Extract<AuditRecord, { type: 'decision' 
             {revealHidden(action.slice(0, TARGET_CHARS))} <code>{revealHidden(target.slice(0, TARGET_CHARS))}</code>
           </span>
           <span class="muted small">
-            {record.sessionId} · {summary}
+            {who} · {summary}
             {reason && `: “${reason}”`}{' '}
-            <Show when={record.delivery === 'unknown'}>
+            <Show when={hasRun}>
+              <span class="badge">{record.access === 'confined' ? 'Confined' : 'Full access'}</span>{' '}
+            </Show>
+            <Show when={delivery() === 'unknown'}>
               <span class="badge" data-tone="attention">
                 Delivery unknown
               </span>
@@ -70,7 +81,7 @@ function Decision({ record }: { record: Extract<AuditRecord, { type: 'decision' 
             <dt>Asked</dt>
             <dd>{formatMoment(record.receivedAt)}</dd>
             <dt>Delivery</dt>
-            <dd>{DELIVERIES[record.delivery]}</dd>
+            <dd>{DELIVERIES[delivery()]}</dd>
             <dt>Worker</dt>
             <dd>{record.workerId}</dd>
             <dt>Run</dt>
@@ -82,9 +93,9 @@ function Decision({ record }: { record: Extract<AuditRecord, { type: 'decision' 
   );
 }
 
-/** Records never change, so nothing here needs to be reactive. */
-export function AuditRow({ record }: { record: AuditRecord }): JSX.Element {
-  if (record.type === 'decision') return <Decision record={record} />;
+/** A record never changes but for its delivery, so nothing else here needs to be reactive. */
+export function AuditRow({ record, settled }: AuditRowProps<AuditRecord>): JSX.Element {
+  if (record.type === 'decision') return <Decision record={record} settled={settled} />;
   const [title, detail] =
     record.type === 'rule'
       ? [CHANGES[record.change], describeRule(record.rule)]

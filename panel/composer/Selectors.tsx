@@ -1,3 +1,4 @@
+import Box from 'lucide-solid/icons/box';
 import ChevronDown from 'lucide-solid/icons/chevron-down';
 import Shield from 'lucide-solid/icons/shield';
 import ShieldAlert from 'lucide-solid/icons/shield-exclamation-point';
@@ -8,20 +9,15 @@ import { Dynamic } from 'solid-js/web';
 import type { ConfirmMode } from '../../protocol/content.ts';
 import type { Session } from '../../protocol/session.ts';
 import { useHub } from '../hub/context.tsx';
-import { Menu, type MenuChoice, MenuChoices, MenuItem } from '../ui/Menu.tsx';
+import { modeChoices } from '../modes/mode-choices.ts';
+import { Menu, MenuChoices, MenuItem } from '../ui/Menu.tsx';
 import type { Tone } from '../ui/NoticeBox.tsx';
 import { attempt } from '../ui/Toasts.tsx';
 import type { ModelChoices } from './model-options.ts';
 
-const MODES: MenuChoice<ConfirmMode>[] = [
-  { value: 'ask', label: 'Ask', detail: 'A person decides each call that no rule covers' },
-  { value: 'approve', label: 'Approve', detail: 'Calls run unseen, unless a deny rule stops them' },
-  { value: 'deny', label: 'Deny', detail: 'Every such call is refused' },
-];
-
 const FACES: Record<ConfirmMode, { label: string; icon: Component; tone?: Tone }> = {
   ask: { label: 'Confirm', icon: Shield },
-  auto: { label: 'Auto', icon: Shield },
+  auto: { label: 'Auto', icon: Box },
   approve: { label: 'Approve', icon: ShieldAlert, tone: 'failed' },
   deny: { label: 'Deny', icon: ShieldX, tone: 'attention' },
 };
@@ -47,12 +43,15 @@ export function ConfirmSelector(props: { session: Session; blocked: string | fal
     >
       <MenuChoices
         label="Calls that need confirmation"
-        choices={MODES}
+        choices={modeChoices(hub, props.session)}
         value={mode()}
         onChange={(next) =>
           attempt('change the mode', hub.client.session.setConfirmMode.mutate({ id: props.session.id, mode: next }))
         }
       />
+      <Show when={props.session.parent}>
+        <p class="menu-label">Its parent’s mode limits these choices.</p>
+      </Show>
     </Menu>
   );
 }

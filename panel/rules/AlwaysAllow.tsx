@@ -11,12 +11,19 @@ const AlwaysAllowDialog = lazy(() => import('./AlwaysAllowDialog.tsx'));
 export function AlwaysAllow(props: { approval: Approval }): JSX.Element {
   const panel = usePanel();
   const names = (): string =>
-    props.approval.suggestedRules.map(({ tool, commandPrefix }) => commandPrefix ?? tool).join(', ');
+    props.approval.suggestedRules.map(({ tool, commandPrefix, host }) => commandPrefix ?? host ?? tool).join(', ');
 
   function open(): void {
     // Copied, because the card may show another approval by the time the dialog is answered.
-    const { id, sessionId, suggestedRules } = props.approval;
-    const offer = { id, sessionId, suggestedRules: suggestedRules.map((rule) => ({ ...rule })) };
+    const { id, sessionId, workspace, facts, suggestedRules } = props.approval;
+    const isConfinable = facts?.confinable === true;
+    const offer = {
+      id,
+      sessionId,
+      workspace,
+      isConfinable,
+      suggestedRules: suggestedRules.map((rule) => ({ ...rule })),
+    };
     panel.showDialog((dialog) => <AlwaysAllowDialog offer={offer} onClose={dialog.onClose} />);
   }
 

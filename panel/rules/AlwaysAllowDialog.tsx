@@ -1,25 +1,48 @@
 import { createSignal, For, type JSX } from 'solid-js';
-import type { Approval } from '../../protocol/approvals.ts';
+import type { Approval, NewRule } from '../../protocol/approvals.ts';
 import { errorMessage } from '../../protocol/text.ts';
+import { toolNamed } from '../../protocol/tools.ts';
 import { useHub } from '../hub/context.tsx';
 import { SelectField } from '../ui/Field.tsx';
 import { FormModal, type ModalProps } from '../ui/Modal.tsx';
 import { toast } from '../ui/Toasts.tsx';
 import { RuleScope } from './RuleScope.tsx';
 
-type Offer = Pick<Approval, 'id' | 'sessionId' | 'suggestedRules'>;
+type Offer = Pick<Approval, 'id' | 'sessionId' | 'workspace' | 'suggestedRules'> & { isConfinable: boolean };
+
+function howItRuns({ suggestedRules, isConfinable }: Offer): string {
+  const kind = toolNamed(suggestedRules[0]?.tool ?? '')?.kind;
+  if (kind === 'network') return 'Commands stay confined, and can send this host whatever they may read.';
+  if (kind !== 'command') {
+    return isConfinable
+      ? 'This call and later ones run confined. You are still asked about a file outside the workspace, or a protected one.'
+      : 'This worker has no sandbox, so calls run with your full rights. You are still asked about a path that names a place outside the workspace.';
+  }
+  const stillAsked =
+    'You are still asked when a call also runs another command, substitutes, redirects or sets variables';
+  return isConfinable
+    ? `This call and later ones run confined: they write only to the workspace, read no secrets, and ask before they connect. ${stillAsked}.`
+    : `This worker has no sandbox, so calls run with your full rights. ${stillAsked}, or names anything outside the workspace.`;
+}
 
 export default function AlwaysAllowDialog(props: ModalProps & { offer: Offer }): JSX.Element {
   const hub = useHub();
-  const { id, sessionId, suggestedRules } = props.offer;
-  const [where, setWhere] = createSignal(sessionId);
+  const { id, sessionId, workspace, suggestedRules, isConfinable } = props.offer;
+  const places: Record<string, { label: string; scope: Pick<NewRule, 'sessionId' | 'workspace'> }> = {
+    session: { label: `Only in ${hub.titleOf(sessionId)}, not its subagents`, scope: { sessionId } },
+    ...(workspace && { workspace: { label: `In every session in ${workspace}`, scope: { workspace } } }),
+    everywhere: { label: 'In all sessions, now and later', scope: {} },
+  };
+  const [where, setWhere] = createSignal('session');
+  const reachesUnconfined = (): boolean =>
+    where() !== 'session' && isConfinable && suggestedRules.some(({ commandPrefix }) => commandPrefix);
 
   async function allow(): Promise<void> {
     for (const rule of suggestedRules) {
-      await hub.client.approval.addRule.mutate({ ...rule, effect: 'allow', sessionId: where() || undefined });
+      await hub.client.approval.addRule.mutate({ ...rule, effect: 'allow', ...places[where()]?.scope });
     }
     await hub.client.approval.decide
-      .mutate({ id, decision: 'approved' })
+      .mutate({ id, decision: 'approved', access: isConfinable ? 'confined' : undefined })
       .catch((error: unknown) => toast(`The rule is saved, but ${errorMessage(error)}`, 'neutral'));
   }
 
@@ -42,16 +65,15 @@ export default function AlwaysAllowDialog(props: ModalProps & { offer: Offer }):
       </ul>
       <SelectField
         label="Where"
-        options={[sessionId, '']}
-        describe={(option) => (option ? `Only in ${option}, not its subagents` : 'In all sessions, now and later')}
+        options={Object.keys(places)}
+        describe={(option) => places[option]?.label ?? option}
         value={where()}
         onValue={setWhere}
       />
       <p class="muted small">
-        {suggestedRules.some(({ commandPrefix }) => commandPrefix)
-          ? 'You are still asked when a call also runs another command, substitutes or redirects, or sets variables or its directory. '
-          : 'That includes paths outside the workspace. '}
-        A rule is not a sandbox: it does not limit what an allowed program does. Revoke it under Rules.
+        {howItRuns(props.offer)}
+        {reachesUnconfined() && ' In a session without a sandbox, what it covers runs with your full rights.'} Revoke it
+        under Rules.
       </p>
     </FormModal>
   );

@@ -4,6 +4,7 @@ import ShieldCheck from 'lucide-solid/icons/shield-check';
 import { For, type JSX, Show } from 'solid-js';
 import { createStore, reconcile } from 'solid-js/store';
 import { describeRule, type Rule } from '../../protocol/approvals.ts';
+import { revealHidden } from '../../protocol/text.ts';
 import { usePanel } from '../context/panel.ts';
 import { sessionHref } from '../context/route.ts';
 import { useHub } from '../hub/context.tsx';
@@ -29,7 +30,12 @@ function RuleRow(props: { rule: Rule; position: number }): JSX.Element {
       {rule.effect === 'allow' ? <ShieldCheck /> : <ShieldBan />}
       <div class="grow">
         <p>
-          <strong>{rule.effect === 'allow' ? 'Allow' : 'Deny'}</strong> <RuleScope rule={rule} />
+          <strong>{rule.effect === 'allow' ? 'Allow' : 'Deny'}</strong> <RuleScope rule={rule} />{' '}
+          <Show when={rule.access === 'full'}>
+            <span class="badge" data-tone="attention">
+              Full access
+            </span>
+          </Show>
         </p>
         <p class="muted small">
           <Show when={rule.sessionId} fallback="All sessions">
@@ -40,6 +46,8 @@ function RuleRow(props: { rule: Rule; position: number }): JSX.Element {
               </>
             )}
           </Show>
+          <Show when={rule.workspace}>{(path) => ` in ${revealHidden(path())}`}</Show>
+          {rule.effect === 'allow' && rule.access !== 'full' && ' · Confined'}
           {' · '}
           <Show when={rule.lastUsedAt} fallback="Never used">
             {(at) => (
@@ -94,13 +102,22 @@ export default function RulesPage(): JSX.Element {
           </Show>
           <Show when={state.rules?.length}>
             <p class="muted">
-              Deny rules come first, then the session’s mode, then allow rules, then you. A rule is not a sandbox: it
-              does not limit what an allowed program does.
+              Deny rules come first, then the session’s mode, then allow rules, then you. What a rule allows runs
+              confined, unless it has full access. Without a sandbox, a confined rule covers only calls that name
+              nothing outside the workspace, and they run with your full rights.
             </p>
             <ul class="list" aria-label="Rules">
               <For each={state.rules}>{(rule, index) => <RuleRow rule={rule} position={index()} />}</For>
             </ul>
           </Show>
+          <For each={hub.sessions.filter(({ ruleWarnings, archived }) => ruleWarnings.length > 0 && !archived)}>
+            {(session) => (
+              <NoticeBox tone="attention">
+                <a href={sessionHref(session.id)}>{hub.titleOf(session.id)}</a>
+                <For each={session.ruleWarnings}>{(warning) => <p>{revealHidden(warning)}</p>}</For>
+              </NoticeBox>
+            )}
+          </For>
         </div>
       </div>
     </>

@@ -7,6 +7,7 @@ import { focusComposer } from '../composer/focus.ts';
 import { createRunControls } from '../composer/run-controls.ts';
 import { usePanel } from '../context/panel.ts';
 import type { SessionViewProps } from '../feed/view-props.ts';
+import { PolicyNotices } from '../modes/PolicyNotices.tsx';
 import { WaitingList } from '../queue/WaitingList.tsx';
 import { CHANGE_SPEC } from '../sessions/actions.tsx';
 import { TranscriptView } from '../transcript/TranscriptView.tsx';
@@ -48,6 +49,7 @@ export function ConversationView(props: SessionViewProps): JSX.Element {
           <WaitingList session={props.session} draft={draft} />
           <ObstacleNotice session={props.session} />
         </Show>
+        <PolicyNotices session={props.session} />
         <ApprovalDock sessionId={props.session.id} />
         <Show
           when={props.session.parent}

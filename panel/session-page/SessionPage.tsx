@@ -8,6 +8,7 @@ import { usePanel } from '../context/panel.ts';
 import { sessionHref } from '../context/route.ts';
 import { createSessionFeed } from '../feed/feed.ts';
 import { STATE_LABELS, sessionState, sessionTitle } from '../hub/session-status.ts';
+import { ModeBadge } from '../modes/ModeBadge.tsx';
 import { PageHeader } from '../page/PageHeader.tsx';
 import { createLivePlan } from '../plan/live-plan.ts';
 import { SessionMenu } from '../sessions/SessionMenu.tsx';
@@ -74,6 +75,7 @@ function OpenSession(props: { session: Session }): JSX.Element {
             <StateIcon state={state()} />
             {STATE_LABELS[state()]}
           </span>
+          <ModeBadge mode={props.session.confirmMode} />
           <span class="session-place grow truncate muted small">{props.session.spec.workspace}</span>
           <TerminalButton session={props.session} label="Terminal" />
           <SessionMenu session={props.session} label="Session actions" />

@@ -3,6 +3,7 @@ import type { Session } from '../../protocol/session.ts';
 import { usePanel } from '../context/panel.ts';
 import { sessionHref } from '../context/route.ts';
 import { modelInUse, STATE_LABELS, sessionState, sessionTitle } from '../hub/session-status.ts';
+import { ModeBadge } from '../modes/ModeBadge.tsx';
 import { TerminalButton } from '../terminal/TerminalButton.tsx';
 import { folderName } from '../ui/words.ts';
 import { SessionMenu } from './SessionMenu.tsx';
@@ -41,6 +42,7 @@ export function SessionListRow(props: { session: Session; depth: number }): JSX.
             {detail() && ` · ${detail()}`}
           </div>
         </div>
+        <ModeBadge mode={props.session.confirmMode} />
         <Show
           when={props.session.pendingApprovals}
           fallback={unread.has(props.session) && <span class="unread-mark" role="img" aria-label="unread" />}

@@ -6,7 +6,8 @@ import './overlays.css';
 
 export type MenuPlacement = 'top-start' | 'top-end' | 'bottom-end';
 export type MenuItemProps = { icon: Component; danger?: boolean; onSelect: () => void; children: JSX.Element };
-export type MenuChoice<Value> = { value: Value; label: string; detail?: string };
+/** `blocked` says why it cannot be chosen, in place of the detail. */
+export type MenuChoice<Value> = { value: Value; label: string; detail?: string; blocked?: string | false };
 export type MenuChoicesProps<Value> = {
   label: string;
   choices: readonly MenuChoice<Value>[];

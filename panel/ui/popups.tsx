@@ -79,11 +79,13 @@ export function RadioItems(props: MenuChoicesProps<string>): JSX.Element {
       <DropdownMenu.GroupLabel class="menu-label">{props.label}</DropdownMenu.GroupLabel>
       <For each={props.choices}>
         {(choice) => (
-          <DropdownMenu.RadioItem class="menu-item" value={choice.value} closeOnSelect>
+          <DropdownMenu.RadioItem class="menu-item" value={choice.value} disabled={!!choice.blocked} closeOnSelect>
             <div class="grow">
               <DropdownMenu.ItemLabel>{choice.label}</DropdownMenu.ItemLabel>
-              <Show when={choice.detail}>
-                <DropdownMenu.ItemDescription class="muted small">{choice.detail}</DropdownMenu.ItemDescription>
+              <Show when={choice.blocked || choice.detail}>
+                <DropdownMenu.ItemDescription class="muted small">
+                  {choice.blocked || choice.detail}
+                </DropdownMenu.ItemDescription>
               </Show>
             </div>
             <span class="menu-check">

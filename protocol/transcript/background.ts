@@ -1,8 +1,7 @@
 import { parseToolText } from '../tool-text.ts';
+import { toolNamed } from '../tools.ts';
 import { type Card, updateCard } from './calls.ts';
 
-const LAUNCHERS = ['run_command', 'spawn_process'];
-const OBSERVERS = ['poll_process', 'read_process', 'send_process'];
 /** A launch has one record, whose fields come before its output. */
 const FIELDS_CHARS = 16_000;
 
@@ -16,9 +15,11 @@ export class BackgroundCommands {
   /** Takes a call that has just got its result. */
   observe(card: Card): void {
     const { call, result } = card.row;
-    if (!result) return;
-    if (LAUNCHERS.includes(call.name)) this.#launched(card, result.text);
-    else if (OBSERVERS.includes(call.name) && this.#running.size > 0) this.#reported(result.text);
+    const tool = toolNamed(call.name);
+    if (!result || !tool || tool.isAgentKind) return;
+    const isAboutProcess = tool.kind === 'process' || tool.kind === 'input';
+    if (tool.kind === 'command') this.#launched(card, result.text);
+    else if (isAboutProcess && this.#running.size > 0) this.#reported(result.text);
   }
 
   ended(id: string, exitCode: string | null): void {

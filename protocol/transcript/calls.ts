@@ -95,15 +95,9 @@ export class Calls {
       card = this.#create(rowBase(entry), call, false);
       this.#early.set(call.id, [...(this.#early.get(call.id) ?? []), card].slice(-EARLY_PER_ID));
     }
-    const confirmation: Confirmation = {
-      id: entry.approvalId,
-      cursor: entry.cursor,
-      verdict: null,
-      delivery: 'pending',
-    };
     updateCard(card, {
       call: { ...call, extras: { ...card.row.call.extras, ...call.extras } },
-      confirmations: [...card.row.confirmations, confirmation],
+      confirmations: [...card.row.confirmations, openConfirmation(entry)],
     });
     return card;
   }
@@ -164,6 +158,25 @@ export class Calls {
     this.#byId.delete(call.id);
     return card;
   }
+}
+
+/** A connection belongs to no batch: the command that makes it may have outlived its call, and its run. */
+export function connectionCard(rows: Map<string, Row>, entry: EntryOf<'approval'>, call: Call): Card {
+  const row: ToolRow = {
+    ...rowBase(entry),
+    kind: 'tool',
+    call,
+    proposed: false,
+    open: false,
+    confirmations: [openConfirmation(entry)],
+    result: null,
+    unmatched: false,
+  };
+  return { row, rows: rows.set(row.key, row) };
+}
+
+function openConfirmation({ approvalId, cursor }: EntryOf<'approval'>): Confirmation {
+  return { id: approvalId, cursor, verdict: null, delivery: 'pending' };
 }
 
 export function updateCard(card: Card, change: Partial<ToolRow>): void {

@@ -5,16 +5,19 @@ import { asArray, asObject, asString } from '../json.ts';
 import { isOpen } from '../requests.ts';
 import type { Session } from '../session.ts';
 import { sessionName } from '../session-name.ts';
+import { type ToolEntry, toolNamed } from '../tools.ts';
 import type { Call } from '../worker-data.ts';
+import { connectionOf, isConnectionRow } from './confined.ts';
 import type { Confirmation, OutcomeRow, ToolRow } from './rows.ts';
 
-/** `allowed` is for a log that keeps confirmations but no results; `unknown` for a result that never came. */
+/** `allowed` is for a connection, and for a log that keeps confirmations but no results; `unknown` for a result that never came. */
 export type ToolStatus =
   'asking' | 'running' | 'done' | 'failed' | 'denied' | 'cancelled' | 'skipped' | 'allowed' | 'unknown';
 
 export function toolStatus(row: ToolRow): ToolStatus {
   const { result } = row;
   const last = row.confirmations.at(-1);
+  if (isConnectionRow(row) && !last?.verdict) return 'asking';
   if (result?.skipped) return 'skipped';
   if (result?.extras.status === 'cancelled' || last?.verdict?.decidedBy.by === 'cancel') return 'cancelled';
   const stage = result?.error?.stage;
@@ -50,25 +53,10 @@ export function quoteWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
-/** A tool's action, and the arguments that name its target. */
-const ACTIONS: ReadonlyMap<string, [action: string, ...target: string[]]> = new Map([
-  ['run_command', ['Run', 'command']],
-  ['spawn_process', ['Start', 'executable', 'arguments']],
-  ['send_process', ['Send to', 'session_id']],
-  ['poll_process', ['Wait for', 'session_ids']],
-  ['read_process', ['Read output', 'session_id']],
-  ['read_text', ['Read', 'path']],
-  ['str_replace_edit', ['Edit', 'path']],
-  ['write_file', ['Write', 'path']],
-  ['list_files', ['List', 'path', 'pattern']],
-  ['search_text', ['Search', 'pattern', 'path', 'glob']],
-  ['modality_assist', ['Look at', 'path']],
-  ['plan', ['Plan', 'operation']],
-  ['ask_user', ['Ask', 'question']],
-  ['auto_compact', ['Compact context']],
-  ['subagent_fork', ['Fork a subagent']],
-  ['subagent_send', ['Send to', 'subagent_id', 'operation']],
-  ['subagent_receive', ['Check on', 'subagent_id']],
+/** Tools that only the C++ worker has, and that no rule needs to know. */
+const UNCATALOGUED: ReadonlyMap<string, ToolEntry> = new Map([
+  ['ask_user', { kind: 'other', action: 'Ask', target: ['question'] }],
+  ['auto_compact', { kind: 'other', action: 'Compact context' }],
 ]);
 
 const USUAL_TARGETS = ['command', 'path', 'filePath', 'file_path', 'pattern', 'query', 'url', 'description'];
@@ -76,13 +64,16 @@ const USUAL_TARGETS = ['command', 'path', 'filePath', 'file_path', 'pattern', 'q
 /** A call in one line. The target is a hint: it may leave arguments out. */
 export function describeCall(call: Call): { action: string; target: string } {
   const values = asObject(call.arguments);
-  const known = ACTIONS.get(call.name);
-  if (!known) {
+  const known = toolNamed(call.name) ?? UNCATALOGUED.get(call.name);
+  if (!known || known.isAgentKind) {
     const usual = USUAL_TARGETS.map((name) => asString(values[name])).find(Boolean);
     const title = asString(call.extras?.title);
     return { action: call.name || 'Unnamed tool', target: usual ?? (title === call.name ? '' : title) };
   }
-  const [action, ...names] = known;
+  const { action } = known;
+  const connection = connectionOf(call);
+  if (connection) return { action, target: `${connection.destination} for ${connection.command}` };
+  const names = known.target ?? known.command ?? known.paths ?? [];
   const task = call.name === 'subagent_send' && asString(asObject(asArray(values.content)[0]).raw);
   if (task) return { action, target: `${sessionName(asString(values.subagent_id))}: ${task}` };
   const words = names.flatMap((name) => [

@@ -3,7 +3,8 @@ import { type EventNamed, readEvent } from '../events.ts';
 import { SELF_RECOVERY, WITHDRAWN } from '../extensions.ts';
 import { type ReadResult, readCall, readContent } from '../read-events.ts';
 import { BackgroundCommands } from './background.ts';
-import { type Card, updateConfirmation } from './calls.ts';
+import { type Card, connectionCard, updateConfirmation } from './calls.ts';
+import { connectionOf } from './confined.ts';
 import * as say from './notices.ts';
 import { responseRow } from './response-row.ts';
 import { type OpenRound, Rounds } from './rounds.ts';
@@ -219,16 +220,18 @@ export class Transcript {
 
   #approval(entry: EntryOf<'approval'>): void {
     const card = this.#confirmations.get(entry.approvalId) ?? this.#ask(entry);
+    this.#confirmations.set(entry.approvalId, card);
     if (entry.state === 'asked') return;
-    const { decision, reason, decidedBy, at } = entry;
-    updateConfirmation(card, entry.approvalId, { verdict: { decision, reason, decidedBy, at } });
+    const { decision, reason, decidedBy, access, at } = entry;
+    updateConfirmation(card, entry.approvalId, { verdict: { decision, reason, decidedBy, access, at } });
   }
 
   #ask(entry: EntryOf<'approval'>): Card {
+    const call = readCall(entry.call);
+    if (connectionOf(call)) return connectionCard((this.#active ?? this.#rounds.between()).rows, entry, call);
     const round = this.#rounds.of(entry);
-    const card = round.calls.ask(entry, readCall(entry.call));
+    const card = round.calls.ask(entry, call);
     if (round.end) round.calls.close();
-    this.#confirmations.set(entry.approvalId, card);
     return card;
   }
 

@@ -1,6 +1,6 @@
 /** What a transcript is made of. A row is never mutated: a change replaces it under the same `key`. */
 
-import type { Decider, Decision, Delivery } from '../approvals.ts';
+import type { Delivery, Verdict } from '../approvals.ts';
 import type { Content, RunOperation } from '../content.ts';
 import type { RunFailure } from '../events.ts';
 import type { ReadResult } from '../read-events.ts';
@@ -39,7 +39,7 @@ export type ResponseRow = RowBase & {
 export type Confirmation = {
   id: string;
   cursor: number;
-  verdict: { decision: Decision; reason: string; decidedBy: Decider; at: number } | null;
+  verdict: (Verdict & { at: number }) | null;
   delivery: Delivery;
 };
 

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { childrenIn, expectNoSubagents, startInShakyEngine } from '../delegation/support.ts';
 import { DESKTOP, expectAccessible, PHONE } from '../support/browser.ts';
 import { until } from '../support/hub.ts';
-import { button, expectState, messageBox, pick, send, usePanel } from '../support/panel.ts';
+import { button, expectState, messageBox, send, usePanel } from '../support/panel.ts';
 import { callTool } from '../support/remote-tools.ts';
 import { ScriptedWorker } from '../support/scripted-worker.ts';
 
@@ -76,7 +76,10 @@ test('children nest under their parent, ask through it, and can be read, given a
   await page.getByRole('button', { name: /^Approve/ }).click();
   await page.getByRole('main').getByText('The command exited with code 0').waitFor();
   expect(await messageBox(page).count()).toBe(0);
-  await pick(page, 'Confirm: ask', /^Deny/, 'menuitemradio');
+  await button(page, 'Confirm: ask').click();
+  await page.getByText('Its parent’s mode limits these choices.').waitFor();
+  expect(await page.getByRole('menuitemradio', { name: 'Auto' }).count()).toBe(0);
+  await page.getByRole('menuitemradio', { name: /^Deny/ }).click();
   await hub.session(child.id, (session) => session.confirmMode === 'deny');
   await page.setViewportSize(PHONE);
   await expectAccessible(page);

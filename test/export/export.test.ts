@@ -47,13 +47,14 @@ test('Markdown tells the conversation and why a call ran, and nobody’s text ca
   const textsOf = (type) => tokens.filter((token) => token.type === type).map(({ text }) => text);
   expect(code).toBe(0);
   expect(textsOf('heading').map((text) => text.split(' · ')[0])).toEqual([
-    'Session story',
+    'Read it 请 ## Agent',
     'User',
     'Agent',
     'run_command (done)',
     'Agent',
   ]);
   expect(textsOf('code')).toEqual(expect.arrayContaining(['cat notes.md', '```\n# Forged\n````']));
+  expect(stdout).toContain('*Session story*');
   expect(stdout).toContain('> Read it 请');
   expect(stdout).toContain('Approved by a rule: allow run_command "cat" in session story');
 

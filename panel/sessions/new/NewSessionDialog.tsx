@@ -2,7 +2,8 @@ import { Tabs } from '@kobalte/core/tabs';
 import { createMemo, createSignal, For, type JSX, Show } from 'solid-js';
 import { navigate, sessionHref } from '../../context/route.ts';
 import { useHub } from '../../hub/context.tsx';
-import { TextField } from '../../ui/Field.tsx';
+import { AGENT_IS_UNCONFINED, MODE_LABELS, MODE_MEANINGS } from '../../modes/mode-choices.ts';
+import { SelectField, TextField } from '../../ui/Field.tsx';
 import { FormModal, type ModalProps } from '../../ui/Modal.tsx';
 import { freeName, NAME_RULE } from '../../ui/names.ts';
 import { TabList } from '../../ui/TabList.tsx';
@@ -23,6 +24,8 @@ export default function NewSessionDialog(props: ModalProps): JSX.Element {
   // Made once, so that what was typed on one tab is still there after a look at another.
   const kinds = AGENT_KINDS.map((kind) => ({ ...kind, form: kind.create() }));
   const kind = createMemo(() => kinds.find((each) => each.id === kindId()));
+  const [chosenMode, setChosenMode] = createSignal<'ask' | 'auto'>('ask');
+  const mode = (): 'ask' | 'auto' => (kind()?.isUnconfined ? 'ask' : chosenMode());
   const name = (): string => typedName() ?? freeName(folderName(workspace()), (id) => hub.session(id) !== undefined);
 
   async function create(): Promise<void> {
@@ -39,6 +42,7 @@ export default function NewSessionDialog(props: ModalProps): JSX.Element {
     const spec = { ...(await kind()?.form.prepare()), ...(folder && { workspace: folder }) };
     await hub.client.session.create.mutate({ id, spec });
     try {
+      if (mode() !== 'ask') await hub.client.session.setConfirmMode.mutate({ id, mode: mode() });
       await hub.client.session.start.mutate({ id });
     } catch (error) {
       // A mistyped folder or model is mended here, in the dialog, and leaves no half-made session behind.
@@ -76,6 +80,13 @@ export default function NewSessionDialog(props: ModalProps): JSX.Element {
           )}
         </For>
       </Tabs>
+      <SelectField
+        label="Approvals"
+        hint={kind()?.isUnconfined ? `There is no Auto mode. ${AGENT_IS_UNCONFINED}` : `${MODE_MEANINGS[mode()]}.`}
+        options={kind()?.isUnconfined ? [MODE_LABELS.ask] : [MODE_LABELS.ask, MODE_LABELS.auto]}
+        value={MODE_LABELS[mode()]}
+        onValue={(label) => setChosenMode(label === MODE_LABELS.auto ? 'auto' : 'ask')}
+      />
       <TextField label="Name" {...NAME_RULE} value={name()} onValue={setTypedName} />
     </FormModal>
   );

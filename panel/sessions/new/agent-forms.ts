@@ -8,6 +8,8 @@ export type AgentKind = {
   label: string;
   /** False where a file names the workspace. */
   takesWorkspace: boolean;
+  /** It runs its own commands, so it has no Auto mode. */
+  isUnconfined?: true;
   create: () => AgentForm;
 };
 
@@ -19,6 +21,6 @@ function createConfigsForm(): AgentForm {
 /** The tabs of the new-session dialog. The first is the default. */
 export const AGENT_KINDS: [AgentKind, ...AgentKind[]] = [
   { id: 'model', label: 'Model', takesWorkspace: true, create: createModelForm },
-  { id: 'agent', label: 'Other agent', takesWorkspace: true, create: createOtherAgentForm },
+  { id: 'agent', label: 'Other agent', takesWorkspace: true, isUnconfined: true, create: createOtherAgentForm },
   { id: 'configs', label: 'Saved configurations', takesWorkspace: false, create: createConfigsForm },
 ];

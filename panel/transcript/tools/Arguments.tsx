@@ -1,4 +1,5 @@
 import { createMemo, Index, type JSX, Show } from 'solid-js';
+import type { CallFacts } from '../../../protocol/confinement.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
 import { CopyButton } from '../../ui/CopyButton.tsx';
 import { Diff } from './Diff.tsx';
@@ -9,8 +10,8 @@ import { Revealed } from './Revealed.tsx';
 import './tools.css';
 
 /** All of a call's arguments. With `whole`, none is paged, folded or scrolled out of sight. */
-export function Arguments(props: { call: Call; whole: boolean }): JSX.Element {
-  const layout = createMemo(() => layOutArguments(props.call));
+export function Arguments(props: { call: Call; facts?: CallFacts | null; whole: boolean }): JSX.Element {
+  const layout = createMemo(() => layOutArguments(props.call, props.facts));
   return (
     <>
       <Show when={layout().command}>
@@ -21,11 +22,7 @@ export function Arguments(props: { call: Call; whole: boolean }): JSX.Element {
           </div>
         )}
       </Show>
-      <Index each={layout().edits}>
-        {(edit) => (
-          <Diff path={edit().path} before={edit().before} after={edit().after} note={edit().note} whole={props.whole} />
-        )}
-      </Index>
+      <Index each={layout().edits}>{(edit) => <Diff {...edit()} whole={props.whole} />}</Index>
       <Fields fields={layout().fields} />
       <Index each={layout().blocks}>
         {(block) => (

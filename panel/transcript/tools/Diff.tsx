@@ -1,24 +1,21 @@
 import { createMemo, Index, type JSX, Show } from 'solid-js';
 import { PAGE_CHARS } from '../../markdown/pages.ts';
-import { type DiffLine, diffLines } from './diff-lines.ts';
+import { type DiffLine, differsOnlyInSpacing, diffLines, drawChangedSpacing, drawSpacing } from './diff-lines.ts';
+import type { FileChange } from './lay-out-arguments.ts';
 import { Box, Verbatim } from './Output.tsx';
 import { Revealed } from './Revealed.tsx';
 
 const SIGNS: Record<DiffLine['kind'], string> = { added: '+', removed: '−', same: '', skipped: '' };
 
-export function Diff(props: {
-  path: string;
-  before: string;
-  after: string;
-  note?: string;
-  whole: boolean;
-}): JSX.Element {
+export function Diff(props: FileChange & { whole: boolean }): JSX.Element {
   const before = createMemo(() => props.before);
   const after = createMemo(() => props.after);
+  const isSpacingOnly = createMemo(() => differsOnlyInSpacing(before(), after()));
+  const side = (text: string): string => (isSpacingOnly() ? drawSpacing(text) : text);
   const lines = createMemo(() => {
-    const found = diffLines(before(), after(), props.whole);
+    const found = diffLines(before(), after(), props.whole && !props.isOnDisk);
     const size = found?.reduce((sum, line) => sum + line.text.length, 0) ?? 0;
-    return props.whole || size <= 4 * PAGE_CHARS ? found : null;
+    return found && (props.whole || size <= 4 * PAGE_CHARS) ? drawChangedSpacing(found) : null;
   });
   return (
     <Box
@@ -27,7 +24,7 @@ export function Diff(props: {
           <Revealed text={props.path} />
         </code>
       }
-      note={props.note}
+      note={isSpacingOnly() ? 'Only white space changes' : props.note}
       copy={after()}
     >
       <Show
@@ -37,12 +34,12 @@ export function Diff(props: {
             <Show when={before()}>
               <div class="diff-side" data-line="removed">
                 <p class="small">Before</p>
-                <Verbatim text={before()} whole={props.whole} />
+                <Verbatim text={side(before())} whole={props.whole} />
               </div>
             </Show>
             <div class="diff-side" data-line="added">
               <p class="small">After</p>
-              <Verbatim text={after()} whole={props.whole} />
+              <Verbatim text={side(after())} whole={props.whole} />
             </div>
           </>
         }

@@ -4,6 +4,7 @@ import FilePlus from 'lucide-solid/icons/file-plus';
 import FileText from 'lucide-solid/icons/file-text';
 import Folder from 'lucide-solid/icons/folder';
 import GitFork from 'lucide-solid/icons/git-fork';
+import Globe from 'lucide-solid/icons/globe';
 import ListChecks from 'lucide-solid/icons/list-checks';
 import Pencil from 'lucide-solid/icons/pencil';
 import Search from 'lucide-solid/icons/search';
@@ -15,7 +16,9 @@ import { Dynamic } from 'solid-js/web';
 import { asObject } from '../../../protocol/json.ts';
 import { revealHidden } from '../../../protocol/text.ts';
 import { parseToolText } from '../../../protocol/tool-text.ts';
+import { type ToolKind, toolNamed } from '../../../protocol/tools.ts';
 import { isShortened } from '../../../protocol/transcript/arguments.ts';
+import { ACCESS_WORDS, accessOfRow, isConnectionRow, sandboxRefusals } from '../../../protocol/transcript/confined.ts';
 import {
   describeBackground,
   describeCall,
@@ -25,25 +28,39 @@ import {
 } from '../../../protocol/transcript/describe.ts';
 import { formatDuration } from '../../../protocol/transcript/notices.ts';
 import type { Confirmation, ToolRow } from '../../../protocol/transcript/rows.ts';
+import { NoticeBox } from '../../ui/NoticeBox.tsx';
 import { Spinner } from '../../ui/Spinner.tsx';
 import { Line } from '../base/Line.tsx';
+import { AccessMark } from './AccessMark.tsx';
 import { Arguments } from './Arguments.tsx';
 import { diffLines } from './diff-lines.ts';
 import { type FileChange, layOutArguments } from './lay-out-arguments.ts';
 import { Result } from './Result.tsx';
 import './tools.css';
 
-const ICONS: [RegExp, Component][] = [
-  [/^(run_command|bash|shell|execute)$|_process$/i, Terminal],
-  [/^read/i, FileText],
-  [/edit/i, Pencil],
+const KIND_ICONS: Record<ToolKind, Component> = {
+  command: Terminal,
+  input: Terminal,
+  process: Terminal,
+  read: FileText,
+  edit: Pencil,
+  remote: GitFork,
+  network: Globe,
+  other: Wrench,
+};
+
+/** Finer than a kind, and also right for many tools that the catalogue does not know. */
+const NAME_ICONS: [RegExp, Component][] = [
   [/^write/i, FilePlus],
   [/^list/i, Folder],
   [/search|grep|glob/i, Search],
   [/^plan$|todo/i, ListChecks],
-  [/^subagent_/, GitFork],
   [/^auto_compact$/, Archive],
 ];
+
+function iconOf(name: string): Component {
+  return NAME_ICONS.find(([names]) => names.test(name))?.[1] ?? KIND_ICONS[toolNamed(name)?.kind ?? 'other'];
+}
 
 const STATUSES: Record<ToolStatus, { label: string; tone?: string; meaning?: string }> = {
   asking: { label: 'Needs approval', tone: 'attention' },
@@ -72,6 +89,13 @@ export function ToolCall(props: { row: ToolRow }): JSX.Element {
   const fields = createMemo(() => parseToolText(head())?.[0]?.fields ?? {});
   const isApproved = (): boolean => props.row.confirmations.at(-1)?.verdict?.decision === 'approved';
 
+  const refusals = createMemo(() => sandboxRefusals(props.row));
+
+  function meaning(): string | undefined {
+    if (isConnectionRow(props.row)) return undefined;
+    return STATUSES[status()].meaning ?? describeBackground(props.row);
+  }
+
   function outcome(): string {
     if (props.row.unmatched) return 'Unmatched result';
     // A batch reports no progress, and a call that nobody has approved may yet be asked about.
@@ -85,7 +109,7 @@ export function ToolCall(props: { row: ToolRow }): JSX.Element {
   }
 
   function duration(): string {
-    const launched = call().name === 'run_command' || call().name === 'spawn_process';
+    const launched = toolNamed(call().name)?.kind === 'command';
     const ms = Number(
       (launched ? fields().running_milliseconds : undefined) ?? props.row.result?.durationMs ?? Number.NaN,
     );
@@ -98,7 +122,7 @@ export function ToolCall(props: { row: ToolRow }): JSX.Element {
         id={props.row.key}
         icon={
           <Show when={status() !== 'running'} fallback={<Spinner />}>
-            <Dynamic component={ICONS.find(([names]) => names.test(call().name))?.[1] ?? Wrench} />
+            <Dynamic component={iconOf(call().name)} />
           </Show>
         }
         summary={
@@ -106,6 +130,7 @@ export function ToolCall(props: { row: ToolRow }): JSX.Element {
             <span class="line-action truncate">{revealHidden(title().action.slice(0, TARGET_CHARS))}</span>{' '}
             <code class="truncate grow muted">{revealHidden(title().target.slice(0, TARGET_CHARS))}</code>{' '}
             <Changes edit={edits().length === 1 ? edits()[0] : undefined} />{' '}
+            <AccessMark access={accessOfRow(props.row)} wasLimited={refusals().length > 0} />
             <span class="tool-duration small muted">{duration()}</span>{' '}
             <span class="tool-outcome small" data-tone={STATUSES[status()].tone}>
               {outcome() || <Check class="tool-done" role="img" aria-label="Done" />}
@@ -113,7 +138,7 @@ export function ToolCall(props: { row: ToolRow }): JSX.Element {
           </>
         }
       >
-        <Detail row={props.row} edits={edits()} meaning={STATUSES[status()].meaning ?? describeBackground(props.row)} />
+        <Detail row={props.row} edits={edits()} refusals={refusals()} meaning={meaning()} />
       </Line>
     </div>
   );
@@ -131,7 +156,7 @@ function Changes(props: { edit: FileChange | undefined }): JSX.Element {
   );
 }
 
-function Detail(props: { row: ToolRow; edits: FileChange[]; meaning?: string }): JSX.Element {
+function Detail(props: { row: ToolRow; edits: FileChange[]; refusals: string[]; meaning?: string }): JSX.Element {
   const call = createMemo(() => props.row.call);
   const omitted = (): boolean => asObject(call().arguments).display_omitted === true;
   return (
@@ -144,6 +169,20 @@ function Detail(props: { row: ToolRow; edits: FileChange[]; meaning?: string }):
       </Show>
       <Index each={props.row.confirmations.slice(-MAX_CONFIRMATIONS)}>
         {(each) => <Decision confirmation={each()} />}
+      </Index>
+      <Show when={accessOfRow(props.row)}>
+        {(access) => (
+          <p class="small muted">
+            {props.row.result ? 'Ran' : 'Allowed to run'} {ACCESS_WORDS[access()]}.
+          </p>
+        )}
+      </Show>
+      <Index each={props.refusals}>
+        {(refusal) => (
+          <NoticeBox>
+            <strong>Sandbox:</strong> {revealHidden(refusal())}
+          </NoticeBox>
+        )}
       </Index>
       <Show when={props.row.unmatched}>
         <p class="small muted">This result names no call and fits no single one, so it is shown on its own.</p>

@@ -25,3 +25,28 @@ export function diffLines(before: string, after: string, whole: boolean): DiffLi
   });
   return lines && lines.length <= MAX_LINES ? lines : null;
 }
+
+function withoutSpacing(text: string): string {
+  return text.replace(/\s+/g, '');
+}
+
+export function differsOnlyInSpacing(before: string, after: string): boolean {
+  return before !== after && withoutSpacing(before) === withoutSpacing(after);
+}
+
+/** Other white space, such as a carriage return, is spelled out wherever it stands. */
+export function drawSpacing(text: string): string {
+  return text.replaceAll(' ', '·').replaceAll('\t', '→\t');
+}
+
+/** Draws the spaces and tabs of each changed line that would otherwise look like one on the other side. */
+export function drawChangedSpacing(lines: DiffLine[]): DiffLine[] {
+  const wordsOf = (kind: DiffLine['kind']): Set<string> =>
+    new Set(lines.filter((line) => line.kind === kind).map(({ text }) => withoutSpacing(text)));
+  const opposite = { added: wordsOf('removed'), removed: wordsOf('added') };
+  return lines.map((line) => {
+    if (line.kind === 'same' || line.kind === 'skipped') return line;
+    const words = withoutSpacing(line.text);
+    return words === '' || opposite[line.kind].has(words) ? { ...line, text: drawSpacing(line.text) } : line;
+  });
+}

@@ -1,9 +1,13 @@
+import type { CallFacts } from '../../../protocol/confinement.ts';
 import { isObject, isTooDeep } from '../../../protocol/json.ts';
+import { withEndingsOf } from '../../../protocol/line-endings.ts';
+import { toolNamed } from '../../../protocol/tools.ts';
 import { quoteWord } from '../../../protocol/transcript/describe.ts';
 import { showValue } from '../../../protocol/transcript/notices.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
 
-export type FileChange = { path: string; before: string; after: string; note?: string };
+/** With `isOnDisk`, `before` is the file as it stands, so the lines that stay are no part of what the call does. */
+export type FileChange = { path: string; before: string; after: string; note?: string; isOnDisk?: boolean };
 
 /** Every argument is in exactly one of these. */
 export type ArgumentLayout = {
@@ -13,6 +17,7 @@ export type ArgumentLayout = {
   fields: [name: string, value: string][];
 };
 
+const BYTE_ORDER_MARK = '\uFEFF';
 const MAX_MEMBERS = 64;
 const FIELD_CHARS = 160;
 export const MAX_DIFFS = 20;
@@ -28,8 +33,17 @@ function isAgentDiffs(value: unknown): value is { path: string; oldText: string;
   return Array.isArray(value) && value.length > 0 && value.length <= MAX_DIFFS && value.every(isDiff);
 }
 
+function wholeFileChange(path: string, content: string, before: CallFacts['before']): FileChange {
+  if (before === undefined) return { path, before: '', after: content, note: 'Whole file' };
+  if (before === null) return { path, before: '', after: content, note: 'New file' };
+  // The worker keeps a file's line endings and byte order mark, so the diff is of what it would really write.
+  const text = withEndingsOf(before, 0, before.length, content);
+  const after = before.startsWith(BYTE_ORDER_MARK) && !text.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK + text : text;
+  return { path, before, after, note: before === after ? 'No change' : 'Replaces the file', isOnDisk: true };
+}
+
 /** A tool's own view takes only the arguments that have the shape it expects. All others are listed after it. */
-export function layOutArguments(call: Call): ArgumentLayout {
+export function layOutArguments(call: Call, facts?: CallFacts | null): ArgumentLayout {
   const values = call.arguments;
   if (values === undefined) return { edits: [], blocks: [], fields: [] };
   if (!isObject(values) || Object.keys(values).length > MAX_MEMBERS || isTooDeep(values)) {
@@ -39,6 +53,7 @@ export function layOutArguments(call: Call): ArgumentLayout {
 
   const layout: ArgumentLayout = { edits: [], blocks: [], fields: [] };
   const { command, executable, arguments: words = [], path, old_text, new_text, content, diffs } = values;
+  const kind = toolNamed(call.name)?.kind;
   let taken: string[] = [];
   if (call.name === 'spawn_process' && isText(executable) && Array.isArray(words) && words.every(isText)) {
     layout.command = [executable, ...words].map(quoteWord).join(' ');
@@ -47,12 +62,16 @@ export function layOutArguments(call: Call): ArgumentLayout {
     layout.edits = [{ path, before: old_text, after: new_text }];
     taken = ['path', 'old_text', 'new_text'];
   } else if (call.name === 'write_file' && isText(path) && isText(content)) {
-    layout.edits = [{ path, before: '', after: content, note: 'Whole file' }];
+    layout.edits = [wholeFileChange(path, content, facts?.before)];
     taken = ['path', 'content'];
   } else if (call.name === 'edit' && isAgentDiffs(diffs)) {
     layout.edits = diffs.map((diff) => ({ path: diff.path, before: diff.oldText, after: diff.newText }));
     taken = ['diffs'];
-  } else if (/^(run_command|bash|shell|execute)$/i.test(call.name) && isText(command) && command !== '') {
+  } else if (
+    (kind === 'network' || (kind === 'command' && call.name !== 'spawn_process')) &&
+    isText(command) &&
+    command !== ''
+  ) {
     layout.command = command;
     taken = ['command'];
   }

@@ -1,4 +1,5 @@
 import type { ConfirmMode } from '../../../protocol/content.ts';
+import { isStricter, mayHaveUnder } from '../../../protocol/modes.ts';
 import { isOpen } from '../../../protocol/requests.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Log } from '../sessions/log.ts';
@@ -8,20 +9,9 @@ import type { AuditRows } from '../store/audit-rows.ts';
 import type { Write, Writer } from '../store/writer.ts';
 import { ancestorsOf, familyOf } from './family.ts';
 
-const STRICTNESS: Record<ConfirmMode, number> = { approve: 0, auto: 1, ask: 2, deny: 3 };
-
-export function isStricter(mode: ConfirmMode, than: ConfirmMode): boolean {
-  return STRICTNESS[mode] > STRICTNESS[than];
-}
-
 /** Approve mode is never inherited: a person chose it for one agent. */
 export function modeOfNewChild(parent: ConfirmMode): ConfirmMode {
   return parent === 'approve' ? 'ask' : parent;
-}
-
-/** Under a parent in Ask, the operator is there to choose Approve for one child. */
-function mayHaveUnder(parent: ConfirmMode, mode: ConfirmMode): boolean {
-  return !isStricter(parent, mode) || (parent === 'ask' && mode === 'approve');
 }
 
 /** A confirmation can overtake its run's admission, so a run not yet seen gets the strictest mode it may have. */

@@ -5,6 +5,14 @@ import { isObject } from '../../../protocol/json.ts';
 import { fenced } from '../../../protocol/markdown.ts';
 import { revealHidden } from '../../../protocol/text.ts';
 import {
+  ACCESS_WORDS,
+  type AskedConnection,
+  accessOfRow,
+  connectionOf,
+  isConnectionRow,
+  sandboxRefusals,
+} from '../../../protocol/transcript/confined.ts';
+import {
   describeBackground,
   describeConfirmation,
   describeOutcome,
@@ -66,17 +74,35 @@ function argumentBlocks(given: unknown): string[] {
   ];
 }
 
+function decisionNotes(row: ToolRow): string[] {
+  return row.confirmations
+    .map(describeConfirmation)
+    .map(({ summary, reason, doubt }) => note(`${summary}. ${reason} ${doubt}`));
+}
+
+function connectionBlocks(row: ToolRow, { destination, privateAddress, command }: AskedConnection): string[] {
+  return [
+    `### Connection to ${plain(revealHidden(destination))} (${toolStatus(row) === 'skipped' ? 'not made' : toolStatus(row)})`,
+    note(privateAddress && `A private address: ${privateAddress}.`),
+    fenced(revealHidden(command), 'sh'),
+    ...decisionNotes(row),
+  ];
+}
+
 function toolBlocks(row: ToolRow): string[] {
   const { call, result } = row;
+  const connection = isConnectionRow(row) && connectionOf(call);
+  if (connection) return connectionBlocks(row, connection);
+  const access = accessOfRow(row);
   const status = toolStatus(row);
   return [
     `### ${plain(call.name) || 'Unnamed tool'} (${status === 'skipped' ? 'not run' : status})`,
     ...argumentBlocks(call.arguments),
-    ...row.confirmations
-      .map(describeConfirmation)
-      .map(({ summary, reason, doubt }) => note(`${summary}. ${reason} ${doubt}`)),
+    ...decisionNotes(row),
+    note(access ? `${result ? 'Ran' : 'Allowed to run'} ${ACCESS_WORDS[access]}.` : ''),
     fenced(stripVTControlCharacters(result?.text || (result?.error?.message ?? ''))),
     result?.truncated ? note('The worker shortened this result.') : '',
+    ...sandboxRefusals(row).map((refusal) => note(`Sandbox: ${refusal}`)),
     note(describeBackground(row)),
   ];
 }

@@ -1,11 +1,17 @@
 import type { Entry } from '../../../protocol/entries.ts';
 import type { ExportFormat, ExportPage, ExportPosition } from '../../../protocol/search.ts';
+import { revealHidden } from '../../../protocol/text.ts';
 import { foldEntries } from '../../../protocol/transcript/fold.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { EntryRows, ReadLimit } from '../store/entry-rows.ts';
 import { plain, rowsMarkdown } from './markdown.ts';
 
 const PAGE: ReadLimit = { entries: 500, bytes: 2 * 1024 * 1024 };
+
+function titleOf({ id, record }: SessionState): string {
+  const named = `Session ${plain(id)}`;
+  return record.title ? `# ${plain(revealHidden(record.title))}\n\n*${named}*\n` : `# ${named}\n`;
+}
 
 /** Exports a log page by page. The hub keeps nothing between pages, so the size of a log does not matter. */
 export class SessionExport {
@@ -24,7 +30,7 @@ export class SessionExport {
     // A row is written by the page in which it begins. Folding the pages on both sides too lets a call meet its
     // result, and a shortened answer its whole text, across the edge.
     const folded = foldEntries([...read(previous, after), ...entries, ...read(end, until)]);
-    const title = from ? '' : `# Session ${plain(session.id)}\n`;
+    const title = from ? '' : titleOf(session);
     return { text: title + rowsMarkdown(folded.filter(({ cursor }) => cursor > after && cursor <= end)), next };
   }
 }

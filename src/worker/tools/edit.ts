@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { accessSync, constants, existsSync, lstatSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { z } from 'zod';
+import { toLf, withEndingsOf } from '../../../protocol/line-endings.ts';
 import { clipBytes } from '../../../protocol/text.ts';
 import { formatToolText, type ToolBlock } from '../../../protocol/tool-text.ts';
 import { replaceFile } from '../../system/replace-file.ts';
@@ -9,7 +10,6 @@ import { holdFolder, namingRealPath } from '../sandbox/policy/held-open.ts';
 import type { SessionSandbox } from '../sandbox/sandbox.ts';
 import { REDACTED, type Secrets } from '../settings/secrets.ts';
 import { pathSchema, readRegularFile } from './files.ts';
-import { toLf, withEndingsOf } from './line-endings.ts';
 import { type CallGrant, defineTool, grantedPath, type Tool } from './tool.ts';
 
 const MAX_PREVIEW_BYTES = 8 * 1024;

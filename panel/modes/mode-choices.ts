@@ -1,0 +1,36 @@
+import type { ConfirmMode } from '../../protocol/content.ts';
+import { mayHaveUnder } from '../../protocol/modes.ts';
+import type { Session } from '../../protocol/session.ts';
+import type { HubMirror } from '../hub/context.tsx';
+import type { MenuChoice } from '../ui/Menu.tsx';
+
+export const MODE_MEANINGS: Record<ConfirmMode, string> = {
+  ask: 'A person decides each call that no rule covers',
+  auto: 'Calls run unasked in a sandbox; you decide on new hosts and on leaving it',
+  approve: 'Calls run unseen with your full rights, unless a deny rule stops them',
+  deny: 'Every such call is refused',
+};
+
+export const MODE_LABELS: Record<ConfirmMode, string> = { ask: 'Ask', auto: 'Auto', approve: 'Approve', deny: 'Deny' };
+
+export const AGENT_IS_UNCONFINED = 'Another agent runs its own commands, which cannot be confined.';
+
+/** Why the session can have no Auto mode, and how to get it; `false` if nothing is known against it. */
+export function whyNoSandbox({ spec, sandbox }: Session): string | false {
+  if (spec.acp) return AGENT_IS_UNCONFINED;
+  if (sandbox?.available !== false) return false;
+  return `No sandbox: ${sandbox.reason.replace(/\.$/, '')}. The worker checks again when it restarts.`;
+}
+
+/** The modes that the session's parent leaves it. One that it lacks the means for is blocked, with the reason. */
+export function modeChoices(hub: HubMirror, session: Session): MenuChoice<ConfirmMode>[] {
+  const parent = session.parent && hub.session(session.parent.sessionId);
+  return (['ask', 'auto', 'approve', 'deny'] as const)
+    .filter((mode) => !parent || mayHaveUnder(parent.confirmMode, mode))
+    .map((mode) => ({
+      value: mode,
+      label: MODE_LABELS[mode],
+      detail: MODE_MEANINGS[mode],
+      blocked: mode === 'auto' && whyNoSandbox(session),
+    }));
+}

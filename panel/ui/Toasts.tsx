@@ -1,26 +1,22 @@
-import { Toast, toaster } from '@kobalte/core/toast';
 import X from 'lucide-solid/icons/x';
-import type { JSX } from 'solid-js';
+import { createEffect, createSignal, For, type JSX, Show } from 'solid-js';
+import { Dynamic } from 'solid-js/web';
 import { describeFailure } from '../hub/failure.ts';
 import { IconButton } from './Button.tsx';
+import { loadPopups, popups } from './load-popups.ts';
 import { NoticeBox, type Tone } from './NoticeBox.tsx';
 import './overlays.css';
 
-export function toast(message: string, tone: Tone = 'neutral'): void {
-  toaster.show((props) => (
-    <Toast as="div" toastId={props.toastId} class="toast" priority={tone === 'failed' ? 'high' : 'low'}>
-      <NoticeBox
-        tone={tone}
-        actions={
-          <IconButton label="Dismiss" tip="" onClick={() => toaster.dismiss(props.toastId)}>
-            <X />
-          </IconButton>
-        }
-      >
-        {message}
-      </NoticeBox>
-    </Toast>
-  ));
+const MAX_TOASTS = 3;
+
+type ToastMessage = { text: string; tone: Tone };
+
+/** Messages that the popups' code has not taken over. It may never come, if the hub is away. */
+const [early, setEarly] = createSignal<ToastMessage[]>([]);
+
+export function toast(text: string, tone: Tone = 'neutral'): void {
+  loadPopups();
+  setEarly((messages) => [...messages, { text, tone }].slice(-MAX_TOASTS));
 }
 
 /** Waits for an action and shows its failure, if any, as "Could not <what>: <cause>". */
@@ -32,10 +28,44 @@ export async function attempt(what: string, action: Promise<unknown>): Promise<v
   }
 }
 
-export function Toasts(): JSX.Element {
+function ToastBox(props: { message: ToastMessage; onDismiss: () => void }): JSX.Element {
   return (
-    <Toast.Region duration={8000} limit={3}>
-      <Toast.List as="div" class="toasts" />
-    </Toast.Region>
+    <NoticeBox
+      tone={props.message.tone}
+      actions={
+        <IconButton label="Dismiss" tip="" onClick={props.onDismiss}>
+          <X />
+        </IconButton>
+      }
+    >
+      {props.message.text}
+    </NoticeBox>
+  );
+}
+
+export function Toasts(): JSX.Element {
+  createEffect(() => {
+    const [loaded, messages] = [popups(), early()];
+    if (!loaded || messages.length === 0) return;
+    setEarly([]);
+    for (const message of messages) {
+      loaded.showToast(message.tone === 'failed', (dismiss) => <ToastBox message={message} onDismiss={dismiss} />);
+    }
+  });
+  return (
+    <>
+      <Dynamic component={popups()?.ToastRegion} limit={MAX_TOASTS} />
+      <Show when={!popups() && early().length > 0}>
+        <div class="toasts" role="alert">
+          <For each={early()}>
+            {(message) => (
+              <div class="toast">
+                <ToastBox message={message} onDismiss={() => setEarly(early().filter((each) => each !== message))} />
+              </div>
+            )}
+          </For>
+        </div>
+      </Show>
+    </>
   );
 }

@@ -2,7 +2,7 @@ import { createSignal } from 'solid-js';
 
 const [popups, setPopups] = createSignal<typeof import('./popups.tsx')>();
 
-/** Menus and tooltips, with their positioning code. `undefined` until `loadPopups` has fetched them. */
+/** Menus, toasts and tooltips, with their positioning code. `undefined` until `loadPopups` has fetched them. */
 export { popups };
 
 /** A failure leaves them closed, and the next wish for one tries again. */

@@ -1,5 +1,6 @@
-/** The Kobalte half of `Menu` and of a button's tooltip. Each is open for as long as it is mounted. */
+/** The Kobalte half of `Menu`, of toasts and of a button's tooltip. A popup is open for as long as it is mounted. */
 import { DropdownMenu } from '@kobalte/core/dropdown-menu';
+import { Toast, toaster } from '@kobalte/core/toast';
 import { Tooltip } from '@kobalte/core/tooltip';
 import Check from 'lucide-solid/icons/check';
 import { type Component, For, type JSX, Show } from 'solid-js';
@@ -98,4 +99,20 @@ export function RadioItems(props: MenuChoicesProps<string>): JSX.Element {
       </For>
     </DropdownMenu.RadioGroup>
   );
+}
+
+export function ToastRegion(props: { limit: number }): JSX.Element {
+  return (
+    <Toast.Region duration={8000} limit={props.limit}>
+      <Toast.List as="div" class="toasts" />
+    </Toast.Region>
+  );
+}
+
+export function showToast(isUrgent: boolean, content: (dismiss: () => void) => JSX.Element): void {
+  toaster.show((props) => (
+    <Toast as="div" toastId={props.toastId} class="toast" priority={isUrgent ? 'high' : 'low'}>
+      {content(() => toaster.dismiss(props.toastId))}
+    </Toast>
+  ));
 }

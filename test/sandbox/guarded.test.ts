@@ -181,3 +181,10 @@ test('a command with full access is told when the guard on a confined process un
   bench.hub.decide = () => 'approved';
   expect((await bench.sh('echo x > .envrc')).hint).toMatch(/\.envrc .* moved to .* end them and run it again/);
 });
+
+test('new folders that a sweep cannot look into are set aside', async () => {
+  const bench = await startConfined();
+  await bench.sh(`mkdir $'x\\376' $'x\\377' x\uFFFD; mkdir -p deep/${`${'d'.repeat(250)}/`.repeat(16)}.vscode`);
+  expect(readdirSync(bench.workspace)).toEqual(['deep']);
+  expect((await bench.sh('find . -name .vscode')).stdout).toBe('');
+});

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { chmodSync, mkdirSync, mkdtempSync, readdirSync, renameSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { holdPath } from '../policy/held-open.ts';
+import { type HeldPath, holdPath } from '../policy/held-open.ts';
 
 /**
  * Moves a file or folder into `keep`, and returns its path there. Nothing is deleted, because it may have been the
@@ -11,8 +11,14 @@ export function setAside(path: string, keep: string): string {
   using parent = holdPath(dirname(path));
   const { mode } = statSync(parent.path);
   if ((mode & 0o700) !== 0o700) chmodSync(parent.path, mode | 0o700);
-  const names = readdirSync(parent.path, { encoding: 'buffer' });
-  const name = names.find((each) => Buffer.from(each).toString() === basename(path)) ?? Buffer.from(basename(path));
+  // Names that are not UTF-8 all read alike.
+  const entries = basename(path).includes('\uFFFD') ? readdirSync(parent.path, { encoding: 'buffer' }) : [];
+  const alike = entries.map((name) => Buffer.from(name)).filter((name) => name.toString() === basename(path));
+  const names = alike.length > 0 ? alike : [Buffer.from(basename(path))];
+  return names.map((name) => moveOut(parent, name, { path, keep })).join(', ');
+}
+
+function moveOut(parent: HeldPath, name: Buffer, { path, keep }: { path: string; keep: string }): string {
   // Harmless from here on, whatever becomes of the move.
   const inert = `.simplex-set-aside-${crypto.randomUUID()}`;
   renameSync(Buffer.concat([Buffer.from(`${parent.path}/`), name]), `${parent.path}/${inert}`);

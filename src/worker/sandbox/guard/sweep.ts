@@ -114,12 +114,13 @@ export function sweepGuarded(baseline: GuardBaseline, surveyor: WorkspaceSurveyo
   const outcome: SweepOutcome = { notes: [], exposed: [] };
   const attempt = (path: string, mend: () => string[]): void => {
     try {
-      outcome.notes.push(...mend());
+      for (const note of mend()) outcome.notes.push(note);
     } catch (error) {
       if (entryAt(path)) outcome.notes.push(`${path} is guarded, and could not be moved away: ${errorMessage(error)}.`);
     }
   };
-  const found = surveyor.survey(baseline.scope);
+  // With a limit, a command could escape the sweep by making folders.
+  const found = surveyor.survey(baseline.scope, Number.POSITIVE_INFINITY);
   const named = baseline.pointedAt.flatMap((path) => describeGuarded(path, 'plain'));
   const now = new Map([...named, ...found.guarded].map((entry) => [entry.path, entry]));
 

@@ -13,6 +13,8 @@ import { GIT_CONTROL_NAMES, looksLikeDataDirectory, type SurveyFindings, type Wo
 
 export type HiddenPlace = { path: string; kind: 'hub' | 'credentials' | 'rule' };
 
+const MAX_FOLDERS = 200_000;
+
 const WHY_HIDDEN: Record<HiddenPlace['kind'], string> = {
   hub: "it is part of a hub's private data or settings",
   credentials: 'it is a store of credentials',
@@ -100,7 +102,7 @@ export class ConfinementPolicy {
   }
 
   get findings(): SurveyFindings {
-    this.#findings ??= this.#sources.surveyor.survey(this.scope);
+    this.#findings ??= this.#sources.surveyor.survey(this.scope, MAX_FOLDERS);
     return this.#findings;
   }
 

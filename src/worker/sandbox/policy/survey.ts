@@ -7,7 +7,8 @@ import { holdPath } from './held-open.ts';
 import { entryAt, fileIdentity, liesWithin } from './paths.ts';
 import { GUARDED_NAMES } from './places.ts';
 
-const MAX_FOLDERS = 200_000;
+/** Leaves room under the system's limit for the names inside. */
+const MAX_FOLDER_PATH_BYTES = 3800;
 const MAX_INDEX_BYTES = 256 * 1024 * 1024;
 /** A change within the same tick of the file system's clock leaves the time as it was. */
 const CLOCK_TICK_MS = 20;
@@ -111,7 +112,8 @@ export class WorkspaceSurveyor {
   #listings = new Map<string, { ino: number; stamp: number | null; listing: FolderListing }>();
   readonly #indexes = new Map<string, { ino: number; stamp: number | null; hasGitlinks: boolean }>();
 
-  survey({ roots, skipped }: SurveyScope): SurveyFindings {
+  /** Throws beyond `maxFolders`. */
+  survey({ roots, skipped }: SurveyScope, maxFolders: number): SurveyFindings {
     const found: SurveyFindings = { guarded: [], gitFolders: [], trees: [], dataDirectories: [] };
     const earlier = this.#listings;
     const left = new Set([...skipped, ...roots]);
@@ -121,8 +123,8 @@ export class WorkspaceSurveyor {
     const visit = (folder: string, region: Region): void => {
       const stats = entryAt(folder);
       if (!stats?.isDirectory()) return;
-      if (this.#listings.size >= MAX_FOLDERS) {
-        throw new Error(`the workspace has over ${MAX_FOLDERS} folders, too many to guard; choose a smaller one`);
+      if (this.#listings.size >= maxFolders) {
+        throw new Error(`the workspace has over ${maxFolders} folders, too many to guard; choose a smaller one`);
       }
       const stamp = stampOf(stats);
       const known = earlier.get(folder);
@@ -137,8 +139,8 @@ export class WorkspaceSurveyor {
         const path = `${folder}/${name}`;
         const isGuarded = (isGit && GIT_ROLES.has(name)) || (region === 'tree' && GUARDED_NAMES.has(name));
         if (isGuarded || left.has(path)) continue;
-        if (name.includes('\uFFFD') && !entryAt(path)) {
-          // Its name is not UTF-8, so it can be neither entered nor mounted.
+        if (name.includes('\uFFFD') || Buffer.byteLength(path) > MAX_FOLDER_PATH_BYTES) {
+          // Its name is not UTF-8 or its path too long, so it can be neither entered nor mounted.
           found.guarded.push({ path, role: 'plain', identity: '', link: null, leadsTo: null });
         } else if (isStore && leadsToGitFolders(name, isGit)) visit(path, 'store');
         else if (name === 'node_modules' && region === 'tree') packages.push(path);

@@ -124,6 +124,16 @@ export type AuditBody = { family?: string[] } & (
   | ({ type: 'decision'; delivery: Delivery } & AskedCall & Verdict)
   | { type: 'mode'; sessionId: string; mode: ConfirmMode; previous: ConfirmMode }
   | { type: 'rule'; sessionId?: string; change: RuleChange; rule: Rule }
+  /** `check` is the command that passed. */
+  | {
+      type: 'landing';
+      sessionId: string;
+      repository: string;
+      branch: string;
+      previous: string;
+      commit: string;
+      check: string | null;
+    }
 );
 
 /** `position` rises with each record. */
@@ -135,7 +145,7 @@ export const auditFilterSchema = z
   .object({
     /** Takes in its subagents, also those that are gone. */
     sessionId: idSchema,
-    type: z.enum(['decision', 'rule', 'mode']),
+    type: z.enum(['decision', 'rule', 'mode', 'landing']),
     decision: decisionSchema,
     access: accessSchema,
     by: z.enum([

@@ -86,3 +86,41 @@ export type LandResult =
 
 /** `side` says which of the diff's two files `line` counts in. */
 export type LineComment = { path: string; line: number; side: 'old' | 'new'; text: string };
+
+/** `approval` waits for a person, and `queued` for another landing in the same repository. */
+export type LandingPhase = 'approval' | 'queued' | 'merging' | 'checking' | 'moving';
+
+/** `command` and the end of its `output` are those of the check, once there is one. */
+export type LandingProgress = { phase: LandingPhase; startedAt: number; command: string | null; output: string };
+
+export type LandingState = {
+  underWay: LandingProgress | null;
+  /** The latest that ended. An update clears one that did not land. */
+  last: { at: number; result: LandResult } | null;
+};
+
+export type LandingView = LandingState & {
+  /** The commit message that is used if none is given. */
+  message: string;
+  /** The project's check command, as the base has it now. */
+  check: string | null;
+  /** The agent made commits that could land as they are. */
+  hasCommits: boolean;
+  /** The repository's remotes, the default one first. */
+  remotes: string[];
+  hasGh: boolean;
+  /** Why a landing cannot begin now. */
+  refusal: string | null;
+};
+
+/** `files` are those that conflict. `requestId` is the message that the agent was sent, if it has something to do. */
+export type UpdateResult = { status: 'current' | 'updated' | 'conflict'; files: string[]; requestId: string | null };
+
+/** `pullRequest` is its address. `leftOut` are files that no checkpoint holds, and that were therefore not pushed. */
+export type PushResult = {
+  remote: string;
+  branch: string;
+  commit: string;
+  pullRequest: string | null;
+  leftOut: string[];
+};

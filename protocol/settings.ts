@@ -104,6 +104,7 @@ export const settingsFileSchema = z.strictObject({
       maxCount: between(4, 10_000, 200),
     })
     .prefault({}),
+  landing: z.strictObject({ checkTimeoutMs: between(100, 24 * 3_600_000, 30 * 60_000) }).prefault({}),
   providerProfiles: z.record(z.string(), z.record(z.string(), z.unknown())).default({}),
   launcher: z.strictObject({ kind: launcherKindSchema.optional(), ...launcherFields }).prefault({}),
   mock: z

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { landingProcedures } from './landing.ts';
 import { ownSessionProcedure, router } from './trpc.ts';
 
 const checkpointId = z.string().min(1).max(64);
@@ -13,6 +14,7 @@ const restoration = z.object({
 const range = z.object({ from: checkpointId.optional(), to: checkpointId.optional() });
 
 export const changesRouter = router({
+  ...landingProcedures,
   list: ownSessionProcedure.input(range).query(({ ctx, input }) => ctx.hub.review.list(ctx.session, input)),
   diff: ownSessionProcedure
     .input(range.extend({ path }))

@@ -5,7 +5,19 @@ import { posix } from 'node:path';
 const HUB_LAYERS = [
   ...['http', 'store', 'sessions'],
   ...['config', 'launch', 'link'],
-  ...['access', 'approvals', 'runs', 'checkouts', 'plans', 'terminal', 'delegation', 'search', 'export', 'import'],
+  ...[
+    'access',
+    'approvals',
+    'runs',
+    'checkouts',
+    'landing',
+    'plans',
+    'terminal',
+    'delegation',
+    'search',
+    'export',
+    'import',
+  ],
   ...['backup', 'lifecycle', 'routes', 'wiring'],
 ];
 

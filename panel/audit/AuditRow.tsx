@@ -1,4 +1,5 @@
 import Check from 'lucide-solid/icons/check';
+import GitMerge from 'lucide-solid/icons/git-merge';
 import ShieldBan from 'lucide-solid/icons/shield-ban';
 import ShieldCheck from 'lucide-solid/icons/shield-check';
 import Sliders from 'lucide-solid/icons/sliders-horizontal';
@@ -93,14 +94,28 @@ function Decision({ record, settled }: AuditRowProps<Extract<AuditRecord, { type
   );
 }
 
+function summaryOf(record: Exclude<AuditRecord, { type: 'decision' }>): [string, string, typeof Sliders] {
+  switch (record.type) {
+    case 'rule':
+      return [
+        CHANGES[record.change],
+        describeRule(record.rule),
+        record.rule.effect === 'allow' ? ShieldCheck : ShieldBan,
+      ];
+    case 'mode':
+      return [`Mode changed from ${record.previous} to ${record.mode}`, record.sessionId, Sliders];
+    case 'landing': {
+      const checked = record.check === null ? 'no check' : `checked by ${record.check}`;
+      const detail = `${record.sessionId}, on ${record.branch} in ${record.repository}, ${checked}`;
+      return [`Landed ${record.commit.slice(0, 12)}`, detail, GitMerge];
+    }
+  }
+}
+
 /** A record never changes but for its delivery, so nothing else here needs to be reactive. */
 export function AuditRow({ record, settled }: AuditRowProps<AuditRecord>): JSX.Element {
   if (record.type === 'decision') return <Decision record={record} settled={settled} />;
-  const [title, detail] =
-    record.type === 'rule'
-      ? [CHANGES[record.change], describeRule(record.rule)]
-      : [`Mode changed from ${record.previous} to ${record.mode}`, record.sessionId];
-  const Icon = record.type === 'mode' ? Sliders : record.rule.effect === 'allow' ? ShieldCheck : ShieldBan;
+  const [title, detail, Icon] = summaryOf(record);
   return (
     <div class="list-row">
       <Icon />

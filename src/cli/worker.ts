@@ -1,4 +1,5 @@
 import { parseArgs } from 'node:util';
+import { CONFINED_JOB_FLAG } from '../../protocol/confined-job.ts';
 import { isId } from '../../protocol/ids.ts';
 import { errorMessage } from '../../protocol/text.ts';
 import { VERSION } from '../../protocol/version.ts';
@@ -20,6 +21,10 @@ export async function main(args: string[]): Promise<number> {
   try {
     if (args[0] === HOLDER_FLAG) {
       await holdSandbox(args.slice(1));
+      return 0;
+    }
+    if (args[0] === CONFINED_JOB_FLAG) {
+      await (await import('../worker/sandbox/confined-job.ts')).runConfinedJob();
       return 0;
     }
     const { runWorker } = await import('../worker/main.ts');

@@ -133,7 +133,7 @@ export class Approvals {
     if (prompt.state === 'awaiting-identity' && this.#open.has(prompt.asked.id)) this.#announce(session);
   }
 
-  /** Asks about something that the hub itself would run. No mode or rule allows it: only a person does. */
+  /** Asks about something that the hub itself would run. No mode or rule allows it, but for a confined connection. */
   askPerson(session: SessionState, question: HubQuestion): Promise<Verdict> {
     const { call, workspace, whyAsked, signal } = question;
     const { promise, resolve } = Promise.withResolvers<Verdict>();
@@ -162,6 +162,7 @@ export class Approvals {
     if (objection && 'decision' in objection) this.#answer(prompt, objection);
     else if (session.record.confirmMode === 'deny')
       this.#answer(prompt, denial('mode', 'the session denies every call'));
+    else if (call.name === 'network') this.#consider(prompt);
     else this.#putToPerson(prompt);
     return promise;
   }

@@ -14,7 +14,7 @@ import type { Sites } from './sites.ts';
 export type PolicyFeedOptions = { sessions: Sessions; links: Links; rules: Rules; sites: Sites };
 
 /** The hub's own routes hold remote tools to the rules, and a connection is always asked about. */
-function policyOf(denied: NewRule[]): PolicySignal {
+export function policyOf(denied: NewRule[]): PolicySignal {
   const names = new Set([...Object.keys(TOOLS), ...denied.map(({ tool }) => tool)]);
   const isWatched = (name: string): boolean =>
     kindOf(name) !== 'remote' && name !== 'network' && denied.some((rule) => reachesTool(rule, name));

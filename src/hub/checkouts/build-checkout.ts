@@ -23,7 +23,7 @@ function borrowedFiles({ objects, gitDirectory }: CheckoutRecord): Skeleton['fil
 }
 
 /** It has no remote, so no `git push` leads to the user's branch. The base is there by name, to compare with. */
-function cloneSkeleton(checkout: CheckoutRecord): Skeleton {
+export function cloneSkeleton(checkout: CheckoutRecord): Skeleton {
   const { objectFormat, branch, base, baseCommit } = checkout;
   const { name, email } = checkout.identity ?? HUB_IDENTITY;
   const own = { 'core.bare': 'false', 'core.logallrefupdates': 'true', 'user.name': name, 'user.email': email };

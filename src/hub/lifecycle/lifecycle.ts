@@ -91,10 +91,11 @@ export class Lifecycle {
   }
 
   /** Starts the worker for a request, unless someone has started one or stopped the session in the meantime. */
-  wake(session: SessionState): Promise<void> {
+  wake(session: SessionState, { evenIfHeld = false } = {}): Promise<void> {
     return this.#inTurn(session, async () => {
       const { process, hold } = session.record;
-      if (!isAlive(process) && !session.live.connected && !hold) await this.#start(session, { automatic: true });
+      if (!isAlive(process) && !session.live.connected && (evenIfHeld || !hold))
+        await this.#start(session, { automatic: true });
     });
   }
 

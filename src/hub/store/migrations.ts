@@ -95,6 +95,12 @@ export const MIGRATIONS: readonly string[] = [
     DELETE FROM checkpoints WHERE session = old.key;
   END;
 
+  -- A session's last landing, and the step of one that is under way.
+  CREATE TABLE landings (session INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;
+  CREATE TRIGGER session_landing_deleted AFTER DELETE ON sessions BEGIN
+    DELETE FROM landings WHERE session = old.key;
+  END;
+
   -- The exact text of a project's setup or check command, once a person has approved it for that repository.
   CREATE TABLE approved_commands (
     repository TEXT NOT NULL,

@@ -103,6 +103,7 @@ async function startIn({ settings, logger, mount, tethered = false }: HubOptions
   if (tethered && adopted.length > 0) {
     throw new HubError('unavailable', `${dataDir} has running workers; start the hub there and stop them first`);
   }
+  await services.landing.landings.resume();
   services.delegation.resume();
   await lifecycle.resume();
   services.runCheckpoints.resume();
@@ -141,6 +142,7 @@ async function startIn({ settings, logger, mount, tethered = false }: HubOptions
     async stop({ keepWorkers }) {
       services.dispatcher.close();
       services.setup.close();
+      await services.landing.landings.close();
       await lifecycle.close(keepWorkers);
       await services.runCheckpoints.settled();
       await running.disposeAsync();

@@ -24,10 +24,12 @@ import { Setup } from '../checkouts/setup.ts';
 import type { Addresses } from '../config/endpoints.ts';
 import { Keys } from '../config/keys.ts';
 import { Library } from '../config/library.ts';
+import { sandboxSettingsOf } from '../config/sandbox.ts';
 import { SessionFiles } from '../config/session-files.ts';
 import { createDelegation } from '../delegation/delegation.ts';
 import { SessionExport } from '../export/session-export.ts';
 import { Storage } from '../export/storage.ts';
+import { createLandingServices } from '../landing/services.ts';
 import { Supervisor } from '../launch/supervisor.ts';
 import { Lifecycle } from '../lifecycle/lifecycle.ts';
 import { Releaser } from '../lifecycle/releaser.ts';
@@ -210,6 +212,13 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   });
   const { sleepAfterMs } = settings.worker;
   new Sleeper({ sessions, lifecycle, family: delegation.hooks, queries, files, terminals, logger, sleepAfterMs });
+  const review = new Review(checkouts);
+  const landing = createLandingServices({
+    ...{ db, writer, log, audit, logger, sessions, queue, files, approvals, rules, sites, dataDir, environment },
+    ...{ checkouts, review, runCheckpoints, commands: projectCommands, timeoutMs: settings.landing.checkTimeoutMs },
+    sandboxSettings: () => sandboxSettingsOf(settings, addresses),
+    startWorker: (session) => lifecycle.wake(session, { evenIfHeld: true }),
+  });
 
   return {
     settings,
@@ -252,7 +261,8 @@ export function createServices({ settings, logger, db, addresses, token, tethere
       runs: runCheckpoints,
       descendantsOf: (session) => delegation.hooks.descendantsOf(session),
     }),
-    review: new Review(checkouts),
+    review,
+    landing,
     supervisor,
     lifecycle,
     updater: new Updater({ sessions, specs, turns, lifecycle, family: delegation.hooks, queries, terminals, logger }),

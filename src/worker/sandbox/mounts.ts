@@ -75,3 +75,10 @@ export function planMounts(
   mounts.sort((a, b) => a.path.length - b.path.length);
   return [...pinned.map((path) => ({ kind: 'pinned' as const, path })), ...mounts];
 }
+
+/** Shows `root` at `alias` too, with the same places hidden. Nothing is guarded there, so it is only for a copy. */
+export function aliasMounts(mounts: SandboxMount[], root: string, alias: string): SandboxMount[] {
+  const hidden = mounts.filter(({ kind, path }) => kind.startsWith('hidden') && liesWithin(root, path));
+  const moved = hidden.map((mount) => ({ ...mount, path: alias + mount.path.slice(root.length) }));
+  return [{ kind: 'writable', path: alias, source: root }, ...moved];
+}

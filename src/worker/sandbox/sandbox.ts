@@ -13,13 +13,12 @@ import { errorMessage } from '../../../protocol/text.ts';
 import { registeredHubPorts } from '../../system/hub-registry.ts';
 import { openPipe } from '../../system/libc.ts';
 import { realPath } from '../../system/real-path.ts';
-import type { WorkerSettings } from '../settings/load.ts';
 import type { Environment } from '../settings/secrets.ts';
 import { Confinement } from './confinement.ts';
 import { type Enclosure, openEnclosure } from './enclosure.ts';
 import { sandboxVariables, withoutSecretVariables } from './environment.ts';
 import { leaveNewsForHolder } from './holder.ts';
-import { placesToHide, planMounts } from './mounts.ts';
+import { aliasMounts, placesToHide, planMounts } from './mounts.ts';
 import { destinationOf } from './network/addresses.ts';
 import type { AskNetwork, HubAddresses } from './network/gate.ts';
 import { liesWithin } from './policy/paths.ts';
@@ -41,8 +40,20 @@ export type ConfinedLaunch = {
   given: Environment;
   /** How a question about the network names it. */
   command: string;
+  /** Another path, hidden otherwise, at which it sees the workspace too. */
+  seenAs?: string;
   /** The one under which it was checked a moment ago. */
   policy: ConfinementPolicy;
+};
+
+type Endpoint = { endpoint: string };
+
+/** What a sandbox needs of a worker's settings. */
+export type SandboxOwner = {
+  paths: Record<'config' | 'workspace' | 'session' | 'state', string>;
+  client: Endpoint;
+  security: { confirmation?: Endpoint | null };
+  hub_remote_call?: Endpoint | null;
 };
 
 function readSandboxSettings(): SandboxSettings {
@@ -54,7 +65,7 @@ function readSandboxSettings(): SandboxSettings {
 /** A session's one policy, and the running of commands under it. The policy holds with or without bubblewrap. */
 export class SessionSandbox {
   readonly workspace: string;
-  readonly #worker: WorkerSettings;
+  readonly #worker: SandboxOwner;
   readonly #settings = readSandboxSettings();
   readonly #ask: AskNetwork;
   readonly #surveyor = new WorkspaceSurveyor();
@@ -65,7 +76,7 @@ export class SessionSandbox {
   #enclosure: Enclosure | undefined;
   #inspection: Timer | undefined;
 
-  constructor(settings: WorkerSettings, ask: AskNetwork) {
+  constructor(settings: SandboxOwner, ask: AskNetwork) {
     this.workspace = realPath(settings.paths.workspace);
     this.#worker = settings;
     this.#ask = ask;
@@ -138,6 +149,7 @@ export class SessionSandbox {
     const guarded = [...new Map(entries.map((entry) => [entry.path, entry])).values()];
     const hidden = placesToHide(policy);
     const mounts = planMounts(policy, { tmp: enclosure.slashTmp, hidden: [...hidden.keys()], guarded });
+    if (launch.seenAs) mounts.push(...aliasMounts(mounts, this.workspace, launch.seenAs));
     const confinement = new Confinement({
       baseline: { scope, pointedAt, entries: guarded, keep: this.#keep },
       covered: { hidden, unwritable: policy.ruledUnwritable },

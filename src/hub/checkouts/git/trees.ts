@@ -1,6 +1,6 @@
 /** Reading and comparing what a git directory holds. */
 import type { RawPath } from './raw-paths.ts';
-import type { GitDirectory } from './runner.ts';
+import type { GitCall, GitDirectory } from './runner.ts';
 
 export const GITLINK_MODE = '160000';
 const MAX_RENAME_CANDIDATES = 2000;
@@ -27,8 +27,8 @@ function readRaw(fields: string[]): { changes: TreeChange[]; end: number } {
 }
 
 /** A rename is a deletion and an addition. */
-export async function compareTrees(git: GitDirectory, from: string, to: string): Promise<TreeChange[]> {
-  return readRaw(await git.fields(['diff-tree', '-r', '-z', '--raw', '--no-renames', from, to])).changes;
+export async function compareTrees(git: GitDirectory, from: string, to: string, call?: GitCall): Promise<TreeChange[]> {
+  return readRaw(await git.fields(['diff-tree', '-r', '-z', '--raw', '--no-renames', from, to], call)).changes;
 }
 
 /** With renames, and lines counted. */

@@ -43,8 +43,8 @@ export function containerLauncher(session: SessionState, ref: Extract<WorkerRef,
         return state === 'running' ? undefined : signalHost(session, ref.host, name, true);
       }
     },
-    exec: (argv, { tty }) => ({
-      argv: [container.executable, 'exec', ...(tty ? ['-it'] : []), container.name, ...argv],
+    exec: (argv, { tty, input = tty }) => ({
+      argv: [container.executable, 'exec', ...(input ? [tty ? '-it' : '-i'] : []), container.name, ...argv],
       cwd: container.cwd,
       env: container.env,
     }),

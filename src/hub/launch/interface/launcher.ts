@@ -62,7 +62,7 @@ export type Launcher = {
   probe(): Promise<ProbeResult>;
   signal(name: 'SIGTERM' | 'SIGKILL', wholeGroup: boolean): Promise<void>;
   /** The host command that runs `argv` where the worker runs. */
-  exec(argv: string[], options: { tty: boolean }): Command;
+  exec(argv: string[], options: { tty: boolean; input?: boolean }): Command;
   output(limits: OutputLimits): WorkerOutput;
   /** A file that the worker wrote, by its path in the session's folder; `null` if there is none. */
   read(path: string, maxBytes: number): Promise<string | null>;

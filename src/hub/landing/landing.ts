@@ -1,0 +1,168 @@
+import type { CheckResult, LandingPhase, LandingProgress, LandResult } from '../../../protocol/changes.ts';
+import { errorMessage } from '../../../protocol/text.ts';
+import type { Signal } from '../../system/signal.ts';
+import type { Checkouts } from '../checkouts/checkouts.ts';
+import type { CheckpointRecord } from '../checkouts/history.ts';
+import { type ProjectCommands, readProject } from '../checkouts/project.ts';
+import type { Task } from '../checkouts/task.ts';
+import { moveFolderOf } from './base/move.ts';
+import { surveyWorktree, type Worktree } from './base/worktrees.ts';
+import type { CheckRunner } from './check/check-runner.ts';
+import { blocked, commitProposal, type Proposal, propose, type Refused, suggestMessage } from './merge/proposal.ts';
+import type { RepositoryQueue } from './repository-queue.ts';
+import type { LandingSteps } from './steps.ts';
+
+const MAX_ROUNDS = 5;
+
+/** `check` is a command, or `false` for none. By default it is the project's. */
+export type LandRequest = { message?: string; check?: string | false; commits?: boolean };
+export type LandingContext = {
+  checkouts: Checkouts;
+  commands: ProjectCommands;
+  checks: CheckRunner;
+  steps: LandingSteps;
+  line: RepositoryQueue;
+};
+
+/** `setup` is for a checkout that lacks what it makes. */
+type Commands = { check: string | null; setup: string | null };
+type Candidate = Proposal & Commands & { worktree: Worktree | null };
+
+/** One landing, from the call to its result. It holds the task's turn only for moments, so its changes stay readable. */
+export class Landing {
+  readonly progress: LandingProgress = { phase: 'merging', startedAt: Date.now(), command: null, output: '' };
+  readonly #cancelled = new AbortController();
+  #passed: { tree: string; check: CheckResult } | null = null;
+
+  constructor(
+    private readonly context: LandingContext,
+    private readonly task: Task,
+    private readonly request: LandRequest,
+    private readonly changed: Signal,
+  ) {}
+
+  /** Too late once the branch is moving. */
+  cancel(reason: string): void {
+    this.#cancelled.abort(new Error(reason));
+  }
+
+  async run(): Promise<LandResult> {
+    const { checkouts, steps } = this.context;
+    const { signal } = this.#cancelled;
+    const result = await this.#attempt().catch((error) => {
+      if (signal.aborted) return blocked(errorMessage(signal.reason));
+      throw error;
+    });
+    if (result.status !== 'landed') return result;
+    await checkouts
+      .withTask(this.task.session, (task) => steps.finish(task))
+      .catch((error) => this.task.say('landing', `The checkout has not followed the landing: ${errorMessage(error)}`));
+    return result;
+  }
+
+  async #attempt(): Promise<LandResult> {
+    const { checkouts, steps, line } = this.context;
+    const { session, checkout } = this.task;
+    const checkpoint = await checkouts.withTask(session, async (task) => {
+      await steps.finish(task);
+      await checkouts.build(task);
+      return task.checkpoint('land');
+    });
+    // A person is asked before the queue, where the wait would hold up others.
+    const first = await checkouts.withTask(session, () => this.#candidate(checkpoint));
+    const refusal = first.status === 'proposed' ? await this.#permit(first) : first;
+    if (refusal) return refusal;
+    this.#enter('queued');
+    using _ = await line.enter(checkout.gitDirectory, this.#cancelled.signal);
+    for (let round = 0; ; round++) {
+      this.#enter('merging');
+      const next = await checkouts.withTask(session, () => this.#landIfChecked(checkpoint, round));
+      if (next.status !== 'proposed') return next;
+      const failure = (await this.#permit(next)) ?? (await this.#check(next));
+      if (failure) return failure;
+    }
+  }
+
+  async #candidate(checkpoint: CheckpointRecord): Promise<Candidate | Refused> {
+    const { task, request } = this;
+    const proposal = await propose(task, checkpoint, request.commits ?? false);
+    if (proposal.status !== 'proposed') return proposal;
+    const survey = await surveyWorktree(task, proposal.changes);
+    if (survey.status !== 'clear') return survey;
+    return { ...proposal, ...(await this.#commandsAt(proposal.tip)), worktree: survey.worktree };
+  }
+
+  async #commandsAt(tip: string): Promise<Commands> {
+    const { task, request } = this;
+    if (request.check === false) return { check: null, setup: null };
+    const isSetupDue = task.checkout.setup === 'due';
+    const project = request.check === undefined || isSetupDue ? await readProject(task, tip) : {};
+    const check = request.check ?? project.check ?? null;
+    return { check, setup: check !== null && isSetupDue ? (project.setup ?? null) : null };
+  }
+
+  /** Gives back what must be checked first: the merge, unless exactly that has passed. */
+  async #landIfChecked(checkpoint: CheckpointRecord, round: number): Promise<Candidate | LandResult> {
+    const { task, request } = this;
+    const candidate = await this.#candidate(checkpoint);
+    if (candidate.status !== 'proposed') return candidate;
+    const { tree, tip, worktree } = candidate;
+    const check = this.#passed?.tree === tree ? this.#passed.check : null;
+    if (candidate.check !== null && check === null) {
+      if (round === MAX_ROUNDS)
+        return blocked(`${task.checkout.base} moved during each of ${MAX_ROUNDS} checks; land again when it is quiet`);
+      await this.context.checks.prepare(task, candidate);
+      return candidate;
+    }
+    const message = request.message ?? (await suggestMessage(task, checkpoint));
+    const to = await commitProposal(task, checkpoint, candidate, { message, commits: request.commits ?? false });
+    this.#enter('moving');
+    const move = { branch: task.checkout.base, from: tip, to, worktree, folder: moveFolderOf(task) };
+    return this.context.steps.move(task, { kind: 'move', move, tree: checkpoint.tree, check });
+  }
+
+  async #permit({ check, setup }: Commands): Promise<Refused | null> {
+    const { signal } = this.#cancelled;
+    const ofProject = { setup, check: this.request.check === undefined ? check : null };
+    for (const purpose of ['setup', 'check'] as const) {
+      const command = ofProject[purpose];
+      if (command === null) continue;
+      this.#enter('approval', command);
+      const refusal = await this.context.commands.refusalOf(this.task, { purpose, command, signal });
+      signal.throwIfAborted();
+      if (refusal) return blocked(`the project's ${purpose} command was not approved: ${refusal.reason}`);
+    }
+    return null;
+  }
+
+  async #check({ tree, check, setup }: Candidate): Promise<LandResult | null> {
+    const { signal } = this.#cancelled;
+    const isOwnWord = this.request.check !== undefined;
+    const commands = [setup, check].filter((command) => command !== null);
+    let result: CheckResult | undefined;
+    for (const command of commands) {
+      this.#enter('checking', command);
+      const outcome = await this.context.checks.run(this.task, {
+        ...{ command, signal, isOwnWord: isOwnWord && command === check },
+        onOutput: (output) => this.#report({ output }),
+        onAsking: (isAsking) => this.#report({ phase: isAsking ? 'approval' : 'checking' }),
+      });
+      signal.throwIfAborted();
+      if ('refusal' in outcome) return blocked(outcome.refusal);
+      if (outcome.exitCode !== 0) return { status: 'check-failed', check: outcome };
+      result = outcome;
+    }
+    this.#passed = result ? { tree, check: result } : null;
+    return null;
+  }
+
+  #enter(phase: LandingPhase, command?: string): void {
+    this.#cancelled.signal.throwIfAborted();
+    this.#report(command === undefined ? { phase } : { phase, command, output: '' });
+  }
+
+  #report(change: Partial<LandingProgress>): void {
+    Object.assign(this.progress, change);
+    this.changed.notify();
+  }
+}

@@ -1,4 +1,5 @@
 import { cpus } from 'node:os';
+import { checkouts } from './checkouts.ts';
 import { confinement } from './confinement.ts';
 import { echo } from './echo.ts';
 import { exchanges } from './exchanges.ts';
@@ -17,6 +18,7 @@ const BENCHMARKS: Record<string, () => Promise<Comparison[]>> = {
   echo,
   exchanges,
   confinement,
+  checkouts,
   fold,
   search,
 };

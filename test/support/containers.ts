@@ -20,7 +20,7 @@ import { needs } from './needs.ts';
 const execute = promisify(execFile);
 
 const PROGRAMS =
-  `sh bash tmux cat chmod date echo env grep head hostname id chown kill ln ls mkdir printf ps pwd readlink rm sed
+  `sh bash tmux cat chmod date echo env git grep head hostname id chown kill ln ls mkdir printf ps pwd readlink rm sed
   seq sleep stat stty tail touch tr true uname wc`.split(/\s+/);
 const DATA = ['/lib/terminfo', '/usr/lib/locale/C.utf8'];
 

@@ -131,3 +131,14 @@ test.for(['', 'pkg'])(
     expect(await one.changed()).toEqual([`added ${join(below, 'new.txt')}`]);
   },
 );
+
+test('a deny rule for a repository, or for a path in it, holds in its checkouts', async () => {
+  await using hub = await startHub();
+  const repo = repository({ 'a.txt': 'first secret\n', 'b.txt': 'second secret\n' });
+  const rule = { effect: 'deny', tool: 'read_text' };
+  await hub.api.approval.addRule.mutate({ ...rule, pathPrefix: join(repo.path, 'a.txt') });
+  await hub.api.approval.addRule.mutate({ ...rule, pathPrefix: 'b.txt', workspace: repo.path });
+  const one = await task(hub, 'one', repo);
+  await one.run({ calls: ['a.txt', 'b.txt', join(repo.path, 'a.txt')].map((path) => ['read_text', { path }]) });
+  expect(one.heard('tool')).toEqual(Array(3).fill(expect.stringMatching(/denied/)));
+});

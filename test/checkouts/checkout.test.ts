@@ -1,4 +1,13 @@
-import { chmodSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  readlinkSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { startHub, until } from '../support/hub.ts';
@@ -15,6 +24,7 @@ test("a checkout is a clone on its own branch, and the user's files, index and s
   repo.git('stash');
   repo.write({ 'a.txt': 'unsaved\n', 'new.txt': 'staged\n' });
   repo.git('add', 'new.txt');
+  utimesSync(join(repo.path, 'b.txt'), 1, 1);
   const state = () => [
     readFileSync(join(repo.path, '.git/index')),
     repo.git('status', '-s'),
@@ -90,7 +100,12 @@ test('.worktreeinclude brings .env along, and that never reaches a checkpoint or
     '.worktreeinclude': '\uFEFF# secrets\r\n.env\r\nnotes.txt\r\n',
   });
   repo.write({ '.env': 'KEY=made-up\n', 'äpp/.env': 'B=1\n', 'x.log': '', 'notes.txt': 'not ignored' });
+  const secret = join(tempDir(), 'secret');
+  writeFileSync(secret, 'made up');
+  mkdirSync(join(repo.path, 'linked'));
+  symlinkSync(secret, join(repo.path, 'linked/.env'));
   const one = await task(hub, 'one', repo);
+  expect(readlinkSync(join(one.files.path, 'linked/.env'))).toBe(secret);
   expect(['.env', 'äpp/.env', 'x.log', 'notes.txt'].map(one.files.has)).toEqual([true, true, false, false]);
   await one.run('rm .gitignore');
   expect(await one.changed()).toEqual(['deleted .gitignore']);
@@ -208,9 +223,26 @@ test('deleting unlanded work needs discard, and takes refs, store and checkout a
   for (const path of ['checkouts/b', 'checkpoints/b']) expect(existsSync(join(hub.dataDir, path))).toBe(false);
 });
 
+test("a stash or another branch of the agent's counts as unlanded work", async () => {
+  await using hub = await startHub();
+  const { files } = await task(hub, 'one', repository());
+  const remove = () => hub.api.session.delete.mutate({ id: 'one' });
+  files.git('checkout', '-qb', 'idea/one');
+  files.commit({ 'b.txt': 'b' });
+  files.git('checkout', '-q', 'simplex/one');
+  await expect(remove()).rejects.toThrow(/the branch idea\/one in its checkout/);
+  files.git('branch', '-D', 'idea/one');
+  files.write({ 'a.txt': 'stashed' });
+  files.git('stash');
+  files.git('pack-refs', '--all');
+  await expect(remove()).rejects.toThrow(/a stash in its checkout/);
+  files.git('stash', 'clear');
+  await remove();
+});
+
 test('an archived checkout gives its disk back, and the next message finds everything as it was', async () => {
   await using hub = await startHub({ settings: { checkpoints: { maxFileBytes: 1000 } } });
-  const repo = repository({ '.gitignore': 'node_modules\n.env\n', 'src/a.txt': 'one\n' });
+  const repo = repository({ '.gitignore': 'node_modules\n.env\n', 'src/a.txt': 'one\n', large: 'small at first' });
   const one = await task(hub, 'one', repo);
   await one.run(`echo b > b.txt; git add .; git commit -qm Mine; echo s > b.txt; git stash -q; echo two >> src/a.txt
     mkdir node_modules; touch node_modules/x; echo A=1 > .env; head -c 2000 /dev/zero > large`);
@@ -222,4 +254,5 @@ test('an archived checkout gives its disk back, and the next message finds every
   expect(['node_modules', 'b.txt', '.env', 'large'].map(one.files.has)).toEqual([false, false, true, true]);
   await one.run();
   expect([one.files.git('status', '-s'), one.files.git('show', 'stash:b.txt')]).toEqual([status, 's']);
+  expect(one.files.read('large')).toHaveLength(2000);
 });

@@ -34,12 +34,15 @@ test('an ACP agent works in its checkout, and its files can be restored though n
 });
 
 test("a subagent works in its parent's checkout", async () => {
-  await using hub = await startHub({ settings: { mock: { scenario: 'delegate', toolCommand: 'echo x > child.txt' } } });
+  await using hub = await startHub({ settings: { mock: { toolCommand: 'echo x > child.txt' } } });
   const repo = repository();
-  await hub.api.session.create.mutate({ id: 'one', spec: { workspace: repo.path, checkout: true } });
+  await hub.api.session.create.mutate({
+    id: 'one',
+    spec: { workspace: repo.path, checkout: true, model: 'mock-delegate' },
+  });
   await hub.api.session.setConfirmMode.mutate({ id: 'one', mode: 'approve' });
   const queue = queueOf(hub, 'one');
-  const requestId = await queue.send('delegate');
+  const requestId = await queue.send('have each run a command');
   await until(async () => {
     const open = (await hub.api.approval.list.query()).filter(({ state }) => state === 'pending');
     for (const { id } of open) await hub.api.approval.decide.mutate({ id, decision: 'approved' });

@@ -76,7 +76,8 @@ test("in place, checkpoints leave the repository's git directory as it was, and 
   const one = await task(hub, 'one', repo, {});
   await one.run('echo 1 > b.txt');
   expect(contents()).toEqual(before);
-  await one.run('rm -rf .git; git init -q; echo 2 > a.txt');
+  await one.run('rm -rf .git');
+  await one.run('echo 2 > a.txt');
   expect((await one.diff('a.txt')).hunks[0].lines).toEqual(['-unsaved', '+2']);
 });
 

@@ -70,6 +70,28 @@ test('a kill at any step of a checkpoint or a restore corrupts nothing, and the 
   expect(step).toBeGreaterThan(20);
   for (const each of [repo, one.files, storeOf(hub, 'one')]) each.git('fsck', '--strict');
   expect(repo.git('status', '-s')).toBe(' M a.txt');
+}, 300_000);
+
+test('a restore that a kill left half done is finished, but not over what the user has edited since', async () => {
+  const [bin, repo] = [tempDir(), repository({ done: '0', open: '0', edited: '0' })];
+  const half = `printf 0 > done; rm ${bin}/fuse; exec kill -9 $PPID`;
+  const script = `#!/bin/sh\ncase "$*" in *--reset*) [ ! -e ${bin}/fuse ] || { ${half}; };; esac\nexec ${Bun.which('git')} "$@"\n`;
+  writeFileSync(join(bin, 'git'), script, { mode: 0o755 });
+  await using hub = await startHub({ env: { PATH: `${bin}:${process.env.PATH}` } });
+  const one = await task(hub, 'one', repo, {});
+  const run = await one.run('printf 1 | tee done open edited', 'forget this');
+  writeFileSync(join(bin, 'fuse'), '');
+  await expect(one.restore(run.from, { conversation: true })).rejects.toThrow();
+  await hub.process.exited;
+  repo.write({ edited: 'by the user' });
+  await hub.start();
+  await one.run(undefined, 'anew');
+  expect(['done', 'open', 'edited'].map(repo.read)).toEqual(['0', '0', 'by the user']);
+  expect((await one.notices()).map(({ message }) => message)).toEqual([
+    'Edited meanwhile, and so not restored: edited',
+    expect.stringMatching(/^Restored 2 files and the conversation/),
+  ]);
+  expect(one.heard()).toEqual([expect.stringMatching(/anew/)]);
 });
 
 test('a kill at any step of making or deleting a checkout leaves it whole or gone', async () => {

@@ -41,13 +41,13 @@ export function denialOf(prefix: string, site: Site, given: string[]): 'inside' 
 
 /** A path by which a task that has a checkout would edit the user's own files instead. */
 export function editOfMainCheckout(call: Call, site: Site): string | undefined {
-  const { mainCheckout, facts } = site;
-  if (mainCheckout === null || kindOf(call.name) !== 'edit') return undefined;
+  const { checkout, facts } = site;
+  if (checkout === null || kindOf(call.name) !== 'edit') return undefined;
   const paths = [
     ...pathsNamedBy(call).flatMap((each) => meaningsOf(site, each)),
     ...(facts?.paths.map(({ real }) => real) ?? []),
   ];
-  return paths.find((path) => liesWithin(folded(mainCheckout), folded(path)));
+  return paths.find((path) => liesWithin(folded(checkout.repository), folded(path)));
 }
 
 /** Every path must really lie under the prefix: a link that leads out of it is not covered. */

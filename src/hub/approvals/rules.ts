@@ -10,13 +10,28 @@ import type { Write, Writer } from '../store/writer.ts';
 import { familyOf } from './family.ts';
 import { type ParsedRule, parseRule } from './parse-rule.ts';
 import { whyUnenforced } from './reach.ts';
-import { type Site, spellingsOf } from './site.ts';
+import { liesWithin, type Site, spellingsOf } from './site.ts';
 
 const MAX_RULES = 2000;
 const SCOPE = ['effect', 'tool', 'commandPrefix', 'pathPrefix', 'host', 'access', 'workspace', 'sessionId'] as const;
 
 function fitsWorkspace({ workspace }: Rule, { workspaces }: Site): boolean {
   return workspace === undefined || spellingsOf(workspace).some((path) => workspaces.includes(path));
+}
+
+/** A rule for a place in a repository holds for the same place in a checkout of it too. */
+function withCheckoutTwin(parsed: ParsedRule, { checkout }: Site): ParsedRule[] {
+  if (!checkout) return [parsed];
+  const twin = { ...parsed.rule };
+  for (const field of ['workspace', 'pathPrefix'] as const) {
+    const spellings = twin[field]?.startsWith('/') ? spellingsOf(twin[field]) : [];
+    const inside = spellings.find((path) => liesWithin(checkout.repository, path));
+    if (inside) twin[field] = checkout.path + inside.slice(checkout.repository.length);
+  }
+  if (Bun.deepEquals(twin, parsed.rule)) return [parsed];
+  const forUsersFiles = { ...twin, pathPrefix: parsed.rule.pathPrefix };
+  const rules = twin.pathPrefix === forUsersFiles.pathPrefix ? [twin] : [twin, forUsersFiles];
+  return rules.map((rule) => ({ ...parsed, rule }));
 }
 
 export type RulesOptions = { rows: RuleRows; sessions: Sessions; writer: Writer; audit: AuditRows };
@@ -49,12 +64,15 @@ export class Rules {
   }
 
   applyingTo(session: SessionState, site: Site): ParsedRule[] {
-    return this.#inScopeOf(session).filter(({ rule }) => fitsWorkspace(rule, site));
+    return this.#inScopeOf(session)
+      .flatMap((parsed) => withCheckoutTwin(parsed, site))
+      .filter(({ rule }) => fitsWorkspace(rule, site));
   }
 
   /** Where the hub does not know the workspace, only the facts of a call will tell whether a rule for one applies. */
   denialsThatMayBind(session: SessionState, site: Site): Rule[] {
     return this.#inScopeOf(session)
+      .flatMap((parsed) => withCheckoutTwin(parsed, site))
       .map(({ rule }) => rule)
       .filter((rule) => rule.effect === 'deny' && (site.workspaces.length === 0 || fitsWorkspace(rule, site)));
   }

@@ -18,8 +18,8 @@ export type Site = {
   strayDirectory: string | null;
   /** The hub's data directory and settings file, and the default data directory, which may be another hub's. */
   secrets: string[];
-  /** The user's own files, where the session has a checkout of them. */
-  mainCheckout: string | null;
+  /** The root of the session's checkout, and of the user's repository that it was made from. */
+  checkout: { path: string; repository: string } | null;
 };
 
 const MAX_PATH_LENGTH = 4096;

@@ -39,7 +39,7 @@ export class Sites {
       workspaces,
       strayDirectory: isStray ? startedIn : null,
       secrets: this.#secrets,
-      mainCheckout: checkout?.repository ?? null,
+      checkout,
     };
   }
 }

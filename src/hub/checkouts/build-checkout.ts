@@ -1,7 +1,9 @@
 /** Makes a checkout's files, at first and again after a release. Each step can be repeated after a kill. */
-import { appendFileSync, statSync, writeFileSync } from 'node:fs';
+
+import { appendFileSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { HubError } from '../../system/errors.ts';
+import { liesWithin } from '../approvals/site.ts';
 import type { CheckoutRecord } from '../sessions/checkout-record.ts';
 import { HUB_IDENTITY } from './git/checkpoint-store.ts';
 import { readGitFile, repositoryAt } from './git/locate.ts';
@@ -9,6 +11,7 @@ import { ignoreLineFor, namePaths, nulSeparated, rawPath, shownPath } from './gi
 import type { Skeleton } from './git/skeleton.ts';
 import { GITLINK_MODE, listTree, readCommitted } from './git/trees.ts';
 import type { Task } from './task.ts';
+import { copyIndex } from './workspace/work-tree.ts';
 
 const MAX_INCLUDED = { files: 10_000, bytes: 256 * 1024 * 1024 };
 const MAX_LIST_BYTES = 1024 * 1024;
@@ -32,19 +35,15 @@ export function cloneSkeleton(checkout: CheckoutRecord): Skeleton {
   return { objectFormat, branch, settings: { ...checkout.settings, ...own }, files };
 }
 
-/** Git in the store, looking at the user's files through their index, which it does not write. */
-function atUsersFiles({ checkout }: Task): { workTree: string; index: string; env: Record<string, string> } {
-  const index = join(repositoryAt(checkout.repository)?.own ?? checkout.gitDirectory, 'index');
-  return { workTree: checkout.repository, index, env: { GIT_OPTIONAL_LOCKS: '0' } };
-}
-
 async function notesOnUncommitted(task: Task): Promise<string[]> {
-  const { repository, gitDirectory } = task.checkout;
-  // Porcelain would need the user's HEAD as the store's own.
-  const own = task.context.git.at(repositoryAt(repository)?.own ?? gitDirectory);
-  const list = (...args: string[]): Promise<string[]> => task.store.git.fields(args, atUsersFiles(task));
+  const { repository: workTree, gitDirectory } = task.checkout;
+  const own = repositoryAt(workTree)?.own ?? gitDirectory;
+  // From the store, so that none of the repository's filters runs, and on a copy, since git refreshes an index.
+  using index = task.store.scratch();
+  const list = (...args: string[]): Promise<string[]> => task.store.git.fields(args, { workTree, index: index.path });
   try {
-    const head = await own.text(['rev-parse', '--verify', 'HEAD']);
+    copyIndex(join(own, 'index'), index.path);
+    const head = await task.context.git.at(own).text(['rev-parse', '--verify', 'HEAD']);
     const lists = await Promise.all([
       list('diff', '--name-only', '-z', '--no-renames', '--ignore-submodules=all', head, '--'),
       list('ls-files', '-z', '--others', '--exclude-standard', '--directory', '--no-empty-directory'),
@@ -73,10 +72,12 @@ async function copyIncluded(task: Task): Promise<string[]> {
   let bytes = 0;
   for (const path of ignored.map((each) => shownPath(each.slice('./'.length)))) {
     try {
-      const stats = statSync(join(checkout.repository, path));
+      const source = realpathSync(join(checkout.repository, path));
+      const stats = statSync(source);
       const fits = copied.length < MAX_INCLUDED.files && bytes + stats.size <= MAX_INCLUDED.bytes;
       if (!stats.isFile() || !fits) throw new Error('not a file, or too much');
-      task.files.copyIn(join(checkout.repository, path), path);
+      // A copy of what a link leads to could hand the agent a file that it may not read.
+      task.files.bringIn(source, path, liesWithin(checkout.repository, source) ? 'copy' : 'link');
       bytes += stats.size;
       copied.push(path);
     } catch {
@@ -120,7 +121,7 @@ export async function buildCheckout(task: Task): Promise<void> {
   if (!latest) store.create({ objectFormat, settings, files: borrowedFiles(checkout) });
   const filled = latest?.commit ?? base;
   const steps = [
-    files.fill(filled),
+    latest ? files.refill(filled) : files.fill(filled),
     latest ? null : task.repository.begin(base),
     latest ? null : surveyBase(task),
     latest ? [] : notesOnUncommitted(task),
@@ -142,18 +143,33 @@ export async function buildCheckout(task: Task): Promise<void> {
  * Gives the disk back. What no checkpoint has, stays: the clone's git directory, files that were left out, and ignored
  * files outside ignored folders. With `at`, the checkout comes back as a fresh clone of that commit.
  */
-export async function releaseCheckout(task: Task, at?: string): Promise<void> {
+export async function releaseCheckout(task: Task, at?: string): Promise<boolean> {
   const { files, store } = task;
   const hasFiles = task.checkout.state === 'ready';
   const last = await task.checkpoint('review');
+  if (at !== undefined && (await sideWorkOf(task))) return false;
   task.updateCheckout({ state: 'released' });
-  if (hasFiles) await files.removeIgnoredFolders();
-  if (at !== undefined) {
-    if (files.exists) await files.removeGitDirectory();
-    await task.adopt('land', at);
+  if (hasFiles) {
+    await files.removeIgnoredFolders();
+    const entries = await listTree(store.git, last.tree);
+    const saved = entries.filter(({ path }) => !last.leftOut.includes(shownPath(path)));
+    await files.replace(await store.treeFrom(saved), await store.treeFrom([]));
   }
-  if (!hasFiles) return;
-  const entries = await listTree(store.git, last.tree);
-  const saved = entries.filter(({ path }) => !last.leftOut.includes(shownPath(path)));
-  await files.replace(await store.treeFrom(saved), await store.treeFrom([]));
+  if (at === undefined) return true;
+  if (files.exists) await files.removeGitDirectory();
+  await task.adopt('land', at);
+  return true;
+}
+
+/** A branch or stash in the clone with commits that the latest checkpoint does not have. */
+export async function sideWorkOf({ files, store, history }: Task): Promise<string | null> {
+  const latest = history.latest();
+  if (!latest || !files.exists) return null;
+  for (const [name, commit] of files.tips()) {
+    const { code } = await store.git.run(['merge-base', '--is-ancestor', commit, latest.commit], {
+      accept: [0, 1, 128],
+    });
+    if (code !== 0) return name.replace('refs/heads/', 'the branch ').replace('refs/stash', 'a stash');
+  }
+  return null;
 }

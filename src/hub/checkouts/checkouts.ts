@@ -16,11 +16,10 @@ import { rm } from 'node:fs/promises';
 import type { SessionSpec } from '../../../protocol/session.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
-import type { Logger } from '../../system/logger.ts';
 import type { Tracking } from '../sessions/checkout-record.ts';
 import type { SessionRecord, SessionState } from '../sessions/session.ts';
 import { Turns } from '../sessions/turns.ts';
-import { buildCheckout, releaseCheckout } from './build-checkout.ts';
+import { buildCheckout, releaseCheckout, sideWorkOf } from './build-checkout.ts';
 import type { CheckpointRecord } from './history.ts';
 import { inPlaceRootOf, prepareInPlace } from './in-place.ts';
 import { checkoutFolderOf, checkoutPathOf, planCheckout } from './plan-checkout.ts';
@@ -28,9 +27,8 @@ import { storePathOf, Task, type TaskContext } from './task.ts';
 import { enforceLimits, publishBranch } from './upkeep.ts';
 
 export type CheckoutsOptions = TaskContext & {
-  logger: Logger;
   /** Puts an idle worker to sleep and runs `use` before another can start. False if the session is busy. */
-  whileAsleep(session: SessionState, use: () => Promise<void>): Promise<boolean>;
+  whileAsleep(session: SessionState, use: () => Promise<boolean>): Promise<boolean>;
 };
 
 /** `discard` gives up work that has not landed. `keepBranch` leaves the task's branch in the user's repository. */
@@ -38,15 +36,15 @@ export type Disposal = { discard?: boolean; keepBranch?: boolean };
 
 const FAILURE_NOTE = 'The checkout could not be made: ';
 
-function newTracking(root: string, afterRun: string | null): Tracking {
-  return { root, summary: null, openRequest: null, restoring: null, afterRun, rewind: null, untold: null };
+function newTracking(root: string, { record, progress }: Partial<SessionState> = {}): Tracking {
+  const begun = { root, workspace: record?.spec.workspace ?? '', afterRun: progress?.lastRunId ?? null };
+  return { ...begun, summary: null, keptUp: '', openRequest: null, restoring: null, rewind: null, untold: null };
 }
 
 export class Checkouts {
   readonly #turns = new Turns();
   readonly #tasks = new WeakMap<SessionState, Task>();
-  /** The checkpoint up to which branch and limits have been seen to. */
-  readonly #keptUp = new WeakMap<Task, string>();
+  readonly #troubles = new WeakMap<Task, string>();
   readonly #tidied = new WeakSet<Task>();
   readonly #waitingReviews = new WeakMap<SessionState, Promise<CheckpointRecord>>();
 
@@ -55,7 +53,7 @@ export class Checkouts {
   /** What a new session's record holds of its checkout. Throws if it asks for one and can have none. */
   async plan(id: string, spec: SessionSpec): Promise<Partial<SessionRecord>> {
     const checkout = await planCheckout(this.options, id, spec);
-    return { checkout, tracking: newTracking(checkout.path, null) };
+    return { checkout, tracking: newTracking(checkout.path) };
   }
 
   /** Whether the session has a checkout or works in a repository. It starts no process. */
@@ -122,7 +120,8 @@ export class Checkouts {
 
   /**
    * Gives a checkout's disk back until the next message, with its worker asleep. With `at`, a commit of the user's
-   * repository, it comes back as a fresh clone of that. False, with nothing done, while the session is in use.
+   * repository, it comes back as a fresh clone of that. False, with nothing done, while the session is in use,
+   * or if a fresh clone would lose a stash or another branch of the agent's.
    */
   release(session: SessionState, at?: string): Promise<boolean> {
     return this.options.whileAsleep(session, () => this.withTask(session, (task) => releaseCheckout(task, at)));
@@ -135,12 +134,14 @@ export class Checkouts {
       if (!task.history.latest()) return null;
       const { leftOut } = await task.checkpoint('review');
       if (leftOut.length > 0) return `files that no checkpoint holds, such as ${leftOut[0]}`;
+      const side = await sideWorkOf(task);
+      if (side) return `${side} in its checkout, with work that has not landed`;
       const files = task.tracking.summary?.files ?? 0;
       if (files === 0 || (keepBranch && (await publishBranch(task)))) return null;
       return `changes to ${files === 1 ? '1 file' : `${files} files`} that have not landed`;
     }).catch((error) => `a checkout that cannot be looked at (${errorMessage(error)})`);
     if (loss === null) return;
-    throw new HubError('conflict', `session "${session.id}" has ${loss}; land them, or delete it with discard`);
+    throw new HubError('conflict', `session "${session.id}" has ${loss}; land that, or delete it with discard`);
   }
 
   /** Lets go of the branch for good, so that it outlasts a deletion, even one that the next hub finishes. */
@@ -159,6 +160,16 @@ export class Checkouts {
       }
       if (session.record.checkout) await this.taskOf(session)?.repository.leave();
     });
+  }
+
+  /** Moves the branches that a kill left behind their checkpoints. */
+  resume(): void {
+    for (const session of this.options.sessions.all().filter(({ record }) => record.checkout && !record.deleting)) {
+      const task = this.taskOf(session);
+      const latest = task?.history.latest();
+      // The next use of the checkout meets the same failure, and has someone to tell.
+      if (latest && latest.commit !== task?.tracking.keptUp) this.withTask(session, async () => {}).catch(() => {});
+    }
   }
 
   /** Resolves when nothing is under way for the session. */
@@ -204,7 +215,7 @@ export class Checkouts {
     await git.require();
     await rm(storePathOf(dataDir, session.id), { recursive: true, force: true });
     const deletions = old?.history.all().map((each) => old.history.deleting(each)) ?? [];
-    sessions.commit(session, { tracking: newTracking(root, session.progress.lastRunId) }, ...deletions);
+    sessions.commit(session, { tracking: newTracking(root, session) }, ...deletions);
     old?.say('checkpoint', `Checkpoints start anew, in ${root}.`);
   }
 
@@ -214,12 +225,19 @@ export class Checkouts {
       const latest = task.history.latest();
       if (!latest) return;
       // A checkout's first is its base, where the branch was made.
-      const isNew = latest.commit !== this.#keptUp.get(task) && latest.id !== '1';
+      const isNew = latest.commit !== task.tracking.keptUp && latest.id !== '1';
       if (isNew && session.record.checkout) await publishBranch(task);
       if (isNew || task.history.all().length > this.options.limits.maxCount) await enforceLimits(task);
-      this.#keptUp.set(task, latest.commit);
+      if (latest.commit !== task.tracking.keptUp) task.updateTracking({ keptUp: latest.commit });
+      this.#troubles.delete(task);
     } catch (error) {
-      this.options.logger.warn(`${session.id}: after a checkpoint: ${errorMessage(error)}`);
+      const cause = errorMessage(error);
+      if (this.#troubles.get(task) === cause) return;
+      this.#troubles.set(task, cause);
+      task.say(
+        'checkpoint',
+        `After the checkpoint, the branch could not be moved or old checkpoints dropped: ${cause}`,
+      );
     }
   }
 }

@@ -15,7 +15,9 @@ const VERBATIM = '* -text -eol -ident -filter -working-tree-encoding\n';
 /** The root of the repository in which a session works. A repository of dotfiles, around the whole home, is none. */
 export function inPlaceRootOf({ dataDir, limits }: TaskContext, { record, directory }: SessionState): string | null {
   if (!limits.inPlace || record.parent) return null;
-  const { workspace } = record.spec;
+  const { workspace = '' } = record.spec;
+  // An agent that removes or adds a .git must not take the way back with it.
+  if (record.tracking?.workspace === workspace) return record.tracking.root;
   const folder = workspace ? resolveUserPath(configFolderOf(directory), workspace) : record.process?.cwd;
   try {
     if (!folder || !isDirectory(folder)) return null;

@@ -125,7 +125,7 @@ export class Lifecycle {
   }
 
   /** Puts the worker to sleep and runs `use` before another can start, if that is still due when its turn comes. */
-  whileAsleep(session: SessionState, isDue: () => boolean, use: () => Promise<void>): Promise<boolean> {
+  whileAsleep(session: SessionState, isDue: () => boolean, use: () => Promise<boolean>): Promise<boolean> {
     return this.#inTurn(session, async () => {
       if (!isDue() || this.#closing) return false;
       if (isAlive(session.record.process)) {
@@ -133,8 +133,7 @@ export class Lifecycle {
         await this.#stop(session);
       }
       await this.#requireIdle(session);
-      await use();
-      return true;
+      return use();
     });
   }
 

@@ -30,7 +30,7 @@ export class Releaser {
     for (const session of this.options.sessions.all()) void this.#consider(session);
   }
 
-  whileAsleep(session: SessionState, use: () => Promise<void>): Promise<boolean> {
+  whileAsleep(session: SessionState, use: () => Promise<boolean>): Promise<boolean> {
     return this.options.lifecycle.whileAsleep(session, () => this.#isUnused(session), use);
   }
 

@@ -34,6 +34,10 @@ export const trackingSchema = z.object({
   /** The root of the files that are checkpointed. */
   root: z.string(),
   summary: z.object({ checkpoint: z.string(), files: z.int(), added: z.int(), removed: z.int() }).nullable(),
+  /** In place: the spec's workspace when that root was found. */
+  workspace: z.string().default(''),
+  /** The commit up to which the branch and the limits have been seen to. */
+  keptUp: z.string().default(''),
   /** The request whose run still needs its closing checkpoint. */
   openRequest: z.string().nullable(),
   /** A restore that is under way: the files that it changes as two trees, and the checkpoints on either side. */

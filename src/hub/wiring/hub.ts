@@ -107,6 +107,7 @@ async function startIn({ settings, logger, mount, tethered = false }: HubOptions
   services.delegation.resume();
   await lifecycle.resume();
   services.runCheckpoints.resume();
+  services.checkouts.resume();
   services.releaser.resume();
   services.dispatcher.resume();
 

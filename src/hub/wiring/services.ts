@@ -126,7 +126,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     ...{
       sessions,
       dataDir,
-      logger,
+
       rows: checkpointRows,
       git: new GitRunner(environment),
       limits: settings.checkpoints,

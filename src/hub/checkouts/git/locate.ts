@@ -63,3 +63,16 @@ export function headOfClone(root: string): string | null {
   }
   return /^([0-9a-f]{64}|[0-9a-f]{40})\b/.exec(value)?.[0] ?? null;
 }
+
+export function tipsOfClone(root: string): Map<string, string> {
+  const packed = readGitFile(root, '.git/packed-refs').matchAll(/^(\w+) (refs\/(?:heads\/.+|stash))$/gm);
+  const tips = new Map([...packed].map(([, commit = '', name = '']) => [name, commit]));
+  const branches = new GuardedFolder(root).within('.git/refs/heads', 'existing', (cwd) => [
+    ...new Bun.Glob('**').scanSync({ cwd, followSymlinks: false }),
+  ]);
+  for (const name of ['refs/stash', ...(branches ?? []).map((branch) => `refs/heads/${branch}`)]) {
+    const commit = readGitFile(root, `.git/${name}`).trim();
+    if (commit) tips.set(name, commit);
+  }
+  return new Map([...tips].filter(([, commit]) => /^[0-9a-f]{40,64}$/.test(commit)));
+}

@@ -2,20 +2,32 @@
  * All that the hub does to a workspace's files goes through `WorkTree`. Git always runs from the session's store, with
  * the workspace as its work tree, so nothing in the workspace's own `.git` is obeyed.
  */
-import { copyFileSync, existsSync, mkdirSync, readdirSync, realpathSync, rmSync, statSync, utimesSync } from 'node:fs';
+import {
+  constants,
+  copyFileSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+} from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { HubError } from '../../../system/errors.ts';
 import { GuardedFolder } from '../../../system/guarded-folder.ts';
 import { type CheckpointStore, packOf } from '../git/checkpoint-store.ts';
-import { headOfClone } from '../git/locate.ts';
+import { headOfClone, tipsOfClone } from '../git/locate.ts';
 import { namePaths, pathBytes, type RawPath, shownPath } from '../git/raw-paths.ts';
 import { type Skeleton, writeSkeleton } from '../git/skeleton.ts';
+import { listTree } from '../git/trees.ts';
 import { WorkspaceEntries } from './entries.ts';
 import { type Scan, type ScanOptions, scanWorkspace, updateIndex } from './scan.ts';
 
 /** Git trusts an entry only if it is older than its index, so a copy must not look newer. */
-function copyIndex(from: string, to: string): void {
+export function copyIndex(from: string, to: string): void {
   if (!existsSync(from)) return;
   copyFileSync(from, to);
   const { atime, mtime } = statSync(from);
@@ -59,6 +71,22 @@ export class WorkTree {
     await this.store.git.run(['read-tree', '--reset', '-u', commit], { workTree: this.#checkedRoot() });
   }
 
+  /** As `fill`, but whatever is there already stays as it is. */
+  async refill(commit: string): Promise<void> {
+    if (!this.exists) return this.fill(commit);
+    const { store } = this;
+    const entries = new WorkspaceEntries(this.#checkedRoot());
+    const all = await listTree(store.git, commit);
+    const missing = all.filter(({ path }) => !entries.at(path) && entries.obstacleAbove(path) === null);
+    await this.replace(await store.treeFrom([]), await store.treeFrom(missing));
+    await store.git.run(['read-tree', commit]);
+  }
+
+  /** The tips of the clone's branches and of its stash, by name. */
+  tips(): Map<string, string> {
+    return tipsOfClone(this.#checkedRoot());
+  }
+
   /** Gives a filled workspace its own git directory, at `head`. It is built beside it, and appears whole. */
   async makeClone(
     skeleton: Skeleton,
@@ -85,10 +113,13 @@ export class WorkTree {
     await rm(join(this.#checkedRoot(), '.git'), { recursive: true, force: true });
   }
 
-  /** Copies in a file from outside, unless there is one by that name. */
-  copyIn(source: string, path: string): void {
+  /** Brings in a file from outside, unless there is one by that name. */
+  bringIn(source: string, path: string, as: 'copy' | 'link'): void {
     new GuardedFolder(this.#checkedRoot()).within(dirname(path), 'create', (folder) => {
-      if (!readdirSync(folder).includes(basename(path))) copyFileSync(source, join(folder, basename(path)));
+      const target = join(folder, basename(path));
+      if (lstatSync(target, { throwIfNoEntry: false })) return;
+      if (as === 'link') symlinkSync(source, target);
+      else copyFileSync(source, target, constants.COPYFILE_EXCL);
     });
   }
 

@@ -165,3 +165,16 @@ test('desktop notifications come only after opting in, without the arguments, an
   await page.evaluate(() => window.shown[0].dispatchEvent(new Event('click')));
   await page.getByRole('heading', { name: 'notifying', exact: true }).waitFor();
 });
+
+test('a toast shows even when the code for popups cannot be fetched', async () => {
+  const worker = await running('unfetched');
+  const page = await panel.open('#/s/unfetched', { allowErrors: [/ERR_FAILED/] });
+  await page.route(/popups-.*\.js/, (route) => route.abort());
+  await worker.confirm();
+  await button(page, 'Add reason').click();
+  await page.keyboard.type('no');
+  await page.keyboard.press('Control+Enter');
+  const shown = page.getByRole('alert').filter({ hasText: 'Enter denies with this reason' });
+  await button(shown, 'Dismiss').click();
+  await shown.waitFor({ state: 'detached' });
+});

@@ -81,6 +81,11 @@ test('children nest under their parent, ask through it, and can be read, given a
   expect(await page.getByRole('menuitemradio', { name: 'Auto' }).count()).toBe(0);
   await page.getByRole('menuitemradio', { name: /^Deny/ }).click();
   await hub.session(child.id, (session) => session.confirmMode === 'deny');
+  const audit = await panel.open('#/audit?session=lead&show=Approved');
+  await audit
+    .getByRole('listitem')
+    .filter({ hasText: `lead › ${nameOf(child)}` })
+    .waitFor();
   await page.setViewportSize(PHONE);
   await expectAccessible(page);
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(PHONE.width);

@@ -13,7 +13,7 @@ export type Panel = {
   hub: HubMirror;
   route: Accessor<Route>;
   phone: Accessor<boolean>;
-  /** Whether the inspector takes the conversation's place. */
+  /** Whether the side pane takes the conversation's place. */
   narrow: Accessor<boolean>;
   theme: Theme;
   unread: Unread;
@@ -26,6 +26,9 @@ export type Panel = {
   /** The inspector's tab, or null while it is closed. */
   inspectorTab: Accessor<string | null>;
   inspect: (tab: string | null) => void;
+  /** Whether the Changes pane is open. It and the inspector share one place. */
+  reviewing: Accessor<boolean>;
+  review: (isOpen: boolean) => void;
   /** Adds to the command palette for as long as the calling component lives. */
   offer: (choices: Accessor<ListChoice[]>) => void;
   offered: Accessor<ListChoice[]>;
@@ -47,7 +50,7 @@ function createMedia(query: string): Accessor<boolean> {
 
 export function createPanel(given: Pick<Panel, 'hub' | 'theme' | 'signOut'>): Panel {
   const [dialog, setDialog] = createSignal<Component<ModalProps>>();
-  const [inspectorTab, inspect] = createSignal<string | null>(null);
+  const [side, setSide] = createSignal<'changes' | { tab: string } | null>(null);
   const [offers, setOffers] = createSignal<Accessor<ListChoice[]>[]>([]);
   return {
     ...given,
@@ -59,8 +62,13 @@ export function createPanel(given: Pick<Panel, 'hub' | 'theme' | 'signOut'>): Pa
     reasons: createReasons(),
     dialog,
     showDialog: (next) => setDialog(() => next),
-    inspectorTab,
-    inspect,
+    inspectorTab() {
+      const open = side();
+      return open === 'changes' ? null : (open?.tab ?? null);
+    },
+    inspect: (tab) => setSide(tab === null ? null : { tab }),
+    reviewing: () => side() === 'changes',
+    review: (isOpen) => setSide(isOpen ? 'changes' : null),
     offer(choices) {
       setOffers((all) => [...all, choices]);
       onCleanup(() => setOffers((all) => all.filter((each) => each !== choices)));

@@ -4,6 +4,7 @@ import { createEffect, createMemo, createSignal, For, type JSX, lazy, onCleanup,
 import { Dynamic } from 'solid-js/web';
 import type { Session } from '../../protocol/session.ts';
 import { sessionName } from '../../protocol/session-name.ts';
+import { ChangesButton } from '../changes/summary/ChangesButton.tsx';
 import { usePanel } from '../context/panel.ts';
 import { sessionHref } from '../context/route.ts';
 import { createSessionFeed } from '../feed/feed.ts';
@@ -21,6 +22,7 @@ import { viewsFor } from './views.ts';
 import '../ui/forms.css';
 import './session-page.css';
 
+const ChangesPane = lazy(() => import('../changes/ChangesPane.tsx'));
 const Inspector = lazy(() => import('../inspector/Inspector.tsx'));
 
 export function SessionPage(): JSX.Element {
@@ -54,6 +56,8 @@ function OpenSession(props: { session: Session }): JSX.Element {
   const views = createMemo(() => viewsFor(props.session, plan()));
   const view = createMemo(() => views().find((each) => each.id === panel.route().path[1]) ?? views()[0]);
 
+  const hasChanges = (): boolean => Boolean(props.session.checkout ?? props.session.changes);
+
   const [visible, setVisible] = createSignal(!document.hidden);
   const onVisibility = (): void => void setVisible(!document.hidden);
   document.addEventListener('visibilitychange', onVisibility);
@@ -76,7 +80,13 @@ function OpenSession(props: { session: Session }): JSX.Element {
             {STATE_LABELS[state()]}
           </span>
           <ModeBadge mode={props.session.confirmMode} />
-          <span class="session-place grow truncate muted small">{props.session.spec.workspace}</span>
+          <span class="session-place grow truncate muted small">
+            {props.session.checkout && `${props.session.checkout.branch} · `}
+            {props.session.spec.workspace}
+          </span>
+          <Show when={hasChanges()}>
+            <ChangesButton session={props.session} />
+          </Show>
           <TerminalButton session={props.session} label="Terminal" />
           <SessionMenu session={props.session} label="Session actions" />
           <IconButton
@@ -106,6 +116,13 @@ function OpenSession(props: { session: Session }): JSX.Element {
         </Show>
         <Dynamic component={view()?.component} session={props.session} feed={feed} plan={plan()} />
       </div>
+      <Show when={panel.reviewing() && hasChanges()}>
+        <section class="changes-pane" aria-label="Changes">
+          <Guard>
+            <ChangesPane session={props.session} feed={feed} />
+          </Guard>
+        </section>
+      </Show>
       <Show when={panel.inspectorTab()}>
         <section class="inspector" aria-label="Inspector">
           <Guard>

@@ -35,7 +35,14 @@ export default function ChangeDialog(props: SessionDialogProps): JSX.Element {
       <Show when={form} keyed>
         {({ Fields }) => <Fields />}
       </Show>
-      <TextField label="Workspace" required={Boolean(spec.workspace)} value={workspace()} onValue={setWorkspace} />
+      <TextField
+        label="Workspace"
+        required={Boolean(spec.workspace)}
+        readOnly={props.session.checkout !== null}
+        hint={props.session.checkout ? 'A session with a checkout stays with its repository.' : undefined}
+        value={workspace()}
+        onValue={setWorkspace}
+      />
       <p class="muted small">It applies from the next run. The conversation is kept.</p>
     </FormModal>
   );

@@ -1,4 +1,8 @@
-import type { JSX } from 'solid-js';
+import { createSignal, type JSX, Show } from 'solid-js';
+import { errorMessage } from '../../protocol/text.ts';
+import { errorCode } from '../../router/client/core.ts';
+import { forgetReview } from '../changes/summary/stored-names.ts';
+import { type UnlandedChoice, UnlandedWork } from '../changes/summary/UnlandedWork.tsx';
 import { forgetDraft } from '../composer/draft.ts';
 import { usePanel } from '../context/panel.ts';
 import { navigate } from '../context/route.ts';
@@ -9,27 +13,51 @@ import { requireStopped, type SessionDialogProps } from './actions.tsx';
 export default function DeleteDialog(props: SessionDialogProps): JSX.Element {
   const { hub, route } = usePanel();
   const { id } = props.session;
+  /** The hub looks at the files again, and may find work that the page had not heard of. */
+  const [refusal, setRefusal] = createSignal<string>();
+  const [choice, setChoice] = createSignal<UnlandedChoice>();
+  const hasUnlanded = (): boolean => Boolean(props.session.checkout && (props.session.changes?.files || refusal()));
 
-  async function remove(): Promise<void> {
+  async function remove(): Promise<'stay' | undefined> {
     if (isLive(props.session)) requireStopped(await hub.client.session.stop.mutate({ id }));
-    await hub.client.session.delete.mutate({ id });
+    try {
+      await hub.client.session.delete.mutate({ id, discard: choice() === 'discard', keepBranch: choice() === 'keep' });
+    } catch (error) {
+      if (!props.session.checkout || errorCode(error) !== 'CONFLICT' || choice() === 'discard') throw error;
+      setRefusal(errorMessage(error));
+      return 'stay';
+    }
     forgetDraft(sessionKey(props.session));
+    forgetReview(props.session);
     if (route().page === 's' && route().path[0] === id) navigate('#/');
+    return undefined;
+  }
+
+  function submitLabel(): string {
+    if (choice() === 'discard') return 'Discard and delete';
+    return props.session.status === 'working' ? 'Stop and delete' : 'Delete';
   }
 
   return (
     <FormModal
       title={`Delete the session “${hub.titleOf(id)}”?`}
-      submit={props.session.status === 'working' ? 'Stop and delete' : 'Delete'}
+      submit={submitLabel()}
       danger
-      blocked={hub.offline()}
+      blocked={hub.offline() || (hasUnlanded() && !choice() && 'Choose what happens to its work first')}
       onSubmit={remove}
       onClose={props.onClose}
     >
       <p class="muted">
         Its transcript and its subagents’, its saved state, logs and every other file in the session’s own folder are
-        removed for good. A workspace elsewhere is not touched.
+        removed for good.{' '}
+        {props.session.checkout
+          ? 'So are its checkout and checkpoints. Your own files are'
+          : 'A workspace elsewhere is'}{' '}
+        not touched.
       </p>
+      <Show when={hasUnlanded()}>
+        <UnlandedWork session={props.session} refusal={refusal()} choice={choice()} onChoice={setChoice} />
+      </Show>
     </FormModal>
   );
 }

@@ -1,5 +1,6 @@
 import { createMemo, type JSX, Show } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
+import { TaskCounts } from '../changes/summary/LineCounts.tsx';
 import { usePanel } from '../context/panel.ts';
 import { sessionHref } from '../context/route.ts';
 import { modelInUse, STATE_LABELS, sessionState, sessionTitle } from '../hub/session-status.ts';
@@ -16,9 +17,14 @@ export function SessionListRow(props: { session: Session; depth: number }): JSX.
   const title = createMemo(() => sessionTitle(props.session));
 
   function detail(): string {
-    const { parent, spec, archived } = props.session;
+    const { parent, spec, archived, checkout } = props.session;
     if (parent) return parent.task ?? '';
-    const facts = [archived && 'Archived', modelInUse(props.session), folderName(spec.workspace ?? '')];
+    const facts = [
+      archived && 'Archived',
+      checkout?.branch,
+      modelInUse(props.session),
+      folderName(spec.workspace ?? ''),
+    ];
     return facts.filter((fact) => fact && fact !== title()).join(' · ');
   }
 
@@ -37,9 +43,12 @@ export function SessionListRow(props: { session: Session; depth: number }): JSX.
           <Show when={props.session.parent}>
             {(parent) => <span class="sr-only">of {hub.titleOf(parent().sessionId)}</span>}
           </Show>
-          <div class="truncate muted small">
-            <span class="toned">{STATE_LABELS[state()]}</span>
-            {detail() && ` · ${detail()}`}
+          <div class="row muted small">
+            <div class="grow truncate">
+              <span class="toned">{STATE_LABELS[state()]}</span>
+              {detail() && ` · ${detail()}`}
+            </div>
+            <TaskCounts session={props.session} />
           </div>
         </div>
         <ModeBadge mode={props.session.confirmMode} />

@@ -44,7 +44,7 @@ export function Modal(props: ModalProps & { class?: string; children: JSX.Elemen
   );
 }
 
-/** Closes when `onSubmit` succeeds. When it throws, the message shows and everything typed stays. */
+/** Closes when `onSubmit` succeeds, unless it gives `'stay'`. When it throws, the message shows and everything typed stays. */
 export function FormModal(
   props: ModalProps & {
     title: string;
@@ -65,8 +65,7 @@ export function FormModal(
     setBusy(true);
     setProblem(undefined);
     try {
-      await props.onSubmit();
-      props.onClose();
+      if ((await props.onSubmit()) !== 'stay') props.onClose();
     } catch (error) {
       setProblem(asSentence(describeFailure(error)));
     }

@@ -1,5 +1,6 @@
 import { Tabs } from '@kobalte/core/tabs';
 import { createMemo, createSignal, For, type JSX, Show } from 'solid-js';
+import { createCheckoutFields } from '../../changes/summary/CheckoutFields.tsx';
 import { navigate, sessionHref } from '../../context/route.ts';
 import { useHub } from '../../hub/context.tsx';
 import { AGENT_IS_UNCONFINED, MODE_LABELS, MODE_MEANINGS } from '../../modes/mode-choices.ts';
@@ -26,6 +27,7 @@ export default function NewSessionDialog(props: ModalProps): JSX.Element {
   const kind = createMemo(() => kinds.find((each) => each.id === kindId()));
   const [chosenMode, setChosenMode] = createSignal<'ask' | 'auto'>('ask');
   const mode = (): 'ask' | 'auto' => (kind()?.isUnconfined ? 'ask' : chosenMode());
+  const checkout = createCheckoutFields();
   const name = (): string => typedName() ?? freeName(folderName(workspace()), (id) => hub.session(id) !== undefined);
 
   async function create(): Promise<void> {
@@ -39,7 +41,7 @@ export default function NewSessionDialog(props: ModalProps): JSX.Element {
 
   async function start(id: string): Promise<void> {
     const folder = kind()?.takesWorkspace && workspace().trim();
-    const spec = { ...(await kind()?.form.prepare()), ...(folder && { workspace: folder }) };
+    const spec = { ...(await kind()?.form.prepare()), ...(folder && { workspace: folder, ...checkout.spec() }) };
     await hub.client.session.create.mutate({ id, spec });
     try {
       if (mode() !== 'ask') await hub.client.session.setConfirmMode.mutate({ id, mode: mode() });
@@ -74,6 +76,9 @@ export default function NewSessionDialog(props: ModalProps): JSX.Element {
                   value={workspace()}
                   onValue={setWorkspace}
                 />
+                <Show when={workspace().trim()}>
+                  <checkout.Fields />
+                </Show>
               </Show>
               <form.Fields />
             </Tabs.Content>

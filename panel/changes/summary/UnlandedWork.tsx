@@ -1,0 +1,32 @@
+import type { JSX } from 'solid-js';
+import type { Session } from '../../../protocol/session.ts';
+import { plural } from '../../../protocol/transcript/notices.ts';
+import { NoticeBox } from '../../ui/NoticeBox.tsx';
+import { asSentence } from '../../ui/words.ts';
+import { CheckField } from './CheckField.tsx';
+
+export type UnlandedChoice = 'keep' | 'discard';
+
+/** Asks what becomes of a deleted session's work. Neither answer is given in advance. */
+export function UnlandedWork(props: {
+  session: Session;
+  refusal: string | undefined;
+  choice: UnlandedChoice | undefined;
+  onChoice: (choice: UnlandedChoice) => void;
+}): JSX.Element {
+  const known = (): string =>
+    `Its changes to ${plural(props.session.changes?.files ?? 0, 'file')} have not landed on ${props.session.checkout?.base}.`;
+  return (
+    <>
+      <NoticeBox tone="attention" role="alert">
+        {props.refusal ? asSentence(props.refusal) : known()}
+      </NoticeBox>
+      <CheckField group="unlanded" checked={props.choice === 'keep'} onChecked={() => props.onChoice('keep')}>
+        Keep the work on the branch <code>{props.session.checkout?.branch}</code>
+      </CheckField>
+      <CheckField group="unlanded" checked={props.choice === 'discard'} onChecked={() => props.onChoice('discard')}>
+        Discard the work for good
+      </CheckField>
+    </>
+  );
+}

@@ -12,7 +12,7 @@ export const shell = (command, others = {}) => call('run_command', { command, ..
 
 export const WORKSPACE = '/made-up/project';
 const SECRETS = ['/made-up/data', '/made-up/settings/hub.jsonc'];
-const place = { workspaces: [WORKSPACE], strayDirectory: null, secrets: SECRETS };
+const place = { workspaces: [WORKSPACE], checkout: null, strayDirectory: null, secrets: SECRETS };
 
 export function pathFact(given, real = posix.resolve(WORKSPACE, given), refusal = null) {
   return { given, real, in_workspace: real.startsWith(WORKSPACE), refusal };

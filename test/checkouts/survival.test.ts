@@ -149,6 +149,16 @@ test('checkpoints cannot fill the disk: large files are named, and old checkpoin
   expect(await one.restore('1')).toEqual({ status: 'needs-consent', paths: ['build.bin'] });
 });
 
+test('a workspace that is larger than the limit is not copied bit by bit, and small edits still count', async () => {
+  await using hub = await startHub({ settings: { checkpoints: { maxBytes: 1_000_000 } } });
+  const one = await task(hub, 'one', repository(), {});
+  one.files.write(Object.fromEntries(Array.from({ length: 50 }, (_, n) => [`data/${n}`, randomBytes(100_000)])));
+  for (let round = 0; round < 8; round++) await one.list();
+  const run = await one.run('echo two > a.txt');
+  expect(await one.changed(run)).toEqual(['modified a.txt']);
+  expect((await one.list()).leftOut.length).toBeGreaterThanOrEqual(35);
+});
+
 test("a backup keeps checkpoints, and at another path the checkout comes back with the agent's commits", async () => {
   await using hub = await startHub();
   const one = await task(hub, 'one', repository());

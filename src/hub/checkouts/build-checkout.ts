@@ -10,7 +10,7 @@ import { readGitFile, repositoryAt } from './git/locate.ts';
 import { ignoreLineFor, namePaths, nulSeparated, rawPath, shownPath } from './git/raw-paths.ts';
 import type { Skeleton } from './git/skeleton.ts';
 import { GITLINK_MODE, listTree, readCommitted } from './git/trees.ts';
-import type { Task } from './task.ts';
+import { MAX_NAMED, type Task } from './task.ts';
 import { copyIndex } from './workspace/work-tree.ts';
 
 const MAX_INCLUDED = { files: 10_000, bytes: 256 * 1024 * 1024 };
@@ -147,6 +147,8 @@ export async function releaseCheckout(task: Task, at?: string): Promise<boolean>
   const { files, store } = task;
   const hasFiles = task.checkout.state === 'ready';
   const last = await task.checkpoint('review');
+  // There may be more than are named, and those must not be removed.
+  if (last.leftOut.length >= MAX_NAMED) return false;
   if (at !== undefined && (await sideWorkOf(task))) return false;
   task.updateCheckout({ state: 'released' });
   if (hasFiles) {

@@ -21,8 +21,11 @@ import { CheckpointHistory, type CheckpointRecord } from './history.ts';
 import type { Scan } from './workspace/scan.ts';
 import { WorkTree } from './workspace/work-tree.ts';
 
-const MAX_NAMED = 200;
+export const MAX_NAMED = 200;
 const MAX_UNTOLD_LENGTH = 16_384;
+/** The part of a session's limit that one checkpoint may add. A full store still takes small edits. */
+const SHARE = 1 / 2;
+const SHARE_WHEN_FULL = 1 / 1000;
 export const MAX_FOREIGN = 2000;
 
 export type TaskContext = {
@@ -57,6 +60,8 @@ export class Task {
   readonly store: CheckpointStore;
   readonly files: WorkTree;
   readonly history: CheckpointHistory;
+  /** What the store still took when all that may go had gone, if that was over its limit; else 0. */
+  overfullBytes = 0;
   #indexStamp = '';
   #unreadableHead: string | null = null;
 
@@ -165,7 +170,7 @@ export class Task {
     const { root } = this.files;
     const options = {
       maxFileBytes: limits.maxFileBytes,
-      maxBytes: limits.maxBytes / 2,
+      maxBytes: limits.maxBytes * (this.overfullBytes > 0 ? SHARE_WHEN_FULL : SHARE),
       filtered: this.session.record.checkout?.hasFilters ? ('leave-out' as const) : ('take' as const),
       hidden: liesWithin(root, dataDir) ? [relative(root, dataDir)] : [],
       indexStamp: this.#indexStamp,

@@ -3,6 +3,8 @@ import type { CheckpointRecord } from './history.ts';
 import { MAX_FOREIGN, type Task } from './task.ts';
 
 const MAX_PACKS = 50;
+/** A store that cannot shrink is not packed again after every edit. */
+const OVERFULL_GROWTH = 1.1;
 
 /** Whether the branch in the user's repository now has the latest checkpoint's work. */
 export async function publishBranch(task: Task): Promise<boolean> {
@@ -18,10 +20,10 @@ export async function publishBranch(task: Task): Promise<boolean> {
   return false;
 }
 
-/** In the order in which they go. The first, the last, and the way back from the last restore never do. */
+/** In the order in which they go. The first, the last, and the ways back from the last run and restore never do. */
 function expendable(all: CheckpointRecord[]): CheckpointRecord[] {
-  const undo = all.findLast(({ reason }) => reason === 'before-restore');
-  const middle = all.slice(1, -1).filter((each) => each !== undo);
+  const undos = ['before-run', 'before-restore'].map((kept) => all.findLast(({ reason }) => reason === kept));
+  const middle = all.slice(1, -1).filter((each) => !undos.includes(each));
   const isReview = ({ reason }: CheckpointRecord): boolean => reason === 'review';
   return [...middle.filter(isReview), ...middle.filter((each) => !isReview(each))];
 }
@@ -63,11 +65,16 @@ export async function enforceLimits(task: Task): Promise<void> {
   if (task.tracking.restoring) return;
   if (count > maxCount) drop(task, count - maxCount);
   const usage = await task.store.usage();
-  if (usage.bytes <= maxBytes && usage.packs <= MAX_PACKS) return;
+  const allowed = Math.max(maxBytes, task.overfullBytes * OVERFULL_GROWTH);
+  if (usage.bytes <= allowed && usage.packs <= MAX_PACKS) return;
   await compact(task);
-  while ((await task.store.usage()).bytes > maxBytes) {
+  task.overfullBytes = 0;
+  for (let { bytes } = await task.store.usage(); bytes > maxBytes; { bytes } = await task.store.usage()) {
     const left = expendable(task.history.all()).length;
-    if (left === 0) return;
+    if (left === 0) {
+      task.overfullBytes = bytes;
+      return;
+    }
     const going = Math.ceil(left / 2);
     drop(task, going);
     await compact(task);

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { asObject } from '../../../protocol/json.ts';
 import { errorMessage } from '../../../protocol/text.ts';
-import type { EngineHost } from '../engine/engine.ts';
+import { PastConversations } from '../state/past-conversations.ts';
 import { shortenValue } from '../wire/display.ts';
 import { check } from '../wire/inputs.ts';
-import { PastConversations } from './past-conversations.ts';
+import type { EngineHost } from './engine.ts';
 
 const rewindSchema = z.object({
   request_id: z.string().max(128),

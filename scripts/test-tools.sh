@@ -3,7 +3,7 @@
 missing=
 for pair in chromium:chromium tmux:tmux podman:podman runc:runc catatonit:catatonit docker:docker.io \
   nginx:nginx-light openssl:openssl git:git curl:curl flock:util-linux ps:procps strace:strace shellcheck:shellcheck \
-  systemd-analyze:systemd bwrap:bubblewrap nsenter:util-linux python3:python3 pip3:python3-pip npm:npm; do
+  systemd-analyze:systemd bwrap:bubblewrap nsenter:util-linux python3:python3 pip3:python3-pip npm:npm gh:gh; do
   PATH=$PATH:/usr/sbin command -v "${pair%%:*}" >/dev/null 2>&1 || missing="$missing ${pair#*:}"
 done
 if [ -n "$missing" ] && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null 2>&1; then

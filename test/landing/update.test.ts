@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { repository, task } from '../checkouts/support.ts';
 import { startHub, until } from '../support/hub.ts';
+import { scriptedAgent } from '../worker/support/acp.ts';
 import { command } from '../worker/support/provider.ts';
 import { landable, lines } from './support.ts';
 
@@ -128,4 +129,43 @@ test('a subscriber is warned of a conflict while the other agent still works, an
   await two.finish(request);
   await until(() => seen.at(-1).length === 0);
   watching.unsubscribe();
+});
+
+test('an undo across an update takes the base back too, so a landing never reverts what the base gained', async () => {
+  const repo = repository();
+  const one = await landable(hub, 'undone', repo);
+  const { to: before } = await one.run('echo mine >mine.txt');
+  const first = repo.git('rev-parse', 'main');
+  const tip = repo.commit({ 'a.txt': 'two\n', 'theirs.txt': 't\n' });
+  await one.update();
+  const state = async () => [
+    await one.changed(),
+    one.files.git('rev-parse', 'HEAD'),
+    one.files.git('status', '--short'),
+  ];
+  const { undo } = await one.restore(before);
+  expect(await state()).toEqual([['added mine.txt'], first, '?? mine.txt']);
+  await one.restore(undo);
+  expect(await state()).toEqual([['added mine.txt'], tip, '?? mine.txt']);
+  await one.restore(before);
+  expect((await one.land()).status).toBe('landed');
+  expect(repo.git('diff', '--name-only', tip, 'main')).toBe('mine.txt');
+});
+
+test("an ACP agent's conflict goes to it as a prompt, and its resolution lands", async () => {
+  const repo = repository();
+  const agent = scriptedAgent();
+  await using own = await startHub({ settings: { agents: { scripted: { command: agent.command } } } });
+  const one = await landable(
+    own,
+    'acp',
+    repo,
+    { 'a.txt': 'mine\n' },
+    { checkout: true, agent: 'scripted', baseUrl: undefined, model: undefined },
+  );
+  repo.commit({ 'a.txt': 'theirs\n' });
+  await one.finish((await one.update()).requestId);
+  expect(agent.sent('session/prompt')[0].prompt[0].text).toMatch(/These files conflict.*a\.txt/s);
+  one.files.write({ 'a.txt': 'both\n' });
+  expect(await one.land({ check: 'grep both a.txt' })).toMatchObject({ status: 'landed', check: { output: 'both\n' } });
 });

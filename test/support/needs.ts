@@ -26,6 +26,7 @@ const NEEDS = {
   curl: debian('curl'),
   docker: debian('docker', 'docker.io'),
   flock: debian('flock', 'util-linux'),
+  gh: debian('gh'),
   git: debian('git'),
   history: {
     isMet: () => succeeds('git', '-C', ROOT, 'cat-file', '-e', `${RELEASED_COMMIT}^{commit}`),

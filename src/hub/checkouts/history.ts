@@ -18,6 +18,8 @@ const checkpointRecordSchema = z.object({
   commit: z.string(),
   /** The commit that the agent had checked out; `null` in place. */
   head: z.string().nullable(),
+  /** The commit from which a checkout's changes were counted; `null` in place. */
+  base: z.string().nullable().default(null),
   /** Before a restore: a commit that also has the large and ignored files which that overwrote. */
   rescued: z.string().nullable(),
   /** In place: the raw paths that someone else changed since the checkpoint before, or `"any"` if they are too many. */

@@ -8,6 +8,7 @@ import type { Checkouts } from './checkouts.ts';
 import { namePaths, shownPath } from './git/raw-paths.ts';
 import { compareTrees, type TreeChange } from './git/trees.ts';
 import type { CheckpointRecord } from './history.ts';
+import { moveClone } from './move-clone.ts';
 import { finishChanges, planRestore, treesOf, withoutKept } from './restore-files.ts';
 import type { Rewinder } from './rewinder.ts';
 import type { RunCheckpoints } from './run-checkpoints.ts';
@@ -126,7 +127,12 @@ async function conclude(task: Task, changes: TreeChange[]): Promise<void> {
   const names = changes.map(({ path }) => shownPath(path));
   const note = `The user restored these files to an earlier or later state; read them again before you rely on them: ${namePaths(names, 50)}`;
   const untold = names.length > 0 ? task.untoldWith(note) : task.tracking.untold;
-  const runId = task.history.get(checkpoint).afterRun;
+  const { afterRun: runId, base, head } = task.history.get(checkpoint);
+  // Counted from a newer base, the old files would take back all that it has gained.
+  if (base !== null && head !== null && base !== task.checkout.baseCommit) {
+    await moveClone(task, { head, base });
+    await task.moveBase(base);
+  }
   const rewound = conversation ? { afterRun: runId, rewind: { runId } } : {};
   const count = names.length === 1 ? '1 file' : `${names.length} files`;
   const what = conversation ? `${count} and the conversation` : count;

@@ -255,7 +255,7 @@ export class Task {
     const known = tree === latest?.tree ? this.tracking.summary : null;
     const counts = known ?? (await this.#count(this.base ?? commit, tree));
     const record = { id, runId, requestId, reason, at: Date.now(), leftOut, tree, commit, head, foreign, afterRun };
-    const saved = { ...record, rescued };
+    const saved = { ...record, rescued, base: this.session.record.checkout?.baseCommit ?? null };
     const tracking = { summary: { ...counts, checkpoint: id }, ...details.tracking };
     const entries = details.entry ? [this.context.log.prepare(this.session.key, details.entry)] : [];
     this.updateTracking(tracking, this.history.saving(saved), ...entries, ...(details.writes ?? []));

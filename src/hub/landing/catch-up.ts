@@ -1,13 +1,10 @@
 /** Brings a newer base into a task's checkout: its files, and its clone's branch and index. */
-import { readFileSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
 import { HubError } from '../../system/errors.ts';
-import { GuardedFolder } from '../../system/guarded-folder.ts';
-import { replaceFile } from '../../system/replace-file.ts';
-import { readGitFile } from '../checkouts/git/locate.ts';
 import { namePaths, nulSeparated, shownPath } from '../checkouts/git/raw-paths.ts';
 import { compareTrees, type TreeChange } from '../checkouts/git/trees.ts';
 import type { CheckpointRecord } from '../checkouts/history.ts';
+import { moveClone } from '../checkouts/move-clone.ts';
+import { finishChanges, treesOf } from '../checkouts/restore-files.ts';
 import type { Task } from '../checkouts/task.ts';
 import { inTheWayOfAdding } from './base/worktrees.ts';
 import { ownCommitsOf } from './merge/proposal.ts';
@@ -48,7 +45,7 @@ export async function planCatchUp(
   task: Task,
   { cause, ancestor, base }: { cause: CatchUp['cause']; ancestor: string; base: string },
 ): Promise<{ catchUp: CatchUp; merged: Merged }> {
-  const { store, checkout, session } = task;
+  const { store, checkout } = task;
   const now = await task.checkpoint(cause === 'update' ? 'update' : 'review');
   await task.repository.borrow(base);
   const merged = await mergeInStore(store, { ancestor, task: now.tree, base });
@@ -60,46 +57,20 @@ export async function planCatchUp(
     : await store.commit(merged.tree, [head], 'Work in progress\n', checkout.identity ?? undefined);
   await store.own([to, `^${base}`]);
   await store.keep(to, 'other');
-  const { lastRunId } = session.progress;
-  return { catchUp: { from: now.tree, to, head, base, cause, lastRunId, request: null }, merged };
-}
-
-/** The agent can write the clone's git directory, so git is not run there: the files are made in the store. */
-async function moveClone(task: Task, { head, base }: CatchUp): Promise<void> {
-  const { store, files, checkout } = task;
-  const clone = new GuardedFolder(files.root);
-  const put = (name: string, content: string | Uint8Array): void => {
-    clone.within(dirname(`.git/${name}`), 'create', (folder) =>
-      replaceFile(join(folder, basename(name)), content, { like: { mode: 0o644 }, synced: true }),
-    );
-  };
-  const pack = head === base ? '' : await store.own([head, `^${base}`]);
-  for (const name of pack ? ['pack', 'idx'].map((kind) => `objects/pack/pack-${pack}.${kind}`) : []) {
-    put(name, readFileSync(store.pathOf(name)));
-  }
-  using index = store.scratch();
-  await store.git.run(['read-tree', head], { index: index.path });
-  put('index', readFileSync(index.path));
-  put(`refs/heads/${checkout.base}`, `${base}\n`);
-  const [, current = 'HEAD'] = /^ref: (refs\/heads\/(?!.*\.\.)\S+)/.exec(readGitFile(files.root, '.git/HEAD')) ?? [];
-  put(current, `${head}\n`);
+  return { catchUp: { from: now.tree, to, head, base, cause, request: null }, merged };
 }
 
 /** It can be repeated after a kill. */
 export async function applyCatchUp(task: Task, catchUp: CatchUp, attempt: 'first' | 'again'): Promise<void> {
-  const { store, files, session } = task;
+  const { store, files } = task;
   const { from, to, base, cause } = catchUp;
-  let changes = await compareTrees(store.git, from, to);
-  // Someone may have been at the files since, and this keeps what they did.
-  const now = attempt === 'again' ? await task.checkpoint('review') : null;
-  if (now && session.progress.lastRunId !== catchUp.lastRunId) {
-    const edited = new Set((await compareTrees(store.git, from, now.tree)).map(({ path }) => path));
-    changes = changes.filter(({ path }) => !edited.has(path));
+  const changes = await compareTrees(store.git, from, to);
+  if (attempt === 'again') await finishChanges(task, changes);
+  else {
+    const trees = await treesOf(task, changes);
+    await files.replace(trees.from, trees.to);
   }
-  const side = (name: 'before' | 'after'): Promise<string> =>
-    store.treeFrom(changes.flatMap((each) => each[name] ?? []));
-  if (changes.length > 0) await files.replace(await side('before'), await side('after'));
-  if (files.hasGitDirectory) await moveClone(task, catchUp);
+  await moveClone(task, catchUp);
   // A large file of the base would count as left out, if the lasting index did not know it.
   await store.git.run(['read-tree', '--reset', '-i', to]);
   await store.keep(to, 'latest');

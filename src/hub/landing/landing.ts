@@ -9,6 +9,7 @@ import { moveFolderOf } from './base/move.ts';
 import { surveyWorktree, type Worktree } from './base/worktrees.ts';
 import type { CheckRunner } from './check/check-runner.ts';
 import { blocked, commitProposal, type Proposal, propose, type Refused, suggestMessage } from './merge/proposal.ts';
+import { tipOf } from './merge/three-way.ts';
 import type { RepositoryQueue } from './repository-queue.ts';
 import type { LandingSteps } from './steps.ts';
 
@@ -77,6 +78,7 @@ export class Landing {
     for (let round = 0; ; round++) {
       this.#enter('merging');
       const next = await checkouts.withTask(session, () => this.#landIfChecked(checkpoint, round));
+      if (next.status === 'overtaken') continue;
       if (next.status !== 'proposed') return next;
       const failure = (await this.#permit(next)) ?? (await this.#check(next));
       if (failure) return failure;
@@ -102,14 +104,17 @@ export class Landing {
   }
 
   /** Gives back what must be checked first: the merge, unless exactly that has passed. */
-  async #landIfChecked(checkpoint: CheckpointRecord, round: number): Promise<Candidate | LandResult> {
+  async #landIfChecked(
+    checkpoint: CheckpointRecord,
+    round: number,
+  ): Promise<Candidate | LandResult | { status: 'overtaken' }> {
     const { task, request } = this;
     const candidate = await this.#candidate(checkpoint);
     if (candidate.status !== 'proposed') return candidate;
     const { tree, tip, worktree } = candidate;
     const check = this.#passed?.tree === tree ? this.#passed.check : null;
     if (candidate.check !== null && check === null) {
-      if (round === MAX_ROUNDS)
+      if (round >= MAX_ROUNDS)
         return blocked(`${task.checkout.base} moved during each of ${MAX_ROUNDS} checks; land again when it is quiet`);
       await this.context.checks.prepare(task, candidate);
       return candidate;
@@ -118,7 +123,9 @@ export class Landing {
     const to = await commitProposal(task, checkpoint, candidate, { message, commits: request.commits ?? false });
     this.#enter('moving');
     const move = { branch: task.checkout.base, from: tip, to, worktree, folder: moveFolderOf(task) };
-    return this.context.steps.move(task, { kind: 'move', move, tree: checkpoint.tree, check });
+    const result = await this.context.steps.move(task, { kind: 'move', move, tree: checkpoint.tree, check });
+    if (result.status === 'landed' || round >= MAX_ROUNDS) return result;
+    return (await tipOf(task.repository.git, move.branch)) === tip ? result : { status: 'overtaken' };
   }
 
   async #permit({ check, setup }: Commands): Promise<Refused | null> {

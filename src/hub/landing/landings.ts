@@ -65,6 +65,10 @@ export class Landings {
     await Promise.all([...this.#busy.values()].map(({ ended }) => ended));
   }
 
+  isUnderWay(session: SessionState): boolean {
+    return this.#busy.has(session);
+  }
+
   async land(session: SessionState, request: LandRequest): Promise<LandResult> {
     const { checkouts, checks, steps, records, logger } = this.options;
     const landing = new Landing(this.options, this.#idleTask(session), request, this.#changed);

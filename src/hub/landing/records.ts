@@ -36,7 +36,6 @@ const catchUpSchema = z.object({
   head: z.string(),
   base: z.string(),
   cause: z.enum(['land', 'update']),
-  lastRunId: z.string().nullable(),
   /** What the agent is then sent. */
   request: z.object({ id: z.string(), text: z.string() }).nullable(),
 });

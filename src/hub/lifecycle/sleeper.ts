@@ -18,6 +18,8 @@ export type SleeperOptions = {
   files: SessionFiles;
   terminals: Terminals;
   logger: Logger;
+  /** Its check may be running in the worker's container. */
+  isLanding(session: SessionState): boolean;
   /** 0 is never. */
   sleepAfterMs: number;
 };
@@ -82,6 +84,7 @@ export class Sleeper {
 
   /** A terminal on the host outlives the worker; one in its container does not. */
   #isFree(session: SessionState): boolean {
+    if (this.options.isLanding(session)) return false;
     return isIdle(session) && this.options.terminals.list(session).every(({ container }) => container === null);
   }
 

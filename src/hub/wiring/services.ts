@@ -211,7 +211,18 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     logger,
   });
   const { sleepAfterMs } = settings.worker;
-  new Sleeper({ sessions, lifecycle, family: delegation.hooks, queries, files, terminals, logger, sleepAfterMs });
+  const isLanding = (session: SessionState): boolean => landing.landings.isUnderWay(session);
+  new Sleeper({
+    sessions,
+    lifecycle,
+    family: delegation.hooks,
+    queries,
+    files,
+    terminals,
+    logger,
+    sleepAfterMs,
+    isLanding,
+  });
   const review = new Review(checkouts);
   const landing = createLandingServices({
     ...{ db, writer, log, audit, logger, sessions, queue, files, approvals, rules, sites, dataDir, environment },

@@ -148,7 +148,7 @@ export async function concludeMove(task: Task, move: BaseMove): Promise<Refused 
   if (end === '') removeOwnLocks(task, move);
   const tip = await tipOf(git, branch);
   const mayBeTorn = (end === '' || end === 'torn') && (tip === to || existsSync(join(folder, 'writing')));
-  if (worktree && mayBeTorn && (tip === to || tip === from)) {
+  if (worktree && existsSync(worktree.root) && mayBeTorn && (tip === to || tip === from)) {
     await repairFiles(task, worktree, { branch, wanted: tip, other: tip === to ? from : to });
   }
   // The commit has no ref until the branch moves, so a `git gc` may have taken it.

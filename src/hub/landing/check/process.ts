@@ -6,6 +6,7 @@ import type { Command } from '../../launch/interface/launcher.ts';
 const KEPT_OUTPUT_CHARACTERS = 64 * 1024;
 /** What the command left in the background may hold its output open. */
 const LAST_OUTPUT_MS = 200;
+const REPORT_MS = 50;
 const STOP_GRACE_MS = 5000;
 
 /**
@@ -56,8 +57,13 @@ export function runCheckProcess(
     const child = spawn(program, args, { cwd, env: env ?? {}, detached: true });
     const reply = (answer: object): void => void child.stdin.write(`${JSON.stringify(answer)}\n`);
     let output = '';
+    let reporter: Timer | undefined;
     let killer: Timer | undefined;
     const shown = (): string => Bun.stripANSI(output).toWellFormed();
+    const report = (): void => {
+      reporter = undefined;
+      onOutput(shown());
+    };
     const stop = (): void => {
       child.stdin.destroy();
       killer = setTimeout(() => endProcessGroup(child), STOP_GRACE_MS);
@@ -65,6 +71,7 @@ export function runCheckProcess(
     const finish = (): void => {
       signal.removeEventListener('abort', stop);
       clearTimeout(killer);
+      clearTimeout(reporter);
       for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
       resolve(shown());
     };
@@ -73,7 +80,7 @@ export function runCheckProcess(
     createInterface({ input: child.stdout }).on('line', (line) => onLine(line, reply));
     child.stderr.setEncoding('utf8').on('data', (text) => {
       output = (output + text).slice(-KEPT_OUTPUT_CHARACTERS);
-      onOutput(shown());
+      reporter ??= setTimeout(report, REPORT_MS);
     });
     signal.addEventListener('abort', stop);
     child.on('error', reject).on('close', finish);

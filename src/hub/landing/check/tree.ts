@@ -36,9 +36,12 @@ async function providedIn({ store, files }: Task): Promise<RawPath[]> {
 /** Copies, so that nothing the check writes reaches the checkout. Where the file system can, `cp` shares the blocks. */
 async function copyProvided(task: Task, root: string): Promise<void> {
   const [source, target] = [new WorkspaceEntries(task.files.root), new WorkspaceEntries(root)];
+  // Git leaves one for a submodule. In any other, `cp` might write through a link.
+  const isEmptyFolder = (path: RawPath): boolean =>
+    target.at(path)?.isDirectory() === true && target.under(path).length === 0;
   const isWanted = (path: RawPath): boolean => {
     const [from, there] = [source.at(path), target.at(path)];
-    const isFree = there ? there.isDirectory() && from?.isDirectory() : !target.obstacleAbove(path);
+    const isFree = there ? isEmptyFolder(path) && from?.isDirectory() : !target.obstacleAbove(path);
     return Boolean(isFree && from && (from.isFile() || from.isDirectory() || from.isSymbolicLink()));
   };
   const wanted = (await providedIn(task)).filter(isWanted).map(shownPath);

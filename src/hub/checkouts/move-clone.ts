@@ -1,0 +1,31 @@
+import { readFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { GuardedFolder } from '../../system/guarded-folder.ts';
+import { replaceFile } from '../../system/replace-file.ts';
+import { readGitFile } from './git/locate.ts';
+import type { Task } from './task.ts';
+
+/**
+ * Has a clone's branch and index at `head`, and its base at `base`, and leaves its files alone. The agent can write
+ * its git directory, so git is not run there: what goes into it is made in the store.
+ */
+export async function moveClone(task: Task, { head, base }: { head: string; base: string }): Promise<void> {
+  const { store, files, checkout } = task;
+  if (!files.hasGitDirectory) return;
+  const clone = new GuardedFolder(files.root);
+  const put = (name: string, content: string | Uint8Array): void => {
+    clone.within(dirname(`.git/${name}`), 'create', (folder) =>
+      replaceFile(join(folder, basename(name)), content, { like: { mode: 0o644 }, synced: true }),
+    );
+  };
+  const pack = head === base ? '' : await store.own([head, `^${base}`]);
+  for (const name of pack ? ['pack', 'idx'].map((kind) => `objects/pack/pack-${pack}.${kind}`) : []) {
+    put(name, readFileSync(store.pathOf(name)));
+  }
+  using index = store.scratch();
+  await store.git.run(['read-tree', head], { index: index.path });
+  put('index', readFileSync(index.path));
+  put(`refs/heads/${checkout.base}`, `${base}\n`);
+  const [, current = 'HEAD'] = /^ref: (refs\/heads\/(?!.*\.\.)\S+)/.exec(readGitFile(files.root, '.git/HEAD')) ?? [];
+  put(current, `${head}\n`);
+}

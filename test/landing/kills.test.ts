@@ -1,0 +1,191 @@
+import { chmodSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { folder, repository } from '../checkouts/support.ts';
+import { startHub, until } from '../support/hub.ts';
+import { tempDir } from '../support/temp.ts';
+import { landable, leftoversIn, lines, ownWork, textOf } from './support.ts';
+
+const KILLS = Number(process.env.LANDING_KILLS ?? 12);
+const SEED = Number(process.env.FAULT_SEED ?? 1);
+
+/** What happens at the chosen git command. `kill 0` takes git with the hub, and the shell that moves the branch. */
+const BLOWS = {
+  'the hub, before': 'kill -9 $hub; exec $git "$@"',
+  'the hub, after': '$git "$@"; code=$?; kill -9 $hub; exit $code',
+  'all, before': 'kill -9 $hub 0',
+  'all, after': '$git "$@"; kill -9 $hub 0',
+};
+
+/** A hub whose git counts its calls, and strikes at one of them. */
+async function startStruckHub() {
+  const bin = folder(tempDir());
+  bin.write({
+    git: `#!/bin/sh
+git=${Bun.which('git')} at=${bin.path}
+export GIT_EXEC_PATH=$at
+plan=$(cat $at/armed 2>/dev/null) && eval "$plan" || exec $git "$@"
+case "$*" in $pattern) echo >>$at/calls ;; *) exec $git "$@" ;; esac
+[ $(wc -l <$at/calls) -ge $nth ] && mv $at/armed $at/fired 2>/dev/null || exec $git "$@"
+blow "$@"`,
+  });
+  chmodSync(join(bin.path, 'git'), 0o755);
+  const hub = await startHub({ env: { PATH: `${bin.path}:${process.env.PATH}` } });
+  /** Runs `act` with a blow at the nth matching call. Gives how many there were, with the hub dead if it came. */
+  hub.strike = async ({ nth = 1, pattern = '*', blow }, act) => {
+    rmSync(join(bin.path, 'fired'), { force: true });
+    bin.write({
+      calls: '',
+      armed: `hub=${hub.process.child.pid} nth=${nth} pattern='${pattern}'\nblow() { ${blow}; }`,
+    });
+    const error = await act().then(
+      () => null,
+      (thrown) => thrown,
+    );
+    rmSync(join(bin.path, 'armed'), { force: true });
+    const wasStruck = bin.has('fired');
+    if (error && !wasStruck) throw error;
+    if (wasStruck) await hub.process.exited;
+    return { calls: textOf(join(bin.path, 'calls')).length, wasStruck };
+  };
+  return hub;
+}
+
+const BEFORE = { 'a.txt': lines({ 20: 'owner' }), 'gone/x': 'x\n', 'z.txt': 'old\n', 'new/y': null };
+const AFTER = { 'a.txt': lines({ 1: 'task', 20: 'owner' }), 'gone/x': null, 'z.txt': 'a newer text\n', 'new/y': 'y\n' };
+const filesOf = (place) =>
+  Object.fromEntries(Object.keys(AFTER).map((name) => [name, place.has(name) ? place.read(name) : null]));
+
+/** A task with changes, whose base has moved and whose owner has work of every kind. */
+async function scene(hub, id) {
+  const repo = repository({
+    'a.txt': lines(),
+    'gone/x': 'x\n',
+    'z.txt': 'old\n',
+    'own.txt': 'own\n',
+    '.gitignore': '.env\n',
+  });
+  const one = await landable(hub, id, repo, { 'a.txt': lines({ 1: 'task' }), 'z.txt': AFTER['z.txt'], 'new/y': 'y\n' });
+  rmSync(join(one.files.path, 'gone'), { recursive: true });
+  const tip = repo.commit({ 'a.txt': BEFORE['a.txt'] });
+  repo.write({ 'own.txt': 'staged\n' });
+  repo.git('add', 'own.txt');
+  repo.write({ 'own.txt': 'unstaged\n', 'notes.txt': 'untracked\n', '.env': 'ignored\n' });
+  const work = ownWork(repo);
+  const expectWhole = () => {
+    const hasLanded = repo.git('rev-parse', 'main') !== tip;
+    if (hasLanded) expect(repo.git('rev-parse', 'main^')).toBe(tip);
+    expect(filesOf(repo)).toEqual(hasLanded ? AFTER : BEFORE);
+    expect(ownWork(repo)).toEqual(work);
+    expect(leftoversIn(repo)).toEqual([]);
+    repo.git('fsck', '--strict');
+    folder(join(hub.dataDir, 'checkpoints', id)).git('fsck', '--strict');
+    return hasLanded;
+  };
+  /** Whatever the kill met, the task's work lands exactly once. */
+  const expectToLand = async () => {
+    await until(() => leftoversIn(repo).length === 0);
+    if (!expectWhole()) expect(await one.land()).toMatchObject({ status: 'landed' });
+    expect(expectWhole()).toBe(true);
+    expect((await hub.api.changes.list.query({ id })).files).toEqual([]);
+    expect((await hub.api.approval.audit.query({ sessionId: id, type: 'landing' })).records).toHaveLength(1);
+  };
+  return { repo, one, expectWhole, expectToLand };
+}
+
+test(`the hub killed at ${KILLS} seeded moments of checkpoint, restore, update and land loses and tears nothing`, {
+  timeout: KILLS * 30_000,
+}, async () => {
+  await using hub = await startStruckHub();
+  const acts = {
+    checkpoint: ({ id }) => hub.api.changes.list.query({ id }),
+    restore: ({ restore }) => restore('1'),
+    update: ({ update }) => update(),
+    land: ({ land }) => land({ check: 'test -e new/y' }),
+  };
+  const calls = {};
+  for (const [name, act] of Object.entries(acts)) {
+    const { one } = await scene(hub, `count-${name}`);
+    ({ calls: calls[name] } = await hub.strike({ nth: 1e6, blow: ':' }, () => act(one)));
+  }
+  const moment = fc.record({ share: fc.nat(999), blow: fc.constantFrom(...Object.keys(BLOWS)) });
+  let struck = 0;
+  for (const [round, { share, blow }] of (
+    await fc.sample(moment, { seed: SEED, numRuns: 2 * KILLS, unbiased: true })
+  ).entries()) {
+    if (struck === KILLS) break;
+    const name = ['checkpoint', 'land', 'restore', 'land', 'update', 'land'][round % 6];
+    const { one, expectToLand } = await scene(hub, `round-${round}`);
+    const nth = 1 + Math.floor((calls[name] * share) / 1000);
+    if ((await hub.strike({ nth, blow: BLOWS[blow] }, () => acts[name](one))).wasStruck) {
+      struck++;
+      await hub.start();
+    }
+    const undo = (await one.checkpoints()).find(({ reason }) => reason === 'before-restore');
+    if (undo) expect(filesOf(one.files)).toEqual({ ...BEFORE, 'a.txt': lines() });
+    if (undo) await one.restore(undo.id);
+    await expectToLand().catch((error) => {
+      throw Object.assign(error, { message: `round ${round}, ${name}, call ${nth}, ${blow}: ${error.message}` });
+    });
+  }
+  expect(struck).toBe(KILLS);
+});
+
+const [MOVING, WRITING] = ['update-ref -m simplex-hub:*', 'read-tree -m -u*'];
+
+test('with only the hub killed, the branch and its files get to the end before another hub starts', async () => {
+  await using hub = await startStruckHub();
+  const { repo, one, expectWhole, expectToLand } = await scene(hub, 'alone');
+  await hub.strike({ pattern: MOVING, blow: BLOWS['the hub, before'] }, () => one.land());
+  await until(() => leftoversIn(repo).length === 0);
+  expect(expectWhole()).toBe(true);
+  await hub.start();
+  await expectToLand();
+});
+
+const HALFWAY = 'rm -r gone; rm a.txt; printf "a new" >z.txt; : >"$GIT_INDEX_FILE.lock"';
+const TORN = {
+  'while git holds the locks of the branch': [
+    MOVING,
+    'echo $5 >"$GIT_DIR/$4.lock"; : >"$GIT_DIR/HEAD.lock"; kill -9 $hub 0',
+  ],
+  'between the branch and its files': [MOVING, BLOWS['all, after']],
+  'in the middle of a file': [WRITING, `${HALFWAY}; kill -9 $hub 0`],
+  'between the files and the index': [WRITING, BLOWS['all, after']],
+};
+
+test.for(Object.keys(TORN))('with git killed too %s, the next hub repairs the checkout', async (name) => {
+  await using hub = await startStruckHub();
+  const { repo, one, expectToLand } = await scene(hub, 'torn');
+  const [pattern, blow] = TORN[name];
+  await hub.strike({ pattern, blow }, () => one.land());
+  expect(leftoversIn(repo)).toContain('index.lock');
+  await hub.start();
+  await expectToLand();
+});
+
+test('a repair leaves a file that the owner edited after the kill', async () => {
+  await using hub = await startStruckHub();
+  const { repo, one } = await scene(hub, 'edited');
+  await hub.strike({ pattern: WRITING, blow: BLOWS['all, before'] }, () => one.land());
+  repo.write({ 'z.txt': 'mine\n' });
+  await hub.start();
+  expect(filesOf(repo)).toEqual({ ...AFTER, 'z.txt': 'mine\n' });
+  expect((await one.notices()).map(({ message }) => message)).toContainEqual(
+    expect.stringMatching(/as you left them: z\.txt/),
+  );
+});
+
+test('when git cannot write every file, the branch and the files go back, and the result says why', async () => {
+  await using hub = await startStruckHub();
+  const { one, expectWhole, expectToLand } = await scene(hub, 'full');
+  const blow = `mv $at/fired $at/spent; rm -r gone a.txt; printf "a new" >z.txt; echo "No space left on device" >&2; exit 128`;
+  await hub.strike({ pattern: WRITING, blow }, () => one.land());
+  expect((await one.landing()).last.result).toMatchObject({
+    status: 'blocked',
+    reason: expect.stringContaining('No space left'),
+  });
+  expect(expectWhole()).toBe(false);
+  await expectToLand();
+});

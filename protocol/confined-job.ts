@@ -10,6 +10,8 @@ export type ConfinedJob = {
   workspace: string;
   /** The path at which the command sees the workspace. */
   seenAs: string;
+  /** The workspace whose package cache it shares. */
+  cacheOf: string;
   /** A folder of the process's own. */
   scratch: string;
   rules: PolicySignal;

@@ -28,6 +28,7 @@ const KINDS: Record<string, AuditFilter> = {
   'Delivery unknown': { delivery: 'unknown' },
   'Rule changes': { type: 'rule' },
   'Mode changes': { type: 'mode' },
+  Landings: { type: 'landing' },
 };
 
 const DECIDERS: Record<string, AuditFilter['by']> = {

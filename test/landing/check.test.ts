@@ -193,11 +193,11 @@ test('where the sandbox has gone, a session that had one is asked before its che
 
 test("a container's task is updated in it and checked in it, also after it was stopped", async () => {
   await using engine = await startEngine();
-  await using own = await startHub({ env: engine.env });
-  const launch = engine.launchFile().replace(/"--workdir",[^\]]*?"\{workspace\}:\{workspace\}"/, '"{workspace_flags}"');
-  await own.api.config.save.mutate({ kind: 'launch', id: 'box', text: launch, revision: null });
+  const launcher = JSON.parse(engine.launchFile()).launcher;
+  launcher.command.splice(launcher.command.indexOf('--workdir'), 4, '{workspace_flags}');
+  await using own = await startHub({ env: engine.env, settings: { launcher } });
   const repo = repository({ 'a.txt': 'one\n', '.gitignore': 'deps\n' });
-  const one = await landable(own, 'boxed', repo, {}, { checkout: true, launchConfig: 'box' });
+  const one = await landable(own, 'boxed', repo);
   await one.run('echo mine >a.txt; mkdir deps; hostname >deps/lib');
   repo.commit({ 'a.txt': 'theirs\n' });
   one.provider.script.push(command("sed -i '/^[<=>]/d' a.txt"), 'done');

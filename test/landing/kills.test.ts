@@ -1,6 +1,6 @@
 import { chmodSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { folder, repository } from '../checkouts/support.ts';
 import { startHub, until } from '../support/hub.ts';
@@ -85,8 +85,10 @@ async function scene(hub, id) {
   };
   /** Whatever the kill met, the task's work lands exactly once. */
   const expectToLand = async () => {
+    await one.checkpoints();
     await until(() => leftoversIn(repo).length === 0);
     if (!expectWhole()) expect(await one.land()).toMatchObject({ status: 'landed' });
+    await one.checkpoints();
     expect(expectWhole()).toBe(true);
     expect((await hub.api.changes.list.query({ id })).files).toEqual([]);
     expect((await hub.api.approval.audit.query({ sessionId: id, type: 'landing' })).records).toHaveLength(1);

@@ -28,7 +28,7 @@ test("a push goes to the task's branch alone whatever git is set to do, and repl
   const settings = {
     'push.default': 'upstream',
     'push.followTags': 'true',
-    'remote.origin.push': '+refs/heads/*:refs/heads/main',
+    'remote.origin.push': '+refs/heads/simplex/push:refs/heads/main',
   };
   for (const setting of Object.entries(settings)) repo.git('config', ...setting);
   repo.git('tag', '-am', 'A tag', 'v1');

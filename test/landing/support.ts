@@ -15,14 +15,18 @@ export async function landable(hub, id, repo, files = {}, ...rest) {
   const made = await task(hub, id, repo, ...rest);
   await made.list();
   made.files.write(files);
-  const { changes } = hub.api;
   const landing = () => hub.api.changes.landing.query({ id });
   return {
     ...made,
     landing,
-    land: (more = {}) => hub.api.changes.land.mutate({ id, ...more }),
+    /** Also waits for the task's own branch to follow. */
+    async land(more = {}) {
+      const result = await hub.api.changes.land.mutate({ id, ...more });
+      await made.checkpoints();
+      return result;
+    },
     update: () => hub.api.changes.update.mutate({ id }),
-    push: (more = {}) => changes.push.mutate({ id, ...more }),
+    push: (more = {}) => hub.api.changes.push.mutate({ id, ...more }),
     overlaps: () => hub.api.changes.overlaps.query({ id }),
     printed: (text) => until(async () => (await landing()).underWay?.output.includes(text), `${id} to print ${text}`),
     inPhase: (phase) => until(async () => (await landing()).underWay?.phase === phase, `${id} to be ${phase}`),

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { repository, task } from '../checkouts/support.ts';
 import { startHub, until } from '../support/hub.ts';
+import { needs } from '../support/needs.ts';
 import { scriptedAgent } from '../worker/support/acp.ts';
 import { command } from '../worker/support/provider.ts';
 import { landable, lines } from './support.ts';
@@ -153,16 +154,11 @@ test('an undo across an update takes the base back too, so a landing never rever
 });
 
 test("an ACP agent's conflict goes to it as a prompt, and its resolution lands", async () => {
+  needs('bubblewrap');
   const repo = repository();
   const agent = scriptedAgent();
-  await using own = await startHub({ settings: { agents: { scripted: { command: agent.command } } } });
-  const one = await landable(
-    own,
-    'acp',
-    repo,
-    { 'a.txt': 'mine\n' },
-    { checkout: true, agent: 'scripted', baseUrl: undefined, model: undefined },
-  );
+  const spec = { checkout: true, acp: { command: agent.command }, baseUrl: undefined, model: undefined };
+  const one = await landable(hub, 'acp', repo, { 'a.txt': 'mine\n' }, spec);
   repo.commit({ 'a.txt': 'theirs\n' });
   await one.finish((await one.update()).requestId);
   expect(agent.sent('session/prompt')[0].prompt[0].text).toMatch(/These files conflict.*a\.txt/s);

@@ -127,7 +127,7 @@ export class Pusher {
       if (isOk) return remember([commit]);
       if (stdout.includes('(stale info)')) continue;
       const said = [stderr, ...stdout.split('\n').filter((line) => line.startsWith('!'))].join('\n').trim();
-      throw new HubError('conflict', `git push to ${remote} failed, and cannot ask for a password here: ${said}`);
+      throw new HubError('conflict', `git push to ${remote} failed: ${said}`);
     }
     const advice = 'nothing was pushed; merge them and push it yourself';
     throw new HubError(

@@ -56,7 +56,7 @@ export async function runConfinedJob(): Promise<void> {
   };
   const abandoned = hearAnswers();
   const paths = { workspace: job.workspace, session: job.scratch, config: '', state: '' };
-  const sandbox = new SessionSandbox({ paths, client: { endpoint: '' }, security: {} }, ask);
+  const sandbox = new SessionSandbox({ paths, cacheOf: job.cacheOf, client: { endpoint: '' }, security: {} }, ask);
   await sandbox.start(probeSandbox());
   sandbox.setRules(job.rules);
   const { report } = sandbox;

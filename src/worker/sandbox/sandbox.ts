@@ -51,6 +51,8 @@ type Endpoint = { endpoint: string };
 /** What a sandbox needs of a worker's settings. */
 export type SandboxOwner = {
   paths: Record<'config' | 'workspace' | 'session' | 'state', string>;
+  /** Another workspace, whose package cache it shares. */
+  cacheOf?: string;
   client: Endpoint;
   security: { confirmation?: Endpoint | null };
   hub_remote_call?: Endpoint | null;
@@ -203,7 +205,7 @@ export class SessionSandbox {
     const open = async (): Promise<Enclosure> => {
       // Made now, because a hidden folder that appears later ends the commands that can see it.
       mkdirSync(this.#keep, { recursive: true, mode: 0o700 });
-      const enclosure = await openEnclosure(programs, this.workspace);
+      const enclosure = await openEnclosure(programs, this.#worker.cacheOf ?? this.workspace);
       this.#enclosure = enclosure;
       const forget = async (): Promise<void> => {
         this.#opening = undefined;

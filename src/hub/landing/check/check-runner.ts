@@ -21,6 +21,7 @@ import { destinationOf } from '../../launch/container/command.ts';
 import type { Command } from '../../launch/interface/launcher.ts';
 import { launcherOf } from '../../launch/launchers.ts';
 import { templateOf } from '../../launch/workspace.ts';
+import { checkoutWorkspace } from '../../sessions/checkout-record.ts';
 import { isAlive } from '../../sessions/process-record.ts';
 import { isStartedElsewhere, type SessionState } from '../../sessions/session.ts';
 import { runCheckProcess, TETHERED_CHECK, withoutGitPlaces } from './process.ts';
@@ -148,15 +149,23 @@ export class CheckRunner {
     const { dataDir, rules, sites, sandboxSettings } = this.options;
     const { session, checkout } = task;
     const scratch = this.#folderOf(session);
-    const told = { [DATA_DIR_VARIABLE]: dataDir, [SANDBOX_VARIABLE]: JSON.stringify(sandboxSettings()) };
     const workspace = join(scratch, 'workspace');
+    const settings = { ...sandboxSettings(), checkout: { path: workspace, objects: checkout.objects } };
+    const told = { [DATA_DIR_VARIABLE]: dataDir, [SANDBOX_VARIABLE]: JSON.stringify(settings) };
     const policy = policyOf(rules.denialsThatMayBind(session, sites.of(session)));
     const inCopy = (path: string): string => {
       const whole = path.startsWith('/') ? path : join(checkout.path, checkout.folder, path);
       return `${whole}/`.startsWith(`${checkout.path}/`) ? workspace + whole.slice(checkout.path.length) : whole;
     };
     const ruled = { ...policy, unreadable: policy.unreadable.map(inCopy), unwritable: policy.unwritable.map(inCopy) };
-    const job: ConfinedJob = { command: call.command, workspace, seenAs: checkout.path, scratch, rules: ruled };
+    const job: ConfinedJob = {
+      command: call.command,
+      workspace,
+      seenAs: checkout.path,
+      cacheOf: checkoutWorkspace(checkout),
+      scratch,
+      rules: ruled,
+    };
     const env = { ...this.#environmentOf(session), ...told };
     return this.#execute(task, call, { argv: [...selfCommand(), 'worker', CONFINED_JOB_FLAG], cwd: '/', env }, job);
   }

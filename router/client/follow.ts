@@ -1,14 +1,16 @@
+import type { Approval } from '../../protocol/approvals.ts';
 import type { Entry } from '../../protocol/entries.ts';
 import { isSteering, type PromptOutcome, type RequestUpdate, type RequestView } from '../../protocol/requests.ts';
 import { errorMessage } from '../../protocol/text.ts';
 import { type ApprovalHandler, Approver } from './approver.ts';
 import { errorCode, type HubClient } from './core.ts';
+import { projectCommandOf } from './project-commands.ts';
 
 /** How long a cancelled prompt waits to hear that its run has ended. */
 export const CANCEL_WAIT_MS = 5000;
 
 export type Following = {
-  /** Decides the run's approvals, its subagents' included. Without it they wait for someone else. */
+  /** Decides the run's approvals, its subagents' and its checkout's setup included. Without it they wait for someone else. */
   onApproval?: ApprovalHandler;
   /** Gets each of the run's log entries, in order and once. */
   onEntry?: (entry: Entry) => void;
@@ -92,15 +94,20 @@ export function follow(client: HubClient, followed: Followed): Promise<PromptOut
       else approver?.update();
     };
 
+    const isOurs = (approval: Approval): boolean => {
+      const { sessionId, runId, family } = approval;
+      if (!request || giveUp) return false;
+      // A checkout's setup comes before the run, and holds up every message.
+      if (request.state === 'queued') return sessionId === id && projectCommandOf(approval)?.purpose === 'setup';
+      return request.state === 'admitted' && (sessionId === id ? runId === request.runId : family.includes(id));
+    };
+
     const approver =
       onApproval &&
       new Approver({
         client,
         handler: onApproval,
-        isOurs: ({ sessionId, runId, family }) =>
-          request?.state === 'admitted' &&
-          !giveUp &&
-          (sessionId === id ? runId === request.runId : family.includes(id)),
+        isOurs,
         onError: fail,
       });
     const approvals =

@@ -7,11 +7,33 @@ import { probeHub } from './probe.ts';
 import { type Prompt, prompt } from './prompt.ts';
 
 export type { Approval, Decision } from '../../protocol/approvals.ts';
+export type {
+  ChangedFile,
+  ChangeList,
+  ChangeSummary,
+  CheckoutView,
+  Checkpoint,
+  CheckResult,
+  DiffHunk,
+  FileDiff,
+  FileStatus,
+  LandingPhase,
+  LandingProgress,
+  LandingState,
+  LandingView,
+  LandResult,
+  LineComment,
+  Overlap,
+  PushResult,
+  RestoreResult,
+  UpdateResult,
+} from '../../protocol/changes.ts';
 export type { Entry } from '../../protocol/entries.ts';
 export type { RequestView } from '../../protocol/requests.ts';
 export type { Session, SessionSpec } from '../../protocol/session.ts';
 export type { ApprovalAnswer, ApprovalHandler } from './approver.ts';
 export { type AppRouter, errorCode, type HubClient } from './core.ts';
+export { type ProjectCommandApproval, projectCommandOf } from './project-commands.ts';
 export type { HubLocation, Prompt, PromptOutcome };
 export { findHub };
 

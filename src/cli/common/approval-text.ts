@@ -4,6 +4,7 @@ import type { PathFact } from '../../../protocol/confinement.ts';
 import { asObject, asString } from '../../../protocol/json.ts';
 import { revealHidden } from '../../../protocol/text.ts';
 import { toolNamed } from '../../../protocol/tools.ts';
+import { projectCommandOf } from '../../../router/client/project-commands.ts';
 import { callText } from './entry-text.ts';
 
 /** Beyond this many changed lines, the new text alone says more than a diff. */
@@ -36,7 +37,10 @@ function overwriteLines({ call, facts }: Approval): string[] {
   return ['Replaces the file:', ...hunks];
 }
 
-function accessLines({ call }: Approval): string[] {
+function accessLines(approval: Approval): string[] {
+  const { call } = approval;
+  // A check is confined, or else is asked about again.
+  if (projectCommandOf(approval)?.purpose === 'check') return [];
   const { full_access: reason, private_address: address } = asObject(call.arguments);
   if (call.name === 'network') {
     const warning = asString(address) ? [`This is a PRIVATE ADDRESS: ${address}`] : [];

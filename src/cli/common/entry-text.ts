@@ -100,6 +100,10 @@ function approvalText(entry: EntryOf<'approval'>): string {
   return `  ${isUnanswered(entry.decidedBy) ? 'not decided' : entry.decision}: ${entry.reason}`;
 }
 
+function indented(output: string): string {
+  return `  ${output.trimEnd().replaceAll('\n', '\n  ')}`;
+}
+
 function rawText(entry: Entry): string {
   switch (entry.kind) {
     case 'event':
@@ -118,7 +122,7 @@ function rawText(entry: Entry): string {
     case 'input-unknown':
       return 'the connection was lost before the worker answered; the input may or may not run';
     case 'notice':
-      return entry.message;
+      return entry.detail?.trim() ? `${entry.message}\n${indented(entry.detail)}` : entry.message;
     default:
       return '';
   }

@@ -5,7 +5,8 @@ import { connect, type Hub } from '../../../router/client/index.ts';
 import { defineCommand, parseArguments } from '../common/arguments.ts';
 import { inert } from '../common/entry-text.ts';
 import { printLines, printNote } from '../common/output.ts';
-import { Ending, EXIT } from '../request/ending.ts';
+import { shellLine } from '../common/shell-words.ts';
+import { Ending, EXIT, ExitError } from '../request/ending.ts';
 import { printResult, type RequestResult, resultOfError } from '../request/report.ts';
 
 /** Anything shorter, such as an unset shell variable, could match something that nobody has read. */
@@ -25,6 +26,14 @@ export function hubCommand(name: string, description: string, examples: string[]
     .option('--data-dir <dir>', "the hub's data directory (default: ~/.simplex/hub)")
     .addOption(url.conflicts(['config', 'dataDir']))
     .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`);
+}
+
+/** Another command for the same hub, to copy into a shell. An address may hold a token, and is left for the reader. */
+export function commandFor(command: Command, ...words: string[]): string {
+  const { config, dataDir, url } = command.opts<Where>();
+  const flags = [config && ['--config', config], dataDir && ['--data-dir', dataDir]].flatMap((flag) => flag || []);
+  const address = url && /[?@]/.test(url) ? 'URL' : url;
+  return shellLine(['simplex-hub', ...words, ...flags, ...(address ? ['--url', address] : [])]);
 }
 
 async function dataDirOf({ config, dataDir }: Where): Promise<string | undefined> {
@@ -50,6 +59,10 @@ export async function withHub(command: Command, args: string[], work: (hub: Hub)
   try {
     return await work(await connectTo(command.opts<Where>()));
   } catch (error) {
+    if (error instanceof ExitError) {
+      printNote(inert(`simplex-hub: ${error.message}`));
+      return error.exitCode;
+    }
     // A message may quote a worker's output.
     throw new Error(inert(errorMessage(error)), { cause: error });
   }

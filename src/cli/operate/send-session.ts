@@ -1,10 +1,12 @@
 /** The session that `send` speaks to, made or changed as its flags say. */
+
 import { describeRule } from '../../../protocol/approvals.ts';
 import type { Session, SessionSpec } from '../../../protocol/session.ts';
 import { errorCode, type Hub, type HubClient } from '../../../router/client/index.ts';
 import { isDirectory, resolveUserPath } from '../../system/files.ts';
 import { inert } from '../common/entry-text.ts';
 import { printNote } from '../common/output.ts';
+import { type CheckoutFlags, checkoutSpecOf, introduceCheckout, requireSameCheckout } from '../request/checkout.ts';
 import { usageError } from '../request/ending.ts';
 import { allowsAny, type RuleFlags, rulesFor } from '../request/rule-flags.ts';
 import {
@@ -16,7 +18,7 @@ import {
   type SpecFlags,
 } from '../request/spec-flags.ts';
 
-export type SendSessionFlags = SpecFlags & RuleFlags & { create?: boolean; forWorkspace?: boolean };
+export type SendSessionFlags = SpecFlags & RuleFlags & CheckoutFlags & { create?: boolean; forWorkspace?: boolean };
 
 /** The spec fields that the flags name. */
 export async function readSendSpec(hub: Hub, flags: SendSessionFlags): Promise<SessionSpec> {
@@ -35,7 +37,7 @@ export async function readSendSpec(hub: Hub, flags: SendSessionFlags): Promise<S
   if (isLocal && launcher === 'builtin' && workspace && !isDirectory(workspace)) {
     throw usageError(`the workspace ${workspace} is not a directory`);
   }
-  return { workspace, provider, model, baseUrl, acp: await readAgent(flags.acp, cwd) };
+  return { workspace, provider, model, baseUrl, acp: await readAgent(flags.acp, cwd), checkout: checkoutSpecOf(flags) };
 }
 
 /** `--create` describes a new session, so its flags must not change one that happens to have the name. */
@@ -59,15 +61,19 @@ export async function requireTarget(client: HubClient, id: string): Promise<Sess
 async function createOrReuse(hub: Hub, id: string, wanted: SessionSpec): Promise<Session> {
   const here = hub.dataDir === undefined ? undefined : process.cwd();
   const spec = { ...wanted, workspace: wanted.workspace ?? here };
+  let created: Session;
   try {
-    return await hub.client.session.create.mutate({ id, spec });
+    created = await hub.client.session.create.mutate({ id, spec });
   } catch (error) {
     if (errorCode(error) !== 'CONFLICT') throw error;
     const existing = await hub.client.session.get.query({ id }).catch(() => Promise.reject(error));
+    requireSameCheckout(existing, wanted.checkout);
     checkSame(existing, wanted);
     noteOtherWorkspace(existing, spec.workspace);
     return existing;
   }
+  if (created.checkout) await introduceCheckout(hub.client, id);
+  return created;
 }
 
 async function addRules(client: HubClient, { id, spec, confirmMode }: Session, flags: SendSessionFlags): Promise<void> {
@@ -84,10 +90,16 @@ async function addRules(client: HubClient, { id, spec, confirmMode }: Session, f
 }
 
 /** Everything that must be in place before the message can run. */
-export async function prepareTarget(hub: Hub, id: string, wanted: SessionSpec, flags: SendSessionFlags): Promise<void> {
+export async function prepareTarget(
+  hub: Hub,
+  id: string,
+  wanted: SessionSpec,
+  flags: SendSessionFlags,
+): Promise<Session> {
   const { client } = hub;
   const session = flags.create
     ? await createOrReuse(hub, id, wanted)
     : await changeSpec(client, await requireTarget(client, id), wanted);
   await addRules(client, session, flags);
+  return session;
 }

@@ -4,6 +4,7 @@ import { unlessAborted } from '../../../router/client/abort.ts';
 import { submit } from '../../../router/client/prompt.ts';
 import { approvalHandler, findTerminal } from '../request/answers.ts';
 import { requireSandbox } from '../request/auto-mode.ts';
+import { withCheckoutFlags } from '../request/checkout.ts';
 import { type InputFlags, readPrompt, withInputFlags } from '../request/input.ts';
 import { withRuleFlags } from '../request/rule-flags.ts';
 import { withSpecFlags } from '../request/spec-flags.ts';
@@ -20,6 +21,7 @@ function sendCommand(): Command {
   );
   const command = hubCommand('send', 'Sends a prompt to a session, whatever it is doing, and prints the answer.', [
     'simplex-hub send --create build "why does the build fail?"',
+    'simplex-hub send --create --checkout typos "fix the typos in docs/"',
     'git diff | simplex-hub send review "review this" --confirm deny --json',
     'simplex-hub send build "now fix it" --allow "npm test" --no-wait',
     'simplex-hub send build --steer "leave the lockfile alone"',
@@ -28,7 +30,7 @@ function sendCommand(): Command {
     .option('--create', 'create the session unless it exists')
     .option('--steer', 'reach the model inside the run under way, or else go first in the queue')
     .option('--provider <name>', 'a provider profile');
-  withSpecFlags(command).addOption(confirm.choices(confirmModeSchema.options));
+  withCheckoutFlags(withSpecFlags(command)).addOption(confirm.choices(confirmModeSchema.options));
   withRuleFlags(command).option('--for-workspace', "add the rules for every session in this session's workspace");
   withInputFlags(command);
   return withWaitFlags(command).addHelpText('after', 'Rules, and a changed model or workspace, stay with the session.');
@@ -52,11 +54,12 @@ export function main(args: string[]): Promise<number> {
     const { text, usedStdin } = await readPrompt(given, flags, limits.maxMessageBytes, ending);
     const terminal = findTerminal(flags.confirm, usedStdin);
 
-    await unlessAborted(prepareTarget(hub, id, spec, flags), signal);
+    const { checkout } = await unlessAborted(prepareTarget(hub, id, spec, flags), signal);
     if (flags.confirm === 'auto') await requireSandbox(client, await requireTarget(client, id), signal);
     const { latest: cursor } = await unlessAborted(client.session.events.query({ id, limit: 1 }), signal);
     const { requestId } = await submit(client, { id, text, signal, delivery: flags.steer ? 'steer' : 'queue' });
-    const onApproval = flags.wait ? approvalHandler(client, flags.confirm, terminal) : undefined;
-    return afterSending(client, { id, requestId, cursor, signal, onApproval }, flags);
+    const answering = { mode: flags.confirm, terminal, approveSetup: flags.approveSetup };
+    const onApproval = flags.wait ? approvalHandler(client, answering) : undefined;
+    return afterSending(client, { id, requestId, cursor, signal, onApproval, checkout }, flags);
   });
 }

@@ -1,11 +1,15 @@
 /** What `send` and `compact` do once their request is stored. */
+
 import { type Command, Option } from 'commander';
+import type { CheckoutView } from '../../../protocol/changes.ts';
+import type { Entry } from '../../../protocol/entries.ts';
 import { STEERING } from '../../../protocol/extensions.ts';
 import type { Session } from '../../../protocol/session.ts';
 import { unlessAborted } from '../../../router/client/abort.ts';
 import type { HubClient } from '../../../router/client/core.ts';
 import { type Following, follow } from '../../../router/client/follow.ts';
 import { counted, printJson, printLines, printNote } from '../common/output.ts';
+import { printCheckoutNews } from '../request/checkout.ts';
 import { EXIT_CODES_HELP, seconds } from '../request/ending.ts';
 import { printProgress, type RequestResult, resultOf } from '../request/report.ts';
 import { hasRunUnderWay, heldAdvice, queuedIn } from './queue.ts';
@@ -20,12 +24,15 @@ export type Sent = Pick<Following, 'onApproval'> & {
   requestId: string;
   cursor: number;
   signal: AbortSignal;
+  checkout?: CheckoutView | null;
 };
 
 export function withWaitFlags(command: Command): Command {
   return command
     .option('--timeout <seconds>', 'withdraw it, or cancel its run, after this long', seconds)
-    .addOption(new Option('--no-wait', "print the request's id and leave").conflicts(['confirm', 'timeout']))
+    .addOption(
+      new Option('--no-wait', "print the request's id and leave").conflicts(['confirm', 'timeout', 'approveSetup']),
+    )
     .option('--json', 'print the result as one object')
     .addHelpText('after', `\n${EXIT_CODES_HELP}`);
 }
@@ -51,7 +58,9 @@ async function notePlace(client: HubClient, { id, requestId }: Sent): Promise<vo
 }
 
 async function followSent(client: HubClient, sent: Sent, { json }: WaitFlags): Promise<RequestResult> {
-  const { id, requestId, signal } = sent;
+  const { id, requestId, signal, cursor, checkout } = sent;
+  const onData = ({ data }: { data: { entries: Entry[] } }): void => data.entries.forEach(printCheckoutNews);
+  const news = checkout && client.session.onEvents.subscribe({ id, lastEventId: cursor }, { onData });
   let isSteer = false;
   let isHeld = false;
   const noteStart = async (): Promise<void> => {
@@ -78,8 +87,12 @@ async function followSent(client: HubClient, sent: Sent, { json }: WaitFlags): P
       }
       if (!json) printProgress(entry);
     },
-  }).finally(() => clearTimeout(slowStart));
-  return resultOf(id, outcome, signal);
+  }).finally(() => {
+    clearTimeout(slowStart);
+    news?.unsubscribe();
+  });
+  const result = resultOf(id, outcome, signal);
+  return checkout ? { ...result, branch: checkout.branch } : result;
 }
 
 /** Follows the request to its end, or under `--no-wait` prints its id and gives `null`. */

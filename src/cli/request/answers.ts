@@ -1,13 +1,17 @@
 /** Who answers a run's approvals. */
+
 import { openSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { ReadStream } from 'node:tty';
+import type { Approval } from '../../../protocol/approvals.ts';
 import type { ConfirmMode } from '../../../protocol/content.ts';
 import type { ApprovalAnswer, ApprovalHandler } from '../../../router/client/approver.ts';
 import type { HubClient } from '../../../router/client/core.ts';
+import { isAskedByHub, projectCommandOf } from '../../../router/client/project-commands.ts';
 import { unattendedAnswer } from '../../hub/approvals/unattended.ts';
 import { approvalText } from '../common/approval-text.ts';
 import { printNote, shortId } from '../common/output.ts';
+import { shellLine } from '../common/shell-words.ts';
 import { usageError } from './ending.ts';
 import { Questions } from './questions.ts';
 
@@ -56,13 +60,27 @@ export const announceApproval: ApprovalHandler = (approval) => {
   return undefined;
 };
 
+/** `approveSetup` is the text of a setup command that the user has approved beforehand. */
+export type Answering = { mode: ConfirmMode | undefined; terminal: Readable | null; approveSetup?: string };
+
+/** No mode speaks for a person where the hub asks for one. */
+function refusalUnasked(approval: Approval): ApprovalAnswer {
+  const asked = projectCommandOf(approval);
+  const advice = asked?.purpose === 'setup' ? `; add ${shellLine(['--approve-setup', asked.command])}` : '';
+  return { decision: 'denied', reason: `it needs a person, and nobody was asked${advice}` };
+}
+
 /** `--confirm auto` answers as Auto mode would, also in a session that is in another mode. */
-export function approvalHandler(
-  client: HubClient,
-  mode: ConfirmMode | undefined,
-  terminal: Readable | null,
-): ApprovalHandler {
-  const unattended: ApprovalHandler = mode ? (approval) => unattendedAnswer(approval, mode) : announceApproval;
+export function approvalHandler(client: HubClient, { mode, terminal, approveSetup }: Answering): ApprovalHandler {
+  const unattended: ApprovalHandler = (approval, context) => {
+    if (!mode) return announceApproval(approval, context);
+    return isAskedByHub(approval) ? refusalUnasked(approval) : unattendedAnswer(approval, mode);
+  };
   const rest = terminal ? askAt(client, terminal) : unattended;
-  return (approval, context) => (mode === 'auto' && approval.autoWouldCover ? AS_AUTO : rest(approval, context));
+  return (approval, context) => {
+    const asked = projectCommandOf(approval);
+    const isApproved = asked?.purpose === 'setup' && asked.command === approveSetup?.trim() && !approval.caution;
+    if (isApproved) return { decision: 'approved', reason: '--approve-setup' };
+    return mode === 'auto' && approval.autoWouldCover ? AS_AUTO : rest(approval, context);
+  };
 }

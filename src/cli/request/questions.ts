@@ -1,6 +1,7 @@
 import { createInterface } from 'node:readline/promises';
 import type { Readable } from 'node:stream';
 import type { Approval, Decision } from '../../../protocol/approvals.ts';
+import { isAskedByHub } from '../../../router/client/project-commands.ts';
 import { approvalText, offersAuto } from '../common/approval-text.ts';
 
 const AUTO_OFFER = 'Answer "a" for Auto mode, which runs this and such calls confined, without asking.\n';
@@ -21,7 +22,8 @@ export class Questions {
   }
 
   async ask(approval: Approval): Promise<Decision | 'auto'> {
-    const who = approval.family.length > 0 ? `Subagent ${approval.sessionId}` : 'The agent';
+    const agent = approval.family.length > 0 ? `Subagent ${approval.sessionId}` : 'The agent';
+    const who = isAskedByHub(approval) ? 'The project' : agent;
     const offer = offersAuto(approval) ? AUTO_OFFER : '';
     process.stderr.write(`\n${who} wants to call ${approvalText(approval)}\n${offer}Allow? [y/N] `);
     const { promise, resolve } = Promise.withResolvers<string>();

@@ -1,10 +1,13 @@
 /** How a request's progress and end are shown, for every command that follows one. */
+
+import type { UpdateResult } from '../../../protocol/changes.ts';
 import type { Entry } from '../../../protocol/entries.ts';
 import { readEvent } from '../../../protocol/events.ts';
 import type { PromptOutcome } from '../../../protocol/requests.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { CUT_SHORT, entryText, inert } from '../common/entry-text.ts';
 import { jsonText, printLines, printNote } from '../common/output.ts';
+import { isCheckoutNotice } from './checkout.ts';
 import { EXIT, ExitError } from './ending.ts';
 
 /** The last thing that `--json` prints. `usage` is the outcome's `tokens`. */
@@ -15,6 +18,11 @@ export type RequestResult = Omit<PromptOutcome, 'requestId'> & {
   requestId: string | null;
   usage: PromptOutcome['tokens'];
   exitCode: number;
+  /** For a session with a checkout. `null` if `run` left none, as nothing changed. */
+  branch?: string | null;
+  /** A temporary checkout that `run` did not remove, since it holds work that the branch does not. */
+  keptCheckout?: string;
+  update?: UpdateResult;
 };
 
 /** The prompt, the questions, the answer and the outcome are each shown in their own way. */
@@ -26,6 +34,8 @@ function progressText(entry: Entry): string {
     case 'input':
     case 'process':
       return '';
+    case 'notice':
+      return isCheckoutNotice(entry) ? '' : entryText(entry);
     case 'approval':
       return entry.state === 'asked' ? '' : entryText(entry);
     case 'event': {

@@ -1,4 +1,5 @@
 /** The flags that say which agent works where, for a new session and for one that exists. */
+
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import { hideInSpec } from '../../../protocol/secret-text.ts';
@@ -8,6 +9,7 @@ import { errorCode, type HubClient } from '../../../router/client/core.ts';
 import { splitCommand } from '../../hub/config/agents.ts';
 import { inert } from '../common/entry-text.ts';
 import { printNote } from '../common/output.ts';
+import { requireSameCheckout } from './checkout.ts';
 import { usageError } from './ending.ts';
 
 export const SPEC_FLAGS = {
@@ -59,8 +61,10 @@ export function noteOtherWorkspace({ id, spec }: Session, expected: string | und
 }
 
 /** Applies the flags to a session that exists, or throws: a prompt must not go to another folder or model. */
-export async function changeSpec(client: HubClient, session: Session, wanted: SessionSpec): Promise<Session> {
+export async function changeSpec(client: HubClient, session: Session, given: SessionSpec): Promise<Session> {
   const { id } = session;
+  const { checkout, ...wanted } = given;
+  requireSameCheckout(session, checkout);
   // A field that holds a secret is always sent, since the secret may be new.
   const fields = unequalFields(session.spec, wanted);
   const { model: chosen, ...otherOptions } = session.modelOptions;

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import { type ConfirmMode, confirmModeSchema } from '../../../protocol/content.ts';
 import { defineCommand } from '../common/arguments.ts';
+import { type CheckoutFlags, withCheckoutFlags } from '../request/checkout.ts';
 import { EXIT_CODES_HELP, seconds } from '../request/ending.ts';
 import { type InputFlags, withInputFlags } from '../request/input.ts';
 import { type RuleFlags, withRuleFlags } from '../request/rule-flags.ts';
@@ -14,7 +15,7 @@ type OwnFlags = {
   confirm?: ConfirmMode;
   json?: boolean;
 };
-export type RunFlags = OwnFlags & InputFlags & RuleFlags & SpecFlags;
+export type RunFlags = OwnFlags & InputFlags & RuleFlags & SpecFlags & CheckoutFlags;
 
 export function runCommand(): Command {
   const confirm = new Option('--confirm <mode>', 'what to do with risky calls (default: ask on a terminal, else deny)');
@@ -24,7 +25,7 @@ export function runCommand(): Command {
     .option('--data-dir <dir>', 'keep the session here (default: a temporary directory)')
     .option('--continue', 'go on with the conversation of the latest run in --data-dir')
     .option('--mock', 'use the scripted model');
-  withSpecFlags(command).addOption(confirm.choices(confirmModeSchema.options));
+  withCheckoutFlags(withSpecFlags(command)).addOption(confirm.choices(confirmModeSchema.options));
   withRuleFlags(command);
   return withInputFlags(command)
     .option('--timeout <seconds>', 'give up after this long', seconds)
@@ -36,6 +37,7 @@ ${EXIT_CODES_HELP}
 
 Examples:
   simplex-hub run --mock --confirm approve "hello"
+  simplex-hub run --checkout --branch fix-typos --confirm auto "fix the typos in docs/"
   simplex-hub run --acp "opencode acp" "explain this repository"
   simplex-hub run --allow "npm test" --allow write_file --deny "git push" "make the tests pass"
   npm test 2>&1 | simplex-hub run --data-dir ~/triage "why does this fail?"

@@ -1,8 +1,8 @@
 import type { Entry } from '../../../protocol/entries.ts';
 import type { HubClient } from '../../../router/client/core.ts';
-import { jsonText, printLines } from '../common/output.ts';
+import { printLines } from '../common/output.ts';
 
-/** Prints a session's log as JSON Lines, from the entry after `cursor`. */
+/** Reads a session's log from the entry after `cursor`, and prints the lines that `linesOf` makes of each. */
 export class LogPrinter {
   /** Set if output was lost, as on a full disk. */
   failure: unknown;
@@ -12,6 +12,7 @@ export class LogPrinter {
     private readonly client: HubClient,
     private readonly id: string,
     private cursor: number,
+    private readonly linesOf: (entry: Entry) => string[],
   ) {
     const onData = ({ data }: { data: { entries: Entry[] } }): void => this.#print(data.entries);
     this.#subscription = client.session.onEvents.subscribe({ id, lastEventId: cursor }, { onData });
@@ -31,7 +32,7 @@ export class LogPrinter {
   #print(entries: Entry[]): void {
     const fresh = entries.filter(({ cursor }) => cursor > this.cursor);
     this.cursor = fresh.at(-1)?.cursor ?? this.cursor;
-    printLines(fresh.map((entry) => jsonText(entry))).catch((error: unknown) => {
+    printLines(fresh.flatMap(this.linesOf)).catch((error: unknown) => {
       this.failure ??= error;
     });
   }

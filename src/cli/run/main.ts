@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { ConfirmMode } from '../../../protocol/content.ts';
+import type { Entry } from '../../../protocol/entries.ts';
 import type { PromptOutcome } from '../../../protocol/requests.ts';
 import type { Session, SessionSpec } from '../../../protocol/session.ts';
 import type { Settings } from '../../../protocol/settings.ts';
@@ -17,12 +18,16 @@ import { loadSettings } from '../../hub/config/settings.ts';
 import { type Hub, startHub } from '../../hub/wiring/hub.ts';
 import { createLogger } from '../../system/logger.ts';
 import { parseArguments } from '../common/arguments.ts';
+import { inert } from '../common/entry-text.ts';
+import { jsonText, printNote } from '../common/output.ts';
 import { approvalHandler, findTerminal } from '../request/answers.ts';
 import { requireSandbox } from '../request/auto-mode.ts';
+import { introduceCheckout, printCheckoutNews } from '../request/checkout.ts';
 import { Ending, EXIT, usageError } from '../request/ending.ts';
 import { readPrompt } from '../request/input.ts';
 import { printProgress, printResult, type RequestResult, resultOf, resultOfError } from '../request/report.ts';
 import { allowsAny, rulesFor } from '../request/rule-flags.ts';
+import { leaveBranch, settleCheckout } from './branch.ts';
 import { type RunFlags, runCommand } from './flags.ts';
 import { LogPrinter } from './log-printer.ts';
 import { continueRun, latestRun, newRunId, readRunSpec } from './session.ts';
@@ -40,6 +45,11 @@ type Job = {
   ending: Ending;
 };
 
+/** Nobody could look at them in place. A checkout's are the only copy of its work, so they take large files too. */
+function temporaryCheckpoints(limits: Settings['checkpoints']): Settings['checkpoints'] {
+  return { ...limits, inPlace: false, maxFileBytes: Math.max(limits.maxFileBytes, Math.floor(limits.maxBytes / 2)) };
+}
+
 function privateSettings(flags: RunFlags, dataDir: string): Settings {
   const settings = loadSettings({ config: flags.config, dataDir, mock: flags.mock }, process.cwd());
   const { listen, panel, toolRequests, mock, worker } = settings;
@@ -51,21 +61,16 @@ function privateSettings(flags: RunFlags, dataDir: string): Settings {
     toolRequests: { ...toolRequests, port: 0 },
     mock: { ...mock, listen: mock.listen.replace(/\d+$/, '0') },
     worker: { ...worker, stopTimeoutMs: Math.min(worker.stopTimeoutMs, STOP_TIMEOUT_MS) },
-    // Nobody could look at checkpoints that go with a temporary data directory.
-    checkpoints: flags.dataDir ? settings.checkpoints : { ...settings.checkpoints, inPlace: false },
+    checkpoints: flags.dataDir ? settings.checkpoints : temporaryCheckpoints(settings.checkpoints),
     forceKillProcessGroup: true,
   };
 }
 
-async function readJob(flags: RunFlags, given: string, ending: Ending, cleanup: DisposableStack): Promise<Job> {
+async function readJob(flags: RunFlags, given: string, ending: Ending, dataDir: string): Promise<Job> {
   const spec = await readRunSpec(flags);
-  const remove = (path: string): void => rmSync(path, { recursive: true, force: true });
   let settings: Settings;
   try {
-    settings = privateSettings(
-      flags,
-      flags.dataDir ?? cleanup.adopt(mkdtempSync(join(tmpdir(), 'simplex-run-')), remove),
-    );
+    settings = privateSettings(flags, dataDir);
   } catch (error) {
     throw usageError(errorMessage(error));
   }
@@ -89,17 +94,23 @@ async function startHubFor({ flags, settings }: Job): Promise<Hub> {
   return startPrivateHub(privateSettings({ ...flags, mock: true }, settings.dataDir));
 }
 
+function deniesAll(mode: ConfirmMode, flags: RunFlags): boolean {
+  return mode === 'deny' && !allowsAny(flags);
+}
+
 /** The mode is set every time and the rules end with the hub, so a continued run inherits neither. */
 async function setPolicy(client: HubClient, session: Session, { flags, mode, ending }: Job): Promise<void> {
   const { id, spec } = session;
   for (const rule of rulesFor(flags, spec)) await client.approval.addRule.mutate({ ...rule, temporary: true });
   // Deny mode comes before allow rules, so with those the calls left over are denied as prompts instead.
-  await client.session.setConfirmMode.mutate({ id, mode: mode === 'deny' && !allowsAny(flags) ? 'deny' : 'ask' });
+  // It would also deny the setup command that --approve-setup names, so with that it begins with the run.
+  const isDenying = deniesAll(mode, flags) && flags.approveSetup === undefined;
+  await client.session.setConfirmMode.mutate({ id, mode: isDenying ? 'deny' : 'ask' });
   if (mode === 'auto') await requireSandbox(client, session, ending.signal);
 }
 
 /** Until this is stored, or if it cannot be, the approval handler gives the same answers. */
-function loosen(client: HubClient, id: string, mode: ConfirmMode): Promise<unknown> {
+function storeMode(client: HubClient, id: string, mode: ConfirmMode): Promise<unknown> {
   return client.session.setConfirmMode.mutate({ id, mode }).catch(() => {});
 }
 
@@ -117,12 +128,13 @@ async function runPrompt(
     requestId,
     signal: AbortSignal.any([signal, stopped.signal]),
     withdrawIfUnstartable: true,
-    onApproval: approvalHandler(client, mode, terminal),
+    onApproval: approvalHandler(client, { mode, terminal, approveSetup: flags.approveSetup }),
     onEntry: flags.json ? undefined : printProgress,
     onRequest({ request, hold }) {
       // Only now: if this process is killed, the next hub runs a prompt that still waits, without the deny rules.
       const isLoose = mode === 'approve' || mode === 'auto';
-      if (isLoose && request.state === 'admitted' && !wasAdmitted) void loosen(client, id, mode);
+      const isDue = isLoose || (deniesAll(mode, flags) && flags.approveSetup !== undefined);
+      if (isDue && request.state === 'admitted' && !wasAdmitted) void storeMode(client, id, mode);
       wasAdmitted ||= request.state === 'admitted';
       // Nobody will start a private hub's worker again.
       if (hold?.reason === 'stopped' && request.state !== 'admitted') stopped.abort();
@@ -130,33 +142,57 @@ async function runPrompt(
   });
 }
 
-async function runInSession(client: HubClient, job: Job): Promise<RequestResult> {
-  const { flags, spec, ending } = job;
+/** `onWork` hears whether the data directory holds work that is nowhere else. */
+async function runInSession(client: HubClient, job: Job, onWork: (isHeld: boolean) => void): Promise<RequestResult> {
+  const { flags, spec, ending, settings } = job;
   const session = await (flags.continue
     ? continueRun(client, job)
     : client.session.create.mutate({ id: newRunId(), spec }));
-  const { id } = session;
+  const { id, checkout } = session;
+  onWork(checkout !== null);
   ending.insist = () => void client.session.kill.mutate({ id }).catch(() => {});
   const { latest } = await client.session.events.query({ id, limit: 1 });
-  const log = flags.json ? new LogPrinter(client, id, latest) : null;
-  const result = await setPolicy(client, session, job)
-    .then(async () => resultOf(id, await runPrompt(client, id, job), ending.signal))
-    .catch((error: unknown) => resultOfError(id, error));
+  let isIntroduced = flags.continue;
+  const linesOf = (entry: Entry): string[] => {
+    const isSaid = !isIntroduced && entry.kind === 'notice' && entry.code === 'checkout';
+    if (checkout && !isSaid) printCheckoutNews(entry);
+    return flags.json ? [jsonText(entry)] : [];
+  };
+  const log = flags.json || checkout ? new LogPrinter(client, id, latest, linesOf) : null;
+  const work = async (): Promise<RequestResult> => {
+    if (checkout && !isIntroduced) await introduceCheckout(client, id);
+    await setPolicy(client, session, job);
+    isIntroduced = true;
+    return resultOf(id, await runPrompt(client, id, job), ending.signal);
+  };
+  const outcome = await work().catch((error: unknown) => resultOfError(id, error));
+  const noteFailure = (error: unknown): void => printNote(inert(`simplex-hub: ${errorMessage(error)}`));
+  if (checkout) await settleCheckout(client, id).catch(noteFailure);
   await log?.finish();
+  const result = checkout ? await leaveBranch(client, id, outcome, flags.dataDir ? null : settings.dataDir) : outcome;
+  onWork(result.keptCheckout !== undefined);
   if (log?.failure) throw log.failure;
   return result;
 }
 
-/** Nothing is left running, and no temporary directory, by the time that this resolves. */
+/** Nothing is left running by the time that this resolves, and no temporary directory unless it holds work. */
 async function runToEnd(flags: RunFlags, given: string): Promise<RequestResult> {
   using cleanup = new DisposableStack();
   const ending = new Ending();
   // Leaving at once would skip the clean-up.
   ending.insist = () => {};
-  const job = await readJob(flags, given, ending, cleanup);
+  let holdsWork = false;
+  const remove = (path: string): void => {
+    if (holdsWork) printNote(inert(`simplex-hub: kept the data directory ${path}`));
+    else rmSync(path, { recursive: true, force: true });
+  };
+  const dataDir = flags.dataDir ?? cleanup.adopt(mkdtempSync(join(tmpdir(), 'simplex-run-')), remove);
+  const job = await readJob(flags, given, ending, dataDir);
   const hub = await startHubFor(job);
   try {
-    return await runInSession(createLocalClient(hub.services), job);
+    return await runInSession(createLocalClient(hub.services), job, (isHeld) => {
+      holdsWork = isHeld;
+    });
   } finally {
     await hub.stop({ keepWorkers: false });
   }

@@ -1,4 +1,5 @@
 /** The session that `run` works in: a new one, or that of the latest run. */
+
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
@@ -8,6 +9,7 @@ import type { HubClient } from '../../../router/client/core.ts';
 import { follow } from '../../../router/client/follow.ts';
 import { isDirectory, resolveUserPath } from '../../system/files.ts';
 import { printNote } from '../common/output.ts';
+import { checkoutSpecOf } from '../request/checkout.ts';
 import { usageError } from '../request/ending.ts';
 import { changeSpec, noteOtherWorkspace, readAgent } from '../request/spec-flags.ts';
 import type { RunFlags } from './flags.ts';
@@ -40,7 +42,7 @@ export async function readRunSpec(flags: RunFlags): Promise<SessionSpec> {
   }
   if (baseUrl && !model && !flags.continue) throw usageError('--base-url needs --model');
   if (baseUrl && flags.mock) throw usageError('give --base-url or --mock, not both');
-  return { workspace, acp: await readAgent(flags.acp, '.'), baseUrl, model };
+  return { workspace, acp: await readAgent(flags.acp, '.'), baseUrl, model, checkout: checkoutSpecOf(flags) };
 }
 
 export async function latestRun(client: HubClient, dataDir: string): Promise<Session> {

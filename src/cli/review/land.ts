@@ -1,0 +1,142 @@
+import type { Command } from 'commander';
+import type { LandingPhase, LandResult } from '../../../protocol/changes.ts';
+import { errorMessage } from '../../../protocol/text.ts';
+import { unlessAborted } from '../../../router/client/abort.ts';
+import { Approver } from '../../../router/client/approver.ts';
+import { errorCode, type HubClient } from '../../../router/client/core.ts';
+import { isAskedByHub } from '../../../router/client/project-commands.ts';
+import { inert } from '../common/entry-text.ts';
+import { printJson, printLines, printNote } from '../common/output.ts';
+import { shellLine } from '../common/shell-words.ts';
+import { commandFor, hubCommand, withHub } from '../operate/command.ts';
+import { approvalHandler, findTerminal } from '../request/answers.ts';
+import { APPROVE_SETUP_FLAG } from '../request/checkout.ts';
+import { Ending, EXIT, ExitError, seconds } from '../request/ending.ts';
+import { LandingPrinter } from './landing-progress.ts';
+import { fileLines, REVIEW_EXIT } from './words.ts';
+
+/** How long a cancelled landing has to say how it ended. */
+const CANCEL_GRACE_MS = 20_000;
+const EXIT_CODES = {
+  landed: EXIT.completed,
+  conflict: REVIEW_EXIT.conflict,
+  'check-failed': REVIEW_EXIT.checkFailed,
+  blocked: REVIEW_EXIT.blocked,
+};
+
+type Flags = {
+  message?: string;
+  check?: string | false;
+  commits?: boolean;
+  approveSetup?: string;
+  timeout?: number;
+  json?: boolean;
+};
+
+function landCommand(): Command {
+  const description = "Merges a session's checkout with its base, runs the check, and only then moves the base branch.";
+  return hubCommand('land', description, [
+    'simplex-hub land build -m "Fix the build"',
+    'simplex-hub land build --commits --check "npm test"',
+  ])
+    .argument('<session>')
+    .option('-m, --message <text>', "the commit's message (default: from the agent's commits, or the title)")
+    .option('--commits', "land the agent's own commits instead of one")
+    .option('--check <command>', "run this instead of the project's check; it needs no approval")
+    .option('--no-check', 'run no check')
+    .option(...APPROVE_SETUP_FLAG)
+    .option('--timeout <seconds>', 'cancel the landing after this long', seconds)
+    .option('--json', 'print the result as one object')
+    .addHelpText(
+      'after',
+      '\nExit codes: 0 landed, 1 failed, 2 bad usage, 3 conflict, 4 check failed, 5 blocked, 124 timed out, 130 interrupted.',
+    );
+}
+
+/** Shows the landing and answers its questions. Ctrl-C cancels it, unless the branch is already moving. */
+async function followLanding(client: HubClient, id: string, flags: Flags, signal: AbortSignal): Promise<LandResult> {
+  const printer = new LandingPrinter();
+  const terminal = findTerminal(undefined, false);
+  let phase: LandingPhase | undefined;
+  const approver = new Approver({
+    client,
+    handler: approvalHandler(client, { mode: terminal ? 'ask' : 'deny', terminal, approveSetup: flags.approveSetup }),
+    isOurs: (approval) => phase === 'approval' && approval.sessionId === id && isAskedByHub(approval),
+    onError: (error) => printNote(inert(`simplex-hub: ${errorMessage(error)}`)),
+  });
+  const approvals = client.approval.onChange.subscribe(undefined, { onData: (open) => approver.update(open) });
+  const progress = client.changes.onLanding.subscribe(
+    { id },
+    {
+      onData({ underWay }) {
+        phase = underWay?.phase;
+        if (underWay) printer.update(underWay);
+        approver.update();
+      },
+    },
+  );
+  signal.addEventListener('abort', () => void client.changes.cancelLanding.mutate({ id }).catch(() => {}));
+  const { message, check, commits } = flags;
+  try {
+    const landing = client.changes.land.mutate({ id, message, check, commits });
+    const result = await unlessAborted(landing, signal, CANCEL_GRACE_MS);
+    if ('check' in result && result.check) printer.finish(result.check);
+    return result;
+  } catch (cause) {
+    if (errorCode(cause)) throw cause;
+    throw new Error('the end of the landing was not seen; land again, which says so if nothing is left', { cause });
+  } finally {
+    approvals.unsubscribe();
+    progress.unsubscribe();
+  }
+}
+
+function whyNotLanded(
+  result: Exclude<LandResult, { status: 'landed' }>,
+  update: string,
+  check: string | null,
+): string[] {
+  const handOver = `Hand it to the agent, and then land again: ${update}`;
+  switch (result.status) {
+    case 'conflict':
+      return ['nothing landed, because these files conflict:', ...fileLines(result.files), handOver];
+    case 'check-failed': {
+      const { exitCode } = result.check;
+      const how = exitCode === null ? 'was stopped' : `failed with exit code ${exitCode}`;
+      return [`nothing landed, because the check ${how}`, handOver];
+    }
+    case 'blocked': {
+      const lines = [`nothing landed: ${inert(result.reason)}`, ...fileLines(result.files)];
+      if (check === null || !result.reason.includes('check command was not approved')) return lines;
+      return [...lines, `Approve it by landing at a terminal, or give it yourself: ${shellLine(['--check', check])}`];
+    }
+  }
+}
+
+export function main(args: string[]): Promise<number> {
+  const command = landCommand();
+
+  return withHub(command, args, async ({ client }) => {
+    const [id = ''] = command.args;
+    const flags = command.opts<Flags>();
+    const ending = new Ending();
+    const { signal } = ending;
+    ending.startClock(flags.timeout);
+    const view = await unlessAborted(client.changes.landing.query({ id }), signal);
+    // Its questions are someone else's to answer.
+    if (view.underWay) throw new Error(`a landing of session "${id}" is under way; wait for it to end`);
+    signal.throwIfAborted();
+    const result = await followLanding(client, id, flags, signal);
+    const cutShort = result.status === 'blocked' && signal.reason instanceof ExitError ? signal.reason : null;
+    const exitCode = cutShort?.exitCode ?? EXIT_CODES[result.status];
+    if (flags.json) await printJson({ ...result, exitCode });
+    if (cutShort) printNote(`simplex-hub: ${cutShort.message}; nothing landed`);
+    else if (result.status !== 'landed') {
+      printNote(`simplex-hub: ${whyNotLanded(result, commandFor(command, 'update', id), view.check).join('\n')}`);
+    } else if (!flags.json) {
+      const checked = result.check ? 'after its check passed' : 'with no check';
+      await printLines([inert(`landed on ${result.branch} as ${result.commit.slice(0, 12)}, ${checked}`)]);
+    }
+    return exitCode;
+  });
+}

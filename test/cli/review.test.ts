@@ -1,0 +1,84 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { repository, task } from '../checkouts/support.ts';
+import { run } from '../support/binary.ts';
+import { startHub } from '../support/hub.ts';
+import { tempDir } from '../support/temp.ts';
+
+let hub;
+beforeAll(async () => {
+  hub = await startHub();
+});
+afterAll(() => hub[Symbol.asyncDispose]());
+
+const cli = (...args) => run([...args, '--data-dir', hub.dataDir]);
+function apply(repo, patch) {
+  const path = join(tempDir(), 'patch');
+  writeFileSync(path, patch);
+  repo.git('apply', '--index', path);
+}
+
+test('a piped diff gives exactly the same tree, or is refused whole', async () => {
+  const long = 'a line\n'.repeat(30);
+  const repo = repository({ 'crlf.txt': 'a\r\nb\r\n', 'old name': long, gone: 'x\n', tool: 'y', latin: 'e\n' });
+  const agent = await task(hub, 'patch', repo);
+  await agent.run(String.raw`printf 'a\r\nc' > crlf.txt; mv 'old name' 'né "w"'; rm gone; chmod +x tool; touch empty
+    ln -s tool link; printf '\033[2J\n' > "$(printf 'e\033[31m\nx')"`);
+  const listed = await cli('changes', 'patch');
+  expect(listed.stdout).toContain('e⟨U+001B⟩[31m⟨U+000A⟩x');
+  expect(listed.stdout).toContain('7 files changed');
+  const exact = await cli('changes', 'patch', '--diff');
+  apply(repo, exact.stdout);
+  expect([exact.code, repo.git('write-tree')]).toEqual([0, repo.git('rev-parse', 'simplex/patch^{tree}')]);
+
+  await agent.run(String.raw`printf '\351\n' > latin; printf '\0' > tool`);
+  for (const path of ['latin', 'tool']) {
+    const { code, stdout, stderr } = await cli('changes', 'patch', path, '--last');
+    expect([code, stderr]).toEqual([1, expect.stringContaining('not a patch that git apply takes')]);
+    expect(() => apply(repo, stdout)).toThrow();
+  }
+});
+
+test('undo asks about a file that someone else edited, and a redo outlasts a repeated undo', async () => {
+  const repo = repository({ a: '1\n', b: '1\n' });
+  await (await task(hub, 'place', repo, {})).run('echo 2 > a; echo 2 > b');
+  repo.write({ b: 'mine\n' });
+  const asked = await cli('undo', 'place');
+  expect([asked.code, asked.stderr, repo.read('a')]).toEqual([
+    6,
+    expect.stringMatching(/\n {2}b\n.*--keep-all/),
+    '2\n',
+  ]);
+  await cli('undo', 'place', '--overwrite-all');
+  expect([repo.read('a'), repo.read('b')]).toEqual(['1\n', '1\n']);
+  expect((await cli('undo', 'place')).stderr).toContain('already');
+  await cli('undo', 'place', '--redo');
+  expect([repo.read('a'), repo.read('b')]).toEqual(['2\n', 'mine\n']);
+  expect((await cli('send', 'place', '--checkout', 'edit')).code).toBe(2);
+});
+
+test('land has an exit code for each result, and update hands what failed to the agent', async () => {
+  const check = 'echo checking; grep -q good a';
+  const repo = repository({ a: '1\n', '.simplex/project.jsonc': JSON.stringify({ check }) });
+  const agent = await task(hub, 'land', repo);
+  await agent.run('echo bad > a');
+  const kept = await cli('rm', 'land');
+  expect([kept.code, kept.stderr]).toEqual([1, expect.stringContaining('simplex-hub rm land --discard')]);
+  const unasked = await cli('land', 'land');
+  expect([unasked.code, unasked.stderr]).toEqual([5, expect.stringContaining(`--check '${check}'`)]);
+  const failed = await cli('land', 'land', '--check', check);
+  expect([failed.code, failed.stderr.match(/^checking$/gm)]).toEqual([4, ['checking']]);
+
+  repo.commit({ a: 'moved\n' });
+  const conflict = await cli('land', 'land', '--no-check');
+  expect([conflict.code, conflict.stderr]).toEqual([3, expect.stringContaining('simplex-hub update land')]);
+  agent.provider.script.push('I will');
+  expect(await cli('update', 'land')).toMatchObject({ code: 0, stdout: 'I will\n' });
+  await agent.run('echo good > a');
+  const landed = await cli('land', 'land', '--check', check, '-m', 'Make it good', '--json');
+  expect(JSON.parse(landed.stdout)).toMatchObject({ status: 'landed', exitCode: 0 });
+  expect([repo.read('a'), repo.git('log', '-1', '--format=%s')]).toEqual(['good\n', 'Make it good']);
+  expect((await cli('undo', 'land')).stderr).toContain('revert what is on its base');
+  expect((await cli('rm', 'land')).code).toBe(0);
+});

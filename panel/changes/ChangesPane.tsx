@@ -13,6 +13,7 @@ import { Empty } from '../ui/Empty.tsx';
 import { CommentDock } from './comments/CommentDock.tsx';
 import { createPendingComments } from './comments/pending.ts';
 import { FileBrowser } from './file/FileBrowser.tsx';
+import { createDelivery } from './landing/delivery.tsx';
 import { RestoreDialog, redoTarget } from './restore/RestoreDialog.tsx';
 import { RangeBar } from './review/RangeBar.tsx';
 import { ReviewNotices } from './review/ReviewNotices.tsx';
@@ -27,7 +28,8 @@ export default function ChangesPane(props: SessionViewProps): JSX.Element {
   const review = createTaskReview(session);
   const seen = createSeenMarks(session);
   const comments = createPendingComments(session);
-  const [dialog, setDialog] = createSignal<'restore'>();
+  const delivery = session.checkout && createDelivery(session);
+  const [isRestoring, setRestoring] = createSignal(false);
   const [isWide, setWide] = createSignal(false);
   const canRedo = (): boolean => redoTarget(review.checkpoints()) !== undefined && !review.run();
   let bar: HTMLDivElement | undefined;
@@ -61,7 +63,7 @@ export default function ChangesPane(props: SessionViewProps): JSX.Element {
           size="sm"
           variant="ghost"
           blocked={panel.hub.offline() || (review.checkpoints().length < 2 && 'There is nothing to go back to yet')}
-          onClick={() => setDialog('restore')}
+          onClick={() => setRestoring(true)}
         >
           {canRedo() ? <Redo2 /> : <Undo2 />}
           {canRedo() ? 'Redo…' : 'Undo…'}
@@ -78,6 +80,7 @@ export default function ChangesPane(props: SessionViewProps): JSX.Element {
       <RangeBar review={review} seen={seen} entries={props.feed.entries()} />
       <div class="changes-notices">
         <ReviewNotices session={session} review={review} isCovering={panel.narrow() || isWide()} />
+        {delivery && <delivery.Notices />}
       </div>
       <Switch
         fallback={
@@ -107,13 +110,17 @@ export default function ChangesPane(props: SessionViewProps): JSX.Element {
           </Empty>
         </Match>
       </Switch>
-      <CommentDock session={session} comments={comments} />
-      <Show when={dialog() === 'restore'}>
+      <CommentDock session={session} list={review.list()} comments={comments} />
+      <div class="changes-foot row">
+        <p class="grow muted small">{review.list()?.files.length ? 'Press a line’s number to comment.' : ''}</p>
+        {delivery && <delivery.Buttons />}
+      </div>
+      <Show when={isRestoring()}>
         <RestoreDialog
           session={session}
           review={review}
           entries={props.feed.entries()}
-          onClose={() => setDialog(undefined)}
+          onClose={() => setRestoring(false)}
         />
       </Show>
     </>

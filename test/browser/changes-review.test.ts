@@ -152,8 +152,23 @@ test('comments are written by keyboard, survive a reload, follow their lines and
   await button(page, 'Send to the agent').click();
   await page.getByText('Will do.').waitFor();
   expect(work.heard()).toHaveLength(before + 1);
-  expect(work.heard().at(-1)).toMatch(/a\.txt.*one.*Keep this, just as it was.*b\.txt.*q.*Half a <b>thought/s);
+  expect(work.heard().at(-1)).toMatch(
+    /a\.txt:1, as it was.*> 1 \| one.*Keep this, just as it was.*b\.txt:3.*> 3 \| q.*Half a <b>thought/s,
+  );
   await button(page, 'Send to the agent').waitFor({ state: 'detached' });
+});
+
+test('a comment whose line is gone still reaches the agent, with the words that it was written on', async () => {
+  const work = await task(panel.hub, 'stray', repository());
+  await work.run('echo kale >> a.txt');
+  const page = await review('stray');
+  await comment(page, 'line 2', 'Why this?');
+  await work.run('printf "one\\npeas\\n" > a.txt');
+  await pane(page).getByText('1 comment on lines not shown here').waitFor();
+  work.provider.script.push('Because.');
+  await button(page, 'Send to the agent').click();
+  await page.getByText('Because.').waitFor();
+  expect(work.heard().at(-1)).toMatch(/a\.txt, line 2.*> kale.*Why this\?/s);
 });
 
 test('on a phone, a task without a worker is reviewed and commented on, and none is started', async () => {

@@ -1,6 +1,7 @@
 import ChevronDown from 'lucide-solid/icons/chevron-down';
 import ChevronRight from 'lucide-solid/icons/chevron-right';
 import { createEffect, createMemo, createSignal, For, type JSX, on, Show } from 'solid-js';
+import type { ChangeList } from '../../../protocol/changes.ts';
 import type { Session } from '../../../protocol/session.ts';
 import { plural } from '../../../protocol/transcript/notices.ts';
 import { useHub } from '../../hub/context.tsx';
@@ -59,7 +60,11 @@ function CommentEditor(props: { draft: PendingComment; comments: PendingComments
   );
 }
 
-export function CommentDock(props: { session: Session; comments: PendingComments }): JSX.Element {
+export function CommentDock(props: {
+  session: Session;
+  list: ChangeList | undefined;
+  comments: PendingComments;
+}): JSX.Element {
   const hub = useHub();
   const [isListed, setListed] = createSignal(false);
   const [isSending, setSending] = createSignal(false);
@@ -67,7 +72,7 @@ export function CommentDock(props: { session: Session; comments: PendingComments
   async function send(): Promise<void> {
     props.comments.save();
     const sent = props.comments.saved();
-    await sendComments(hub.client, props.session.id, sent);
+    await sendComments(hub.client, props.session.id, props.list, sent);
     props.comments.remove(sent);
     toast(`Sent ${plural(sent.length, 'comment')} to the agent.`);
   }
@@ -90,7 +95,7 @@ export function CommentDock(props: { session: Session; comments: PendingComments
               {isListed() ? <ChevronDown /> : <ChevronRight />}
               {plural(props.comments.saved().length, 'comment')}
             </Button>
-            <Button size="sm" variant="primary" blocked={hub.offline() || (isSending() && 'Sending')} onClick={onSend}>
+            <Button size="sm" blocked={hub.offline() || (isSending() && 'Sending')} onClick={onSend}>
               Send to the agent
             </Button>
           </div>

@@ -8,8 +8,8 @@ import { reviewStoreName } from '../summary/stored-names.ts';
 
 const QUOTE_CHARS = 200;
 
-/** `quote` is the start of the line, by which it is found again. `from` and `to` are the diff that `line` counts in. */
-export type PendingComment = LineComment & { id: string; quote: string; from: string; to: string };
+/** `quote` is the start of the line, by which it is found again. */
+export type PendingComment = LineComment & { id: string; quote: string };
 
 type Stored = { saved: PendingComment[]; draft: PendingComment | null };
 
@@ -17,7 +17,7 @@ export type PendingComments = {
   saved: Accessor<PendingComment[]>;
   /** The one being written or edited. */
   draft: Accessor<PendingComment | null>;
-  begin: (where: Pick<PendingComment, 'path' | 'from' | 'to'>, line: CodeLine) => void;
+  begin: (path: string, line: CodeLine) => void;
   edit: (comment: PendingComment) => void;
   type: (text: string) => void;
   save: () => void;
@@ -49,11 +49,11 @@ export function createPendingComments(session: Session): PendingComments {
   return {
     saved: () => stored().saved,
     draft: () => stored().draft,
-    begin(where, line) {
+    begin(path, line) {
       const quote = line.text.slice(0, QUOTE_CHARS);
       store({
         saved: withDraftSaved(),
-        draft: { ...where, ...placeOfLine(line), id: newRequestId(), quote, text: '' },
+        draft: { path, ...placeOfLine(line), id: newRequestId(), quote, text: '' },
       });
     },
     edit(comment) {

@@ -10,10 +10,7 @@ import { ImageDiff } from '../diff/ImageDiff.tsx';
 import { codeLinesOf, type DiffLayout } from '../diff/lines.ts';
 import { factsOfFile } from '../review/wording.ts';
 
-/** A diff, with the checkpoints that it lies between. */
-export type LoadedDiff = FileDiff & { from: string; to: string };
-
-export function FileBody(props: { diff: LoadedDiff; layout: DiffLayout; comments: PendingComments }): JSX.Element {
+export function FileBody(props: { diff: FileDiff; layout: DiffLayout; comments: PendingComments }): JSX.Element {
   const lines = createMemo(() => codeLinesOf(props.diff.hunks));
   const endings = createMemo(() => new Set(lines().map(({ ending }) => ending)));
   const isAllCrlf = (): boolean => endings().has('crlf') && !endings().has('lf');
@@ -59,9 +56,7 @@ export function FileBody(props: { diff: LoadedDiff; layout: DiffLayout; comments
             lines={lines()}
             layout={isOneSided() ? 'unified' : props.layout}
             marksCrlf={!isAllCrlf()}
-            onComment={(line) =>
-              props.comments.begin({ path: props.diff.path, from: props.diff.from, to: props.diff.to }, line)
-            }
+            onComment={(line) => props.comments.begin(props.diff.path, line)}
             below={(line) => (
               <For each={commentsAt().get(line)}>
                 {(comment) => <CommentCard comment={comment} comments={props.comments} />}

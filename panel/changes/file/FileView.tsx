@@ -1,11 +1,11 @@
 import { createMemo, type JSX, Show, untrack } from 'solid-js';
-import type { ChangedFile, ChangeList } from '../../../protocol/changes.ts';
+import type { ChangedFile, ChangeList, FileDiff } from '../../../protocol/changes.ts';
 import { useHub } from '../../hub/context.tsx';
 import { createQuery } from '../../hub/query.ts';
 import type { PendingComments } from '../comments/pending.ts';
 import type { DiffLayout } from '../diff/lines.ts';
 import { LoadProblem, Waiting } from '../review/states.tsx';
-import { FileBody, type LoadedDiff } from './FileBody.tsx';
+import { FileBody } from './FileBody.tsx';
 
 /** Loads one file's diff, and again only when that changes. Mount it anew for another file. */
 export function FileView(props: {
@@ -18,9 +18,9 @@ export function FileView(props: {
   const { client } = useHub();
   const version = createMemo(() => props.file.version);
 
-  async function load(): Promise<LoadedDiff> {
+  function load(): Promise<FileDiff> {
     const { from, to } = props.list;
-    return { ...(await client.changes.diff.query({ id: props.sessionId, path: props.file.path, from, to })), from, to };
+    return client.changes.diff.query({ id: props.sessionId, path: props.file.path, from, to });
   }
   const diff = createQuery(() => (version() ? untrack(load) : undefined));
 

@@ -82,7 +82,11 @@ export function RestoreDialog(
         fallback={<ConsentList paths={disputed()} overwrite={overwrite()} onOverwrite={setOverwrite} />}
       >
         <p class="muted">The present state is saved first, so you can come back to it here.</p>
-        <fieldset class="changes-choices" aria-label="Checkpoint">
+        <fieldset
+          ref={(list) => onMount(() => list.querySelector(':checked')?.scrollIntoView({ block: 'nearest' }))}
+          class="changes-choices"
+          aria-label="Checkpoint"
+        >
           <For each={[...byId().keys()].reverse()}>
             {(key) => (
               <Show when={byId().get(key)}>

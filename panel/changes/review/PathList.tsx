@@ -25,3 +25,17 @@ export function PathList(props: { paths: string[] }): JSX.Element {
     </ul>
   );
 }
+
+/** A line that opens to its paths; nothing if there are none. */
+export function PathDetails(props: { label: string; paths: string[] }): JSX.Element {
+  return (
+    <Show when={props.paths.length > 0}>
+      <details>
+        <summary class="muted small">
+          {props.label}: {props.paths.length.toLocaleString()}
+        </summary>
+        <PathList paths={props.paths} />
+      </details>
+    </Show>
+  );
+}

@@ -64,6 +64,7 @@ test('no mode approves a setup command, and the flag that the refusal names does
   const refused = await go('--confirm', 'approve', '--approve-setup', 'echo all set');
   expect([refused.code, refs()]).toEqual([0, ['refs/heads/main']]);
   expect(refused.stderr).toContain("--approve-setup 'echo all set; touch made'");
+  expect((await go()).stderr).toContain("--approve-setup 'echo all set; touch made'");
   const { stderr } = await go('--branch', 'b', '--approve-setup', 'echo all set; touch made');
   expect(stderr).toContain('The setup command succeeded.\n  all set\n');
   expect(repo.git('diff', '--name-only', 'main', 'b')).toBe('made');

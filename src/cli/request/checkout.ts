@@ -59,7 +59,8 @@ export function isCheckoutNotice(entry: Entry): boolean {
 
 export function printCheckoutNews(entry: Entry): void {
   if (isCheckoutNotice(entry)) printNote(`simplex-hub: ${entryText(entry)}`);
-  if (entry.kind !== 'approval' || entry.state === 'asked' || entry.decision !== 'denied') return;
+  // Deny mode answers before this command is asked, and so without its advice.
+  if (entry.kind !== 'approval' || entry.state === 'asked' || entry.decidedBy.by !== 'mode') return;
   if (entry.runId !== '' || !entry.call.id.startsWith('setup-')) return;
   const flag = shellLine(['--approve-setup', asString(asObject(entry.call.arguments).command)]);
   printNote(`simplex-hub: to run the project's setup command unasked in a new checkout, add ${flag}`);

@@ -20,7 +20,7 @@ export type RequestResult = Omit<PromptOutcome, 'requestId'> & {
   exitCode: number;
   /** For a session with a checkout. `null` if `run` left none, as nothing changed. */
   branch?: string | null;
-  /** A temporary checkout that `run` did not remove, since it holds work that the branch does not. */
+  /** The path of a checkout that holds work which `run` could not put on the branch. */
   keptCheckout?: string;
   update?: UpdateResult;
 };

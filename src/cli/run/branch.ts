@@ -24,6 +24,7 @@ function keptAdvice(id: string, { path, branch }: CheckoutView, dataDir: string)
     'When you have taken what you need, start a hub there and delete the session:',
     `  simplex-hub serve ${where} --listen 127.0.0.1:0`,
     `  simplex-hub rm ${id} --discard --keep-branch ${where}`,
+    'Then stop that hub, and remove its data directory.',
   ].join('\n');
 }
 
@@ -48,6 +49,10 @@ export async function leaveBranch(
   if (temporaryDir && files === 0) {
     printNote('simplex-hub: nothing changed, so no branch is left');
     return { ...result, branch: null };
+  }
+  if (checkout.notes.some((note) => note.includes('no longer follows this task'))) {
+    printNote(inert(`simplex-hub: the branch ${branch} is yours now; the latest work is only in ${checkout.path}`));
+    return { ...result, branch, keptCheckout: checkout.path };
   }
   const counts = `${counted(files, 'file')} changed, +${changes?.added ?? 0} -${changes?.removed ?? 0}`;
   printNote(inert(`simplex-hub: the work is on the branch ${branch} (${counts})`));

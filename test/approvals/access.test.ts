@@ -220,6 +220,8 @@ describe('host rules', () => {
     [undefined, connect('example.com', 443, '10.0.0.5'), 'person'],
     ['10.0.0.5:443', connect('example.com', 443, '10.0.0.5'), 'confined'],
     ['localhost:3000', connect('localhost', 3000, '127.0.0.1'), 'confined'],
+    ['localhost:3000', connect('host.simplex.internal', 3000, '127.0.0.1'), 'confined'],
+    ['host.simplex.internal', connect('host.simplex.internal', 3000, '127.0.0.1'), 'confined'],
     ['[0::1]:80', connect('::1', 80, '::1'), 'confined'],
   ])('an allowance for %j (%#)', (host, what, access) => expect(accessOf(what, [forHost('allow', host)])).toBe(access));
 

@@ -63,6 +63,11 @@ test.each([
   ['run_command:', 'empty'],
   ['run_comand', 'the nearest is run_command'],
   ['run_comand:*', 'the nearest is run_command'],
+  ['read_file:.env', 'the nearest is read_text'],
+  ['read_file:*', '"plugin:read_file"'],
+  ['example.test:443', '"network:example.test:443"'],
+  ['.env', '"read_text:.env"'],
+  ['secrets/prod.txt', '"read_text:secrets/prod.txt"'],
   ['read_text:*.pem', 'no wildcard'],
   ['network:http://example.com', 'not a host'],
 ])('--deny %j is a usage error', async (rule, advice) => {
@@ -77,6 +82,15 @@ test('--allow-full runs what it covers with full access, where --allow does not 
   await runWith(`touch ${outside}`, '--allow', 'run_command:touch');
   expect(existsSync(outside)).toBe(false);
   expect(await runWith(`touch ${outside}`, '--allow-full', 'run_command:touch')).toMatchObject({ by: ['rule'] });
+  expect(existsSync(outside)).toBe(true);
+});
+
+test('--allow-full for a command is refused under --confirm auto, with flags that do work', async () => {
+  const outside = join(tempDir(), 'made');
+  const full = ['--allow-full', 'run_command:touch'];
+  const { code, stderr } = await run(['run', '--mock', '--confirm', 'auto', ...full, 'go']);
+  expect(code).toBe(2);
+  await runWith(`touch ${outside}`, ...full, .../use it with (.*)/.exec(stderr)[1].split(' '));
   expect(existsSync(outside)).toBe(true);
 });
 

@@ -3,7 +3,9 @@ import type { HubClient } from '../../../router/client/core.ts';
 import { usageError } from './ending.ts';
 
 function noAutoMode(why: string): Error {
-  return usageError(`--confirm auto needs a sandbox: ${why}. Until then, use --confirm ask, or --allow`);
+  return usageError(
+    `--confirm auto needs a sandbox: ${why.replace(/\.$/, '')}. Until then, use --confirm ask, or --allow`,
+  );
 }
 
 /** `undefined` if the worker ends without a word, which the request then reports. */

@@ -26,7 +26,7 @@ import { introduceCheckout, printCheckoutNews } from '../request/checkout.ts';
 import { Ending, EXIT, usageError } from '../request/ending.ts';
 import { readPrompt } from '../request/input.ts';
 import { printProgress, printResult, type RequestResult, resultOf, resultOfError } from '../request/report.ts';
-import { allowsAny, rulesFor } from '../request/rule-flags.ts';
+import { allowsAny, conflictWithAuto, rulesFor } from '../request/rule-flags.ts';
 import { leaveBranch, settleCheckout } from './branch.ts';
 import { type RunFlags, runCommand } from './flags.ts';
 import { LogPrinter } from './log-printer.ts';
@@ -67,6 +67,8 @@ function privateSettings(flags: RunFlags, dataDir: string): Settings {
 }
 
 async function readJob(flags: RunFlags, given: string, ending: Ending, dataDir: string): Promise<Job> {
+  const conflict = flags.confirm === 'auto' ? conflictWithAuto(flags) : null;
+  if (conflict) throw usageError(conflict);
   const spec = await readRunSpec(flags);
   let settings: Settings;
   try {

@@ -5,6 +5,8 @@ import type { NetworkArguments } from '../../../protocol/confinement.ts';
 
 export type HostPattern = { name: string; port: number | null; isDomain: boolean };
 
+/** The second is what a confined command, whose `localhost` is its own, calls the machine's. */
+const LOOPBACK_NAMES = ['localhost', 'host.simplex.internal'];
 const PATTERN = /^(\*\.)?(\[[\da-f:.]+\]|[^\s:/\\?#@*[\]%]+)(?::(\d{1,5}))?$/iu;
 
 /** One spelling for each name and address, as a URL has it. An IPv6 address keeps its brackets. */
@@ -39,7 +41,9 @@ export function coversConnection({ effect, host }: NewRule, to: NetworkArguments
   const pattern = readHostPattern(host);
   if (!pattern || (pattern.port !== null && pattern.port !== to.port)) return false;
   if (matches(pattern, address)) return true;
-  const isLocalhost = /(^|\.)localhost$/.test(pattern.name) && /^(127\.|::1$)/.test(address ?? '');
+  const isLoopback = /^(127\.|::1$)/.test(address ?? '');
+  if (isLoopback && LOOPBACK_NAMES.includes(pattern.name) && LOOPBACK_NAMES.includes(to.host)) return true;
+  const isLocalhost = isLoopback && /(^|\.)localhost$/.test(pattern.name);
   return matches(pattern, to.host) && (effect === 'deny' || address === null || isLocalhost);
 }
 

@@ -20,12 +20,24 @@ function refuse(message: string): never {
   throw new HubError('invalid_arguments', message);
 }
 
+export function isKnownTool(tool: string): boolean {
+  return toolNamed(tool) !== undefined || FOREIGN_TOOL.test(tool);
+}
+
+function nearestTool(tool: string): string {
+  return closest(tool.toLowerCase(), Object.keys(TOOLS));
+}
+
+export function unknownTool(tool: string): string {
+  return `there is no tool "${tool}"; the nearest is ${nearestTool(tool)}`;
+}
+
 function checkTool({ tool, customTool }: NewRule): void {
   if (/[\s*]/.test(tool)) refuse(`"${tool}" is not a tool's name; name one tool exactly, such as run_command`);
-  if (toolNamed(tool) || FOREIGN_TOOL.test(tool)) return;
-  const nearest = closest(tool.toLowerCase(), Object.keys(TOOLS));
+  if (isKnownTool(tool)) return;
+  const nearest = nearestTool(tool);
   const gap = distance(tool.toLowerCase(), nearest);
-  const unknown = `there is no tool "${tool}"; the nearest is ${nearest}`;
+  const unknown = unknownTool(tool);
   if (gap === 0 || (gap <= SLIP.maxDistance && nearest.length >= SLIP.minLength)) refuse(unknown);
   if (!customTool) refuse(`${unknown}. Another agent's tool is other.${tool}, and a plugin's needs customTool: true`);
 }

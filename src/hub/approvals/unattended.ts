@@ -2,7 +2,8 @@ import type { Approval, Decision } from '../../../protocol/approvals.ts';
 import type { ConfirmMode } from '../../../protocol/content.ts';
 
 function howToAllow({ call, suggestedRules: [suggested] }: Approval): string {
-  if (call.name !== 'network') return 'Do without it, or have the operator use --confirm approve.';
+  if (call.name !== 'network')
+    return 'Do without it, or have the operator allow it with --allow-full under --confirm deny.';
   return `The operator can allow it with --allow network:${suggested?.host ?? 'HOST'}.`;
 }
 

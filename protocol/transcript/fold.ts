@@ -3,7 +3,7 @@ import { type EventNamed, readEvent } from '../events.ts';
 import { SELF_RECOVERY, WITHDRAWN } from '../extensions.ts';
 import { type ReadResult, readCall, readContent } from '../read-events.ts';
 import { BackgroundCommands } from './background.ts';
-import { type Card, connectionCard, updateConfirmation } from './calls.ts';
+import { type Card, connectionCard, updateCard, updateConfirmation } from './calls.ts';
 import { connectionOf } from './confined.ts';
 import * as say from './notices.ts';
 import { responseRow } from './response-row.ts';
@@ -224,6 +224,8 @@ export class Transcript {
     if (entry.state === 'asked') return;
     const { decision, reason, decidedBy, access, at } = entry;
     updateConfirmation(card, entry.approvalId, { verdict: { decision, reason, decidedBy, access, at } });
+    // The hub asked this itself, as for a project's setup or check, so no worker will report a result.
+    if (entry.workerId === '' && entry.runId === '') updateCard(card, { open: false });
   }
 
   #ask(entry: EntryOf<'approval'>): Card {

@@ -112,6 +112,10 @@ test('on a phone a check is approved, watched and cancelled; when it fails, one 
   await button(page, 'Hand it to the agent').click();
   await expect.poll(() => work.heard().at(-1)).toContain('weeds: 42');
   expect(repo.git('rev-parse', 'main')).toBe(base);
+  await page.reload();
+  await conversation(page)
+    .getByRole('button', { name: /^Run sh check\.sh.*Approved/ })
+    .waitFor();
 });
 
 test('a branch is pushed once there is a remote, and its pull request is linked', async () => {

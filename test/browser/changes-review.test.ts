@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { repository, task } from '../checkouts/support.ts';
 import { expectAccessible, PHONE } from '../support/browser.ts';
-import { button, expectFocused, usePanel } from '../support/panel.ts';
+import { startHub } from '../support/hub.ts';
+import { button, expectFocused, HUB_AWAY, panelUrl, usePanel } from '../support/panel.ts';
 import { comment, diff, drawnLines, fileRow, listedFiles, numbered, openChanges, pane } from './changes-support.ts';
 
 const panel = usePanel({ settings: { checkpoints: { maxFileBytes: 2_000_000 } } });
@@ -171,18 +172,29 @@ test('a comment whose line is gone still reaches the agent, with the words that 
   expect(work.heard().at(-1)).toMatch(/a\.txt, line 2.*> kale.*Why this\?/s);
 });
 
-test('on a phone, a task without a worker is reviewed and commented on, and none is started', async () => {
-  const work = await task(panel.hub, 'phone', repository());
+test('on a phone, a sleeping task is reviewed and undone without waking it, and a comment outlasts the hub', async () => {
+  await using hub = await startHub({ settings: { worker: { sleepAfterMs: 1000 } } });
+  const work = await task(hub, 'phone', repository());
   await work.run(`echo ${'long'.repeat(1000)} >> a.txt`);
-  await panel.hub.api.session.stop.mutate({ id: 'phone' });
-  const { process } = await panel.hub.session('phone');
-  const page = await review('phone', { viewport: PHONE, hasTouch: true, isMobile: true });
+  const { process } = await hub.session('phone', ({ status }) => status === 'asleep');
+  const phone = { viewport: PHONE, hasTouch: true, isMobile: true, allowErrors: HUB_AWAY };
+  const page = await openChanges(await panel.openPage(panelUrl(hub, '#/s/phone'), phone));
   await fileRow(page, 'a.txt').tap();
   await button(page, 'Show more of 2,000 characters').waitFor();
   await comment(page, 'line 1', 'Fine');
   expect(await diff(page).evaluate((element) => element.scrollWidth)).toBeLessThanOrEqual(PHONE.width);
   await expectAccessible(page);
   await button(page, 'All files').tap();
+
+  await hub.kill();
+  await expect.poll(() => button(page, 'Send to the agent').isDisabled()).toBe(true);
+  work.files.write({ 'b.txt': 'meanwhile\n' });
+  await hub.start();
+  await listedFiles(page).toEqual(['a.txt', 'b.txt']);
   await fileRow(page, /a\.txt.*has comments/).waitFor();
-  expect((await panel.hub.session('phone')).process).toEqual(process);
+  await button(page, 'Undo…').tap();
+  await button(page, 'Restore').tap();
+  await pane(page).getByText('No changes').waitFor();
+  expect(await hub.session('phone')).toMatchObject({ status: 'asleep', process: { startedAt: process.startedAt } });
+  await page.close();
 });

@@ -34,6 +34,12 @@ export type ApprovalCardProps = {
   onLeave: (cause: 'closed' | 'escape') => void;
 };
 
+function meaningOf({ access, call }: Approval): string {
+  if (access === 'full') return 'Approving runs this unconfined, with your full rights.';
+  if (call.name === 'network') return 'The command stays confined, and can send this host whatever it may read.';
+  return 'Approving runs this confined.';
+}
+
 export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
   const { hub, reasons } = usePanel();
   const now = createClock(1000);
@@ -151,9 +157,7 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
         </Show>
       </div>
       <p class="approval-scope muted small">
-        {props.approval.access === 'full'
-          ? 'Approving runs this unconfined, with your full rights.'
-          : 'The command stays confined, and can send this host whatever it may read.'}{' '}
+        {meaningOf(props.approval)}{' '}
         <Show when={props.approval.workspace} fallback="The workspace is not known.">
           {(workspace) => (
             <>

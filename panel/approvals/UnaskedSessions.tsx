@@ -8,7 +8,12 @@ const MAX_NAMED = 8;
 function InMode(props: { mode: 'approve' | 'auto'; meaning: string }): JSX.Element {
   const hub = useHub();
   const ids = createMemo(() =>
-    hub.sessions.filter(({ confirmMode, archived }) => confirmMode === props.mode && !archived).map(({ id }) => id),
+    hub.sessions
+      .filter(
+        ({ confirmMode, archived, parent }) =>
+          confirmMode === props.mode && !archived && parent?.lifecycle !== 'stopped',
+      )
+      .map(({ id }) => id),
   );
   return (
     <Show when={ids().length > 0}>

@@ -37,9 +37,17 @@ type Prompt = {
   unlisten: () => void;
   /** For a question of the hub's own. */
   onVerdict?: (verdict: Verdict) => void;
+  /** How the hub will run a command of its own, where that is settled. */
+  access?: CallAccess;
 };
 
-export type HubQuestion = { call: Call; workspace: string; whyAsked: string; signal?: AbortSignal };
+export type HubQuestion = {
+  call: Call;
+  workspace: string;
+  whyAsked: string;
+  access?: CallAccess;
+  signal?: AbortSignal;
+};
 
 export type ApprovalOptions = {
   sessions: Sessions;
@@ -67,8 +75,8 @@ function callKey({ runId, call }: Confirmation): string {
   return JSON.stringify([runId, call.id]);
 }
 
-function chosenAccess({ asked, request }: Prompt, chosen: CallAccess | undefined): CallAccess {
-  const granted = grantedAccess(asked.call);
+function chosenAccess({ asked, request, access }: Prompt, chosen: CallAccess | undefined): CallAccess {
+  const granted = access ?? grantedAccess(asked.call);
   if (chosen !== 'confined' || granted === 'confined') return granted;
   if (request.facts?.confinable) return 'confined';
   throw new HubError('invalid_arguments', 'this call cannot run confined; approve it with full access, or deny it');
@@ -91,12 +99,12 @@ export class Approvals {
   list(): Approval[] {
     return [...this.#open.values()]
       .filter(isShown)
-      .map(({ session, request, asked, workspace, state, deadlineAt, referral }) => ({
+      .map(({ session, request, asked, workspace, access, state, deadlineAt, referral }) => ({
         ...asked,
         family: familyOf(this.options.sessions, session),
         facts: request.facts,
         workspace,
-        access: grantedAccess(asked.call),
+        access: access ?? grantedAccess(asked.call),
         state,
         deadlineAt,
         ...referral,
@@ -135,13 +143,13 @@ export class Approvals {
 
   /** Asks about something that the hub itself would run. No mode or rule allows it, but for a confined connection. */
   askPerson(session: SessionState, question: HubQuestion): Promise<Verdict> {
-    const { call, workspace, whyAsked, signal } = question;
+    const { call, workspace, whyAsked, access, signal } = question;
     const { promise, resolve } = Promise.withResolvers<Verdict>();
     const [id, receivedAt, timeoutMs] = [randomUUID(), Date.now(), this.options.timeoutMsOf(session)];
     const ids = { workerId: '', runId: '', confirmationId: id };
     const withdraw = (): void => this.#abandon(prompt, denial('cancel', 'it is no longer needed'));
     const prompt: Prompt = {
-      ...{ session, workspace, state: 'pending', deadlineAt: receivedAt + timeoutMs, onVerdict: resolve },
+      ...{ session, workspace, access, state: 'pending', deadlineAt: receivedAt + timeoutMs, onVerdict: resolve },
       request: {
         ...ids,
         call,

@@ -76,7 +76,7 @@ function readPage<Page>(schema: z.ZodType<Page>, data: unknown): Page {
 }
 
 /** Resolves only if every page has the same revision and total and moves the cursor forward. */
-export async function joinHistory(
+export async function joinHistoryPages(
   workerId: string,
   fetch: (cursor: { start: number; step: number; limit: number }) => Promise<unknown>,
 ): Promise<History> {

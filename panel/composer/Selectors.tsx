@@ -13,7 +13,7 @@ import { modeChoices } from '../modes/mode-choices.ts';
 import { Menu, MenuChoices, MenuItem } from '../ui/Menu.tsx';
 import type { Tone } from '../ui/NoticeBox.tsx';
 import { attempt } from '../ui/Toasts.tsx';
-import type { ModelChoices } from './model-options.ts';
+import type { OfferedModels } from './model-options.ts';
 
 const FACES: Record<ConfirmMode, { label: string; icon: Component; tone?: Tone }> = {
   ask: { label: 'Confirm', icon: Shield },
@@ -60,7 +60,7 @@ function sentenceCase(name: string): string {
   return name.charAt(0).toUpperCase() + name.slice(1).replaceAll('_', ' ');
 }
 
-function Offered(props: { model: ModelChoices }): JSX.Element {
+function Offered(props: { model: OfferedModels }): JSX.Element {
   const { model } = props;
   onMount(model.ask);
   return (
@@ -81,7 +81,7 @@ function Offered(props: { model: ModelChoices }): JSX.Element {
 }
 
 export function ModelSelector(props: {
-  model: ModelChoices;
+  model: OfferedModels;
   blocked: string | false;
   onChangeSpec?: () => void;
 }): JSX.Element {

@@ -7,7 +7,7 @@ import { createQuery } from '../hub/query.ts';
 import { isAwake } from '../hub/session-status.ts';
 import { attempt } from '../ui/Toasts.tsx';
 
-export type ModelChoices = {
+export type OfferedModels = {
   /** What the worker offers, such as `model` and `reasoning_effort`. */
   groups: Accessor<OptionCategory['available']>;
   /** Why there are none. */
@@ -19,7 +19,7 @@ export type ModelChoices = {
 };
 
 /** The choices are the worker's to offer, and the selections are the session's. */
-export function createModelChoices(hub: HubMirror, session: Session): ModelChoices {
+export function createModelChoices(hub: HubMirror, session: Session): OfferedModels {
   const { id } = session;
   const workerId = createMemo(() => (isAwake(session) && session.worker ? session.identity.workerId : null));
   const canWake = (): boolean => session.status === 'asleep' && session.process !== null;

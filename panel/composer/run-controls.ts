@@ -9,12 +9,12 @@ import type { HubMirror } from '../hub/context.tsx';
 import type { ListChoice } from '../ui/Choices.tsx';
 import { attempt, toast } from '../ui/Toasts.tsx';
 import { returnToComposer } from './focus.ts';
-import { createModelChoices, type ModelChoices } from './model-options.ts';
+import { createModelChoices, type OfferedModels } from './model-options.ts';
 import { newRequestId } from './request-id.ts';
 
 /** Everything that steers a session's runs. The composer, the transcript and the command palette share it. */
 export type RunControls = {
-  model: ModelChoices;
+  model: OfferedModels;
   /** The composer's Command mode. */
   commands: Accessor<ListChoice[]>;
   cancel: Accessor<ListChoice>;

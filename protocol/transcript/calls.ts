@@ -3,7 +3,7 @@ import type { ReadResult } from '../read-events.ts';
 import type { Call } from '../worker-data.ts';
 import { couldSettleAs, isShortened } from './arguments.ts';
 import { IdlessCalls, isSameBatch } from './idless-calls.ts';
-import { type Confirmation, type Row, type RowBase, rowBase, type ToolRow } from './rows.ts';
+import { type CallConfirmation, type Row, type RowBase, rowBase, type ToolRow } from './rows.ts';
 
 type Stamp = { cursor: number; at: number };
 
@@ -175,7 +175,7 @@ export function connectionCard(rows: Map<string, Row>, entry: EntryOf<'approval'
   return { row, rows: rows.set(row.key, row) };
 }
 
-function openConfirmation({ approvalId, cursor }: EntryOf<'approval'>): Confirmation {
+function openConfirmation({ approvalId, cursor }: EntryOf<'approval'>): CallConfirmation {
   return { id: approvalId, cursor, verdict: null, delivery: 'pending' };
 }
 
@@ -184,7 +184,7 @@ export function updateCard(card: Card, change: Partial<ToolRow>): void {
   card.rows.set(card.row.key, card.row);
 }
 
-export function updateConfirmation(card: Card, id: string, change: Partial<Confirmation>): void {
+export function updateConfirmation(card: Card, id: string, change: Partial<CallConfirmation>): void {
   updateCard(card, {
     confirmations: card.row.confirmations.map((each) => (each.id === id ? { ...each, ...change } : each)),
   });

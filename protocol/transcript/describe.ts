@@ -8,7 +8,7 @@ import { sessionName } from '../session-name.ts';
 import { type ToolEntry, toolNamed } from '../tools.ts';
 import type { Call } from '../worker-data.ts';
 import { connectionOf, isConnectionRow } from './confined.ts';
-import type { Confirmation, OutcomeRow, ToolRow } from './rows.ts';
+import type { CallConfirmation, OutcomeRow, ToolRow } from './rows.ts';
 
 /** `allowed` is for a connection, and for a log that keeps confirmations but no results; `unknown` for a result that never came. */
 export type ToolStatus =
@@ -123,7 +123,11 @@ export function isUnanswered({ by }: Decider): boolean {
 }
 
 /** Why a call was allowed or denied, the operator's own words if any, and any doubt that the worker heard. */
-export function describeConfirmation(confirmation: Confirmation): { summary: string; reason: string; doubt: string } {
+export function describeConfirmation(confirmation: CallConfirmation): {
+  summary: string;
+  reason: string;
+  doubt: string;
+} {
   const { verdict, delivery } = confirmation;
   if (!verdict) return { summary: 'Confirmation requested', reason: '', doubt: '' };
   const { by } = verdict.decidedBy;

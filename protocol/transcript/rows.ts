@@ -36,7 +36,7 @@ export type ResponseRow = RowBase & {
 };
 
 /** One confirmation. A worker that lost its socket asks again, so a call can have several. */
-export type Confirmation = {
+export type CallConfirmation = {
   id: string;
   cursor: number;
   verdict: (Verdict & { at: number }) | null;
@@ -51,7 +51,7 @@ export type ToolRow = RowBase & {
   proposed: boolean;
   /** False once no result is expected any more. */
   open: boolean;
-  confirmations: Confirmation[];
+  confirmations: CallConfirmation[];
   /** `durationMs` is `null` when the log cannot tell this call's time from its batch's. */
   result: (ReadResult & { cursor: number; durationMs: number | null }) | null;
   /** A result without an id that fits no single call. */

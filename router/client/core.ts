@@ -13,12 +13,12 @@ export type ConnectOptions = {
   WebSocket?: typeof WebSocket;
 };
 
-export type Connection = { client: HubClient; close(): Promise<void> };
+export type HubConnection = { client: HubClient; close(): Promise<void> };
 
 const MAX_RETRY_DELAY_MS = 2000;
 
 /** Connects over one WebSocket, which reconnects by itself and resumes subscriptions where they left off. */
-export function connect(options: ConnectOptions): Connection {
+export function connect(options: ConnectOptions): HubConnection {
   const base = new URL(options.url);
   const socket = createWSClient({
     url: `${base.origin.replace(/^http/, 'ws')}${base.pathname.replace(/\/*$/, '/')}trpc`,

@@ -1,7 +1,7 @@
 /** `simplex-hub/client`, for Node 20 and Bun. */
 import NodeWebSocket from 'ws';
 import type { PromptOutcome } from '../../protocol/requests.ts';
-import { type Connection, type ConnectOptions, connect as openSocket } from './core.ts';
+import { type ConnectOptions, type HubConnection, connect as openSocket } from './core.ts';
 import { findHub, type HubLocation } from './discover.ts';
 import { probeHub } from './probe.ts';
 import { type Prompt, prompt } from './prompt.ts';
@@ -37,7 +37,7 @@ export { type ProjectCommandApproval, projectCommandOf } from './project-command
 export type { HubLocation, Prompt, PromptOutcome };
 export { findHub };
 
-export type Hub = Connection & {
+export type Hub = HubConnection & {
   url: string;
   /** Where the hub was found; `undefined` if it was named by its URL. */
   dataDir: string | undefined;

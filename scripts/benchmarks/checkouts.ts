@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Comparison, interleave, median, scratchDirectory, timed } from './measure.ts';
-import { startHub } from './servers.ts';
+import { startHubProcess } from './servers.ts';
 
 const FILES = 10_000;
 const EDITED = 10;
@@ -35,7 +35,7 @@ function edit(root: string): void {
 export async function checkouts(): Promise<Comparison[]> {
   using repository = scratchDirectory();
   using trees = scratchDirectory();
-  await using hub = await startHub();
+  await using hub = await startHubProcess();
   const { session, changes } = hub.api;
   const workspace = repository.path;
   seedRepository(workspace);

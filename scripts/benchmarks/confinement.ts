@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { $ } from 'bun';
 import { type Comparison, interleave, median, scratchDirectory, timed, waitFor } from './measure.ts';
-import { startHub } from './servers.ts';
+import { startHubProcess } from './servers.ts';
 
 const ROUNDS = 61;
 const BARE = ['--unshare-all', '--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc', 'true'];
@@ -27,7 +27,7 @@ async function compare(folders: number): Promise<Omit<Comparison, 'name'>> {
   });
   using workspace = scratchDirectory();
   await makeRepository(workspace.path, folders);
-  await using hub = await startHub();
+  await using hub = await startHubProcess();
   const spec = { workspace: workspace.path, baseUrl: model.url.origin, model: 'instant', maxExchanges: 10 * ROUNDS };
   await hub.api.session.create.mutate({ id: 's', spec });
   await hub.api.approval.addRule.mutate({ effect: 'allow', tool: 'run_command', commandPrefix: 'true confined' });

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { type Comparison, interleave, median } from './measure.ts';
-import { startHub, startServer, TOKEN } from './servers.ts';
+import { startHubProcess, startServer, TOKEN } from './servers.ts';
 
 const KEYSTROKES = 1000;
 const KEY_GAP_MS = 5;
@@ -22,7 +22,7 @@ async function typist(socket: WebSocket, prefix: string): Promise<() => Promise<
 /** Two windows of one tmux server, each running `cat`: one seen through the hub, one through ttyd. */
 export async function echo(): Promise<Comparison[]> {
   await using cleanup = new AsyncDisposableStack();
-  const { api, port } = cleanup.use(await startHub());
+  const { api, port } = cleanup.use(await startHubProcess());
   await api.session.create.mutate({ id: 's' });
   cleanup.defer(async () => void (await api.session.delete.mutate({ id: 's' })));
   const ours = await api.terminal.create.mutate({ sessionId: 's', command: 'cat' });

@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Comparison, interleave, median, scratchDirectory, timed, waitFor } from './measure.ts';
-import { startHub } from './servers.ts';
+import { startHubProcess } from './servers.ts';
 
 const [EARLY, LATE] = [100, 1000];
 /** Exchanges on each side of the two points whose median is taken. */
@@ -34,7 +34,7 @@ export async function exchanges(): Promise<Comparison[]> {
   });
   using workspace = scratchDirectory();
   await Bun.write(join(workspace.path, 'notes.txt'), 'A line of a small source file.\n'.repeat(10));
-  await using hub = await startHub();
+  await using hub = await startHubProcess();
   const spec = { workspace: workspace.path, baseUrl: model.url.origin, model: 'instant', maxExchanges: 2 * LATE };
   await hub.api.session.create.mutate({ id: 's', spec });
   await hub.api.session.start.mutate({ id: 's' });

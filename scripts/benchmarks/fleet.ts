@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { type Comparison, interleave, median, memoryMb, percentile, waitFor, watchLoad } from './measure.ts';
-import { startHub, startRelay } from './servers.ts';
+import { startHubProcess, startRelay } from './servers.ts';
 import { dialRaw, eventFrame, hubTarget, marksIn, openSocket, relayTarget, type Target } from './traffic.ts';
 
 const WORKERS = 1000;
@@ -100,7 +100,7 @@ async function drive({ workers, subscription }: Target, approve: Approver, pid: 
 export async function fleet(): Promise<Comparison[]> {
   const { hub, relay } = await interleave(3, {
     async hub() {
-      await using server = await startHub();
+      await using server = await startHubProcess();
       return await drive(await hubTarget(server, WORKERS), hubApprover, server.pid);
     },
     async relay() {

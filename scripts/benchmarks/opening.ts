@@ -1,7 +1,7 @@
 import { type Browser, chromium } from 'playwright-core';
 import { type Comparison, interleave, median, scratchDirectory } from './measure.ts';
 import { seedDataDirectory } from './seed.ts';
-import { startHub, TOKEN } from './servers.ts';
+import { startHubProcess, TOKEN } from './servers.ts';
 
 const LENGTHS = { long: 100_000, short: 100 };
 
@@ -21,7 +21,7 @@ async function open(browser: Browser, port: number, id: keyof typeof LENGTHS): P
 export async function opening(): Promise<Comparison[]> {
   using dataDir = scratchDirectory();
   seedDataDirectory(dataDir.path, LENGTHS);
-  await using hub = await startHub(dataDir.path);
+  await using hub = await startHubProcess(dataDir.path);
   await using browser = await chromium.launch({
     executablePath: Bun.which('chromium') ?? 'chromium',
     args: ['--disable-background-networking', '--disable-component-update', '--disable-sync'],

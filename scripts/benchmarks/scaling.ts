@@ -3,7 +3,7 @@ import type { Entry } from '../../protocol/entries.ts';
 import { Transcript } from '../../protocol/transcript/fold.ts';
 import { type Comparison, interleave, median, scratchDirectory, timed, waitFor } from './measure.ts';
 import { seedDataDirectory } from './seed.ts';
-import { type BenchHub, startHub } from './servers.ts';
+import { type BenchHub, startHubProcess } from './servers.ts';
 
 const GROWTH = 10;
 /** The larger job is set beside ten runs of the usual one, so a cost in step with the work gives a ratio of 1. */
@@ -49,7 +49,7 @@ export async function search(): Promise<Comparison[]> {
   const indexed = async (entries: number): Promise<{ hub: BenchHub; indexMs: number }> => {
     const { path } = cleanup.use(scratchDirectory());
     seedDataDirectory(path, { s: entries });
-    const hub = cleanup.use(await startHub(path));
+    const hub = cleanup.use(await startHubProcess(path));
     const isIndexed = async (): Promise<boolean> =>
       !(await hub.api.session.search.query({ query: 'module0' })).indexing;
     return { hub, indexMs: await timed(() => waitFor(isIndexed)) };

@@ -47,7 +47,7 @@ export async function startServer(
 }
 
 /** The compiled hub, in the given data directory or a new one. */
-export async function startHub(given?: string, flags: string[] = []): Promise<BenchHub> {
+export async function startHubProcess(given?: string, flags: string[] = []): Promise<BenchHub> {
   const cleanup = new AsyncDisposableStack();
   const dataDir = given ?? cleanup.use(scratchDirectory()).path;
   const command = (port: number): string[] => [

@@ -1,6 +1,6 @@
 import { type Comparison, interleave, median, memoryMb, scratchDirectory } from './measure.ts';
 import { seedDataDirectory } from './seed.ts';
-import { type Server, startHub, startServer } from './servers.ts';
+import { type Server, startHubProcess, startServer } from './servers.ts';
 
 const SETTLE_MS = 3000;
 
@@ -35,8 +35,8 @@ export async function startup(): Promise<Comparison[]> {
   using home = scratchDirectory();
   seedDataDirectory(full.path, Object.fromEntries(Array.from({ length: 1000 }, (_, index) => [`s${index}`, 1000])));
   const samples = await interleave(7, {
-    empty: () => startAndIdle(() => startHub(empty.path)),
-    full: () => startAndIdle(() => startHub(full.path)),
+    empty: () => startAndIdle(() => startHubProcess(empty.path)),
+    full: () => startAndIdle(() => startHubProcess(full.path)),
     opencode: () => startAndIdle(() => startOpencode(home.path)),
   });
   const of = (name: keyof typeof samples, field: 'startMs' | 'memory'): number =>

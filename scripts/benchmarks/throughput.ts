@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { type Comparison, interleave, median, scratchDirectory, watchLoad } from './measure.ts';
-import { startHub, startRelay } from './servers.ts';
+import { startHubProcess, startRelay } from './servers.ts';
 import { dialRaw, eventFrame, hubTarget, marksIn, relayTarget, type Target, textFrame } from './traffic.ts';
 
 const EVENTS = 200_000;
@@ -55,7 +55,7 @@ export async function throughput(): Promise<Comparison[]> {
   };
   const samples = await interleave(5, {
     async hub() {
-      await using server = await startHub();
+      await using server = await startHubProcess();
       return await pump(await hubTarget(server, 1), server.pid);
     },
     relay: () => relaying(),

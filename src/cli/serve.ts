@@ -5,7 +5,7 @@ import { VERSION } from '../../protocol/version.ts';
 import { mountRouter } from '../../router/serve/mount.ts';
 import { panelUrlWithToken } from '../hub/config/address-file.ts';
 import { loadSettings } from '../hub/config/settings.ts';
-import { type Hub, startHub } from '../hub/wiring/hub.ts';
+import { type RunningHub, startHub } from '../hub/wiring/hub.ts';
 import { createLogger, type Logger } from '../system/logger.ts';
 import { COMMANDS } from './commands.ts';
 import { defineCommand, parseArguments } from './common/arguments.ts';
@@ -26,7 +26,7 @@ function serveCommand(): Command {
 }
 
 /** The token is shown to a person at a terminal, and never written where logs are collected. */
-function announce({ address, services }: Hub, flags: ServeFlags, logger: Logger): void {
+function announce({ address, services }: RunningHub, flags: ServeFlags, logger: Logger): void {
   const showToken = process.stdout.isTTY || address.token === '';
   logger.info(`panel: ${showToken ? panelUrlWithToken(address) : address.panelUrl}`);
   const where = flags.dataDir || flags.config ? ` --data-dir ${quoteWord(services.settings.dataDir)}` : '';

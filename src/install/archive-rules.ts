@@ -16,7 +16,7 @@ type Member = { path: string; kind: Kind; mode: number; target: string };
 /** `file` is the regular file at which the link's chain ends. */
 type Link = Member & { file: string };
 
-export type Listing = { filesAndDirectories: Member[]; links: Link[] };
+export type ArchiveListing = { filesAndDirectories: Member[]; links: Link[] };
 
 const KINDS: Partial<Record<EntryData['type'], Kind>> = {
   File: 'file',
@@ -62,7 +62,7 @@ export class Contents {
   }
 
   /** Checks what only the whole table shows. */
-  finish(): Listing {
+  finish(): ArchiveListing {
     if (this.#members.get(this.#root)?.kind !== 'directory') refuse(this.#root, 'has no directory entry');
     const members = [...this.#members.values()];
     for (const { path, kind } of members) {

@@ -5,7 +5,7 @@ import { createGunzip } from 'node:zlib';
 import { extract, Parser } from 'tar';
 import { errorMessage } from '../../protocol/text.ts';
 import { flushToDisk } from '../system/replace-file.ts';
-import { Contents, type Listing } from './archive-rules.ts';
+import { type ArchiveListing, Contents } from './archive-rules.ts';
 
 const EXPANDED_BYTES = 2 * 1024 ** 3;
 const BLOCK = 512;
@@ -23,7 +23,7 @@ async function* expand(file: string, signal: AbortSignal): AsyncGenerator<Buffer
 }
 
 /** Reads the whole archive without writing anything. */
-async function inspect(file: string, root: string, signal: AbortSignal): Promise<Listing> {
+async function inspect(file: string, root: string, signal: AbortSignal): Promise<ArchiveListing> {
   const contents = new Contents(root);
   const parser = new Parser({ strict: true });
   const drain = (): void => {

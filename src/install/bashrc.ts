@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { lockFile } from '../system/flock.ts';
 import { replaceFile } from '../system/replace-file.ts';
-import { entryAt } from './files.ts';
+import { installedEntryAt } from './files.ts';
 
 const BEGIN = '# >>> simplex-hub managed worker PATH >>>';
 const END = '# <<< simplex-hub managed worker PATH <<<';
@@ -64,7 +64,7 @@ export function updateBashrc(home: string, bin: string): boolean {
   const file = join(home, '.bashrc');
   using _lock = lockFile(join(home, '.simplex-hub-bashrc.lock'), `another installer is editing ${file}`);
 
-  const found = entryAt(file);
+  const found = installedEntryAt(file);
   if (found && !found.isFile()) throw new Error(`${file} is a symbolic link or not a regular file; edit it by hand`);
   if (found && found.size > MAX_BYTES) throw new Error(`${file} is larger than 4 MiB; edit it by hand`);
   const before = found ? readStrictly(file) : '';

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { entryAt } from './files.ts';
+import { installedEntryAt } from './files.ts';
 
 const SYSTEM_DIRECTORIES = new Set([
   ...['/', '/bin', '/sbin', '/lib', '/lib64', '/etc', '/var', '/opt', '/tmp', '/home', '/root', '/srv'],
@@ -28,7 +28,7 @@ export function resolveDestination(given: string, places: { home: string; cwd: s
   for (const [name, place] of Object.entries({ home: places.home, current: places.cwd })) {
     if (`${resolveExisting(place)}/`.startsWith(`${path}/`)) refuse(`it is or holds the ${name} directory`);
   }
-  const found = entryAt(path);
+  const found = installedEntryAt(path);
   if (found?.isSymbolicLink()) refuse('it is a symbolic link');
   if (found && !found.isDirectory()) refuse('it is not a directory');
   return path;

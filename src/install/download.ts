@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { open } from 'node:fs/promises';
-import { fetchChunks, fetchText, type Progress } from './http.ts';
+import { type DownloadProgress, fetchChunks, fetchText } from './http.ts';
 import type { Release } from './release.ts';
 
 const CHECKSUMS_BYTES = 1024 * 1024;
@@ -19,7 +19,7 @@ function checksumOf(name: string, checksums: string): string {
 export async function downloadArchive(
   release: Release,
   file: string,
-  options: { signal: AbortSignal; onProgress: (progress: Progress) => void },
+  options: { signal: AbortSignal; onProgress: (progress: DownloadProgress) => void },
 ): Promise<void> {
   const checksums = await fetchText({ url: release.checksumsUrl, maxBytes: CHECKSUMS_BYTES, signal: options.signal });
   const expected = checksumOf(release.archiveName, checksums);

@@ -4,7 +4,7 @@ import { systemCode } from '../system/errors.ts';
 import { flushToDisk } from '../system/replace-file.ts';
 
 /** What is at `path` itself, without following a final symlink. */
-export function entryAt(path: string): Stats | undefined {
+export function installedEntryAt(path: string): Stats | undefined {
   try {
     return lstatSync(path, { throwIfNoEntry: false });
   } catch (error) {

@@ -3,9 +3,14 @@ import { errorMessage } from '../../protocol/text.ts';
 const HEADERS = { 'User-Agent': 'simplex-hub-worker-installer', Accept: 'application/vnd.github+json' };
 
 /** `total` is unknown when the server does not state it. */
-export type Progress = { received: number; total: number | undefined };
+export type DownloadProgress = { received: number; total: number | undefined };
 
-type Download = { url: string; maxBytes: number; signal: AbortSignal; onProgress?: (progress: Progress) => void };
+type Download = {
+  url: string;
+  maxBytes: number;
+  signal: AbortSignal;
+  onProgress?: (progress: DownloadProgress) => void;
+};
 
 /** Runs `work` under a signal that also fires after `ms`, and then names `task` as the cause. */
 export async function withDeadline<Result>(

@@ -3,14 +3,14 @@ import { unpack } from './archive.ts';
 import { resolveDestination } from './destination.ts';
 import { downloadArchive } from './download.ts';
 import { checkHost, checkStartup } from './host.ts';
-import { type Progress, withDeadline } from './http.ts';
+import { type DownloadProgress, withDeadline } from './http.ts';
 import { type Permissions, readInstallation, recordInstallation, shouldInstall, treeFault } from './installation.ts';
 import { findRelease, type Release, type ReleaseServer } from './release.ts';
 import { Workspace } from './workspace.ts';
 
 const TRANSFER_MS = 300_000;
 
-export type Reporter = { say: (line: string) => void; progress: (progress: Progress) => void };
+export type Reporter = { say: (line: string) => void; progress: (progress: DownloadProgress) => void };
 
 export type InstallOptions = Permissions & {
   directory: string;

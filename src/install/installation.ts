@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { asObject, asString, parseJson } from '../../protocol/json.ts';
 import { replaceFile } from '../system/replace-file.ts';
-import { entryAt } from './files.ts';
+import { installedEntryAt } from './files.ts';
 import { compareVersions, parseVersion } from './versions.ts';
 
 export const RECORD_NAME = '.simplex-worker-install.json';
@@ -28,9 +28,9 @@ export type Installation =
 export type Permissions = { reinstall?: boolean; allowDowngrade?: boolean; overwrite?: boolean };
 
 export function readInstallation(directory: string): Installation {
-  if (!entryAt(directory) || readdirSync(directory).length === 0) return { state: 'empty' };
+  if (!installedEntryAt(directory) || readdirSync(directory).length === 0) return { state: 'empty' };
   const path = join(directory, RECORD_NAME);
-  const found = entryAt(path);
+  const found = installedEntryAt(path);
   if (!found?.isFile() || found.size > RECORD_BYTES) return { state: 'unknown', directory };
   const record = asObject(parseJson(new TextDecoder().decode(readFileSync(path))));
   const version = parseVersion(asString(record.version));
@@ -65,11 +65,11 @@ export function shouldInstall(found: Installation, version: string, allowed: Per
 /** The first thing that a complete worker has and `tree` lacks. */
 export function treeFault(tree: string): string | undefined {
   for (const name of FILES) {
-    const found = entryAt(join(tree, name));
+    const found = installedEntryAt(join(tree, name));
     if (!found?.isFile() || found.size === 0) return `${name} is missing, empty or not a regular file`;
     if (PROGRAMS.includes(name) && !(found.mode & 0o100)) return `${name} is not executable`;
   }
-  const absent = DIRECTORIES.find((name) => !entryAt(join(tree, name))?.isDirectory());
+  const absent = DIRECTORIES.find((name) => !installedEntryAt(join(tree, name))?.isDirectory());
   if (absent) return `${absent} is missing or not a directory`;
   if (readdirSync(join(tree, 'lib')).length === 0) return 'lib is empty';
 

@@ -1,5 +1,5 @@
 import type { WriteStream } from 'node:tty';
-import type { Progress } from './http.ts';
+import type { DownloadProgress } from './http.ts';
 import type { Reporter } from './install.ts';
 
 const REDRAW_MS = 80;
@@ -11,7 +11,7 @@ function mebibytes(bytes: number): string {
 }
 
 /** One line narrower than `columns`, since a wrapped line cannot be redrawn. */
-export function progressLine({ received, total }: Progress, columns: number): string {
+export function progressLine({ received, total }: DownloadProgress, columns: number): string {
   if (total === undefined) return `${mebibytes(received)} MiB`;
   const share = Math.min(1, received / total);
   const figures = `${String(Math.floor(share * 100)).padStart(3)}%  ${mebibytes(received)}/${mebibytes(total)} MiB`;

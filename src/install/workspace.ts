@@ -7,7 +7,7 @@ import { parseJson } from '../../protocol/json.ts';
 import { errorMessage } from '../../protocol/text.ts';
 import { lockFile } from '../system/flock.ts';
 import { flushToDisk, replaceFile } from '../system/replace-file.ts';
-import { entryAt, move } from './files.ts';
+import { installedEntryAt, move } from './files.ts';
 
 const JOURNAL_BYTES = 1024;
 
@@ -34,7 +34,7 @@ export class Workspace implements Disposable {
     const name = `.simplex-install-${createHash('sha256').update(destination).digest('hex').slice(0, 16)}`;
     const path = join(dirname(destination), name);
     mkdirSync(dirname(destination), { recursive: true });
-    if (!entryAt(path)) mkdirSync(path, { mode: 0o700, recursive: true });
+    if (!installedEntryAt(path)) mkdirSync(path, { mode: 0o700, recursive: true });
     const found = lstatSync(path);
     if (!found.isDirectory() || found.uid !== process.getuid?.() || found.mode & 0o022) {
       throw new Error(`${path} must be a directory that you own and only you can write to`);
@@ -59,7 +59,7 @@ export class Workspace implements Disposable {
   /** Swaps `tree` in, or leaves the old tree in place. Synchronous, so that no signal handler runs in between. */
   publish(tree: string): void {
     const { prepared, previous } = this.#places(this.#attempt);
-    const hadDestination = entryAt(this.#destination) !== undefined;
+    const hadDestination = installedEntryAt(this.#destination) !== undefined;
     try {
       move(tree, prepared);
       replaceFile(this.#journal, JSON.stringify({ hadDestination, attempt: this.#attempt }), {
@@ -84,20 +84,20 @@ export class Workspace implements Disposable {
 
   /** Undoes an unfinished publication, and tells whether there was one. Safe to repeat after being cut short. */
   rollBack(): boolean {
-    const found = entryAt(this.#journal);
+    const found = installedEntryAt(this.#journal);
     if (!found) return false;
     const text = found.isFile() && found.size <= JOURNAL_BYTES ? readFileSync(this.#journal, 'utf8') : '';
     const { data: journal } = journalSchema.safeParse(parseJson(text));
     if (!journal) throw new Error(`${this.#journal} is malformed; restore any "previous" tree near it, then delete it`);
 
     const { prepared, previous } = this.#places(journal.attempt ?? '');
-    if (entryAt(previous)) {
+    if (installedEntryAt(previous)) {
       rmSync(this.#destination, { recursive: true, force: true });
       move(previous, this.#destination);
-    } else if (!journal.hadDestination && !entryAt(prepared)) {
+    } else if (!journal.hadDestination && !installedEntryAt(prepared)) {
       rmSync(this.#destination, { recursive: true, force: true });
       flushToDisk(dirname(this.#destination));
-    } else if (journal.hadDestination && !entryAt(this.#destination)) {
+    } else if (journal.hadDestination && !installedEntryAt(this.#destination)) {
       throw new Error(`${this.#destination} and its backup are both missing; delete ${this.#journal} to start afresh`);
     }
     unlinkSync(this.#journal);
@@ -108,7 +108,7 @@ export class Workspace implements Disposable {
   async sweep(warn: (message: string) => void): Promise<void> {
     const complain = (error: unknown): void => warn(`cannot clean up ${this.#path}: ${errorMessage(error)}`);
     try {
-      if (entryAt(this.#journal)) return;
+      if (installedEntryAt(this.#journal)) return;
       // The journal's removal must be on disk before the backup that it points to goes.
       flushToDisk(this.#path);
       for (const name of await readdir(this.#path)) {

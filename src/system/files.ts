@@ -13,7 +13,7 @@ export function decodeText(path: string, bytes: Uint8Array, { isVerbatim = false
 }
 
 /** The file's text without a byte-order mark, or `null` if there is no such file. */
-export function readText(path: string, maxBytes: number): string | null {
+export function readTextFile(path: string, maxBytes: number): string | null {
   const stats = fs.statSync(path, { throwIfNoEntry: false });
   if (!stats) return null;
   if (!stats.isFile()) throw new HubError('invalid_configuration', `${path} is not a regular file`);

@@ -10,7 +10,7 @@ const { symbols } = dlopen(process.platform === 'darwin' ? 'libSystem.B.dylib' :
 });
 
 /** Returns false when another process holds the lock. */
-export function tryLock(file: number): boolean {
+export function tryFlock(file: number): boolean {
   return symbols.flock(file, LOCK_EX | LOCK_NB) === 0;
 }
 

@@ -27,7 +27,7 @@ import {
   toolStatus,
 } from '../../../protocol/transcript/describe.ts';
 import { formatDuration } from '../../../protocol/transcript/notices.ts';
-import type { Confirmation, ToolRow } from '../../../protocol/transcript/rows.ts';
+import type { CallConfirmation, ToolRow } from '../../../protocol/transcript/rows.ts';
 import { NoticeBox } from '../../ui/NoticeBox.tsx';
 import { Spinner } from '../../ui/Spinner.tsx';
 import { Line } from '../base/Line.tsx';
@@ -197,7 +197,7 @@ function Detail(props: { row: ToolRow; edits: FileChange[]; refusals: string[]; 
   );
 }
 
-function Decision(props: { confirmation: Confirmation }): JSX.Element {
+function Decision(props: { confirmation: CallConfirmation }): JSX.Element {
   const words = createMemo(() => describeConfirmation(props.confirmation));
   return (
     <p class="remark tool-decision">

@@ -5,7 +5,7 @@ const CODES = { dim: 2, red: 31, green: 32, yellow: 33 };
 export type Colour = keyof typeof CODES;
 
 /** `detail` is printed under its row as it is, so it must be safe for a terminal already. */
-export type Row = { cells: (string | { text: string; colour?: Colour })[]; detail?: string };
+export type TableRow = { cells: (string | { text: string; colour?: Colour })[]; detail?: string };
 
 const SHORT_ID_LENGTH = 8;
 
@@ -51,7 +51,7 @@ export function printJson(value: unknown): Promise<boolean> {
   return printLines([jsonText(value, process.stdout.isTTY ? 2 : 0)]);
 }
 
-export function tableLines(rows: Row[]): string[] {
+export function tableLines(rows: TableRow[]): string[] {
   const grid = rows.map(({ cells }) =>
     cells.map((cell) => {
       const { text, colour } = typeof cell === 'string' ? { text: cell, colour: undefined } : cell;
@@ -69,7 +69,7 @@ export function tableLines(rows: Row[]): string[] {
   });
 }
 
-export function headings(...names: string[]): Row {
+export function headings(...names: string[]): TableRow {
   return { cells: names.map((text) => ({ text, colour: 'dim' })) };
 }
 

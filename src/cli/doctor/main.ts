@@ -1,7 +1,7 @@
 import { errorMessage } from '../../../protocol/text.ts';
 import { loadSettings, type SettingsFlags } from '../../hub/config/settings.ts';
 import { defineCommand, parseArguments } from '../common/arguments.ts';
-import { printJson, printLines, type Row, tableLines } from '../common/output.ts';
+import { printJson, printLines, type TableRow, tableLines } from '../common/output.ts';
 import { withServeFlags } from '../common/serve-flags.ts';
 import { type Finding, findingsFor } from './finding.ts';
 import { checkContainerEngine, checkTmux, checkWorker } from './programs.ts';
@@ -37,7 +37,7 @@ async function examine(flags: SettingsFlags): Promise<Finding[]> {
   return [findingsFor('settings').ok('valid'), finding, ...results.flat()];
 }
 
-function rowsOf(finding: Finding): Row[] {
+function rowsOf(finding: Finding): TableRow[] {
   const { status, check, detail } = finding;
   const row = { cells: [{ text: status, colour: COLOURS[status] }, check, detail] };
   return status === 'ok' ? [row] : [row, { cells: ['', '', `fix: ${finding.fix}`] }];

@@ -9,7 +9,7 @@ import { databaseFault, examineDatabase } from '../../hub/store/database.ts';
 import { isOutOfSpace } from '../../hub/store/faults.ts';
 import { checkWholeDatabase } from '../../hub/store/integrity.ts';
 import { shellQuote } from '../../install/bashrc.ts';
-import { isDirectory, readText } from '../../system/files.ts';
+import { isDirectory, readTextFile } from '../../system/files.ts';
 import { type Finding, findingsFor } from './finding.ts';
 
 const LOW_SPACE_MIB = 256;
@@ -64,7 +64,7 @@ export function checkSavedConfigurations(dataDir: string): Finding[] {
   });
   const faults = files.flatMap(({ kind, path }) => {
     try {
-      valueOrThrow(path, checkConfig(kind, readText(path, MAX_CONFIG_BYTES) ?? ''));
+      valueOrThrow(path, checkConfig(kind, readTextFile(path, MAX_CONFIG_BYTES) ?? ''));
       return [];
     } catch (error) {
       return [warn(errorMessage(error), "correct the file, in an editor or the panel's configuration page")];

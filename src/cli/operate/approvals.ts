@@ -5,16 +5,16 @@ import {
   printJson,
   printLines,
   printNote,
-  type Row,
   roughly,
   shortId,
+  type TableRow,
   tableLines,
 } from '../common/output.ts';
 import { hubCommand, withHub } from './command.ts';
 
 const AUTO_HINT = '\nAuto mode would run this confined, without asking: choose it in the panel, or use --confirm auto.';
 
-function rowOf(approval: Approval): Row {
+function rowOf(approval: Approval): TableRow {
   const { id, family, sessionId, state, receivedAt, deadlineAt } = approval;
   const times = [roughly(Date.now() - receivedAt), roughly(deadlineAt - Date.now())];
   return {

@@ -8,8 +8,8 @@ import {
   printJson,
   printLines,
   printNote,
-  type Row,
   roughly,
+  type TableRow,
   tableLines,
 } from '../common/output.ts';
 import { hubCommand, withHub } from './command.ts';
@@ -30,7 +30,7 @@ function waitingOf(session: Session): string {
   return session.hold ? `${length} held` : String(length);
 }
 
-function rowOf(session: Session): Row {
+function rowOf(session: Session): TableRow {
   const { id, spec, confirmMode, lastEvent, createdAt, parent, archived } = session;
   const active = `${roughly(Date.now() - (lastEvent?.at ?? createdAt))} ago`;
   const title = (archived ? '(archived) ' : '') + (session.title ?? parent?.task ?? '-');

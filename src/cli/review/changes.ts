@@ -7,7 +7,7 @@ import { commandFor, hubCommand, MIN_PREFIX_LENGTH, withHub } from '../operate/c
 import { EXIT, usageError } from '../request/ending.ts';
 import { patchLines, terminalDiffLines, whyInexact } from './patch.ts';
 import { checkpointsTable, filesTable, overlapsTable } from './tables.ts';
-import { fileLines, fileName, requireCheckpoint, runOpenings } from './words.ts';
+import { changedFileName, fileLines, requireCheckpoint, runOpenings } from './words.ts';
 
 const DIFFS_AT_ONCE = 8;
 
@@ -60,7 +60,7 @@ function filesAt({ files }: ChangeList, given: string): ChangedFile[] {
   const isWithin = (path: string | null): boolean => wanted === '.' || `${path}/`.startsWith(`${wanted}/`);
   const found = files.filter(({ path, oldPath }) => isWithin(path) || (oldPath !== null && isWithin(oldPath)));
   if (found.length > 0 && given !== '') return found;
-  throw new Error(`"${fileName(given)}" is not among the changes; name it from the root of the repository`);
+  throw new Error(`"${changedFileName(given)}" is not among the changes; name it from the root of the repository`);
 }
 
 async function* diffsOf({ client, id }: Look, { files, from, to }: ChangeList): AsyncGenerator<FileDiff> {
@@ -83,7 +83,7 @@ async function printDiffs(look: Look, list: ChangeList): Promise<number> {
   const { checkout } = await look.client.session.get.query({ id: look.id });
   const advice = checkout ? `The branch ${checkout.branch} has them whole.` : 'Copy them from the workspace.';
   const opening = 'simplex-hub: this is not a patch that git apply takes, because of these files:';
-  printNote([opening, ...fileLines(inexact), fileName(advice)].join('\n'));
+  printNote([opening, ...fileLines(inexact), changedFileName(advice)].join('\n'));
   return EXIT.failed;
 }
 

@@ -1,11 +1,11 @@
 import type { ChangedFile, Checkpoint, Overlap } from '../../../protocol/changes.ts';
-import { counted, headings, type Row, roughly, shortId, tableLines } from '../common/output.ts';
-import { fileName } from './words.ts';
+import { counted, headings, roughly, shortId, type TableRow, tableLines } from '../common/output.ts';
+import { changedFileName } from './words.ts';
 
-function fileRow({ status, path, oldPath, added, removed, binary, oldMode, newMode }: ChangedFile): Row {
-  const name = oldPath === null ? fileName(path) : `${fileName(oldPath)} -> ${fileName(path)}`;
+function fileRow({ status, path, oldPath, added, removed, binary, oldMode, newMode }: ChangedFile): TableRow {
+  const name = oldPath === null ? changedFileName(path) : `${changedFileName(oldPath)} -> ${changedFileName(path)}`;
   const mode = oldMode && newMode && oldMode !== newMode ? ` (mode ${oldMode} -> ${newMode})` : '';
-  const counts: Row['cells'] = [
+  const counts: TableRow['cells'] = [
     { text: `+${added}`, colour: 'green' },
     { text: `-${removed}`, colour: 'red' },
   ];
@@ -28,9 +28,9 @@ export function checkpointsTable(checkpoints: Checkpoint[]): string[] {
 export function overlapsTable(overlaps: Overlap[]): string[] {
   const rows = overlaps.flatMap(({ sessionId, paths, conflicts }) => {
     const conflicting = new Set(conflicts);
-    return [...new Set([...conflicts, ...paths])].map((path): Row => {
+    return [...new Set([...conflicts, ...paths])].map((path): TableRow => {
       const outcome = conflicting.has(path) ? ({ text: 'conflicts', colour: 'red' } as const) : 'merges';
-      return { cells: [sessionId ?? '(the base)', outcome, fileName(path)] };
+      return { cells: [sessionId ?? '(the base)', outcome, changedFileName(path)] };
     });
   });
   return tableLines([headings('ALSO CHANGED BY', 'OUTCOME', 'FILE'), ...rows]);

@@ -5,12 +5,12 @@ import { revealHidden } from '../../../protocol/text.ts';
 export const REVIEW_EXIT = { conflict: 3, checkFailed: 4, blocked: 5, needsConsent: 6 } as const;
 
 /** No file's name can drive the terminal, or pass for a line of its own. */
-export function fileName(path: string): string {
+export function changedFileName(path: string): string {
   return revealHidden(path).replaceAll('\n', '⟨U+000A⟩');
 }
 
 export function fileLines(paths: string[]): string[] {
-  return paths.map((path) => `  ${fileName(path)}`);
+  return paths.map((path) => `  ${changedFileName(path)}`);
 }
 
 /** The checkpoints from before each run that began, oldest first. */

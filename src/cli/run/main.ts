@@ -15,7 +15,7 @@ import { submit } from '../../../router/client/prompt.ts';
 import { createLocalClient } from '../../../router/local-client.ts';
 import { mountRouter } from '../../../router/serve/mount.ts';
 import { loadSettings } from '../../hub/config/settings.ts';
-import { type Hub, startHub } from '../../hub/wiring/hub.ts';
+import { type RunningHub, startHub } from '../../hub/wiring/hub.ts';
 import { createLogger } from '../../system/logger.ts';
 import { parseArguments } from '../common/arguments.ts';
 import { inert } from '../common/entry-text.ts';
@@ -81,13 +81,13 @@ async function readJob(flags: RunFlags, given: string, ending: Ending, dataDir: 
   return { flags, settings, spec, text, mode: flags.confirm ?? (terminal ? 'ask' : 'deny'), terminal, ending };
 }
 
-function startPrivateHub(settings: Settings): Promise<Hub> {
+function startPrivateHub(settings: Settings): Promise<RunningHub> {
   const logger = createLogger('error', (line) => process.stderr.write(line));
   return startHub({ settings, logger, mount: mountRouter, tethered: true });
 }
 
 /** A session keeps its model, and only a hub that was started for it serves the scripted one. */
-async function startHubFor({ flags, settings }: Job): Promise<Hub> {
+async function startHubFor({ flags, settings }: Job): Promise<RunningHub> {
   const hub = await startPrivateHub(settings);
   if (!flags.continue || settings.mock.enabled) return hub;
   const latest = await latestRun(createLocalClient(hub.services), settings.dataDir).catch(() => null);

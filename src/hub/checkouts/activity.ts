@@ -17,7 +17,7 @@ type Actor = { openCalls: number; isWaiting: boolean; current: Span | null };
  * When each session's calls were running, which is how an agent's change to a shared folder is told from anyone
  * else's. What is forgotten, as at a restart, counts as someone else's, so an undo asks.
  */
-export class Activity {
+export class WorkspaceActivity {
   readonly #actors = new WeakMap<SessionState, Actor>();
   /** Subagents count as the session that they work for. */
   readonly #spans = new Map<SessionState, Span[]>();

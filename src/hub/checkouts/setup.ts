@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { isOpen } from '../../../protocol/requests.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import type { SessionFiles } from '../config/session-files.ts';
-import { destinationOf } from '../launch/container/command.ts';
+import { launchDestinationOf } from '../launch/container/command.ts';
 import type { Command } from '../launch/interface/launcher.ts';
 import { launcherOf } from '../launch/launchers.ts';
 import { templateOf } from '../launch/workspace.ts';
@@ -118,7 +118,7 @@ export class Setup {
     const { files, environment } = this.options;
     const { process } = session.record;
     const launch = files.launchOf(session);
-    const isOnHost = destinationOf(templateOf(launch)).kind === 'host';
+    const isOnHost = launchDestinationOf(templateOf(launch)).kind === 'host';
     if (!isAlive(process) || isStartedElsewhere(session) || (process.ref.kind === 'process' && !isOnHost)) {
       throw new Error('the hub cannot run a command where this worker is; have the agent run it');
     }

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { parseJson } from '../../../protocol/json.ts';
 import type { Settings } from '../../../protocol/settings.ts';
 import { HubError } from '../../system/errors.ts';
-import { readText } from '../../system/files.ts';
+import { readTextFile } from '../../system/files.ts';
 import { replaceUserFile } from '../../system/replace-file.ts';
 
 const addressSchema = z.object({ url: z.string(), panelUrl: z.string(), token: z.string(), pid: z.int() });
@@ -17,7 +17,7 @@ export function addressFilePath(dataDir: string): string {
 
 /** The file outlasts a hub that was killed, so it does not prove that one is running. */
 export function readAddressFile(dataDir: string): HubAddress | undefined {
-  return addressSchema.safeParse(parseJson(readText(addressFilePath(dataDir), 65_536) ?? '')).data;
+  return addressSchema.safeParse(parseJson(readTextFile(addressFilePath(dataDir), 65_536) ?? '')).data;
 }
 
 export function panelUrlWithToken({ panelUrl, token }: HubAddress): string {
@@ -28,7 +28,7 @@ export function panelUrlWithToken({ panelUrl, token }: HubAddress): string {
 export function resolvePanelToken({ panel, dataDir }: Settings): string {
   if (panel.token !== undefined) return panel.token;
   const path = join(dataDir, 'panel.token');
-  const kept = readText(path, 4096)?.trim();
+  const kept = readTextFile(path, 4096)?.trim();
   if (kept && !/^[\x21-\x7e]+$/.test(kept)) {
     throw new HubError('invalid_configuration', `${path} must hold one token of printable ASCII and nothing else`);
   }

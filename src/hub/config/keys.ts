@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { z } from 'zod';
-import { readText } from '../../system/files.ts';
+import { readTextFile } from '../../system/files.ts';
 import { replaceUserFile } from '../../system/replace-file.ts';
 import { checkJsonc } from './jsonc.ts';
 import { MAX_CONFIG_BYTES, valueOrThrow } from './problems.ts';
@@ -34,6 +34,6 @@ export class Keys {
   }
 
   #read(): Record<string, string> {
-    return valueOrThrow(this.#path, checkJsonc(readText(this.#path, MAX_CONFIG_BYTES) ?? '', keysSchema));
+    return valueOrThrow(this.#path, checkJsonc(readTextFile(this.#path, MAX_CONFIG_BYTES) ?? '', keysSchema));
   }
 }

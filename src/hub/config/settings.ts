@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { MOCK_SCENARIOS } from '../../../protocol/mock-models.ts';
 import { type HostPort, type Settings, settingsFileSchema } from '../../../protocol/settings.ts';
 import { HubError } from '../../system/errors.ts';
-import { readText, resolveUserPath } from '../../system/files.ts';
+import { readTextFile, resolveUserPath } from '../../system/files.ts';
 import { checkJsonc } from './jsonc.ts';
 import { MAX_CONFIG_BYTES, notOneOf, valueOrThrow } from './problems.ts';
 import { withDefaultProfiles } from './providers.ts';
@@ -48,7 +48,7 @@ export function isLoopback(host: string): boolean {
 export function findSettingsFile(flags: SettingsFlags, cwd: string): { path: string; text: string } {
   if (flags.config !== undefined) {
     const path = resolveUserPath(cwd, flags.config);
-    const text = readText(path, MAX_CONFIG_BYTES);
+    const text = readTextFile(path, MAX_CONFIG_BYTES);
     if (text === null) throw new HubError('invalid_configuration', `${path} does not exist`);
     return { path, text };
   }
@@ -57,7 +57,7 @@ export function findSettingsFile(flags: SettingsFlags, cwd: string): { path: str
     throw new HubError('invalid_configuration', `${dataDir} is not a directory; give another with --data-dir`);
   }
   for (const path of [join(dataDir, 'hub.config.jsonc'), join(dataDir, 'hub.config.json')]) {
-    const text = readText(path, MAX_CONFIG_BYTES);
+    const text = readTextFile(path, MAX_CONFIG_BYTES);
     if (text !== null) return { path, text };
   }
   return { path: join(dataDir, 'hub.config.jsonc'), text: '' };

@@ -8,7 +8,7 @@ import { LAUNCH_FILE, readLaunchFile, readWorkerFile, WORKER_FILE, writeSaved } 
 import type { PreparedStart } from '../config/session-files.ts';
 import { MARKERS, type WorkerFile } from '../config/worker-file.ts';
 import { setYamlValues, valueAt, type YamlChange } from '../config/yaml-edit.ts';
-import { destinationOf } from '../launch/container/command.ts';
+import { launchDestinationOf } from '../launch/container/command.ts';
 import type { LaunchPlan } from '../launch/interface/launcher.ts';
 import { entersWorkspace, workspaceOf } from '../launch/workspace.ts';
 import type { SessionState } from '../sessions/session.ts';
@@ -75,7 +75,7 @@ export function whyNotForkable({ launcher, worker }: LaunchConfig): string | nul
   if (pinned) return `its launcher passes ${pinned}`;
   if (launcher.kind !== 'command') return null;
 
-  const destination = destinationOf(words);
+  const destination = launchDestinationOf(words);
   if (destination.kind !== 'container') {
     return 'its launcher is a command other than "docker run" or "podman run"';
   }

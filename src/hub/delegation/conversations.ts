@@ -1,5 +1,5 @@
 import type { WorkerEvent } from '../../../protocol/events.ts';
-import { joinHistory } from '../../../protocol/paging.ts';
+import { joinHistoryPages } from '../../../protocol/paging.ts';
 import { isStoppedSubagent } from '../../../protocol/subagents.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import type { Logger } from '../../system/logger.ts';
@@ -100,7 +100,7 @@ export class Conversations {
     tracked.askedAt = changes;
     for (let attempt = 1; attempt <= HISTORY_ATTEMPTS && tracked.changes === changes; attempt++) {
       try {
-        const history = await joinHistory(child.progress.workerId, (page) =>
+        const history = await joinHistoryPages(child.progress.workerId, (page) =>
           links.get(child).query('history', page, HISTORY_PAGE_TIMEOUT_MS),
         );
         if (tracked.changes !== changes) return;

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { isId, isSubagentId } from '../../../protocol/ids.ts';
 import { asObject, asString, isTooDeep } from '../../../protocol/json.ts';
 import { HubError } from '../../system/errors.ts';
-import { readText } from '../../system/files.ts';
+import { readTextFile } from '../../system/files.ts';
 import { checkJsonc } from '../config/jsonc.ts';
 import { describeProblems } from '../config/problems.ts';
 
@@ -64,7 +64,7 @@ const hubFileSchema = z.object({
 /** Reads the original hub's list of sessions. Reading a damaged one as empty would lose their tokens for good. */
 export function readHubFile(dataDir: string): HubFile {
   const path = join(dataDir, 'hub.json');
-  const checked = checkJsonc(readText(path, MAX_HUB_FILE_BYTES) ?? '', hubFileSchema);
+  const checked = checkJsonc(readTextFile(path, MAX_HUB_FILE_BYTES) ?? '', hubFileSchema);
   const advice = 'nothing was imported; repair the file, or move it away to start without its sessions';
   if (!checked.value)
     throw new HubError('invalid_configuration', `${describeProblems(path, checked.problems)}; ${advice}`);

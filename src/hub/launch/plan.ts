@@ -11,7 +11,7 @@ import { confirmationTimeoutOf, type PreparedStart } from '../config/session-fil
 import type { CheckoutRecord } from '../sessions/checkout-record.ts';
 import { unstartedHost, type WorkerRef } from '../sessions/process-record.ts';
 import type { SessionState } from '../sessions/session.ts';
-import { destinationOf } from './container/command.ts';
+import { launchDestinationOf } from './container/command.ts';
 import { managementEnvironment } from './container/engine.ts';
 import { unreachableFromContainer } from './container/reachability.ts';
 import type { LaunchPlan } from './interface/launcher.ts';
@@ -124,7 +124,7 @@ export function planLaunch(session: SessionState, start: PreparedStart, context:
   const executable = findExecutable(program, { PATH: env.PATH ?? '', cwd });
   const host = unstartedHost(expandText(launcher.pidFile, placeholders) || null);
   let ref: WorkerRef = { kind: 'process', host };
-  const destination = destinationOf(argv);
+  const destination = launchDestinationOf(argv);
   if (destination.kind === 'container' && destination.name !== null) {
     const obstacle = unreachableFromContainer(argv, start, process.platform);
     if (obstacle) throw new HubError('start_failed', obstacle);

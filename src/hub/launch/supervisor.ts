@@ -8,7 +8,7 @@ import { isAlive, liveRecord, type ProcessRecord } from '../sessions/process-rec
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { Writer } from '../store/writer.ts';
-import type { LaunchPlan, ProbeResult, WorkerExit, WorkerOutput } from './interface/launcher.ts';
+import type { LaunchPlan, WorkerExit, WorkerOutput, WorkerProbe } from './interface/launcher.ts';
 import { launcherOf } from './launchers.ts';
 
 const TICK_MS = 500;
@@ -159,7 +159,7 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
     void this.check(session);
   }
 
-  async #observe(session: SessionState, watched: Watched, { liveness, ref, trouble }: ProbeResult): Promise<void> {
+  async #observe(session: SessionState, watched: Watched, { liveness, ref, trouble }: WorkerProbe): Promise<void> {
     const record = session.record.process;
     if (!record) return;
     // The worker has outlived the process that we spawned, whose exit says nothing about it.

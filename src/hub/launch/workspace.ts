@@ -2,7 +2,7 @@ import type { LaunchConfig } from '../../../protocol/launch-config.ts';
 import { GuardedFolder } from '../../system/guarded-folder.ts';
 import type { Placement } from '../config/session-files.ts';
 import type { SessionState } from '../sessions/session.ts';
-import { destinationOf } from './container/command.ts';
+import { launchDestinationOf } from './container/command.ts';
 
 /** The words of a launcher that the operator wrote. */
 export function templateOf({ launcher }: LaunchConfig): string[] {
@@ -21,7 +21,7 @@ export function launcherFolderOf(session: SessionState, { launcher }: LaunchConf
 /** The folder in which the session's agent works, or will. */
 export function workspaceOf(session: SessionState, { launch, namedWorkspace }: Placement): string {
   if (namedWorkspace) return namedWorkspace;
-  const isOnHost = destinationOf(templateOf(launch)).kind === 'host';
+  const isOnHost = launchDestinationOf(templateOf(launch)).kind === 'host';
   if (isOnHost && !entersWorkspace(launch)) return launcherFolderOf(session, launch);
   // A link in its place would have the next container mount whatever it points to.
   return new GuardedFolder(session.directory).ensureFolder('workspace');

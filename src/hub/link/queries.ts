@@ -1,7 +1,7 @@
 import type { Content } from '../../../protocol/content.ts';
 import type { EventNamed, StatusReport, WorkerEvent } from '../../../protocol/events.ts';
 import type { JsonObject } from '../../../protocol/json.ts';
-import { answerSourceSchema, joinAnswer, joinHistory, PagesDisagree } from '../../../protocol/paging.ts';
+import { answerSourceSchema, joinAnswer, joinHistoryPages, PagesDisagree } from '../../../protocol/paging.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import type { AnswerSource, History, WorkerOptions } from '../../../protocol/worker-data.ts';
 import { HubError } from '../../system/errors.ts';
@@ -88,7 +88,7 @@ export class Queries {
       const connection = this.options.links.get(session);
       const { workerId } = session.progress;
       try {
-        const history = await joinHistory(workerId, (cursor) =>
+        const history = await joinHistoryPages(workerId, (cursor) =>
           connection.query('history', cursor, this.options.timeoutMs),
         );
         if (session.progress.workerId !== workerId) throw new PagesDisagree('the worker changed');

@@ -1,7 +1,7 @@
 import { isStoppedSubagent } from '../../../protocol/subagents.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import type { SessionFiles } from '../config/session-files.ts';
-import { destinationOf } from '../launch/container/command.ts';
+import { launchDestinationOf } from '../launch/container/command.ts';
 import type { Command } from '../launch/interface/launcher.ts';
 import { launcherOf } from '../launch/launchers.ts';
 import { templateOf } from '../launch/workspace.ts';
@@ -30,7 +30,7 @@ export function placeOf(session: SessionState, files: SessionFiles): Place | { r
       const [plain, tty] = [launcher.exec([], { tty: false }), launcher.exec([], { tty: true })];
       return { container: record.ref.container.name, plain, tty };
     }
-    const destination = destinationOf([record.command, ...record.args]);
+    const destination = launchDestinationOf([record.command, ...record.args]);
     if (destination.kind === 'host') return HOST;
     // A shell on the hub's host would mislead.
     const { program } = destination;
@@ -42,7 +42,7 @@ export function placeOf(session: SessionState, files: SessionFiles): Place | { r
     return { reason: 'This worker was started outside the hub, which cannot run commands where it is.' };
   }
   try {
-    if (destinationOf(templateOf(files.launchOf(session))).kind === 'host') return HOST;
+    if (launchDestinationOf(templateOf(files.launchOf(session))).kind === 'host') return HOST;
     return { reason: 'Terminals open in the worker’s container, which is not running. Start the worker first.' };
   } catch (error) {
     return { reason: errorMessage(error) };

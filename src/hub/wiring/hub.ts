@@ -30,7 +30,7 @@ export type HubOptions = {
   tethered?: boolean;
 };
 
-export type Hub = {
+export type RunningHub = {
   services: Services;
   address: HubAddress;
   stop(options: { keepWorkers: boolean }): Promise<void>;
@@ -45,7 +45,7 @@ function lockDataDirectory(dataDir: string): () => void {
 }
 
 /** Starts a hub. If any step fails, the earlier ones are undone. */
-export async function startHub(options: HubOptions): Promise<Hub> {
+export async function startHub(options: HubOptions): Promise<RunningHub> {
   const dataDir = prepareDataDirectory(options.settings.dataDir);
   const path = join(dataDir, 'hub.db');
   try {
@@ -57,7 +57,7 @@ export async function startHub(options: HubOptions): Promise<Hub> {
   }
 }
 
-async function startIn({ settings, logger, mount, tethered = false }: HubOptions): Promise<Hub> {
+async function startIn({ settings, logger, mount, tethered = false }: HubOptions): Promise<RunningHub> {
   await using cleanup = new AsyncDisposableStack();
   const { dataDir } = settings;
   const original = existsSync(join(dataDir, 'hub.json')) ? await import('../import/importer.ts') : null;

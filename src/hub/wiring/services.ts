@@ -12,7 +12,7 @@ import { ApprovalRecorder } from '../approvals/recorder.ts';
 import { RemoteGuard } from '../approvals/remote-guard.ts';
 import { Rules } from '../approvals/rules.ts';
 import { Sites } from '../approvals/sites.ts';
-import { Activity } from '../checkouts/activity.ts';
+import { WorkspaceActivity } from '../checkouts/activity.ts';
 import { Checkouts } from '../checkouts/checkouts.ts';
 import { GitRunner } from '../checkouts/git/runner.ts';
 import { ProjectCommands } from '../checkouts/project.ts';
@@ -120,7 +120,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   const requests = new Requests({ sessions, rows: new RequestRows(db), log, writer });
   new Tracker({ sessions, requests, links, modes });
   const checkpointRows = new CheckpointRows(db);
-  const activity = new Activity(sessions, links);
+  const activity = new WorkspaceActivity(sessions, links);
   const checkouts = new Checkouts({
     log,
     ...{

@@ -17,7 +17,7 @@ import { checkoutFolderOf } from '../../checkouts/plan-checkout.ts';
 import type { Task } from '../../checkouts/task.ts';
 import { variablesOf } from '../../config/providers.ts';
 import type { SessionFiles } from '../../config/session-files.ts';
-import { destinationOf } from '../../launch/container/command.ts';
+import { launchDestinationOf } from '../../launch/container/command.ts';
 import type { Command } from '../../launch/interface/launcher.ts';
 import { launcherOf } from '../../launch/launchers.ts';
 import { templateOf } from '../../launch/workspace.ts';
@@ -85,7 +85,7 @@ export class CheckRunner {
 
   async run(task: Task, call: CheckCall): Promise<CheckOutcome> {
     const { session } = task;
-    const { kind } = destinationOf(templateOf(this.options.files.launchOf(session)));
+    const { kind } = launchDestinationOf(templateOf(this.options.files.launchOf(session)));
     const isOurs = !isStartedElsewhere(session);
     const hasContainer = kind === 'container' && isOurs && session.record.process?.ref.kind !== 'process';
     const attempt = hasContainer ? await this.#inContainer(task, call) : await this.#confined(task, call);

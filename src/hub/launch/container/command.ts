@@ -6,7 +6,7 @@ const OTHER_REMOTE_PROGRAMS = ['docker-compose', 'nerdctl', 'kubectl', 'ssh'];
 const CONTAINER_NAME = /^[A-Za-z0-9{][\w.{}-]{0,200}$/;
 
 /** Where a launcher's command puts its worker. The hub can reach a container only if it has a name. */
-export type Destination =
+export type LaunchDestination =
   | { kind: 'host' }
   | { kind: 'container'; program: string; name: string | null }
   | { kind: 'remote'; program: string; isEngine: boolean };
@@ -18,7 +18,7 @@ export function optionIn(argv: string[], option: string): string | undefined {
 }
 
 /** Takes a command line, or its template. */
-export function destinationOf(argv: string[]): Destination {
+export function launchDestinationOf(argv: string[]): LaunchDestination {
   const program = basename(argv[0] ?? '');
   const isEngine = ENGINES.includes(program);
   if (isEngine && argv[1] === 'run') {

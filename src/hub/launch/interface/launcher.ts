@@ -32,7 +32,7 @@ export type StartedWorker = {
 /** `unknown` never permits deleting anything. */
 export type Liveness = 'alive' | 'dead' | 'unknown';
 /** `ref` completes the reference of a start that a hub's death cut short. `trouble` is for the operator. */
-export type ProbeResult = { liveness: Liveness; ref: WorkerRef; trouble: string | null };
+export type WorkerProbe = { liveness: Liveness; ref: WorkerRef; trouble: string | null };
 
 /** A `null` env means any. */
 export type Command = { argv: string[]; cwd: string; env: Record<string, string> | null };
@@ -59,7 +59,7 @@ export type Launcher = {
   probeIntervalMs: number;
   /** Resolves once the worker exists. */
   start(request: StartRequest): Promise<StartedWorker>;
-  probe(): Promise<ProbeResult>;
+  probe(): Promise<WorkerProbe>;
   signal(name: 'SIGTERM' | 'SIGKILL', wholeGroup: boolean): Promise<void>;
   /** The host command that runs `argv` where the worker runs. */
   exec(argv: string[], options: { tty: boolean; input?: boolean }): Command;

@@ -1,7 +1,7 @@
 /** Finding, probing and signalling the process that a start left on the hub's host. */
 import { statSync } from 'node:fs';
 import { systemCode } from '../../../system/errors.ts';
-import { readText } from '../../../system/files.ts';
+import { readTextFile } from '../../../system/files.ts';
 import { findProcess } from '../../../system/find-process.ts';
 import { processStartTime, startTimeToEpoch } from '../../../system/process-identity.ts';
 import { workerFilePath } from '../../config/saved-files.ts';
@@ -19,7 +19,7 @@ export type ProcessIdentity = { pid: number; pidStartTime: string };
 
 /** The running process that the file names, if any. */
 export function processInPidFile(path: string): ProcessIdentity | null {
-  const pid = Number(readText(path, 64)?.trim());
+  const pid = Number(readTextFile(path, 64)?.trim());
   const pidStartTime = Number.isInteger(pid) && pid > 1 && pid !== process.pid ? processStartTime(pid) : null;
   return pidStartTime === null ? null : { pid, pidStartTime };
 }

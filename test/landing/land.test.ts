@@ -234,3 +234,46 @@ test('a landing says why it cannot begin, or has nowhere to go', async () => {
   repo.git('branch', '-m', 'main', 'trunk');
   expect((await one.land()).reason).toContain('has no branch "main"');
 });
+
+test("nothing in a .git folder lands, from the files or from the agent's commits", async () => {
+  const repo = repository();
+  const one = await landable(hub, 'dot-git', repo, { 'b.txt': 'b\n', '.git/hooks/post-merge': 'x\n' });
+  await one.run(`blob=$(git hash-object -w b.txt)
+    inner=$(printf '100755 blob %s\\tplanted\\n' $blob | git mktree)
+    tree=$(printf '040000 tree %s\\t.git\\n' $inner | git mktree)
+    git update-ref HEAD $(git commit-tree -p HEAD -m Odd $tree)`);
+  expect(one.files.git('ls-tree', '-r', '--name-only', 'HEAD')).toBe('.git/planted');
+  one.files.write({ '.g\u200cit/config': 'x\n' });
+  expect(await one.land({ commits: true })).toMatchObject({ status: 'blocked', files: ['.g\u200cit/config'] });
+  rmSync(join(one.files.path, '.g\u200cit'), { recursive: true });
+  expect((await one.land({ commits: true })).status).toBe('landed');
+  expect(repo.git('log', '--all', '--format=', '--name-only')).not.toContain('.git');
+  expect([repo.has('.git/planted'), repo.has('.git/hooks/post-merge'), repo.has('b.txt')]).toEqual([
+    false,
+    false,
+    true,
+  ]);
+});
+
+test('an archived task lands from its checkpoint, in SHA-256 and from a folder below the root', async () => {
+  const repo = repository({ 'pkg/a.txt': 'one\n' }, undefined, '--object-format=sha256');
+  const spec = { checkout: true, workspace: join(repo.path, 'pkg') };
+  const one = await landable(hub, 'archived', repo, { 'pkg/a.txt': 'two\n' }, spec);
+  await hub.api.session.update.mutate({ id: 'archived', archived: true });
+  await hub.session('archived', ({ checkout }) => checkout.state === 'released');
+  repo.commit({ 'b.txt': 'b\n' });
+  expect((await one.land()).status).toBe('landed');
+  expect([repo.read('pkg/a.txt'), repo.git('status', '--short'), await one.changed()]).toEqual(['two\n', '', []]);
+  expect((await hub.session('archived')).checkout.state).toBe('released');
+});
+
+test('a file becomes a folder and a folder a link, and the landing outlasts a deletion and a git gc', async () => {
+  const repo = repository({ one: 'a file\n', 'two/x': 'x\n' });
+  const one = await landable(hub, 'shapes', repo);
+  await one.run('rm -r one two; mkdir one; echo y >one/y; ln -s one two');
+  expect((await one.land()).status).toBe('landed');
+  await hub.api.session.delete.mutate({ id: 'shapes' });
+  repo.git('gc', '-q', '--prune=now');
+  repo.git('fsck', '--strict');
+  expect([repo.read('two/y'), repo.git('status', '--short'), repo.git('branch')]).toEqual(['y\n', '', '* main']);
+});

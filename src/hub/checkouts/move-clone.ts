@@ -25,7 +25,9 @@ export async function moveClone(task: Task, { head, base }: { head: string; base
   using index = store.scratch();
   await store.git.run(['read-tree', head], { index: index.path });
   put('index', readFileSync(index.path));
-  put(`refs/heads/${checkout.base}`, `${base}\n`);
+  const baseRef = `refs/heads/${checkout.base}`;
+  // The agent may have committed there.
+  if ((new Map(files.tips()).get(baseRef) ?? checkout.baseCommit) === checkout.baseCommit) put(baseRef, `${base}\n`);
   const [, current = 'HEAD'] = /^ref: (refs\/heads\/(?!.*\.\.)\S+)/.exec(readGitFile(files.root, '.git/HEAD')) ?? [];
   put(current, `${head}\n`);
 }

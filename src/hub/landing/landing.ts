@@ -73,8 +73,7 @@ export class Landing {
     const first = await checkouts.withTask(session, () => this.#candidate(checkpoint));
     const refusal = first.status === 'proposed' ? await this.#permit(first) : first;
     if (refusal) return refusal;
-    this.#enter('queued');
-    using _ = await line.enter(checkout.gitDirectory, this.#cancelled.signal);
+    using _ = await this.#waitFor(line.enter(checkout.gitDirectory, this.#cancelled.signal), { phase: 'queued' });
     for (let round = 0; ; round++) {
       this.#enter('merging');
       const next = await checkouts.withTask(session, () => this.#landIfChecked(checkpoint, round));
@@ -134,8 +133,9 @@ export class Landing {
     for (const purpose of ['setup', 'check'] as const) {
       const command = ofProject[purpose];
       if (command === null) continue;
-      this.#enter('approval', command);
-      const refusal = await this.context.commands.refusalOf(this.task, { purpose, command, signal });
+      signal.throwIfAborted();
+      const answer = this.context.commands.refusalOf(this.task, { purpose, command, signal });
+      const refusal = await this.#waitFor(answer, { phase: 'approval', command, output: '' });
       signal.throwIfAborted();
       if (refusal) return blocked(`the project's ${purpose} command was not approved: ${refusal.reason}`);
     }
@@ -152,7 +152,7 @@ export class Landing {
       const outcome = await this.context.checks.run(this.task, {
         ...{ command, signal, isOwnWord: isOwnWord && command === check },
         onOutput: (output) => this.#report({ output }),
-        onAsking: (isAsking) => this.#report({ phase: isAsking ? 'approval' : 'checking' }),
+        whileAsking: (answer) => this.#waitFor(answer, { phase: 'approval' }),
       });
       signal.throwIfAborted();
       if ('refusal' in outcome) return blocked(outcome.refusal);
@@ -161,6 +161,18 @@ export class Landing {
     }
     this.#passed = result ? { tree, check: result } : null;
     return null;
+  }
+
+  /** Shows the wait only if there is one. */
+  async #waitFor<Value>(pending: Promise<Value>, shown: Partial<LandingProgress>): Promise<Value> {
+    const { phase } = this.progress;
+    const timer = setTimeout(() => this.#report(shown));
+    try {
+      return await pending;
+    } finally {
+      clearTimeout(timer);
+      if (this.progress.phase === shown.phase && phase !== shown.phase) this.#report({ phase });
+    }
   }
 
   #enter(phase: LandingPhase, command?: string): void {

@@ -25,7 +25,7 @@ const NEXT_INDEX = 'simplex-index';
 export type BaseMove = { branch: string; from: string; to: string; worktree: Worktree | null; folder: string };
 
 /** The branch moves first, so where it stands says which way a repair must go. `pid` can be made only once. */
-const SCRIPT = `folder=$1 ref=$2 from=$3 to=$4 note=$5
+const SCRIPT = `folder=$1 ref=$2 from=$3 to=$4 note=$5 root=$6
 trap '' HUP INT TERM PIPE
 set -C
 echo $$ >"$folder/pid" || exit
@@ -40,7 +40,7 @@ move() {
   : >>"$folder/moving"
   git update-ref -m "$note" "$ref" "$2" "$1"
 }
-if [ -z "$GIT_WORK_TREE" ]; then
+if [ -z "$root" ]; then
   move "$from" "$to" && end moved
   end refused
 fi
@@ -80,7 +80,7 @@ export async function performMove(task: Task, { branch, from, to, worktree, fold
     to,
     `simplex-hub: land ${task.session.id}`,
   ];
-  await git.run(['simplex-move', ...args], { ...call, env, settings });
+  await git.run(['simplex-move', ...args, worktree?.root ?? ''], { ...call, env, settings });
 }
 
 /** Waits for a script that outlived its hub. One that has not begun never will. */

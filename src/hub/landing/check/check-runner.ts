@@ -1,5 +1,6 @@
 import { existsSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Verdict } from '../../../../protocol/approvals.ts';
 import type { CheckResult } from '../../../../protocol/changes.ts';
 import { CONFINED_JOB_FLAG, type ConfinedJob, type ConfinedJobNews } from '../../../../protocol/confined-job.ts';
 import { SANDBOX_VARIABLE, type SandboxSettings } from '../../../../protocol/confinement.ts';
@@ -49,7 +50,7 @@ export type CheckCall = {
   isOwnWord: boolean;
   signal: AbortSignal;
   onOutput(output: string): void;
-  onAsking(isAsking: boolean): void;
+  whileAsking(answer: Promise<Verdict>): Promise<Verdict>;
 };
 
 /** A `refusal` says why it did not run. */
@@ -200,16 +201,14 @@ export class CheckRunner {
   /** `null` is a yes. */
   async #ask(
     { session, checkout }: Task,
-    { signal, onAsking }: CheckCall,
+    { signal, whileAsking }: CheckCall,
     asked: object,
     whyAsked: string,
   ): Promise<string | null> {
     signal.throwIfAborted();
     const call = readCall({ id: `check-${crypto.randomUUID()}`, ...asked });
-    onAsking(true);
     const question = { call, workspace: checkout.path, whyAsked, signal };
-    const verdict = await this.options.approvals.askPerson(session, question);
-    onAsking(false);
+    const verdict = await whileAsking(this.options.approvals.askPerson(session, question));
     return verdict.decision === 'approved' ? null : verdict.reason;
   }
 }

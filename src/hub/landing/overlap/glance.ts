@@ -1,5 +1,5 @@
 /** A look at a checkout's files that takes no checkpoint, so it needs no turn and leaves nothing that piles up. */
-import { mkdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { nulSeparated, type RawPath } from '../../checkouts/git/raw-paths.ts';
 import { compareTrees, type TreeChange } from '../../checkouts/git/trees.ts';
@@ -33,9 +33,11 @@ export function emptyFolder(path: string): string {
 }
 
 /** What has changed since the latest checkpoint. */
-async function freshFiles(task: Task): Promise<{ gone: RawPath[]; taken: RawPath[]; stamps: string[] }> {
+type FreshFiles = { gone: RawPath[]; taken: RawPath[]; stamps: string[] };
+
+async function freshFiles(task: Task): Promise<FreshFiles> {
   const { store, files, checkout, context } = task;
-  const fresh = { gone: [] as RawPath[], taken: [] as RawPath[], stamps: [] as string[] };
+  const fresh: FreshFiles = { gone: [], taken: [], stamps: [] };
   if (checkout.state !== 'ready' || !files.exists) return fresh;
   const args = ['ls-files', '-z', '--modified', '--others', '--exclude-standard'];
   const paths = await store.git.fields(args, { workTree: files.root });
@@ -53,15 +55,26 @@ async function freshFiles(task: Task): Promise<{ gone: RawPath[]; taken: RawPath
   return fresh;
 }
 
+/** A store's first use after a restart clears its scratch folders. */
+export function isStillThere(glance: Glance | null): glance is Glance {
+  return glance?.objects.every((folder) => existsSync(folder)) === true;
+}
+
 /** `null` before the first checkpoint. It gives `previous` back if nothing has changed. */
 export async function glanceAt(task: Task, previous: Glance | null): Promise<Glance | null> {
-  const { store, files } = task;
   if (!task.history.latest()) return null;
-  const { gone, taken, stamps } = await freshFiles(task);
+  // A file may go while git reads it, and the checkpoint is then the best that is known.
+  return freshFiles(task)
+    .then((fresh) => glanceWith(task, fresh, previous))
+    .catch(() => glanceWith(task, { gone: [], taken: [], stamps: [] }, null));
+}
+
+async function glanceWith(task: Task, { gone, taken, stamps }: FreshFiles, previous: Glance | null): Promise<Glance> {
+  const { store, files } = task;
   const { baseCommit } = task.checkout;
   let tree = task.history.latest()?.tree ?? baseCommit;
   const stamp = Bun.hash([baseCommit, tree, ...stamps].join('\0')).toString();
-  if (stamp === previous?.stamp) return previous;
+  if (isStillThere(previous) && stamp === previous.stamp) return previous;
   const folder = emptyFolder(store.pathOf('scratch-glance'));
   const env = objectVariables(folder, [store.pathOf('objects')]);
   if (stamps.length > 0) {

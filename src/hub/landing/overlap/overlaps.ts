@@ -10,7 +10,7 @@ import type { Sessions } from '../../sessions/registry.ts';
 import type { SessionState } from '../../sessions/session.ts';
 import { namedFiles } from '../merge/proposal.ts';
 import { forkedCommits, mergeCommits, throwawayCommit, tipOf } from '../merge/three-way.ts';
-import { emptyFolder, type Glance, glanceAt, objectVariables } from './glance.ts';
+import { emptyFolder, type Glance, glanceAt, isStillThere, objectVariables } from './glance.ts';
 
 const MIN_GAP_MS = 1000;
 /** The share of the time that looking at files may take: of the tasks that are running, and of all others. */
@@ -96,7 +96,8 @@ export class Overlaps {
     const standing = `${checkout.baseCommit} ${tracking.summary?.checkpoint}`;
     const load = isRunning(session) ? among.filter(isRunning).length / SHARE.running : among.length / SHARE.idle;
     const began = performance.now();
-    if (look?.standing === standing && began - look.at < Math.max(MIN_GAP_MS, look.costMs * load)) return look.glance;
+    const isRecent = look?.standing === standing && began - look.at < Math.max(MIN_GAP_MS, look.costMs * load);
+    if (isRecent && isStillThere(look.glance)) return look.glance;
     const glance = await glanceAt(task, look?.glance ?? null).catch((error) => {
       this.options.logger.debug(`${session.id}: cannot look for overlaps: ${errorMessage(error)}`);
       return null;

@@ -154,7 +154,7 @@ test.for(['a sandbox', 'none'])(
     const one = await landable(own, 'ends', repo, { 'b.txt': 'b\n' });
     const { command: check, isRunning } = endless();
     const cancelled = one.land({ check });
-    await until(isRunning);
+    expect(await Promise.race([until(isRunning), cancelled])).toBe(true);
     await own.api.changes.cancelLanding.mutate({ id: 'ends' });
     expect(await cancelled).toMatchObject({ status: 'blocked', reason: 'the landing was cancelled' });
     await until(() => !isRunning());

@@ -91,8 +91,10 @@ export class CheckRunner {
     const hasContainer = kind === 'container' && isOurs && session.record.process?.ref.kind !== 'process';
     const attempt = hasContainer ? await this.#inContainer(task, call) : await this.#confined(task, call);
     if (!('noSandbox' in attempt)) return attempt;
-    const wasConfined = kind !== 'host' || !isOurs || session.record.abilities?.sandbox.available === true;
-    const isTrusted = !wasConfined && (call.isOwnWord || session.record.confirmMode === 'approve');
+    const { abilities, confirmMode } = session.record;
+    const hadSandbox = abilities?.sandbox.available === true || confirmMode === 'auto';
+    const wasConfined = kind !== 'host' || !isOurs || hadSandbox;
+    const isTrusted = !wasConfined && (call.isOwnWord || confirmMode === 'approve');
     const why = `There is no sandbox (${attempt.noSandbox}), so the check runs the agent's code with your full rights`;
     const refusal = isTrusted
       ? null

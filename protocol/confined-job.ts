@@ -12,8 +12,6 @@ export type ConfinedJob = {
   seenAs: string;
   /** The workspace whose package cache it shares. */
   cacheOf: string;
-  /** A folder of the process's own. */
-  scratch: string;
   rules: PolicySignal;
 };
 

@@ -84,6 +84,8 @@ type Reports = {
   tool_results: { results: ReadResult[]; omitted: number };
   /** A command that outlived its call has ended. */
   process_ended: { processId: string; exitCode: number | null };
+  /** The sandbox has moved a file, ended a process or left a file behind git's index. */
+  sandbox_notice: { kind: string; message: string };
   persisted: Nothing;
   compact_finished: CompactionReport;
   run_finished: OutcomeReport;
@@ -254,6 +256,7 @@ const READERS: { [Name in EventName]: (data: JsonObject, body: EventBody) => Rep
     processId: asString(session_id),
     exitCode: numberOrNull(exit_code),
   }),
+  sandbox_notice: ({ kind, message }) => ({ kind: asString(kind), message: asString(message) }),
   persisted: readNothing,
   compact_finished: readCompaction,
   run_finished: readOutcome,

@@ -139,6 +139,8 @@ export class Transcript {
       }
       case 'process_ended':
         return this.#background.ended(event.processId, event.exitCode?.toString() ?? null);
+      case 'sandbox_notice':
+        return this.#notice(entry, say.sandboxNotice(event));
       case 'model_retry':
         return this.#notice(entry, say.retryNotice(event), this.#run(entry));
       case 'compact_finished':

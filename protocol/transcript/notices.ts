@@ -87,6 +87,17 @@ export function retryNotice({ attempt, maxAttempts, delayMs, message }: EventNam
   return { code: 'retry', tone: 'plain', title, detail: message };
 }
 
+const SANDBOX_TITLES = new Map([
+  ['set_aside', 'The sandbox moved a guarded file out of the workspace'],
+  ['ended', 'The sandbox ended a confined process'],
+  ['stale_files', 'A guarded file no longer matches git’s index'],
+]);
+
+export function sandboxNotice({ kind, message }: EventNamed<'sandbox_notice'>): Notice {
+  const title = SANDBOX_TITLES.get(kind) ?? 'The sandbox stepped in';
+  return { code: 'sandbox', tone: 'warning', title, detail: message, unfolded: true };
+}
+
 export function storageNotice(detail: string): Notice {
   return {
     code: 'storage',

@@ -92,6 +92,7 @@ export type NoticeCode =
   | 'process'
   | 'retry'
   | 'error'
+  | 'sandbox'
   | 'storage'
   | 'blocked'
   | 'log'

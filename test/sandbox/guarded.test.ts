@@ -91,7 +91,15 @@ test('git init, clone and worktree add are left as they are', async () => {
 });
 
 test.each([
-  ['below the root of a repository', (root) => commitAll(root), '.git'],
+  [
+    'below the root of a repository',
+    (root) => {
+      // A repository that tracks the worker's settings is hidden.
+      writeFiles(root, { '.gitignore': 'config.yaml\n' });
+      commitAll(root);
+    },
+    '.git',
+  ],
   [
     'in a linked worktree',
     (root) => {
@@ -173,13 +181,6 @@ test('a .git file cannot be led elsewhere by a later command', async () => {
   await bench.sh(`git init -q $TMPDIR/evil; ${trap(bench)} >> $TMPDIR/evil/.git/config; ln -sfn $TMPDIR/evil/.git way
     cp -r $TMPDIR/evil/.git store/worktrees/node_modules`);
   expectNoTrap(bench, 'a', 'b');
-});
-
-test('a command with full access is told when the guard on a confined process undoes its work', async () => {
-  const bench = await startConfined();
-  await bench.sh('sleep 600 >&- 2>&- &');
-  bench.hub.decide = () => 'approved';
-  expect((await bench.sh('echo x > .envrc')).hint).toMatch(/\.envrc .* moved to .* end them and run it again/);
 });
 
 test('new folders that a sweep cannot look into are set aside', async () => {

@@ -38,7 +38,11 @@ export class ModelEngine implements Engine {
 
     const provider = providerFor('driver_model', driver_model);
     const prompts = loadPrompts(settings);
-    const sandbox = new SessionSandbox(settings, (question, withdrawn) => this.#askNetwork(question, withdrawn));
+    const sandbox = new SessionSandbox(
+      settings,
+      (question, withdrawn) => this.#askNetwork(question, withdrawn),
+      ({ kind, message }) => host.emit('sandbox_notice', { kind, message: secrets.redact(message) }),
+    );
     if (settings.persistence.enabled) this.capabilities.push(CONVERSATION_REWIND);
     this.#probe = probe;
     this.#processes = new ProcessTable(secrets.commandEnvironment, sandbox, ({ id, exitCode }) => {

@@ -55,9 +55,9 @@ export class ProcessTable {
     return this.#reaper.survivors().length > 0;
   }
 
-  /** What the guard on confined processes has lately done, for a command with full access to report. */
-  interference(): string | undefined {
-    return this.#sandbox.interference();
+  /** For the time of a call with full access, so that the guard on confined processes does not undo its work. */
+  pauseConfined(): Promise<AsyncDisposable> {
+    return this.#sandbox.pause();
   }
 
   get(id: string): ManagedProcess {

@@ -33,7 +33,8 @@ async function runIn(
   void abandoned.then(() => sandbox.endAll('the check was stopped'));
   await once(child, 'exit');
   await confinement.settle();
-  for (const note of confinement.takeNotes()) console.error(note);
+  const advice = child.exitCode === 0 ? [] : confinement.gitAdvice('');
+  for (const note of [...confinement.takeNotes(), ...advice]) console.error(note);
   tell({ type: 'exit', exitCode: child.exitCode });
 }
 
@@ -55,8 +56,10 @@ export async function runConfinedJob(): Promise<void> {
     }
   };
   const abandoned = hearAnswers();
-  const paths = { workspace: job.workspace, session: job.scratch, config: '', state: '' };
-  const sandbox = new SessionSandbox({ paths, cacheOf: job.cacheOf, client: { endpoint: '' }, security: {} }, ask);
+  const paths = { workspace: job.workspace, config: '', state: '' };
+  const owner = { paths, cacheOf: job.cacheOf, client: { endpoint: '' }, security: {} };
+  // The job's output has the notes of its one command.
+  const sandbox = new SessionSandbox(owner, ask, () => {});
   await sandbox.start(probeSandbox());
   sandbox.setRules(job.rules);
   const { report } = sandbox;

@@ -14,7 +14,8 @@ const MAX_MOUNTS = 800;
  */
 export type SandboxMount =
   | { kind: 'pinned' | 'readable' | 'guarded' | 'hidden-folder' | 'hidden-file'; path: string }
-  | { kind: 'writable'; path: string; source: string };
+  | { kind: 'writable'; path: string; source: string }
+  | { kind: 'text'; path: string; text: string };
 
 /** The command has a /tmp of its own. These entries of the machine's show through it, since it needs them. */
 function keptOfTmp(policy: ConfinementPolicy): string[] {

@@ -1,5 +1,4 @@
-import { closeSync, mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { closeSync } from 'node:fs';
 import {
   type PolicySignal,
   SANDBOX_VARIABLE,
@@ -17,12 +16,17 @@ import type { Environment } from '../settings/secrets.ts';
 import { Confinement } from './confinement.ts';
 import { type Enclosure, openEnclosure } from './enclosure.ts';
 import { sandboxVariables, withoutSecretVariables } from './environment.ts';
+import { ignoreHiddenFiles } from './git-excludes.ts';
+import { GitWatch } from './guard/git-watch.ts';
+import { removeExpiredSetAside } from './guard/set-aside.ts';
 import { leaveNewsForHolder } from './holder.ts';
 import { aliasMounts, placesToHide, planMounts } from './mounts.ts';
 import { destinationOf } from './network/addresses.ts';
 import type { AskNetwork, HubAddresses } from './network/gate.ts';
+import { SandboxNews, type SandboxNotice } from './news.ts';
 import { liesWithin } from './policy/paths.ts';
 import { ConfinementPolicy } from './policy/policy.ts';
+import { stateFolder } from './policy/state-folder.ts';
 import { describeGuarded, WorkspaceSurveyor } from './policy/survey.ts';
 import { type ProbeResult, sandboxReportOf } from './probe.ts';
 import { type WrappedCommand, wrapCommand } from './wrap.ts';
@@ -50,7 +54,7 @@ type Endpoint = { endpoint: string };
 
 /** What a sandbox needs of a worker's settings. */
 export type SandboxOwner = {
-  paths: Record<'config' | 'workspace' | 'session' | 'state', string>;
+  paths: Record<'config' | 'workspace' | 'state', string>;
   /** Another workspace, whose package cache it shares. */
   cacheOf?: string;
   client: Endpoint;
@@ -67,6 +71,7 @@ function readSandboxSettings(): SandboxSettings {
 /** A session's one policy, and the running of commands under it. The policy holds with or without bubblewrap. */
 export class SessionSandbox {
   readonly workspace: string;
+  readonly news: SandboxNews;
   readonly #worker: SandboxOwner;
   readonly #settings = readSandboxSettings();
   readonly #ask: AskNetwork;
@@ -78,7 +83,8 @@ export class SessionSandbox {
   #enclosure: Enclosure | undefined;
   #inspection: Timer | undefined;
 
-  constructor(settings: SandboxOwner, ask: AskNetwork) {
+  constructor(settings: SandboxOwner, ask: AskNetwork, tell: (notice: SandboxNotice) => void) {
+    this.news = new SandboxNews(tell);
     this.workspace = realPath(settings.paths.workspace);
     this.#worker = settings;
     this.#ask = ask;
@@ -90,10 +96,6 @@ export class SessionSandbox {
 
   get isInUse(): boolean {
     return this.#running.size > 0;
-  }
-
-  get #keep(): string {
-    return join(this.#worker.paths.session, 'set-aside');
   }
 
   async start(probe: Promise<ProbeResult>): Promise<void> {
@@ -114,7 +116,7 @@ export class SessionSandbox {
     const { config, state } = this.#worker.paths;
     const enclosure = this.#enclosure;
     const conversation = liesWithin(state, this.#worker.paths.workspace) ? undefined : state;
-    const own = [config, conversation, this.#keep, enclosure?.staging];
+    const own = [config, conversation, enclosure?.staging];
     return new ConfinementPolicy({
       workspace: this.workspace,
       private: [...own, process.env[DATA_DIR_VARIABLE]].flatMap((path) => path || []),
@@ -150,19 +152,25 @@ export class SessionSandbox {
     const entries = [...pointedAt.flatMap((path) => describeGuarded(path, 'plain')), ...findings.guarded];
     const guarded = [...new Map(entries.map((entry) => [entry.path, entry])).values()];
     const hidden = placesToHide(policy);
-    const mounts = planMounts(policy, { tmp: enclosure.slashTmp, hidden: [...hidden.keys()], guarded });
+    const git = new GitWatch(policy);
+    const readOnly = [...guarded, ...git.frozen.flatMap((path) => describeGuarded(path, 'plain'))];
+    const mounts = planMounts(policy, { tmp: enclosure.slashTmp, hidden: [...hidden.keys()], guarded: readOnly });
     if (launch.seenAs) mounts.push(...aliasMounts(mounts, this.workspace, launch.seenAs));
     const confinement = new Confinement({
-      baseline: { scope, pointedAt, entries: guarded, keep: this.#keep },
+      baseline: { scope, pointedAt, entries: guarded, keep: stateFolder('set-aside') },
       covered: { hidden, unwritable: policy.ruledUnwritable },
       network: { command: launch.command, ask: this.#ask, hubs: () => this.#hubs() },
       surveyor: this.#surveyor,
+      git,
+      news: this.news,
+      restMarkOfAll: () => this.#restMark(),
       tellHolder: (news) => leaveNewsForHolder(enclosure.staging, news),
     });
     const info = openPipe();
     using untilSpawned = new DisposableStack();
     untilSpawned.defer(() => closeSync(info.write));
     confinement.learnInitFrom(info.read);
+    this.news.started(launch.command);
     this.#running.add(confinement);
     confinement.resources.defer(() => this.#running.delete(confinement));
     if (this.#running.size === 1) this.#inspectLater(0);
@@ -174,6 +182,9 @@ export class SessionSandbox {
       ...sandboxVariables({ ...enclosure, proxy }),
       ...launch.given,
     };
+    const { files, variables } = ignoreHiddenFiles(policy, mounts, environment);
+    mounts.push(...files);
+    Object.assign(environment, variables);
     const { argv, cwd } = launch;
     const place = { programs: probe.programs, network: enclosure.network.entrance };
     const wrapped = untilSpawned.use(wrapCommand({ ...place, mounts, argv, cwd, environment, infoFd: info.write }));
@@ -181,20 +192,29 @@ export class SessionSandbox {
     return { wrapped: { ...wrapped, [Symbol.dispose]: () => kept.dispose() }, confinement };
   }
 
-  /** A sweep cannot tell who made a file, so the work of a command with full access may have been undone. */
-  interference(): string | undefined {
+  /**
+   * Stops the confined processes until the result is disposed of. A guarded file that appears meanwhile is then known
+   * not to be theirs: it stays, and they are ended.
+   */
+  async pause(): Promise<AsyncDisposable> {
+    const paused = [...this.#running];
+    const resumes = await Promise.all(paused.map((confinement) => confinement.pause()));
     this.#inspect();
-    const notes = [...this.#running].flatMap((confinement) => confinement.takeNotes());
-    if (notes.length === 0) return undefined;
-    return `Confined processes ran meanwhile. ${notes.join(' ')} If that undid this command, end them and run it again.`;
+    const resume = async (): Promise<void> => {
+      this.#inspect();
+      await Promise.all(paused.map((confinement) => confinement.ending));
+      for (const each of resumes) each();
+    };
+    return { [Symbol.asyncDispose]: resume };
   }
 
-  async endAll(why: string): Promise<void> {
+  /** Without `why`, nobody is told. */
+  async endAll(why?: string): Promise<void> {
     await Promise.all([...this.#running].map((confinement) => confinement.end(why)));
   }
 
   async close(): Promise<void> {
-    await this.endAll('the worker stopped');
+    await this.endAll();
     clearTimeout(this.#inspection);
     const enclosure = await this.#opening?.catch(() => undefined);
     await enclosure?.[Symbol.asyncDispose]();
@@ -204,7 +224,7 @@ export class SessionSandbox {
   #open({ programs }: Extract<ProbeResult, { programs: unknown }>): Promise<Enclosure> {
     const open = async (): Promise<Enclosure> => {
       // Made now, because a hidden folder that appears later ends the commands that can see it.
-      mkdirSync(this.#keep, { recursive: true, mode: 0o700 });
+      removeExpiredSetAside(stateFolder('set-aside'));
       const enclosure = await openEnclosure(programs, this.#worker.cacheOf ?? this.workspace);
       this.#enclosure = enclosure;
       const forget = async (): Promise<void> => {
@@ -232,6 +252,11 @@ export class SessionSandbox {
       void this.endAll(`its policy could not be read: ${errorMessage(error)}`);
     }
     this.#inspectLater((performance.now() - startedAt) / INSPECTION_SHARE);
+  }
+
+  #restMark(): string | null {
+    const marks = [...this.#running].map((confinement) => confinement.restMark);
+    return marks.includes(null) ? null : marks.join();
   }
 
   #inspectLater(gapMs: number): void {

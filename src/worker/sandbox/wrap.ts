@@ -48,6 +48,8 @@ export function wrapCommand(request: WrapRequest): WrappedCommand {
         return ['--perms', '0555', '--tmpfs', mount.path];
       case 'hidden-file':
         return ['--ro-bind', '/dev/null', mount.path];
+      case 'text':
+        return ['--file', passBytes(Buffer.from(mount.text)), mount.path];
       case 'writable':
         return ['--bind', mount.source, mount.path];
     }

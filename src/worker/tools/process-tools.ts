@@ -56,6 +56,7 @@ async function launch(
   const { signal, endsWithCancel, grant, command } = call;
   const access: Launch['access'] =
     grant.access === 'full' ? { kind: 'full' } : { kind: 'confined', command, policy: grant.policy };
+  await using _paused = access.kind === 'full' ? await table.pauseConfined() : null;
   const managed = await table.start({ ...input, access });
   // The cancel may have come while the sandbox was being set up.
   let ending = signal.aborted ? table.end(managed) : undefined;
@@ -82,8 +83,7 @@ async function launch(
   const hint = lingers
     ? 'It left a process running, which send_process can end.'
     : refusalHint(managed, blocks, grant.paths);
-  const others = managed.confinement ? undefined : table.interference();
-  return formatToolText({ fields: { ...managed.report(), released, hint: hint ?? others }, blocks });
+  return formatToolText({ fields: { ...managed.report(), released, hint }, blocks });
 }
 
 export function processTools(table: ProcessTable): Tool[] {

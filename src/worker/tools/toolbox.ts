@@ -125,7 +125,7 @@ export class Toolbox {
       const output = await settled.run(run, grant);
       const result =
         typeof output === 'string'
-          ? textResult(query, this.#withoutKeys(output))
+          ? textResult(query, this.#withoutKeys(this.#withNews(output)))
           : cancelledResult(query, this.#withoutKeys(output.cancelled));
       if (toolNamed(query.name)?.kind !== 'command') return result;
       return { ...result, extras: { ...result.extras, access: grant.access } };
@@ -134,6 +134,14 @@ export class Toolbox {
       if (run.signal.aborted) return cancelledResult(query, `The run was cancelled during this call: ${message}`);
       return failedResult(query, 'invoke', message);
     }
+  }
+
+  #withNews(text: string): string {
+    const news = this.#sources.sandbox.news.takeUntold(text).join(' ');
+    if (!news) return text;
+    const [first, ...others] = parseToolText(text) ?? [];
+    if (!first) return `${text}\n\n${news}`;
+    return formatToolText({ ...first, fields: { ...first.fields, meanwhile: news } }, ...others);
   }
 
   /** Removing a key changes the size of its block, so the text is laid out again. */

@@ -34,6 +34,7 @@ export type EmittedData = {
   input_rejected: Refusal & { operation?: string };
   input_committed: Record<string, never>;
   process_ended: { session_id: string; exit_code: number | undefined };
+  sandbox_notice: { kind: string; message: string };
   input_steered: { request_id: string };
   run_started: Record<string, never>;
   model_response: ModelResponse;

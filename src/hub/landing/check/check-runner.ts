@@ -166,7 +166,6 @@ export class CheckRunner {
       workspace,
       seenAs: checkout.path,
       cacheOf: checkoutWorkspace(checkout),
-      scratch,
       rules: ruled,
     };
     const env = { ...this.#environmentOf(session), ...told };

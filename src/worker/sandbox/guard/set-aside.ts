@@ -1,7 +1,25 @@
-import { spawnSync } from 'node:child_process';
-import { chmodSync, mkdirSync, mkdtempSync, readdirSync, renameSync, statSync } from 'node:fs';
+import { spawn, spawnSync } from 'node:child_process';
+import { chmodSync, mkdirSync, mkdtempSync, readdirSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { quoteWord } from '../../../../protocol/transcript/describe.ts';
 import { type HeldPath, holdPath } from '../policy/held-open.ts';
+
+const KEPT_DAYS = 30;
+const MAX_KEPT = 10_000;
+
+/** By age alone, so that a command cannot push a file of the user's out by making many. */
+export function removeExpiredSetAside(keep: string): void {
+  const isExpired = (name: string): boolean => Date.now() - Number.parseInt(name, 10) > KEPT_DAYS * 24 * 3_600_000;
+  const expired = readdirSync(keep).filter(isExpired);
+  if (expired.length === 0) return;
+  const script = 'chmod -R u+rwX -- "$@"; rm -rf -- "$@"';
+  spawn('/bin/sh', ['-c', script, 'sh', ...expired], { cwd: keep, stdio: 'ignore' }).on('error', () => {});
+}
+
+export function putBackAdvice(path: string, kept: string): string {
+  const command = `mv -T ${quoteWord(kept)} ${quoteWord(path)}`;
+  return `If it is yours, put it back within ${KEPT_DAYS} days, while no confined process runs: ${command}`;
+}
 
 /**
  * Moves a file or folder into `keep`, and returns its path there. Nothing is deleted, because it may have been the
@@ -24,7 +42,11 @@ function moveOut(parent: HeldPath, name: Buffer, { path, keep }: { path: string;
   renameSync(Buffer.concat([Buffer.from(`${parent.path}/`), name]), `${parent.path}/${inert}`);
 
   mkdirSync(keep, { recursive: true, mode: 0o700 });
-  const kept = join(mkdtempSync(join(keep, `${Date.now()}-`)), `${basename(path)}.kept`);
+  if (readdirSync(keep).length >= MAX_KEPT) return join(dirname(path), inert);
+  const folder = mkdtempSync(join(keep, `${Date.now()}-`));
+  const kept = join(folder, `${basename(path)}.kept`);
+  // After a kill of the worker, nothing else says where it came from.
+  writeFileSync(join(folder, 'origin.txt'), `${path}\n`);
   // Between file systems, mv removes the original without following a link that is swapped in meanwhile.
   const { status } = spawnSync('/bin/mv', ['--', `/proc/self/fd/3/${inert}`, kept], {
     stdio: ['ignore', 'ignore', 'ignore', parent.fd],

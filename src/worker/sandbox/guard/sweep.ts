@@ -17,7 +17,7 @@ import {
   type SurveyScope,
   type WorkspaceSurveyor,
 } from '../policy/survey.ts';
-import { setAside } from './set-aside.ts';
+import { putBackAdvice, setAside } from './set-aside.ts';
 
 /** How things stood when a command started. It is plain data, for the holder to use if the worker is killed. */
 export type GuardBaseline = {
@@ -29,12 +29,18 @@ export type GuardBaseline = {
   keep: string;
 };
 
+/** `note` says what was done, and `advice` how a person can undo that. */
+export type SweepDeed = { note: string; advice?: string };
+
 export type SweepOutcome = {
-  /** For the model. */
-  notes: string[];
-  /** What someone outside has replaced. The command's mount went with the old file. */
+  deeds: SweepDeed[];
+  /** What someone outside has made or replaced, which no mount of the command covers. */
   exposed: string[];
+  /** The folders that hold a `.git`. */
+  trees: string[];
 };
+
+type Remedy = () => SweepDeed;
 
 const HARMLESS_KEYS = [
   /^core\.(repositoryformatversion|filemode|bare|logallrefupdates|symlinks|ignorecase|precomposeunicode)$/,
@@ -53,32 +59,39 @@ function isHarmless({ key, value }: GitSetting, gitFolder: string, roots: string
   return HARMLESS_KEYS.some((pattern) => pattern.test(key));
 }
 
-function moved(path: string, { keep }: GuardBaseline): string {
-  return `${path} may not be made by a confined command, and was moved to ${setAside(path, keep)}.`;
+function moved(path: string, { keep }: GuardBaseline): Remedy {
+  return () => {
+    const kept = setAside(path, keep);
+    const note = `${path} may not be made by a confined command, and was moved to ${kept}.`;
+    return { note, advice: putBackAdvice(path, kept) };
+  };
 }
 
-function cleanConfig(path: string, baseline: GuardBaseline): string[] {
+function cleanConfig(path: string, baseline: GuardBaseline): Remedy[] {
   const settings = readGitConfig(path);
   if (!settings) return [moved(path, baseline)];
   const { kept = [], dropped = [] } = Object.groupBy(settings, (setting) =>
     isHarmless(setting, dirname(path), baseline.scope.roots) ? 'kept' : 'dropped',
   );
-  if (dropped.length === 0) return [];
-  const original = setAside(path, baseline.keep);
-  using folder = holdPath(dirname(path));
-  replaceFile(`${folder.path}/${basename(path)}`, formatGitConfig(kept));
-  const keys = dropped.map(({ key }) => key).join(', ');
-  return [`A confined command may not set ${keys} in ${path}. That was undone; the file as it was is ${original}.`];
+  const rewrite: Remedy = () => {
+    const original = setAside(path, baseline.keep);
+    using folder = holdPath(dirname(path));
+    replaceFile(`${folder.path}/${basename(path)}`, formatGitConfig(kept));
+    const keys = dropped.map(({ key }) => key).join(', ');
+    const note = `A confined command may not set ${keys} in ${path}. That was undone; the file as it was is ${original}.`;
+    return { note, advice: putBackAdvice(path, original) };
+  };
+  return dropped.length === 0 ? [] : [rewrite];
 }
 
-function cleanHooks(path: string, baseline: GuardBaseline): string[] {
+function cleanHooks(path: string, baseline: GuardBaseline): Remedy[] {
   const stats = entryAt(path);
   if (!stats?.isDirectory() || (stats.mode & 0o500) !== 0o500) return [moved(path, baseline)];
   const hooks = readdirSync(path).filter((name) => !name.endsWith('.sample'));
   return hooks.map((name) => moved(join(path, name), baseline));
 }
 
-function cleanNew(entry: GuardedEntry, baseline: GuardBaseline, found: SurveyFindings): string[] {
+function cleanNew(entry: GuardedEntry, baseline: GuardBaseline, found: SurveyFindings): Remedy[] {
   const { path, role, link, leadsTo: target } = entry;
   if (link !== null) return [moved(path, baseline)];
   switch (role) {
@@ -103,26 +116,41 @@ function cleanNew(entry: GuardedEntry, baseline: GuardBaseline, found: SurveyFin
 }
 
 /** No mount can cover a link, so one that was changed or removed is put back. */
-function restoreLink(path: string, link: string, baseline: GuardBaseline): string {
-  if (entryAt(path)) setAside(path, baseline.keep);
+function restoreLink(path: string, link: string, baseline: GuardBaseline): SweepDeed {
+  const kept = entryAt(path) && setAside(path, baseline.keep);
   using folder = holdPath(dirname(path));
   symlinkSync(link, `${folder.path}/${basename(path)}`);
-  return `The link ${path} may not be changed by a confined command, and was put back.`;
+  const note = `The link ${path} may not be changed by a confined command, and was put back.`;
+  return kept ? { note: `${note} What stood there is ${kept}.`, advice: putBackAdvice(path, kept) } : { note };
 }
 
-export function sweepGuarded(baseline: GuardBaseline, surveyor: WorkspaceSurveyor): SweepOutcome {
-  const outcome: SweepOutcome = { notes: [], exposed: [] };
-  const attempt = (path: string, mend: () => string[]): void => {
-    try {
-      for (const note of mend()) outcome.notes.push(note);
-    } catch (error) {
-      if (entryAt(path)) outcome.notes.push(`${path} is guarded, and could not be moved away: ${errorMessage(error)}.`);
-    }
-  };
+/** `wasAtRest` says whether no confined process has run since the last sweep. What is new then stays. */
+export function sweepGuarded(
+  baseline: GuardBaseline,
+  surveyor: WorkspaceSurveyor,
+  wasAtRest: () => boolean = () => false,
+): SweepOutcome {
   // With a limit, a command could escape the sweep by making folders.
   const found = surveyor.survey(baseline.scope, Number.POSITIVE_INFINITY);
   const named = baseline.pointedAt.flatMap((path) => describeGuarded(path, 'plain'));
   const now = new Map([...named, ...found.guarded].map((entry) => [entry.path, entry]));
+  const outcome: SweepOutcome = { deeds: [], exposed: [], trees: found.trees };
+  const attempt = (path: string, plan: () => Remedy[]): void => {
+    try {
+      const remedies = plan();
+      if (remedies.length > 0 && wasAtRest()) {
+        const others = baseline.entries.filter((entry) => entry.path !== path);
+        baseline.entries = [
+          ...others,
+          ...[...named, ...found.guarded].filter((entry) => entry.path === path).slice(-1),
+        ];
+        outcome.exposed.push(path);
+      } else for (const remedy of remedies) outcome.deeds.push(remedy());
+    } catch (error) {
+      const note = `${path} is guarded, and could not be moved away: ${errorMessage(error)}.`;
+      if (entryAt(path)) outcome.deeds.push({ note });
+    }
+  };
 
   // What the user has deleted is no longer protected, and counts as new if it comes back.
   baseline.entries = baseline.entries.filter(({ path, link }) => link !== null || now.has(path));
@@ -130,7 +158,7 @@ export function sweepGuarded(baseline: GuardBaseline, surveyor: WorkspaceSurveyo
     const current = now.get(path);
     // A file that could not be changed may still lead elsewhere, if a folder on the way has become a link.
     if (link !== null || current?.leadsTo === leadsTo) now.delete(path);
-    if (link !== null && current?.link !== link) attempt(path, () => [restoreLink(path, link, baseline)]);
+    if (link !== null && current?.link !== link) attempt(path, () => [() => restoreLink(path, link, baseline)]);
     else if (link === null && current?.identity !== identity) outcome.exposed.push(path);
   }
   for (const entry of now.values()) attempt(entry.path, () => cleanNew(entry, baseline, found));

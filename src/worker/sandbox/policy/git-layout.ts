@@ -78,12 +78,19 @@ function linkedHooks(folder: string): string[] {
   }
 }
 
-/** Configuration files, folders of hooks and the targets of linked hooks, whether or not they exist. */
-export function pathsThatGitRuns({ tree, own, common }: GitLayout): string[] {
+/** Each file that may configure the repository, whether or not it exists. */
+export function gitConfigFiles({ own, common }: GitLayout): Map<string, GitSetting[]> {
   const files = new Map<string, GitSetting[]>();
   for (const file of [...userConfigFiles(), join(common, 'config'), join(own, 'config.worktree')]) {
     withIncludes(file, files);
   }
+  return files;
+}
+
+/** Configuration files, folders of hooks and the targets of linked hooks, whether or not they exist. */
+export function pathsThatGitRuns(layout: GitLayout): string[] {
+  const { tree, common } = layout;
+  const files = gitConfigFiles(layout);
   const named = [...files.values()].flat().filter(({ key, value }) => key === 'core.hookspath' && value);
   const folders = named.map(({ value }) => resolveGitPath(tree, value));
   // As written too, since a link on the way there could be replaced.

@@ -3,23 +3,28 @@ import { homedir } from 'node:os';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import type { PolicySignal, SandboxSettings } from '../../../../protocol/confinement.ts';
 import { resolveUserPath } from '../../../system/files.ts';
-import { accountHome, hubRegistryFolders, registeredHubPaths } from '../../../system/hub-registry.ts';
+import { accountHome, registeredHubPaths } from '../../../system/hub-registry.ts';
 import { realPath } from '../../../system/real-path.ts';
 import { credentialStores } from './credentials.ts';
+import { type SealedRepository, sealedRepositories } from './git-history.ts';
 import { gitLayoutAt, nearestGitTree, pathsThatGitRuns, repositoryAround } from './git-layout.ts';
 import { entryAt, existingPaths, liesWithin, lineageOf } from './paths.ts';
 import { CREDENTIAL_STORES, GUARDED_AT_HOME, GUARDED_NAMES, MIXED_SETTINGS } from './places.ts';
+import { STATE_FOLDERS } from './state-folder.ts';
 import { GIT_CONTROL_NAMES, looksLikeDataDirectory, type SurveyFindings, type WorkspaceSurveyor } from './survey.ts';
 
-export type HiddenPlace = { path: string; kind: 'hub' | 'credentials' | 'rule' };
+type SecretPlace = { path: string; kind: 'hub' | 'credentials' | 'rule' };
+/** `history` is where git keeps a copy of one of the others. */
+export type HiddenPlace = SecretPlace | { path: string; kind: 'history'; why: string };
 
 const MAX_FOLDERS = 200_000;
 
-const WHY_HIDDEN: Record<HiddenPlace['kind'], string> = {
+const WHY_HIDDEN: Record<SecretPlace['kind'], string> = {
   hub: "it is part of a hub's private data or settings",
   credentials: 'it is a store of credentials',
   rule: 'a rule denies reading it',
 };
+export const OUTSIDE_WORKSPACE = 'it is outside the workspace';
 const RUN_LATER = "the user's own tools would later run what it holds";
 
 export type PolicySources = {
@@ -42,6 +47,7 @@ export function homeFolders(): string[] {
 export class ConfinementPolicy {
   readonly workspace: string;
   readonly hidden: HiddenPlace[];
+  readonly sealed: SealedRepository[];
   /** The operator's `sandbox.read`. */
   readonly readable: string[];
   readonly scratch: string[];
@@ -55,13 +61,14 @@ export class ConfinementPolicy {
   #writable: string[] | undefined;
   #fixed: string[] | undefined;
   #findings: SurveyFindings | undefined;
+  #pointedAt: string[] | undefined;
 
   constructor(sources: PolicySources) {
     const { workspace, settings, rules } = sources;
     const real = (paths: string[]): string[] => paths.map((path) => realPath(resolveUserPath(workspace, path)));
     const hubs = [
       ...real([...sources.private, ...settings.private, ...this.#homes.map((home) => join(home, '.simplex'))]),
-      ...existingPaths([...hubRegistryFolders(), ...registeredHubPaths()]),
+      ...existingPaths([...STATE_FOLDERS, ...registeredHubPaths()]),
     ];
     this.#sources = sources;
     this.workspace = workspace;
@@ -70,11 +77,19 @@ export class ConfinementPolicy {
       settings.checkout && liesWithin(settings.checkout.path, workspace) ? settings.checkout.path : workspace;
     this.readable = real([...settings.read, ...(settings.checkout?.objects ?? [])]);
     this.#granted = real(settings.write);
-    this.hidden = [
+    const places: SecretPlace[] = [
       ...hubs.map((path) => ({ path, kind: 'hub' as const })),
       ...real(rules.unreadable).map((path) => ({ path, kind: 'rule' as const })),
       ...credentialStores(this.#homes).map((path) => ({ path, kind: 'credentials' as const })),
     ];
+    const secrets = places
+      .filter((place) => !this.#isOpened(place, place.path))
+      .map(({ path, kind }) => ({ path, why: `${path} is hidden because ${WHY_HIDDEN[kind]}` }));
+    this.sealed = sealedRepositories(secrets, settings.checkout);
+    const copies = this.sealed.flatMap(({ contents, why }) =>
+      contents.map((path) => ({ path, kind: 'history' as const, why })),
+    );
+    this.hidden = [...places, ...copies];
   }
 
   /** The folders that hold the user's work. A commit needs the repository's, which may lie above the workspace. */
@@ -108,6 +123,7 @@ export class ConfinementPolicy {
 
   /** `fixed`, with what links and git's configuration lead to. */
   get pointedAt(): string[] {
+    if (this.#pointedAt) return this.#pointedAt;
     const { trees, guarded } = this.findings;
     const layouts = [...new Set([nearestGitTree(this.workspace) ?? [], trees].flat())].flatMap(
       (tree) => gitLayoutAt(tree) ?? [],
@@ -118,7 +134,8 @@ export class ConfinementPolicy {
       .flatMap(lineageOf)
       .filter((path) => this.#isInWork(path) && entryAt(path)?.isSymbolicLink());
     const targets = [...links, ...named].map((path) => realPath(path));
-    return [...new Set([...named, ...linksOnTheWay, ...targets])].filter((path) => this.#isInWork(path));
+    this.#pointedAt = [...new Set([...named, ...linksOnTheWay, ...targets])].filter((path) => this.#isInWork(path));
+    return this.#pointedAt;
   }
 
   hiddenBy(path: string): HiddenPlace | undefined {
@@ -128,7 +145,7 @@ export class ConfinementPolicy {
   /** Also knows a data directory by its contents. */
   readRefusal(path: string): string | null {
     const place = this.hiddenBy(path);
-    if (place) return WHY_HIDDEN[place.kind];
+    if (place) return place.kind === 'history' ? place.why : WHY_HIDDEN[place.kind];
     const isSharedMemory = liesWithin('/dev/shm', path) && !liesWithin(this.workspace, path);
     if (liesWithin('/proc', path) || isSharedMemory) return 'it belongs to other processes';
     const unlisted = lineageOf(path).filter((folder) => this.#isDataDirectory(folder));
@@ -140,7 +157,7 @@ export class ConfinementPolicy {
     if (unreadable) return unreadable;
     if (this.ruledUnwritable.some((place) => liesWithin(place, path))) return 'a rule denies changing it';
     if (this.scratch.some((folder) => liesWithin(folder, path))) return null;
-    if (!this.writable.some((root) => liesWithin(root, path))) return 'it is outside the workspace';
+    if (!this.writable.some((root) => liesWithin(root, path))) return OUTSIDE_WORKSPACE;
     return this.isGuarded(path) ? RUN_LATER : null;
   }
 
@@ -195,6 +212,7 @@ export class ConfinementPolicy {
       case 'credentials':
         return [...this.readable, ...this.#granted].some(opens);
       case 'rule':
+      case 'history':
         return false;
     }
   }

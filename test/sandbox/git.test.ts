@@ -119,6 +119,34 @@ test('guarded files that a checkout left behind cannot be committed, and the way
   expect(existsSync(join(bench.workspace, '.envrc'))).toBe(false);
 });
 
+test('a commit that undid them in the same command is named, and the way on mends it', async () => {
+  const bench = await startConfined({ files: GUARDED, prepare: branchOff });
+  const script = 'git checkout other; rm -f .pre-commit-config.yaml; echo b > a.txt; git add -A; git commit -m mine';
+  const { sandbox } = await bench.sh(script);
+  const [, wayOn] = /undid a change.*?full_access: `(.*?)`/.exec(sandbox);
+  expect((await withFullAccess(bench, wayOn)).exit_code).toBe('0');
+  expect(git(bench.workspace, 'diff', '--name-only', 'HEAD~2', 'HEAD')).toBe('a.txt\n');
+  expect(git(bench.workspace, 'status', '--porcelain')).toBe('');
+});
+
+test('a merge that adds a guarded file says the way on too', async () => {
+  const bench = await startConfined({
+    files: { 'a.txt': 'a' },
+    prepare({ workspace }) {
+      commitAll(workspace);
+      git(workspace, 'checkout', '-qb', 'other');
+      writeFiles(workspace, { "é's/.pre-commit-config.yaml": 'new' });
+      git(workspace, 'add', '-A');
+      git(workspace, 'commit', '-qm', 'other');
+      git(workspace, 'checkout', '-q', 'main');
+    },
+  });
+  const { sandbox } = await bench.sh('echo b > a.txt; git commit -qam mine; git merge --no-edit other');
+  expect((await withFullAccess(bench, /full_access: `(.*?)`/.exec(sandbox)[1])).exit_code).toBe('0');
+  expect(git(bench.workspace, 'diff', '--name-only', 'other')).toBe('a.txt\n');
+  expect((await bench.sh('git checkout -qb next')).exit_code).toBe('0');
+});
+
 test("the user's own change to a guarded file can be staged, unstaged and committed", async () => {
   const bench = await startConfined({ files: GUARDED, prepare: branchOff });
   writeFiles(bench.workspace, { '.vscode/settings.json': 'mine' });

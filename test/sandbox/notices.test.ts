@@ -61,6 +61,16 @@ test('the person and the next result say why a server was ended', async () => {
   expect(hint).toMatch(/If that was the server, start it again/);
 });
 
+test('a run elsewhere, with a settings file of its own, ends nothing', async () => {
+  const bench = await startConfined({ prepare: ({ home }) => writeFiles(home, { 'hub.jsonc': '{}' }) });
+  await bench.sh(BUSY);
+  const args = ['run', '--mock', '-c', join(bench.home, 'hub.jsonc'), 'go'];
+  await using run = launch(args, { cwd: tempDir(), env: { HOME: bench.home, TMPDIR: '/tmp' } });
+  expect((await run.exited).code).toBe(0);
+  expect((await bench.sh('rm -f beat')).meanwhile).toBeUndefined();
+  await expect.poll(() => existsSync(join(bench.workspace, 'beat'))).toBe(true);
+});
+
 test('a command with full access keeps the guarded files that it makes, and otherwise ends nothing', async () => {
   const bench = await startConfined();
   await bench.sh(BUSY);

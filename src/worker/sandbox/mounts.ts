@@ -17,12 +17,18 @@ export type SandboxMount =
   | { kind: 'writable'; path: string; source: string }
   | { kind: 'text'; path: string; text: string };
 
+const keptByPolicy = new WeakMap<ConfinementPolicy, string[]>();
+
 /** The command has a /tmp of its own. These entries of the machine's show through it, since it needs them. */
 function keptOfTmp(policy: ConfinementPolicy): string[] {
+  const known = keptByPolicy.get(policy);
+  if (known) return known;
   const tools = [homedir(), ...(process.env.PATH ?? '').split(':')].filter((path) => path.startsWith('/tmp/'));
   const needed = [...policy.writable, ...policy.scratch, ...policy.readable, ...tools.map((path) => realPath(path))];
   const tops = needed.flatMap((path) => /^\/tmp\/[^/]+/.exec(path) ?? []);
-  return [...new Set(tops)].filter((path) => entryAt(path));
+  const kept = [...new Set(tops)].filter((path) => entryAt(path));
+  keptByPolicy.set(policy, kept);
+  return kept;
 }
 
 /** The hidden places that exist and would otherwise be seen, each with the identity of what is there. */

@@ -25,6 +25,11 @@ const SIGNS: [RegExp, string][] = [
     'It reaches other hosts only through the proxy in HTTP_PROXY.',
   ],
   [REFUSED_CONNECTION, `Its localhost is the session's own; the machine's is ${HOST_ALIAS}, through the proxy.`],
+  [
+    /unable to unlink old/,
+    'Git could not replace a guarded file. If it gave up, git status shows the other files that it had written by ' +
+      'then; undo those first.',
+  ],
   [/no such process/i, 'It cannot signal the processes of other calls; send_process can.'],
 ];
 
@@ -36,7 +41,6 @@ export function refusalHint(managed: ManagedProcess, output: ToolBlock[], paths:
   const { lostServer } = managed.confinement;
   if (lostServer && REFUSED_CONNECTION.test(printed)) return `${lostServer} If that was the server, start it again.`;
   const gitAdvice = managed.confinement.gitAdvice(output.map(({ body }) => body).join('\n'));
-  if (gitAdvice.length > 0) return `This ran confined. ${gitAdvice.join(' ')}`;
   // The command has its own of these, so it can write a path there that the file tools cannot.
   const isOwn = ({ real, refusal }: PathFact): boolean =>
     refusal === OUTSIDE_WORKSPACE && /^\/(tmp|dev)(\/|$)/.test(real) && !READ_ONLY.test(printed);
@@ -45,6 +49,7 @@ export function refusalHint(managed: ManagedProcess, output: ToolBlock[], paths:
     ...refused.map(({ given, refusal }) => `${given} is refused: ${refusal}.`),
     ...SIGNS.flatMap(([sign, cause]) => (sign.test(printed) ? [cause] : [])),
   ];
-  if (causes.length === 0) return undefined;
-  return `This ran confined. ${causes.join(' ')} If that stopped it, repeat the call with full_access and the reason.`;
+  const askAgain = 'If that stopped it, repeat the call with full_access and the reason.';
+  const sentences = [...(causes.length > 0 ? [...causes, askAgain] : []), ...gitAdvice];
+  return sentences.length > 0 ? `This ran confined. ${sentences.join(' ')}` : undefined;
 }

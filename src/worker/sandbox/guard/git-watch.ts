@@ -1,7 +1,9 @@
+import { errorMessage } from '../../../../protocol/text.ts';
 import { type GitLayout, gitLayoutAt, nearestGitTree } from '../policy/git-layout.ts';
 import { liesWithin } from '../policy/paths.ts';
 import type { ConfinementPolicy } from '../policy/policy.ts';
-import { type IndexSnapshot, noteStaleFiles, snapshotIndex, staleFilesAdvice } from './stale-files.ts';
+import { noteStaleFiles, snapshotIndex, staleFilesAdvice } from './stale-files.ts';
+import { type BeforeCommand, reflogEnd, undoingCommits } from './undoing-commits.ts';
 
 /** What one confined command may do with the repositories in its reach, and what it did to their indexes. */
 export class GitWatch {
@@ -12,7 +14,7 @@ export class GitWatch {
   readonly #writable: string[];
   readonly #pointedAt: string[];
   readonly #around: string | undefined;
-  readonly #before = new Map<string, IndexSnapshot>();
+  readonly #before = new Map<string, BeforeCommand>();
 
   constructor(policy: ConfinementPolicy) {
     this.#writable = policy.writable;
@@ -23,7 +25,7 @@ export class GitWatch {
       this.advice.push(`Git needs full_access in ${tree}: ${why}, so the repository's objects are hidden.`);
     }
     for (const layout of this.#layoutsOf(policy.findings.trees)) {
-      this.#before.set(layout.own, snapshotIndex(layout, this.#pointedAt));
+      this.#remember(layout);
       const advice = staleFilesAdvice(layout);
       if (!advice) continue;
       this.frozen.push(layout.own);
@@ -34,10 +36,20 @@ export class GitWatch {
   /** After a sweep, which found `trees`. Returns what to tell of the guarded files that were left behind. */
   check(trees: string[]): string[] {
     return this.#layoutsOf(trees).flatMap((layout) => {
-      const advice = noteStaleFiles(layout, this.#pointedAt, this.#before.get(layout.own));
-      if (advice) this.#before.set(layout.own, snapshotIndex(layout, this.#pointedAt));
-      return advice ?? [];
+      const before = this.#before.get(layout.own);
+      const advice = [noteStaleFiles(layout, this.#pointedAt, before?.index) ?? []].flat();
+      try {
+        if (before) advice.push(...undoingCommits(layout, this.#pointedAt, before));
+      } catch (error) {
+        console.error(`Worker: cannot read the new commits of ${JSON.stringify(layout.tree)}: ${errorMessage(error)}`);
+      }
+      if (advice.length > 0) this.#remember(layout);
+      return advice;
     });
+  }
+
+  #remember(layout: GitLayout): void {
+    this.#before.set(layout.own, { index: snapshotIndex(layout, this.#pointedAt), reflogEnd: reflogEnd(layout) });
   }
 
   #layoutsOf(trees: string[]): GitLayout[] {

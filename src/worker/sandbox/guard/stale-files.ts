@@ -39,14 +39,18 @@ function statusOf(git: GitReader, paths: string[]): Map<string, string> {
   return new Map(lines.filter(Boolean).map((line) => [line.slice(3), line.charAt(1)]));
 }
 
+/** `path` is as git names it. */
+export function isGuardedInTree({ tree }: GitLayout, path: string, pointedAt: string[]): boolean {
+  const isNamed = path.split('/').some((name) => GUARDED_NAMES.has(name));
+  return isNamed || pointedAt.some((place) => liesWithin(place, `${tree}/${path}`));
+}
+
 function readTracked(layout: GitLayout, pointedAt: string[]): Map<string, TrackedFile> {
   using git = openGitReader(layout);
   const entries = new Map<string, string>();
   for (const line of git.ask(['ls-files', '--stage', '-z']).split('\0')) {
     const [entry = '', path = ''] = line.split(/\t(.*)/s);
-    const isNamed = path.split('/').some((name) => GUARDED_NAMES.has(name));
-    const isGuarded = isNamed || pointedAt.some((place) => liesWithin(place, `${layout.tree}/${path}`));
-    if (path && isGuarded && entries.size < MAX_FILES) entries.set(path, entry);
+    if (path && isGuardedInTree(layout, path, pointedAt) && entries.size < MAX_FILES) entries.set(path, entry);
   }
   const status = statusOf(git, [...entries.keys()]);
   const describe = (path: string, entry: string): TrackedFile => ({

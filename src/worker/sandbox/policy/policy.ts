@@ -130,10 +130,11 @@ export class ConfinementPolicy {
     );
     const named = [...this.fixed, ...layouts.flatMap(pathsThatGitRuns)].filter((path) => this.#isInWork(path));
     const links = guarded.filter(({ link, role }) => link !== null && role !== 'pointer').map(({ path }) => path);
-    const linksOnTheWay = named
-      .flatMap(lineageOf)
-      .filter((path) => this.#isInWork(path) && entryAt(path)?.isSymbolicLink());
-    const targets = [...links, ...named].map((path) => realPath(path));
+    const steps = [...new Set(named.flatMap(lineageOf))];
+    const linksOnTheWay = steps.filter((path) => this.#isInWork(path) && entryAt(path)?.isSymbolicLink());
+    // The roots are real, so only a link leads elsewhere. Resolving a path that does not exist is slow.
+    const linked = named.filter((path) => linksOnTheWay.some((link) => liesWithin(link, path)));
+    const targets = [...links, ...linked].map((path) => realPath(path));
     this.#pointedAt = [...new Set([...named, ...linksOnTheWay, ...targets])].filter((path) => this.#isInWork(path));
     return this.#pointedAt;
   }

@@ -86,8 +86,8 @@ export const sandboxSettingsSchema = z.object({
   private: z.array(z.string()).default([]),
   /** The hub's own ports, which the proxy always refuses. */
   ports: z.array(z.int()).default([]),
-  /** The root of the checkout that holds the workspace, and the folders of objects that it borrows. */
-  checkout: z.object({ path: z.string(), objects: z.array(z.string()) }).optional(),
+  /** The root of the checkout that holds the workspace, the folders of objects that it borrows, and the user's tree. */
+  checkout: z.object({ path: z.string(), objects: z.array(z.string()), repository: z.string().optional() }).optional(),
   /** The operator's settings of the same names under `sandbox`. */
   read: z.array(z.string()).default([]),
   write: z.array(z.string()).default([]),

@@ -84,3 +84,10 @@ test('a background command ends with its worker’s word of that, before or afte
     { state: 'ended', exitCode: '143' },
   ]);
 });
+
+test('what the sandbox did between runs is in the transcript and the export', () => {
+  const log = new Log().start('a').respond('A').finish();
+  log.event('sandbox_notice', { kind: 'set_aside', message: 'mv -T /kept /work/.envrc' });
+  expect(outline(log.rows())).toEqual(['> a', 'A', '[completed]', '[sandbox]']);
+  expect(rowsMarkdown(log.rows())).toMatch(/moved a guarded file.*mv -T \/kept \/work\/\.envrc/s);
+});

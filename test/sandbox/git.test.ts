@@ -1,9 +1,12 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { launch } from '../support/binary.ts';
+import { needs } from '../support/needs.ts';
+import { tempDir } from '../support/temp.ts';
 import { writeFiles } from '../worker/support/bench.ts';
-import { call } from '../worker/support/provider.ts';
-import { commitAll, git, IDENTITY, startConfined } from './support/confined.ts';
+import { call, command, startProvider } from '../worker/support/provider.ts';
+import { commitAll, git, IDENTITY, NO_PROXIES, startConfined } from './support/confined.ts';
 
 const SECRET = 'PROD=made-up-value\n';
 const READS = 'git diff; git log -p --all --reflog; git grep --cached PROD; git cat-file --batch-all-objects --batch';
@@ -62,6 +65,26 @@ test.each([
   expect(state()).toBe(before);
   const [read] = await bench.use(call('read_text', { path: '.git/objects/info/alternates' }));
   expect(read.output.raw).toMatch(/is refused: .*a rule denies reading it/);
+});
+
+test.each([
+  ['in place', []],
+  ['in a checkout', ['--checkout']],
+])('a run %s gives the provider nothing of a denied path', async (_, flags) => {
+  needs('bubblewrap', 'git');
+  const repository = tempDir();
+  writeFiles(repository, { 'secrets/prod.txt': SECRET, 'a.txt': 'a' });
+  commitAll(repository);
+  const script = `${READS}; git -C ${repository} log -p; git add -A && git commit -m x`;
+  const provider = await startProvider([command(script), command(`grep -r PROD . ${repository}`), 'done']);
+  const model = ['--base-url', provider.url, '--model', 'm'];
+  const args = ['run', '--confirm', 'auto', '--deny', 'read_text:secrets', ...flags, ...model, 'go'];
+  await using run = launch(args, { cwd: repository, env: NO_PROXIES });
+  expect((await run.exited).code).toBe(0);
+  const sent = JSON.stringify(provider.requests);
+  expect(sent).toContain('Git needs full_access');
+  expect(sent.match(/.{0,200}made-up-value/)?.[0]).toBeUndefined();
+  expect(git(repository, 'log', '--all', '--format=%s')).toBe('first\n');
 });
 
 test('a tracked credential store is not read through git either', async () => {

@@ -111,7 +111,9 @@ export function planLaunch(session: SessionState, start: PreparedStart, context:
     [SECRET_NAMES_VARIABLE]: Object.keys(keys).join(','),
     [SANDBOX_VARIABLE]: JSON.stringify({
       ...start.sandbox,
-      checkout: checkout ? { path: checkout.path, objects: checkout.objects } : undefined,
+      checkout: checkout
+        ? { path: checkout.path, objects: checkout.objects, repository: checkout.repository }
+        : undefined,
     }),
   };
   const env: Record<string, string> = { ...context.environment, ...keys, ...start.launch.env, ...told };

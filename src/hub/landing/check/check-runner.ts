@@ -153,7 +153,10 @@ export class CheckRunner {
     const { session, checkout } = task;
     const scratch = this.#folderOf(session);
     const workspace = join(scratch, 'workspace');
-    const settings = { ...sandboxSettings(), checkout: { path: workspace, objects: checkout.objects } };
+    const settings = {
+      ...sandboxSettings(),
+      checkout: { path: workspace, objects: checkout.objects, repository: checkout.repository },
+    };
     const told = { [DATA_DIR_VARIABLE]: dataDir, [SANDBOX_VARIABLE]: JSON.stringify(settings) };
     const policy = policyOf(rules.denialsThatMayBind(session, sites.of(session)));
     const inCopy = (path: string): string => {

@@ -43,6 +43,17 @@ export function homeFolders(): string[] {
   return [...new Set([homedir(), accountHome() ?? homedir()].map((home) => realPath(home)))];
 }
 
+/** A checkout and the user's tree hold the same files, so what a rule denies in one is denied in the other. */
+function inBothTrees(paths: string[], checkout: SandboxSettings['checkout']): string[] {
+  if (!checkout?.repository) return paths;
+  const [clone, original] = [realPath(checkout.path), realPath(checkout.repository)];
+  const twins = paths.flatMap((path) => {
+    const [from, to] = liesWithin(clone, path) ? [clone, original] : [original, clone];
+    return liesWithin(from, path) && path !== from ? [join(to, relative(from, path))] : [];
+  });
+  return [...new Set([...paths, ...twins])];
+}
+
 /** What a confined call may read and write at one moment. Each path that it is asked about must be real. */
 export class ConfinementPolicy {
   readonly workspace: string;
@@ -79,7 +90,7 @@ export class ConfinementPolicy {
     this.#granted = real(settings.write);
     const places: SecretPlace[] = [
       ...hubs.map((path) => ({ path, kind: 'hub' as const })),
-      ...real(rules.unreadable).map((path) => ({ path, kind: 'rule' as const })),
+      ...real(inBothTrees(real(rules.unreadable), settings.checkout)).map((path) => ({ path, kind: 'rule' as const })),
       ...credentialStores(this.#homes).map((path) => ({ path, kind: 'credentials' as const })),
     ];
     const secrets = places

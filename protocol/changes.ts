@@ -84,6 +84,12 @@ export type LandResult =
   | { status: 'check-failed'; check: CheckResult }
   | { status: 'blocked'; files: string[]; reason: string };
 
+/** For the agent and the user alike. */
+export const UNMARKED_CONFLICT_ADVICE =
+  'A file that cannot hold markers, such as a binary or deleted one, gets a note NAME~simplex-conflict beside it in the ' +
+  "checkout at an update. Change the file, or delete the note to keep the file as it is, which is the task's side " +
+  'unless the task deleted it.';
+
 /** `side` says which of the diff's two files `line` counts in. */
 export type LineComment = { path: string; line: number; side: 'old' | 'new'; text: string };
 

@@ -10,8 +10,15 @@ const words = (most: number) =>
     .max(most)
     .refine((text) => !text.includes('\0'), 'must not hold a NUL character');
 
+const checkpointId = z.string().min(1).max(64);
+
 const landing = z
-  .object({ message: words(65_536), check: z.union([words(16_384), z.literal(false)]), commits: z.boolean() })
+  .object({
+    message: words(65_536),
+    check: z.union([words(16_384), z.literal(false)]),
+    commits: z.boolean(),
+    checkpoint: checkpointId,
+  })
   .partial();
 
 const lineComment = z.object({
@@ -20,7 +27,6 @@ const lineComment = z.object({
   side: z.enum(['old', 'new']).default('new'),
   text: words(16_384),
 });
-const checkpointId = z.string().min(1).max(64);
 const review = z
   .object({ text: z.string().max(65_536), delivery: requestDeliverySchema, from: checkpointId, to: checkpointId })
   .partial()

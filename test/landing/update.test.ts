@@ -68,7 +68,7 @@ test('an update explains a conflict that has no markers, and overwrites no ignor
   one.provider.script.push('done');
   await one.finish((await one.update()).requestId);
   expect(one.heard().at(-1)).toContain('a.txt deleted in simplex-task and modified in simplex-base');
-  expect(await one.land()).toEqual({ status: 'conflict', files: ['thing~simplex-task'] });
+  expect(await one.land()).toEqual({ status: 'conflict', files: ['a.txt', 'thing~simplex-task'] });
 });
 
 test('comments reach the agent as one message with their code, from either side, also in place', async () => {
@@ -85,7 +85,7 @@ test('comments reach the agent as one message with their code, from either side,
   );
   await one.finish(requestId);
   const quoted = (word) =>
-    `\`\`\`\`\n  2 | line 2\n  3 | \`\`\`\n> 4 | ${word} 4\n  5 | line 5\n  6 | line 6\n\`\`\`\``;
+    `\`\`\`\`text\n  2 | line 2\n  3 | \`\`\`\n> 4 | ${word} 4\n  5 | line 5\n  6 | line 6\n\`\`\`\``;
   expect(one.heard()).toHaveLength(2);
   expect(one.heard()[1]).toMatch(/^Nearly\./);
   expect(one.heard()[1]).toContain(`new.md:4\n${quoted('row')}\nWhy a row?`);

@@ -19,6 +19,8 @@ export function LandDialog(props: ModalProps & { session: Session }): JSX.Elemen
   const fieldId = createUniqueId();
   const view = createLandingView(props.session);
   const after = props.session.checkout?.landed?.commit ?? null;
+  // What the pane showed when the dialog opened over it.
+  const checkpoint = props.session.changes?.checkpoint;
   const [typed, setTyped] = createStored<TypedMessage | null>(reviewStoreName(props.session, 'landing-message'), null);
   const [keepsCommits, setKeepsCommits] = createSignal(false);
 
@@ -36,7 +38,7 @@ export function LandDialog(props: ModalProps & { session: Session }): JSX.Elemen
 
   /** A landing may wait for an approval and a long check, so the pane follows it and the dialog gets out of the way. */
   async function land(): Promise<void> {
-    const request = { id: props.session.id, message: message(), commits: keepsCommits() };
+    const request = { id: props.session.id, message: message(), commits: keepsCommits(), checkpoint };
     void attempt('land the task', hub.client.changes.land.mutate(request));
   }
 

@@ -1,5 +1,11 @@
 import { createMemo, type JSX, Show } from 'solid-js';
-import type { LandingPhase, LandingProgress, LandingState, LandResult } from '../../../protocol/changes.ts';
+import {
+  type LandingPhase,
+  type LandingProgress,
+  type LandingState,
+  type LandResult,
+  UNMARKED_CONFLICT_ADVICE,
+} from '../../../protocol/changes.ts';
 import type { Session } from '../../../protocol/session.ts';
 import { useHub } from '../../hub/context.tsx';
 import { Button } from '../../ui/Button.tsx';
@@ -62,6 +68,7 @@ function outcomeOf(session: Session, result: LandResult): JSX.Element {
         <NoticeBox tone="failed" role="alert" actions={<HandOver />}>
           Nothing landed: the task conflicts with {session.checkout?.base}.
           <PathList paths={result.files} />
+          <p class="muted small">{UNMARKED_CONFLICT_ADVICE}</p>
         </NoticeBox>
       );
     case 'check-failed':

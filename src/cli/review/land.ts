@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { LandingPhase, LandResult } from '../../../protocol/changes.ts';
+import { type LandingPhase, type LandResult, UNMARKED_CONFLICT_ADVICE } from '../../../protocol/changes.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { unlessAborted } from '../../../router/client/abort.ts';
 import { Approver } from '../../../router/client/approver.ts';
@@ -28,6 +28,7 @@ type Flags = {
   message?: string;
   check?: string | false;
   commits?: boolean;
+  checkpoint?: string;
   approveSetup?: string;
   timeout?: number;
   json?: boolean;
@@ -42,6 +43,7 @@ function landCommand(): Command {
     .argument('<session>')
     .option('-m, --message <text>', "the commit's message (default: from the agent's commits, or the title)")
     .option('--commits', "land the agent's own commits instead of one")
+    .option('--checkpoint <id>', 'land only if the work is still as this checkpoint has it')
     .option('--check <command>', "run this instead of the project's check; it needs no approval")
     .option('--no-check', 'run no check')
     .option(...APPROVE_SETUP_FLAG)
@@ -76,15 +78,12 @@ async function followLanding(client: HubClient, id: string, flags: Flags, signal
     },
   );
   signal.addEventListener('abort', () => void client.changes.cancelLanding.mutate({ id }).catch(() => {}));
-  const { message, check, commits } = flags;
+  const { message, check, commits, checkpoint } = flags;
   try {
-    const landing = client.changes.land.mutate({ id, message, check, commits });
+    const landing = client.changes.land.mutate({ id, message, check, commits, checkpoint });
     const result = await unlessAborted(landing, signal, CANCEL_GRACE_MS);
     if ('check' in result && result.check) printer.finish(result.check);
     return result;
-  } catch (cause) {
-    if (errorCode(cause)) throw cause;
-    throw new Error('the end of the landing was not seen; land again, which says so if nothing is left', { cause });
   } finally {
     approvals.unsubscribe();
     progress.unsubscribe();
@@ -99,7 +98,12 @@ function whyNotLanded(
   const handOver = `Hand it to the agent, and then land again: ${update}`;
   switch (result.status) {
     case 'conflict':
-      return ['nothing landed, because these files conflict:', ...fileLines(result.files), handOver];
+      return [
+        'nothing landed, because these files conflict:',
+        ...fileLines(result.files),
+        UNMARKED_CONFLICT_ADVICE,
+        handOver,
+      ];
     case 'check-failed': {
       const { exitCode } = result.check;
       const how = exitCode === null ? 'was stopped' : `failed with exit code ${exitCode}`;
@@ -113,6 +117,14 @@ function whyNotLanded(
   }
 }
 
+/** The hub's own refusals have a code. Without one, the call got no answer. */
+function explainSilence(cause: unknown, command: Command, id: string): never {
+  if (errorCode(cause)) throw cause;
+  const what = cause instanceof ExitError ? 'the end of the landing was not seen' : 'the hub went away';
+  const advice = `${commandFor(command, 'changes', id)} lists nothing if the task landed; otherwise land again`;
+  throw new Error(`${what}. When the hub runs, ${advice}`, { cause });
+}
+
 export function main(args: string[]): Promise<number> {
   const command = landCommand();
 
@@ -122,11 +134,12 @@ export function main(args: string[]): Promise<number> {
     const ending = new Ending();
     const { signal } = ending;
     ending.startClock(flags.timeout);
-    const view = await unlessAborted(client.changes.landing.query({ id }), signal);
+    const explain = (cause: unknown): never => explainSilence(cause, command, id);
+    const view = await unlessAborted(client.changes.landing.query({ id }).catch(explain), signal);
     // Its questions are someone else's to answer.
     if (view.underWay) throw new Error(`a landing of session "${id}" is under way; wait for it to end`);
     signal.throwIfAborted();
-    const result = await followLanding(client, id, flags, signal);
+    const result = await followLanding(client, id, flags, signal).catch(explain);
     const cutShort = result.status === 'blocked' && signal.reason instanceof ExitError ? signal.reason : null;
     const exitCode = cutShort?.exitCode ?? EXIT_CODES[result.status];
     if (flags.json) await printJson({ ...result, exitCode });

@@ -17,18 +17,20 @@ export class LandingPrinter {
   #phase: LandingPhase | null = null;
   #command: string | null = null;
   #shown = '';
+  /** The check that was shown has ended. Another follows only if the base has moved. */
+  #isOver = false;
 
   update({ phase, command, output }: LandingProgress): void {
     if (phase === 'queued' && this.#phase !== phase) printNote('simplex-hub: waiting for other landings');
-    // The base has moved, and the check starts over.
-    if (phase === 'merging' || (output === '' && this.#shown !== '')) this.#command = null;
+    if (phase === 'merging' || (output === '' && this.#shown !== '')) this.#isOver = true;
     this.#phase = phase;
-    if (phase === 'checking' && command !== null) this.#show(command, output.slice(0, output.lastIndexOf('\n') + 1));
+    if (phase !== 'checking' || command === null) return;
+    if (this.#isOver) this.#command = null;
+    this.#isOver = false;
+    this.#show(command, output.slice(0, output.lastIndexOf('\n') + 1));
   }
 
   finish({ command, output }: CheckResult): void {
-    const isOver = this.#command === null && this.#shown !== '';
-    if (isOver) this.#command = command;
     this.#show(command, output);
   }
 

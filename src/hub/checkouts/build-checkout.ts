@@ -6,6 +6,7 @@ import { HubError } from '../../system/errors.ts';
 import { liesWithin } from '../approvals/site.ts';
 import type { CheckoutRecord } from '../sessions/checkout-record.ts';
 import { HUB_IDENTITY } from './git/checkpoint-store.ts';
+import { rememberCopied } from './git/copied-files.ts';
 import { readGitFile, repositoryAt } from './git/locate.ts';
 import { ignoreLineFor, namePaths, nulSeparated, rawPath, shownPath } from './git/raw-paths.ts';
 import type { Skeleton } from './git/skeleton.ts';
@@ -86,6 +87,7 @@ async function copyIncluded(task: Task): Promise<string[]> {
   }
   // They stay out of checkpoints, and so off the branch, even if the agent deletes .gitignore.
   appendFileSync(store.pathOf('info/exclude'), copied.map(rawPath).map(ignoreLineFor).join(''), 'latin1');
+  rememberCopied(store, copied.map(rawPath));
   const limit = `it copies up to ${MAX_INCLUDED.files} regular files and ${MAX_INCLUDED.bytes} bytes`;
   return skipped.length > 0 ? [`.worktreeinclude did not copy ${namePaths(skipped, 5)}: ${limit}.`] : [];
 }

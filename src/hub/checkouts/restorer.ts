@@ -119,6 +119,11 @@ async function recover(task: Task): Promise<void> {
   }
 }
 
+/** As after the agent has reset its branch to before an update. */
+async function lacks({ store }: Task, head: string, base: string): Promise<boolean> {
+  return (await store.git.run(['merge-base', '--is-ancestor', base, head], { accept: [0, 1] })).code === 1;
+}
+
 /** The record of the restore ends in the same commit that tells the log, the agent and the conversation. */
 async function conclude(task: Task, changes: TreeChange[]): Promise<void> {
   const { restoring } = task.tracking;
@@ -129,7 +134,7 @@ async function conclude(task: Task, changes: TreeChange[]): Promise<void> {
   const untold = names.length > 0 ? task.untoldWith(note) : task.tracking.untold;
   const { afterRun: runId, base, head } = task.history.get(checkpoint);
   // Counted from a newer base, the old files would take back all that it has gained.
-  if (base !== null && head !== null && base !== task.checkout.baseCommit) {
+  if (base !== null && head !== null && (base !== task.checkout.baseCommit || (await lacks(task, head, base)))) {
     await moveClone(task, { head, base });
     await task.moveBase(base);
   }

@@ -1,4 +1,5 @@
 /** What follows a checkpoint: the branch in the user's repository moves, and the store is kept within its limits. */
+import { copiedInCommits } from './git/copied-files.ts';
 import type { CheckpointRecord } from './history.ts';
 import { MAX_FOREIGN, type Task } from './task.ts';
 
@@ -6,12 +7,20 @@ const MAX_PACKS = 50;
 /** A store that cannot shrink is not packed again after every edit. */
 const OVERFULL_GROWTH = 1.1;
 
+/** Commits that hold a copied file stay out of the user's repository, which gets their work as one. */
+async function publishable({ store, checkout }: Task, { commit, tree, head }: CheckpointRecord): Promise<string> {
+  const { baseCommit, identity } = checkout;
+  if ((await copiedInCommits(store, commit, baseCommit)).length === 0) return commit;
+  const fork = await store.git.text(['merge-base', baseCommit, head ?? commit], { accept: [0, 1] });
+  return store.commit(tree, [fork || baseCommit], 'Work in progress\n', identity ?? undefined);
+}
+
 /** Whether the branch in the user's repository now has the latest checkpoint's work. */
 export async function publishBranch(task: Task): Promise<boolean> {
   const latest = task.history.latest();
   const { branch, baseCommit, notes } = task.checkout;
   if (!latest) return false;
-  if (await task.repository.publish(task.store, latest.commit, baseCommit)) return true;
+  if (await task.repository.publish(task.store, await publishable(task, latest), baseCommit)) return true;
   const note = `You have changed or checked out the branch ${branch}, so it no longer follows this task.`;
   if (!notes.includes(note)) {
     task.updateCheckout({ notes: [...notes, note] });

@@ -1,35 +1,42 @@
 /** Brings a newer base into a task's checkout: its files, and its clone's branch and index. */
 import { HubError } from '../../system/errors.ts';
-import { namePaths, nulSeparated, shownPath } from '../checkouts/git/raw-paths.ts';
+import { namePaths, shownPath } from '../checkouts/git/raw-paths.ts';
 import { compareTrees, type TreeChange } from '../checkouts/git/trees.ts';
 import type { CheckpointRecord } from '../checkouts/history.ts';
 import { moveClone } from '../checkouts/move-clone.ts';
 import { finishChanges, treesOf } from '../checkouts/restore-files.ts';
 import type { Task } from '../checkouts/task.ts';
 import { inTheWayOfAdding } from './base/worktrees.ts';
+import { conflictNotesIn, withConflictNotes } from './merge/conflict-notes.ts';
 import { ownCommitsOf } from './merge/proposal.ts';
-import { isAncestor, type Merged, mergeInStore } from './merge/three-way.ts';
+import { editTree, isAncestor, type Merged, mergeInStore, unresolvedIn } from './merge/three-way.ts';
 import type { CatchUp } from './records.ts';
 
 /** The agent's commits with the new base merged in. Where they conflict it has the agent's side, so history holds no marker. */
-async function mergedHead(task: Task, now: CheckpointRecord, base: string): Promise<string> {
+async function mergedHead(task: Task, now: CheckpointRecord, ancestor: string, base: string): Promise<string> {
   const { store, checkout } = task;
   const { head } = now;
   if (head === null || (await ownCommitsOf(task, now)).length === 0) return base;
-  if (!(await isAncestor(store.git, checkout.baseCommit, base))) return base;
-  const merged = await mergeInStore(store, { ancestor: checkout.baseCommit, task: head, base });
+  if (!(await isAncestor(store.git, ancestor, base))) return base;
+  const merged = await mergeInStore(store, { ancestor, task: head, base });
   let { tree } = merged;
   if (merged.conflicts.length > 0) {
     const conflicts = new Set(merged.conflicts);
     const undone = (await compareTrees(store.git, tree, head)).filter(({ path }) => conflicts.has(path));
-    const absent = { mode: '0', object: '0'.repeat(tree.length) };
-    const lines = undone.map(({ path, after }) => `${(after ?? absent).mode} ${(after ?? absent).object}\t${path}`);
-    using index = store.scratch();
-    await store.git.run(['read-tree', tree], { index: index.path });
-    await store.git.run(['update-index', '-z', '--index-info'], { index: index.path, input: nulSeparated(lines) });
-    tree = await store.git.text(['write-tree'], { index: index.path });
+    tree = await editTree(store, tree, new Map(undone.map(({ path, after }) => [path, after])));
   }
   return store.commit(tree, [head, base], `Merge branch '${checkout.base}'\n`, checkout.identity ?? undefined);
+}
+
+/** Merges the checkout's files with `base`, and leaves markers or a note for each conflict, an earlier one too. */
+async function mergedFiles({ store }: Task, now: CheckpointRecord, ancestor: string, base: string): Promise<Merged> {
+  const merged = await mergeInStore(store, { ancestor, task: now.tree, base });
+  const { undecided } = await conflictNotesIn(store, ancestor, now.tree);
+  const conflicts = new Set([...merged.conflicts, ...undecided]);
+  if (conflicts.size === 0) return merged;
+  const marked = await unresolvedIn(store.git, base, merged.tree, await compareTrees(store.git, base, merged.tree));
+  const unmarked = [...conflicts.difference(new Set(marked))];
+  return { ...merged, tree: await withConflictNotes(store, { tree: merged.tree, task: now.tree, base }, unmarked) };
 }
 
 function refuseToOverwrite(task: Task, now: CheckpointRecord, changes: TreeChange[]): void {
@@ -48,9 +55,9 @@ export async function planCatchUp(
   const { store, checkout } = task;
   const now = await task.checkpoint(cause === 'update' ? 'update' : 'review');
   await task.repository.borrow(base);
-  const merged = await mergeInStore(store, { ancestor, task: now.tree, base });
+  const merged = await mergedFiles(task, now, ancestor, base);
   refuseToOverwrite(task, now, await compareTrees(store.git, now.tree, merged.tree));
-  const head = cause === 'land' ? base : await mergedHead(task, now, base);
+  const head = cause === 'land' ? base : await mergedHead(task, now, ancestor, base);
   const isCommitted = merged.tree === (await store.treeOf(head));
   const to = isCommitted
     ? head

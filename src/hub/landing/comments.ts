@@ -1,5 +1,6 @@
 import type { LineComment } from '../../../protocol/changes.ts';
 import { textPart } from '../../../protocol/content.ts';
+import { fenced } from '../../../protocol/markdown.ts';
 import type { RequestDelivery } from '../../../protocol/requests.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Checkouts } from '../checkouts/checkouts.ts';
@@ -7,7 +8,6 @@ import type { ChangeRange, Review } from '../checkouts/review.ts';
 import type { Task } from '../checkouts/task.ts';
 import type { Queue } from '../runs/queue.ts';
 import type { SessionState } from '../sessions/session.ts';
-import { fenced } from './messages.ts';
 
 const CONTEXT_LINES = 2;
 const MAX_LINE_LENGTH = 500;

@@ -8,15 +8,23 @@ import type { Task } from '../checkouts/task.ts';
 import { moveFolderOf } from './base/move.ts';
 import { surveyWorktree, type Worktree } from './base/worktrees.ts';
 import type { CheckRunner } from './check/check-runner.ts';
-import { blocked, commitProposal, type Proposal, propose, type Refused, suggestMessage } from './merge/proposal.ts';
+import {
+  blocked,
+  commitProposal,
+  type Proposal,
+  propose,
+  type Refused,
+  suggestMessage,
+  unreviewedIn,
+} from './merge/proposal.ts';
 import { tipOf } from './merge/three-way.ts';
 import type { RepositoryQueue } from './repository-queue.ts';
 import type { LandingSteps } from './steps.ts';
 
 const MAX_ROUNDS = 5;
 
-/** `check` is a command, or `false` for none. By default it is the project's. */
-export type LandRequest = { message?: string; check?: string | false; commits?: boolean };
+/** `check` is a command, or `false` for none. By default it is the project's. `checkpoint` is what was reviewed. */
+export type LandRequest = { message?: string; check?: string | false; commits?: boolean; checkpoint?: string };
 export type LandingContext = {
   checkouts: Checkouts;
   commands: ProjectCommands;
@@ -70,7 +78,11 @@ export class Landing {
       return task.checkpoint('land');
     });
     // A person is asked before the queue, where the wait would hold up others.
-    const first = await checkouts.withTask(session, () => this.#candidate(checkpoint));
+    const first = await checkouts.withTask(session, async (task) => {
+      const { checkpoint: reviewed, commits = false } = this.request;
+      const unreviewed = reviewed === undefined ? null : await unreviewedIn(task, checkpoint, { reviewed, commits });
+      return unreviewed ?? this.#candidate(checkpoint);
+    });
     const refusal = first.status === 'proposed' ? await this.#permit(first) : first;
     if (refusal) return refusal;
     using _ = await this.#waitFor(line.enter(checkout.gitDirectory, this.#cancelled.signal), { phase: 'queued' });

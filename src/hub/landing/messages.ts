@@ -1,16 +1,10 @@
 /** What the agent and the log are told. */
-import type { CheckResult, LandResult } from '../../../protocol/changes.ts';
+import { type CheckResult, type LandResult, UNMARKED_CONFLICT_ADVICE } from '../../../protocol/changes.ts';
+import { fenced } from '../../../protocol/markdown.ts';
 import { namePaths } from '../checkouts/git/raw-paths.ts';
 
 const MAX_LISTED = 200;
 const MAX_QUOTED_OUTPUT = 16_384;
-
-/** In a fence that nothing in the text can close. */
-export function fenced(text: string): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longest + 1);
-  return `${fence}\n${text.trimEnd()}\n${fence}`;
-}
 
 function howItFailed({ exitCode }: CheckResult): string {
   return exitCode === null ? 'was stopped' : `failed with exit code ${exitCode}`;
@@ -20,12 +14,13 @@ export type AgentChores = {
   base: string;
   hasMoved: boolean;
   conflicts: string[];
+  hasUnmarked: boolean;
   notes: string[];
   check: CheckResult | null;
 };
 
 /** `null` if there is nothing for the agent to do. */
-export function choresMessage({ base, hasMoved, conflicts, notes, check }: AgentChores): string | null {
+export function choresMessage({ base, hasMoved, conflicts, hasUnmarked, notes, check }: AgentChores): string | null {
   if (conflicts.length === 0 && check === null) return null;
   const parts = hasMoved ? [`The branch ${base} has moved, and its changes are now merged into your files.`] : [];
   if (conflicts.length > 0) {
@@ -37,13 +32,14 @@ export function choresMessage({ base, hasMoved, conflicts, notes, check }: Agent
       `Between the conflict markers, simplex-task is your side and simplex-base is that of ${base}. ` +
         'Edit each file so that it keeps the intent of both, and leave no marker. No git command is needed.',
     );
+    if (hasUnmarked) parts.push(UNMARKED_CONFLICT_ADVICE);
   }
   if (check) {
     parts.push(
       `Your work did not land, because this check ${howItFailed(check)} on its merge with ${base}:`,
       fenced(check.command),
       'The end of its output:',
-      fenced(check.output.slice(-MAX_QUOTED_OUTPUT)),
+      fenced(check.output.slice(-MAX_QUOTED_OUTPUT)) || '(It printed nothing.)',
       'Find the cause and fix it.',
     );
   }

@@ -11,7 +11,8 @@ import { publishBranch } from '../checkouts/upkeep.ts';
 import type { SessionState } from '../sessions/session.ts';
 import { Turns } from '../sessions/turns.ts';
 import { endProcessGroup, withoutGitPlaces } from './check/process.ts';
-import { suggestMessage } from './merge/proposal.ts';
+import { namedFiles, suggestMessage } from './merge/proposal.ts';
+import { copiedInHistory } from './merge/task-history.ts';
 import { taskWithCheckout } from './own-task.ts';
 import type { LandingRecords } from './records.ts';
 
@@ -80,6 +81,12 @@ export class Pusher {
       const { commit, leftOut, message } = await checkouts.withTask(session, async () => {
         const now = await task.checkpoint('review');
         if (task.tracking.summary?.files === 0) throw new HubError('conflict', 'the task has no changes to push');
+        const leak = await copiedInHistory(task, now);
+        if (leak)
+          throw new HubError(
+            'conflict',
+            `nothing was pushed, because of ${namePaths(namedFiles(leak.paths))}: ${leak.reason}`,
+          );
         if (!(await publishBranch(task))) {
           throw new HubError('conflict', `you have changed or checked out ${branch}, so it is yours; push it yourself`);
         }

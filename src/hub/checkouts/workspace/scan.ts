@@ -2,6 +2,7 @@
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import type { CheckpointStore } from '../git/checkpoint-store.ts';
+import { copiedFilesOf } from '../git/copied-files.ts';
 import { repositoryAt } from '../git/locate.ts';
 import { foldersAbove, nulSeparated, type RawPath } from '../git/raw-paths.ts';
 import { WorkspaceEntries } from './entries.ts';
@@ -10,6 +11,8 @@ const MAX_FILES = 200_000;
 /** So many new files go into one pack, since a file for each takes a block of the disk and its own sync. */
 const PACKED_FROM = 500;
 const BLOCK_BYTES = 4096;
+/** Ends the name of a file that stands for a conflict. No ignore rule takes it out of checkpoints. */
+export const CONFLICT_NOTE_SUFFIX = '~simplex-conflict';
 
 export type ScanOptions = {
   maxFileBytes: number;
@@ -38,14 +41,16 @@ export type Scan = {
 
 type Status = { head: string; isIndexAhead: boolean; paths: RawPath[] };
 
-async function readStatus({ git }: CheckpointStore, workTree: string, hidden: string[]): Promise<Status> {
+async function readStatus(store: CheckpointStore, workTree: string, hidden: string[]): Promise<Status> {
+  const { git } = store;
+  const copied = copiedFilesOf(store);
   const options = ['--porcelain=v2', '-z', '--branch', '--untracked-files=all', '--ignore-submodules=all'];
   const pathspecs = hidden.map((path) => `:(exclude,literal)${path}`);
   const status: Status = { head: '', isIndexAhead: false, paths: [] };
   for (const field of await git.fields(['status', ...options, '--no-renames', '--', ...pathspecs], { workTree })) {
     const words = field.split(' ');
     if (words[1] === 'branch.oid' && words[0] === '#') status.head = words[2] ?? '';
-    if (words[0] === '?') status.paths.push(field.slice(2));
+    if (words[0] === '?' && !copied.has(field.slice(2))) status.paths.push(field.slice(2));
     if (words[0] !== '1') continue;
     status.isIndexAhead ||= field[2] !== '.';
     if (field[3] !== '.') status.paths.push(words.slice(8).join(' '));
@@ -60,12 +65,13 @@ function ownIndexOf(root: string): { path: string; stamp: string } | null {
   return path && stats?.isFile() ? { path, stamp: `${stats.ino} ${stats.ctimeMs}` } : null;
 }
 
-/** An ignored file belongs in a checkpoint exactly if the workspace's own index has it, as after `git add -f`. */
+/** An ignored file belongs in a checkpoint exactly if the workspace's own index has it, as after `git add -f`, and it is no copied one. */
 async function ignoredFiles(
-  { git }: CheckpointStore,
+  store: CheckpointStore,
   workTree: string,
   index: string,
 ): Promise<{ add: RawPath[]; drop: RawPath[] }> {
+  const { git } = store;
   const args = ['ls-files', '-z', '--cached', '--ignored', '--exclude-standard'];
   // A split or sparse index cannot be read apart from its repository.
   const tracked = git.fields(args, { workTree, index }).catch(() => null);
@@ -73,7 +79,8 @@ async function ignoredFiles(
   if (theirs === null) return { add: [], drop: [] };
   const [held, wanted] = [new Set(ours), new Set(theirs)];
   const isPlain = (path: RawPath): boolean => path.split('/').every((part) => !['', '.', '..'].includes(part));
-  return { add: [...wanted.difference(held)].filter(isPlain), drop: [...held.difference(wanted)] };
+  const add = [...wanted.difference(held).difference(copiedFilesOf(store))].filter(isPlain);
+  return { add, drop: [...held.difference(wanted)].filter((path) => !path.endsWith(CONFLICT_NOTE_SUFFIX)) };
 }
 
 async function filteredAmong({ git }: CheckpointStore, workTree: string, paths: RawPath[]): Promise<Set<RawPath>> {

@@ -1,19 +1,24 @@
 /** What landing a task now would put on its base. Nothing here changes the user's repository. */
 import type { LandResult } from '../../../../protocol/changes.ts';
+import { titleFrom } from '../../../../protocol/session-name.ts';
 import { HUB_IDENTITY } from '../../checkouts/git/checkpoint-store.ts';
+import { copiedFilesOf } from '../../checkouts/git/copied-files.ts';
 import { type RawPath, shownPath } from '../../checkouts/git/raw-paths.ts';
 import { compareTrees, type TreeChange } from '../../checkouts/git/trees.ts';
 import type { CheckpointRecord } from '../../checkouts/history.ts';
 import { readGitSettings } from '../../checkouts/plan-checkout.ts';
 import type { Task } from '../../checkouts/task.ts';
-import { isAncestor, mergeInStore, tipOf, unresolvedIn } from './three-way.ts';
+import { conflictNotesIn } from './conflict-notes.ts';
+import { copiedInHistory, forkPointOf, strayCommitsOf, unrelatedHistory } from './task-history.ts';
+import { editTree, isAncestor, mergeInStore, tipOf, unresolvedIn } from './three-way.ts';
 
 const MAX_NAMED_FILES = 1000;
 const MAX_SUMMARISED_COMMITS = 50;
 /** As any file system might read it. */
 const GIT_FOLDER = /(^|[/\\])(\.git|git~1)[. ]*([/\\:]|$)/i;
 
-export type Proposal = { status: 'proposed'; tip: string; tree: string; changes: TreeChange[] };
+/** `tree` is the merge of `tip` with the task's `ownTree`. */
+export type Proposal = { status: 'proposed'; tip: string; tree: string; ownTree: string; changes: TreeChange[] };
 export type Refused = Extract<LandResult, { status: 'conflict' | 'blocked' }>;
 
 export function namedFiles(paths: RawPath[]): string[] {
@@ -28,10 +33,12 @@ export function missingBase({ checkout }: Task): string {
   return `${checkout.repository} has no branch "${checkout.base}"; merge the task's branch ${checkout.branch} yourself`;
 }
 
-/** The agent's own commits, oldest first. None if they do not build on the base. */
-export async function ownCommitsOf({ store, checkout }: Task, { head }: CheckpointRecord): Promise<string[]> {
+/** The agent's own commits, oldest first. None if they share no history with the base. */
+export async function ownCommitsOf(task: Task, checkpoint: CheckpointRecord): Promise<string[]> {
+  const { store, checkout } = task;
+  const { head } = checkpoint;
   if (head === null || head === checkout.baseCommit) return [];
-  if (!(await isAncestor(store.git, checkout.baseCommit, head))) return [];
+  if ((await forkPointOf(task, checkpoint)) === null) return [];
   const options = ['--no-merges', '--reverse', `--max-count=${MAX_SUMMARISED_COMMITS}`, '-z', '--format=%B'];
   const messages = await store.git.text(['log', ...options, head, `^${checkout.baseCommit}`, '--']);
   return messages
@@ -40,13 +47,38 @@ export async function ownCommitsOf({ store, checkout }: Task, { head }: Checkpoi
     .map((message) => message.trim());
 }
 
+/** The session's title is about work that has already landed, once any has. */
+function subjectOf({ session, checkout: { landed } }: Task): string {
+  if (!landed) return session.record.title ?? `Work of session ${session.id}`;
+  const since = session.requests.filter(
+    ({ operation, sentAt }) => operation === 'message' && (sentAt ?? 0) >= landed.at,
+  );
+  return titleFrom(since[0]?.preview?.text ?? '') ?? `More work of session ${session.id}`;
+}
+
 export async function suggestMessage(task: Task, checkpoint: CheckpointRecord): Promise<string> {
   const messages = (await ownCommitsOf(task, checkpoint)).filter(Boolean);
-  const title = task.session.record.title ?? `Work of session ${task.session.id}`;
+  const title = subjectOf(task);
   const [only] = messages;
   if (only === undefined) return title;
   if (messages.length === 1) return only;
   return [title, '', ...messages.map((message) => `- ${message.split('\n')[0]}`)].join('\n');
+}
+
+/** Refuses work that is no longer what the checkpoint `reviewed` had. */
+export async function unreviewedIn(
+  task: Task,
+  checkpoint: CheckpointRecord,
+  { reviewed, commits }: { reviewed: string; commits: boolean },
+): Promise<Refused | null> {
+  const seen = task.history.get(reviewed);
+  const paths = (await compareTrees(task.store.git, seen.tree, checkpoint.tree)).map(({ path }) => path);
+  if (paths.length === 0 && (!commits || seen.head === checkpoint.head)) return null;
+  const what = paths.length > 0 ? 'files' : 'commits';
+  return blocked(
+    `the task's ${what} have changed since they were reviewed; look at them, and land again`,
+    namedFiles(paths),
+  );
 }
 
 export async function propose(task: Task, checkpoint: CheckpointRecord, commits: boolean): Promise<Proposal | Refused> {
@@ -57,35 +89,36 @@ export async function propose(task: Task, checkpoint: CheckpointRecord, commits:
     const advice = 'have them ignored, removed or put back, or raise checkpoints.maxFileBytes if they are too large';
     return blocked(`these files are in no checkpoint, so they would not land; ${advice}`, checkpoint.leftOut);
   }
-  const { tree, conflicts } = await mergeInStore(store, {
-    ancestor: checkout.baseCommit,
-    task: checkpoint.tree,
-    base: tip,
-  });
-  if (conflicts.length > 0) return { status: 'conflict', files: namedFiles(conflicts) };
+  const obstacle = (await strayCommitsOf(task, tip)) ?? (commits ? await copiedInHistory(task, checkpoint) : null);
+  if (obstacle) return blocked(obstacle.reason, namedFiles(obstacle.paths));
+  const ancestor = await forkPointOf(task, checkpoint);
+  if (ancestor === null) return blocked(unrelatedHistory(task));
+  const { undecided, spent } = await conflictNotesIn(store, ancestor, checkpoint.tree);
+  const ownTree = await editTree(store, checkpoint.tree, new Map(spent.map((path) => [path, null])));
+  const { tree, conflicts } = await mergeInStore(store, { ancestor, task: ownTree, base: tip });
+  if (conflicts.length > 0) return { status: 'conflict', files: namedFiles([...conflicts, ...undecided]) };
   const changes = await compareTrees(store.git, tip, tree);
-  if (changes.length === 0) return blocked(`there is nothing to land: the task changes nothing on ${checkout.base}`);
-  const unresolved = await unresolvedIn(store.git, tip, tree, changes);
+  const unresolved = [...undecided, ...(await unresolvedIn(store.git, tip, tree, changes))];
   if (unresolved.length > 0) return { status: 'conflict', files: namedFiles(unresolved) };
+  if (changes.length === 0) return blocked(`there is nothing to land: the task changes nothing on ${checkout.base}`);
+  const copied = copiedFilesOf(store);
+  const leaked = changes.filter(({ path, before }) => !before && copied.has(path)).map(({ path }) => path);
+  if (leaked.length > 0)
+    return blocked('no file that .worktreeinclude copied can land; have these removed', namedFiles(leaked));
   const paths = changes.map(({ path }) => path);
   const inGit = paths.filter((path) => GIT_FOLDER.test(shownPath(path).replace(/\p{Cf}/gu, '')));
   if (inGit.length > 0) return blocked('nothing in a .git folder can land; have these removed', namedFiles(inGit));
-  if (commits) {
-    const builds = (newer: string): Promise<boolean> => isAncestor(store.git, checkout.baseCommit, newer);
-    if (!(await builds(tip)) || !(await builds(checkpoint.commit))) {
-      return blocked(
-        "the history of the base or the task was rewritten, so the agent's commits cannot land; land as one commit",
-      );
-    }
+  if (commits && !(await isAncestor(store.git, ancestor, tip))) {
+    return blocked("the history of the base was rewritten, so the agent's commits cannot land; land as one commit");
   }
-  return { status: 'proposed', tip, tree, changes };
+  return { status: 'proposed', tip, tree, ownTree, changes };
 }
 
 /** The commit that the base moves to. It has the proposal's tree, and its tip among its ancestors. */
 export async function commitProposal(
   task: Task,
   checkpoint: CheckpointRecord,
-  { tip, tree }: Proposal,
+  { tip, tree, ownTree }: Proposal,
   { message, commits }: { message: string; commits: boolean },
 ): Promise<string> {
   const { store, checkout } = task;
@@ -97,7 +130,7 @@ export async function commitProposal(
   const { head } = checkpoint;
   if (!commits || head === null || (await ownCommitsOf(task, checkpoint)).length === 0)
     return commit(tree, [tip], message);
-  const whole = checkpoint.commit === head ? head : await commit(checkpoint.tree, [head], message);
-  if (tree === checkpoint.tree && (await isAncestor(store.git, tip, whole))) return whole;
-  return commit(tree, [tip, whole], checkpoint.commit === head ? message : `Merge branch '${checkout.branch}'`);
+  const whole = ownTree === (await store.treeOf(head)) ? head : await commit(ownTree, [head], message);
+  if (tree === ownTree && (await isAncestor(store.git, tip, whole))) return whole;
+  return commit(tree, [tip, whole], whole === head ? message : `Merge branch '${checkout.branch}'`);
 }

@@ -1,8 +1,8 @@
 /** Merges trees without a work tree. It runs in a store, whose configuration names no merge driver. */
 import { type CheckpointStore, HUB_IDENTITY, identityVariables } from '../../checkouts/git/checkpoint-store.ts';
-import { type RawPath, shownPath } from '../../checkouts/git/raw-paths.ts';
+import { nulSeparated, type RawPath, shownPath } from '../../checkouts/git/raw-paths.ts';
 import type { GitDirectory } from '../../checkouts/git/runner.ts';
-import type { TreeChange } from '../../checkouts/git/trees.ts';
+import type { TreeChange, TreeEntry } from '../../checkouts/git/trees.ts';
 
 /** Git writes the names that it was given after each conflict marker, which is how ours are told from a file's own. */
 const TASK_LABEL = 'simplex-task';
@@ -63,6 +63,21 @@ export async function mergeInStore({ git }: CheckpointStore, sides: MergeSides):
   } finally {
     await git.run(['update-ref', '--stdin'], { input: `delete refs/${TASK_LABEL}\ndelete refs/${BASE_LABEL}\n` });
   }
+}
+
+/** `tree` with these entries put in, or taken out where they are `null`. */
+export async function editTree(
+  store: CheckpointStore,
+  tree: string,
+  edits: Map<RawPath, TreeEntry | null>,
+): Promise<string> {
+  if (edits.size === 0) return tree;
+  const absent = { mode: '0', object: '0'.repeat(tree.length) };
+  const lines = [...edits].map(([path, entry]) => `${(entry ?? absent).mode} ${(entry ?? absent).object}\t${path}`);
+  using index = store.scratch();
+  await store.git.run(['read-tree', tree], { index: index.path });
+  await store.git.run(['update-index', '-z', '--index-info'], { index: index.path, input: nulSeparated(lines) });
+  return await store.git.text(['write-tree'], { index: index.path });
 }
 
 /** The files to which `to` adds what an update left for the agent to resolve. */

@@ -140,3 +140,19 @@ test('a branch is pushed once there is a remote, and its pull request is linked'
   expect(bin.read('gh.args')).toContain('--title=Add b');
   await page.close();
 });
+
+test('a file that is written while the Land dialog is open blocks the landing, until it has been shown', async () => {
+  const repo = repository();
+  const one = await task(panel.hub, 'unseen', repo);
+  await one.run('echo 1 >seen.txt');
+  const page = await review('unseen');
+  await button(page, 'Land…').click();
+  await message(page).fill('Add it');
+  one.files.write({ 'late.txt': 'late\n' });
+  await button(page, 'Land').click();
+  await said(page, 'since they were reviewed').getByText('late.txt').waitFor();
+  expect(repo.has('seen.txt')).toBe(false);
+  await land(page);
+  await said(page, 'Landed on main as').waitFor();
+  expect(repo.has('late.txt')).toBe(true);
+});

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { repository, task } from '../checkouts/support.ts';
 import { run } from '../support/binary.ts';
-import { startHub } from '../support/hub.ts';
+import { startHub, until } from '../support/hub.ts';
 import { tempDir } from '../support/temp.ts';
 
 let hub;
@@ -81,4 +81,24 @@ test('land has an exit code for each result, and update hands what failed to the
   expect([repo.read('a'), repo.git('log', '-1', '--format=%s')]).toEqual(['good\n', 'Make it good']);
   expect((await cli('undo', 'land')).stderr).toContain('revert what is on its base');
   expect((await cli('rm', 'land')).code).toBe(0);
+});
+
+test('land names a silent check once, and takes the checkpoint that was reviewed', async () => {
+  const agent = await task(hub, 'silent', repository());
+  const { to } = await agent.run('echo 1 > b');
+  agent.files.write({ c: '' });
+  expect((await cli('land', 'silent', '--checkpoint', to)).code).toBe(5);
+  const { code, stderr } = await cli('land', 'silent', '--check', 'sleep 0.3');
+  expect([code, stderr.match(/checking the merge/g)]).toEqual([0, ['checking the merge']]);
+});
+
+test('land says that the hub went away, and how to see whether the task landed', async () => {
+  await using own = await startHub();
+  const agent = await task(own, 'cut', repository());
+  await agent.run('echo 1 > b');
+  const landing = run(['land', 'cut', '--check', 'sleep 20', '--data-dir', own.dataDir]);
+  await until(async () => (await own.api.changes.landing.query({ id: 'cut' })).underWay);
+  await own.kill();
+  const { code, stderr } = await landing;
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/the hub went away.*simplex-hub changes cut/)]);
 });

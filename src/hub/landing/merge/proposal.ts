@@ -1,5 +1,6 @@
 /** What landing a task now would put on its base. Nothing here changes the user's repository. */
 import type { LandResult } from '../../../../protocol/changes.ts';
+import { textOfMessage } from '../../../../protocol/message-text.ts';
 import { titleFrom } from '../../../../protocol/session-name.ts';
 import { HUB_IDENTITY } from '../../checkouts/git/checkpoint-store.ts';
 import { copiedFilesOf } from '../../checkouts/git/copied-files.ts';
@@ -48,12 +49,14 @@ export async function ownCommitsOf(task: Task, checkpoint: CheckpointRecord): Pr
 }
 
 /** The session's title is about work that has already landed, once any has. */
-function subjectOf({ session, checkout: { landed } }: Task): string {
+function subjectOf({ session, context, checkout }: Task): string {
+  const { landed } = checkout;
   if (!landed) return session.record.title ?? `Work of session ${session.id}`;
-  const since = session.requests.filter(
-    ({ operation, sentAt }) => operation === 'message' && (sentAt ?? 0) >= landed.at,
-  );
-  return titleFrom(since[0]?.preview?.text ?? '') ?? `More work of session ${session.id}`;
+  const since = session.requests.filter(({ sentAt }) => (sentAt ?? 0) >= landed.at);
+  const cursor = since.find(({ operation }) => operation === 'message')?.firstCursor;
+  const [entry] = cursor ? context.log.page(session.key, { after: cursor - 1, limit: 1 }).entries : [];
+  const content = entry?.kind === 'input' ? entry.content : [];
+  return titleFrom(textOfMessage(content ?? []).text) ?? `More work of session ${session.id}`;
 }
 
 export async function suggestMessage(task: Task, checkpoint: CheckpointRecord): Promise<string> {

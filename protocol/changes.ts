@@ -27,6 +27,8 @@ export type Checkpoint = {
   requestId: string | null;
   reason: 'before-run' | 'after-run' | 'before-restore' | 'after-restore' | 'update' | 'review' | 'land';
   at: number;
+  /** The commit from which a checkout's changes were then counted; `null` in place. */
+  base: string | null;
   /** Files that are too large to be in it. */
   leftOut: string[];
 };

@@ -63,9 +63,9 @@ export const sessionRouter = router({
   stop: sessionProcedure.mutation(({ ctx }) => ctx.hub.lifecycle.stop(ctx.session)),
   kill: sessionProcedure.mutation(({ ctx }) => ctx.hub.lifecycle.kill(ctx.session)),
   delete: ownSessionProcedure.input(disposal).mutation(async ({ ctx, input }) => {
-    await ctx.hub.lifecycle.delete(ctx.session, input);
+    const remains = await ctx.hub.lifecycle.delete(ctx.session, input);
     await ctx.hub.terminals.removed(ctx.session);
-    return { removed: ctx.session.id };
+    return { removed: ctx.session.id, ...remains };
   }),
   endpoints: ownSessionProcedure.query(({ ctx }) => ctx.hub.lifecycle.handOutEndpoints(ctx.session)),
   applyConfigs: ownSessionProcedure

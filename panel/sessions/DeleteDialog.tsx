@@ -8,7 +8,14 @@ import { usePanel } from '../context/panel.ts';
 import { navigate } from '../context/route.ts';
 import { isLive, sessionKey } from '../hub/session-status.ts';
 import { FormModal } from '../ui/Modal.tsx';
+import { toast } from '../ui/Toasts.tsx';
 import { requireStopped, type SessionDialogProps } from './actions.tsx';
+
+const MAX_NAMED_FILES = 5;
+
+function firstOf(paths: string[]): string {
+  return paths.slice(0, MAX_NAMED_FILES).join(', ') + (paths.length > MAX_NAMED_FILES ? ' and more' : '');
+}
 
 export default function DeleteDialog(props: SessionDialogProps): JSX.Element {
   const { hub, route } = usePanel();
@@ -16,15 +23,22 @@ export default function DeleteDialog(props: SessionDialogProps): JSX.Element {
   /** The hub looks at the files again, and may find work that the page had not heard of. */
   const [refusal, setRefusal] = createSignal<string>();
   const [choice, setChoice] = createSignal<UnlandedChoice>();
+  const hasUnheldFiles = (): boolean => refusal()?.includes('files that no checkpoint holds') ?? false;
   const hasUnlanded = (): boolean => Boolean(props.session.checkout && (props.session.changes?.files || refusal()));
 
   async function remove(): Promise<'stay' | undefined> {
     if (isLive(props.session)) requireStopped(await hub.client.session.stop.mutate({ id }));
     try {
-      await hub.client.session.delete.mutate({ id, discard: choice() === 'discard', keepBranch: choice() === 'keep' });
+      const keepBranch = choice() === 'keep';
+      const discard = choice() === 'discard' || (keepBranch && hasUnheldFiles());
+      const { branches = [], deletedFiles = [] } = await hub.client.session.delete.mutate({ id, discard, keepBranch });
+      if (branches.length > 0) toast(`The work is kept on ${branches.join(', ')}.`);
+      if (deletedFiles.length > 0) toast(`Also deleted, and in no checkpoint: ${firstOf(deletedFiles)}.`);
     } catch (error) {
       if (!props.session.checkout || errorCode(error) !== 'CONFLICT' || choice() === 'discard') throw error;
-      setRefusal(errorMessage(error));
+      setRefusal(errorMessage(error).split('; land that')[0]);
+      // The answer was to another question.
+      setChoice(undefined);
       return 'stay';
     }
     forgetDraft(sessionKey(props.session));
@@ -56,7 +70,13 @@ export default function DeleteDialog(props: SessionDialogProps): JSX.Element {
         not touched.
       </p>
       <Show when={hasUnlanded()}>
-        <UnlandedWork session={props.session} refusal={refusal()} choice={choice()} onChoice={setChoice} />
+        <UnlandedWork
+          session={props.session}
+          refusal={refusal()}
+          hasUnheldFiles={hasUnheldFiles()}
+          choice={choice()}
+          onChoice={setChoice}
+        />
       </Show>
     </FormModal>
   );

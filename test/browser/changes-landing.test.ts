@@ -65,6 +65,11 @@ test('two mock tasks show that they conflict; one lands, and the other is handed
       .slice(0, 2)
       .sort(),
   ).toEqual(['Sow kale', 'Sow peas']);
+
+  await button(page, 'Undo…').click();
+  await page.getByRole('radio', { name: /^After a landing/ }).waitFor();
+  expect(await page.getByRole('radio', { name: /^At an attempt that did not land/ }).count()).toBe(1);
+  expect(await page.getByRole('radio', { name: /^Before a landing/ }).isChecked()).toBe(true);
 });
 
 test('work in the way is named, a base that merges cleanly says so, and the agent’s own commits can land', async () => {

@@ -110,3 +110,18 @@ test('deleting unlanded work asks what becomes of it, also of work that the page
   await dialog(page).waitFor({ state: 'detached' });
   expect(repo.git('branch', '--format=%(refname:short)')).toBe('main\nsimplex/kept');
 });
+
+test('where a branch cannot keep everything, the dialog says which files go, and then keeps the rest', async () => {
+  const repo = repository({ '.gitignore': 'build\n' });
+  const work = await task(panel.hub, 'partly', repo);
+  await work.run('echo k > k.txt; mkdir build; echo r > build/report.md');
+  const page = await panel.open('#/s/partly');
+  await pick(page, 'Session actions', 'Delete session…');
+  await page.getByRole('radio', { name: /^Keep the work/ }).check();
+  await button(page, 'Delete').click();
+  await dialog(page).getByText('build/report.md').waitFor();
+  await page.getByRole('radio', { name: /^Discard those files, and keep the rest/ }).check();
+  await button(page, 'Delete').click();
+  await page.getByText('The work is kept on simplex/partly.').first().waitFor();
+  expect(repo.git('show', 'simplex/partly:k.txt')).toBe('k');
+});

@@ -79,7 +79,7 @@ test('land has an exit code for each result, and update hands what failed to the
   const landed = await cli('land', 'land', '--check', check, '-m', 'Make it good', '--json');
   expect(JSON.parse(landed.stdout)).toMatchObject({ status: 'landed', exitCode: 0 });
   expect([repo.read('a'), repo.git('log', '-1', '--format=%s')]).toEqual(['good\n', 'Make it good']);
-  expect((await cli('undo', 'land')).stderr).toContain('revert what is on its base');
+  expect((await cli('undo', 'land')).stderr).toContain('go back to the older base. Nothing on main would change');
   expect((await cli('rm', 'land')).code).toBe(0);
 });
 

@@ -11,7 +11,7 @@ import { toast } from '../../ui/Toasts.tsx';
 import { asSentence } from '../../ui/words.ts';
 import { PathList } from '../review/PathList.tsx';
 import type { TaskReview } from '../review/review.ts';
-import { checkpointLabel, checkpointTime } from '../review/runs.ts';
+import { checkpointLabel, checkpointTime, undoTarget } from '../review/runs.ts';
 import { CheckField } from '../summary/CheckField.tsx';
 import { ConsentList } from './ConsentList.tsx';
 
@@ -31,8 +31,8 @@ export function RestoreDialog(
 ): JSX.Element {
   const hub = useHub();
   const { id } = props.session;
-  const { checkpoints, run, runs, refresh } = props.review;
-  const suggested = run()?.from ?? redoTarget(checkpoints())?.id ?? runs()[0]?.from ?? checkpoints()[0]?.id;
+  const { checkpoints, run, refresh } = props.review;
+  const suggested = run()?.from ?? redoTarget(checkpoints())?.id ?? undoTarget(checkpoints())?.id;
   const [target, setTarget] = createSignal(suggested ?? '');
   const [conversation, setConversation] = createSignal(false);
   const [disputed, setDisputed] = createSignal<string[]>([]);
@@ -93,7 +93,7 @@ export function RestoreDialog(
                 {(checkpoint) => (
                   <CheckField group="checkpoint" checked={key === target()} onChecked={() => setTarget(key)}>
                     <span class="row">
-                      <span class="grow truncate">{checkpointLabel(props.entries, checkpoint())}</span>
+                      <span class="grow truncate">{checkpointLabel(props.entries, checkpoint(), checkpoints())}</span>
                       <span class="muted small">
                         #{key} · {checkpointTime(checkpoint())}
                       </span>

@@ -10,9 +10,9 @@ const REASONS: Record<Checkpoint['reason'], string> = {
   'after-run': 'After',
   'before-restore': 'Before a restore',
   'after-restore': 'After a restore',
-  update: 'At an update from the base',
+  update: 'Before an update from the base',
   review: 'As reviewed',
-  land: 'At a landing',
+  land: 'Before a landing',
 };
 
 const NAME_CHARS = 60;
@@ -30,8 +30,28 @@ export function checkpointTime({ at }: Checkpoint): string {
   return new Date(at).toLocaleString(undefined, { dateStyle: isToday ? undefined : 'medium', timeStyle: 'short' });
 }
 
-export function checkpointLabel(entries: Entry[], checkpoint: Checkpoint): string {
+/** A landing and an update each take one checkpoint before they move the base, and one after. */
+function followsMove(all: Checkpoint[], at: number): boolean {
+  const [previous, own] = [all[at - 1], all[at]];
+  const isOfMove = own?.reason === 'land' || own?.reason === 'update';
+  return isOfMove && previous !== undefined && previous.base !== own.base;
+}
+
+/** Before the last run, unless a landing or an update has come since. Then that is the last thing to take back. */
+export function undoTarget(all: Checkpoint[]): Checkpoint | undefined {
+  const opening = all.findLastIndex(({ reason }) => reason === 'before-run');
+  const moved = all.findLastIndex((_, at) => followsMove(all, at));
+  return moved > opening ? all[moved - 1] : (all[opening] ?? all[0]);
+}
+
+export function checkpointLabel(entries: Entry[], checkpoint: Checkpoint, all: Checkpoint[]): string {
   const { id, reason } = checkpoint;
+  const at = all.findIndex((each) => each.id === id);
+  if (followsMove(all, at)) return reason === 'land' ? 'After a landing' : 'After an update from the base';
+  if (reason === 'land') {
+    const next = all.findIndex((each, index) => index > at && each.reason === 'land');
+    if (!followsMove(all, next)) return 'At an attempt that did not land';
+  }
   if (id === '1' && reason === 'review') return 'At the start';
   const isOfRun = reason === 'before-run' || reason === 'after-run';
   return isOfRun ? `${REASONS[reason]} ${runName(entries, checkpoint)}` : REASONS[reason];

@@ -11,6 +11,8 @@ export type UnlandedChoice = 'keep' | 'discard';
 export function UnlandedWork(props: {
   session: Session;
   refusal: string | undefined;
+  /** The refusal names files that no branch can keep. */
+  hasUnheldFiles: boolean;
   choice: UnlandedChoice | undefined;
   onChoice: (choice: UnlandedChoice) => void;
 }): JSX.Element {
@@ -22,7 +24,8 @@ export function UnlandedWork(props: {
         {props.refusal ? asSentence(props.refusal) : known()}
       </NoticeBox>
       <CheckField group="unlanded" checked={props.choice === 'keep'} onChecked={() => props.onChoice('keep')}>
-        Keep the work on the branch <code>{props.session.checkout?.branch}</code>
+        {props.hasUnheldFiles ? 'Discard those files, and keep the rest' : 'Keep the work'} on a branch in your
+        repository
       </CheckField>
       <CheckField group="unlanded" checked={props.choice === 'discard'} onChecked={() => props.onChoice('discard')}>
         Discard the work for good

@@ -30,7 +30,7 @@ function explainLoss(error: unknown, command: Command, id: string): unknown {
   const ways = [
     `  look at it:               ${commandFor(command, 'changes', id)}`,
     `  land it:                  ${commandFor(command, 'land', id)}`,
-    `  keep only its branch:     ${commandFor(command, 'rm', id, '--keep-branch', '--discard')}`,
+    `  keep what git can hold:   ${commandFor(command, 'rm', id, '--keep-branch', '--discard')}`,
     `  throw it away, for good:  ${commandFor(command, 'rm', id, '--discard')}`,
   ];
   return new Error([`${loss}, so it was not deleted. You can`, ...ways].join('\n'), { cause: error });
@@ -38,19 +38,23 @@ function explainLoss(error: unknown, command: Command, id: string): unknown {
 
 async function remove(client: HubClient, id: string, command: Command): Promise<string> {
   const { force, discard, keepBranch } = command.opts<{ force?: boolean; discard?: boolean; keepBranch?: boolean }>();
-  const { parent, checkout } = await client.session.get.query({ id });
+  const { parent } = await client.session.get.query({ id });
   if (parent)
     throw new Error(`"${id}" is a subagent, which is deleted with its parent; to end it: simplex-hub stop ${id}`);
   if (!force) await refuseIfBusy(client, id);
   await client.session.stop.mutate({ id });
   // A message may have come while the worker stopped.
   if (!force) await refuseIfBusy(client, id);
-  // The branch follows only checkpoints, and a discarding delete takes none.
-  if (keepBranch && checkout) await client.changes.list.query({ id });
-  await client.session.delete.mutate({ id, discard, keepBranch }).catch((error: unknown) => {
-    throw explainLoss(error, command, id);
-  });
-  return keepBranch && checkout ? inert(`deleted ${id}, and kept the branch ${checkout.branch}`) : `deleted ${id}`;
+  const { branches = [], deletedFiles = [] } = await client.session.delete
+    .mutate({ id, discard, keepBranch })
+    .catch((error: unknown) => {
+      throw explainLoss(error, command, id);
+    });
+  const kept =
+    branches.length > 0 ? `, and kept the ${branches.length > 1 ? 'branches' : 'branch'} ${branches.join(', ')}` : '';
+  const gone =
+    deletedFiles.length > 0 ? `; these files were in no checkpoint, and went with it: ${deletedFiles.join(', ')}` : '';
+  return inert(`deleted ${id}${kept}${gone}`);
 }
 
 export function main(args: string[]): Promise<number> {
@@ -59,7 +63,7 @@ export function main(args: string[]): Promise<number> {
     .argument('<session...>')
     .option('-f, --force', 'also if it is working, or messages wait')
     .option('--discard', 'also if its checkout has work that has not landed, which is then lost')
-    .option('--keep-branch', "leave its checkout's branch, with its changes, in your repository");
+    .option('--keep-branch', "leave its checkout's work on a branch in your repository");
 
   return withHub(command, args, ({ client }) => forEachSession(command.args, (id) => remove(client, id, command)));
 }

@@ -57,7 +57,9 @@ async function chooseTarget({ client, command, id, flags }: Undoing, given: stri
   const hasLanded = (session.checkout?.landed?.at ?? 0) > target.at;
   if (hasLanded || later.some(({ reason }) => reason === 'update')) {
     const since = `session "${id}" has landed or been updated since`;
-    throw new Error(`${since}, so going back would also revert what is on its base. ${anyway}`);
+    throw new Error(
+      `${since}, so its checkout would also go back to the older base. Nothing on ${session.checkout?.base} would change. ${anyway}`,
+    );
   }
   return target;
 }

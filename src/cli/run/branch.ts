@@ -39,8 +39,10 @@ export async function leaveBranch(
   if (!checkout) return result;
   const { branch } = checkout;
   const files = changes?.files ?? 0;
+  let branches: string[] = [];
   try {
-    if (temporaryDir) await client.session.delete.mutate({ id, keepBranch: files > 0, discard: changes === null });
+    const disposal = { id, keepBranch: files > 0, discard: changes === null };
+    if (temporaryDir) branches = (await client.session.delete.mutate(disposal)).branches ?? [];
   } catch (error) {
     const [why = ''] = errorMessage(error).split('; land that');
     printNote(inert(`simplex-hub: ${why}\n${keptAdvice(id, checkout, temporaryDir ?? '')}`));
@@ -50,11 +52,17 @@ export async function leaveBranch(
     printNote('simplex-hub: nothing changed, so no branch is left');
     return { ...result, branch: null };
   }
-  if (checkout.notes.some((note) => note.includes('no longer follows this task'))) {
-    printNote(inert(`simplex-hub: the branch ${branch} is yours now; the latest work is only in ${checkout.path}`));
+  if (!temporaryDir && checkout.notes.some((note) => /follows? this task/.test(note))) {
+    printNote(
+      inert(
+        `simplex-hub: you have changed or checked out the branch ${branch}; the latest work is only in ${checkout.path}`,
+      ),
+    );
     return { ...result, branch, keptCheckout: checkout.path };
   }
   const counts = `${counted(files, 'file')} changed, +${changes?.added ?? 0} -${changes?.removed ?? 0}`;
-  printNote(inert(`simplex-hub: the work is on the branch ${branch} (${counts})`));
-  return { ...result, branch };
+  const [kept = branch, ...others] = branches;
+  printNote(inert(`simplex-hub: the work is on the branch ${kept} (${counts})`));
+  if (others.length > 0) printNote(inert(`simplex-hub: the agent's other branches and stashes: ${others.join(', ')}`));
+  return { ...result, branch: kept };
 }

@@ -59,6 +59,8 @@ export type ApprovalOptions = {
   standingOf(session: SessionState, claim: Claim): Standing;
   /** How long the session's worker waits for an answer. */
   timeoutMsOf(session: SessionState): number;
+  /** What an approved call waits for, if anything. It ends within `limitMs`, and never rejects. */
+  beforeCall(session: SessionState, call: Call, limitMs: number): Promise<void> | null;
 };
 
 function denial(by: Exclude<Decider['by'], 'rule'>, reason: string): Verdict {
@@ -287,7 +289,7 @@ export class Approvals {
   /** Stores the verdict, then sends it. What cannot be stored is denied. Returns what was sent. */
   #answer(prompt: Prompt, given: Verdict): Verdict {
     const verdict = given.decision === 'approved' && this.#standing(prompt) !== 'active' ? RUN_OVER : given;
-    const { session, asked, request } = prompt;
+    const { session, asked } = prompt;
     const { recorder } = this.options;
     let sent = verdict;
     this.#forget(prompt);
@@ -298,10 +300,24 @@ export class Approvals {
       sent = verdict.decision === 'approved' ? UNRECORDED : verdict;
       recorder.queueDecision(session, asked, sent, 'pending');
     }
-    request.answer(sent, (delivery) => recorder.delivery(session, asked.id, delivery));
+    this.#send(prompt, sent);
     this.#announce(session);
     prompt.onVerdict?.(sent);
     return sent;
+  }
+
+  #send({ session, asked, request, deadlineAt, onVerdict }: Prompt, verdict: Verdict): void {
+    const { recorder, beforeCall } = this.options;
+    const send = (): void => request.answer(verdict, (delivery) => recorder.delivery(session, asked.id, delivery));
+    const isCall = verdict.decision === 'approved' && !onVerdict;
+    const wait = isCall ? beforeCall(session, asked.call, deadlineAt - DEADLINE_SLACK_MS - Date.now()) : null;
+    if (!wait) return void send();
+    let isLost = false;
+    request.onLost(() => {
+      isLost = true;
+      recorder.delivery(session, asked.id, 'not-sent');
+    });
+    void wait.then(() => isLost || send());
   }
 
   #abandon(prompt: Prompt, verdict: Verdict): void {

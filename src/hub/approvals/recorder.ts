@@ -41,7 +41,11 @@ export class ApprovalRecorder {
     for (const write of this.#decisionWrites(session, asked, verdict, delivery)) this.options.writer.queue(write);
   }
 
-  delivery(session: SessionState | undefined, approvalId: string, delivery: 'delivered' | 'unknown'): void {
+  delivery(
+    session: SessionState | undefined,
+    approvalId: string,
+    delivery: 'delivered' | 'unknown' | 'not-sent',
+  ): void {
     const { sessions, writer, audit } = this.options;
     writer.queue({ apply: () => audit.setDelivery(approvalId, delivery) });
     if (session) sessions.append(session, { kind: 'delivery', approvalId, delivery });

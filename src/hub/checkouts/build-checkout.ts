@@ -1,21 +1,18 @@
 /** Makes a checkout's files, at first and again after a release. Each step can be repeated after a kill. */
 
-import { appendFileSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { HubError } from '../../system/errors.ts';
-import { liesWithin } from '../approvals/site.ts';
 import type { CheckoutRecord } from '../sessions/checkout-record.ts';
 import { HUB_IDENTITY } from './git/checkpoint-store.ts';
-import { rememberCopied } from './git/copied-files.ts';
 import { readGitFile, repositoryAt } from './git/locate.ts';
-import { ignoreLineFor, namePaths, nulSeparated, rawPath, shownPath } from './git/raw-paths.ts';
+import { namePaths, shownPath } from './git/raw-paths.ts';
 import type { Skeleton } from './git/skeleton.ts';
-import { GITLINK_MODE, listTree, readCommitted } from './git/trees.ts';
+import { GITLINK_MODE, listTree } from './git/trees.ts';
+import { removeRemakable, surveyIgnored } from './ignored-files.ts';
+import { copyIncluded } from './included-files.ts';
+import { sideWorkOf } from './side-work.ts';
 import { MAX_NAMED, type Task } from './task.ts';
 import { copyIndex } from './workspace/work-tree.ts';
-
-const MAX_INCLUDED = { files: 10_000, bytes: 256 * 1024 * 1024 };
-const MAX_LIST_BYTES = 1024 * 1024;
 
 /** What the store and the clone both take from the user's repository. */
 function borrowedFiles({ objects, gitDirectory }: CheckoutRecord): Skeleton['files'] {
@@ -54,42 +51,6 @@ async function notesOnUncommitted(task: Task): Promise<string[]> {
   } catch {
     return ['Any uncommitted work of yours is not in this checkout.'];
   }
-}
-
-/** Copies the ignored files that the base's `.worktreeinclude` lists. */
-async function copyIncluded(task: Task): Promise<string[]> {
-  const { store, checkout } = task;
-  const patterns = await readCommitted(store.git, checkout.baseCommit, '.worktreeinclude', MAX_LIST_BYTES);
-  if (patterns === null) return [];
-  using list = store.scratch();
-  using noIndex = store.scratch();
-  writeFileSync(list.path, patterns);
-  const where = { workTree: checkout.repository, index: noIndex.path };
-  const listed = await store.git.fields(['ls-files', '-z', '-o', '-i', `--exclude-from=${list.path}`], where);
-  const asked = { ...where, input: nulSeparated(listed.map((path) => `./${path}`)), accept: [0, 1] };
-  const ignored = await store.git.fields(['check-ignore', '-z', '--stdin'], asked);
-  const copied: string[] = [];
-  const skipped: string[] = [];
-  let bytes = 0;
-  for (const path of ignored.map((each) => shownPath(each.slice('./'.length)))) {
-    try {
-      const source = realpathSync(join(checkout.repository, path));
-      const stats = statSync(source);
-      const fits = copied.length < MAX_INCLUDED.files && bytes + stats.size <= MAX_INCLUDED.bytes;
-      if (!stats.isFile() || !fits) throw new Error('not a file, or too much');
-      // A copy of what a link leads to could hand the agent a file that it may not read.
-      task.files.bringIn(source, path, liesWithin(checkout.repository, source) ? 'copy' : 'link');
-      bytes += stats.size;
-      copied.push(path);
-    } catch {
-      skipped.push(path);
-    }
-  }
-  // They stay out of checkpoints, and so off the branch, even if the agent deletes .gitignore.
-  appendFileSync(store.pathOf('info/exclude'), copied.map(rawPath).map(ignoreLineFor).join(''), 'latin1');
-  rememberCopied(store, copied.map(rawPath));
-  const limit = `it copies up to ${MAX_INCLUDED.files} regular files and ${MAX_INCLUDED.bytes} bytes`;
-  return skipped.length > 0 ? [`.worktreeinclude did not copy ${namePaths(skipped, 5)}: ${limit}.`] : [];
 }
 
 async function surveyBase({ store, checkout }: Task): Promise<{ notes: string[]; hasFilters: boolean }> {
@@ -143,7 +104,7 @@ export async function buildCheckout(task: Task): Promise<void> {
 
 /**
  * Gives the disk back. What no checkpoint has, stays: the clone's git directory, files that were left out, and ignored
- * files outside ignored folders. With `at`, the checkout comes back as a fresh clone of that commit.
+ * files that cannot be made again. With `at`, the checkout comes back as a fresh clone of that commit.
  */
 export async function releaseCheckout(task: Task, at?: string): Promise<boolean> {
   const { files, store } = task;
@@ -151,10 +112,16 @@ export async function releaseCheckout(task: Task, at?: string): Promise<boolean>
   const last = await task.checkpoint('review');
   // There may be more than are named, and those must not be removed.
   if (last.leftOut.length >= MAX_NAMED) return false;
-  if (at !== undefined && (await sideWorkOf(task))) return false;
+  if (at !== undefined && (await sideWorkOf(task)).length > 0) return false;
+  const ignored = hasFiles ? await surveyIgnored(task) : null;
   task.updateCheckout({ state: 'released' });
-  if (hasFiles) {
-    await files.removeIgnoredFolders();
+  if (ignored) {
+    const kept = ignored.others.map(shownPath);
+    if (kept.length > 0) {
+      const message = `These ignored files are in no checkpoint and do not land. They stay in ${files.root}: ${namePaths(kept)}`;
+      task.say('checkout', message, { tone: 'info', detail: namePaths(kept, MAX_NAMED) });
+    }
+    await removeRemakable(task, ignored);
     const entries = await listTree(store.git, last.tree);
     const saved = entries.filter(({ path }) => !last.leftOut.includes(shownPath(path)));
     await files.replace(await store.treeFrom(saved), await store.treeFrom([]));
@@ -163,17 +130,4 @@ export async function releaseCheckout(task: Task, at?: string): Promise<boolean>
   if (files.exists) await files.removeGitDirectory();
   await task.adopt('land', at);
   return true;
-}
-
-/** A branch or stash in the clone with commits that the latest checkpoint does not have. */
-export async function sideWorkOf({ files, store, history }: Task): Promise<string | null> {
-  const latest = history.latest();
-  if (!latest || !files.exists) return null;
-  for (const [name, commit] of files.tips()) {
-    const { code } = await store.git.run(['merge-base', '--is-ancestor', commit, latest.commit], {
-      accept: [0, 1, 128],
-    });
-    if (code !== 0) return name.replace('refs/heads/', 'the branch ').replace('refs/stash', 'a stash');
-  }
-  return null;
 }

@@ -13,13 +13,15 @@
  * store lasts beyond the turn only if it has a ref outside refs/checkpoints.
  */
 import { rm } from 'node:fs/promises';
+import { setTimeout } from 'node:timers/promises';
 import type { SessionSpec } from '../../../protocol/session.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Tracking } from '../sessions/checkout-record.ts';
 import type { SessionRecord, SessionState } from '../sessions/session.ts';
 import { Turns } from '../sessions/turns.ts';
-import { buildCheckout, releaseCheckout, sideWorkOf } from './build-checkout.ts';
+import { buildCheckout, releaseCheckout } from './build-checkout.ts';
+import { type Disposal, keepOnBranches, lossOf, unheldFilesOf } from './disposal.ts';
 import type { CheckpointRecord } from './history.ts';
 import { inPlaceRootOf, prepareInPlace } from './in-place.ts';
 import { checkoutFolderOf, checkoutPathOf, planCheckout } from './plan-checkout.ts';
@@ -31,9 +33,7 @@ export type CheckoutsOptions = TaskContext & {
   whileAsleep(session: SessionState, use: () => Promise<boolean>): Promise<boolean>;
 };
 
-/** `discard` gives up work that has not landed. `keepBranch` leaves the task's branch in the user's repository. */
-export type Disposal = { discard?: boolean; keepBranch?: boolean };
-
+const BRANCH_POLL_MS = 2000;
 const FAILURE_NOTE = 'The checkout could not be made: ';
 
 function newTracking(root: string, { record, progress }: Partial<SessionState> = {}): Tracking {
@@ -45,6 +45,7 @@ export class Checkouts {
   readonly #turns = new Turns();
   readonly #tasks = new WeakMap<SessionState, Task>();
   readonly #troubles = new WeakMap<Task, string>();
+  readonly #watched = new WeakSet<Task>();
   readonly #tidied = new WeakSet<Task>();
   readonly #waitingReviews = new WeakMap<SessionState, Promise<CheckpointRecord>>();
 
@@ -127,38 +128,34 @@ export class Checkouts {
     return this.options.whileAsleep(session, () => this.withTask(session, (task) => releaseCheckout(task, at)));
   }
 
-  /** Throws if deleting the session would lose work that has not landed. */
-  async refuseLoss(session: SessionState, { discard, keepBranch }: Disposal): Promise<void> {
-    if (!session.record.checkout || discard || session.record.deleting) return;
-    const loss = await this.withTask(session, async (task) => {
-      if (!task.history.latest()) return null;
-      const { leftOut } = await task.checkpoint('review');
-      if (leftOut.length > 0) return `files that no checkpoint holds, such as ${leftOut[0]}`;
-      const side = await sideWorkOf(task);
-      if (side) return `${side} in its checkout, with work that has not landed`;
-      const files = task.tracking.summary?.files ?? 0;
-      if (files === 0 || (keepBranch && (await publishBranch(task)))) return null;
-      return `changes to ${files === 1 ? '1 file' : `${files} files`} that have not landed`;
-    }).catch((error) => `a checkout that cannot be looked at (${errorMessage(error)})`);
-    if (loss === null) return;
-    throw new HubError('conflict', `session "${session.id}" has ${loss}; land that, or delete it with discard`);
+  /** Comes before a deletion. Gives the branches kept. Throws if it would lose work unasked, or cannot keep it. */
+  async dispose(session: SessionState, disposal: Disposal): Promise<string[]> {
+    if (!session.record.checkout || session.record.deleting) return [];
+    const refuse = (loss: string): never => {
+      throw new HubError('conflict', `session "${session.id}" has ${loss}; land that, or delete it with discard`);
+    };
+    if (!disposal.discard) {
+      const unseen = (error: unknown): string => `a checkout that cannot be looked at (${errorMessage(error)})`;
+      const loss = await this.withTask(session, (each) => lossOf(each, disposal)).catch(unseen);
+      if (loss !== null) refuse(loss);
+    }
+    const unkept = (error: unknown): never => refuse(`work that could not be put on a branch (${errorMessage(error)})`);
+    return disposal.keepBranch ? this.withTask(session, keepOnBranches).catch(unkept) : [];
   }
 
-  /** Lets go of the branch for good, so that it outlasts a deletion, even one that the next hub finishes. */
-  async leaveBranch(session: SessionState): Promise<void> {
-    if (!session.record.checkout || session.record.deleting) return;
-    await this.#turns.take(session, async () => this.taskOf(session)?.repository.disown());
-  }
-
-  /** Removes the session's refs, store and checkout. It can be repeated. */
-  async remove(session: SessionState): Promise<void> {
+  /** Removes the session's refs, store and checkout, and names the files that no checkpoint held. It can be repeated. */
+  async remove(session: SessionState): Promise<string[]> {
     const { dataDir } = this.options;
-    if (!session.record.tracking) return;
-    await this.#turns.take(session, async () => {
+    if (!session.record.tracking) return [];
+    return this.#turns.take(session, async () => {
+      const task = session.record.checkout ? this.taskOf(session) : null;
+      // A checkout that is broken can still be discarded.
+      const unheld = task ? await unheldFilesOf(task).catch(() => []) : [];
       for (const path of [checkoutFolderOf(dataDir, session.id), storePathOf(dataDir, session.id)]) {
         await rm(path, { recursive: true, force: true, maxRetries: 3 });
       }
-      if (session.record.checkout) await this.taskOf(session)?.repository.leave();
+      await task?.repository.leave();
+      return unheld;
     });
   }
 
@@ -219,6 +216,18 @@ export class Checkouts {
     old?.say('checkpoint', `Checkpoints start anew, in ${root}.`);
   }
 
+  /** Git tells nobody when the user leaves a branch. */
+  async #followOnceLeft(task: Task): Promise<void> {
+    const { session } = task;
+    if (this.#watched.has(task)) return;
+    this.#watched.add(task);
+    do await setTimeout(BRANCH_POLL_MS, null, { ref: false });
+    while (!session.record.deleting && (await task.repository.isInUse().catch(() => false)));
+    this.#watched.delete(task);
+    // The next use of the checkout meets the same failure, and has someone to tell.
+    await this.withTask(session, async () => {}).catch(() => {});
+  }
+
   async #keepUp(task: Task): Promise<void> {
     const { session } = task;
     try {
@@ -226,9 +235,10 @@ export class Checkouts {
       if (!latest) return;
       // A checkout's first is its base, where the branch was made.
       const isNew = latest.commit !== task.tracking.keptUp && latest.id !== '1';
-      if (isNew && session.record.checkout) await publishBranch(task);
+      const standing = isNew && session.record.checkout ? await publishBranch(task) : 'following';
       if (isNew || task.history.all().length > this.options.limits.maxCount) await enforceLimits(task);
-      if (latest.commit !== task.tracking.keptUp) task.updateTracking({ keptUp: latest.commit });
+      if (standing === 'in-use') void this.#followOnceLeft(task);
+      else if (latest.commit !== task.tracking.keptUp) task.updateTracking({ keptUp: latest.commit });
       this.#troubles.delete(task);
     } catch (error) {
       const cause = errorMessage(error);

@@ -29,8 +29,8 @@ const checkpointRecordSchema = z.object({
 });
 export type CheckpointRecord = Readonly<z.infer<typeof checkpointRecordSchema>>;
 
-export function checkpointView({ id, runId, requestId, reason, at, leftOut }: CheckpointRecord): Checkpoint {
-  return { id, runId, requestId, reason, at, leftOut };
+export function checkpointView({ id, runId, requestId, reason, at, base, leftOut }: CheckpointRecord): Checkpoint {
+  return { id, runId, requestId, reason, at, base, leftOut };
 }
 
 /** The list of one session's checkpoints. Their ids count up from 1. */

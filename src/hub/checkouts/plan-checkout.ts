@@ -7,8 +7,10 @@ import { HubError } from '../../system/errors.ts';
 import { isDirectory } from '../../system/files.ts';
 import { liesWithin } from '../approvals/site.ts';
 import type { CheckoutRecord } from '../sessions/checkout-record.ts';
+import { branchesOf, freeBranchName, rivalBranch } from './git/branches.ts';
 import { locateRepository, objectFoldersOf } from './git/locate.ts';
 import type { GitDirectory } from './git/runner.ts';
+import { resolveBase } from './resolve-base.ts';
 import type { TaskContext } from './task.ts';
 
 /** They say how files lie on the disk, and run nothing. */
@@ -38,33 +40,12 @@ export function copiedSettings(settings: Map<string, string>): Record<string, st
   return Object.fromEntries([...settings].filter(([name]) => COPIED_SETTINGS.includes(name)));
 }
 
-async function resolveBase(git: GitDirectory, root: string, given?: string): Promise<{ base: string; commit: string }> {
-  const name = given ?? 'HEAD';
-  const ask = (...args: string[]): Promise<string> =>
-    git.text(['rev-parse', '--verify', '--quiet', ...args], { accept: [0, 1] });
-  const [commit, ref] = await Promise.all([
-    ask('--end-of-options', `${name}^{commit}`),
-    ask('--symbolic-full-name', '--end-of-options', name),
-  ]);
-  if (/^[0-9a-f]+$/.test(commit)) return { commit, base: /^refs\/heads\/(.+)/.exec(ref)?.[1] ?? commit };
-  if (given !== undefined) throw refusal(`${root} has no branch or commit "${given}"; name another base`);
-  throw refusal(`${root} has no commits yet, so there is nothing to check out; commit first, or work in place`);
-}
-
 async function chooseBranch(git: GitDirectory, id: string, given?: string): Promise<string> {
-  const listed = await git.text(['for-each-ref', '--format=%(refname:lstrip=2)', 'refs/heads']);
-  const branches = listed.split('\n').filter(Boolean);
-  const rivalOf = (name: string): string | undefined =>
-    branches.find((other) => liesWithin(other, name) || liesWithin(name, other));
-  if (given === undefined) {
-    const stem = branches.includes('simplex') ? `simplex-${id}` : `simplex/${id}`;
-    let name = stem;
-    for (let count = 2; rivalOf(name); count++) name = `${stem}-${count}`;
-    return name;
-  }
+  const branches = [...(await branchesOf(git)).keys()];
+  if (given === undefined) return freeBranchName(branches, `simplex/${id}`);
   const { code } = await git.run(['check-ref-format', `refs/heads/${given}`], { accept: [0, 1] });
   if (code !== 0 || given.startsWith('-') || given === 'HEAD') throw refusal(`"${given}" cannot be a branch's name`);
-  const rival = rivalOf(given);
+  const rival = rivalBranch(branches, given);
   if (rival)
     throw refusal(`the branch "${rival}" exists; name a new one, and give that one as the base to go on from it`);
   return given;
@@ -100,13 +81,17 @@ export async function planCheckout(context: TaskContext, id: string, spec: Sessi
     throw refusal(`${root} is another session's checkout; name its repository, and its branch as the base`);
   }
   const git = context.git.at(place.own);
-  const [settings, { base, commit }, branch] = await Promise.all([
+  const ofTasks = context.sessions
+    .all()
+    .flatMap(({ record: { checkout } }) => (checkout?.gitDirectory === place.common ? [checkout.branch] : []));
+  const [settings, { base, commit, note }, branch] = await Promise.all([
     readGitSettings(git),
-    resolveBase(git, root, wanted.base),
+    resolveBase(git, { root, given: wanted.base, ofTasks }),
     chooseBranch(git, id, wanted.branch),
   ]);
   const [name, email] = [settings.get('user.name'), settings.get('user.email')];
   const notes = await notesOnPartialClone(git, settings, commit);
+  if (note) notes.push(note);
   if (!name || !email) notes.push('Git has no user.name and user.email here, so commits are made as simplex-hub.');
   return {
     ...{ path: checkoutPathOf(context.dataDir, id), branch, base, baseCommit: commit, repository: root },

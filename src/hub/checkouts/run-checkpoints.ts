@@ -6,8 +6,11 @@ import type { Sessions } from '../sessions/registry.ts';
 import type { RequestRecord } from '../sessions/request-record.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { Checkouts } from './checkouts.ts';
+import { endsWithin } from './patience.ts';
 import type { Rewinder } from './rewinder.ts';
 import type { Task } from './task.ts';
+
+const MAX_CLOSING_MS = 30_000;
 
 export type RunCheckpointsOptions = {
   sessions: Sessions;
@@ -43,6 +46,17 @@ export class RunCheckpoints implements RunGate {
     const { sessions, checkouts } = this.options;
     await Promise.all(this.#closing.values());
     await Promise.all(sessions.all().map((session) => checkouts.settled(session)));
+  }
+
+  /** As `settled`, for one session, and not for long. */
+  async closed(session: SessionState): Promise<void> {
+    if (!session.record.tracking) return;
+    this.#closeIfDue(session);
+    const closing = this.#closing.get(session) ?? Promise.resolve();
+    await endsWithin(
+      MAX_CLOSING_MS,
+      closing.then(() => this.options.checkouts.settled(session)),
+    );
   }
 
   admits(session: SessionState, request: RequestRecord): boolean {

@@ -9,6 +9,7 @@ import { templateOf } from '../launch/workspace.ts';
 import { isAlive } from '../sessions/process-record.ts';
 import { isStartedElsewhere, type SessionState } from '../sessions/session.ts';
 import type { Checkouts } from './checkouts.ts';
+import { whileRecordingMade } from './ignored-files.ts';
 import { type ProjectCommands, readProject } from './project.ts';
 import type { Task } from './task.ts';
 
@@ -36,6 +37,7 @@ type Ending = { exitCode: number | null; output: string };
 
 function execute({ argv: [program = '', ...args], cwd, env }: Command, signal: AbortSignal): Promise<Ending> {
   return new Promise((resolve, reject) => {
+    if (signal.aborted) return resolve({ exitCode: null, output: '' });
     const child = spawn(program, args, { cwd, env: env ?? {}, detached: true });
     let output = Buffer.alloc(0);
     const keep = (chunk: Buffer): void => {
@@ -103,7 +105,9 @@ export class Setup {
 
     task.say('setup', `Running the setup command: ${command}`, { tone: 'info' });
     const limit = AbortSignal.timeout(TIMEOUT_MS);
-    const { exitCode, output: detail } = await execute(where, AbortSignal.any([signal, limit]));
+    const { exitCode, output: detail } = await whileRecordingMade(task, () =>
+      execute(where, AbortSignal.any([signal, limit])),
+    );
     if (signal.aborted)
       return task.say('setup', 'The setup command was stopped, and runs again before the next message.', { detail });
     if (exitCode === 0) return task.say('setup', 'The setup command succeeded.', { tone: 'info', detail });

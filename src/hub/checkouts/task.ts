@@ -62,6 +62,8 @@ export class Task {
   readonly history: CheckpointHistory;
   /** What the store still took when all that may go had gone, if that was over its limit; else 0. */
   overfullBytes = 0;
+  /** A call went ahead before the files had been looked at, so the next checkpoint cannot tell who changed what. */
+  hasMissedLook = false;
   #indexStamp = '';
   #unreadableHead: string | null = null;
 
@@ -89,8 +91,7 @@ export class Task {
 
   get repository(): UserRepository {
     const { gitDirectory, branch, refs } = this.checkout;
-    const { createdAt } = this.session.record;
-    return new UserRepository(this.context.git.at(gitDirectory), { branch, refs, createdAt });
+    return new UserRepository(this.context.git.at(gitDirectory), { branch, refs });
   }
 
   /** The commit from which changes are counted: the checkout's base, or in place the first checkpoint. */
@@ -147,6 +148,13 @@ export class Task {
     return this.#record(reason, content, { leftOut, foreign }, details);
   }
 
+  /** In place: whether a file has changed since that checkpoint while none of the session's calls was running. */
+  async hasForeignEdits(latest: CheckpointRecord): Promise<boolean> {
+    const times = await this.files.timesOfChanges(this.#hidden);
+    const wasActive = this.context.activityOf(this.session, latest.at);
+    return !times.every(wasActive);
+  }
+
   /** Records a commit as the latest checkpoint without looking at the files, which must then be made to match. */
   async adopt(reason: Checkpoint['reason'], commit: string): Promise<CheckpointRecord> {
     const [tree] = await Promise.all([this.store.treeOf(commit), this.store.keep(commit, 'latest')]);
@@ -165,14 +173,19 @@ export class Task {
     return undo;
   }
 
-  async #scan(latest: CheckpointRecord | null): Promise<Scan> {
-    const { dataDir, limits } = this.context;
+  get #hidden(): string[] {
+    const { dataDir } = this.context;
     const { root } = this.files;
+    return liesWithin(root, dataDir) ? [relative(root, dataDir)] : [];
+  }
+
+  async #scan(latest: CheckpointRecord | null): Promise<Scan> {
+    const { limits } = this.context;
     const options = {
       maxFileBytes: limits.maxFileBytes,
       maxBytes: limits.maxBytes * (this.overfullBytes > 0 ? SHARE_WHEN_FULL : SHARE),
       filtered: this.session.record.checkout?.hasFilters ? ('leave-out' as const) : ('take' as const),
-      hidden: liesWithin(root, dataDir) ? [relative(root, dataDir)] : [],
+      hidden: this.#hidden,
       indexStamp: this.#indexStamp,
     };
     try {
@@ -220,6 +233,10 @@ export class Task {
   }
 
   #foreignIn(scan: Scan, latest: CheckpointRecord, own?: ReadonlySet<RawPath>): CheckpointRecord['foreign'] {
+    if (this.hasMissedLook) {
+      this.hasMissedLook = false;
+      return 'any';
+    }
     // A checkpoint that was cut short has taken changes into the index, and nobody knows whose.
     if (scan.wasInterrupted || scan.comparedWith !== latest.commit) return 'any';
     if (scan.changedAt.size === 0) return [];

@@ -1,5 +1,6 @@
 /** What follows a checkpoint: the branch in the user's repository moves, and the store is kept within its limits. */
 import { copiedInCommits } from './git/copied-files.ts';
+import type { BranchStanding } from './git/user-repository.ts';
 import type { CheckpointRecord } from './history.ts';
 import { MAX_FOREIGN, type Task } from './task.ts';
 
@@ -8,25 +9,33 @@ const MAX_PACKS = 50;
 const OVERFULL_GROWTH = 1.1;
 
 /** Commits that hold a copied file stay out of the user's repository, which gets their work as one. */
-async function publishable({ store, checkout }: Task, { commit, tree, head }: CheckpointRecord): Promise<string> {
+export async function publishable(
+  { store, checkout }: Task,
+  { commit, tree, head }: CheckpointRecord,
+): Promise<string> {
   const { baseCommit, identity } = checkout;
   if ((await copiedInCommits(store, commit, baseCommit)).length === 0) return commit;
   const fork = await store.git.text(['merge-base', baseCommit, head ?? commit], { accept: [0, 1] });
   return store.commit(tree, [fork || baseCommit], 'Work in progress\n', identity ?? undefined);
 }
 
-/** Whether the branch in the user's repository now has the latest checkpoint's work. */
-export async function publishBranch(task: Task): Promise<boolean> {
+/** Brings the branch in the user's repository to the latest checkpoint, or notes why it stays behind. */
+export async function publishBranch(task: Task): Promise<BranchStanding> {
+  const { branch, baseCommit } = task.checkout;
   const latest = task.history.latest();
-  const { branch, baseCommit, notes } = task.checkout;
-  if (!latest) return false;
-  if (await task.repository.publish(task.store, await publishable(task, latest), baseCommit)) return true;
-  const note = `You have changed or checked out the branch ${branch}, so it no longer follows this task.`;
-  if (!notes.includes(note)) {
-    task.updateCheckout({ notes: [...notes, note] });
-    task.say('checkout', note);
-  }
-  return false;
+  const commit = latest ? await publishable(task, latest) : baseCommit;
+  const standing = await task.repository.publish(task.store, commit, baseCommit);
+  const reasons = {
+    'in-use': `The branch ${branch} is checked out, so it does not follow this task until you leave it.`,
+    taken: `You have changed the branch ${branch}, so it no longer follows this task.`,
+  };
+  const note = standing === 'following' ? null : reasons[standing];
+  const { notes } = task.checkout;
+  if (note && notes.includes(note)) return standing;
+  const others = notes.filter((each) => each !== reasons['in-use']);
+  if (note || others.length < notes.length) task.updateCheckout({ notes: note ? [...others, note] : others });
+  if (note) task.say('checkout', note);
+  return standing;
 }
 
 /** In the order in which they go. The first, the last, and the ways back from the last run and restore never do. */

@@ -4,7 +4,8 @@ import type { Endpoints, SessionSpec, SpecChange, StopResult } from '../../../pr
 import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Logger } from '../../system/logger.ts';
-import type { Checkouts, Disposal } from '../checkouts/checkouts.ts';
+import type { Checkouts } from '../checkouts/checkouts.ts';
+import type { Disposal, Remains } from '../checkouts/disposal.ts';
 import type { SessionFiles } from '../config/session-files.ts';
 import type { FamilyHooks } from '../delegation/family-hooks.ts';
 import { launcherOf } from '../launch/launchers.ts';
@@ -176,21 +177,22 @@ export class Lifecycle {
   }
 
   /** Its first step is on record, so that a hub killed midway leaves the next one to finish it. */
-  delete(session: SessionState, disposal: Disposal = {}): Promise<void> {
+  delete(session: SessionState, disposal: Disposal = {}): Promise<Remains> {
     return this.#inTurn(session, async () => {
       const { sessions, checkouts } = this.options;
       await this.#requireIdle(session);
-      await checkouts.refuseLoss(session, disposal);
-      if (disposal.keepBranch) await checkouts.leaveBranch(session);
+      const branches = await checkouts.dispose(session, disposal);
       sessions.markDeleting(session);
+      let deletedFiles: string[];
       try {
-        await checkouts.remove(session);
+        deletedFiles = await checkouts.remove(session);
         await launcherOf(session).remove();
       } catch (cause) {
         const message = `cannot remove ${session.directory}: ${errorMessage(cause)}; mend that and delete it again`;
         throw new HubError('storage_error', message, { cause });
       }
       await this.#erase(session);
+      return session.record.checkout ? { branches, deletedFiles } : {};
     });
   }
 

@@ -10,7 +10,14 @@ import type { SessionState } from '../sessions/session.ts';
 import type { Writer } from '../store/writer.ts';
 import type { Requests } from './requests.ts';
 
-export type OutcomesOptions = { requests: Requests; log: Log; writer: Writer; queries: Queries };
+export type OutcomesOptions = {
+  requests: Requests;
+  log: Log;
+  writer: Writer;
+  queries: Queries;
+  /** Resolves, in bounded time, when the run that has ended has its checkpoint and its branch has followed. */
+  afterRun(session: SessionState): Promise<void>;
+};
 
 /** `whole` is the entry with the rest of an answer that arrived shortened. */
 type Answer = { answer: string; truncated: boolean; whole?: Entry };
@@ -49,6 +56,7 @@ export class Outcomes {
         yield { cursor, update: { ...state, entries } };
       }
       if (!isOpen(record)) {
+        if (record.runId !== null) await this.options.afterRun(session);
         const { whole, ...answer } = await this.#answerOf(session, record);
         const { detail: error, runId, tokens } = record;
         const outcome = { status: statusOf(record), ...answer, error, requestId, runId, tokens };

@@ -15,6 +15,7 @@ import { Sites } from '../approvals/sites.ts';
 import { WorkspaceActivity } from '../checkouts/activity.ts';
 import { Checkouts } from '../checkouts/checkouts.ts';
 import { GitRunner } from '../checkouts/git/runner.ts';
+import { lookBeforeCall } from '../checkouts/look-before-call.ts';
 import { ProjectCommands } from '../checkouts/project.ts';
 import { Restorer } from '../checkouts/restorer.ts';
 import { Review } from '../checkouts/review.ts';
@@ -115,6 +116,8 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     identityHoldMs: limits.confirmIdentityHoldMs,
     standingOf: (session, claim) => standingOf(links, session, claim),
     timeoutMsOf: (session) => files.confirmationTimeoutMs(session),
+    beforeCall: (session, call, limitMs): Promise<void> | null =>
+      lookBeforeCall({ sessions, checkouts }, { session, call, limitMs }),
   });
 
   const requests = new Requests({ sessions, rows: new RequestRows(db), log, writer });
@@ -249,7 +252,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     requests,
     queue,
     dispatcher,
-    outcomes: new Outcomes({ requests, log, writer, queries }),
+    outcomes: new Outcomes({ requests, log, writer, queries, afterRun: (session) => runCheckpoints.closed(session) }),
     queries,
     streams,
     approvals,

@@ -57,10 +57,10 @@ export class CheckpointStore {
     }
   }
 
-  /** The path of a file that is gone when it is disposed of, such as a second index. */
+  /** The path of a file or folder that is gone when it is disposed of, such as a second index. */
   scratch(): { path: string } & Disposable {
     const path = this.pathOf(`scratch-${crypto.randomUUID()}`);
-    return { path, [Symbol.dispose]: () => rmSync(path, { force: true }) };
+    return { path, [Symbol.dispose]: () => rmSync(path, { recursive: true, force: true }) };
   }
 
   requireRoom(bytes: number): void {

@@ -1,14 +1,31 @@
 import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { branchesOf, freeBranchName } from './branches.ts';
 import { type CheckpointStore, HUB_IDENTITY, identityVariables, packOf } from './checkpoint-store.ts';
 import { readGitFile } from './locate.ts';
 import type { GitDirectory } from './runner.ts';
 
 /** Git holds a ref's lock for an instant. One of ours that is this old was left by a kill. */
 const STALE_LOCK_MS = 5000;
+const LOCK_POLL_MS = 50;
+const BRANCH_TO_RETURN_TO = ['rebase-merge/head-name', 'rebase-apply/head-name', 'BISECT_START'];
+
+/** Waits for a lock to go, and removes it if it does not. */
+async function outwait(lock: string): Promise<void> {
+  for (const end = Date.now() + 2 * STALE_LOCK_MS; Date.now() < end; await Bun.sleep(LOCK_POLL_MS)) {
+    const stats = statSync(lock, { throwIfNoEntry: false });
+    if (!stats) return;
+    if (Date.now() - stats.mtimeMs > STALE_LOCK_MS) return rmSync(lock, { force: true });
+  }
+}
 
 /** `refs` is the prefix of the session's own refs, which no other session ever has. */
-export type TaskRefs = { branch: string; refs: string; createdAt: number };
+export type TaskRefs = { branch: string; refs: string };
+
+/** A branch that the user is on waits until they leave it. One that they have changed is theirs for good. */
+export type BranchStanding = 'following' | 'in-use' | 'taken';
+
+type Refs = Map<string, { commit: string; isCheckedOut: boolean }>;
 
 /**
  * What a task keeps in the user's repository: its branch, a ref for each base that it borrows, and a marker that
@@ -44,18 +61,45 @@ export class UserRepository {
     await this.git.run(['unpack-objects', '-q'], { input });
   }
 
-  /** Moves the branch to a commit of the store. False if the user has taken it over, which is for good. */
-  async publish(store: CheckpointStore, commit: string, base: string): Promise<boolean> {
+  /** Moves the branch to a commit of the store. It is there if the answer is `following`. */
+  async publish(store: CheckpointStore, commit: string, base: string): Promise<BranchStanding> {
     const refs = await this.#read();
-    const at = this.#ownTip(refs);
-    if (at === null) {
-      if (refs.has(this.#marker)) await this.disown();
-      return false;
+    const [at, marked] = [refs.get(this.#branch)?.commit, refs.get(this.#marker)?.commit];
+    if (marked === undefined) return 'taken';
+    if (at === commit) {
+      // Git was killed between the two refs.
+      if (marked !== commit) await this.#transact([`update ${this.#marker} ${commit}`]);
+      return 'following';
     }
-    if (at === commit) return true;
+    if (at !== marked) {
+      await this.disown();
+      return 'taken';
+    }
+    if (this.#isInUse(refs)) return 'in-use';
     await this.receive(store, commit, [base]);
+    // The copying takes long enough for the user to check the branch out.
+    if (await this.isInUse()) return 'in-use';
     await this.#transact([this.#branch, this.#marker].map((ref) => `update ${ref} ${commit} ${at}`));
-    return true;
+    return 'following';
+  }
+
+  async isInUse(): Promise<boolean> {
+    return this.#isInUse(await this.#read());
+  }
+
+  /** Puts a commit of the store on a new branch of the user's, named `stem` if that is free. Returns the name. */
+  async branchOff(
+    store: CheckpointStore,
+    commit: string,
+    { stem, base }: Record<'stem' | 'base', string>,
+  ): Promise<string> {
+    const branches = await branchesOf(this.git);
+    const others = [...branches.keys()].filter((name) => branches.get(name) !== commit || !name.startsWith(stem));
+    const name = freeBranchName(others, stem);
+    if (branches.get(name) === commit) return name;
+    await this.receive(store, commit, [base]);
+    await this.#transact([`create refs/heads/${name} ${commit}`]);
+    return name;
   }
 
   /** The branch is the user's from here on. */
@@ -72,29 +116,26 @@ export class UserRepository {
     await this.#transact(at === null ? own : [...own, `delete ${this.#branch} ${at}`]);
   }
 
-  #ownTip(refs: Map<string, { commit: string; isCheckedOut: boolean }>): string | null {
+  #ownTip(refs: Refs): string | null {
     const branch = refs.get(this.#branch);
     if (!branch || branch.commit !== refs.get(this.#marker)?.commit) return null;
-    return branch.isCheckedOut || this.#wasCheckedOut() ? null : branch.commit;
+    return this.#isInUse(refs) ? null : branch.commit;
   }
 
-  /** The user may have been on it and left again since the last look. */
-  #wasCheckedOut(): boolean {
+  /** During a rebase or a bisection git does not list the branch as checked out, and yet returns to it. */
+  #isInUse(refs: Refs): boolean {
+    if (refs.get(this.#branch)?.isCheckedOut) return true;
     const linked = join(this.git.path, 'worktrees');
     const folders = [
       this.git.path,
       ...(existsSync(linked) ? readdirSync(linked) : []).map((name) => join(linked, name)),
     ];
-    const lines = folders.flatMap((folder) => readGitFile(folder, 'logs/HEAD').split('\n'));
-    return lines.some((line) => {
-      if (!line.endsWith(` to ${this.task.branch}`)) return false;
-      const [, seconds] = /> (\d+) [-+]\d+\tcheckout: /.exec(line) ?? [];
-      return Number(seconds) >= Math.floor(this.task.createdAt / 1000);
-    });
+    const named = folders.flatMap((folder) => BRANCH_TO_RETURN_TO.map((file) => readGitFile(folder, file).trim()));
+    return named.includes(this.#branch) || named.includes(this.task.branch);
   }
 
   /** Our refs, with the branch unless there are none. */
-  async #read(): Promise<Map<string, { commit: string; isCheckedOut: boolean }>> {
+  async #read(): Promise<Refs> {
     const format = '--format=%(refname) %(objectname) %(if)%(worktreepath)%(then)out%(end)';
     const listed = await this.git.text(['for-each-ref', format, this.#branch, this.task.refs]);
     const rows = listed.split('\n').map((line) => line.split(' '));
@@ -106,16 +147,17 @@ export class UserRepository {
 
   async #transact(commands: string[]): Promise<void> {
     if (commands.length === 0) return;
-    for (const command of commands) {
-      const lock = join(this.git.path, `${command.split(' ')[1]}.lock`);
-      const lockedAt = statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
-      if (Date.now() - lockedAt > STALE_LOCK_MS) rmSync(lock, { force: true });
-    }
+    const locks = commands.map((command) => join(this.git.path, `${command.split(' ')[1]}.lock`));
+    await Promise.all(locks.map(outwait));
     // Between `start` and `commit`, so that input which a kill cuts short changes nothing.
     const input = ['start', ...commands, 'commit', ''].join('\n');
-    await this.git.run(['update-ref', '--no-deref', '-m', 'simplex-hub', '--stdin'], {
-      input,
-      env: identityVariables(HUB_IDENTITY),
-    });
+    try {
+      const env = identityVariables(HUB_IDENTITY);
+      await this.git.run(['update-ref', '--no-deref', '-m', 'simplex-hub', '--stdin'], { input, env });
+    } catch (error) {
+      // A git that was killed has left its locks, where they would stop the user's own commands.
+      await Promise.allSettled(locks.map(outwait));
+      throw error;
+    }
   }
 }

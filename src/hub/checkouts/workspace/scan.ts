@@ -1,5 +1,5 @@
 /** Brings a store's lasting index up to date with the workspace. */
-import { lstatSync } from 'node:fs';
+import { lstatSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import type { CheckpointStore } from '../git/checkpoint-store.ts';
 import { copiedFilesOf } from '../git/copied-files.ts';
@@ -88,6 +88,18 @@ async function filteredAmong({ git }: CheckpointStore, workTree: string, paths: 
   return new Set(fields.filter((_, at) => at % 3 === 0 && !['unspecified', 'unset'].includes(fields[at + 2] ?? '')));
 }
 
+function timeOfChange(entries: WorkspaceEntries, path: RawPath, stats: Stats | null): number {
+  const nearest = stats ?? ['.', ...foldersAbove(path)].map((folder) => entries.at(folder)).findLast(Boolean);
+  return nearest?.ctimeMs ?? 0;
+}
+
+/** When each file that differs from the index was last changed. It stores nothing. */
+export async function timesOfChanges(store: CheckpointStore, workTree: string, hidden: string[]): Promise<number[]> {
+  const { paths } = await readStatus(store, workTree, hidden);
+  const entries = new WorkspaceEntries(workTree);
+  return paths.filter((path) => !path.endsWith('/')).map((path) => timeOfChange(entries, path, entries.at(path)));
+}
+
 export async function scanWorkspace(store: CheckpointStore, workTree: string, options: ScanOptions): Promise<Scan> {
   const status = await readStatus(store, workTree, options.hidden);
   const own = ownIndexOf(workTree);
@@ -111,8 +123,7 @@ export async function scanWorkspace(store: CheckpointStore, workTree: string, op
       continue;
     }
     const stats = entries.at(path);
-    const nearest = stats ?? ['.', ...foldersAbove(path)].map((folder) => entries.at(folder)).findLast(Boolean);
-    changedAt.set(path, nearest?.ctimeMs ?? 0);
+    changedAt.set(path, timeOfChange(entries, path, stats));
     if (!stats || stats.isDirectory()) gone.push(path);
     else if (stats.size > options.maxFileBytes || filtered.has(path) || !entries.isStorable(path, stats)) {
       leftOut.push(path);

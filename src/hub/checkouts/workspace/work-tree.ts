@@ -20,11 +20,11 @@ import { HubError } from '../../../system/errors.ts';
 import { GuardedFolder } from '../../../system/guarded-folder.ts';
 import { type CheckpointStore, packOf } from '../git/checkpoint-store.ts';
 import { headOfClone, tipsOfClone } from '../git/locate.ts';
-import { namePaths, pathBytes, type RawPath, shownPath } from '../git/raw-paths.ts';
+import { namePaths, type RawPath, shownPath } from '../git/raw-paths.ts';
 import { type Skeleton, writeSkeleton } from '../git/skeleton.ts';
 import { listTree } from '../git/trees.ts';
 import { WorkspaceEntries } from './entries.ts';
-import { type Scan, type ScanOptions, scanWorkspace, updateIndex } from './scan.ts';
+import { type Scan, type ScanOptions, scanWorkspace, timesOfChanges, updateIndex } from './scan.ts';
 
 /** Git trusts an entry only if it is older than its index, so a copy must not look newer. */
 export function copyIndex(from: string, to: string): void {
@@ -50,6 +50,10 @@ export class WorkTree {
 
   scan(options: ScanOptions): Promise<Scan> {
     return scanWorkspace(this.store, this.#checkedRoot(), options);
+  }
+
+  timesOfChanges(hidden: string[]): Promise<number[]> {
+    return timesOfChanges(this.store, this.#checkedRoot(), hidden);
   }
 
   /** The commit that the agent has checked out, if that can be told. */
@@ -113,14 +117,16 @@ export class WorkTree {
     await rm(join(this.#checkedRoot(), '.git'), { recursive: true, force: true });
   }
 
-  /** Brings in a file from outside, unless there is one by that name. */
-  bringIn(source: string, path: string, as: 'copy' | 'link'): void {
-    new GuardedFolder(this.#checkedRoot()).within(dirname(path), 'create', (folder) => {
+  /** Brings in a file from outside. False, with nothing done, if there is one by that name. */
+  bringIn(source: string, path: string, as: 'copy' | 'link'): boolean {
+    const isNew = new GuardedFolder(this.#checkedRoot()).within(dirname(path), 'create', (folder) => {
       const target = join(folder, basename(path));
-      if (lstatSync(target, { throwIfNoEntry: false })) return;
+      if (lstatSync(target, { throwIfNoEntry: false })) return false;
       if (as === 'link') symlinkSync(source, target);
       else copyFileSync(source, target, constants.COPYFILE_EXCL);
+      return true;
     });
+    return isNew === true;
   }
 
   ensureFolder(path: string): void {
@@ -167,14 +173,13 @@ export class WorkTree {
     await this.store.git.run(['read-tree', '--reset', '-u', to], { workTree: this.#checkedRoot(), index: index.path });
   }
 
-  /** Removes ignored folders, which hold what builds and installs make. */
-  async removeIgnoredFolders(): Promise<void> {
-    const workTree = this.#checkedRoot();
-    const args = ['status', '--porcelain', '-z', '--ignored=matching', '--ignore-submodules=all', '--no-renames'];
-    const fields = await this.store.git.fields(args, { workTree });
-    for (const field of fields.filter((each) => each.startsWith('!! ') && each.endsWith('/'))) {
-      await rm(pathBytes(workTree, field.slice(3, -1)), { recursive: true, force: true });
-    }
+  /** The ignored files, and with a final slash the folders that are ignored whole. */
+  async ignored(): Promise<RawPath[]> {
+    const options = ['--porcelain', '-z', '--ignored=matching', '--untracked-files=all', '--ignore-submodules=all'];
+    const fields = await this.store.git.fields(['status', ...options, '--no-renames'], {
+      workTree: this.#checkedRoot(),
+    });
+    return fields.filter((field) => field.startsWith('!! ')).map((field) => field.slice(3));
   }
 
   #checkedRoot(): string {

@@ -31,6 +31,10 @@ export function blocked(reason: string, files: string[] = []): Refused {
 }
 
 export function missingBase({ checkout }: Task): string {
+  if (/^[0-9a-f]{40,}$/.test(checkout.base)) {
+    const why = `the task began at commit ${checkout.base.slice(0, 12)} and not on a local branch, so it has none to land on`;
+    return `${why}; push it, or merge its branch ${checkout.branch} yourself`;
+  }
   return `${checkout.repository} has no branch "${checkout.base}"; merge the task's branch ${checkout.branch} yourself`;
 }
 

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { run } from '../support/binary.ts';
 import { startHub, until } from '../support/hub.ts';
 import { tempDir } from '../support/temp.ts';
-import { call } from '../worker/support/provider.ts';
+import { call, command } from '../worker/support/provider.ts';
 import { repository, task } from './support.ts';
 
 const cli = (hub, ...args) => run([...args, '--data-dir', hub.dataDir]);
@@ -37,6 +37,36 @@ test.for([
   const [, saved] = /^Checkpoint (\d+) has .*: a\.txt$/.exec((await one.notices()).at(-1).message);
   expect((await one.restore(saved)).status).toBe('restored');
   expect(repo.read('a.txt')).toBe('one\nmine\n');
+});
+
+test('in place, an edit saved while the model thinks is asked about, also where nobody approves', async () => {
+  await using hub = await startHub();
+  const repo = repository();
+  const one = await task(hub, 'one', repo, {});
+  const { from } = await one.run(() => {
+    repo.write({ 'a.txt': 'mine\n' });
+    // The model takes longer than a call can precede its announcement.
+    Bun.sleepSync(400);
+    return command('echo agent | tee -a a.txt b.txt');
+  });
+  expect(await one.restore(from)).toEqual({ status: 'needs-consent', paths: ['a.txt'] });
+});
+
+test('an approved call goes ahead although git hangs, and an undo then asks about every file', async () => {
+  const [repo, bin] = [repository(), tempDir()];
+  const script = `#!/bin/sh
+while [ -e ${bin}/hang ]; do sleep 0.1; done
+exec ${Bun.which('git')} "$@"
+`;
+  writeFileSync(join(bin, 'git'), script, { mode: 0o755 });
+  await using hub = await startHub({ env: { PATH: `${bin}:${process.env.PATH}` } });
+  const one = await task(hub, 'one', repo, {}, 'ask');
+  const requestId = await one.begin(`echo b > b.txt; rm ${bin}/hang`);
+  const { id } = await hub.approval('one');
+  writeFileSync(join(bin, 'hang'), '');
+  await hub.api.approval.decide.mutate({ id, decision: 'approved' });
+  const { from } = await one.finish(requestId);
+  expect(await one.restore(from)).toEqual({ status: 'needs-consent', paths: ['b.txt'] });
 });
 
 test('keeping the branch keeps all of the work, under new names where it must, and says them', async () => {

@@ -9,7 +9,7 @@ const dist = join(root, 'dist');
 const RELATIVE_IMPORT = /(?<=(?:from |import\()['"])(\.[^'"]*)\.[jt]s(?=['"])/g;
 
 const PUBLISHED_ROUTER = `import type * as trpc from '@trpc/server';
-import type { api } from './package-api.ts';
+import type { api } from '../scripts/package-api.ts';
 
 type Procedures<Routes> = Routes extends { $type: infer Type; input: infer Input; output: infer Output }
   ? Type extends 'query'

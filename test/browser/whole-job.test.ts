@@ -90,6 +90,7 @@ test('a run that a kill cut off is continued from a sleeping session, and a canc
   await until(() => provider.requests.length === 1);
   await killBoth('cut');
   await button(page, 'Continue run').waitFor();
+  await panel.hub.session('cut', ({ status }) => status === 'idle');
   await killBoth('cut');
   await expectState(page, 'Asleep');
   await button(page, 'Continue run').click();

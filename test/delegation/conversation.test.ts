@@ -1,5 +1,4 @@
 import { Database } from 'bun:sqlite';
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { commandCall, textContent } from '../support/scripted-worker.ts';
@@ -31,30 +30,21 @@ async function exchange(child, question, answer, from = parent) {
   await child.hub.outcome(child.id, request_id);
 }
 
-/** Counts the transactions in SQLite's write-ahead log: a frame that ends one carries the database's size. */
-function commitsSoFar() {
-  const wal = readFileSync(join(hub.dataDir, 'hub.db-wal'));
-  let commits = 0;
-  for (
-    let at = 32;
-    at < wal.length && wal.readUInt32BE(at + 8) === wal.readUInt32BE(16);
-    at += 24 + wal.readUInt32BE(8)
-  ) {
-    if (wal.readUInt32BE(at + 4) !== 0) commits++;
-  }
-  return commits;
+async function commitsSoFar() {
+  const metrics = await (await fetch(`${hub.url}metrics?token=${hub.token}`)).text();
+  return Number(/^simplex_commits_total (\d+)/m.exec(metrics)[1]);
 }
 
 test('a burst of 200 child events is stored in a few transactions', async () => {
   const child = await (await parent.beget()).work();
-  const before = commitsSoFar();
+  const before = await commitsSoFar();
   // The hub is held still, so that the burst is one however busy the machine is.
   hub.process.child.kill('SIGSTOP');
   for (let index = 0; index < 200; index++) child.respond(`step ${index}`, { index });
   await new Promise((resolve) => child.socket.ping('', true, resolve));
   hub.process.child.kill('SIGCONT');
   await hub.entry(child.id, (entry) => entry.data?.index === 199);
-  const commits = commitsSoFar() - before;
+  const commits = (await commitsSoFar()) - before;
   expect((await hub.entries(child.id)).filter((entry) => entry.event === 'model_response')).toHaveLength(200);
   expect(commits).toBeGreaterThan(0);
   expect(commits).toBeLessThanOrEqual(10);

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Approval, AskedCall, Decider, Decision, Verdict } from '../../../protocol/approvals.ts';
+import type { Approval, Decision, Verdict } from '../../../protocol/approvals.ts';
 import type { CallAccess } from '../../../protocol/confinement.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
 import { HubError } from '../../system/errors.ts';
@@ -11,7 +11,8 @@ import type { SessionState } from '../sessions/session.ts';
 import type { AuditRows } from '../store/audit-rows.ts';
 import { familyOf } from './family.ts';
 import { modeOfRun } from './modes.ts';
-import { checkDenyRules, grantedAccess, judge, NO_OFFERS, type Policy, type Referral } from './policy.ts';
+import { callKey, chosenAccess, denial, isShown, type OpenPrompt } from './open-prompt.ts';
+import { checkDenyRules, grantedAccess, judge, NO_OFFERS, type Policy } from './policy.ts';
 import type { ApprovalRecorder } from './recorder.ts';
 import type { Rules } from './rules.ts';
 import type { Sites } from './sites.ts';
@@ -21,25 +22,6 @@ const MAX_OPEN_PER_SESSION = 128;
 const HOLD_MARGIN_MS = 5000;
 /** The worker's clock starts first, so a socket lost this close to our deadline ran out of time. */
 const DEADLINE_SLACK_MS = 1000;
-
-type Prompt = {
-  session: SessionState;
-  request: Confirmation;
-  asked: AskedCall;
-  state: Approval['state'];
-  deadlineAt: number;
-  workspace: string | null;
-  referral: Referral;
-  /** Why its worker is about to drop it. */
-  ending?: Verdict;
-  /** Ends the identity hold, then the wait for a person. */
-  timer: Timer;
-  unlisten: () => void;
-  /** For a question of the hub's own. */
-  onVerdict?: (verdict: Verdict) => void;
-  /** How the hub will run a command of its own, where that is settled. */
-  access?: CallAccess;
-};
 
 export type HubQuestion = {
   call: Call;
@@ -63,31 +45,10 @@ export type ApprovalOptions = {
   beforeCall(session: SessionState, call: Call, limitMs: number): Promise<void> | null;
 };
 
-function denial(by: Exclude<Decider['by'], 'rule'>, reason: string): Verdict {
-  return { decision: 'denied', reason, decidedBy: { by } };
-}
-
-/** A routine call that waits for its worker to be known is no question to anyone. */
-function isShown({ state, request }: Prompt): boolean {
-  return state === 'pending' || !request.facts?.routine;
-}
-
-/** Stays the same when a worker asks again, which its confirmation's id does not. */
-function callKey({ runId, call }: Confirmation): string {
-  return JSON.stringify([runId, call.id]);
-}
-
-function chosenAccess({ asked, request, access }: Prompt, chosen: CallAccess | undefined): CallAccess {
-  const granted = access ?? grantedAccess(asked.call);
-  if (chosen !== 'confined' || granted === 'confined') return granted;
-  if (request.facts?.confinable) return 'confined';
-  throw new HubError('invalid_arguments', 'this call cannot run confined; approve it with full access, or deny it');
-}
-
 /** Decides every confirmation: first the worker's identity, then policy, then a person. */
 export class Approvals {
   readonly changed = new Signal();
-  readonly #open = new Map<string, Prompt>();
+  readonly #open = new Map<string, OpenPrompt>();
   readonly #cancelledRuns = new WeakMap<SessionState, string>();
   /** A worker asks again when its socket closes. What was retired gets the same denial, and no second record. */
   readonly #retired = new WeakMap<SessionState, Map<string, Verdict>>();
@@ -126,7 +87,7 @@ export class Approvals {
     const receivedAt = Date.now();
     const timeoutMs = request.remainingMs ?? this.options.timeoutMsOf(session);
     const holdMs = Math.max(0, Math.min(this.options.identityHoldMs, timeoutMs - HOLD_MARGIN_MS));
-    const prompt: Prompt = {
+    const prompt: OpenPrompt = {
       session,
       request,
       asked: { id: randomUUID(), sessionId: session.id, workerId, runId, confirmationId, call, receivedAt },
@@ -150,7 +111,7 @@ export class Approvals {
     const [id, receivedAt, timeoutMs] = [randomUUID(), Date.now(), this.options.timeoutMsOf(session)];
     const ids = { workerId: '', runId: '', confirmationId: id };
     const withdraw = (): void => this.#abandon(prompt, denial('cancel', 'it is no longer needed'));
-    const prompt: Prompt = {
+    const prompt: OpenPrompt = {
       ...{ session, workspace, access, state: 'pending', deadlineAt: receivedAt + timeoutMs, onVerdict: resolve },
       request: {
         ...ids,
@@ -219,7 +180,7 @@ export class Approvals {
     for (const prompt of [...this.#open.values()]) this.#abandon(prompt, denial('shutdown', 'the hub stopped'));
   }
 
-  #whyLost({ session, asked, deadlineAt, ending }: Prompt): Verdict {
+  #whyLost({ session, asked, deadlineAt, ending }: OpenPrompt): Verdict {
     if (ending) return ending;
     if (session.record.process?.state === 'stopping') return denial('stop', 'the session was stopped');
     if (this.#cancelledRuns.get(session) === asked.runId) return denial('cancel', 'the run was cancelled');
@@ -228,7 +189,7 @@ export class Approvals {
   }
 
   /** A request's `worker_id` is only a claim. A stale identity is never compared: a restarted worker has a new one. */
-  #checkIdentity(prompt: Prompt): void {
+  #checkIdentity(prompt: OpenPrompt): void {
     const { identity } = prompt.session.live;
     if (identity.state !== 'live' || !this.#open.has(prompt.asked.id)) return;
     if (identity.workerId !== prompt.asked.workerId) this.#answer(prompt, denial('identity', 'identity mismatch'));
@@ -240,13 +201,13 @@ export class Approvals {
   }
 
   /** A subagent acts only within its active run, when it asks and again when it is answered. Its commands outlast a run. */
-  #standing({ session, asked }: Prompt): Standing {
+  #standing({ session, asked }: OpenPrompt): Standing {
     const standing = session.record.parent ? this.options.standingOf(session, asked) : 'active';
     const outlastsRun = asked.call.name === 'network' && session.live.identity.state === 'live';
     return standing === 'unproven' && outlastsRun ? 'active' : standing;
   }
 
-  #consider(prompt: Prompt): void {
+  #consider(prompt: OpenPrompt): void {
     prompt.state = 'pending';
     const { asked, request } = prompt;
     const outcome = judge(asked.call, this.#policyFor(prompt));
@@ -259,7 +220,7 @@ export class Approvals {
     this.#putToPerson(prompt);
   }
 
-  #putToPerson(prompt: Prompt): void {
+  #putToPerson(prompt: OpenPrompt): void {
     try {
       this.options.recorder.commitAsked(prompt.session, prompt.asked);
     } catch {
@@ -280,14 +241,14 @@ export class Approvals {
     this.changed.notify();
   }
 
-  #policyFor({ session, asked, request }: Prompt): Policy {
+  #policyFor({ session, asked, request }: OpenPrompt): Policy {
     const site = this.options.sites.of(session, request.facts);
     const rules = this.options.rules.applyingTo(session, site);
     return { mode: modeOfRun(session, asked.runId), isSubagent: session.record.parent !== null, rules, site };
   }
 
   /** Stores the verdict, then sends it. What cannot be stored is denied. Returns what was sent. */
-  #answer(prompt: Prompt, given: Verdict): Verdict {
+  #answer(prompt: OpenPrompt, given: Verdict): Verdict {
     const verdict = given.decision === 'approved' && this.#standing(prompt) !== 'active' ? RUN_OVER : given;
     const { session, asked } = prompt;
     const { recorder } = this.options;
@@ -306,7 +267,7 @@ export class Approvals {
     return sent;
   }
 
-  #send({ session, asked, request, deadlineAt, onVerdict }: Prompt, verdict: Verdict): void {
+  #send({ session, asked, request, deadlineAt, onVerdict }: OpenPrompt, verdict: Verdict): void {
     const { recorder, beforeCall } = this.options;
     const send = (): void => request.answer(verdict, (delivery) => recorder.delivery(session, asked.id, delivery));
     const isCall = verdict.decision === 'approved' && !onVerdict;
@@ -320,12 +281,12 @@ export class Approvals {
     void wait.then(() => isLost || send());
   }
 
-  #abandon(prompt: Prompt, verdict: Verdict): void {
+  #abandon(prompt: OpenPrompt, verdict: Verdict): void {
     prompt.request.abandon(1001, verdict.reason);
     this.#drop(prompt, verdict);
   }
 
-  #drop(prompt: Prompt, verdict: Verdict): void {
+  #drop(prompt: OpenPrompt, verdict: Verdict): void {
     this.#forget(prompt);
     prompt.onVerdict?.(verdict);
     if (!isShown(prompt)) return;
@@ -333,7 +294,7 @@ export class Approvals {
     this.#announce(prompt.session);
   }
 
-  #forget(prompt: Prompt): void {
+  #forget(prompt: OpenPrompt): void {
     this.#open.delete(prompt.asked.id);
     clearTimeout(prompt.timer);
     prompt.unlisten();
@@ -344,7 +305,7 @@ export class Approvals {
     this.changed.notify();
   }
 
-  #promptsOf(session: SessionState): Prompt[] {
+  #promptsOf(session: SessionState): OpenPrompt[] {
     return [...this.#open.values()].filter((prompt) => prompt.session === session);
   }
 }

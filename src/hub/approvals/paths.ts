@@ -1,9 +1,11 @@
 /** Rules with a `pathPrefix`. A deny rule errs towards matching, and an allow rule away from it. */
+
 import { posix } from 'node:path';
 import type { NewRule } from '../../../protocol/approvals.ts';
 import { pathsNamedBy, type ToolKind, toolNamed } from '../../../protocol/tools.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
-import { liesWithin, meaningsOf, rootsOf, type Site, spellingsOf } from './site.ts';
+import { liesWithin } from '../../system/lies-within.ts';
+import { meaningsOf, rootsOf, type Site, spellingsOf } from './site.ts';
 
 /** An allowance for edits is none for these, unless it names them. */
 const DESTROYING = ['delete', 'move'];

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { NewRule, Rule, RuleChange } from '../../../protocol/approvals.ts';
 import { HubError } from '../../system/errors.ts';
+import { liesWithin } from '../../system/lies-within.ts';
 import { Signal } from '../../system/signal.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
@@ -10,7 +11,7 @@ import type { Write, Writer } from '../store/writer.ts';
 import { familyOf } from './family.ts';
 import { type ParsedRule, parseRule } from './parse-rule.ts';
 import { whyUnenforced } from './reach.ts';
-import { liesWithin, type Site, spellingsOf } from './site.ts';
+import { type Site, spellingsOf } from './site.ts';
 
 const MAX_RULES = 2000;
 const SCOPE = ['effect', 'tool', 'commandPrefix', 'pathPrefix', 'host', 'access', 'workspace', 'sessionId'] as const;

@@ -2,9 +2,11 @@
  * Where a call would run. A worker's facts say most. The hub's own disk may not be the worker's, so what the hub finds
  * there can only count against a call.
  */
+
 import { existsSync } from 'node:fs';
 import { posix } from 'node:path';
 import type { CallFacts, SandboxReport } from '../../../protocol/confinement.ts';
+import { liesWithin } from '../../system/lies-within.ts';
 import { realPath } from '../../system/real-path.ts';
 
 export type Site = {
@@ -33,10 +35,6 @@ const RUN_LATER =
   /(^|\/)(\.(git|husky|githooks|vscode|idea|cursor|gemini|opencode|envrc|gitconfig|gitmodules|mcp\.json|profile|(bash|z)[a-z_]*)(\/|$)|(HEAD|opencode\.jsonc?)$)/i;
 const HOME_OR_ABOVE = /^\/(root|(home|Users)(\/[^/]+)?)?$/;
 const OWN_WORKSPACE = /^\/(sessions|subagents|checkouts)\/[^/]+\/workspace(\/|$)/;
-
-export function liesWithin(directory: string, path: string): boolean {
-  return path === directory || path.startsWith(directory.endsWith('/') ? directory : `${directory}/`);
-}
 
 /** An absolute path as it is written, and as the hub's own disk resolves it. */
 export function spellingsOf(path: string): string[] {

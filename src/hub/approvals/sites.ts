@@ -1,11 +1,12 @@
 import { homedir } from 'node:os';
 import { posix } from 'node:path';
 import type { CallFacts } from '../../../protocol/confinement.ts';
+import { liesWithin } from '../../system/lies-within.ts';
 import { checkoutWorkspace } from '../sessions/checkout-record.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import { isStartedElsewhere, type SessionState } from '../sessions/session.ts';
 import { ancestorsOf } from './family.ts';
-import { liesWithin, type Site, spellingsOf } from './site.ts';
+import { type Site, spellingsOf } from './site.ts';
 
 /** Gathers what the hub knows of where a session's calls run. */
 export class Sites {

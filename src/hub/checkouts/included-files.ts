@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { appendFileSync, mkdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { decodeText } from '../../system/files.ts';
-import { liesWithin } from '../approvals/site.ts';
+import { liesWithin } from '../../system/lies-within.ts';
 import { rememberCopied } from './git/copied-files.ts';
 import { ignoreLineFor, namePaths, nulSeparated, type RawPath, rawPath, shownPath } from './git/raw-paths.ts';
 import { readCommitted } from './git/trees.ts';

@@ -1,11 +1,12 @@
 /** Decides what a checkout will be, or says why there can be none. It changes nothing. */
+
 import { randomBytes } from 'node:crypto';
 import { realpathSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import type { SessionSpec } from '../../../protocol/session.ts';
 import { HubError } from '../../system/errors.ts';
 import { isDirectory } from '../../system/files.ts';
-import { liesWithin } from '../approvals/site.ts';
+import { liesWithin } from '../../system/lies-within.ts';
 import type { CheckoutRecord } from '../sessions/checkout-record.ts';
 import { branchesOf, freeBranchName, rivalBranch } from './git/branches.ts';
 import { locateRepository, objectFoldersOf } from './git/locate.ts';

@@ -5,7 +5,7 @@ import type { EntryBody } from '../../../protocol/entries.ts';
 import type { Settings } from '../../../protocol/settings.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
-import { liesWithin } from '../approvals/site.ts';
+import { liesWithin } from '../../system/lies-within.ts';
 import type { CheckoutRecord, Tracking } from '../sessions/checkout-record.ts';
 import type { Log } from '../sessions/log.ts';
 import type { Sessions } from '../sessions/registry.ts';

@@ -124,7 +124,6 @@ export class Sessions extends EventEmitter<RegistryEvents> {
     const apply = (): void => this.rows.update(session.key, { ...session.record, deleting: true });
     this.writer.commitFreeing({ apply, synced: true });
     Object.assign(session.record, { deleting: true });
-    this.announce(session);
   }
 
   /** Empties the log of a session that is about to be removed, in slices, so that a long one holds nobody up. */

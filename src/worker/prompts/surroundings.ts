@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { clipBytes } from '../../../protocol/text.ts';
+import { liesWithin } from '../../system/lies-within.ts';
 import { realPath } from '../../system/real-path.ts';
-import { liesWithin } from '../sandbox/policy/paths.ts';
 import type { ConfinementPolicy } from '../sandbox/policy/policy.ts';
 import type { WorkerSettings } from '../settings/load.ts';
 import type { Section } from '../state/snapshot.ts';

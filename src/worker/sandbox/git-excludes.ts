@@ -1,12 +1,13 @@
 /** To a command a hidden file is a device, at which `git add -A` gives up. So confined git is made to ignore it. */
+
 import { spawnSync } from 'node:child_process';
 import { homedir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
+import { liesWithin } from '../../system/lies-within.ts';
 import type { Environment } from '../settings/secrets.ts';
 import type { SandboxMount } from './mounts.ts';
 import { formatGitConfig, readSmallFile } from './policy/git-config.ts';
 import { type GitLayout, gitConfigFiles, gitLayoutAt, nearestGitTree, resolveGitPath } from './policy/git-layout.ts';
-import { liesWithin } from './policy/paths.ts';
 import type { ConfinementPolicy } from './policy/policy.ts';
 
 /** Each command has a /dev of its own, so nothing is written to the machine. */

@@ -1,8 +1,10 @@
 /** Turns the policy into what a confined command sees of the file system. */
+
 import { homedir } from 'node:os';
 import { dirname } from 'node:path';
+import { liesWithin } from '../../system/lies-within.ts';
 import { realPath } from '../../system/real-path.ts';
-import { entryAt, fileIdentity, liesWithin, lineageOf } from './policy/paths.ts';
+import { entryAt, fileIdentity, lineageOf } from './policy/paths.ts';
 import type { ConfinementPolicy } from './policy/policy.ts';
 import type { GuardedEntry } from './policy/survey.ts';
 

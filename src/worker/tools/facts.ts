@@ -1,14 +1,16 @@
 /** What the hub needs to know about a call to decide it, and only the worker can see. */
+
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import type { CallFacts, PathFact } from '../../../protocol/confinement.ts';
 import { asArray, asObject, asString } from '../../../protocol/json.ts';
 import { pathsNamedBy, toolNamed } from '../../../protocol/tools.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
+import { liesWithin } from '../../system/lies-within.ts';
 import { realPath } from '../../system/real-path.ts';
 import type { ProcessTable } from '../processes/process-table.ts';
 import { readSmallFile } from '../sandbox/policy/git-config.ts';
-import { entryAt, liesWithin } from '../sandbox/policy/paths.ts';
+import { entryAt } from '../sandbox/policy/paths.ts';
 import type { ConfinementPolicy } from '../sandbox/policy/policy.ts';
 import type { SessionSandbox } from '../sandbox/sandbox.ts';
 import type { Secrets } from '../settings/secrets.ts';

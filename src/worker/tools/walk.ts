@@ -2,8 +2,8 @@ import type { Dirent } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
+import { liesWithin } from '../../system/lies-within.ts';
 import { holdPath, namingRealPath } from '../sandbox/policy/held-open.ts';
-import { liesWithin } from '../sandbox/policy/paths.ts';
 import type { ConfinementPolicy } from '../sandbox/policy/policy.ts';
 import { type CheckedPath, holdChecked, readRegularFile } from './files.ts';
 

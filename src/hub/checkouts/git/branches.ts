@@ -1,4 +1,4 @@
-import { liesWithin } from '../../approvals/site.ts';
+import { liesWithin } from '../../../system/lies-within.ts';
 import type { GitDirectory } from './runner.ts';
 
 /** The tips of local branches by name. `filters` are options of `git for-each-ref`. */

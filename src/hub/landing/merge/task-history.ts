@@ -8,7 +8,7 @@ import { tipOf } from './three-way.ts';
 const MAX_NAMED_COMMITS = 20;
 
 /** `reason` ends with the way on. */
-export type Obstacle = { reason: string; paths: RawPath[] };
+export type LandingObstacle = { reason: string; paths: RawPath[] };
 
 /**
  * The commit that the task's files build on: its base, or an older one if the agent has reset its branch to before that.
@@ -24,7 +24,7 @@ export function unrelatedHistory({ checkout }: Task): string {
   return `the task's commits have no history in common with ${checkout.base}; ${advice}`;
 }
 
-export async function copiedInHistory(task: Task, checkpoint: CheckpointRecord): Promise<Obstacle | null> {
+export async function copiedInHistory(task: Task, checkpoint: CheckpointRecord): Promise<LandingObstacle | null> {
   const { baseCommit } = task.checkout;
   const paths = await copiedInCommits(task.store, checkpoint.commit, baseCommit);
   if (paths.length === 0) return null;
@@ -37,7 +37,7 @@ export async function copiedInHistory(task: Task, checkpoint: CheckpointRecord):
 }
 
 /** Commits that someone added to the task's branch in the user's repository, and that neither the task nor `tip` has. */
-export async function strayCommitsOf(task: Task, tip: string): Promise<Obstacle | null> {
+export async function strayCommitsOf(task: Task, tip: string): Promise<LandingObstacle | null> {
   const { store, repository, history } = task;
   const { branch, base, baseCommit, refs } = task.checkout;
   const at = await tipOf(repository.git, branch);

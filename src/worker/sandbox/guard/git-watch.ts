@@ -1,6 +1,6 @@
 import { errorMessage } from '../../../../protocol/text.ts';
+import { liesWithin } from '../../../system/lies-within.ts';
 import { type GitLayout, gitLayoutAt, nearestGitTree } from '../policy/git-layout.ts';
-import { liesWithin } from '../policy/paths.ts';
 import type { ConfinementPolicy } from '../policy/policy.ts';
 import { noteStaleFiles, snapshotIndex, staleFilesAdvice } from './stale-files.ts';
 import { type BeforeCommand, reflogEnd, undoingCommits } from './undoing-commits.ts';

@@ -2,6 +2,7 @@
  * Confined git can move the index on, but cannot write a guarded file to match. The next commit would then undo the
  * change, so the repository stays read-only until someone with full access has brought the file up to date.
  */
+
 import { createHash } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
@@ -9,11 +10,11 @@ import { z } from 'zod';
 import { parseJson } from '../../../../protocol/json.ts';
 import { errorMessage } from '../../../../protocol/text.ts';
 import { quoteWord } from '../../../../protocol/transcript/describe.ts';
+import { liesWithin } from '../../../system/lies-within.ts';
 import { replaceFile } from '../../../system/replace-file.ts';
 import { readSmallLinkedFile } from '../policy/git-config.ts';
 import type { GitLayout } from '../policy/git-layout.ts';
 import { changeStamp, type GitReader, isRepository, openGitReader } from '../policy/git-reader.ts';
-import { liesWithin } from '../policy/paths.ts';
 import { GUARDED_NAMES } from '../policy/places.ts';
 import { stateFolder } from '../policy/state-folder.ts';
 

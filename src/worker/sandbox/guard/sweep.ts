@@ -2,14 +2,16 @@
  * A mount protects only what exists when a command starts. This takes away whatever guarded thing has appeared since,
  * except the harmless forms that `git init`, `git clone` and `git worktree add` make.
  */
+
 import { readdirSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { errorMessage } from '../../../../protocol/text.ts';
+import { liesWithin } from '../../../system/lies-within.ts';
 import { replaceFile } from '../../../system/replace-file.ts';
 import { formatGitConfig, type GitSetting, readGitConfig } from '../policy/git-config.ts';
 import { resolveGitPath } from '../policy/git-layout.ts';
 import { holdPath } from '../policy/held-open.ts';
-import { entryAt, liesWithin } from '../policy/paths.ts';
+import { entryAt } from '../policy/paths.ts';
 import {
   describeGuarded,
   type GuardedEntry,

@@ -1,12 +1,14 @@
 /** A hidden path that git tracks, or once tracked, can be read from the repository. So that is hidden too. */
+
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { errorMessage } from '../../../../protocol/text.ts';
 import { systemCode } from '../../../system/errors.ts';
+import { liesWithin } from '../../../system/lies-within.ts';
 import { readSmallLinkedFile } from './git-config.ts';
 import { type GitLayout, gitLayoutAt, resolveGitPath } from './git-layout.ts';
 import { changeStamp, isRepository, openGitReader } from './git-reader.ts';
-import { existingPaths, liesWithin, lineageOf } from './paths.ts';
+import { existingPaths, lineageOf } from './paths.ts';
 
 const MAX_OBJECT_FOLDERS = 32;
 const MAX_REMEMBERED = 256;

@@ -2,11 +2,6 @@ import { existsSync, lstatSync, type Stats } from 'node:fs';
 import { dirname } from 'node:path';
 import { realPath } from '../../../system/real-path.ts';
 
-/** Both must be absolute and normal. A folder is within itself. */
-export function liesWithin(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(folder === '/' ? folder : `${folder}/`);
-}
-
 /** `path` and each folder above it, nearest first. */
 export function lineageOf(path: string): string[] {
   return path === '/' ? [path] : [path, ...lineageOf(dirname(path))];

@@ -2,9 +2,10 @@
 
 import { chmodSync, type Dirent, readdirSync, readFileSync, readlinkSync, type Stats, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { liesWithin } from '../../../system/lies-within.ts';
 import { gitPointerTarget } from './git-layout.ts';
 import { holdPath } from './held-open.ts';
-import { entryAt, fileIdentity, liesWithin } from './paths.ts';
+import { entryAt, fileIdentity } from './paths.ts';
 import { GUARDED_NAMES } from './places.ts';
 
 /** Leaves room under the system's limit for the names inside. */

@@ -170,7 +170,7 @@ test('a base that is no local branch lands on the one that it belongs to, or say
 
 test('.worktreeinclude takes ./ for the root, and names the line that copies nothing', async () => {
   await using hub = await startHub();
-  const repo = repository({ '.gitignore': '.env\n', '.worktreeinclude': './.env\r\n/.env\r\n.evn\r\n.gitignore\r\n' });
+  const repo = repository({ '.gitignore': '.env\n', '.worktreeinclude': './.env\r/.env\r\n.evn\r\n.gitignore\r\n' });
   repo.write({ '.env': 'A=1', 'deep/.env': 'B=2' });
   const { files, session } = await task(hub, 'one', repo);
   expect(['.env', 'deep/.env'].map(files.has)).toEqual([true, false]);

@@ -69,7 +69,7 @@ export async function copyIncluded(task: Task): Promise<string[]> {
       `${LIST_FILE}:${at + 1}: this is not UTF-8 text, so nothing was copied; save the file as UTF-8, and commit it.`,
     ];
   }
-  const lines = decodeText(LIST_FILE, content).split(/\r?\n/);
+  const lines = decodeText(LIST_FILE, content).split(/\r\n?|\n/);
   using list = store.scratch();
   using noIndex = store.scratch();
   writeFileSync(list.path, lines.map(patternOf).join('\n'));

@@ -96,3 +96,6 @@ export const sandboxSettingsSchema = z.object({
 export type SandboxSettings = z.infer<typeof sandboxSettingsSchema>;
 
 export const SANDBOX_VARIABLE = 'SIMPLEX_HUB_SANDBOX';
+
+/** How a confined command names the machine's loopback, since `localhost` is the session's own. */
+export const HOST_ALIAS = 'host.simplex.internal';

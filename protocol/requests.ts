@@ -35,6 +35,11 @@ export function isOpen(request: RequestView): boolean {
   return request.endedAt === null;
 }
 
+/** It has left the queue, and has not ended. */
+export function isInFlight(request: RequestView): boolean {
+  return isOpen(request) && request.state !== 'queued';
+}
+
 /** Sent into a run that was under way, and not yet taken up by it. Until it is, it can still be withdrawn. */
 export function isSteering({ state, runId }: RequestView): boolean {
   return state === 'sent' && runId !== null;

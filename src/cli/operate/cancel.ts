@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { isOpen, isSteering, type RequestView } from '../../../protocol/requests.ts';
+import { isInFlight, isOpen, isSteering, type RequestView } from '../../../protocol/requests.ts';
 import type { Session } from '../../../protocol/session.ts';
 import { errorCode, type HubClient } from '../../../router/client/core.ts';
 import { counted, printLines, printNote, shortId } from '../common/output.ts';
@@ -33,7 +33,7 @@ async function cancelRun(client: HubClient, id: string, requestId?: string): Pro
     });
   const isMeant = (request: RequestView): boolean => requestId === undefined || request.requestId === requestId;
   const inFlight = ({ requests }: Session): RequestView[] =>
-    requests.filter((request) => isMeant(request) && isOpen(request) && request.state !== 'queued');
+    requests.filter((request) => isMeant(request) && isInFlight(request));
   const runOf = (session: Session): string | null =>
     inFlight(session).find(({ runId }) => runId !== null)?.runId ?? (requestId ? null : session.activeRunId);
 

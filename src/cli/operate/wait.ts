@@ -1,4 +1,4 @@
-import { isOpen, type PromptOutcome, type RequestView } from '../../../protocol/requests.ts';
+import { isInFlight, isOpen, type PromptOutcome, type RequestView } from '../../../protocol/requests.ts';
 import type { Session } from '../../../protocol/session.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { unlessAborted } from '../../../router/client/abort.ts';
@@ -33,7 +33,7 @@ async function watchRequest({ client, id, signal }: Watch, requestId: string): P
 }
 
 function nextOpen(session: Session): RequestView | undefined {
-  return session.requests.find((request) => isOpen(request) && request.state !== 'queued') ?? queuedIn(session)[0];
+  return session.requests.find(isInFlight) ?? queuedIn(session)[0];
 }
 
 /** The request that ended last. One that was withdrawn counts only if nothing ran. */

@@ -1,12 +1,13 @@
 /** Rules for the tool `network`. */
+
 import { isIP } from 'node:net';
 import type { NewRule } from '../../../protocol/approvals.ts';
 import type { NetworkArguments } from '../../../protocol/confinement.ts';
+import { HOST_ALIAS } from '../../../protocol/confinement.ts';
 
 export type HostPattern = { name: string; port: number | null; isDomain: boolean };
 
-/** The second is what a confined command, whose `localhost` is its own, calls the machine's. */
-const LOOPBACK_NAMES = ['localhost', 'host.simplex.internal'];
+const LOOPBACK_NAMES = ['localhost', HOST_ALIAS];
 const PATTERN = /^(\*\.)?(\[[\da-f:.]+\]|[^\s:/\\?#@*[\]%]+)(?::(\d{1,5}))?$/iu;
 
 /** One spelling for each name and address, as a URL has it. An IPv6 address keeps its brackets. */

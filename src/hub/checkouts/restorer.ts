@@ -1,5 +1,5 @@
 import type { RestoreResult } from '../../../protocol/changes.ts';
-import { isOpen } from '../../../protocol/requests.ts';
+import { isInFlight } from '../../../protocol/requests.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Sessions } from '../sessions/registry.ts';
@@ -31,7 +31,7 @@ export type RestorerOptions = {
 };
 
 function isRunning({ live, requests }: SessionState): boolean {
-  return live.activeRunId !== null || requests.some((request) => isOpen(request) && request.state !== 'queued');
+  return live.activeRunId !== null || requests.some(isInFlight);
 }
 
 /** Undo and redo. A restore is on record before it changes a file, so the next hub finishes one that a kill cut short. */

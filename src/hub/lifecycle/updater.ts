@@ -1,4 +1,4 @@
-import { isOpen } from '../../../protocol/requests.ts';
+import { isInFlight, isOpen } from '../../../protocol/requests.ts';
 import type { SessionSpec, SpecChange } from '../../../protocol/session.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
@@ -27,7 +27,7 @@ export type UpdaterOptions = {
 };
 
 function isInRun({ live, requests }: SessionState): boolean {
-  return live.activeRunId !== null || requests.some((request) => isOpen(request) && request.state !== 'queued');
+  return live.activeRunId !== null || requests.some(isInFlight);
 }
 
 /** One that is out of reach may be in a run that the hub has not heard of, unless it has never reported. */

@@ -75,10 +75,10 @@ export class Dispatcher {
   /** Asks the worker to cancel a run, by default the active one. Its `run_finished` tells when it has. */
   cancel(session: SessionState, runId: string | null = session.live.activeRunId): string {
     const { links, sessions, approvals } = this.options;
-    const isThere = isAlive(session.record.process) || session.live.connected;
-    if (isThere || runId) links.get(session);
-    if (!runId) throw new HubError('conflict', `session "${session.id}" has no active run`);
-    links.get(session).send('signal', { operation: 'cancel', run_id: runId });
+    // A worker that is out of reach may have a run that the hub has not heard of, so that is said first.
+    const connection = runId || isAlive(session.record.process) ? links.get(session) : undefined;
+    if (!connection || !runId) throw new HubError('conflict', `session "${session.id}" has no active run`);
+    connection.send('signal', { operation: 'cancel', run_id: runId });
     sessions.append(session, { kind: 'cancel', runId });
     approvals.expectCancel(session, runId);
     return runId;

@@ -3,7 +3,7 @@ import { type ConfirmMode, type InputPart, textPart } from '../../../protocol/co
 import { isTooDeep } from '../../../protocol/json.ts';
 import { textOfMessage } from '../../../protocol/message-text.ts';
 import { isStricter } from '../../../protocol/modes.ts';
-import { isOpen, isSteering, type RequestDelivery, waitingRequests } from '../../../protocol/requests.ts';
+import { isInFlight, isOpen, isSteering, type RequestDelivery, waitingRequests } from '../../../protocol/requests.ts';
 import { titleFrom } from '../../../protocol/session-name.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Modes } from '../approvals/modes.ts';
@@ -122,7 +122,7 @@ export class Queue {
 
   /** The message whose run is about to begin, if the session only waits for its worker to start. */
   #nextToRun(session: SessionState): string | null {
-    const isUnderWay = session.requests.some((request) => isOpen(request) && request.state !== 'queued');
+    const isUnderWay = session.requests.some(isInFlight);
     const { live, record } = session;
     const isGreeting = live.connected && live.worker === null && !record.hold;
     if (isUnderWay || !(isGreeting || sessionStatus(session) === 'starting')) return null;

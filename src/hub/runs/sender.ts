@@ -6,7 +6,7 @@ import {
   type StoredSignal,
   type UnsteerSignal,
 } from '../../../protocol/extensions.ts';
-import { isOpen, isSteering, waitingRequests } from '../../../protocol/requests.ts';
+import { isInFlight, isSteering, waitingRequests } from '../../../protocol/requests.ts';
 import type { WorkerView } from '../../../protocol/session.ts';
 import type { Connection } from '../link/connection.ts';
 import type { Log } from '../sessions/log.ts';
@@ -119,7 +119,7 @@ export class Sender {
 
 function isFree({ record, live, requests }: SessionState): boolean {
   if (isAlive(record.process) && record.process.outdated) return false;
-  return live.activeRunId === null && !requests.some((request) => isOpen(request) && request.state !== 'queued');
+  return live.activeRunId === null && !requests.some(isInFlight);
 }
 
 function canSteer({ session, worker }: Recipient): boolean {

@@ -1,7 +1,7 @@
 import type { PathFact } from '../../../protocol/confinement.ts';
+import { HOST_ALIAS } from '../../../protocol/confinement.ts';
 import type { ToolBlock } from '../../../protocol/tool-text.ts';
 import type { ManagedProcess } from '../processes/managed-process.ts';
-import { HOST_ALIAS } from '../sandbox/network/addresses.ts';
 import { OUTSIDE_WORKSPACE } from '../sandbox/policy/policy.ts';
 
 const MAX_NAMED_PATHS = 5;

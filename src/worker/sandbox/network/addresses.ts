@@ -1,9 +1,7 @@
 import { lookup } from 'node:dns/promises';
 import { BlockList, isIP } from 'node:net';
 import { networkInterfaces } from 'node:os';
-
-/** How a confined command names the machine's loopback, since `localhost` is the session's own. */
-export const HOST_ALIAS = 'host.simplex.internal';
+import { HOST_ALIAS } from '../../../../protocol/confinement.ts';
 
 export type Destination = { host: string; port: number };
 

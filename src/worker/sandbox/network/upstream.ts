@@ -1,9 +1,11 @@
 /** The way out of the machine: straight, or through the proxy that the user's environment names. */
+
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { connect, isIP, type Socket } from 'node:net';
 import { connect as connectTls } from 'node:tls';
-import { type Destination, destinationOf, formatDestination, HOST_ALIAS, isInRanges } from './addresses.ts';
+import { HOST_ALIAS } from '../../../../protocol/confinement.ts';
+import { type Destination, destinationOf, formatDestination, isInRanges } from './addresses.ts';
 
 const DIAL_TIMEOUT_MS = 30_000;
 

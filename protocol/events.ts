@@ -8,7 +8,15 @@ import type { EventBody } from './entries.ts';
 import { asArray, asObject, asString, isObject, type JsonObject } from './json.ts';
 import { type ReadResult, readCalls, readContent, readCost, readResults } from './read-events.ts';
 import type { WorkerView } from './session.ts';
-import type { AnswerSource, Call, Cost, OptionCategory, RunStatus, WorkerOptions } from './worker-data.ts';
+import type {
+  AnswerSource,
+  Call,
+  Cost,
+  OptionCategory,
+  RunStatus,
+  SlashCommand,
+  WorkerOptions,
+} from './worker-data.ts';
 
 const MAX_CAPABILITIES = 64;
 const MAX_NAME_LENGTH = 128;
@@ -160,6 +168,12 @@ function readOptionCategory(value: unknown): OptionCategory {
   };
 }
 
+function readSlashCommand(value: unknown): SlashCommand[] {
+  const { name, description, hint } = asObject(value);
+  if (typeof name !== 'string' || name === '') return [];
+  return [{ name, description: asString(description), ...(typeof hint === 'string' && { hint }) }];
+}
+
 /** A `model_response`, or a step of a worker's history. */
 export function readResponseReport(data: JsonObject): ResponseReport {
   const content = readContent(data.content);
@@ -220,11 +234,12 @@ const readRefusal = ({ request_id, message }: JsonObject): QueryRefusal => ({
 const READERS: { [Name in EventName]: (data: JsonObject, body: EventBody) => Reports[Name] } = {
   ready: readStatus,
   status: readStatus,
-  options: ({ model, tools, confirmation }) => ({
+  options: ({ model, tools, confirmation, commands }) => ({
     options: {
       model: readOptionCategory(model),
       tools: readOptionCategory(tools),
       confirmation: readOptionCategory(confirmation),
+      ...(asArray(commands).length > 0 && { commands: asArray(commands).flatMap(readSlashCommand) }),
     },
   }),
   input_admitted: ({ operation }) => ({

@@ -96,7 +96,15 @@ export type Outcome = {
 };
 
 export type OptionCategory = { available: { name: string; options: string[] }[]; current: Record<string, unknown> };
-export type WorkerOptions = { model: OptionCategory; tools: OptionCategory; confirmation: OptionCategory };
+/** A message that starts with `/name` runs it. `hint` says what may follow the name. */
+export type SlashCommand = { name: string; description: string; hint?: string };
+export type WorkerOptions = {
+  model: OptionCategory;
+  tools: OptionCategory;
+  confirmation: OptionCategory;
+  /** Absent if the worker has none. */
+  commands?: SlashCommand[];
+};
 
 export type HistoryStep = {
   index: number;

@@ -71,7 +71,8 @@ export class Worker implements Inbox {
     this.#conversation = conversation;
     this.#queries = new QueryAnswerer(conversation, workerId, emit);
     this.#admitted = new Set(admittedRequests(conversation.state));
-    this.#host = { settings, conversation, emit, stream, stopping: this.#stopping.signal };
+    const optionsChanged = (): void => emit('options', this.#options());
+    this.#host = { settings, conversation, emit, stream, optionsChanged, stopping: this.#stopping.signal };
     this.#engine = createEngine(this.#host);
     if (store) this.#watchDisk(store);
   }
@@ -229,6 +230,7 @@ export class Worker implements Inbox {
         available: [{ name: 'mode', options: workerModeSchema.options }],
         current: { mode: this.#mode },
       },
+      commands: this.#engine.commands?.(),
     };
   }
 

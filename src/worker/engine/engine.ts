@@ -3,7 +3,14 @@ import type { CallFacts, PolicySignal } from '../../../protocol/confinement.ts';
 import type { RunOperation, RunOptions } from '../../../protocol/content.ts';
 import type { ModelDelta } from '../../../protocol/extensions.ts';
 import type { JsonObject } from '../../../protocol/json.ts';
-import type { Call, Execution, OptionCategory, Outcome, WorkerStatus } from '../../../protocol/worker-data.ts';
+import type {
+  Call,
+  Execution,
+  OptionCategory,
+  Outcome,
+  SlashCommand,
+  WorkerStatus,
+} from '../../../protocol/worker-data.ts';
 import type { WorkerSettings } from '../settings/load.ts';
 import type { WorkerConversation } from '../state/conversation.ts';
 import type { CallVerdict } from '../wire/confirm.ts';
@@ -15,6 +22,8 @@ export type EngineHost = {
   emit: Emit;
   /** Shows text as it is generated. */
   stream(delta: ModelDelta): void;
+  /** Tells the hub that `modelOptions` or `commands` changed by themselves. */
+  optionsChanged(): void;
   /** Aborts when the worker begins to stop. */
   stopping: AbortSignal;
 };
@@ -51,6 +60,8 @@ export type Engine = {
   /** What the engine would lose if the worker stopped now, or `null`. */
   keepAwake(): string | null;
   modelOptions(): OptionCategory;
+  /** What a message may start with, after a slash. The engine itself expands such a message. */
+  commands?(): SlashCommand[];
   /** Gets only values that `modelOptions` lists as available. */
   choose(choices: ModelChoices): void;
   /** Records what happens through the conversation. A failure is a result. */

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { accessSchema, type CallAccess, type CallFacts } from './confinement.ts';
 import type { ConfirmMode } from './content.ts';
 import { idSchema } from './ids.ts';
+import type { OpenQuestion, UserAnswer } from './questions.ts';
 import { toolNamed } from './tools.ts';
 import type { Call } from './worker-data.ts';
 
@@ -108,6 +109,8 @@ export type Approval = {
   whyAsked?: string;
   /** Set when a deny rule may apply, and says which. Only a person should approve such a call. */
   caution?: string;
+  /** Set when the agent asks a person something, and nothing would run. Approve it with `answers`, or deny it. */
+  questions?: OpenQuestion[];
 };
 
 /** A call that was put forward for confirmation. */
@@ -117,7 +120,13 @@ export type AskedCall = Pick<
 >;
 
 /** An approval has `access`, which says how the call ran. One that was stored without it ran with full access. */
-export type Verdict = { decision: Decision; reason: string; decidedBy: Decider; access?: CallAccess };
+export type Verdict = {
+  decision: Decision;
+  reason: string;
+  decidedBy: Decider;
+  access?: CallAccess;
+  answers?: UserAnswer[];
+};
 
 /** What the audit trail keeps. It outlives the session. A subagent's record names its ancestors in `family`. */
 export type AuditBody = { family?: string[] } & (

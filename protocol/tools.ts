@@ -39,6 +39,7 @@ export const TOOLS = {
   str_replace_edit: { kind: 'edit', action: 'Edit', paths: ['path'] },
   write_file: { kind: 'edit', action: 'Write', paths: ['path'] },
   network: { kind: 'network', action: 'Connect to', target: ['host'] },
+  ask_questions: { kind: 'other', action: 'Ask' },
   plan: { kind: 'remote', action: 'Plan', target: ['operation'], routes: ['plan/read', 'plan/replace'] },
   subagent_fork: { kind: 'remote', action: 'Fork a subagent', routes: ['subagent/clean-fork'] },
   subagent_send: { kind: 'remote', action: 'Send to', target: ['subagent_id', 'operation'], routes: ['subagent/send'] },

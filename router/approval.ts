@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { auditFilterSchema, decisionSchema, newRuleSchema } from '../protocol/approvals.ts';
 import { accessSchema } from '../protocol/confinement.ts';
+import { userAnswersSchema } from '../protocol/questions.ts';
 import { paced, procedure, router } from './trpc.ts';
 
 /** Use counts move with every call that a rule decides. */
@@ -23,10 +24,11 @@ export const approvalRouter = router({
         decision: decisionSchema,
         reason: z.string().max(4096).optional(),
         access: accessSchema.optional(),
+        answers: userAnswersSchema.optional(),
       }),
     )
-    .mutation(({ ctx, input: { id, decision, reason, access } }) => {
-      ctx.hub.approvals.decide(id, decision, reason, access);
+    .mutation(({ ctx, input: { id, decision, reason, access, answers } }) => {
+      ctx.hub.approvals.decide(id, decision, reason, access, answers);
       return { id, decision };
     }),
 

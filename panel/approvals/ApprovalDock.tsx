@@ -7,7 +7,8 @@ import { useHub } from '../hub/context.tsx';
 import { concerns } from '../hub/family.ts';
 import { IconButton } from '../ui/Button.tsx';
 import { onShortcut, shortcutLabel } from '../ui/keys.ts';
-import { ApprovalCard, focusCard } from './ApprovalCard.tsx';
+import { focusCard } from './ApprovalCard.tsx';
+import { PromptCard } from './PromptCard.tsx';
 
 /** A session's open approvals and its subagents', one at a time. It takes the focus only when asked to. */
 export function ApprovalDock(props: { sessionId: string }): JSX.Element {
@@ -36,7 +37,7 @@ export function ApprovalDock(props: { sessionId: string }): JSX.Element {
       </span>
       <Show when={open()[index()]} keyed>
         {(approval) => (
-          <ApprovalCard approval={approval} onStep={step} onLeave={leave}>
+          <PromptCard approval={approval} onStep={step} onLeave={leave}>
             <Show
               when={approval.sessionId !== props.sessionId}
               fallback={<kbd class="approval-shortcut">{shortcutLabel('J')} to review</kbd>}
@@ -56,7 +57,7 @@ export function ApprovalDock(props: { sessionId: string }): JSX.Element {
                 <ChevronRight />
               </IconButton>
             </Show>
-          </ApprovalCard>
+          </PromptCard>
         )}
       </Show>
     </div>

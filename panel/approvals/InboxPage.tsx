@@ -10,7 +10,8 @@ import { PageHeader } from '../page/PageHeader.tsx';
 import { Button } from '../ui/Button.tsx';
 import { Empty } from '../ui/Empty.tsx';
 import { onShortcut, shortcutLabel } from '../ui/keys.ts';
-import { ApprovalCard, focusCard } from './ApprovalCard.tsx';
+import { focusCard } from './ApprovalCard.tsx';
+import { PromptCard } from './PromptCard.tsx';
 import { UnaskedSessions } from './UnaskedSessions.tsx';
 
 /** Cards drawn at once, oldest first. The rest move up as these are decided. */
@@ -42,7 +43,7 @@ export default function InboxPage(): JSX.Element {
           <div class="inbox column stack">
             <For each={hub.approvals.slice(0, MAX_CARDS)}>
               {(approval, index) => (
-                <ApprovalCard
+                <PromptCard
                   approval={approval}
                   position={index()}
                   onStep={(by) => focusCard(list, index() + by)}
@@ -52,7 +53,7 @@ export default function InboxPage(): JSX.Element {
                     {familyPath(hub, approval)}
                   </a>
                   <ModeBadge mode={hub.session(approval.sessionId)?.confirmMode} isSpelledOut />
-                </ApprovalCard>
+                </PromptCard>
               )}
             </For>
             <Show when={hub.approvals.length > MAX_CARDS}>

@@ -22,7 +22,7 @@ export function createNotifications(hub: HubMirror): Notifications {
     try {
       // The arguments stay out of it: notifications show on locked screens.
       const notification = new Notification(`${familyPath(hub, approval)} needs you`, {
-        body: `Approve ${revealHidden(call.name)}?`,
+        body: approval.questions ? 'The agent has a question.' : `Approve ${revealHidden(call.name)}?`,
         tag: id,
       });
       notification.onclick = () => {

@@ -2,6 +2,7 @@
 
 import type { Decider } from '../approvals.ts';
 import { asArray, asObject, asString } from '../json.ts';
+import { answerText, QUESTION_TOOL } from '../questions.ts';
 import { isOpen } from '../requests.ts';
 import type { Session } from '../session.ts';
 import { sessionName } from '../session-name.ts';
@@ -73,6 +74,10 @@ export function describeCall(call: Call): { action: string; target: string } {
   const { action } = known;
   const connection = connectionOf(call);
   if (connection) return { action, target: `${connection.destination} for ${connection.command}` };
+  if (call.name === QUESTION_TOOL) {
+    const texts = asArray(values.questions).map((question) => asString(asObject(question).text));
+    return { action, target: texts.join(' ') };
+  }
   const names = known.target ?? known.command ?? known.paths ?? [];
   const task = call.name === 'subagent_send' && asString(asObject(asArray(values.content)[0]).raw);
   if (task) return { action, target: `${sessionName(asString(values.subagent_id))}: ${task}` };
@@ -134,9 +139,11 @@ export function describeConfirmation(confirmation: CallConfirmation): {
   const doubts = { unknown: 'The worker may not have received this.', 'not-sent': 'This never reached the worker.' };
   const refusal = UNANSWERED[by] ?? 'Denied';
   const wasWithdrawn = isUnanswered(verdict.decidedBy);
+  const approval = verdict.answers ? 'Answered' : 'Approved';
+  const ownWords = verdict.answers?.map(answerText).join(' | ') ?? verdict.reason;
   return {
-    summary: `${verdict.decision === 'approved' ? 'Approved' : refusal} ${describeDecider(verdict.decidedBy)}`,
-    reason: by === 'operator' && verdict.reason !== 'operator decision' ? verdict.reason : '',
+    summary: `${verdict.decision === 'approved' ? approval : refusal} ${describeDecider(verdict.decidedBy)}`,
+    reason: by === 'operator' && ownWords !== 'operator decision' ? ownWords : '',
     doubt: !wasWithdrawn && (delivery === 'unknown' || delivery === 'not-sent') ? doubts[delivery] : '',
   };
 }

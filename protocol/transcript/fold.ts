@@ -224,8 +224,8 @@ export class Transcript {
     const card = this.#confirmations.get(entry.approvalId) ?? this.#ask(entry);
     this.#confirmations.set(entry.approvalId, card);
     if (entry.state === 'asked') return;
-    const { decision, reason, decidedBy, access, at } = entry;
-    updateConfirmation(card, entry.approvalId, { verdict: { decision, reason, decidedBy, access, at } });
+    const { decision, reason, decidedBy, access, answers, at } = entry;
+    updateConfirmation(card, entry.approvalId, { verdict: { decision, reason, decidedBy, access, answers, at } });
     // The hub asked this itself, as for a project's setup or check, so no worker will report a result.
     if (entry.workerId === '' && entry.runId === '') updateCard(card, { open: false });
   }

@@ -1,9 +1,11 @@
 import type { Approval, Decision } from '../../protocol/approvals.ts';
 import type { CallAccess } from '../../protocol/confinement.ts';
+import type { UserAnswer } from '../../protocol/questions.ts';
 import { errorCode, type HubClient } from './core.ts';
 
 /** `undefined` leaves the approval open for someone else, such as a person at the panel. */
-export type ApprovalAnswer = Decision | { decision: Decision; reason?: string; access?: CallAccess } | undefined;
+export type ApprovalAnswer =
+  Decision | { decision: Decision; reason?: string; access?: CallAccess; answers?: Partial<UserAnswer>[] } | undefined;
 
 /** `signal` fires when the approval no longer needs an answer. */
 export type ApprovalHandler = (

@@ -29,6 +29,7 @@ export type {
   UpdateResult,
 } from '../../protocol/changes.ts';
 export type { Entry } from '../../protocol/entries.ts';
+export type { OpenQuestion, UserAnswer } from '../../protocol/questions.ts';
 export type { RequestView } from '../../protocol/requests.ts';
 export type { Session, SessionSpec } from '../../protocol/session.ts';
 export type { ApprovalAnswer, ApprovalHandler } from './approver.ts';

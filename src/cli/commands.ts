@@ -28,6 +28,7 @@ export const COMMANDS: Record<string, CommandEntry> = {
   approvals: { summary: 'List the calls that wait for a decision', load: () => import('./operate/approvals.ts') },
   approve: { summary: 'Approve waiting calls', load: async () => (await import('./operate/decide.ts')).approve },
   deny: { summary: 'Deny waiting calls', load: async () => (await import('./operate/decide.ts')).deny },
+  answer: { summary: "Answer an agent's questions", load: () => import('./operate/answer.ts') },
   export: {
     summary: 'Print a session as Markdown or JSON Lines, or the audit trail',
     load: () => import('./export.ts'),

@@ -6,6 +6,7 @@ import { revealHidden } from '../../../protocol/text.ts';
 import { toolNamed } from '../../../protocol/tools.ts';
 import { projectCommandOf } from '../../../router/client/project-commands.ts';
 import { callText } from './entry-text.ts';
+import { questionText } from './question-text.ts';
 
 /** Beyond this many changed lines, the new text alone says more than a diff. */
 const MAX_DIFF_EDITS = 2000;
@@ -52,7 +53,8 @@ function accessLines(approval: Approval): string[] {
 
 /** All that a person must see before deciding. */
 export function approvalText(approval: Approval): string {
-  const { call, facts, workspace, whyAsked, caution } = approval;
+  const { call, facts, workspace, whyAsked, caution, questions } = approval;
+  if (questions) return questions.map((question) => `Question: ${questionText(question)}`).join('\n');
   const isFileTool = toolNamed(call.name)?.paths !== undefined;
   const paths = (facts?.paths ?? []).filter((path) => isFileTool || !path.in_workspace || path.refusal !== null);
   const lines = [

@@ -1,6 +1,7 @@
 import type { Entry, EntryOf } from '../../../protocol/entries.ts';
 import { readEvent, type WorkerEvent } from '../../../protocol/events.ts';
 import { asObject, asString } from '../../../protocol/json.ts';
+import { QUESTION_TOOL } from '../../../protocol/questions.ts';
 import { type ReadResult, readText } from '../../../protocol/read-events.ts';
 import { clipBytes, revealHidden } from '../../../protocol/text.ts';
 import { parseToolText, type ToolRecord } from '../../../protocol/tool-text.ts';
@@ -97,7 +98,9 @@ function eventText(event: WorkerEvent): string {
 }
 
 function approvalText(entry: EntryOf<'approval'>): string {
-  if (entry.state === 'asked') return '  waiting for approval';
+  const isQuestion = entry.call.name === QUESTION_TOOL;
+  if (entry.state === 'asked') return isQuestion ? '  waiting for an answer' : '  waiting for approval';
+  if (isQuestion && entry.decision === 'approved') return `  ${entry.reason}`;
   if (entry.decidedBy.by === 'cancel') return '  cancelled before it was decided';
   return `  ${isUnanswered(entry.decidedBy) ? 'not decided' : entry.decision}: ${entry.reason}`;
 }

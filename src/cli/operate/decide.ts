@@ -4,7 +4,7 @@ import { callText, inert } from '../common/entry-text.ts';
 import { printJson, printLines, printNote, shortId } from '../common/output.ts';
 import { hubCommand, MIN_PREFIX_LENGTH, withHub } from './command.ts';
 
-function match(open: Approval[], given: string): Approval | undefined {
+export function matchApproval(open: Approval[], given: string): Approval | undefined {
   if (given.length < MIN_PREFIX_LENGTH) throw new Error(`give at least ${MIN_PREFIX_LENGTH} characters of the id`);
   const [found, other] = open.filter(({ id }) => id.startsWith(given));
   if (other) throw new Error('several approvals start with that; give more of the id');
@@ -26,7 +26,7 @@ function decide(name: string, decision: Decision, args: string[]): Promise<numbe
     const made: { id: string; decision: Decision; sessionId?: string; call?: Approval['call'] }[] = [];
     for (const given of command.args) {
       try {
-        const approval = match(open, given);
+        const approval = matchApproval(open, given);
         // Of an id that is not open, the hub knows whether it was decided before.
         const id = approval?.id ?? given;
         await client.approval.decide.mutate({ id, decision, reason });

@@ -16,6 +16,8 @@ import { usageError } from './ending.ts';
 import { Questions } from './questions.ts';
 
 const AS_AUTO: ApprovalAnswer = { decision: 'approved', reason: 'the call runs confined', access: 'confined' };
+/** Questions that are approved without answers tell the agent to go on alone. */
+const NOBODY: ApprovalAnswer = 'approved';
 
 function openTerminal(usedStdin: boolean): Readable | null {
   if (!usedStdin) return process.stdin.isTTY ? process.stdin : null;
@@ -45,7 +47,7 @@ function askAt(client: HubClient, terminal: Readable): ApprovalHandler {
       const notice = (): void =>
         printNote('\nThat call no longer waits for you. If the run goes on, press Enter to see any others.');
       signal.addEventListener('abort', notice);
-      const given = await questions.ask(approval).finally(() => signal.removeEventListener('abort', notice));
+      const given = await questions.ask(approval, signal).finally(() => signal.removeEventListener('abort', notice));
       if (given !== 'auto') return given;
       await client.session.setConfirmMode.mutate({ id: approval.sessionId, mode: 'auto' });
       return AS_AUTO;
@@ -56,7 +58,9 @@ function askAt(client: HubClient, terminal: Readable): ApprovalHandler {
 }
 
 export const announceApproval: ApprovalHandler = (approval) => {
-  printNote(`${approvalText(approval)}\nwaits for the panel, or for: simplex-hub approve ${shortId(approval.id)}`);
+  const id = shortId(approval.id);
+  const command = approval.questions ? `answer ${id} ANSWER` : `approve ${id}`;
+  printNote(`${approvalText(approval)}\nwaits for the panel, or for: simplex-hub ${command}`);
   return undefined;
 };
 
@@ -74,6 +78,7 @@ function refusalUnasked(approval: Approval): ApprovalAnswer {
 export function approvalHandler(client: HubClient, { mode, terminal, approveSetup }: Answering): ApprovalHandler {
   const unattended: ApprovalHandler = (approval, context) => {
     if (!mode) return announceApproval(approval, context);
+    if (approval.questions) return NOBODY;
     return isAskedByHub(approval) ? refusalUnasked(approval) : unattendedAnswer(approval, mode);
   };
   const rest = terminal ? askAt(client, terminal) : unattended;

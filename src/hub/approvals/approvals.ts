@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Approval, Decision, Verdict } from '../../../protocol/approvals.ts';
 import type { CallAccess } from '../../../protocol/confinement.ts';
+import type { UserAnswer } from '../../../protocol/questions.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
 import { HubError } from '../../system/errors.ts';
 import { Signal } from '../../system/signal.ts';
@@ -13,6 +14,7 @@ import { familyOf } from './family.ts';
 import { modeOfRun } from './modes.ts';
 import { callKey, chosenAccess, denial, isShown, type OpenPrompt } from './open-prompt.ts';
 import { checkDenyRules, grantedAccess, judge, NO_OFFERS, type Policy } from './policy.ts';
+import { verdictOnQuestions } from './questions.ts';
 import type { ApprovalRecorder } from './recorder.ts';
 import type { Rules } from './rules.ts';
 import type { Sites } from './sites.ts';
@@ -66,6 +68,7 @@ export class Approvals {
         ...asked,
         family: familyOf(this.options.sessions, session),
         facts: request.facts,
+        questions: request.questions,
         workspace,
         access: access ?? grantedAccess(asked.call),
         state,
@@ -139,7 +142,13 @@ export class Approvals {
   }
 
   /** Of two people deciding one prompt, the first wins and the second gets a conflict. */
-  decide(id: string, decision: Decision, reason: string | undefined, access?: CallAccess): void {
+  decide(
+    id: string,
+    decision: Decision,
+    reason: string | undefined,
+    access?: CallAccess,
+    answers?: UserAnswer[],
+  ): void {
     const prompt = this.#open.get(id);
     if (!prompt) {
       const earlier = this.options.audit.decision(id);
@@ -149,8 +158,10 @@ export class Approvals {
     if (prompt.state === 'awaiting-identity') {
       throw new HubError('conflict', 'the worker has not identified itself yet; the call can be decided once it has');
     }
-    const verdict: Verdict = { decision, reason: reason || 'operator decision', decidedBy: { by: 'operator' } };
-    if (decision === 'approved') verdict.access = chosenAccess(prompt, access);
+    const { questions } = prompt.request;
+    let verdict: Verdict = { decision, reason: reason || 'operator decision', decidedBy: { by: 'operator' } };
+    if (questions || answers) verdict = verdictOnQuestions(questions, { decision, reason, answers });
+    else if (decision === 'approved') verdict.access = chosenAccess(prompt, access);
     const sent = this.#answer(prompt, verdict);
     if (sent === RUN_OVER) throw new HubError('conflict', `the call was denied: ${sent.reason}`);
     if (sent.decision !== decision) throw new HubError('storage_error', `the call was denied: ${sent.reason}`);
@@ -210,7 +221,11 @@ export class Approvals {
   #consider(prompt: OpenPrompt): void {
     prompt.state = 'pending';
     const { asked, request } = prompt;
-    const outcome = judge(asked.call, this.#policyFor(prompt));
+    const policy = this.#policyFor(prompt);
+    // No mode or allow rule speaks for a person.
+    const outcome = request.questions
+      ? (checkDenyRules(asked.call, policy, 'full') ?? NO_OFFERS)
+      : judge(asked.call, policy);
     if ('decision' in outcome) return void this.#answer(prompt, outcome);
     if ('pass' in outcome) {
       this.#forget(prompt);
@@ -270,7 +285,7 @@ export class Approvals {
   #send({ session, asked, request, deadlineAt, onVerdict }: OpenPrompt, verdict: Verdict): void {
     const { recorder, beforeCall } = this.options;
     const send = (): void => request.answer(verdict, (delivery) => recorder.delivery(session, asked.id, delivery));
-    const isCall = verdict.decision === 'approved' && !onVerdict;
+    const isCall = verdict.decision === 'approved' && !onVerdict && !request.questions;
     const wait = isCall ? beforeCall(session, asked.call, deadlineAt - DEADLINE_SLACK_MS - Date.now()) : null;
     if (!wait) return void send();
     let isLost = false;

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { Verdict } from '../../../protocol/approvals.ts';
 import { type CallFacts, callFactsSchema } from '../../../protocol/confinement.ts';
 import { isTooDeep, parseJson } from '../../../protocol/json.ts';
+import { type OpenQuestion, userQuestionsSchema } from '../../../protocol/questions.ts';
 import { readCall } from '../../../protocol/read-events.ts';
 import { clipBytes } from '../../../protocol/text.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
@@ -22,6 +23,7 @@ const requestSchema = z.object({
     confirmation_id: id,
     call: z.record(z.string(), z.unknown()),
     facts: callFactsSchema.optional(),
+    questions: userQuestionsSchema.optional(),
     remaining_ms: z.number().min(0).max(2147483647).optional().catch(undefined),
   }),
 });
@@ -33,6 +35,8 @@ export type Confirmation = {
   confirmationId: string;
   call: Call;
   facts: CallFacts | null;
+  /** Set when it asks a person for answers, not for leave to run the call. */
+  questions?: OpenQuestion[];
   /** How long the worker will still wait, if it says. */
   remainingMs: number | undefined;
   /** Sends the one answer. The decision counts as delivered only if the worker then closes cleanly. */
@@ -65,7 +69,7 @@ export function serveConfirmation(sessionId: string, socket: WebSocket, ask: (re
     const frame = parseJson(textOf(message, isBinary) ?? '');
     const request = requestSchema.safeParse(isTooDeep(frame) ? null : frame);
     if (!request.success) return refuse('malformed confirmation request');
-    const { call, facts = null, remaining_ms: remainingMs, ...ids } = request.data.data;
+    const { call, facts = null, questions, remaining_ms: remainingMs, ...ids } = request.data.data;
     if (ids.session_id !== sessionId) return refuse('session_id is not this session');
     state = 'open';
     clearTimeout(idle);
@@ -75,8 +79,9 @@ export function serveConfirmation(sessionId: string, socket: WebSocket, ask: (re
       confirmationId: ids.confirmation_id,
       call: readCall(call),
       facts,
+      questions,
       remainingMs,
-      answer({ decision, reason, access }, settled) {
+      answer({ decision, reason, access, answers }, settled) {
         state = 'finished';
         const timer = setTimeout(() => socket.terminate(), CLOSE_GRACE_MS).unref();
         socket.once('close', (code) => {
@@ -84,7 +89,13 @@ export function serveConfirmation(sessionId: string, socket: WebSocket, ask: (re
           settled(code === 1000 || code === 1005 ? 'delivered' : 'unknown');
         });
         // A worker that sends no facts knows nothing of access.
-        const data = { ...ids, decision, reason: clipBytes(reason, MAX_REASON_BYTES), ...(facts && { access }) };
+        const data = {
+          ...ids,
+          decision,
+          reason: clipBytes(reason, MAX_REASON_BYTES),
+          answers,
+          ...(facts && { access }),
+        };
         socket.send(frameText({ type: 'confirmation_response', data }));
       },
       abandon(code, reason) {

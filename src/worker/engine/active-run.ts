@@ -2,13 +2,20 @@ import type { CallFacts } from '../../../protocol/confinement.ts';
 import type { RunOperation, WorkerMode } from '../../../protocol/content.ts';
 import type { SteerSignal } from '../../../protocol/extensions.ts';
 import type { JsonObject } from '../../../protocol/json.ts';
+import {
+  QUESTION_TOOL,
+  type QuestionOutcome,
+  type UserQuestion,
+  userQuestionsSchema,
+} from '../../../protocol/questions.ts';
 import type { Call, Execution } from '../../../protocol/worker-data.ts';
 import type { WorkerSettings } from '../settings/load.ts';
 import type { WorkerConversation } from '../state/conversation.ts';
-import { askHub, type CallVerdict, type RunCaller } from '../wire/confirm.ts';
+import { askHub, askPerson, type CallVerdict, type RunCaller } from '../wire/confirm.ts';
 import type { EventLink } from '../wire/event-link.ts';
+import { check } from '../wire/inputs.ts';
 import { callHub } from '../wire/remote.ts';
-import type { Run } from './engine.ts';
+import type { AskOptions, Run } from './engine.ts';
 import { InputQueue } from './input-queue.ts';
 
 export type RunSurroundings = {
@@ -86,6 +93,16 @@ export class ActiveRun implements Run {
       case 'ask':
         return askHub({ settings: settings.security.confirmation, link, caller: this.#caller, call, facts, signal });
     }
+  }
+
+  async ask(given: UserQuestion[], options: AskOptions = {}): Promise<QuestionOutcome> {
+    const { settings, conversation, link } = this.#around;
+    const questions = check(userQuestionsSchema, given);
+    const signal = AbortSignal.any([this.signal, options.signal ?? this.signal]);
+    const id = options.callId ?? `questions-${crypto.randomUUID()}`;
+    const call = { id, name: QUESTION_TOOL, arguments: { questions: given } };
+    await conversation.written(signal);
+    return askPerson({ settings: settings.security.confirmation, link, caller: this.#caller, call, signal }, questions);
   }
 
   callHub(route: string, input: JsonObject): Promise<JsonObject> {

@@ -3,6 +3,7 @@ import type { CallFacts, PolicySignal } from '../../../protocol/confinement.ts';
 import type { RunOperation, RunOptions } from '../../../protocol/content.ts';
 import type { ModelDelta } from '../../../protocol/extensions.ts';
 import type { JsonObject } from '../../../protocol/json.ts';
+import type { QuestionOutcome, UserQuestion } from '../../../protocol/questions.ts';
 import type {
   Call,
   Execution,
@@ -28,6 +29,8 @@ export type EngineHost = {
   stopping: AbortSignal;
 };
 
+export type AskOptions = { callId?: string; signal?: AbortSignal };
+
 /** One admitted request. A message is already in the conversation when the engine gets it. */
 export type Run = {
   operation: RunOperation;
@@ -42,6 +45,11 @@ export type Run = {
   confirm(call: Call, withdrawn?: AbortSignal, facts?: CallFacts): Promise<CallVerdict>;
   /** The same for a question that neither the run's end nor its cancel takes back. */
   confirmApart(call: Call, withdrawn: AbortSignal, facts: CallFacts): Promise<CallVerdict>;
+  /**
+   * Puts questions to a person, whatever the mode. It rejects only questions that break their schema. `callId` names
+   * the call that asks, if there is one, and `signal` takes the questions back.
+   */
+  ask(questions: UserQuestion[], options?: AskOptions): Promise<QuestionOutcome>;
   /** Calls a tool route of the hub, such as `plan/replace`. */
   callHub(route: string, input: JsonObject): Promise<JsonObject>;
 };

@@ -8,6 +8,7 @@ import type { ProbeResult } from '../sandbox/probe.ts';
 import { SessionSandbox } from '../sandbox/sandbox.ts';
 import { modelsSchema } from '../settings/schema.ts';
 import { collectSecrets } from '../settings/secrets.ts';
+import { askQuestionsTool } from '../tools/ask-questions.ts';
 import { editTools } from '../tools/edit.ts';
 import { findTools } from '../tools/find.ts';
 import { hubTools } from '../tools/hub-tools.ts';
@@ -55,6 +56,7 @@ export class ModelEngine implements Engine {
       ...findTools(),
       ...editTools(secrets, sandbox),
       ...(assist ? [modalityAssistTool(providerFor('modality_assist_model', assist))] : []),
+      ...(settings.security.confirmation ? [askQuestionsTool()] : []),
       ...(settings.hub_remote_call ? hubTools() : []),
     ];
     const toolbox = new Toolbox(tools, { sandbox, processes: this.#processes, secrets });

@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import type { CallFacts, PathFact } from '../../../protocol/confinement.ts';
 import { asArray, asObject, asString } from '../../../protocol/json.ts';
+import { QUESTION_TOOL } from '../../../protocol/questions.ts';
 import { pathsNamedBy, toolNamed } from '../../../protocol/tools.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
 import { liesWithin } from '../../system/lies-within.ts';
@@ -128,7 +129,7 @@ function findingsOf(call: Call, policy: ConfinementPolicy, { sandbox, processes,
 function needsApproval(call: Call, paths: PathFact[]): boolean {
   const kind = toolNamed(call.name)?.kind;
   if (kind === 'read') return paths.some(({ in_workspace, refusal }) => refusal || !in_workspace);
-  return kind !== 'process' && kind !== 'remote';
+  return kind !== 'process' && kind !== 'remote' && call.name !== QUESTION_TOOL;
 }
 
 /** `call` has its settled arguments. `facts.routine` is true for every call that needs no approval. */

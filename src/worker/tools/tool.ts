@@ -11,7 +11,7 @@ export type CallType = 'read_only' | 'serial_write';
 export type ToolOutput = string | { cancelled: string };
 
 /** What a call was allowed. A tool opens `real`, and never resolves a path again. */
-export type CallGrant = { access: CallAccess; paths: PathFact[]; policy: ConfinementPolicy };
+export type CallGrant = { callId: string; access: CallAccess; paths: PathFact[]; policy: ConfinementPolicy };
 
 /** A call whose arguments are checked and have their defaults. */
 export type SettledCall = {

@@ -111,7 +111,7 @@ export class Toolbox {
       if (!isCovered && round === MAX_QUESTIONS) break;
       if (!isCovered) question = this.#ask(query, examination, run);
       if (!isCovered && question) continue;
-      if (access === 'full' || !obstacle) return { access, paths: facts.paths, policy };
+      if (access === 'full' || !obstacle) return { callId: query.id, access, paths: facts.paths, policy };
       return failedResult(query, 'security_check', `the call was allowed only if confined, but ${obstacle}`);
     }
     return failedResult(query, 'security_check', 'its paths kept changing while it waited for approval');

@@ -6,14 +6,16 @@ import { byteLength } from '../../protocol/text.ts';
 import type { Cost } from '../../protocol/worker-data.ts';
 import { usePanel } from '../context/panel.ts';
 import { Button } from '../ui/Button.tsx';
-import { Choices, createChoiceCursor, type ListChoice } from '../ui/Choices.tsx';
+import { type ChoiceCursor, Choices, createChoiceCursor, type ListChoice } from '../ui/Choices.tsx';
 import { isComposing, isShortcut, shortcutLabel } from '../ui/keys.ts';
 import { attempt } from '../ui/Toasts.tsx';
 import { AttachMenu, AttachmentList, attachFiles } from './Attachments.tsx';
+import { CompletionList } from './CompletionList.tsx';
+import { createCompletion } from './completion.ts';
 import type { Draft, OutgoingMessage } from './draft.ts';
 import { createFileDrop } from './file-drop.ts';
 import type { RunControls } from './run-controls.ts';
-import { ConfirmSelector, ModelSelector } from './Selectors.tsx';
+import { AgentModeSelector, ConfirmSelector, ModelSelector } from './Selectors.tsx';
 import { SendButtons } from './SendButtons.tsx';
 import { UsageLine } from './UsageLine.tsx';
 import './composer.css';
@@ -41,6 +43,13 @@ export function Composer(props: {
     controls.commands().filter((command) => command.label.toLowerCase().startsWith(prefix().trim().toLowerCase())),
   );
   const cursor = createChoiceCursor(matches, prefix);
+  const completion = createCompletion({
+    input: () => input,
+    text: () => (commanding() ? '' : draft.text()),
+    commands: controls.slashCommands,
+    onCommand: controls.model.ask,
+  });
+  const listCursor = (): ChoiceCursor => (commanding() ? cursor : completion.cursor);
   const inCommandMode = (): string | false => commanding() && 'Switch to Message mode to change this';
 
   function submitBlocked(): string | false {
@@ -63,6 +72,7 @@ export function Composer(props: {
     if (!command || command.blocked) return;
     command.run();
     setPrefix('');
+    setCommanding(false);
   }
 
   async function submit(delivery: RequestDelivery): Promise<void> {
@@ -83,7 +93,7 @@ export function Composer(props: {
   }
 
   function onKeyDown(event: KeyboardEvent): void {
-    if (isComposing(event)) return;
+    if (isComposing(event) || completion.onKeyDown(event)) return;
     if (event.key === 'Enter') {
       // A phone's keyboard has no Shift+Enter, so there Enter is a new line.
       const newLine = event.shiftKey || (phone() && !event.ctrlKey && !event.metaKey);
@@ -94,13 +104,18 @@ export function Composer(props: {
       // The same keys approve a call, and may still be down when the focus comes back from it.
       else if (!event.repeat) void submit(running() ? 'steer' : 'queue');
     } else if (commanding()) {
-      const completion = cursor.current()?.label;
+      const name = cursor.current()?.label;
       if (event.key === 'Escape') switchMode();
-      else if (event.key === 'Tab' && !event.shiftKey && completion && completion !== prefix()) {
+      else if (event.key === 'Tab' && !event.shiftKey && name && name !== prefix()) {
         event.preventDefault();
-        setPrefix(completion);
+        setPrefix(name);
       } else cursor.onArrow(event);
     }
+  }
+
+  function onInput(text: string): void {
+    (commanding() ? setPrefix : draft.setText)(text);
+    completion.look();
   }
 
   function onPaste(event: ClipboardEvent): void {
@@ -113,7 +128,7 @@ export function Composer(props: {
 
   function placeholder(): string {
     if (commanding()) return phone() ? 'Type a command' : 'Type a command. Tab completes it, Enter runs it.';
-    if (!running()) return 'Message the agent';
+    if (!running()) return phone() ? 'Message the agent' : 'Message the agent. / lists commands.';
     return phone() ? 'Queue a message, or steer' : `Enter queues a message, ${shortcutLabel('Enter')} steers this run`;
   }
 
@@ -128,6 +143,7 @@ export function Composer(props: {
           </Show>
         </div>
       </Show>
+      <CompletionList completion={completion} />
       <div class="composer-head row muted small">
         <Button
           class="mode-badge"
@@ -139,6 +155,7 @@ export function Composer(props: {
         >
           {commanding() ? 'Command' : 'Message'}
         </Button>
+        <AgentModeSelector model={controls.model} blocked={inCommandMode()} />
         <UsageLine usage={props.usage} />
       </div>
       <div class="composer-box">
@@ -153,11 +170,14 @@ export function Composer(props: {
             ref={input}
             rows={1}
             aria-label={commanding() ? 'Command' : 'Message'}
-            aria-controls={commanding() && matches().length > 0 ? cursor.listId : undefined}
-            aria-activedescendant={commanding() ? cursor.currentId() : undefined}
+            aria-controls={listCursor().choices().length > 0 ? listCursor().listId : undefined}
+            aria-activedescendant={listCursor().currentId()}
             placeholder={placeholder()}
             value={commanding() ? prefix() : draft.text()}
-            onInput={({ currentTarget }) => (commanding() ? setPrefix : draft.setText)(currentTarget.value)}
+            onInput={({ currentTarget }) => onInput(currentTarget.value)}
+            onKeyUp={completion.onKeyUp}
+            onClick={completion.look}
+            onBlur={completion.close}
             onKeyDown={onKeyDown}
             onPaste={onPaste}
           />

@@ -60,12 +60,16 @@ function sentenceCase(name: string): string {
   return name.charAt(0).toUpperCase() + name.slice(1).replaceAll('_', ' ');
 }
 
-function Offered(props: { model: OfferedModels }): JSX.Element {
+/** It changes what the agent may do, so it has a button of its own, which always shows it. */
+const AGENT_MODE = 'agent_mode';
+
+function Offered(props: { model: OfferedModels; takes: (name: string) => boolean }): JSX.Element {
   const { model } = props;
+  const groups = (): ReturnType<OfferedModels['groups']> => model.groups().filter(({ name }) => props.takes(name));
   onMount(model.ask);
   return (
     <>
-      <For each={model.groups()}>
+      <For each={groups()}>
         {(group) => (
           <MenuChoices
             label={sentenceCase(group.name)}
@@ -75,8 +79,33 @@ function Offered(props: { model: OfferedModels }): JSX.Element {
           />
         )}
       </For>
-      <p class="menu-label">{model.groups().length > 0 ? 'Applies from the next run.' : model.absence()}</p>
+      <p class="menu-label">{groups().length > 0 ? 'Applies from the next run.' : model.absence()}</p>
     </>
+  );
+}
+
+export function AgentModeSelector(props: { model: OfferedModels; blocked: string | false }): JSX.Element {
+  const hub = useHub();
+  const current = (): string | undefined => props.model.selected(AGENT_MODE);
+  return (
+    <Show when={current() || props.model.groups().some(({ name }) => name === AGENT_MODE)}>
+      <Menu
+        placement="top-start"
+        button={{
+          class: 'agent-mode-selector',
+          'aria-label': `Agent mode: ${current() ?? 'not chosen'}`,
+          blocked: props.blocked || hub.offline(),
+        }}
+        face={
+          <>
+            <span class="truncate">{current() ?? 'Agent mode'}</span>
+            <ChevronDown />
+          </>
+        }
+      >
+        <Offered model={props.model} takes={(name) => name === AGENT_MODE} />
+      </Menu>
+    </Show>
   );
 }
 
@@ -102,7 +131,7 @@ export function ModelSelector(props: {
         </>
       }
     >
-      <Offered model={props.model} />
+      <Offered model={props.model} takes={(name) => name !== AGENT_MODE} />
       <Show when={props.onChangeSpec}>
         <MenuItem icon={SlidersHorizontal} onSelect={() => props.onChangeSpec?.()}>
           Change model or workspace…

@@ -1,7 +1,8 @@
 import { type Accessor, createMemo, untrack } from 'solid-js';
 import { asString } from '../../protocol/json.ts';
 import type { Session } from '../../protocol/session.ts';
-import type { OptionCategory } from '../../protocol/worker-data.ts';
+import type { OptionCategory, SlashCommand } from '../../protocol/worker-data.ts';
+import type { SessionFeed } from '../feed/feed.ts';
 import type { HubMirror } from '../hub/context.tsx';
 import { createQuery } from '../hub/query.ts';
 import { isAwake } from '../hub/session-status.ts';
@@ -10,7 +11,8 @@ import { attempt } from '../ui/Toasts.tsx';
 export type OfferedModels = {
   /** What the worker offers, such as `model` and `reasoning_effort`. */
   groups: Accessor<OptionCategory['available']>;
-  /** Why there are none. */
+  commands: Accessor<SlashCommand[]>;
+  /** Why there are no groups. */
   absence: Accessor<string>;
   selected: (name: string) => string | undefined;
   select: (name: string, value: string) => void;
@@ -19,18 +21,25 @@ export type OfferedModels = {
 };
 
 /** The choices are the worker's to offer, and the selections are the session's. */
-export function createModelChoices(hub: HubMirror, session: Session): OfferedModels {
+export function createModelChoices(hub: HubMirror, session: Session, feed: SessionFeed): OfferedModels {
   const { id } = session;
   const workerId = createMemo(() => (isAwake(session) && session.worker ? session.identity.workerId : null));
   const canWake = (): boolean => session.status === 'asleep' && session.process !== null;
+  /** An agent may announce its commands or change its mode unasked. */
+  const lastReport = createMemo(
+    (known: number) =>
+      feed.entries().findLast((entry) => entry.kind === 'event' && entry.event === 'options')?.cursor ?? known,
+    0,
+  );
   let isWanted = false;
 
   const query = createQuery(() => {
+    lastReport();
     const askedOf = workerId();
     const wakes = isWanted && untrack(canWake);
     isWanted = false;
     if (session.parent || !(askedOf || wakes)) return undefined;
-    return hub.client.session.options.query({ id }).then(({ model }) => ({ askedOf, model }));
+    return hub.client.session.options.query({ id }).then(({ model, commands }) => ({ askedOf, model, commands }));
   });
 
   function offered(): OptionCategory | undefined {
@@ -51,6 +60,7 @@ export function createModelChoices(hub: HubMirror, session: Session): OfferedMod
   return {
     // An equal answer keeps the items of an open menu in place.
     groups: createMemo(usable, [], { equals: (first, second) => JSON.stringify(first) === JSON.stringify(second) }),
+    commands: () => query.value()?.commands ?? [],
     absence,
     selected(name) {
       const configured = name === 'model' ? session.spec.model : undefined;

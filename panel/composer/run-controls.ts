@@ -1,6 +1,7 @@
 import ListCollapse from 'lucide-solid/icons/list-collapse';
 import RefreshCw from 'lucide-solid/icons/refresh-cw';
 import Square from 'lucide-solid/icons/square';
+import SquareSlash from 'lucide-solid/icons/square-slash';
 import StepForward from 'lucide-solid/icons/step-forward';
 import type { Accessor } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
@@ -8,6 +9,7 @@ import type { SessionFeed } from '../feed/feed.ts';
 import type { HubMirror } from '../hub/context.tsx';
 import type { ListChoice } from '../ui/Choices.tsx';
 import { attempt, toast } from '../ui/Toasts.tsx';
+import type { OfferedCommand } from './completion.ts';
 import { returnToComposer } from './focus.ts';
 import { createModelChoices, type OfferedModels } from './model-options.ts';
 import { newRequestId } from './request-id.ts';
@@ -17,6 +19,8 @@ export type RunControls = {
   model: OfferedModels;
   /** The composer's Command mode. */
   commands: Accessor<ListChoice[]>;
+  /** What `/` lists: the agent's commands and skills, then the hub's own under the names that those leave free. */
+  slashCommands: Accessor<OfferedCommand[]>;
   cancel: Accessor<ListChoice>;
   continueRun: () => void;
 };
@@ -45,8 +49,18 @@ export function createRunControls(hub: HubMirror, session: Session, feed: Sessio
     return !session.connected && 'The worker is out of reach';
   }
 
-  return {
-    model: createModelChoices(hub, session),
+  const model = createModelChoices(hub, session, feed);
+  const controls: RunControls = {
+    model,
+    slashCommands() {
+      const offered = model
+        .commands()
+        .map(({ name, description, hint }) => ({ label: `/${name}`, icon: SquareSlash, detail: description, hint }));
+      const own = controls
+        .commands()
+        .map((each) => ({ ...each, label: `/${each.label.split(' ')[0]?.toLowerCase()}` }));
+      return [...offered, ...own.filter(({ label }) => !offered.some((each) => each.label === label))];
+    },
     continueRun() {
       returnToComposer();
       begin('continue');
@@ -81,4 +95,5 @@ export function createRunControls(hub: HubMirror, session: Session, feed: Sessio
       },
     ],
   };
+  return controls;
 }

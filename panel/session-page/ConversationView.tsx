@@ -13,6 +13,7 @@ import { CHANGE_SPEC } from '../sessions/actions.tsx';
 import { TranscriptView } from '../transcript/TranscriptView.tsx';
 import { Guard } from '../ui/Guard.tsx';
 import { ObstacleNotice } from './ObstacleNotice.tsx';
+import { RunRemedies } from './RunRemedies.tsx';
 
 const SubagentBar = lazy(() => import('../subagents/SubagentBar.tsx'));
 
@@ -38,9 +39,13 @@ export function ConversationView(props: SessionViewProps): JSX.Element {
             feed={props.feed}
             session={props.session}
             at={at()}
-            onContinue={controls.continueRun}
             onPutBack={putBack}
-            onChangeSpec={onChangeSpec()}
+            slots={{
+              MessageActions: () => null,
+              Remedies: (run) => (
+                <RunRemedies session={props.session} row={run.row} onContinue={controls.continueRun} />
+              ),
+            }}
           />
         </Guard>
       </div>

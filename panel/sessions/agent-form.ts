@@ -6,6 +6,12 @@ export type AgentForm = {
   Fields: Component;
   /** Why the form cannot be submitted yet. */
   blocked?: Accessor<string | false>;
-  /** Does what must come before the session, such as storing a key, and gives the session's spec. */
+  /** A few words for the choice, such as the model's name. */
+  label?: Accessor<string>;
+  /** True while the user has something to supply, such as a key or a login. */
+  lacks?: Accessor<boolean>;
+  /** Keys that were typed, by variable. They are stored only once the session has been made or changed. */
+  keys?: () => Record<string, string>;
+  /** Gives the session's spec, or throws what is wrong with the choice. It changes nothing on the hub. */
   prepare: () => Promise<SessionSpec>;
 };

@@ -10,7 +10,7 @@ import { Button } from '../ui/Button.tsx';
 import { Empty } from '../ui/Empty.tsx';
 import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { Spinner } from '../ui/Spinner.tsx';
-import { TranscriptContext } from './base/context.ts';
+import { TranscriptContext, type TranscriptSlots } from './base/context.ts';
 import { LIVE_KEY, RowList } from './RowList.tsx';
 import { Activity } from './rows/Activity.tsx';
 import { RowView } from './rows/RowView.tsx';
@@ -21,9 +21,8 @@ export function TranscriptView(props: {
   feed: SessionFeed;
   session: Session;
   at?: number;
-  onContinue(): void;
   onPutBack(content: InputPart[]): void;
-  onChangeSpec?: () => void;
+  slots: TranscriptSlots;
 }): JSX.Element {
   const [found, setFound] = createSignal<string>();
 
@@ -57,9 +56,8 @@ export function TranscriptView(props: {
       value={{
         feed: () => props.feed,
         session: () => props.session,
-        onContinue: () => props.onContinue(),
         onPutBack: (content) => props.onPutBack(content),
-        changeSpec: () => props.onChangeSpec,
+        slots: props.slots,
         isOpen: (key, atFirst) => props.feed.reader.isOpen(key, atFirst),
         toggle: (key, atFirst) => props.feed.reader.toggle(key, atFirst),
       }}

@@ -93,6 +93,10 @@ test('Command mode completes and runs commands, keeps the draft and moves nothin
   const payload = await worker.next('continue');
   expect(payload.options.model).toEqual({ model: 'large' });
   worker.admit(payload);
+  // The list has closed, so that it does not cover what the command brings.
+  await draft(page).toBe('a\nlong\nunsent\ndraft');
+  expect(await page.getByRole('listbox').count()).toBe(0);
+  await page.keyboard.press('Alt+Enter');
   await page.getByRole('option', { name: /Continue run.*A run is active/, disabled: true }).waitFor();
   worker.finish();
   await expectState(page, 'Ready');
@@ -103,13 +107,52 @@ test('Command mode completes and runs commands, keeps the draft and moves nothin
 
   worker.capabilities = ['session-history'];
   worker.status();
+  await page.keyboard.press('Alt+Enter');
   await page.getByRole('option', { name: /cannot compact/, disabled: true }).waitFor();
   await page.keyboard.type('ref');
   await page.keyboard.press('Enter');
   await worker.next('history');
-  await page.keyboard.press('Alt+Enter');
   await draft(page).toBe('a\nlong\nunsent\ndraft');
   expect(operations(worker, 'message')).toEqual([]);
+});
+
+test('a slash lists the agent’s commands as they are announced, and its mode has a selector', async () => {
+  const { worker, page } = await openWith(panel, 'slashing');
+  const none = { available: [], current: {} };
+  const options = {
+    model: { available: [{ name: 'agent_mode', options: ['default', 'plan'] }], current: { agent_mode: 'default' } },
+    tools: none,
+    confirmation: none,
+    commands: [
+      { name: 'pr-review', description: 'Read a pull request', hint: '[number]' },
+      { name: 'review', description: 'Review the changes' },
+    ],
+  };
+  worker.onMessage = ({ operation }) => operation === 'options' && worker.emit('options', options);
+  worker.emit('options', options);
+  await pick(page, 'Agent mode: default', 'plan', 'menuitemradio');
+  await button(page, 'Agent mode: plan').waitFor();
+  await page.keyboard.press('Escape');
+
+  await messageBox(page).pressSequentially('/rev');
+  await expect
+    .poll(() => page.getByRole('option').allTextContents())
+    .toEqual(['/reviewReview the changes', '/pr-review [number]Read a pull request']);
+  await expectAccessible(page);
+  await page.keyboard.press('ArrowDown');
+  await page.keyboard.press('Enter');
+  await page.keyboard.type('12');
+  await page.keyboard.press('Enter');
+  const payload = await worker.next('message');
+  expect(payload).toMatchObject({ content: textContent('/pr-review 12'), options: { model: { agent_mode: 'plan' } } });
+  worker.admit(payload);
+  worker.finish();
+  await expectState(page, 'Ready');
+
+  await page.keyboard.type('/compact');
+  await page.keyboard.press('Enter');
+  await worker.next('compact');
+  await draft(page).toBe('');
 });
 
 test('a model choice belongs to the session, and is dropped when a new worker refuses it', async () => {

@@ -21,7 +21,7 @@ function isWhole(part: Content): part is InputPart {
 
 /** What the operator sent, as they typed it. */
 export function InputView(props: { row: InputRow }): JSX.Element {
-  const { session, isOpen, toggle, onPutBack } = useTranscript();
+  const { session, isOpen, toggle, onPutBack, slots } = useTranscript();
   const text = createMemo(() => textOfContent(props.row.content ?? []));
   const brief = createMemo(() => text().slice(0, BRIEF_CHARS).split('\n', BRIEF_LINES).join('\n'));
   const long = (): boolean => text().length > brief().length + 200;
@@ -86,6 +86,7 @@ export function InputView(props: { row: InputRow }): JSX.Element {
           </Show>
         </div>
       </Show>
+      <slots.MessageActions row={props.row} />
       <Show when={standing()}>
         {(note) => (
           <p class="input-standing small" data-tone={note().tone}>

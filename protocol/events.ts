@@ -6,7 +6,8 @@ import type { SandboxReport } from './confinement.ts';
 import type { Content, RunOperation } from './content.ts';
 import type { EventBody } from './entries.ts';
 import { asArray, asObject, asString, isObject, type JsonObject } from './json.ts';
-import { type ReadResult, readCalls, readContent, readCost, readResults } from './read-events.ts';
+import { FAILURE_CAUSES, type FailureCause } from './model-use.ts';
+import { type ReadResult, readCalls, readContent, readCost, readDollars, readResults } from './read-events.ts';
 import type { WorkerView } from './session.ts';
 import type {
   AnswerSource,
@@ -44,6 +45,7 @@ export type ResponseReport = {
   /** Calls that the worker left out of `calls`. */
   omittedCalls: number;
   cost: Cost | null;
+  contextWindow: number | null;
   /** Parts are cut or missing; `source` may still give the whole text. */
   shortened: boolean;
   interrupted: boolean;
@@ -60,7 +62,13 @@ export type CompactionReport = {
   cleanupError: string;
 };
 
-export type RunFailure = { stage: string; operation: string; canContinue: boolean };
+export type RunFailure = {
+  stage: string;
+  operation: string;
+  canContinue: boolean;
+  cause?: FailureCause;
+  keyName?: string;
+};
 
 export type OutcomeReport = {
   status: RunStatus | 'unknown';
@@ -70,6 +78,8 @@ export type OutcomeReport = {
   omittedEvents: number;
   /** How full another agent says that its context is, in tokens. */
   context: { used: number; size: number } | null;
+  /** What another agent says that the run cost. */
+  usd: number | null;
 };
 
 type QueryReply = { queryId: string; page: JsonObject };
@@ -88,6 +98,10 @@ type Reports = {
   model_delta: { text: string; reasoning: string; reset: boolean };
   model_retry: { attempt: number; maxAttempts: number; delayMs: number; message: string };
   model_response: ResponseReport;
+  /** A request to a model that gave no response of the conversation's, such as one for a summary. */
+  model_cost: { cost: Cost | null };
+  /** The worker has changed what it sends to the model, or asks it again. */
+  model_notice: { kind: string; message: string };
   tool_calls: { calls: Call[]; omitted: number };
   tool_results: { results: ReadResult[]; omitted: number };
   /** A command that outlived its call has ended. */
@@ -186,6 +200,7 @@ export function readResponseReport(data: JsonObject): ResponseReport {
     calls: readCalls(data.invokes),
     omittedCalls: readOmitted(data.invokes),
     cost: readCost(data.cost),
+    contextWindow: readCount(data.context_window) || null,
     shortened: readCount(data.omitted_parts) > 0 || content.some((part) => part.truncated),
     interrupted: data.interrupted === true,
     source,
@@ -207,7 +222,15 @@ function readCompaction(data: JsonObject): CompactionReport {
 function readFailure(value: unknown): RunFailure | null {
   if (!isObject(value)) return null;
   const { stage, operation, can_continue } = value;
-  return { stage: asString(stage), operation: asString(operation), canContinue: can_continue === true };
+  const cause = FAILURE_CAUSES.find((each) => each === value.cause);
+  const keyName = asString(value.key_name).slice(0, MAX_NAME_LENGTH);
+  return {
+    stage: asString(stage),
+    operation: asString(operation),
+    canContinue: can_continue === true,
+    ...(cause && { cause }),
+    ...(keyName && { keyName }),
+  };
 }
 
 function readOutcome(data: JsonObject): OutcomeReport {
@@ -220,6 +243,7 @@ function readOutcome(data: JsonObject): OutcomeReport {
     failure: readFailure(data.failure),
     omittedEvents: readCount(data.omitted_display_events),
     context: typeof used === 'number' && typeof size === 'number' ? { used, size } : null,
+    usd: readDollars(data.usd),
   };
 }
 
@@ -265,6 +289,8 @@ const READERS: { [Name in EventName]: (data: JsonObject, body: EventBody) => Rep
     message: asString(message),
   }),
   model_response: readResponseReport,
+  model_cost: ({ cost }) => ({ cost: readCost(cost) }),
+  model_notice: ({ kind, message }) => ({ kind: asString(kind), message: asString(message) }),
   tool_calls: (_, { data }) => ({ calls: readCalls(data), omitted: readOmitted(data) }),
   tool_results: (_, { data }) => ({ results: readResults(data), omitted: readOmitted(data) }),
   process_ended: ({ session_id, exit_code }) => ({

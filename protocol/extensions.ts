@@ -49,6 +49,15 @@ export const CONVERSATION_REWIND = 'conversation-rewind';
 /** Takes the conversation to the end of a run, or for `null` to its beginning. Without `apply`, it only says if it could. */
 export type RewindQuery = { run_id: string | null; apply: boolean };
 
+/** Advertised by a worker that takes a `BudgetSignal`. */
+export const BUDGET = 'budget';
+
+/**
+ * Holds until the next one. The worker asks its model nothing more once its run's own cost and `elsewhere_usd` reach
+ * `limit_usd`, which is 0 for no limit.
+ */
+export type BudgetSignal = { operation: 'budget'; limit_usd: number; elsewhere_usd: number };
+
 /** `model_delta` data: text to append. `reset` discards what came before, as when a request is retried. */
 export type ModelDelta = { text?: string; reasoning?: string; reset?: true };
 

@@ -76,7 +76,13 @@ export function readResults(value: unknown): ReadResult[] {
 
 /** `null` means unknown, not zero. */
 export function readCost(value: unknown): Cost | null {
-  const { prompt, generated, cache_hit } = asObject(value);
+  const { prompt, generated, cache_hit, usd: given } = asObject(value);
   if (typeof prompt !== 'number' || typeof generated !== 'number') return null;
-  return { prompt, generated, cache_hit: typeof cache_hit === 'number' ? cache_hit : 0 };
+  const tokens = { prompt, generated, cache_hit: typeof cache_hit === 'number' ? cache_hit : 0 };
+  const usd = readDollars(given);
+  return usd === null ? tokens : { ...tokens, usd };
+}
+
+export function readDollars(value: unknown): number | null {
+  return typeof value === 'number' && value >= 0 && value < 1e9 ? value : null;
 }

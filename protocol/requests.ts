@@ -1,6 +1,7 @@
 /** A request is a message, a continue or a compact, from the moment that the hub takes it to its end. */
 import type { z } from 'zod';
 import type { Entry } from './entries.ts';
+import type { Spend } from './model-use.ts';
 import type { holdSchema, requestDeliverySchema, requestViewSchema } from './request-schemas.ts';
 import type { Cost, RunStatus } from './worker-data.ts';
 
@@ -21,6 +22,8 @@ export type PromptOutcome = {
   runId: string | null;
   /** Summed over the run's responses; `null` if none reported any. */
   tokens: Cost | null;
+  /** What the run has cost, its summaries and subagents included. */
+  cost: Spend;
 };
 
 /** `entries` are the next ones of the request's run. The last update has the `outcome`. */

@@ -3,6 +3,7 @@ import type { ChangeSummary, CheckoutView } from './changes.ts';
 import type { SandboxReport } from './confinement.ts';
 import type { ConfirmMode, ModelOptions } from './content.ts';
 import { idSchema } from './ids.ts';
+import { type ContextUse, MODEL_APIS, type ModelProblem, type Spend } from './model-use.ts';
 import type { Hold, RequestView } from './requests.ts';
 
 const positive = z.int().min(1).max(2147483647);
@@ -27,6 +28,10 @@ export const sessionSpecSchema = z
     model: z.string(),
     /** An OpenAI-style base URL that replaces the provider profile's. */
     baseUrl: z.url({ protocol: /^https?$/ }),
+    /** How the model's server is spoken to. By default it follows from the provider, or from the address. */
+    api: z.enum(MODEL_APIS),
+    /** The US dollars that one run and its subagents may spend; 0 for no limit. */
+    budgetUsd: z.number().min(0).max(1e6),
     /** Runs another agent over the Agent Client Protocol instead of a model. */
     acp: z.object({ command: z.array(argument).min(1) }),
     modalityAssistProvider: z.string().nullable(),
@@ -167,6 +172,13 @@ export type Session = {
   lastRunId: string | null;
   /** Whether the last run that ended, failed. */
   lastRunFailed: boolean;
+  /** Why, until the next run begins. */
+  lastFailure: ModelProblem | null;
+  /** What the session and its latest run have cost, subagents included. */
+  cost: Spend;
+  runCost: Spend;
+  /** How full the model's context was at the last count; `null` if that is unknown. */
+  context: ContextUse | null;
   lastEvent: { name: string; at: number } | null;
   /** The newest entry that a person would want to read: an answer, an outcome or a question. */
   attentionCursor: number;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { launcherFields, launcherKindSchema, workerProcessFields } from './launch-config.ts';
+import { modelSettingsSchema } from './model-settings.ts';
 import { relativePathSchema } from './session.ts';
 
 const KIB = 1024;
@@ -106,6 +107,10 @@ export const settingsFileSchema = z.strictObject({
     .prefault({}),
   landing: z.strictObject({ checkTimeoutMs: between(100, 24 * 3_600_000, 30 * 60_000) }).prefault({}),
   providerProfiles: z.record(z.string(), z.record(z.string(), z.unknown())).default({}),
+  /** What is known of models by name, over the built-in table. */
+  models: modelSettingsSchema.default({}),
+  /** For a session whose spec gives none. */
+  budgetUsd: z.number().min(0).max(1e6).default(0),
   launcher: z.strictObject({ kind: launcherKindSchema.optional(), ...launcherFields }).prefault({}),
   mock: z
     .strictObject({

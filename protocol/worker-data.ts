@@ -4,6 +4,7 @@
  */
 import type { SandboxReport } from './confinement.ts';
 import type { Content } from './content.ts';
+import type { FailureCause } from './model-use.ts';
 
 export type Call = {
   id: string;
@@ -15,11 +16,12 @@ export type Call = {
   extras?: Record<string, unknown>;
 };
 
-export type ToolResult = { query: Call; output: Content; extras?: Record<string, unknown> };
+/** `images` are `data:` URLs for the model. They are saved with the conversation, and appear in no event. */
+export type ToolResult = { query: Call; output: Content; images?: string[]; extras?: Record<string, unknown> };
 export type ToolMessage = { type: 'invoke_return'; role: 'tool'; content: Content[]; invoke_return: ToolResult };
 
-/** `cache_hit` is already counted in `prompt`. */
-export type Cost = { prompt: number; generated: number; cache_hit: number };
+/** `cache_hit` is already counted in `prompt`. `usd` is there where the price is known. */
+export type Cost = { prompt: number; generated: number; cache_hit: number; usd?: number };
 
 export type Execution = { worker_id: string; request_id: string; run_id: string };
 
@@ -41,6 +43,8 @@ export type ModelResponse = {
   reasoning?: Content;
   invokes?: Call[];
   cost?: Cost;
+  /** How many tokens the model can hold, where that is known. */
+  context_window?: number;
   commit_sequence?: string;
   answer_source?: AnswerSource;
   /** The run was cancelled while this was being generated, and it holds what had arrived by then. */
@@ -89,7 +93,16 @@ export type Outcome = {
   compact_exchanges?: number;
   durable: boolean;
   auto_compact?: AutoCompactState;
-  failure?: { stage: 'model_request' | 'other'; operation: 'task' | 'compact' | 'auto_compact'; can_continue: boolean };
+  failure?: {
+    stage: 'model_request' | 'other';
+    operation: 'task' | 'compact' | 'auto_compact';
+    can_continue: boolean;
+    cause?: FailureCause;
+    /** The variable that a refused key was read from. */
+    key_name?: string;
+  };
+  /** What another agent says that this run cost, in US dollars. */
+  usd?: number;
   /** How full another agent says that its context is, in tokens. */
   context?: { used: number; size: number };
   omitted_display_events?: number;

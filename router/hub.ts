@@ -13,6 +13,8 @@ export const hubRouter = router({
     limits: hub.settings.limits,
     storageError: hub.writer.failure,
   })),
+  /** What all sessions have cost, deleted ones included. */
+  cost: procedure.query(({ ctx }) => ctx.hub.accounts.total),
   signInCode: procedure.mutation(({ ctx }) => ctx.hub.access.issueCode()),
   /** Why the database refuses writes, or `null`: now, and at each change. */
   onStorageError: procedure.subscription((call) =>

@@ -15,6 +15,7 @@ type Ending = Pick<OutcomeRow, 'status' | 'error' | 'failure' | 'cutOff'>;
 type Unshown =
   | 'options'
   | 'persisted'
+  | 'model_cost'
   | 'model_delta'
   | 'history'
   | 'history_error'
@@ -141,6 +142,8 @@ export class Transcript {
         return this.#background.ended(event.processId, event.exitCode?.toString() ?? null);
       case 'sandbox_notice':
         return this.#notice(entry, say.sandboxNotice(event));
+      case 'model_notice':
+        return this.#notice(entry, say.modelNotice(event), this.#run(entry));
       case 'model_retry':
         return this.#notice(entry, say.retryNotice(event), this.#run(entry));
       case 'compact_finished':

@@ -98,6 +98,10 @@ export function sandboxNotice({ kind, message }: EventNamed<'sandbox_notice'>): 
   return { code: 'sandbox', tone: 'warning', title, detail: message, unfolded: true };
 }
 
+export function modelNotice({ message }: EventNamed<'model_notice'>): Notice {
+  return { code: 'model', tone: 'warning', title: message };
+}
+
 export function storageNotice(detail: string): Notice {
   return {
     code: 'storage',

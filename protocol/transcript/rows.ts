@@ -91,6 +91,7 @@ export type NoticeCode =
   | 'omitted'
   | 'process'
   | 'retry'
+  | 'model'
   | 'error'
   | 'sandbox'
   | 'storage'

@@ -55,7 +55,16 @@ export function follow(client: HubClient, followed: Followed): Promise<PromptOut
     };
     const abandon = (error: string): void => {
       const runId = request?.runId ?? null;
-      finish({ status: 'unknown', answer: '', truncated: false, error, requestId, runId, tokens: null });
+      finish({
+        status: 'unknown',
+        answer: '',
+        truncated: false,
+        error,
+        requestId,
+        runId,
+        tokens: null,
+        cost: { usd: null, partial: true },
+      });
     };
     const onLeave = (): void => abandon(errorMessage(leave?.reason));
     // Either call may come too late, and the next update then says what to try instead.

@@ -3,6 +3,7 @@
 import type { UpdateResult } from '../../../protocol/changes.ts';
 import type { Entry } from '../../../protocol/entries.ts';
 import { readEvent } from '../../../protocol/events.ts';
+import { formatSpend } from '../../../protocol/model-use.ts';
 import type { PromptOutcome } from '../../../protocol/requests.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { CUT_SHORT, entryText, inert } from '../common/entry-text.ts';
@@ -67,7 +68,15 @@ export function resultOfError(sessionId: string | null, error: unknown): Request
   const exitCode = error instanceof ExitError ? error.exitCode : EXIT.failed;
   const isCutShort = exitCode === EXIT.timedOut || exitCode === EXIT.interrupted;
   const status = isCutShort ? 'cancelled' : 'failed';
-  const nothing = { answer: '', truncated: false, requestId: null, runId: null, tokens: null, usage: null };
+  const nothing = {
+    answer: '',
+    truncated: false,
+    requestId: null,
+    runId: null,
+    tokens: null,
+    usage: null,
+    cost: { usd: null, partial: false },
+  };
   return { kind: 'result', at: Date.now(), sessionId, status, error: errorMessage(error), ...nothing, exitCode };
 }
 
@@ -82,6 +91,7 @@ function endingText({ status, error, runId, requestId }: RequestResult): string 
 export async function printResult(result: RequestResult, format: 'text' | 'json' | 'json-line'): Promise<number> {
   const { status, answer, truncated, exitCode } = result;
   if (status !== 'completed') printNote(inert(`simplex-hub: ${endingText(result)}`));
+  if (result.cost.usd) printNote(`simplex-hub: the run cost ${formatSpend(result.cost)}`);
   if (truncated) printNote('simplex-hub: the worker shortened this answer');
   if (exitCode === EXIT.usage) return exitCode;
   const { isTTY } = process.stdout;

@@ -5,6 +5,7 @@ import type { EventBody } from '../../../protocol/entries.ts';
 import { missingBetween, parseEventFrame } from '../../../protocol/event-frame.ts';
 import { activeRunAfter, type EventNamed, readEvent, type WorkerEvent } from '../../../protocol/events.ts';
 import { EVENT_JOURNAL, EXTENSIONS, type Greeting } from '../../../protocol/extensions.ts';
+import { isNothingToCompact } from '../../../protocol/short-conversation.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Logger } from '../../system/logger.ts';
 import { closeSocket, keepAlive, textOf } from '../http/sockets.ts';
@@ -143,7 +144,8 @@ export class Links extends EventEmitter<LinkEvents> {
     sessions.setProgress(session, {
       lastEvent: { name: body.event, at: Date.now() },
       lastRunId: event.runId || lastRunId,
-      lastRunFailed: event.name === 'run_finished' ? event.status === 'failed' : lastRunFailed,
+      lastRunFailed:
+        event.name === 'run_finished' ? event.status === 'failed' && !isNothingToCompact(event) : lastRunFailed,
     });
     if (WORTH_READING.has(event.name)) sessions.callAttention(session, cursor);
     this.#observe(session, connection, event);

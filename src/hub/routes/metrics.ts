@@ -3,16 +3,24 @@ import { join } from 'node:path';
 import type { LinkStats } from '../../../protocol/session.ts';
 import type { Settings } from '../../../protocol/settings.ts';
 import type { Approvals } from '../approvals/approvals.ts';
+import type { Accounts } from '../runs/accounts.ts';
 import type { Log } from '../sessions/log.ts';
 import { isAlive } from '../sessions/process-record.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { Writer } from '../store/writer.ts';
 
-export type MetricSources = { sessions: Sessions; approvals: Approvals; writer: Writer; settings: Settings; log: Log };
+export type MetricSources = {
+  sessions: Sessions;
+  approvals: Approvals;
+  writer: Writer;
+  settings: Settings;
+  log: Log;
+  accounts: Accounts;
+};
 
 type Metric = [name: string, help: string, value: number];
 
-function collect({ sessions, approvals, writer, settings, log }: MetricSources): Metric[] {
+function collect({ sessions, approvals, writer, settings, log, accounts }: MetricSources): Metric[] {
   const all = sessions.all();
   const count = (test: (session: (typeof all)[number]) => unknown): number => all.filter(test).length;
   const sum = (name: keyof LinkStats): number => all.reduce((total, { progress }) => total + progress.stats[name], 0);
@@ -27,6 +35,7 @@ function collect({ sessions, approvals, writer, settings, log }: MetricSources):
     ['simplex_event_gaps', 'Sequence gaps in the existing sessions.', sum('gaps')],
     ['simplex_event_duplicates', 'Duplicate events dropped in the existing sessions.', sum('duplicates')],
     ['simplex_protocol_errors', 'Malformed worker messages in the existing sessions.', sum('protocolErrors')],
+    ['simplex_cost_usd_total', 'US dollars spent on models whose price is known.', accounts.total.usd ?? 0],
     ['simplex_entries_total', 'Log entries ever written.', log.cursor],
     ['simplex_commits_total', 'Database transactions since this hub started.', writer.commits],
     ['simplex_storage_failing', '1 while the database refuses writes.', writer.failure === null ? 0 : 1],

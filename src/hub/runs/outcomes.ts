@@ -59,7 +59,8 @@ export class Outcomes {
         if (record.runId !== null) await this.options.afterRun(session);
         const { whole, ...answer } = await this.#answerOf(session, record);
         const { detail: error, runId, tokens } = record;
-        const outcome = { status: statusOf(record), ...answer, error, requestId, runId, tokens };
+        const cost = record.cost ?? { usd: null, partial: tokens !== null };
+        const outcome = { status: statusOf(record), ...answer, error, requestId, runId, tokens, cost };
         const entries = whole && whole.cursor > cursor ? [whole] : [];
         return yield { cursor, update: { ...state, entries, outcome } };
       }

@@ -14,6 +14,7 @@ import { isAlive } from '../sessions/process-record.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { RequestRecord } from '../sessions/request-record.ts';
 import type { SessionState } from '../sessions/session.ts';
+import type { Budgets } from './budgets.ts';
 import type { Requests } from './requests.ts';
 import { inDoubt, lost, rejected } from './transitions.ts';
 
@@ -30,7 +31,9 @@ export type RunGate = {
 
 /** Hands requests to a worker: one run at a time, each stored as sent before it leaves. */
 export class Sender {
-  constructor(private readonly options: { sessions: Sessions; requests: Requests; log: Log; gate: RunGate }) {}
+  constructor(
+    private readonly options: { sessions: Sessions; requests: Requests; log: Log; gate: RunGate; budgets: Budgets },
+  ) {}
 
   /** Sends whatever the worker can take now. Throws, with nothing lost, if the disk refuses. */
   sendDue(to: Recipient): void {
@@ -59,8 +62,11 @@ export class Sender {
   #begin(to: Recipient, queued: RequestRecord): void {
     const { sessions, requests, log } = this.options;
     const { session, worker } = to;
-    if (queued.operation === 'compact' && !worker.capabilities.includes('context-compact')) {
-      const message = 'The conversation was not compacted, because this worker cannot do that.';
+    const cannotCompact = queued.operation === 'compact' && !worker.capabilities.includes('context-compact');
+    const message = cannotCompact
+      ? 'The conversation was not compacted, because this worker cannot do that.'
+      : this.options.budgets.obstacle(session, worker);
+    if (message !== null) {
       sessions.append(session, { kind: 'notice', code: 'refused', message });
       requests.update(session, queued, { ...rejected(message, requests.now()), preview: null });
       return;
@@ -105,6 +111,7 @@ export class Sender {
       const confirmation = { mode: 'ask' };
       const preface = content && this.options.gate.prefaceFor(session);
       const told = preface ? [textPart(preface), ...content] : content;
+      this.options.budgets.beforeRun(session);
       connection.send('payload', {
         operation,
         request_id,

@@ -47,11 +47,11 @@ function admitted({ workerId, runId }: WorkerEvent, { at }: Moment): RequestChan
 }
 
 function sum(total: Cost | null, cost: Cost | null): Cost | null {
-  if (!total || !cost) return total ?? cost;
+  if (!cost) return total;
   return {
-    prompt: total.prompt + cost.prompt,
-    generated: total.generated + cost.generated,
-    cache_hit: total.cache_hit + cost.cache_hit,
+    prompt: (total?.prompt ?? 0) + cost.prompt,
+    generated: (total?.generated ?? 0) + cost.generated,
+    cache_hit: (total?.cache_hit ?? 0) + cost.cache_hit,
   };
 }
 

@@ -23,6 +23,8 @@ export const requestRecordSchema = requestViewSchema.extend({
   lastCursor: cursor,
   answerCursor: cursor,
   tokens: z.object({ prompt: z.number(), generated: z.number(), cache_hit: z.number() }).nullable().default(null),
+  /** `null` while nothing has been charged to its run. */
+  cost: z.object({ usd: z.number().nullable(), partial: z.boolean() }).nullable().default(null),
   /** What a subagent's compaction left, for its parent. */
   summary: z.string().nullable().default(null),
 });

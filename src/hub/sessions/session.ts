@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { sandboxReportSchema } from '../../../protocol/confinement.ts';
 import { confirmModeSchema, modelOptionsSchema } from '../../../protocol/content.ts';
 import { launcherFields, launcherKindSchema } from '../../../protocol/launch-config.ts';
+import { FAILURE_CAUSES } from '../../../protocol/model-use.ts';
 import { holdSchema } from '../../../protocol/request-schemas.ts';
 import { type Identity, type SessionSpec, sessionSpecSchema, type WorkerView } from '../../../protocol/session.ts';
 import type { Signal } from '../../system/signal.ts';
@@ -12,6 +13,7 @@ import { checkoutRecordSchema, trackingSchema } from './checkout-record.ts';
 import { parentLinkSchema } from './parent-link.ts';
 import { processRecordSchema } from './process-record.ts';
 import type { RequestRecord } from './request-record.ts';
+import { NO_TALLY, tallySchema } from './tally.ts';
 
 const positionSchema = z.object({ workerId: z.string(), sequence: z.union([z.number(), z.string()]) });
 
@@ -56,6 +58,16 @@ export const progressSchema = positionSchema.extend({
   stats: z.object({ events: count, gaps: count, duplicates: count, protocolErrors: count, incarnations: count }),
   lastRunId: z.string().nullable(),
   lastRunFailed: z.boolean(),
+  lastFailure: z
+    .object({ cause: z.enum(FAILURE_CAUSES).nullable(), keyName: z.string().nullable(), message: z.string() })
+    .nullable()
+    .default(null),
+  /** Subagents included. What a session used before costs were kept has no price. */
+  cost: tallySchema.default({ usd: null, unpriced: 1 }),
+  runCost: tallySchema.default(NO_TALLY),
+  /** The part of `runCost` that its own worker spent. */
+  ownRunUsd: z.number().default(0),
+  context: z.object({ used: z.number(), size: z.number().nullable() }).nullable().default(null),
   lastEvent: z.object({ name: z.string(), at: z.number() }).nullable(),
   attentionCursor: z.int(),
 });
@@ -116,6 +128,11 @@ export function initialProgress(): Progress {
     stats: { events: 0, gaps: 0, duplicates: 0, protocolErrors: 0, incarnations: 0 },
     lastRunId: null,
     lastRunFailed: false,
+    lastFailure: null,
+    cost: NO_TALLY,
+    runCost: NO_TALLY,
+    ownRunUsd: 0,
+    context: null,
     lastEvent: null,
     attentionCursor: 0,
   };

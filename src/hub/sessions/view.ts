@@ -6,6 +6,7 @@ import { checkoutView } from './checkout-record.ts';
 import { isAlive, processView } from './process-record.ts';
 import { requestView } from './request-record.ts';
 import { isStartedElsewhere, type SessionState } from './session.ts';
+import { spendOf } from './tally.ts';
 
 export function sessionStatus(session: SessionState): SessionStatus {
   const { record, live, progress, requests } = session;
@@ -51,6 +52,10 @@ export function sessionView(session: SessionState): Session {
     sandbox: record.abilities?.sandbox ?? null,
     lastRunId: progress.lastRunId,
     lastRunFailed: progress.lastRunFailed,
+    lastFailure: progress.lastFailure,
+    cost: spendOf(progress.cost),
+    runCost: spendOf(progress.runCost),
+    context: progress.context,
     lastEvent: progress.lastEvent,
     attentionCursor: progress.attentionCursor,
     process: record.process && processView(record.process),

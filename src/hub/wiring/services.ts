@@ -45,6 +45,8 @@ import { Streams } from '../link/stream.ts';
 import { WorkerGate } from '../link/worker-gate.ts';
 import { Plans } from '../plans/plans.ts';
 import { planRoutes } from '../plans/routes.ts';
+import { Accounts } from '../runs/accounts.ts';
+import { Budgets } from '../runs/budgets.ts';
 import { Dispatcher } from '../runs/dispatcher.ts';
 import { Outcomes } from '../runs/outcomes.ts';
 import { Queue } from '../runs/queue.ts';
@@ -122,6 +124,8 @@ export function createServices({ settings, logger, db, addresses, token, tethere
 
   const requests = new Requests({ sessions, rows: new RequestRows(db), log, writer });
   new Tracker({ sessions, requests, links, modes });
+  const budgets = new Budgets({ sessions, links, defaultUsd: settings.budgetUsd });
+  const accounts = new Accounts({ sessions, requests, links, budgets, writer, meta: new Meta(db) });
   const checkpointRows = new CheckpointRows(db);
   const activity = new WorkspaceActivity(sessions, links);
   const checkouts = new Checkouts({
@@ -150,7 +154,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   });
   const dispatcher = new Dispatcher({
     ...{ sessions, requests, links, approvals, writer },
-    sender: new Sender({ sessions, requests, log, gate: runCheckpoints }),
+    sender: new Sender({ sessions, requests, log, gate: runCheckpoints, budgets }),
     wake: (session): Promise<void> => lifecycle.wake(session),
     isPrivate: tethered,
   });
@@ -250,6 +254,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     gate,
     links,
     requests,
+    accounts,
     queue,
     dispatcher,
     outcomes: new Outcomes({ requests, log, writer, queries, afterRun: (session) => runCheckpoints.closed(session) }),

@@ -33,6 +33,6 @@ export function unapprovedResult(query: Call): ToolResult {
 }
 
 /** A result as `tool_results` carries it. */
-export function toolMessage(result: ToolResult): ToolMessage {
+export function toolMessage({ images: _, ...result }: ToolResult): ToolMessage {
   return { type: 'invoke_return', role: 'tool', content: [result.output], invoke_return: result };
 }

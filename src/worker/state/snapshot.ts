@@ -20,13 +20,20 @@ export const savedCallSchema = z.object({
   security: z.string().optional(),
   extras: extras.optional(),
 });
-export const savedResultSchema = z.object({ query: savedCallSchema, output: part, extras: extras.optional() });
+export const savedResultSchema = z.object({
+  query: savedCallSchema,
+  output: part,
+  images: z.array(z.string()).optional(),
+  extras: extras.optional(),
+});
 
 const responseSchema = z.object({
   content: z.array(part),
   reasoning: part.optional(),
   invokes: z.array(savedCallSchema).optional(),
-  cost: z.object({ prompt: z.number(), generated: z.number(), cache_hit: z.number() }).optional(),
+  cost: z
+    .object({ prompt: z.number(), generated: z.number(), cache_hit: z.number(), usd: z.number().optional() })
+    .optional(),
   /** The run was cancelled while this was being generated. */
   interrupted: z.literal(true).optional(),
   /** What the provider needs sent back with this message. It appears in no event. */

@@ -3,6 +3,7 @@ import type { ModelRetry } from '../../../protocol/extensions.ts';
 import type {
   AnswerPage,
   Call,
+  Cost,
   HistoryPage,
   ModelResponse,
   Outcome,
@@ -39,6 +40,8 @@ export type EmittedData = {
   run_started: Record<string, never>;
   model_response: ModelResponse;
   model_retry: ModelRetry;
+  model_cost: { purpose: 'summary' | 'vision' | 'discarded'; cost?: Cost };
+  model_notice: { kind: string; message: string };
   tool_calls: Call[];
   tool_results: ToolMessage[];
   persisted: { boundary: SaveBoundary; format: 'json' };

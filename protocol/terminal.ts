@@ -7,6 +7,8 @@ export type Terminal = {
   command: string | string[] | null;
   /** `missing`: tmux no longer lists the window, and the record goes once two polls agree. */
   state: 'creating' | 'open' | 'missing';
+  /** Set once its command has ended. The window then stays, with the output, until it is closed. */
+  exitCode: number | null;
   createdAt: number;
   /** `null` on the hub's host. */
   container: string | null;
@@ -21,8 +23,13 @@ export type TerminalAvailability = { reason: string | null; terminals: number };
 
 export type TerminalSize = { cols: number; rows: number };
 
-/** A text frame from a viewer. One that connects with `acks=1` reports the bytes that it has drawn since its last ack. */
-export type TerminalControl = ({ type: 'resize' } & TerminalSize) | { type: 'ack'; bytes: number };
+/**
+ * A text frame from a viewer. One that connects with `acks=1` reports the bytes that it has drawn since its last ack.
+ * `escape` is the Esc key, for the program if one runs. If none does, the viewer is sent a title with `AT_PROMPT`.
+ */
+export type TerminalControl = ({ type: 'resize' } & TerminalSize) | { type: 'ack'; bytes: number } | { type: 'escape' };
+
+export const AT_PROMPT = 'simplex-at-prompt';
 
 export const TERMINAL_LIMITS = {
   cells: 1000,

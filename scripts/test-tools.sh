@@ -1,7 +1,7 @@
 # Sourced by scripts/test: the programs that tests drive, as command:Debian package.
 # It fetches what it can. test/support/needs.ts deals with what is still missing.
 missing=
-for pair in chromium:chromium tmux:tmux podman:podman runc:runc catatonit:catatonit docker:docker.io \
+for pair in chromium:chromium tmux:tmux less:less vi:vim-tiny podman:podman runc:runc catatonit:catatonit docker:docker.io \
   nginx:nginx-light openssl:openssl git:git curl:curl flock:util-linux ps:procps strace:strace shellcheck:shellcheck \
   systemd-analyze:systemd bwrap:bubblewrap nsenter:util-linux python3:python3 pip3:python3-pip npm:npm gh:gh; do
   PATH=$PATH:/usr/sbin command -v "${pair%%:*}" >/dev/null 2>&1 || missing="$missing ${pair#*:}"

@@ -5,6 +5,7 @@ import type { Session } from '../../protocol/session.ts';
 import { byteLength } from '../../protocol/text.ts';
 import type { Cost } from '../../protocol/worker-data.ts';
 import { usePanel } from '../context/panel.ts';
+import { autofocus } from '../ui/autofocus.ts';
 import { Button } from '../ui/Button.tsx';
 import { type ChoiceCursor, Choices, createChoiceCursor, type ListChoice } from '../ui/Choices.tsx';
 import { isComposing, isShortcut, shortcutLabel } from '../ui/keys.ts';
@@ -132,7 +133,7 @@ export function Composer(props: {
     return phone() ? 'Queue a message, or steer' : `Enter queues a message, ${shortcutLabel('Enter')} steers this run`;
   }
 
-  onMount(() => phone() || input?.focus());
+  onMount(() => phone() || autofocus(input));
 
   return (
     <section class="composer" aria-label="Composer">

@@ -4,12 +4,15 @@ import { createEffect, createMemo, createSignal, type JSX, Match, on, onCleanup,
 import type { Session } from '../../protocol/session.ts';
 import { usePanel } from '../context/panel.ts';
 import { sessionHref } from '../context/route.ts';
+import { holdAutofocus } from '../ui/autofocus.ts';
 import { Button } from '../ui/Button.tsx';
 import { Empty } from '../ui/Empty.tsx';
 import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { Spinner } from '../ui/Spinner.tsx';
 import { attempt } from '../ui/Toasts.tsx';
-import { connectTerminal, type LinkState } from './connection.ts';
+import { type Connection, connectTerminal, type LinkState } from './connection.ts';
+import { createCtrlKey } from './ctrl-key.ts';
+import { ExitNotice } from './ExitNotice.tsx';
 import { bindKeys } from './keys.ts';
 import { createPreferences } from './preferences.ts';
 import { leaveTerminals } from './route.ts';
@@ -41,11 +44,16 @@ function TerminalView(props: { session: Session }): JSX.Element {
   const tabs = createTabs(sessionId, screen);
   const [link, setLink] = createSignal<LinkState>({ name: 'connecting' });
   const leave = (): void => leaveTerminals(sessionId);
+  const ctrl = createCtrlKey();
+  let connection: Connection | undefined;
+  onCleanup(holdAutofocus);
 
   const shownId = createMemo(() => (tabs.chosen()?.state === 'open' ? tabs.chosenId() : undefined));
   createEffect(
     on(shownId, (terminalId) => {
-      if (terminalId) onCleanup(connectTerminal(xterm, { terminalId, token: hub.token, onState: setLink }));
+      const handlers = { onState: setLink, translate: ctrl.apply, onEscapeUnused: leave };
+      connection = terminalId ? connectTerminal(xterm, { terminalId, token: hub.token, ...handlers }) : undefined;
+      if (connection) onCleanup(connection.disconnect);
       else setLink({ name: 'connecting' });
     }),
   );
@@ -55,6 +63,7 @@ function TerminalView(props: { session: Session }): JSX.Element {
   createEffect(on([shownId, dialog, preferences.font, preferences.screenReader], focusTerminal));
   bindKeys(xterm, {
     programGetsEscape: preferences.programGetsEscape,
+    offerEscape: () => connection?.offerEscape() || leave(),
     leave,
     focusToolbar: () => document.getElementById('terminal-back')?.focus(),
   });
@@ -121,7 +130,8 @@ function TerminalView(props: { session: Session }): JSX.Element {
           </Switch>
         </div>
       </section>
-      <TouchKeys xterm={xterm} />
+      <ExitNotice tabs={tabs} />
+      <TouchKeys xterm={xterm} ctrl={ctrl} />
     </div>
   );
 }

@@ -45,6 +45,10 @@ export function Toolbar(props: ToolbarProps): JSX.Element {
       <CloseDialog terminal={terminal} onConfirm={() => tabs.close(terminal)} onClose={onClose} />
     );
     createEffect(() => isChosen() && element?.scrollIntoView({ block: 'nearest', inline: 'nearest' }));
+    function close(): void {
+      if (terminal.exitCode !== null) void attempt('close the terminal', tabs.close(terminal));
+      else showDialog(confirm);
+    }
     function choose(): void {
       tabs.choose(terminal.id);
       focusTerminal();
@@ -60,7 +64,7 @@ export function Toolbar(props: ToolbarProps): JSX.Element {
         >
           {terminal.name}
         </button>
-        <IconButton label={`Close ${terminal.name}`} blocked={hub.offline()} onClick={() => showDialog(confirm)}>
+        <IconButton label={`Close ${terminal.name}`} blocked={hub.offline()} onClick={close}>
           <X />
         </IconButton>
       </li>
@@ -124,12 +128,12 @@ export function Toolbar(props: ToolbarProps): JSX.Element {
         aria-pressed={preferences.programGetsEscape()}
         tip={
           preferences.programGetsEscape()
-            ? 'Esc goes to the program. Shift+Esc leaves the terminal.'
-            : 'Esc closes this view. Turn this on for vim and agent CLIs.'
+            ? 'Esc never closes this view. Shift+Esc leaves the terminal.'
+            : 'At a shell prompt, Esc closes this view. Turn this on for a shell with vi keys.'
         }
         onClick={toggleEscape}
       >
-        Esc to program
+        Esc to shell
       </Button>
       <IconButton
         label="Attach from a shell"

@@ -1,5 +1,5 @@
 import type { Terminal as Xterm } from '@xterm/xterm';
-import { TERMINAL_ENDED, type TerminalControl } from '../../protocol/terminal.ts';
+import { AT_PROMPT, TERMINAL_ENDED, type TerminalControl } from '../../protocol/terminal.ts';
 
 const MAX_RETRY_DELAY_MS = 2000;
 /** Well under the backlog at which the hub holds output back, so that typing needs no acks. */
@@ -12,13 +12,29 @@ const RESET = '\x18\x1bc';
 export type LinkState =
   { name: 'connecting' } | { name: 'open' } | { name: 'reconnecting'; reason: string } | { name: 'ended' };
 
-export type ConnectionOptions = { terminalId: string; token: string; onState: (state: LinkState) => void };
+export type ConnectionOptions = {
+  terminalId: string;
+  token: string;
+  onState: (state: LinkState) => void;
+  /** Rewrites what is typed before it is sent. */
+  translate: (text: string) => string;
+  /** No program wanted an Esc that was offered. */
+  onEscapeUnused: () => void;
+};
 
-/** Shows a terminal on `xterm`, reconnecting until it ends. Returns the function that disconnects. */
-export function connectTerminal(xterm: Xterm, { terminalId, token, onState }: ConnectionOptions): () => void {
+export type Connection = {
+  /** False while there is no link, over which tmux could say whether a program wants the key. */
+  offerEscape(): boolean;
+  disconnect(): void;
+};
+
+/** Shows a terminal on `xterm`, reconnecting until it ends. */
+export function connectTerminal(xterm: Xterm, options: ConnectionOptions): Connection {
+  const { terminalId, token, onState, translate, onEscapeUnused } = options;
   let socket: WebSocket;
   let retry: ReturnType<typeof setTimeout> | undefined;
   let failures = 0;
+  let wasEscapeOffered = false;
   /** Keys typed as the view opens are kept. Those typed into a dead link are not: they would run unseen, later. */
   let early: Uint8Array<ArrayBuffer>[] | null = [];
 
@@ -73,14 +89,21 @@ export function connectTerminal(xterm: Xterm, { terminalId, token, onState }: Co
 
   const encoder = new TextEncoder();
   const listeners = [
-    xterm.onData((text) => send(encoder.encode(text))),
+    xterm.onData((text) => send(encoder.encode(translate(text)))),
     xterm.onBinary((text) => send(Uint8Array.from(text, (char) => char.charCodeAt(0)))),
     xterm.onResize(sendSize),
+    xterm.onTitleChange((title) => wasEscapeOffered && title.includes(AT_PROMPT) && onEscapeUnused()),
   ];
   onState({ name: 'connecting' });
   open();
 
-  return () => {
+  function offerEscape(): boolean {
+    wasEscapeOffered = socket.readyState === WebSocket.OPEN;
+    control(socket, { type: 'escape' });
+    return wasEscapeOffered;
+  }
+
+  function disconnect(): void {
     clearTimeout(retry);
     for (const listener of listeners) listener.dispose();
     const last = socket;
@@ -89,5 +112,7 @@ export function connectTerminal(xterm: Xterm, { terminalId, token, onState }: Co
     last.onopen = () => last.close();
     if (last.readyState === WebSocket.OPEN) last.close();
     xterm.write(RESET);
-  };
+  }
+
+  return { offerEscape, disconnect };
 }

@@ -7,7 +7,7 @@ import { CopyButton } from '../ui/CopyButton.tsx';
 import { TextField } from '../ui/Field.tsx';
 import { FormModal, Modal, type ModalProps } from '../ui/Modal.tsx';
 
-export type Wanted = { name?: string; command?: string };
+export type Wanted = { name?: string; command?: string | string[] };
 
 export function CommandDialog(props: ModalProps & { onCreate: (wanted: Wanted) => Promise<void> }): JSX.Element {
   const hub = useHub();
@@ -23,7 +23,7 @@ export function CommandDialog(props: ModalProps & { onCreate: (wanted: Wanted) =
     >
       <TextField
         label="Command"
-        hint="Runs where the worker runs, and the terminal ends with it. Leave it empty for a shell."
+        hint="Runs where the worker runs. Its output stays until you close it. Leave it empty for a shell."
         value={command()}
         onValue={setCommand}
         data-autofocus

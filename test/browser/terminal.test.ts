@@ -1,12 +1,14 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { expectAccessible, launchChromium, PHONE } from '../support/browser.ts';
 import { startHub, until } from '../support/hub.ts';
 import { needs } from '../support/needs.ts';
-import { button, expectFocused, HUB_AWAY, panelUrl, pick, usePanel } from '../support/panel.ts';
+import { button, expectFocused, HUB_AWAY, messageBox, panelUrl, pick, usePanel } from '../support/panel.ts';
 import { tempDir } from '../support/temp.ts';
 import { createTerminals, tmux, tmuxSessions } from '../terminal/support.ts';
 
-needs('tmux');
+needs('tmux', 'vi');
 
 const panel = usePanel({ env: { SHELL: '/bin/sh' } });
 
@@ -111,7 +113,7 @@ test('the size is right from the start, and follows the window and a remembered 
   expect(fonts.join()).not.toContain('IBM Plex Mono');
 });
 
-test('Esc and Back close the view, and a remembered toggle gives Esc to the program', async () => {
+test('Esc and Back close the view, and a remembered toggle gives Esc to the shell', async () => {
   const [a] = await createTerminals(panel.hub, 'escape', 'a', 'b');
   const page = await panel.open('#/s/escape', { viewport: SMALL });
   const open = async () => {
@@ -137,7 +139,7 @@ test('Esc and Back close the view, and a remembered toggle gives Esc to the prog
   await expectClosed();
 
   await open();
-  await button(page, 'Esc to program').click();
+  await button(page, 'Esc to shell').click();
   await page.reload();
   await connected(page);
   await enter(page, 'echo rea$((1))dy; cat -v');
@@ -150,6 +152,44 @@ test('Esc and Back close the view, and a remembered toggle gives Esc to the prog
   await expectFocused(button(page, 'Leave terminals'));
   await page.keyboard.press('Escape');
   await expectClosed();
+});
+
+test('Esc goes to a full-screen program, and no key meant for a terminal lands in the composer', async () => {
+  const [terminal] = await createTerminals(panel.hub, 'editor', 'a');
+  const file = join(tempDir(), 'note');
+  const page = await openTerminal(terminal);
+  await enter(page, `vi -u NONE ${file}`);
+  await expect.poll(() => pane(terminal, '#{alternate_on}')).toBe('1');
+  await page.keyboard.type('isaved');
+  await page.keyboard.press('Escape');
+  await enter(page, ':wq');
+  await expect.poll(() => pane(terminal, '#{pane_current_command}')).toBe('bash');
+  expect(readFileSync(file, 'utf8')).toBe('saved\n');
+
+  await page.keyboard.press('Escape');
+  await messageBox(page).waitFor();
+  await enter(page, ':wq');
+  expect(await messageBox(page).inputValue()).toBe('');
+  expect((await panel.hub.session('editor')).requests).toEqual([]);
+});
+
+test('a command that ends leaves its output and its exit code until it is closed', async () => {
+  await createTerminals(panel.hub, 'ends', 'a');
+  const page = await panel.open('#/terminal/ends', { viewport: SMALL });
+  await connected(page);
+  await showText(page);
+  await pick(page, 'New terminal', 'Command…');
+  await page.getByLabel('Command').fill('echo first line; exit 3');
+  await button(page, 'Create').click();
+  await page.getByText('The command ended with exit code 3.').waitFor();
+  await expectOnScreen(page, 'first line');
+  await expectAccessible(page);
+  const [, first] = await list('ends');
+  await button(page, 'Run again').click();
+  await expect.poll(async () => (await list('ends')).map(({ id }) => id)).not.toContain(first.id);
+  await page.getByText('The command ended with exit code 3.').waitFor();
+  await button(page, 'Close').click();
+  await expect.poll(() => list('ends')).toMatchObject([{ name: 'a' }]);
 });
 
 test('two viewers keep their own terminals as one creates, switches and closes', async () => {
@@ -203,7 +243,7 @@ test('the wheel reaches tabs that do not fit', async () => {
   await expect.poll(() => right(tab(page, names[4]))).toBeLessThan(edge);
 });
 
-test('the wheel scrolls back and a drag copies', async () => {
+test('a drag copies, the wheel scrolls back, and typing returns to the prompt', async () => {
   const [terminal] = await createTerminals(panel.hub, 'mouse', 'a');
   const page = await openTerminal(terminal, { permissions: ['clipboard-read', 'clipboard-write'] });
   await enter(page, 'seq 500; printf "\\033[H\\033[Kcopié-%s\\n" 漢');
@@ -219,6 +259,8 @@ test('the wheel scrolls back and a drag copies', async () => {
     await page.mouse.wheel(0, -200);
     return Number(await pane(terminal, '#{scroll_position}')) > 0;
   });
+  await enter(page, 'echo rm x');
+  await expect.poll(() => captured(terminal)).toMatch(/echo rm x\nrm x\n/);
 });
 
 test('Ctrl-C ends a flood, and the screen catches up', async () => {
@@ -307,6 +349,27 @@ test('on a phone it fits, and has the keys that the keyboard lacks', async () =>
   await expect.poll(() => pane(terminal, '#{pane_current_command}')).toBe('bash');
   await expectFocused(input(page));
   await expectAccessible(page);
+
+  await page.keyboard.type('never run');
+  await button(page, 'Ctrl').tap();
+  await page.keyboard.type('u');
+  await page.context().grantPermissions([]);
+  await button(page, 'Paste').tap();
+  await page.getByLabel('Text to paste').fill('clear; echo pasted-$((6 * 7))');
+  await button(page.getByRole('dialog'), 'Paste').tap();
+  await expectFocused(input(page));
+  await enter(page, '');
+  await expect.poll(() => captured(terminal)).toMatch(/^pasted-42/);
+
+  await showText(page);
+  await expectOnScreen(page, 'pasted-42');
+  await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
+  await button(page, 'Copy').tap();
+  await page.getByLabel('Text on the screen').evaluate((field) => field.setSelectionRange(0, 9));
+  await expectAccessible(page);
+  await button(page.getByRole('dialog'), 'Copy').tap();
+  await button(page.locator('.terminal-keys'), 'Paste').tap();
+  await expect.poll(() => captured(terminal)).toMatch(/[$#] pasted-42$/);
 });
 
 test('without tmux the button says why', async () => {

@@ -32,6 +32,7 @@ const NEEDS = {
     isMet: () => succeeds('git', '-C', ROOT, 'cat-file', '-e', `${RELEASED_COMMIT}^{commit}`),
     how: 'use a clone with its whole history: git fetch --unshallow',
   },
+  less: debian('less'),
   mount: {
     isMet: () => succeeds('unshare', '-rm', 'mount', '-t', 'tmpfs', 'tmpfs', tmpdir()),
     how: 'run where `unshare -rm` may mount a tmpfs, as root may',
@@ -50,6 +51,7 @@ const NEEDS = {
   },
   systemd: debian('systemd-analyze', 'systemd'),
   tmux: debian('tmux'),
+  vi: debian('vi', 'vim-tiny'),
 };
 
 /** Call it in a test, or in a helper that a test calls. At the top of a file it speaks for the whole file. */

@@ -38,7 +38,10 @@ test('a terminal runs in the worker’s container, with its size, a resize and U
   expect(await second.ask('stty size')).toBe('20 70');
   expect(second.text).not.toContain('box-boxed>');
 
-  first.type('exit\r');
+  first.type('exit 4\r');
+  const listed = () => hub.api.terminal.list.query({ sessionId: 'boxed' });
+  await expect.poll(listed).toMatchObject([{ exitCode: 4 }, { exitCode: null }]);
+  await hub.api.terminal.close.mutate({ id: a.id });
   expect((await first.closed).code).toBe(1000);
   await expect.poll(() => states('boxed')).toEqual(['open']);
 });

@@ -111,10 +111,11 @@ test('the wheel scrolls back, and a drag copies to the viewer’s clipboard', as
 });
 
 test.each([
-  ['its program exits', (viewer) => viewer.type('exit\r')],
+  ['its shell exits', (viewer) => viewer.type('exit\r')],
   ['it is killed from a shell', (_, terminal) => tmux(terminal, 'kill-window', '-t', terminal.windowId)],
 ])('a viewer closes with its window when %s, and neither sees nor types in another', async (how, end) => {
-  const [other, terminal] = await createTerminals(hub, how.replaceAll(' ', '-'), 'other', 'own');
+  const [other] = await createTerminals(hub, how.replaceAll(' ', '-'), 'other');
+  const terminal = await hub.api.terminal.create.mutate({ sessionId: other.sessionId });
   await (await view(hub, other)).ask('echo private-to-other');
   const viewer = await view(hub, terminal);
   await viewer.ask('true');
@@ -255,7 +256,9 @@ test('during yes, a viewer that reads nothing keeps memory flat and can still in
 
 test('100 abrupt disconnects leave no PTY, no process and no tmux viewer', async () => {
   const [terminal] = await createTerminals(hub, 'abrupt', 'a');
-  const pid = await pane(terminal, '#{pane_pid}');
+  const shell = await view(hub, terminal);
+  const pid = await shell.ask('echo $$');
+  shell.socket.close();
   await dropViewers(hub, terminal, 100);
   await expect.poll(() => ptysOf(hub)).toEqual([]);
   await expect.poll(() => tmuxSessions(terminal)).toEqual(['terminals']);

@@ -12,6 +12,7 @@ export const sizeSchema = z.object({ cols: extent.default(80), rows: extent.defa
 export const controlSchema: z.ZodType<TerminalControl> = z.discriminatedUnion('type', [
   z.object({ type: z.literal('resize'), cols: extent, rows: extent }),
   z.object({ type: z.literal('ack'), bytes: z.int().min(0) }),
+  z.object({ type: z.literal('escape') }),
 ]);
 
 export const newTerminalSchema = sizeSchema.extend({

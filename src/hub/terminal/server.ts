@@ -30,6 +30,7 @@ export class TmuxServer {
   readonly #creating = new Set<TerminalRecord>();
   /** Terminals last seen without a window, and how many polls have said so. */
   readonly #misses = new Map<TerminalRecord, number>();
+  #exits: Listing['exits'] = new Map();
   #strangers = new Set<string>();
   #turn: Promise<unknown> = Promise.resolve();
   #nextLook: Promise<void> | null = null;
@@ -51,6 +52,7 @@ export class TmuxServer {
       ...terminal,
       sessionId: this.record.sessionId,
       state: isMissing ? 'missing' : isCreating ? 'creating' : 'open',
+      exitCode: this.#exits.get(terminal.windowId ?? '') ?? null,
       container: this.record.place.container,
       attachCommand: terminal.windowId && this.tmux.attachCommand(terminal.windowId),
     };
@@ -128,6 +130,10 @@ export class TmuxServer {
     const windowOf = new Map([...listing.windows].map(([windowId, terminalId]) => [terminalId, windowId]));
     for (const terminal of judged.filter((each) => this.record.terminals.includes(each))) {
       this.#judge(terminal, windowOf.get(terminal.id), weight);
+    }
+    if (!Bun.deepEquals(listing.exits, this.#exits)) {
+      this.#exits = listing.exits;
+      this.options.onChange();
     }
     for (const { id } of this.record.terminals) known.add(id);
     this.#reportStrangers(listing, known);

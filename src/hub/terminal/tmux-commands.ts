@@ -1,4 +1,5 @@
 import type { Terminal, TerminalSize } from '../../../protocol/terminal.ts';
+import { EXIT_CODE, HAS_COMMAND, KEY_BINDINGS, VIEW_OPTIONS } from './view-keys.ts';
 
 /** The tmux session that holds a hub session's windows. People attach to it from a shell; the hub never does. */
 export const BASE_SESSION = 'terminals';
@@ -11,6 +12,8 @@ export type WindowAddress = { terminalId: string; windowId: string };
 export type Listing = {
   /** Each window's terminal id, by window id; `""` for one that the hub did not make. */
   windows: Map<string, string>;
+  /** By window id, the exit codes of commands that have ended. */
+  exits: Map<string, number>;
   views: Set<string>;
 };
 
@@ -24,10 +27,16 @@ function ifOurs({ terminalId, windowId }: WindowAddress, commands: string[]): st
   return ['if-shell', '-F', '-t', windowId, `#{==:#{${TAG}},${terminalId}}`, commands.join(' ; ')];
 }
 
+/**
+ * Runs a command, reports its end, and keeps its window. tmux's own `remain-on-exit` can miss the exit code, and drop
+ * the last of the output.
+ */
+const OUTLAST = `trap : INT QUIT; (exec "$@"); code=$?; trap '' INT QUIT; stty -echo 2>/dev/null
+tmux set-option -w -t "$TMUX_PANE" ${EXIT_CODE} $code; exec sleep 2147483647`;
+
 function argvOf(command: Terminal['command']): string[] {
   if (command === null) return [];
-  // tmux gives a lone word to a shell, so even an argv goes through one that leaves its words alone.
-  return typeof command === 'string' ? ['/bin/sh', '-c', command] : ['/bin/sh', '-c', 'exec "$0" "$@"', ...command];
+  return ['/bin/sh', '-c', OUTLAST, 'sh', ...(typeof command === 'string' ? ['/bin/sh', '-c', command] : command)];
 }
 
 /**
@@ -51,6 +60,7 @@ export function createWindow(terminal: Pick<Terminal, 'id' | 'name' | 'command'>
     ['unbind-key', '-n', 'M-MouseDown3Pane'],
     ['new-session', '-d', '-s', id, ...dimensions, '-P', '-F', '#{window_id} #{socket_path}', ...argvOf(command)],
     ['set-option', '-w', '-t', window, TAG, id],
+    ['set-option', '-w', '-t', window, HAS_COMMAND, command === null ? '0' : '1'],
     // A name is read as a format, but what a format expands to is not read again.
     ['set-option', '-w', '-t', window, '--', '@simplex_name', name],
     ['rename-window', '-t', window, '#{@simplex_name}'],
@@ -76,10 +86,12 @@ export function viewWindow(address: WindowAddress, view: string): string[] {
   const pin = `if-shell -F -t =${view}:${windowId} '#{==:#{window_id},${windowId}}' '${select}' 'kill-session -t =${view}'`;
   const set = (option: string): string => `set-option -t =${view}: ${option}`;
   return [
-    ...['-T', '256,RGB,clipboard'],
+    ...['-T', '256,RGB,clipboard,title'],
+    ...chain(...KEY_BINDINGS),
+    ';',
     ...ifOurs(address, [
       `new-session -d -t ${windowId} -s ${view}`,
-      ...['prefix None', 'prefix2 None', 'status off', 'mouse on', 'detach-on-destroy on'].map(set),
+      ...['prefix None', 'prefix2 None', 'status off', 'mouse on', 'detach-on-destroy on', ...VIEW_OPTIONS].map(set),
       select,
       ...['session-window-changed', 'window-linked'].map((hook) => `set-hook -t =${view}: ${hook} "${pin}"`),
       `attach-session -E -t =${view}`,
@@ -92,14 +104,15 @@ export function killViews(views: string[]): string[] {
   return chain(...views.map((view) => ['if-shell', '-F', `#{N/s:${view}}`, `kill-session -t =${view}`]));
 }
 
-export const LIST_WINDOWS = ['list-windows', '-a', '-F', `#{window_id} #{${TAG}} #{session_name}`];
+export const LIST_WINDOWS = ['list-windows', '-a', '-F', `#{window_id} #{${TAG}} #{${EXIT_CODE}} #{session_name}`];
 
 const VIEW_NAME = new RegExp(`^${VIEW_PREFIX}[0-9a-f]{12}$`);
 
 export function parseListing(output: string): Listing {
-  const listing: Listing = { windows: new Map(), views: new Set() };
-  for (const [, windowId = '', tag = '', session = ''] of output.matchAll(/^(@\d+) (\S*) (.*)$/gm)) {
+  const listing: Listing = { windows: new Map(), exits: new Map(), views: new Set() };
+  for (const [, windowId = '', tag = '', exit, session = ''] of output.matchAll(/^(@\d+) (\S*) (\d*) (.*)$/gm)) {
     listing.windows.set(windowId, tag);
+    if (exit) listing.exits.set(windowId, Number(exit));
     if (VIEW_NAME.test(session)) listing.views.add(session);
   }
   return listing;

@@ -8,6 +8,7 @@ import { Pty } from './pty.ts';
 import { controlSchema } from './schemas.ts';
 import type { FoundTerminal } from './terminals.ts';
 import { VIEW_PREFIX } from './tmux-commands.ts';
+import { COMMAND_ENDED, ESCAPE_KEY, TypedInput } from './view-keys.ts';
 
 /** Output that the viewer has not taken: tmux is held back above the first mark, and let go below the second. */
 const HIGH_WATER_BYTES = 128 * 1024;
@@ -36,9 +37,11 @@ export class Viewer {
   readonly #pty: Pty;
   /** Until tmux draws, the PTY would echo and edit what is typed, so input waits here. */
   #starting: { input: Buffer[]; bytes: number; preamble: string } | null = { input: [], bytes: 0, preamble: '' };
+  readonly #typed = new TypedInput();
   readonly #attached = Promise.withResolvers<void>();
   readonly #closed = Promise.withResolvers<void>();
   #isClosed = false;
+  #sawEnd = false;
   #unacknowledged = 0;
   #drainPoll: Timer | undefined;
 
@@ -51,7 +54,9 @@ export class Viewer {
     this.terminalId = terminal.id;
     const command = server.tmux.viewCommand({ terminalId: terminal.id, windowId }, view, size);
     this.#pty = new Pty({ ...command, ...size, onData: (data) => this.#onOutput(data) });
-    socket.on('message', (data: Buffer, isBinary) => (isBinary ? this.#onInput(data) : this.#onControl(data)));
+    socket.on('message', (data: Buffer, isBinary) =>
+      isBinary ? this.#onInput(this.#typed.next(data)) : this.#onControl(data),
+    );
     socket.once('close', () => this.#detach());
     server.viewers.set(view, this);
     this.finished = this.#run(view);
@@ -101,6 +106,7 @@ export class Viewer {
     if (this.#starting && !this.#start(this.#starting, data)) return;
     if (this.#isClosed) return;
     this.socket.send(data);
+    this.#noticeEnd(data);
     if (this.options.acks) this.#unacknowledged += data.length;
     const backlog = this.#backlog();
     if (backlog > MAX_BACKLOG_BYTES) this.close(1013, 'this viewer fell too far behind');
@@ -108,6 +114,14 @@ export class Viewer {
       this.#pty.hold();
       this.#drainPoll ??= this.#pollDrain();
     }
+  }
+
+  /** The next poll would find it too, but seconds later. */
+  #noticeEnd(data: Uint8Array): void {
+    if (this.#sawEnd || !Buffer.from(data.buffer, data.byteOffset, data.length).includes(COMMAND_ENDED)) return;
+    this.#sawEnd = true;
+    // The poll reports a failure.
+    this.options.server.look().catch(() => {});
   }
 
   /** tmux opens with an escape sequence. Plain text before that is an error, its own or an engine's. */
@@ -140,7 +154,8 @@ export class Viewer {
     } else if (control.type === 'ack') {
       this.#unacknowledged = Math.max(0, this.#unacknowledged - control.bytes);
       this.#releaseIfDrained();
-    } else this.#pty.resize(control);
+    } else if (control.type === 'escape') this.#onInput(ESCAPE_KEY);
+    else this.#pty.resize(control);
   }
 
   #backlog(): number {

@@ -89,3 +89,6 @@ export type StreamUpdate =
   | { type: 'replace'; runId: string; after: number; text: string; reasoning: string }
   | { type: 'append'; text: string; reasoning: string }
   | { type: 'clear' };
+
+/** Every call that has output on show now. It is never stored. One without `text` is as it was in the update before. */
+export type OutputUpdate = { callId: string; text?: string }[];

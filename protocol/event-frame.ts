@@ -6,6 +6,9 @@ import { byteLength } from './text.ts';
 const MAX_NAME_BYTES = 128;
 const MAX_SEQUENCE = 2n ** 64n - 1n;
 
+/** Shown as they come, and never stored or replayed. */
+const UNNUMBERED = ['model_delta', 'call_output'];
+
 export type EventFrame = { event: EventBody } | { dropped: string };
 
 function isTooLong(value: unknown): boolean {
@@ -58,7 +61,7 @@ export function parseEventFrame(text: string, sessionId: string): EventFrame {
   const issues: string[] = [];
   if (typeof requestId !== 'string') issues.push('no request_id');
   if (typeof runId !== 'string') issues.push('no run_id');
-  if (body.sequence === null && event !== 'model_delta') issues.push('no sequence');
+  if (body.sequence === null && !UNNUMBERED.includes(event)) issues.push('no sequence');
   if (frame.data === undefined) issues.push('no data');
   if (issues.length > 0) body.issues = issues;
   return { event: body };

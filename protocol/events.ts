@@ -96,6 +96,7 @@ type Reports = {
   run_started: Nothing;
   input_committed: Nothing;
   model_delta: { text: string; reasoning: string; reset: boolean };
+  call_output: { callId: string; text: string };
   model_retry: { attempt: number; maxAttempts: number; delayMs: number; message: string };
   model_response: ResponseReport;
   /** A request to a model that gave no response of the conversation's, such as one for a summary. */
@@ -282,6 +283,7 @@ const READERS: { [Name in EventName]: (data: JsonObject, body: EventBody) => Rep
     reasoning: asString(reasoning),
     reset: reset === true,
   }),
+  call_output: ({ call_id, text }) => ({ callId: asString(call_id).slice(0, MAX_REASON_LENGTH), text: asString(text) }),
   model_retry: ({ attempt, max_attempts, delay_ms, message }) => ({
     attempt: readCount(attempt),
     maxAttempts: readCount(max_attempts),

@@ -1,7 +1,7 @@
 /** What this hub and its built-in worker add to the wire. A worker that knows none of it is unaffected. */
 import type { InputPart } from './content.ts';
 
-export const EXTENSIONS = ['model-stream', 'event-replay', 'full-content'] as const;
+export const EXTENSIONS = ['model-stream', 'event-replay', 'full-content', 'call-output'] as const;
 export type Extension = (typeof EXTENSIONS)[number];
 
 /** A uint64: a number while that is exact, a decimal string beyond. */
@@ -60,6 +60,12 @@ export type BudgetSignal = { operation: 'budget'; limit_usd: number; elsewhere_u
 
 /** `model_delta` data: text to append. `reset` discards what came before, as when a request is retried. */
 export type ModelDelta = { text?: string; reasoning?: string; reset?: true };
+
+/** `call_output` data: the end of what a running call has printed, whole, with colour codes. `""` withdraws it. */
+export type CallOutput = { call_id: string; text: string };
+
+/** How many calls of a session have their output shown at once, and how much of each. */
+export const LIVE_OUTPUT_LIMITS = { calls: 16, characters: 16 * 1024 } as const;
 
 /** `model_retry` data: a model request failed and will be sent again after `delay_ms`. */
 export type ModelRetry = { attempt: number; max_attempts: number; delay_ms: number; message: string };

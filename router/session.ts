@@ -94,6 +94,9 @@ export const sessionRouter = router({
   onStream: sessionProcedure.subscription((call) =>
     paced(call, (signal) => call.ctx.hub.streams.watch(call.ctx.session, signal)),
   ),
+  onOutput: sessionProcedure.subscription((call) =>
+    paced(call, (signal) => call.ctx.hub.callOutputs.watch(call.ctx.session, signal)),
+  ),
 
   options: awakeSessionProcedure
     .input(z.object({ refresh: z.boolean().default(false) }))

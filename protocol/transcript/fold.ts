@@ -17,6 +17,7 @@ type Unshown =
   | 'persisted'
   | 'model_cost'
   | 'model_delta'
+  | 'call_output'
   | 'history'
   | 'history_error'
   | 'answer'

@@ -63,16 +63,16 @@ export class Worker implements Inbox {
     this.#settings = settings;
     this.#store = store;
     this.#backlog = store?.backlog ?? new MemoryBacklog(workerId, settings.worker.event_capacity);
-    this.#outbox = new Outbox(this.#identity, this.#backlog);
+    this.#outbox = new Outbox(this.#identity, this.#backlog, (text) => this.#engine.secrets.redactExcerpt(text));
     this.#link = new EventLink(settings.client, this.#outbox);
     this.#queue = new InputQueue(settings.client.payload_capacity);
-    const { emit, stream } = this.#outbox;
+    const { emit, stream, showOutput } = this.#outbox;
     const conversation = new WorkerConversation({ settings, sessionId, store, outbox: this.#outbox });
     this.#conversation = conversation;
     this.#queries = new QueryAnswerer(conversation, workerId, emit);
     this.#admitted = new Set(admittedRequests(conversation.state));
     const optionsChanged = (): void => emit('options', this.#options());
-    this.#host = { settings, conversation, emit, stream, optionsChanged, stopping: this.#stopping.signal };
+    this.#host = { settings, conversation, emit, stream, showOutput, optionsChanged, stopping: this.#stopping.signal };
     this.#engine = createEngine(this.#host);
     if (store) this.#watchDisk(store);
   }

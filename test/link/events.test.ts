@@ -195,6 +195,35 @@ test('streamed text reaches subscribers, late ones too, and is never stored', as
   expect((await hub.session('stream')).stats).toMatchObject({ gaps: 0, protocolErrors: 0 });
 });
 
+test('a running call’s output reaches subscribers, late ones too, within its limits, and is never stored', async () => {
+  const worker = await ScriptedWorker.create(hub, 'output');
+  const watch = () => {
+    const view = { texts: {} };
+    const onData = (update) => {
+      view.texts = Object.fromEntries(update.map(({ callId, text }) => [callId, text ?? view.texts[callId]]));
+    };
+    hub.connect().session.onOutput.subscribe({ id: 'output' }, { onData });
+    return view;
+  };
+  const print = (call_id, text) =>
+    worker.emit('call_output', { call_id, text }, { sequence: undefined }) ?? worker.sequence--;
+  const early = watch();
+  worker.admit();
+  print('a', 'one');
+  await expect.poll(() => early.texts).toEqual({ a: 'one' });
+  print('b', `${'x'.repeat(20_000)}end`);
+  const late = watch();
+  const both = { a: 'one', b: `${'x'.repeat(16_381)}end` };
+  await expect.poll(() => [early.texts, late.texts]).toEqual([both, both]);
+  for (let call = 0; call < 20; call++) print(`c${call}`, 'more');
+  print('c19', '');
+  await expect.poll(() => Object.keys(late.texts)).toEqual(Array.from({ length: 15 }, (_, at) => `c${at + 4}`));
+  await worker.disconnect();
+  await expect.poll(() => early.texts).toEqual({});
+  expect((await eventsOf('output')).map((entry) => entry.event)).not.toContain('call_output');
+  expect((await hub.session('output')).stats).toMatchObject({ gaps: 0, protocolErrors: 0 });
+});
+
 test('a worker that misses its pong is cut off, and one that answers is not', async () => {
   await using pinging = await startHub({ settings: { limits: { pingIntervalMs: 700 } } });
   const healthy = await ScriptedWorker.create(pinging, 'healthy');

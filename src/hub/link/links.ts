@@ -26,6 +26,7 @@ type LinkEvents = {
   /** An event that was new and has been queued for the log. */
   event: [SessionState, WorkerEvent];
   delta: [SessionState, EventNamed<'model_delta'>];
+  output: [SessionState, EventNamed<'call_output'>];
   /** A worker other than the last one seen has named itself. */
   replaced: [SessionState];
   disconnected: [SessionState];
@@ -135,6 +136,7 @@ export class Links extends EventEmitter<LinkEvents> {
     const event = readEvent(body);
     this.#identify(session, connection, event.workerId);
     if (event.name === 'model_delta') return void this.emit('delta', session, event);
+    if (event.name === 'call_output') return void this.emit('output', session, event);
     if (!this.#advance(session, body)) return;
     sessions.count(session, 'events');
     if ('queryId' in event) return void connection.settleQuery(event);

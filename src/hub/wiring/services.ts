@@ -38,6 +38,7 @@ import { Sleeper } from '../lifecycle/sleeper.ts';
 import { Specs } from '../lifecycle/specs.ts';
 import { Stopper } from '../lifecycle/stop.ts';
 import { Updater } from '../lifecycle/updater.ts';
+import { CallOutputs } from '../link/call-outputs.ts';
 import { Links } from '../link/links.ts';
 import { Queries } from '../link/queries.ts';
 import { standingOf } from '../link/remote-call.ts';
@@ -260,6 +261,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     outcomes: new Outcomes({ requests, log, writer, queries, afterRun: (session) => runCheckpoints.closed(session) }),
     queries,
     streams,
+    callOutputs: new CallOutputs(links),
     approvals,
     rules,
     remoteGuard: new RemoteGuard({ rules, sites, recorder }),

@@ -40,7 +40,7 @@ export class AcpEngine implements Engine {
   readonly capabilities = [];
   readonly #host: EngineHost;
   readonly #settings: AgentSettings;
-  readonly #secrets = agentSecrets(process.env);
+  readonly secrets = agentSecrets(process.env);
   /** What the operator chose. A new process of the agent is told again. */
   readonly #chosen = new Map<string, string>();
   /** Told with the next run, where a person will look. */
@@ -106,7 +106,7 @@ export class AcpEngine implements Engine {
     const { command, start_timeout_ms: patience } = this.#settings;
     await this.#agent?.end();
     signal.throwIfAborted();
-    const agent = new Agent(command, this.#host.settings.paths.workspace, this.#secrets);
+    const agent = new Agent(command, this.#host.settings.paths.workspace, this.secrets);
     this.#agent = agent;
     const silence = `did not open a session within ${patience} ms. Is that the command for its ACP mode?`;
     const timer = setTimeout(() => agent.end(new Error(silence)), patience);
@@ -126,7 +126,7 @@ export class AcpEngine implements Engine {
   async #attempt(run: Run): Promise<Ending> {
     const { conversation, emit } = this.#host;
     const agent = this.#agent?.alive ? this.#agent : await this.#launch(run.signal);
-    for (const message of this.#warnings) emit('error', { message: this.#secrets.redact(message) });
+    for (const message of this.#warnings) emit('error', { message: this.secrets.redact(message) });
     this.#warnings.clear();
 
     // A continue delivers a message that never reached the agent.
@@ -143,7 +143,7 @@ export class AcpEngine implements Engine {
 
   async #converse(agent: Agent, run: Run, prompt: ContentBlock[]): Promise<Ending> {
     const { conversation } = this.#host;
-    const turn = new AgentTurn({ host: this.#host, run, secrets: this.#secrets, onFault: (error) => agent.end(error) });
+    const turn = new AgentTurn({ host: this.#host, run, secrets: this.secrets, onFault: (error) => agent.end(error) });
     let patience: Timer | undefined;
     const cancelling = addAbortListener(run.signal, () => {
       agent.cancel();

@@ -13,6 +13,7 @@ import type {
   WorkerStatus,
 } from '../../../protocol/worker-data.ts';
 import type { WorkerSettings } from '../settings/load.ts';
+import type { Secrets } from '../settings/secrets.ts';
 import type { WorkerConversation } from '../state/conversation.ts';
 import type { CallVerdict } from '../wire/confirm.ts';
 import type { Emit } from '../wire/events.ts';
@@ -23,6 +24,8 @@ export type EngineHost = {
   emit: Emit;
   /** Shows text as it is generated. */
   stream(delta: ModelDelta): void;
+  /** Shows what a call prints, as it came, until its result, or the end of a process that it leaves running. */
+  showOutput(callId: string, text: string, how?: 'append' | 'replace'): void;
   /** Tells the hub that `modelOptions` or `commands` changed by themselves. */
   optionsChanged(): void;
   /** Aborts when the worker begins to stop. */
@@ -60,6 +63,8 @@ export type ModelChoices = NonNullable<RunOptions['model']>;
 export type Engine = {
   /** Beyond those that the worker itself provides. Without `context-compact`, no compact is admitted. */
   capabilities: string[];
+  /** What must not be shown of a call's output. */
+  secrets: Pick<Secrets, 'redactExcerpt'>;
   /** Comes before the worker connects. A rejection ends the worker. */
   start?(): Promise<void>;
   status(): Pick<WorkerStatus, 'auto_compact' | 'memory_retention' | 'sandbox'>;

@@ -7,7 +7,7 @@ import { loadPrompts } from '../prompts/load.ts';
 import type { ProbeResult } from '../sandbox/probe.ts';
 import { SessionSandbox } from '../sandbox/sandbox.ts';
 import { modelsSchema } from '../settings/schema.ts';
-import { collectSecrets } from '../settings/secrets.ts';
+import { collectSecrets, type Secrets } from '../settings/secrets.ts';
 import { askQuestionsTool } from '../tools/ask-questions.ts';
 import { editTools } from '../tools/edit.ts';
 import { findTools } from '../tools/find.ts';
@@ -24,6 +24,7 @@ import { Provider } from './provider.ts';
 /** The engine that drives a chat-completions model with the worker's own tools. */
 export class ModelEngine implements Engine {
   readonly capabilities = ['context-compact', 'auto-compact', STEERING, CALL_POLICY];
+  readonly secrets: Secrets;
   readonly #agent: ModelAgent;
   readonly #processes: ProcessTable;
   readonly #probe: Promise<ProbeResult>;
@@ -34,6 +35,7 @@ export class ModelEngine implements Engine {
     const { settings, conversation } = host;
     const { providers, driver_model, modality_assist_model: assist } = settings.file.read(modelsSchema);
     const secrets = collectSecrets(Object.values(providers), process.env);
+    this.secrets = secrets;
     const providerFor = (role: string, name: string): Provider =>
       new Provider(resolveEndpoint(settings.file, providers, role, name), host.emit, secrets);
 

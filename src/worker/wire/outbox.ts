@@ -1,7 +1,8 @@
-import { FULL_CONTENT_EVENT_BYTES, type ModelDelta } from '../../../protocol/extensions.ts';
+import { type CallOutput, FULL_CONTENT_EVENT_BYTES, type ModelDelta } from '../../../protocol/extensions.ts';
 import type { Commit, EventBacklog } from './backlog.ts';
 import { displayCopy } from './display.ts';
 import type { Emit, Emitted, RunIds } from './events.ts';
+import { LiveOutput } from './live-output.ts';
 import type { HeardGreeting } from './signals.ts';
 
 /** An open event socket. `congested` says that it holds as much unsent data as it may. */
@@ -20,6 +21,7 @@ export class Outbox {
   greeting: HeardGreeting | null = null;
   readonly #identity: { session_id: string; worker_id: string };
   readonly #backlog: EventBacklog;
+  readonly #output: LiveOutput;
   #channel: Channel | null = null;
   #commit: Commit | null = null;
   readonly #drained: (() => void)[] = [];
@@ -28,9 +30,14 @@ export class Outbox {
   #stream = { whole: { text: '', reasoning: '' }, fresh: { text: '', reasoning: '' }, restart: false };
   #streamTimer: Timer | undefined;
 
-  constructor(identity: { session_id: string; worker_id: string }, backlog: EventBacklog) {
+  constructor(
+    identity: { session_id: string; worker_id: string },
+    backlog: EventBacklog,
+    redact: (text: string) => string,
+  ) {
     this.#identity = identity;
     this.#backlog = backlog;
+    this.#output = new LiveOutput({ redact, send: (output) => this.#sendOutput(output) });
   }
 
   get expectsGreeting(): boolean {
@@ -40,6 +47,7 @@ export class Outbox {
   readonly emit: Emit = (event, data, ids = this.ids) => {
     this.#sendDelta();
     if (event === 'model_response' || event === 'run_finished') this.#clearStream();
+    this.#output.observe(event, data);
     this.together(() => this.#commit?.events.push({ event, ids, json: JSON.stringify(data) }));
   };
 
@@ -80,12 +88,15 @@ export class Outbox {
     this.#streamTimer ??= setTimeout(() => this.#sendDelta(), DELTA_INTERVAL_MS);
   };
 
+  readonly showOutput: LiveOutput['show'] = (callId, text, how) => this.#output.show(callId, text, how);
+
   /** Starts sending. `greeting` is the hub's first `status` signal, or `null` when it sent none in time. */
   open(channel: Channel, greeting: HeardGreeting | null): void {
     this.#channel = channel;
     this.greeting = greeting;
     this.#backlog.rewind(greeting);
     this.flush();
+    this.#output.resend();
     const { text, reasoning } = this.#stream.whole;
     if (text === '' && reasoning === '') return;
     this.#stream.restart = true;
@@ -139,6 +150,22 @@ export class Outbox {
     this.#stream = { whole: { text: '', reasoning: '' }, fresh: { text: '', reasoning: '' }, restart: false };
   }
 
+  /** The socket, if a frame without a number would overtake nothing on it. */
+  #clearChannel(): Channel | null {
+    const overtakes = this.#backlog.held.count > 0 || this.#backlog.hasNext();
+    return overtakes || this.#channel?.congested() ? null : this.#channel;
+  }
+
+  /** A hub that connects later is sent everything again, so only a busy socket is worth another try. */
+  #sendOutput(output: () => CallOutput): boolean {
+    if (!this.#channel || !this.#wants('call-output')) return true;
+    const channel = this.#clearChannel();
+    if (!channel) return false;
+    const emitted = { event: 'call_output', ids: this.ids, json: JSON.stringify(output()) };
+    channel.send(this.#frame(emitted, this.#identity.worker_id));
+    return true;
+  }
+
   #sendDelta(): void {
     if (!this.#streamTimer) return;
     clearTimeout(this.#streamTimer);
@@ -147,9 +174,7 @@ export class Outbox {
     this.#stream.fresh = { text: '', reasoning: '' };
     const { text, reasoning } = restart ? whole : fresh;
     if (!restart && text === '' && reasoning === '') return;
-    const overtakes = this.#backlog.held.count > 0 || this.#backlog.hasNext();
-    const wanted = this.#wants('model-stream') && !overtakes;
-    const channel = wanted && !this.#channel?.congested() ? this.#channel : null;
+    const channel = this.#wants('model-stream') ? this.#clearChannel() : null;
     this.#stream.restart = channel === null;
     const delta: ModelDelta = {
       ...(text && { text }),

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { idSchema } from '../protocol/ids.ts';
 import { configKindSchema, launchConfigSchema, variableNameSchema } from '../protocol/launch-config.ts';
+import { sessionSpecSchema } from '../protocol/session.ts';
 import { checkJsonc } from '../src/hub/config/jsonc.ts';
 import { checkConfig } from '../src/hub/config/library.ts';
 import { MAX_CONFIG_BYTES, valueOrThrow } from '../src/hub/config/problems.ts';
@@ -12,6 +13,17 @@ const ofKind = z.object({ kind: configKindSchema });
 const file = ofKind.extend({ id: idSchema });
 const text = z.string().max(MAX_CONFIG_BYTES);
 const revision = z.string().max(64);
+const key = z
+  .string()
+  .trim()
+  .max(8192)
+  .regex(/^[\x20-\x7e]*$/, 'must be printable ASCII');
+const server = z
+  .object(sessionSpecSchema.pick({ provider: true, baseUrl: true, api: true }).shape)
+  .extend({ key: key.optional() });
+
+/** Few hubs ever try a model, so the APIs are loaded when one does. */
+const loadTrial = () => import('../src/hub/config/model-trial.ts');
 
 export const configRouter = router({
   list: procedure.query(({ ctx: { hub } }) => ({
@@ -42,15 +54,20 @@ export const configRouter = router({
   }),
 
   providers: procedure.query(({ ctx: { hub } }) => describeProviders(hub.settings, (name) => hub.keys.has(name))),
+  // These two are mutations so that a key is never part of an address.
+  listModels: procedure
+    .input(server)
+    .mutation(async ({ ctx, input, signal }) => (await loadTrial()).listModelsOf(ctx.hub, input, signal)),
+  tryModel: procedure
+    .input(server.extend({ model: z.string().trim().max(200).optional() }))
+    .mutation(async ({ ctx, input, signal }) => ({
+      problem: await (await loadTrial()).tryModelOf(ctx.hub, input, signal),
+    })),
   setKey: procedure
     .input(
       z.object({
         name: variableNameSchema.max(128),
-        value: z
-          .string()
-          .trim()
-          .max(8192)
-          .regex(/^[\x20-\x7e]*$/, 'must be printable ASCII'),
+        value: key,
       }),
     )
     .mutation(({ ctx, input }) => {

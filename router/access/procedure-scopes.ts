@@ -78,6 +78,8 @@ export const PROCEDURE_SCOPES = {
   'config.template': 'admin',
   'config.preview': 'admin',
   'config.providers': 'send',
+  'config.listModels': 'admin',
+  'config.tryModel': 'admin',
   'config.setKey': 'admin',
 
   'agent.list': 'send',

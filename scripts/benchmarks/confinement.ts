@@ -21,6 +21,7 @@ async function compare(folders: number): Promise<Omit<Comparison, 'name'>> {
     port: 0,
     idleTimeout: 0,
     async fetch(request) {
+      if (request.method === 'GET') return new Response(null, { status: 404 });
       const body = await request.text();
       return new Promise<Response>((reply) => asked.resolve({ reply, body }));
     },
@@ -43,7 +44,8 @@ async function compare(folders: number): Promise<Omit<Comparison, 'name'>> {
   const run = async (access: string): Promise<number> => {
     const { reply } = await asked.promise;
     asked = Promise.withResolvers();
-    const input = JSON.stringify({ command: `true ${access}` });
+    // The worker stops a model that keeps making one call.
+    const input = JSON.stringify({ command: `true ${access} ${Date.now()}` });
     const call = { index: 0, id: crypto.randomUUID(), function: { name: 'run_command', arguments: input } };
     const choices = [{ index: 0, delta: { tool_calls: [call] }, finish_reason: 'tool_calls' }];
     const events = `data: ${JSON.stringify({ choices })}\n\ndata: [DONE]\n\n`;

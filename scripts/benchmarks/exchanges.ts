@@ -21,10 +21,13 @@ export async function exchanges(): Promise<Comparison[]> {
     hostname: '127.0.0.1',
     port: 0,
     async fetch(request) {
+      if (request.method === 'GET') return new Response(null, { status: 404 });
       const bytes = (await request.arrayBuffer()).byteLength;
       const count = requests.push({ bytes, at: performance.now(), written: watched ? bytesWritten(watched) : 0 });
       const isLast = count > LATE + SPREAD;
-      const call = { index: 0, id: `c${count}`, function: { name: 'read_text', arguments: '{"path":"notes.txt"}' } };
+      // The worker stops a model that keeps making one call.
+      const input = JSON.stringify({ path: `${'./'.repeat(count % 10)}notes.txt` });
+      const call = { index: 0, id: `c${count}`, function: { name: 'read_text', arguments: input } };
       const choice = isLast
         ? { delta: { content: 'done' }, finish_reason: 'stop' }
         : { delta: { tool_calls: [call] }, finish_reason: 'tool_calls' };

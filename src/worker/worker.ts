@@ -127,6 +127,9 @@ export class Worker implements Inbox {
       case 'policy':
         this.#engine.setPolicy?.(signal);
         break;
+      case 'budget':
+        this.#engine.setBudget?.(signal);
+        break;
       case 'steer':
         if (!this.#engine.capabilities.includes(STEERING)) break;
         if (signal.run_id === this.#active?.execution.run_id) this.#active.steer(signal, bytes);

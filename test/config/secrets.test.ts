@@ -132,7 +132,7 @@ test("another agent gets its own secret, which no error repeats, and not an earl
   const noted = join(tempDir(), 'noted');
   const agent = writeFile(join(tempDir(), 'agent'), `#!/bin/sh\n{ echo "$@"; env; } > ${noted}\nexit 3\n`, 0o755);
   await hub.api.config.setKey.mutate({ name: 'OPENAI_API_KEY', value: 'stored-key-0123456789' });
-  await hub.startSession('agent', { provider: 'openai' });
+  await hub.startSession('agent', { provider: 'openai', model: 'm' });
   const acp = { command: [agent, '--password', 'hunter2'] };
   const { spec } = await hub.api.session.update.mutate({ id: 'agent', spec: { acp } });
   await hub.api.session.restart.mutate({ id: 'agent', spec });

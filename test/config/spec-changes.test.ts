@@ -11,7 +11,9 @@ const AGENT = { command: ['agent'] };
 let hub;
 let count = 0;
 beforeAll(async () => {
-  hub = await startHub({ settings: { launcher: { kind: 'command', command: ['true'] } } });
+  hub = await startHub({
+    settings: { launcher: { kind: 'command', command: ['true'] }, providerProfiles: { openai: { model: 'usual' } } },
+  });
 });
 afterAll(() => hub[Symbol.asyncDispose]());
 
@@ -37,17 +39,17 @@ const keyless = (base_url) => ({ base_url, request_path: '/chat/completions', au
 
 test.each([
   [{ provider: 'openai' }, { model: 'm' }, 'm', OPENAI],
-  [{ provider: 'openai', model: 'm' }, { model: null }, 'gpt-5', OPENAI],
+  [{ provider: 'openai', model: 'm' }, { model: null }, 'usual', OPENAI],
   [{ provider: 'openai', model: 'm' }, { provider: 'openai' }, 'm', OPENAI],
-  [{ provider: 'ollama', model: 'm' }, { provider: 'openai' }, 'gpt-5', OPENAI],
+  [{ provider: 'ollama', model: 'm' }, { provider: 'openai' }, 'usual', OPENAI],
   [{ provider: 'ollama', model: 'm' }, { provider: 'openai', model: 'm' }, 'm', OPENAI],
-  [{ baseUrl: ONE, model: 'm' }, { provider: 'openai' }, 'gpt-5', OPENAI],
-  [{ provider: 'ollama', baseUrl: ONE }, { provider: 'openai' }, 'gpt-5', OPENAI],
+  [{ baseUrl: ONE, model: 'm' }, { provider: 'openai' }, 'usual', OPENAI],
+  [{ provider: 'ollama', baseUrl: ONE }, { provider: 'openai' }, 'usual', OPENAI],
   [{ provider: 'openai', baseUrl: ONE, model: 'm' }, { baseUrl: null }, 'm', OPENAI],
   [{ provider: 'openai', model: 'm' }, { baseUrl: ONE }, 'm', keyless(ONE)],
   [{ provider: 'openai', baseUrl: ONE }, { baseUrl: TWO, model: 'n' }, 'n', keyless(TWO)],
-  [{ provider: 'ollama' }, { provider: 'openai', baseUrl: ONE }, 'gpt-5', { ...OPENAI, base_url: ONE }],
-  [{ acp: AGENT, model: 'theirs' }, { provider: 'openai' }, 'gpt-5', OPENAI],
+  [{ provider: 'ollama' }, { provider: 'openai', baseUrl: ONE }, 'usual', { ...OPENAI, base_url: ONE }],
+  [{ acp: AGENT, model: 'theirs' }, { provider: 'openai' }, 'usual', OPENAI],
 ])('%j changed by %j reaches the right model, address and key', async (first, change, model, endpoint) => {
   const session = await started(first);
   expect((await session.update(change)).spec.model).toBe(model);
@@ -69,14 +71,14 @@ test('a key typed into the file stays with its server', async () => {
   expect(session.driver().endpoint).toEqual(keyless(TWO));
   await expect(session.update({ provider: 'openai', baseUrl: TWO })).rejects.toThrow('leave baseUrl out');
   await session.update({ ...(await session.spec()), provider: 'openai' });
-  expect(session.driver()).toMatchObject({ model: 'gpt-5', endpoint: OPENAI });
+  expect(session.driver()).toMatchObject({ model: 'usual', endpoint: OPENAI });
 });
 
 test('a profile that was left with another address has its own when the session comes back', async () => {
   const session = await started({ provider: 'openai', baseUrl: ONE, model: 'm' });
   await session.update({ provider: 'ollama' });
   expect((await session.update({ provider: 'openai' })).spec.baseUrl).toBeUndefined();
-  expect(session.driver()).toMatchObject({ model: 'gpt-5', endpoint: OPENAI });
+  expect(session.driver()).toMatchObject({ model: 'usual', endpoint: OPENAI });
 });
 
 test("images stop going to DeepSeek with the session's provider, unless the assistant was chosen", async () => {
@@ -116,7 +118,7 @@ test('choices among options go with the model that offered them', async () => {
   const modelOptions = { model: 'chosen', reasoning_effort: 'low' };
   expect((await session.update({ maxExchanges: 3 }, { modelOptions })).modelOptions).toEqual(modelOptions);
   expect((await session.update({ platform: 'x' })).modelOptions).toEqual(modelOptions);
-  expect((await session.update({ model: 'gpt-5' })).modelOptions).toEqual({});
+  expect((await session.update({ model: 'usual' })).modelOptions).toEqual({});
 });
 
 test.each([
@@ -147,5 +149,29 @@ test("what library files would overrule is refused, and the session's copy can b
   await ended(hub, 'copied');
   const update = (spec) => hub.api.session.update.mutate({ id: 'copied', spec });
   await expect(update({ env: { A: 'b' } })).rejects.toThrow('launch.jsonc');
-  expect((await update({ provider: 'openai' })).spec).toMatchObject({ model: 'gpt-5', workerConfig: 'copied' });
+  expect((await update({ provider: 'openai' })).spec).toMatchObject({ model: 'usual', workerConfig: 'copied' });
+});
+
+test('a profile without a default model needs one named, and says how to find one', async () => {
+  await expect(started({ provider: 'anthropic' })).rejects.toThrow('simplex-hub models --provider anthropic');
+  const session = await started({ provider: 'anthropic', model: 'm' });
+  await session.update({ provider: 'ollama' });
+  expect((await session.update({ provider: 'anthropic' })).spec.model).toBe('m');
+});
+
+test('the API stays with its server, and can be changed and taken back', async () => {
+  const session = await started({ baseUrl: ONE, model: 'm', api: 'responses' });
+  const apis = [session.driver().api];
+  for (const change of [
+    { model: 'n' },
+    { baseUrl: `${ONE}/beta` },
+    { api: 'anthropic' },
+    { api: null },
+    { api: 'responses' },
+    { baseUrl: TWO },
+  ]) {
+    expect((await session.update(change)).spec.api).toBe(session.driver().api);
+    apis.push(session.driver().api);
+  }
+  expect(apis).toEqual(['responses', 'responses', 'responses', 'anthropic', undefined, 'responses', undefined]);
 });

@@ -22,10 +22,11 @@ function startLedgerModel(ledger) {
     hostname: '127.0.0.1',
     port: 0,
     async fetch(request) {
+      if (request.method === 'GET') return new Response(null, { status: 404 });
       const last = (await request.json()).messages.at(-1);
       const command = {
         name: 'run_command',
-        arguments: JSON.stringify({ command: `echo ${last.content} >> ${ledger}` }),
+        arguments: JSON.stringify({ command: `echo ${last.content.split('\n\n').at(-1)} >> ${ledger}` }),
       };
       const isTask = last.role === 'user';
       const delta = isTask

@@ -15,12 +15,20 @@ test('a manual compaction archives the turns and replaces them with a summary th
   const { hub, provider } = bench;
   await hub.run('Tell me.');
   const run = await hub.perform('compact');
-  expect(run.order).toEqual(['input_admitted', 'run_started', 'COMPACT', 'compact_finished', 'run_finished']);
+  expect(run.order).toEqual([
+    'input_admitted',
+    'run_started',
+    'model_cost',
+    'COMPACT',
+    'compact_finished',
+    'run_finished',
+  ]);
   expect(run).toMatchObject({ status: 'completed', exchanges: 1, compact_exchanges: 1, durable: true });
   const [finished] = run.data('compact_finished');
   expect(finished).toMatchObject({ summary: 'Kale was discussed.', removed_turns: 1, durable: true });
   expect(readFileSync(finished.memory_file, 'utf8')).toContain(LONG);
-  expect(provider.requests[1].body).not.toHaveProperty('tools');
+  const [task, summing] = provider.requests.map(({ body }) => body);
+  expect([summing.tools, summing.messages.slice(0, 2)]).toEqual([task.tools, task.messages]);
 
   await bench.restart();
   expect((await hub.reply('history', () => hub.payload('history'))).total).toBe(0);
@@ -37,13 +45,13 @@ test('a bad summary changes nothing, and old archives are pruned around the one 
   await hub.perform('compact');
   await hub.run();
   const before = bench.state();
-  for (const [reply, error] of [
-    [' ', /blank/],
-    [call('list_files'), /called a tool/],
-    ['x'.repeat(33_000), /32 KiB/],
-    [LONG, /10% smaller/],
+  for (const [replies, error] of [
+    [[' '], /blank/],
+    [[call('list_files'), call('list_files')], /called a tool/],
+    [['x'.repeat(33_000)], /32 KiB/],
+    [[LONG], /10% smaller/],
   ]) {
-    provider.script.push(reply);
+    provider.script.push(...replies);
     const run = await hub.perform('compact');
     expect(run).toMatchObject({ error: expect.stringMatching(error), failure: { operation: 'compact' } });
   }
@@ -56,7 +64,7 @@ test('a bad summary changes nothing, and old archives are pruned around the one 
 test('a conversation that is too long for the model can still be compacted', async () => {
   const fussy = (body) =>
     JSON.stringify(body.messages).length > 8000 ? status(400, 'context length exceeded') : 'Kale.';
-  const { hub } = await startBench({ script: [LONG + LONG, fussy, fussy, fussy] });
+  const { hub } = await startBench({ script: [LONG + LONG, fussy, fussy, fussy, fussy, fussy] });
   await hub.run();
   expect((await hub.perform('compact')).data('compact_finished')[0].summary).toBe('Kale.');
 });
@@ -65,8 +73,8 @@ test('passing the threshold compacts inside the run, which then resumes', async 
   const script = [cheap, costly, 'Halfway.', { text: 'All done.', tokens: 9000 }];
   const { hub } = await startBench({ script, config: automatic() });
   const run = await hub.run();
-  expect(run.order.slice(-8).join(' ')).toBe(
-    'STEP_FINISHED tool_calls COMPACT compact_finished tool_results model_response RUN_FINISHED run_finished',
+  expect(run.order.slice(-9).join(' ')).toBe(
+    'STEP_FINISHED tool_calls model_cost COMPACT compact_finished tool_results model_response RUN_FINISHED run_finished',
   );
   expect(run).toMatchObject({ answer: 'All done.', exchanges: 4, auto_compact: { attempts: 1, succeeded: 1 } });
   const { query, extras } = run.results.at(-1);

@@ -9,8 +9,7 @@ test('comments, junk, CRLF and chunks without choices are skipped, and absent us
   const { hub } = await startBench({
     script: [
       events(...noisy, { choices: null }, delta({}, 'stop'), { usage }, DONE),
-      events(delta({}, 'stop'), { choices: [], usage: { prompt_tokens: 1 } }, DONE),
-      'after an empty answer',
+      events(delta({ content: 'a' }, 'stop'), { choices: [], usage: { prompt_tokens: 1 } }, DONE),
     ],
   });
   expect((await hub.run()).data('model_response')[0]).toMatchObject({
@@ -18,7 +17,6 @@ test('comments, junk, CRLF and chunks without choices are skipped, and absent us
     cost: { prompt: 50, generated: 5, cache_hit: 40 },
   });
   expect((await hub.run()).data('model_response')[0]).not.toHaveProperty('cost');
-  expect((await hub.run()).status).toBe('completed');
 });
 
 test('a failure that retrying cannot mend ends the run at once and says what to do', async () => {
@@ -27,20 +25,18 @@ test('a failure that retrying cannot mend ends the run at once and says what to 
   const page = { raw: (response) => response.writeHead(200, { 'content-type': 'text/html' }).end('<p>') };
   for (const [reply, message] of [
     [status(401, `Incorrect API key: ${key}`), /HTTP 401: Incorrect API key: \[redacted\]\. Check the API key/],
-    [status(400, "This model's maximum context length is 8192 tokens"), /compact it/],
-    [status(400, 'The input token count (9) exceeds the maximum number of tokens allowed (8).'), /compact it/],
-    [status(400, "This model's maximum prompt length is 8 but the request contains 9"), /compact it/],
-    [status(404, 'no such model'), /Check the base URL/],
+    [status(404, 'no such model'), /Check the model's name/],
+    [status(404, 'Not Found'), /Check the base URL/],
+    [status(429, 'insufficient_quota: check your plan'), /check your plan/],
     [status(307, 'moved', { location: `${provider.url}/elsewhere` }), /HTTP 307/],
     [events(delta({ content: 'a' }), { error: { message: `upstream broke ${key}` } }), /upstream broke \[redacted\]/],
-    [events(delta({ content: 'a' }, 'length'), DONE), /output limit/],
-    [events(delta({ content: 'a' }), DONE), /without a finish_reason/],
+    [events(delta({ content: 'a' }, 'content_filter'), DONE), /withheld/],
     [page, /not answer with an event stream/],
   ]) {
     provider.script.push(reply);
     const run = await hub.run();
     expect(run.error).toMatch(message);
-    expect(run.failure).toEqual({ stage: 'model_request', operation: 'task', can_continue: true });
+    expect(run.failure).toMatchObject({ stage: 'model_request', operation: 'task', can_continue: true });
     expect(run.order).not.toContain('model_retry');
   }
   expect(JSON.stringify(hub.events) + worker.stderr).not.toContain(key);
@@ -51,7 +47,7 @@ test('overload, a cut stream and a stall are retried visibly, up to the limit', 
   const reset = { raw: (response) => response.destroy() };
   const busy = status(503, 'busy');
   const { hub } = await startBench({
-    script: [busy, events(delta({ content: 'a' }, 'stop')), reset, stall, 'at last', ...Array(5).fill(busy)],
+    script: [busy, events(delta({ content: 'a' })), reset, stall, 'at last', ...Array(5).fill(busy)],
     model: { retry: { max_attempts: 4 }, endpoint: { stall_timeout_ms: 2500 } },
   });
   const run = await hub.run();
@@ -207,9 +203,12 @@ test('a long context is recognised behind a gateway, by its code alone, and unde
     events({ error }),
     events({ error: { message: 'Too big', code: 'context_length_exceeded' } }),
     status(500, 'the request exceeds the available context size'),
+    status(400, "This model's maximum context length is 8192 tokens"),
+    status(400, 'The input token count (9) exceeds the maximum number of tokens allowed (8).'),
+    status(400, "This model's maximum prompt length is 8 but the request contains 9"),
   ];
-  const { hub, provider } = await startBench({ script });
-  for (let asked = 1; asked <= 4; asked += 1) {
+  const { hub, provider } = await startBench({ script, config: { worker: { auto_compact: false } } });
+  for (let asked = 1; asked <= 7; asked += 1) {
     expect((await hub.run()).error).toContain('compact it and continue');
     expect(provider.requests).toHaveLength(asked);
   }

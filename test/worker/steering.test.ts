@@ -23,7 +23,7 @@ test('steers reach the next request after the results, once each, and show in th
   const { hub, provider } = bench;
   const request = await steered(bench, ['s1', 'left'], ['s1', 'left'], ['s2', 'right']);
   const run = await hub.settled(request);
-  expect(said(provider.requests[1])).toEqual(['go', 'assistant', 'tool', 'left', 'right']);
+  expect(said(provider.requests[1])).toEqual(['go', 'assistant', 'tool', 'assistant', 'left\n\nright']);
   expect(run.data('input_steered')).toEqual([{ request_id: 's1' }, { request_id: 's2' }]);
   expect((await hub.status()).capabilities).toContain('steering');
 
@@ -57,7 +57,7 @@ test('a steer whose run ends first is dropped, and may come again as a message',
   expect((await hub.settled(request)).data('input_steered')).toEqual([]);
   hub.steer('t', 'later');
   await hub.run('late', { request_id: 's' });
-  expect(said(provider.requests[1])).toEqual(['go', 'late']);
+  expect(said(provider.requests[1])).toEqual(['go\n\nlate']);
 });
 
 test('a steer survives a kill, and its id stays used', async () => {
@@ -67,7 +67,7 @@ test('a steer survives a kill, and its id stays used', async () => {
   await bench.restart();
   expect((await bench.hub.run('left', { request_id: 's' })).message).toMatch(/already/);
   await bench.hub.perform('continue');
-  expect(said(bench.provider.requests[2])).toEqual(['go', 'assistant', 'tool', 'left']);
+  expect(said(bench.provider.requests[2])).toEqual(['go', 'assistant', 'tool', 'assistant', 'left']);
 });
 
 test('a steer that waits through a compaction reaches the model word for word', async () => {
@@ -75,7 +75,7 @@ test('a steer that waits through a compaction reaches the model word for word', 
   const bench = await startBench({ script, config: { worker: { auto_compact_threshold: 5000 } } });
   const run = await bench.hub.settled(await steered(bench, ['s', 'left']));
   expect(run).toMatchObject({ status: 'completed', compact_exchanges: 1 });
-  expect(said(bench.provider.requests[2])).toEqual([expect.any(String), 'left']);
+  expect(said(bench.provider.requests[2])).toEqual([expect.stringMatching(/\n\nleft$/)]);
 });
 
 test('a worker that runs another agent does not offer steering', async () => {

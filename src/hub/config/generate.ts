@@ -28,12 +28,21 @@ function profileIn<Name>({ providerProfiles }: Settings, name: Name, entry: stri
 /** The name and content of the driver's entry in `providers`. */
 export function driverFor(settings: Settings, spec: SessionSpec, hasKey: HasKey): [string, JsonObject] {
   const { mock, providerProfiles } = settings;
+  const api = spec.api && { api: spec.api };
   if (spec.baseUrl && !profileIn(settings, spec.provider, CUSTOM_ENTRY)) {
     if (!spec.model) throw new HubError('invalid_session', 'a base URL needs a model name');
-    return [CUSTOM_ENTRY, { ...profileForBaseUrl(spec.baseUrl, hasKey), model: spec.model }];
+    return [CUSTOM_ENTRY, { ...profileForBaseUrl(spec.baseUrl, hasKey), ...api, model: spec.model }];
   }
   const name = spec.provider || (mock.enabled ? mock.profile : (Object.keys(providerProfiles)[0] ?? ''));
-  const profile: JsonObject = { ...profileNamed(settings, 'provider', name), ...(spec.model && { model: spec.model }) };
+  const profile: JsonObject = {
+    ...profileNamed(settings, 'provider', name),
+    ...api,
+    ...(spec.model && { model: spec.model }),
+  };
+  if (!profile.model) {
+    const advice = `name one; "simplex-hub models --provider ${name}" lists them`;
+    throw new HubError('invalid_session', `provider "${name}" has no default model: ${advice}`);
+  }
   const endpoint = { ...asObject(providerProfiles[name]?.endpoint), ...(spec.baseUrl && { base_url: spec.baseUrl }) };
   if (name === mock.profile && !mock.enabled && !endpoint.base_url) {
     throw new HubError('invalid_session', `provider "${name}" needs the hub to be started with --mock`);
@@ -54,12 +63,17 @@ export function assistantFor(settings: Settings, spec: SessionSpec, driver: stri
   if (assistant === settings.mock.profile) {
     throw new HubError('invalid_session', 'modalityAssistProvider cannot be the mock');
   }
-  return { plugin: assistant, ...profileNamed(settings, 'modalityAssistProvider', assistant) };
+  const profile = profileNamed(settings, 'modalityAssistProvider', assistant);
+  if (!profile.model) {
+    const advice = `give it one in the setting providerProfiles.${assistant}.model`;
+    throw new HubError('invalid_session', `modalityAssistProvider "${assistant}" has no model: ${advice}`);
+  }
+  return { plugin: assistant, ...profile };
 }
 
 /** Refuses a spec of which some field could only be ignored. */
 export function refuseContradictions({ mock }: Settings, spec: SessionSpec): void {
-  const ofModel = (['provider', 'baseUrl', 'modalityAssistProvider'] as const).filter((field) => spec[field]);
+  const ofModel = (['provider', 'baseUrl', 'api', 'modalityAssistProvider'] as const).filter((field) => spec[field]);
   if (spec.acp && ofModel.length > 0) {
     const why = 'acp runs an agent that reaches its model by itself';
     throw new HubError(

@@ -1,25 +1,37 @@
-import { asObject, asString, isObject, type JsonObject } from '../../../protocol/json.ts';
+import { asArray, asObject, asString, isObject, type JsonObject } from '../../../protocol/json.ts';
 import { MOCK_MODELS } from '../../../protocol/mock-models.ts';
 import { hideInAddress } from '../../../protocol/secret-text.ts';
 import { ANY_SERVER_KEY, serverKeyName } from '../../../protocol/server-key.ts';
 import type { Settings } from '../../../protocol/settings.ts';
+import { API_PATHS, apiAt } from '../../model-api/core/plugins.ts';
 import { HubError } from '../../system/errors.ts';
 
 export type ProviderProfiles = Record<string, JsonObject>;
 
-function keyed(plugin: string, model: string, baseUrl: string, keyName: string): JsonObject {
-  return { plugin, model, endpoint: { base_url: baseUrl, auth: { scheme: 'bearer', api_key: `\${${keyName}}` } } };
+function keyed(plugin: string, baseUrl: string, keyName: string): JsonObject {
+  return { plugin, endpoint: { base_url: baseUrl, auth: { scheme: 'bearer', api_key: `\${${keyName}}` } } };
 }
 
-/** The first is the default. The mock uses the `deepseek` plugin, which every worker has. */
+/**
+ * The first is the default. Providers retire their numbered models, so no hosted profile names one.
+ * The mock uses the `deepseek` plugin, which every worker has.
+ */
 const DEFAULT_PROFILES: ProviderProfiles = {
   deepseek: {
-    ...keyed('deepseek', 'deepseek-flash', 'https://api.deepseek.com', 'DEEPSEEK_API_KEY'),
+    ...keyed('deepseek', 'https://api.deepseek.com', 'DEEPSEEK_API_KEY'),
+    model: 'deepseek-flash',
     config: { reasoning: { effort: 'high' } },
     retry: { max_attempts: 3, initial_backoff_ms: 500, max_backoff_ms: 120_000 },
   },
-  openai: keyed('openai', 'gpt-5', 'https://api.openai.com/v1', 'OPENAI_API_KEY'),
-  openrouter: keyed('openrouter', 'openrouter/auto', 'https://openrouter.ai/api/v1', 'OPENROUTER_API_KEY'),
+  anthropic: keyed('anthropic', 'https://api.anthropic.com', 'ANTHROPIC_API_KEY'),
+  openai: keyed('openai', 'https://api.openai.com/v1', 'OPENAI_API_KEY'),
+  gemini: keyed('gemini', 'https://generativelanguage.googleapis.com/v1beta/openai', 'GEMINI_API_KEY'),
+  openrouter: {
+    ...keyed('openrouter', 'https://openrouter.ai/api/v1', 'OPENROUTER_API_KEY'),
+    model: 'openrouter/auto',
+  },
+  qwen: keyed('qwen', 'https://maas.qianwenaiapi.com', 'QWEN_API_KEY'),
+  glm: keyed('glm', 'https://open.bigmodel.cn/api/paas/v4', 'ZHIPU_API_KEY'),
   ollama: {
     plugin: 'ollama',
     model: 'qwen3-coder',
@@ -44,13 +56,13 @@ export function withDefaultProfiles(configured: ProviderProfiles): ProviderProfi
 /** Whether a worker would get a value for this variable. */
 export type HasKey = (name: string) => boolean;
 
-/** A profile for any OpenAI-style server, with the server's own key, or else the general one, or none. */
+/** A profile for any server, with the server's own key, or else the general one, or none. */
 export function profileForBaseUrl(baseUrl: string, hasKey: HasKey): JsonObject {
   const keyName = [serverKeyName(baseUrl), ANY_SERVER_KEY].find(hasKey);
   const auth = keyName ? { scheme: 'bearer', api_key: `\${${keyName}}` } : { scheme: 'none' };
   return {
     plugin: 'chat-completions',
-    endpoint: { base_url: baseUrl.replace(/\/+$/, ''), request_path: '/chat/completions', auth },
+    endpoint: { base_url: baseUrl.replace(/\/+$/, ''), request_path: API_PATHS[apiAt(new URL(baseUrl))], auth },
   };
 }
 
@@ -72,6 +84,7 @@ export function variablesOf(provider: unknown): string[] {
 
 export type ProviderChoice = {
   name: string;
+  /** `""` if a session must name one. */
   model: string;
   /** Known choices; any other name may be typed. */
   models: string[];
@@ -92,7 +105,7 @@ export function describeProviders(settings: Settings, hasKey: HasKey): ProviderC
     return {
       name,
       model,
-      models: [...new Set([model, ...known])],
+      models: [...new Set([model, ...known, ...asArray(profile.models).map(asString)])].filter(Boolean),
       baseUrl,
       keyName,
       keyPresent: !keyName || hasKey(keyName),

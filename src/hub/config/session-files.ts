@@ -52,6 +52,7 @@ export type PreparedStart = Placement & {
   endpoints: Endpoints;
   addresses: Addresses;
   sandbox: SandboxSettings;
+  models: Settings['models'];
   usesMock: boolean;
   worker: WorkerFields;
   /** The session's spec, brought up to date from its saved file. */
@@ -152,6 +153,7 @@ export class SessionFiles {
       ...{ launch, configPath, endpoints, addresses, worker: file.fields },
       namedWorkspace: this.#namedWorkspace(session, file.fields),
       sandbox: sandboxSettingsOf(settings, addresses),
+      models: settings.models,
       usesMock: addresses.mock !== null && file.fields.driver_model === settings.mock.profile,
       spec: specWithFile(session, file),
     };

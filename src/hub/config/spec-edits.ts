@@ -1,5 +1,5 @@
 /** The fewest edits that bring a saved worker file in line with a changed spec. */
-import { asObject } from '../../../protocol/json.ts';
+import { asObject, asString } from '../../../protocol/json.ts';
 import type { SessionSpec, SpecChange } from '../../../protocol/session.ts';
 import type { Settings } from '../../../protocol/settings.ts';
 import { HubError } from '../../system/errors.ts';
@@ -66,7 +66,11 @@ function entryEdits(transition: SpecTransition): [string, YamlChange[]] {
   const { provider = '' } = after;
   const isNewServer = provider === CUSTOM_ENTRY && change.baseUrl;
   const isOwn = isOwnEntry(transition, provider) && !isNewServer;
-  const [name, fresh] = isOwn ? [provider, undefined] : driverFor(settings, after, hasKey);
+  // A profile without a model of its own goes back to the one that the session last used with it.
+  const lastModel = asString(asObject(file.providers[provider]).model);
+  const hasDefault = Boolean(asObject(settings.providerProfiles[provider]).model);
+  const wanted = after.model || hasDefault || provider === CUSTOM_ENTRY ? after : { ...after, model: lastModel };
+  const [name, fresh] = isOwn ? [provider, undefined] : driverFor(settings, wanted, hasKey);
   if (!Object.hasOwn(file.providers, name)) return [name, [[['providers', name], fresh]]];
 
   const entry = asObject(file.providers[name]);
@@ -74,6 +78,7 @@ function entryEdits(transition: SpecTransition): [string, YamlChange[]] {
     throw new HubError('invalid_session', `provider "${name}" has no model to go back to; name one`);
   }
   const edits: YamlChange[] = [[['providers', name, 'model'], after.model || (fresh ?? entry).model]];
+  if ('api' in change || change.baseUrl) edits.push([['providers', name, 'api'], after.api ?? fresh?.api ?? null]);
   if (!change.baseUrl) return [name, edits];
   if (name === CUSTOM_ENTRY) return [name, [...edits, ...customAddress(entry, fresh)]];
   return [name, [...edits, [['providers', name, 'endpoint', 'base_url'], change.baseUrl]]];

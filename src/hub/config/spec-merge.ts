@@ -30,18 +30,24 @@ function refuseUnclearAddress(current: SessionSpec, { provider, baseUrl, acp }: 
   }
 }
 
+/** A mended path leaves the server, and so its API, as it is. */
+function apiOfOtherServer(current: SessionSpec, baseUrl: string): string[] {
+  return URL.parse(current.baseUrl ?? '')?.origin === URL.parse(baseUrl)?.origin ? [] : ['api'];
+}
+
 /** The fields that belonged to the model, server or agent which the change leaves. */
 function outdatedFields(current: SessionSpec, { provider, baseUrl, acp }: SpecChange): string[] {
-  if (acp) return current.acp ? [] : ['provider', 'baseUrl', 'model', 'modalityAssistProvider'];
+  if (acp) return current.acp ? [] : ['provider', 'baseUrl', 'api', 'model', 'modalityAssistProvider'];
   if (current.acp) return acp === null || provider || baseUrl ? ['acp', 'model', 'modalityAssistProvider'] : [];
 
   const assistant = current.modalityAssistProvider;
   const usual = usualAssistantOf(current.provider) === null ? null : ASSISTANT_ENTRY;
   const withDriver = assistant === usual ? ['modalityAssistProvider'] : [];
   // An address alone is a server of its own, which must not get the old one's key.
-  if (baseUrl && !provider) return baseUrl === current.baseUrl ? [] : ['provider', ...withDriver];
+  if (baseUrl && !provider)
+    return baseUrl === current.baseUrl ? [] : ['provider', ...apiOfOtherServer(current, baseUrl), ...withDriver];
   if (provider === undefined) return [];
-  if (provider !== current.provider) return ['baseUrl', 'model', ...withDriver];
+  if (provider !== current.provider) return ['baseUrl', 'api', 'model', ...withDriver];
   return provider === CUSTOM_ENTRY ? [] : ['baseUrl'];
 }
 

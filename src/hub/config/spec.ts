@@ -20,7 +20,7 @@ export const PLAIN_FIELDS: Record<string, Path> = {
   restore: ['persistence', 'restore'],
 };
 /** Together they say who answers. */
-export const DRIVER_FIELDS = ['provider', 'model', 'baseUrl', 'acp'] as const;
+export const DRIVER_FIELDS = ['provider', 'model', 'baseUrl', 'api', 'acp'] as const;
 /** They shape the worker's process, and are in no worker file. */
 export const PROCESS_FIELDS = ['threads', 'env', 'extraArgs'] as const;
 const FILE_FIELDS = [...DRIVER_FIELDS, 'modalityAssistProvider', 'persistence', ...Object.keys(PLAIN_FIELDS)];
@@ -35,7 +35,8 @@ function driverOf({ acp, providers, driver_model: name = '' }: WorkerFields, giv
   const isAsGiven = given.baseUrl === address || given.baseUrl?.replace(/\/+$/, '') === address;
   // Any other address is the provider's own.
   const ownAddress = name === CUSTOM_ENTRY ? address : undefined;
-  return { provider: name, model: asObject(providers[name]).model, baseUrl: isAsGiven ? given.baseUrl : ownAddress };
+  const { model, api } = asObject(providers[name]);
+  return { provider: name, model, api, baseUrl: isAsGiven ? given.baseUrl : ownAddress };
 }
 
 /** The spec with what the file says in every field that a file decides, leaving out any that it lacks or has wrong. */

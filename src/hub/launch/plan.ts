@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { SANDBOX_VARIABLE } from '../../../protocol/confinement.ts';
 import { DATA_DIR_VARIABLE, SECRET_NAMES_VARIABLE } from '../../../protocol/extensions.ts';
+import { MODELS_VARIABLE } from '../../../protocol/model-settings.ts';
 import { VERSION } from '../../../protocol/version.ts';
 import { HubError } from '../../system/errors.ts';
 import { isDirectory } from '../../system/files.ts';
@@ -109,6 +110,7 @@ export function planLaunch(session: SessionState, start: PreparedStart, context:
   const told = {
     [DATA_DIR_VARIABLE]: context.dataDir,
     [SECRET_NAMES_VARIABLE]: Object.keys(keys).join(','),
+    [MODELS_VARIABLE]: Object.keys(start.models).length > 0 ? JSON.stringify(start.models) : '',
     [SANDBOX_VARIABLE]: JSON.stringify({
       ...start.sandbox,
       checkout: checkout

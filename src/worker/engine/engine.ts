@@ -1,7 +1,7 @@
 /** The seam between the worker's protocol side and whatever produces answers. */
 import type { CallFacts, PolicySignal } from '../../../protocol/confinement.ts';
 import type { RunOperation, RunOptions } from '../../../protocol/content.ts';
-import type { ModelDelta } from '../../../protocol/extensions.ts';
+import type { BudgetSignal, ModelDelta } from '../../../protocol/extensions.ts';
 import type { JsonObject } from '../../../protocol/json.ts';
 import type { QuestionOutcome, UserQuestion } from '../../../protocol/questions.ts';
 import type {
@@ -70,6 +70,8 @@ export type Engine = {
   status(): Pick<WorkerStatus, 'auto_compact' | 'memory_retention' | 'sandbox'>;
   /** For an engine that advertises `call-policy`. */
   setPolicy?(policy: PolicySignal): void;
+  /** For an engine that advertises `budget`. */
+  setBudget?(budget: BudgetSignal): void;
   /** What the engine would lose if the worker stopped now, or `null`. */
   keepAwake(): string | null;
   modelOptions(): OptionCategory;

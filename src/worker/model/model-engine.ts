@@ -1,13 +1,12 @@
 import { CALL_POLICY, type NetworkArguments, type PolicySignal } from '../../../protocol/confinement.ts';
-import { CONVERSATION_REWIND, STEERING } from '../../../protocol/extensions.ts';
+import { BUDGET, type BudgetSignal, CONVERSATION_REWIND, STEERING } from '../../../protocol/extensions.ts';
 import type { OptionCategory } from '../../../protocol/worker-data.ts';
 import type { Engine, EngineHost, ModelChoices, Run, RunResult } from '../engine/engine.ts';
 import { ProcessTable } from '../processes/process-table.ts';
 import { loadPrompts } from '../prompts/load.ts';
 import type { ProbeResult } from '../sandbox/probe.ts';
 import { SessionSandbox } from '../sandbox/sandbox.ts';
-import { modelsSchema } from '../settings/schema.ts';
-import { collectSecrets, type Secrets } from '../settings/secrets.ts';
+import type { Secrets } from '../settings/secrets.ts';
 import { askQuestionsTool } from '../tools/ask-questions.ts';
 import { editTools } from '../tools/edit.ts';
 import { findTools } from '../tools/find.ts';
@@ -16,30 +15,28 @@ import { processTools } from '../tools/process-tools.ts';
 import { readTextTool } from '../tools/read-text.ts';
 import { Toolbox } from '../tools/toolbox.ts';
 import type { CallVerdict } from '../wire/confirm.ts';
-import { resolveEndpoint } from './endpoint.ts';
+import { autoCompactState } from './context-keeper.ts';
 import { modalityAssistTool } from './modality-assist.ts';
-import { autoCompactState, type ModelAgent, ModelRun } from './model-run.ts';
-import { Provider } from './provider.ts';
+import { type ModelAgent, ModelRun } from './model-run.ts';
+import { loadModels } from './models.ts';
+import type { Spending } from './spending.ts';
 
-/** The engine that drives a chat-completions model with the worker's own tools. */
+/** The engine that drives a model with the worker's own tools. */
 export class ModelEngine implements Engine {
-  readonly capabilities = ['context-compact', 'auto-compact', STEERING, CALL_POLICY];
+  readonly capabilities = ['context-compact', 'auto-compact', STEERING, BUDGET, CALL_POLICY];
   readonly secrets: Secrets;
   readonly #agent: ModelAgent;
   readonly #processes: ProcessTable;
   readonly #probe: Promise<ProbeResult>;
+  readonly #spending: Spending;
   #latest: ModelRun | null = null;
   #latestRun: Run | null = null;
 
   constructor(host: EngineHost, probe: Promise<ProbeResult>) {
     const { settings, conversation } = host;
-    const { providers, driver_model, modality_assist_model: assist } = settings.file.read(modelsSchema);
-    const secrets = collectSecrets(Object.values(providers), process.env);
+    const { driver: provider, assistant, secrets, spending } = loadModels(host);
     this.secrets = secrets;
-    const providerFor = (role: string, name: string): Provider =>
-      new Provider(resolveEndpoint(settings.file, providers, role, name), host.emit, secrets);
-
-    const provider = providerFor('driver_model', driver_model);
+    this.#spending = spending;
     const prompts = loadPrompts(settings);
     const sandbox = new SessionSandbox(
       settings,
@@ -57,7 +54,7 @@ export class ModelEngine implements Engine {
       readTextTool(),
       ...findTools(),
       ...editTools(secrets, sandbox),
-      ...(assist ? [modalityAssistTool(providerFor('modality_assist_model', assist))] : []),
+      ...(assistant ? [modalityAssistTool(assistant, host.emit)] : []),
       ...(settings.security.confirmation ? [askQuestionsTool()] : []),
       ...(settings.hub_remote_call ? hubTools() : []),
     ];
@@ -77,10 +74,14 @@ export class ModelEngine implements Engine {
     this.#agent.sandbox.setRules(policy);
   }
 
+  setBudget(budget: BudgetSignal): void {
+    this.#spending.setBudget(budget);
+  }
+
   status(): ReturnType<Engine['status']> {
     const { host, sandbox } = this.#agent;
     const { memory_retention } = host.settings.persistence;
-    return { memory_retention, auto_compact: autoCompactState(host, this.#latest), sandbox: sandbox.report };
+    return { memory_retention, auto_compact: autoCompactState(host, this.#latest?.keeper), sandbox: sandbox.report };
   }
 
   keepAwake(): string | null {
@@ -97,6 +98,7 @@ export class ModelEngine implements Engine {
 
   async run(run: Run): Promise<RunResult> {
     this.#latestRun = run;
+    this.#spending.beginRun();
     this.#latest = new ModelRun(this.#agent, run);
     const result = await this.#latest.finish();
     await this.#processes.cancelled();

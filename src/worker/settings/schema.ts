@@ -1,6 +1,7 @@
 /** The worker's YAML. Unknown keys are ignored; a known key of the wrong type, null included, stops start-up. */
 import { z } from 'zod';
 import { relativePathSchema } from '../../../protocol/session.ts';
+import { backoffOrder, providerSchema } from '../../model-api/core/provider-settings.ts';
 
 const count = z.int().min(0).max(2147483647);
 const positive = z.int().min(1).max(2147483647);
@@ -14,11 +15,6 @@ const socketUrl = z
   );
 
 const dialled = z.object({ endpoint: socketUrl, timeout_ms: positive.default(120_000) });
-
-const backoffOrder = z.refine<{ initial_backoff_ms: number; max_backoff_ms: number }>(
-  (value) => value.max_backoff_ms >= value.initial_backoff_ms,
-  { path: ['max_backoff_ms'], error: 'must not be less than initial_backoff_ms' },
-);
 
 const extensionsSchema = z
   .object({ directories: z.array(z.string()).default([]), enable: z.array(z.object({ name })).default([]) })
@@ -52,6 +48,7 @@ export const settingsSchema = z.object({
     .object({
       max_exchanges: positive.default(512),
       event_capacity: positive.default(1024),
+      auto_compact: z.boolean().default(true),
       auto_compact_threshold: count.default(0),
       max_auto_compactions: positive.default(5),
       system_prompt: z.never('is not supported: put the prompt in a file and set system_prompt_file').optional(),
@@ -95,47 +92,6 @@ export const settingsSchema = z.object({
     })
     .prefault({}),
 });
-
-const RESERVED_BODY_KEYS = ['model', 'provider', 'endpoint', 'retry'];
-
-const providerSchema = z.object({
-  plugin: name.optional(),
-  model: name,
-  /** Further models that an operator may pick. */
-  models: z.array(name).default([]),
-  config: z
-    .record(z.string(), z.unknown())
-    .refine(
-      (config) => RESERVED_BODY_KEYS.every((key) => !(key in config)),
-      `must not hold any of: ${RESERVED_BODY_KEYS.join(', ')}`,
-    )
-    .default({}),
-  endpoint: z
-    .object({
-      base_url: z.string().optional(),
-      request_path: z.string().optional(),
-      user_agent: z.string().optional(),
-      stall_timeout_ms: positive.default(300_000),
-      auth: z
-        .object({
-          scheme: z.enum(['bearer', 'custom_header', 'none']).optional(),
-          api_key: z.string().default(''),
-          header_name: name.default('x-api-key'),
-        })
-        .prefault({}),
-      extra_headers: z.record(z.string(), z.string()).default({}),
-    })
-    .prefault({}),
-  retry: z
-    .object({
-      max_attempts: count.default(3),
-      initial_backoff_ms: positive.default(500),
-      max_backoff_ms: positive.default(120_000),
-    })
-    .check(backoffOrder)
-    .prefault({}),
-});
-export type ProviderSettings = z.output<typeof providerSchema>;
 
 /** What the model engine needs besides. */
 export const modelsSchema = z.object({

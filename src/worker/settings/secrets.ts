@@ -1,6 +1,8 @@
 import { SANDBOX_VARIABLE } from '../../../protocol/confinement.ts';
 import { DATA_DIR_VARIABLE, PARENT_PID_VARIABLE, SECRET_NAMES_VARIABLE } from '../../../protocol/extensions.ts';
-import type { ProviderSettings } from './schema.ts';
+import { MODELS_VARIABLE } from '../../../protocol/model-settings.ts';
+import type { ProviderSettings } from '../../model-api/core/provider-settings.ts';
+import { expandVariables, variablesIn } from '../../model-api/core/variables.ts';
 
 export type Environment = Record<string, string | undefined>;
 
@@ -15,7 +17,6 @@ export type Secrets = {
 
 export const REDACTED = '[redacted]';
 const MIN_KEY_LENGTH = 12;
-const REFERENCE = /\$(?:\$|\{([^}]*)(\}?))/g;
 
 const WELL_KNOWN_KEYS = [
   'MODEL_API_KEY',
@@ -28,12 +29,20 @@ const WELL_KNOWN_KEYS = [
   'OLLAMA_API_KEY',
   'OPENAI_API_KEY',
   'OPENROUTER_API_KEY',
+  'QWEN_API_KEY',
   'TOGETHER_API_KEY',
   'XAI_API_KEY',
+  'ZHIPU_API_KEY',
 ];
 
 /** What the hub tells the worker alone. */
-const HUB_VARIABLES = [PARENT_PID_VARIABLE, SECRET_NAMES_VARIABLE, DATA_DIR_VARIABLE, SANDBOX_VARIABLE];
+const HUB_VARIABLES = [
+  PARENT_PID_VARIABLE,
+  SECRET_NAMES_VARIABLE,
+  DATA_DIR_VARIABLE,
+  MODELS_VARIABLE,
+  SANDBOX_VARIABLE,
+];
 
 function without(environment: Environment, names: string[]): Environment {
   return Object.fromEntries(Object.entries(environment).filter(([name]) => !names.includes(name)));
@@ -64,17 +73,6 @@ export function agentSecrets(environment: Environment): Secrets {
   };
 }
 
-/** Expands `${NAME}` and `$$` in one pass. */
-export function expandVariables(text: string, environment: Environment): string {
-  return text.replace(REFERENCE, (_, name: string | undefined, closed: string | undefined) => {
-    if (name === undefined) return '$';
-    if (!closed || !/^\w+$/.test(name)) throw new Error('has a malformed ${NAME}: use letters, digits and "_" only');
-    const value = environment[name];
-    if (!value) throw new Error(`needs ${name}: required credential variable is unset or empty`);
-    return value;
-  });
-}
-
 /** Covers every provider in the file, also those that no role selects. */
 export function collectSecrets(providers: ProviderSettings[], environment: Environment): Secrets {
   const credentials = providers.flatMap(({ endpoint }) => [
@@ -86,7 +84,7 @@ export function collectSecrets(providers: ProviderSettings[], environment: Envir
   const names = [
     ...WELL_KNOWN_KEYS,
     ...(environment[SECRET_NAMES_VARIABLE] ?? '').split(',').map((name) => name.trim()),
-    ...credentials.flatMap((text) => [...text.matchAll(REFERENCE)].map((match) => match[1] ?? '')),
+    ...credentials.flatMap(variablesIn),
   ];
   const literals = credentials.filter((text) => !text.includes('${')).map((text) => expandVariables(text, {}));
   const keys = [...names.map((name) => environment[name]?.trim() ?? ''), ...literals];

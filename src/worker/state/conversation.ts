@@ -93,7 +93,7 @@ export class WorkerConversation {
   }
 
   /** When the response has calls, they may run once it is `written`, and `addResults` must follow. */
-  addResponse(response: Response, execution: Execution): void {
+  addResponse(response: Response, execution: Execution, context_window?: number): void {
     const { content, reasoning, invokes = [], cost, interrupted } = response;
     const commit_sequence = String((this.state.loop?.committed_response_sequence ?? 0) + 1);
     const step = { model_response: response, commit_sequence, execution };
@@ -110,6 +110,7 @@ export class WorkerConversation {
         reasoning,
         invokes: invokes.length > 0 ? invokes : undefined,
         cost,
+        context_window,
         commit_sequence,
         answer_source: answerSource(execution.worker_id, this.state.turns.length - 1, index, step),
         interrupted,
@@ -152,10 +153,15 @@ export class WorkerConversation {
     this.#change({ kind: 'extra', key, value });
   }
 
-  /** Replaces the turns. `report` emits what must be committed with that. */
-  replaceWithSummary(summary: { sections: Section[]; memory_file: string }, report: () => void): void {
+  /** Replaces the turns with the summary and those `kept`. `report` emits what must be committed with that. */
+  replaceWithSummary(
+    summary: { sections: Section[]; memory_file: string },
+    kept: SavedTurn[],
+    report: () => void,
+  ): void {
     this.#outbox.together(() => {
       this.#change({ kind: 'summary', ...summary });
+      for (const turn of kept) this.#change({ kind: 'turn', turn });
       this.#report('compact');
       report();
     });

@@ -21,7 +21,7 @@ export type ArchiveCleanup =
 /** What marks a compaction that the worker began by itself. */
 export type AutomaticCompaction = { origin: 'automatic'; cycle: number; call_id: string };
 
-type Compacted = { summary: string; memory_file: string; removed_turns: number; revision: number; durable: true };
+type Compacted = { summary: string; memory_file: string; removed_turns: number; revision: number; durable: boolean };
 
 /** `request_id` repeats whatever the hub sent, valid or not. */
 type Refusal = { request_id: unknown; message: string; code?: string };
@@ -45,7 +45,7 @@ export type EmittedData = {
   tool_calls: Call[];
   tool_results: ToolMessage[];
   persisted: { boundary: SaveBoundary; format: 'json' };
-  compact_finished: Compacted & ArchiveCleanup & Partial<AutomaticCompaction>;
+  compact_finished: Compacted & Partial<ArchiveCleanup> & Partial<AutomaticCompaction>;
   history: HistoryPage;
   rewind: { request_id: string };
   rewind_error: Refusal;

@@ -23,6 +23,7 @@ export const hubSignalSchema = z.discriminatedUnion('operation', [
   z.object({ operation: z.literal('cancel'), run_id: runId }),
   z.object({ operation: z.literal('stored'), worker_id: z.string(), sequence }),
   z.object({ operation: z.literal('policy'), watched_tools: names, unreadable: names, unwritable: names }),
+  z.object({ operation: z.literal('budget'), limit_usd: z.number().min(0), elsewhere_usd: z.number().min(0) }),
   z.object({ operation: z.literal('unsteer'), request_id: requestId }),
   z.object({ operation: z.literal('steer'), run_id: runId, request_id: requestId, content: inputContentSchema }),
 ]);

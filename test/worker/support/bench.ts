@@ -30,9 +30,9 @@ export function fieldsOf(result) {
 }
 
 /** A scripted hub, a strict provider, a workspace and a worker's YAML, with no worker started yet. */
-export async function prepareBench({ script = [], config = {}, model = {}, files = {}, env = {} } = {}) {
+export async function prepareBench({ script = [], config = {}, model = {}, files = {}, env = {}, server = {} } = {}) {
   const root = tempDir();
-  const [hub, provider] = await Promise.all([startScriptedHub(), startProvider(script)]);
+  const [hub, provider] = await Promise.all([startScriptedHub(), startProvider(script, server)]);
   const workspace = join(root, 'work');
   mkdirSync(workspace);
   writeFiles(workspace, files);

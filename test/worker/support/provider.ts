@@ -2,45 +2,25 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
+import { anthropic } from './apis/anthropic.ts';
+import { chat } from './apis/chat.ts';
+import { responses } from './apis/responses.ts';
 
-/** Why a real provider would refuse this request, or undefined. */
-function fault({ messages, stream, tools }, reasoningSent) {
-  if (stream !== true) return 'stream must be true';
-  if (tools?.some((tool) => tool.function.parameters.type !== 'object')) return 'parameters must be an object schema';
-  if (messages[0].role !== 'system' || messages[1]?.role !== 'user') return 'must begin with system, then user';
-  let open = [];
-  for (const [index, message] of messages.entries()) {
-    if (message.role === 'tool') {
-      if (open.shift() !== message.tool_call_id) return `message ${index} answers no open call`;
-      if (typeof message.content !== 'string' || !message.content) return `message ${index} has no content`;
-      continue;
-    }
-    if (open.length > 0) return `calls ${open} have no result`;
-    if (message.role !== 'assistant') continue;
-    if (messages[index - 1].role === 'assistant') return 'two assistant messages in a row';
-    if (!message.content && !message.tool_calls?.length) return `message ${index} is empty`;
-    open = (message.tool_calls ?? []).map((call) => call.id);
-    if (new Set(open).size < open.length || open.includes('')) return 'call IDs must be nonempty and distinct';
-    for (const call of message.tool_calls ?? []) {
-      if (!/^\{.*\}$/s.test(call.function.arguments)) return `the arguments of ${call.id} are not JSON`;
-      const reasoning = reasoningSent.get(call.id);
-      if (reasoning && message.reasoning_content !== reasoning) return 'reasoning_content must be passed back';
-    }
-  }
-  if (open.length > 0) return `calls ${open} have no result`;
-  if (messages.at(-1).role === 'assistant') return 'the last message must not be from the assistant';
-}
+export { DONE, delta } from './apis/chat.ts';
 
-export const delta = (fields, finish_reason = null) => ({ choices: [{ index: 0, delta: fields, finish_reason }] });
+export const STAND_INS = { 'chat-completions': chat, responses, anthropic };
+export const API_NAMES = Object.keys(STAND_INS);
 
 /** Writes chunks as server-sent events. A string goes out as it is. */
 export function writeEvents(response, chunks) {
   if (!response.headersSent) response.writeHead(200, { 'content-type': 'text/event-stream' });
-  for (const chunk of chunks) response.write(typeof chunk === 'string' ? chunk : `data: ${JSON.stringify(chunk)}\n\n`);
+  for (const chunk of chunks) {
+    const name = chunk.type ? `event: ${chunk.type}\n` : '';
+    response.write(typeof chunk === 'string' ? chunk : `${name}data: ${JSON.stringify(chunk)}\n\n`);
+  }
   return response;
 }
 
-export const DONE = 'data: [DONE]\n\n';
 export const events = (...chunks) => ({ raw: (response) => writeEvents(response, chunks).end() });
 export const hang = { raw: () => {} };
 export const status = (code, message, headers = {}) => ({
@@ -55,36 +35,73 @@ export const command = (text, more = {}) => call('run_command', { command: text,
 /** Long enough that a loaded machine never leaves a quick command running. */
 const WAIT = { expected_runtime_milliseconds: 60_000 };
 
+/** The size by which a stand-in counts a request. */
+export const tokensIn = (body) => Math.ceil(JSON.stringify(body).length / 4);
+
+/** Why a real provider would refuse this request, or undefined. */
+export function faultIn(api, body, server) {
+  const hasHalfPair = (value) =>
+    typeof value === 'string'
+      ? !value.isWellFormed()
+      : typeof value === 'object' && Object.values(value ?? {}).some(hasHalfPair);
+  return hasHalfPair(body) ? 'no low surrogate in string' : api.fault(body, server);
+}
+
+function refusalOf(api, body, headers, provider) {
+  const { key, models, window } = provider;
+  if (key && api.keyIn(headers) !== key) return api.refusals.key(api.keyIn(headers));
+  if (models && !models.some(({ id }) => id === body.model)) return api.refusals.model(body.model);
+  const message = faultIn(api, body, provider);
+  if (message) provider.faults.push(message);
+  if (message) return [400, { type: 'invalid_request_error', message }];
+  if (tokensIn(body) > window) return api.refusals.window(tokensIn(body), window);
+  if (provider.script.length === 0) return [400, { message: 'the script has ended' }];
+}
+
+function sendJson(response, code, value) {
+  response.writeHead(code, { 'content-type': 'application/json' }).end(JSON.stringify(value));
+}
+
 /**
- * A chat-completions server that refuses a malformed history, and otherwise gives the next reply of `script`:
- * a text, `{text, reasoning, calls, tokens}`, `{raw(response)}`, or a function from the request body to one of these.
+ * A server of all three APIs that refuses a malformed history, and otherwise gives the next reply of `script`: a text,
+ * `{text, reasoning, calls, cut, reason, tokens, cached, stored}`, `{raw(response)}`, or a function from the request
+ * body to one of these. Where they are set, it also holds requests to its `key`, `models` and `window`, refuses images
+ * unless it `sees`, and answers a GET from `pages`. `faults` has what it refused as malformed.
  */
-export async function startProvider(script = []) {
-  const reasoningSent = new Map();
+export async function startProvider(script = [], options = {}) {
+  const provider = { script, requests: [], faults: [], url: '', sees: true, issued: new Map(), pages: {}, ...options };
   let calls = 0;
-  const provider = { script, requests: [], url: '' };
+
+  function get({ headers }, path, response) {
+    const api = headers['anthropic-version'] ? anthropic : chat;
+    if (provider.pages[path]) return sendJson(response, 200, provider.pages[path]);
+    if (!provider.models || !/^(\/v1)?\/models$/.test(path)) return response.writeHead(404).end('Not Found');
+    if (!provider.key || api.keyIn(headers) === provider.key) return sendJson(response, 200, { data: provider.models });
+    const [code, error] = api.refusals.key(api.keyIn(headers));
+    sendJson(response, code, { error });
+  }
 
   const server = createServer(async (request, response) => {
-    const body = await json(request);
+    const [path] = request.url.split('?');
+    if (request.method === 'GET') return get(request, path, response);
+    const body = await json(request).catch(() => null);
+    if (!body) return;
     provider.requests.push({ body, headers: request.headers, url: request.url, closed: once(response, 'close') });
-    const refusal = fault(body, reasoningSent) ?? (script.length === 0 ? 'the script has ended' : undefined);
-    const next = refusal ? status(400, refusal) : script.shift();
+    if (provider.models && !/^(\/v1)?\/(chat\/completions|responses|messages)$/.test(path))
+      return response.writeHead(404).end('Not Found');
+    const api = Object.values(STAND_INS).find((each) => path.endsWith(each.path)) ?? chat;
+    const [code, error] = refusalOf(api, body, request.headers, provider) ?? [];
+    if (code === 200) return writeEvents(response, [{ type: 'error', error }]).end();
+    if (code) return sendJson(response, code, { error });
+
+    const next = script.shift();
     const given = typeof next === 'function' ? next(body) : next;
     const reply = typeof given === 'string' ? { text: given } : given;
     if (reply.raw) return reply.raw(response);
-
-    const tool_calls = (reply.calls ?? []).map(([name, input], index) => {
-      const id = `call_${++calls}`;
-      reasoningSent.set(id, reply.reasoning);
-      return { index, id, type: 'function', function: { name, arguments: JSON.stringify(input) } };
-    });
-    writeEvents(response, [
-      delta({ role: 'assistant', reasoning_content: reply.reasoning }),
-      delta({ content: reply.text, tool_calls }),
-      delta({}, reply.calls ? 'tool_calls' : 'stop'),
-      { choices: [], usage: { prompt_tokens: reply.tokens ?? 100, completion_tokens: 10 } },
-      DONE,
-    ]).end();
+    const { tokens = provider.window ? tokensIn(body) : 100, cached = 0, stored = 0 } = reply;
+    const made = (reply.calls ?? []).map(([name, input]) => ({ id: `call_${++calls}`, name, input }));
+    const usage = { prompt: tokens, generated: 10, cached, stored };
+    writeEvents(response, api.events({ ...reply, calls: made, usage }, body, provider)).end();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   provider.url = `http://127.0.0.1:${server.address().port}`;

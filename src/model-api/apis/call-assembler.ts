@@ -1,12 +1,8 @@
-import { asObject, asString, isObject, isTooDeep, type JsonObject, parseJson } from '../../../protocol/json.ts';
-import { clipBytes } from '../../../protocol/text.ts';
+import { asObject, asString, isObject, type JsonObject, parseJson } from '../../../protocol/json.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
-import { ModelError } from './failure.ts';
+import { checkCallCount, settleCalls, type WrittenCall } from './calls.ts';
 
-const MAX_CALLS = 256;
-const MAX_NAME_BYTES = 128;
-
-type Draft = { index: unknown; id: string; name: string; text: string; signature?: unknown };
+type Draft = WrittenCall & { index: unknown; signature?: unknown };
 
 function isComplete({ text }: Draft): boolean {
   return text.trimEnd().endsWith('}') && parseJson(text) !== undefined;
@@ -43,7 +39,7 @@ export class CallAssembler {
       draft = undefined;
     }
     if (!draft) {
-      if (this.#drafts.length === MAX_CALLS) throw new ModelError('final', `The model made over ${MAX_CALLS} calls.`);
+      checkCallCount(this.#drafts.length + 1);
       draft = { index: delta.index, id: '', name: '', text: '' };
       this.#drafts.push(draft);
     }
@@ -57,25 +53,13 @@ export class CallAssembler {
 
   /** IDs are nonempty and distinct. `signatures` holds, by ID, what Gemini needs sent back with a call. */
   finish(): { calls: Call[]; signatures: JsonObject } {
-    const ids = new Set<string>();
-    const signatures: [string, unknown][] = [];
-    const drafts = this.#drafts.filter(({ id, name, text }) => id || name || text);
-    const calls = drafts
-      .sort((a, b) => Number(a.index ?? 0) - Number(b.index ?? 0))
-      .map((draft): Call => {
-        const usable = draft.id !== '' && !ids.has(draft.id) && draft.id.length <= 1024;
-        const id = usable ? draft.id : `call_${crypto.randomUUID().slice(0, 13)}`;
-        ids.add(id);
-        if (draft.signature) signatures.push([id, draft.signature]);
-        const parsed = ['', 'null'].includes(draft.text.trim()) ? {} : parseJson(draft.text);
-        return {
-          id,
-          name: clipBytes(draft.name, MAX_NAME_BYTES) || 'unnamed',
-          arguments: isObject(parsed) && !isTooDeep(parsed, 32) ? parsed : draft.text,
-          type: 'read_only',
-          security: 'default_deny',
-        };
-      });
+    const drafts = this.#drafts
+      .filter(({ id, name, text }) => id || name || text)
+      .sort((a, b) => Number(a.index ?? 0) - Number(b.index ?? 0));
+    const calls = settleCalls(drafts);
+    const signatures = calls
+      .map(({ id }, index) => [id, drafts[index]?.signature])
+      .filter(([, signature]) => signature);
     return { calls, signatures: Object.fromEntries(signatures) };
   }
 

@@ -207,7 +207,7 @@ describe('sessions, approvals, approve and deny', () => {
     await hub.session('listed', (session) => session.pendingApprovals === 2);
 
     const table = (await cli(['sessions'])).stdout;
-    expect(table).toMatch(/^SESSION +STATE +CONFIRM +MODEL +ACTIVE +WORKSPACE +WAITING +TITLE\n/);
+    expect(table).toMatch(/^SESSION +STATE +CONFIRM +MODEL +ACTIVE +WORKSPACE +WAITING +COST +TITLE\n/);
     expect(table).toMatch(/^listed +needs-approval +ask +模型⟨U\+001B⟩\[2J +\d+[sm] ago +- +- +-$/m);
     expect(JSON.parse((await cli(['sessions', '--json'])).stdout)).toContainEqual(await hub.session('listed'));
     expect((await cli(['approvals', 'listed'])).stdout).toContain(

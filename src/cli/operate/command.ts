@@ -12,7 +12,7 @@ import { printResult, type RequestResult, resultOfError } from '../request/repor
 /** Anything shorter, such as an unset shell variable, could match something that nobody has read. */
 export const MIN_PREFIX_LENGTH = 4;
 
-type Where = { config?: string; dataDir?: string; url?: string };
+export type Where = { config?: string; dataDir?: string; url?: string };
 
 /** A command that talks to a running hub, with the flags that say which one. */
 export function hubCommand(name: string, description: string, examples: string[]): Command {
@@ -42,7 +42,7 @@ async function dataDirOf({ config, dataDir }: Where): Promise<string | undefined
   return loadSettings({ config }, process.cwd()).dataDir;
 }
 
-async function connectTo(where: Where): Promise<Hub> {
+export async function connectTo(where: Where): Promise<Hub> {
   let isLost = false;
   const onState = (state: 'connected' | 'disconnected'): void => {
     if (isLost === (state === 'disconnected')) return;

@@ -22,7 +22,7 @@ export type SendSessionFlags = SpecFlags & RuleFlags & CheckoutFlags & { create?
 
 /** The spec fields that the flags name. */
 export async function readSendSpec(hub: Hub, flags: SendSessionFlags): Promise<SessionSpec> {
-  const { provider, model, baseUrl } = flags;
+  const { provider, model, baseUrl, api, budget: budgetUsd } = flags;
   if (flags.acp !== undefined && (baseUrl || provider)) {
     throw usageError('--acp runs an agent that has its own model, so it cannot go with --base-url or --provider');
   }
@@ -37,7 +37,16 @@ export async function readSendSpec(hub: Hub, flags: SendSessionFlags): Promise<S
   if (isLocal && launcher === 'builtin' && workspace && !isDirectory(workspace)) {
     throw usageError(`the workspace ${workspace} is not a directory`);
   }
-  return { workspace, provider, model, baseUrl, acp: await readAgent(flags.acp, cwd), checkout: checkoutSpecOf(flags) };
+  return {
+    workspace,
+    provider,
+    model,
+    baseUrl,
+    api,
+    budgetUsd,
+    acp: await readAgent(flags.acp, cwd),
+    checkout: checkoutSpecOf(flags),
+  };
 }
 
 /** `--create` describes a new session, so its flags must not change one that happens to have the name. */

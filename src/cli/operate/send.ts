@@ -28,8 +28,7 @@ function sendCommand(): Command {
   ])
     .argument('<session>')
     .option('--create', 'create the session unless it exists')
-    .option('--steer', 'reach the model inside the run under way, or else go first in the queue')
-    .option('--provider <name>', 'a provider profile');
+    .option('--steer', 'reach the model inside the run under way, or else go first in the queue');
   withCheckoutFlags(withSpecFlags(command)).addOption(confirm.choices(confirmModeSchema.options));
   withRuleFlags(command).option('--for-workspace', "add the rules for every session in this session's workspace");
   withInputFlags(command);

@@ -1,3 +1,4 @@
+import { formatSpend } from '../../../protocol/model-use.ts';
 import type { Session, SessionStatus } from '../../../protocol/session.ts';
 import { isStoppedSubagent } from '../../../protocol/subagents.ts';
 import { inert } from '../common/entry-text.ts';
@@ -34,9 +35,10 @@ function rowOf(session: Session): TableRow {
   const { id, spec, confirmMode, lastEvent, createdAt, parent, archived } = session;
   const active = `${roughly(Date.now() - (lastEvent?.at ?? createdAt))} ago`;
   const title = (archived ? '(archived) ' : '') + (session.title ?? parent?.task ?? '-');
+  const cost = formatSpend(session.cost) || '-';
   const workspace = spec.workspace || '-';
   return {
-    cells: [id, stateOf(session), confirmMode, spec.model || '-', active, workspace, waitingOf(session), title],
+    cells: [id, stateOf(session), confirmMode, spec.model || '-', active, workspace, waitingOf(session), cost, title],
   };
 }
 
@@ -71,12 +73,14 @@ export function main(args: string[]): Promise<number> {
     const listed = await client.session.list.query();
     const found = named ? [named] : listed.filter((session) => all || !isStoppedSubagent(session));
     const shown = found.filter(({ archived }) => !archived || all || named);
-    const top = headings('SESSION', 'STATE', 'CONFIRM', 'MODEL', 'ACTIVE', 'WORKSPACE', 'WAITING', 'TITLE');
+    const top = headings('SESSION', 'STATE', 'CONFIRM', 'MODEL', 'ACTIVE', 'WORKSPACE', 'WAITING', 'COST', 'TITLE');
     if (json) await printJson(shown);
     else if (found.length === 0)
       printNote('No sessions yet. Make one with: simplex-hub send --create NAME "your prompt"');
     else if (shown.length > 0) await printLines(tableLines([top, ...shown.map(rowOf)]));
     if (named && !json) await printLines([...queueLines(named), ...subagentLines(named, listed)]);
+    const total = named || json ? null : await client.hub.cost.query();
+    if (total?.usd) printNote(`All sessions, deleted ones included, have cost ${formatSpend(total)}`);
     const hidden = found.length - shown.length;
     if (hidden > 0 && !json) printNote(`${counted(hidden, 'archived session')} not shown; add --all`);
     return 0;

@@ -1,7 +1,8 @@
 /** The flags that say which agent works where, for a new session and for one that exists. */
 
 import { resolve } from 'node:path';
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { MODEL_APIS } from '../../../protocol/model-use.ts';
 import { hideInSpec } from '../../../protocol/secret-text.ts';
 import type { Session, SessionSpec } from '../../../protocol/session.ts';
 import { errorMessage } from '../../../protocol/text.ts';
@@ -17,21 +18,40 @@ export const SPEC_FLAGS = {
   provider: '--provider',
   model: '--model',
   baseUrl: '--base-url',
+  api: '--api',
+  budgetUsd: '--budget',
   acp: '--acp',
 } as const;
 type Field = keyof typeof SPEC_FLAGS;
 const FIELDS = Object.keys(SPEC_FLAGS) as Field[];
 
-export type SpecFlags = Partial<Record<Field, string>>;
+export type SpecFlags = Pick<SessionSpec, 'workspace' | 'provider' | 'model' | 'baseUrl' | 'api'> & {
+  acp?: string;
+  budget?: number;
+};
 
 function httpUrl(text: string): string {
   if (!/^https?:$/.test(URL.parse(text)?.protocol ?? '')) throw new InvalidArgumentError('Give an http(s):// URL.');
   return text;
 }
 
-export function withSpecFlags(command: Command): Command {
+function dollars(text: string): number {
+  const [, amount] = /^\s*\$?(\d{1,6}(\.\d*)?|\.\d+)\s*$/.exec(text) ?? [];
+  if (!amount) throw new InvalidArgumentError('Give US dollars, such as 2.50, or 0 for no limit.');
+  return Number(amount);
+}
+
+/** Those that say which server has the model. */
+export function withServerFlags(command: Command): Command {
   return command
-    .option('--base-url <url>', 'an OpenAI-style API; its key, if any, is in MODEL_API_KEY', httpUrl)
+    .option('--provider <name>', 'a provider profile, such as anthropic, openai, gemini or ollama')
+    .option('--base-url <url>', "a model server's address; its key, if any, is in MODEL_API_KEY", httpUrl)
+    .addOption(new Option('--api <name>', "the server's API (default: by its host)").choices(MODEL_APIS));
+}
+
+export function withSpecFlags(command: Command): Command {
+  return withServerFlags(command)
+    .option('--budget <dollars>', 'stop a run once it and its subagents have cost this much; 0 for no limit', dollars)
     .option('--acp <command>', 'run another agent, over the Agent Client Protocol')
     .option('--model <name>', "the model's name")
     .option('--workspace <dir>', 'where the agent works (default for a new session: the current directory)');

@@ -42,6 +42,7 @@ Examples:
   simplex-hub run --allow "npm test" --allow write_file --deny "git push" "make the tests pass"
   npm test 2>&1 | simplex-hub run --data-dir ~/triage "why does this fail?"
   simplex-hub run --data-dir ~/triage --continue "now fix it"
+  ANTHROPIC_API_KEY=... simplex-hub run --provider anthropic --model NAME --budget 2 "fix the failing test"
   MODEL_API_KEY=... simplex-hub run --base-url https://api.example.com/v1 --model NAME "fix the failing test"`,
     );
 }

@@ -27,7 +27,7 @@ function nothingToContinue(dataDir: string): Error {
 
 /** The spec fields that the flags name. */
 export async function readRunSpec(flags: RunFlags): Promise<SessionSpec> {
-  const { baseUrl, model } = flags;
+  const { provider, baseUrl, api, model, budget: budgetUsd } = flags;
   if (flags.continue) {
     if (!flags.dataDir)
       throw usageError('--continue needs the --data-dir of an earlier run; without one, none is kept');
@@ -40,9 +40,19 @@ export async function readRunSpec(flags: RunFlags): Promise<SessionSpec> {
   if (flags.acp !== undefined && (baseUrl || flags.mock)) {
     throw usageError('--acp runs an agent that has its own model, so it cannot go with --base-url or --mock');
   }
-  if (baseUrl && !model && !flags.continue) throw usageError('--base-url needs --model');
+  if (provider && flags.mock) throw usageError('give --provider or --mock, not both');
+  if (baseUrl && !model && !provider && !flags.continue) throw usageError('--base-url needs --model');
   if (baseUrl && flags.mock) throw usageError('give --base-url or --mock, not both');
-  return { workspace, acp: await readAgent(flags.acp, '.'), baseUrl, model, checkout: checkoutSpecOf(flags) };
+  return {
+    workspace,
+    acp: await readAgent(flags.acp, '.'),
+    provider,
+    baseUrl,
+    api,
+    model,
+    budgetUsd,
+    checkout: checkoutSpecOf(flags),
+  };
 }
 
 export async function latestRun(client: HubClient, dataDir: string): Promise<Session> {
@@ -76,5 +86,5 @@ export async function continueRun(client: HubClient, { flags, spec, settings }: 
   await clearQueue(client, session);
   if (session.lastRunId === null) printNote('simplex-hub: the latest run never began, so there is no conversation yet');
   if (!spec.workspace) noteOtherWorkspace(session, process.cwd());
-  return changeSpec(client, session, { ...spec, provider: flags.mock ? settings.mock.profile : undefined });
+  return changeSpec(client, session, { ...spec, provider: flags.mock ? settings.mock.profile : spec.provider });
 }

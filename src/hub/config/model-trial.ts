@@ -20,7 +20,7 @@ const MIN_SECRET_LENGTH = 4;
 
 /** `key` stands in for the one that the hub has, and is not kept. */
 export type ModelChoice = { provider?: string; baseUrl?: string; api?: ModelApiName; model?: string; key?: string };
-export type TrialSources = { settings: Settings; keys: Keys; environment: Record<string, string> };
+export type TrialSources = { settings: Settings; keys: Keys; environment: NodeJS.ProcessEnv };
 
 function redactor(secrets: string[]): Inquiry['redact'] {
   const longestFirst = secrets.filter(({ length }) => length >= MIN_SECRET_LENGTH).sort((a, b) => b.length - a.length);

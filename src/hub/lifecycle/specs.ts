@@ -63,7 +63,9 @@ function reachOf({ record }: SessionState, change: SpecChange, revision: Revisio
   const chosen = record.modelOptions.model;
   const overrulesChoice = change.model !== undefined && chosen !== undefined && chosen !== revision.after.model;
   if (overrulesChoice || DRIVER_FIELDS.some(differs)) return 'model';
-  return revision.edits.length > 0 || Object.keys(sessionSpecSchema.shape).some(differs) ? 'worker' : 'none';
+  // A worker hears of its budget while it runs.
+  const readAtStart = Object.keys(sessionSpecSchema.shape).filter((field) => field !== 'budgetUsd');
+  return revision.edits.length > 0 || readAtStart.some(differs) ? 'worker' : 'none';
 }
 
 /**

@@ -4,6 +4,8 @@ import { httpFailure, ModelError, type Redact } from './failure.ts';
 
 const MAX_REPLY_BYTES = 128 * 1024 * 1024;
 const MAX_ERROR_BYTES = 1024 * 1024;
+/** It speaks to whoever wrote the call to `fetch`. */
+const RUNTIME_ADVICE = / For more information, pass `verbose.*/;
 
 export type Exchange = {
   endpoint: Endpoint;
@@ -59,8 +61,11 @@ export async function exchange<Result>(
   } catch (error) {
     signal.throwIfAborted();
     if (error instanceof ModelError) throw error;
-    const message = `The connection to ${url.origin} failed: ${redact(errorMessage(error))}`;
-    throw new ModelError('transient', message, isAnswered ? {} : { fix: 'address' });
+    const why = errorMessage(error).replace(RUNTIME_ADVICE, '');
+    // Whoever closes a connection was there to take it.
+    const isReached = isAnswered || why.includes('ECONNRESET');
+    const message = `The connection to ${url.origin} failed: ${redact(why)}`;
+    throw new ModelError('transient', message, isReached ? {} : { fix: 'address' });
   } finally {
     clearTimeout(stall);
     attempt.abort();

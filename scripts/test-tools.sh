@@ -12,7 +12,7 @@ if [ -n "$missing" ] && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null 2>&1
     echo "Could not install$missing" >&2
 fi
 
-# For programs that Debian does not have.
+# For programs that Debian does not have: the command, and its package if that has another name.
 conda_tool() {
   prefix=$root/node_modules/.cache/conda-$1
   PATH=$PATH:$prefix/bin
@@ -21,9 +21,11 @@ conda_tool() {
     echo "$1 is not on PATH, nor is micromamba to install it from conda-forge." >&2
     return 1
   fi
-  micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$1"
+  micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "${2:-$1}"
 }
 conda_tool actionlint || true
+conda_tool llama-server 'llama.cpp=*=cpu*' || true
+conda_tool ollama 'ollama=*=cpu*' || true
 
 # A third-party agent that the tests drive and the benchmarks compare with. It is no dependency of the project.
 peers=$root/node_modules/.cache/peers

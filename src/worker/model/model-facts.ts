@@ -2,10 +2,11 @@ import type { ModelSettings } from '../../../protocol/model-settings.ts';
 import { type Inquiry, listModels, ollamaWindow } from '../../model-api/catalogue.ts';
 import type { Reply, TokenUsage } from '../../model-api/core/api.ts';
 import { type Endpoint, isLoopback } from '../../model-api/core/endpoint.ts';
-import type { Redact } from '../../model-api/core/failure.ts';
+import { ModelError, type Redact } from '../../model-api/core/failure.ts';
 import { costAt, lookUp } from '../../model-api/prices.ts';
 
 const INQUIRY_MS = 5000;
+const OLLAMA_ADVICE = 'Start Ollama with OLLAMA_CONTEXT_LENGTH=64000, or raise the context length in its settings.';
 
 /** What is known of one model on one server. The settings come first, then what the server says, then the table. */
 export class ModelFacts {
@@ -28,11 +29,6 @@ export class ModelFacts {
     this.#isOllama = endpoint.plugin.quirk === 'ollama';
   }
 
-  /** The window beyond which the server cuts a prompt without saying so. */
-  get silentLimit(): number | undefined {
-    return this.#isOllama ? this.#served : undefined;
-  }
-
   get #isMock(): boolean {
     return this.#endpoint.settings.model.startsWith('mock-');
   }
@@ -47,6 +43,22 @@ export class ModelFacts {
     this.#answeredAs = reply.model;
     this.#isOllama ||= reply.isOllama === true;
     if (this.#isOllama) this.#served = await this.#ask(signal, (inquiry) => ollamaWindow(inquiry, this.#model));
+  }
+
+  /**
+   * Ollama cuts a prompt without saying so, and counts only what is left. That either fills the window, or falls far
+   * short of the `size` that was estimated for a prompt which could have.
+   */
+  silentCut(size: number, usage: TokenUsage | undefined): ModelError | null {
+    const limit = this.#isOllama ? this.#served : undefined;
+    if (limit === undefined) return null;
+    const counted = usage?.prompt ?? size;
+    const hasShrunk = size > limit * 0.7 && counted < size * 0.7;
+    if (size <= limit && counted < limit * 0.99 && !hasShrunk) return null;
+    return new ModelError(
+      'too-long',
+      `Ollama holds ${limit} tokens for this model, and has cut the prompt. ${OLLAMA_ADVICE}`,
+    );
   }
 
   /** `mayAsk` allows a request for the server's list of models, once, where nothing else knows the window. */

@@ -18,7 +18,6 @@ import type { Spending } from './spending.ts';
 
 /** No window is smaller, so below this nobody needs to be asked for it. */
 const SMALLEST_WINDOW = 2048;
-const OLLAMA_ADVICE = 'Start Ollama with OLLAMA_CONTEXT_LENGTH=64000, or raise the context length in its settings.';
 
 export type ProviderSurroundings = {
   emit: Emit;
@@ -161,19 +160,12 @@ export class Provider {
 
     await facts.observe(reply, signal);
     const cost = await this.#charge(reply);
-    const fault = this.#silentCut(size) ?? faultOf(reply);
+    const fault = facts.silentCut(size, reply.usage) ?? faultOf(reply);
     if (fault) {
       emit('model_cost', { purpose: 'discarded', cost });
       throw fault;
     }
     return { reply, cost, window: await facts.window((cost?.prompt ?? 0) >= SMALLEST_WINDOW, signal) };
-  }
-
-  #silentCut(size: number): ModelError | null {
-    const limit = this.facts.silentLimit;
-    if (limit === undefined || size <= limit) return null;
-    const what = `Ollama holds ${limit} tokens for this model, and has cut a prompt of about ${size}.`;
-    return new ModelError('too-long', `${what} ${OLLAMA_ADVICE}`);
   }
 
   async #charge({ usage }: Reply): Promise<Cost | undefined> {

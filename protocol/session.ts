@@ -48,6 +48,8 @@ export const sessionSpecSchema = z
     software: z.array(z.string()),
     persistence: z.object({ enabled: z.boolean(), readable: z.boolean() }).partial(),
     restore: z.enum(['if_present', 'never']),
+    /** MCP servers, and tools as `mcp__server__tool`, that this session and its subagents do without. */
+    mcpOff: z.array(argument.min(1).max(128)).max(500),
     env: z.record(argument, argument),
     extraArgs: z.array(argument),
   })

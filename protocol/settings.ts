@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { launcherFields, launcherKindSchema, workerProcessFields } from './launch-config.ts';
+import { mcpServersSchema } from './mcp.ts';
 import { modelSettingsSchema } from './model-settings.ts';
 import { relativePathSchema } from './session.ts';
 
@@ -106,6 +107,7 @@ export const settingsFileSchema = z.strictObject({
     })
     .prefault({}),
   landing: z.strictObject({ checkTimeoutMs: between(100, 24 * 3_600_000, 30 * 60_000) }).prefault({}),
+  mcpServers: mcpServersSchema.default({}),
   providerProfiles: z.record(z.string(), z.record(z.string(), z.unknown())).default({}),
   /** What is known of models by name, over the built-in table. */
   models: modelSettingsSchema.default({}),

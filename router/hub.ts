@@ -10,6 +10,7 @@ export const hubRouter = router({
     home: homedir(),
     mock: hub.settings.mock.enabled,
     launcher: hub.settings.launcher.kind,
+    mcpServers: Object.entries(hub.settings.mcpServers).flatMap(([name, { disabled }]) => (disabled ? [] : name)),
     limits: hub.settings.limits,
     storageError: hub.writer.failure,
   })),

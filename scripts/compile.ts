@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, renameSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { rgPath } from '@vscode/ripgrep';
 import { $, Glob } from 'bun';
 
 export const root: string = join(import.meta.dir, '..');
@@ -21,7 +22,7 @@ export async function buildPanel(): Promise<void> {
 }
 
 /** Compiles the executable. It is swapped in by rename, so a running copy is not disturbed. */
-export async function compile(options: { outfile: string; flags?: string[] }): Promise<void> {
+export async function compile(options: { outfile: string; flags?: string[]; ripgrep?: string }): Promise<void> {
   const staged = `${options.outfile}.${process.pid}.tmp`;
   mkdirSync(dirname(staged), { recursive: true });
   const flags = [
@@ -31,6 +32,7 @@ export async function compile(options: { outfile: string; flags?: string[] }): P
     '--minify',
     '--splitting',
     '--asset=panel/dist',
+    `--asset=${options.ripgrep ?? rgPath}`,
     // Workers start inside other people's repositories, whose .env and bunfig.toml must not be loaded.
     '--no-compile-autoload-dotenv',
     '--no-compile-autoload-bunfig',

@@ -15,7 +15,7 @@ function findPackage(name: string, from: string): string | undefined {
   return from === root ? undefined : findPackage(name, dirname(from));
 }
 
-/** The licences of Bun, of every package that shipped code imports, and of their dependencies. */
+/** The licences of Bun and ripgrep, of every package that shipped code imports, and of their dependencies. */
 export function thirdPartyNotices(): string {
   const notices = new Map<string, string>();
   const visit = (name: string, from: string): void => {
@@ -34,5 +34,7 @@ export function thirdPartyNotices(): string {
     for (const [, name = ''] of readFileSync(join(root, path), 'utf8').matchAll(PACKAGE_REFERENCE)) visit(name, root);
   }
   const bun = readFileSync(join(root, 'node_modules/bun-types/docs/project/license.mdx'), 'utf8');
-  return `${[`Bun ${Bun.version}\n\n${bun}`, ...[...notices.values()].sort()].join(`\n\n${'='.repeat(79)}\n\n`)}\n`;
+  // Its npm package carries only the licence of the wrapper.
+  const ripgrep = readFileSync(join(root, 'release/ripgrep-notice.txt'), 'utf8').trim();
+  return `${[`Bun ${Bun.version}\n\n${bun}`, ripgrep, ...[...notices.values()].sort()].join(`\n\n${'='.repeat(79)}\n\n`)}\n`;
 }

@@ -27,7 +27,7 @@ const { target, out, url } = new Command('scripts/release')
   .parse()
   .opts<{ target: Target[]; out: string; url: string }>();
 
-/** Installing from our lockfile gives the pinned Bun for every platform, checked against the recorded hashes. */
+/** Installing from our lockfile gives the pinned Bun and ripgrep for every platform, checked against the recorded hashes. */
 async function fetchRuntimes(into: string): Promise<void> {
   for (const name of ['package.json', 'bun.lock', 'bunfig.toml']) copyFileSync(join(root, name), join(into, name));
   const platforms = target.flatMap((name) => name.split('-').map((part, at) => `--${at ? 'cpu' : 'os'}=${part}`));
@@ -42,6 +42,7 @@ async function buildArchive(name: Target, scratch: string, notices: string): Pro
   await compile({
     outfile: join(tree, 'simplex-hub'),
     flags: [`--target=bun-${name}`, `--compile-executable-path=${runtime}`],
+    ripgrep: join(scratch, `node_modules/@vscode/ripgrep-${name}/bin/rg`),
   });
   for (const path of ['LICENSE', 'docs']) cpSync(join(root, path), join(tree, path), { recursive: true });
   for (const file of ['simplex-hub.service', 'Dockerfile', 'compose.yaml', 'nginx.conf']) {

@@ -15,6 +15,7 @@ import { CompletionList } from './CompletionList.tsx';
 import { createCompletion } from './completion.ts';
 import type { Draft, OutgoingMessage } from './draft.ts';
 import { createFileDrop } from './file-drop.ts';
+import { McpSelector } from './McpSelector.tsx';
 import type { RunControls } from './run-controls.ts';
 import { AgentModeSelector, ConfirmSelector, ModelSelector } from './Selectors.tsx';
 import { SendButtons } from './SendButtons.tsx';
@@ -187,6 +188,7 @@ export function Composer(props: {
           <AttachMenu draft={draft} blocked={inCommandMode()} />
           <ConfirmSelector session={session} blocked={inCommandMode()} />
           <ModelSelector model={controls.model} onChangeSpec={props.onChangeSpec} blocked={inCommandMode()} />
+          <McpSelector session={session} blocked={inCommandMode()} />
           <SendButtons
             session={session}
             running={running() && !commanding()}

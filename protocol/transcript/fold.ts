@@ -1,6 +1,7 @@
 import type { Entry, EntryOf } from '../entries.ts';
 import { type EventNamed, readEvent } from '../events.ts';
 import { SELF_RECOVERY, WITHDRAWN } from '../extensions.ts';
+import { MCP_SERVER_TOOL } from '../mcp.ts';
 import { type ReadResult, readCall, readContent } from '../read-events.ts';
 import { BackgroundCommands } from './background.ts';
 import { type Card, connectionCard, updateCard, updateConfirmation } from './calls.ts';
@@ -231,7 +232,8 @@ export class Transcript {
     const { decision, reason, decidedBy, access, answers, at } = entry;
     updateConfirmation(card, entry.approvalId, { verdict: { decision, reason, decidedBy, access, answers, at } });
     // The hub asked this itself, as for a project's setup or check, so no worker will report a result.
-    if (entry.workerId === '' && entry.runId === '') updateCard(card, { open: false });
+    const isHubs = entry.workerId === '' && entry.runId === '';
+    if (isHubs || entry.call.name === MCP_SERVER_TOOL) updateCard(card, { open: false });
   }
 
   #ask(entry: EntryOf<'approval'>): Card {

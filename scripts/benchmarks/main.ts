@@ -3,6 +3,7 @@ import { checkouts } from './checkouts.ts';
 import { confinement } from './confinement.ts';
 import { echo } from './echo.ts';
 import { exchanges } from './exchanges.ts';
+import { finding } from './finding.ts';
 import { fleet } from './fleet.ts';
 import type { Comparison } from './measure.ts';
 import { opening } from './opening.ts';
@@ -19,6 +20,7 @@ const BENCHMARKS: Record<string, () => Promise<Comparison[]>> = {
   exchanges,
   confinement,
   checkouts,
+  finding,
   fold,
   search,
 };

@@ -1,4 +1,4 @@
-import { type WorkerMode, workerModeSchema } from '../../protocol/content.ts';
+import { type InputPart, type WorkerMode, workerModeSchema } from '../../protocol/content.ts';
 import {
   CONVERSATION_REWIND,
   EVENT_JOURNAL,
@@ -132,7 +132,9 @@ export class Worker implements Inbox {
         break;
       case 'steer':
         if (!this.#engine.capabilities.includes(STEERING)) break;
-        if (signal.run_id === this.#active?.execution.run_id) this.#active.steer(signal, bytes);
+        if (signal.run_id === this.#active?.execution.run_id) {
+          this.#active.steer({ ...signal, content: this.#expanded(signal.content) }, bytes);
+        }
         break;
       case 'unsteer':
         this.#active?.unsteer(signal.request_id);
@@ -181,6 +183,10 @@ export class Worker implements Inbox {
       this.#outbox.emit('error', { message: error.message, durable: false });
       this.stop();
     });
+  }
+
+  #expanded(content: InputPart[]): InputPart[] {
+    return this.#engine.expand?.(content) ?? content;
   }
 
   #cancel(): void {
@@ -303,7 +309,7 @@ export class Worker implements Inbox {
       this.#outbox.emit('input_admitted', { operation });
       this.#outbox.emit('run_started', {});
       if (operation !== 'compact') conversation.beginRun();
-      if (payload.operation === 'message') conversation.addInput(payload.content, execution);
+      if (payload.operation === 'message') conversation.addInput(this.#expanded(payload.content), execution);
       else conversation.addRequest(request_id);
       // A status must not name the run while a full disk holds up its admission.
       this.#outbox.ids = earlier;

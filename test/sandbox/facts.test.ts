@@ -22,7 +22,9 @@ test("the worker's tools are those of the catalogue, with the arguments that it 
   const { hub, provider } = await startBench({ script: ['hi'], config: { modality_assist_model: 'main' } });
   await hub.run();
   const offered = provider.requests[0].body.tools.map((tool) => tool.function);
-  const listed = Object.entries(TOOLS).filter(([name, tool]) => !('isAgentKind' in tool) && name !== 'network');
+  const listed = Object.entries(TOOLS).filter(
+    ([name, tool]) => !('isAgentKind' in tool) && !['network', 'mcp_server', 'use_skill'].includes(name),
+  );
   expect(offered.map(({ name }) => name).sort()).toEqual(listed.map(([name]) => name).sort());
   for (const { name, parameters } of offered) {
     const { kind, command = [], paths = [], target = [] } = TOOLS[name];

@@ -7,7 +7,7 @@ import { needs } from '../support/needs.ts';
 import { button, panelUrl } from '../support/panel.ts';
 import { tempDir } from '../support/temp.ts';
 import { call, startProvider } from '../worker/support/provider.ts';
-import { echo, startAgent } from './support.ts';
+import { echo, startAgent } from './support/agent.ts';
 
 const openPage = useBrowser();
 const ASK = call('ask_questions', {

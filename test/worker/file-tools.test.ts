@@ -113,7 +113,7 @@ test('listing and search leave out what Git ignores, and stop at their limits', 
     { files: 'src/.gitignore\nsrc/a.ts\nsrc/deep/b.ts\nsrc/image\nsrc/kept.log\n' },
     { files: 'src/a.ts\nsrc/deep/b.ts\n' },
     { files: 'build/out.ts\n' },
-    { matches: 'src/a.ts:2:Kale two\nsrc/deep/b.ts:1:kale\n', files_skipped: '1' },
+    { matches: 'src/a.ts:2:Kale two\nsrc/deep/b.ts:1:kale\n' },
     { matches: 'src/a.ts:2:Kale two\n' },
     { match_count: '200', output_truncated: 'true' },
   ]);
@@ -181,7 +181,7 @@ test('patterns as models write them find what they mean, or fail, but never come
   const search = (pattern) => call('search_text', { pattern });
   const [letter, blank, posix] = await bench.use(search('h\\p{L}l'), search('^$'), search('[[:alpha:]]'));
   expect([letter, blank].map((result) => fieldsOf(result).matches)).toEqual(['app/[id].tsx:1:héllo\n', 'other:2:\n']);
-  expect(posix.extras.error.message).toContain('POSIX');
+  expect(fieldsOf(posix).match_count).toBe('3');
 });
 
 test.each(['new/', 'new/.'])('write_file makes no file of %s, which names a folder', async (path) => {
@@ -230,27 +230,27 @@ test('".." after a link leads where it does for a command', async () => {
   expect((await bench.useOne(call('list_files', { path: 'deep/..' }))).files).toBe('deep/../f\ndeep/../sub/x\n');
 });
 
-test('a listing names links, a search counts them as skipped, and a file given by name is never skipped', async () => {
+test('links are left out, a large file is searched, and a binary file given by name is refused', async () => {
   const bench = await startBench({ files: { big: `${'line\n'.repeat(1_000_000)}kale\n`, image: 'kale\0' } });
   writeFiles(bench.root, { outside: 'kale' });
   symlinkSync('../outside', join(bench.workspace, 'link'));
   const search = (path) => call('search_text', { pattern: 'kale', path });
   const [list, all, big, image] = await bench.use(call('list_files'), search('.'), search('big'), search('image'));
   expect([list, all, big].map(fieldsOf)).toMatchObject([
-    { files: 'big\nimage\nlink\n' },
-    { match_count: '0', files_skipped: '3' },
+    { files: 'big\nimage\n' },
+    { matches: 'big:1000001:kale\n' },
     { matches: 'big:1000001:kale\n' },
   ]);
   expect(image.extras.error.message).toContain('binary');
 });
 
 // Permissions would not stop root, but a name that is not UTF-8 does. macOS has no such names.
-test.runIf(process.platform === 'linux')('a folder that cannot be read is listed, and counted as skipped', async () => {
+test.runIf(process.platform === 'linux')('a file that cannot be named is counted as skipped', async () => {
   const bench = await startBench();
   const [, list, search] = await bench.use(
     command("mkdir $'d\\xff' && echo kale > $'d\\xff/a'"),
     call('list_files'),
     call('search_text', { pattern: 'kale' }),
   );
-  expect([list, search].map(fieldsOf)).toMatchObject([{ files: 'd\uFFFD/\n' }, { files_skipped: '1' }]);
+  expect([list, search].map(fieldsOf)).toMatchObject([{ files_skipped: '1' }, { files_skipped: '1' }]);
 });

@@ -60,6 +60,6 @@ test('without hub_remote_call the model is offered only the local tools', async 
   const { hub, provider } = await startBench({ script: ['ok'], config: { hub_remote_call: undefined } });
   await hub.run();
   expect(provider.requests[0].body.tools.map((tool) => tool.function.name).join(' ')).toBe(
-    'run_command spawn_process send_process poll_process read_process read_text list_files search_text str_replace_edit write_file',
+    'run_command spawn_process send_process poll_process read_process read_text list_files search_text str_replace_edit write_file read_image fetch_url ask_questions',
   );
 });

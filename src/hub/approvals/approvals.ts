@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Approval, Decision, Verdict } from '../../../protocol/approvals.ts';
 import type { CallAccess } from '../../../protocol/confinement.ts';
+import { MCP_SERVER_TOOL } from '../../../protocol/mcp.ts';
 import type { UserAnswer } from '../../../protocol/questions.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
 import { HubError } from '../../system/errors.ts';
@@ -18,6 +19,7 @@ import { verdictOnQuestions } from './questions.ts';
 import type { ApprovalRecorder } from './recorder.ts';
 import type { Rules } from './rules.ts';
 import type { Sites } from './sites.ts';
+import type { TrustedServers } from './trusted-servers.ts';
 
 const MAX_OPEN_PER_SESSION = 128;
 /** A hold ends this long before the deadline, so that its denial still reaches the worker. */
@@ -39,6 +41,7 @@ export type ApprovalOptions = {
   audit: AuditRows;
   rules: Rules;
   sites: Sites;
+  trustedServers: TrustedServers;
   identityHoldMs: number;
   standingOf(session: SessionState, claim: Claim): Standing;
   /** How long the session's worker waits for an answer. */
@@ -165,6 +168,10 @@ export class Approvals {
     const sent = this.#answer(prompt, verdict);
     if (sent === RUN_OVER) throw new HubError('conflict', `the call was denied: ${sent.reason}`);
     if (sent.decision !== decision) throw new HubError('storage_error', `the call was denied: ${sent.reason}`);
+    const { call } = prompt.asked;
+    if (decision === 'approved' && call.name === MCP_SERVER_TOOL) {
+      this.options.trustedServers.remember(call, this.#policyFor(prompt).site);
+    }
   }
 
   /** The worker has been asked to cancel this run, so a prompt that it now drops goes on record as cancelled. */
@@ -220,12 +227,8 @@ export class Approvals {
 
   #consider(prompt: OpenPrompt): void {
     prompt.state = 'pending';
-    const { asked, request } = prompt;
-    const policy = this.#policyFor(prompt);
-    // No mode or allow rule speaks for a person.
-    const outcome = request.questions
-      ? (checkDenyRules(asked.call, policy, 'full') ?? NO_OFFERS)
-      : judge(asked.call, policy);
+    const { request } = prompt;
+    const outcome = this.#judge(prompt);
     if ('decision' in outcome) return void this.#answer(prompt, outcome);
     if ('pass' in outcome) {
       this.#forget(prompt);
@@ -233,6 +236,14 @@ export class Approvals {
     }
     prompt.referral = outcome;
     this.#putToPerson(prompt);
+  }
+
+  /** No mode or allow rule answers a question, or trusts a repository's server. */
+  #judge(prompt: OpenPrompt): ReturnType<typeof judge> {
+    const { call } = prompt.asked;
+    const policy = this.#policyFor(prompt);
+    if (prompt.request.questions) return checkDenyRules(call, policy, 'full') ?? NO_OFFERS;
+    return call.name === MCP_SERVER_TOOL ? this.options.trustedServers.judge(call, policy) : judge(call, policy);
   }
 
   #putToPerson(prompt: OpenPrompt): void {

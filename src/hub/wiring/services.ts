@@ -12,6 +12,7 @@ import { ApprovalRecorder } from '../approvals/recorder.ts';
 import { RemoteGuard } from '../approvals/remote-guard.ts';
 import { Rules } from '../approvals/rules.ts';
 import { Sites } from '../approvals/sites.ts';
+import { TrustedServers } from '../approvals/trusted-servers.ts';
 import { WorkspaceActivity } from '../checkouts/activity.ts';
 import { Checkouts } from '../checkouts/checkouts.ts';
 import { GitRunner } from '../checkouts/git/runner.ts';
@@ -110,7 +111,9 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   const rules = new Rules({ rows: new RuleRows(db), sessions, writer, audit });
   const sites = new Sites(sessions, [dataDir, settings.file ?? dataDir]);
   new PolicyFeed({ sessions, links, rules, sites });
+  const checkpointRows = new CheckpointRows(db);
   const approvals = new Approvals({
+    trustedServers: new TrustedServers(checkpointRows, writer),
     rules,
     sites,
     sessions,
@@ -127,7 +130,6 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   new Tracker({ sessions, requests, links, modes });
   const budgets = new Budgets({ sessions, links, defaultUsd: settings.budgetUsd });
   const accounts = new Accounts({ sessions, requests, links, budgets, writer, meta: new Meta(db) });
-  const checkpointRows = new CheckpointRows(db);
   const activity = new WorkspaceActivity(sessions, links);
   const checkouts = new Checkouts({
     log,
@@ -173,7 +175,8 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     forceKillProcessGroup,
   });
   const checkoutOf = (session: SessionState) => (ancestorsOf(sessions, session)[0] ?? session).record.checkout;
-  const planContext = { dataDir, keys, environment, checkoutOf };
+  const lineOf = (session: SessionState): SessionState[] => [...ancestorsOf(sessions, session), session];
+  const planContext = { dataDir, keys, environment, checkoutOf, lineOf, mcpServers: settings.mcpServers };
   const delegation = createDelegation({
     ...{ settings, logger, db, writer, log, sessions, links, queue, queries, approvals, supervisor },
     lifecycle: () => lifecycle,

@@ -2,6 +2,7 @@ import type { CallFacts } from '../../../protocol/confinement.ts';
 import type { RunOperation, WorkerMode } from '../../../protocol/content.ts';
 import type { SteerSignal } from '../../../protocol/extensions.ts';
 import type { JsonObject } from '../../../protocol/json.ts';
+import { MCP_SERVER_TOOL } from '../../../protocol/mcp.ts';
 import {
   QUESTION_TOOL,
   type QuestionOutcome,
@@ -84,8 +85,8 @@ export class ActiveRun implements Run {
     const { settings, conversation, link } = this.#around;
     await conversation.written(signal);
     if (signal.aborted) return { decision: 'cancelled' };
-    // A routine call is the hub's to refuse, whatever the mode.
-    switch (facts?.routine ? 'ask' : this.#mode) {
+    // A routine call is the hub's to refuse, and a repository's server a person's to trust, whatever the mode.
+    switch (facts?.routine || call.name === MCP_SERVER_TOOL ? 'ask' : this.#mode) {
       case 'approve':
         return { decision: 'approved', access: 'full' };
       case 'deny':

@@ -1,6 +1,6 @@
 /** The seam between the worker's protocol side and whatever produces answers. */
 import type { CallFacts, PolicySignal } from '../../../protocol/confinement.ts';
-import type { RunOperation, RunOptions } from '../../../protocol/content.ts';
+import type { InputPart, RunOperation, RunOptions } from '../../../protocol/content.ts';
 import type { BudgetSignal, ModelDelta } from '../../../protocol/extensions.ts';
 import type { JsonObject } from '../../../protocol/json.ts';
 import type { QuestionOutcome, UserQuestion } from '../../../protocol/questions.ts';
@@ -77,6 +77,8 @@ export type Engine = {
   modelOptions(): OptionCategory;
   /** What a message may start with, after a slash. The engine itself expands such a message. */
   commands?(): SlashCommand[];
+  /** A message as it enters the conversation, with any of its `commands` written out. It never throws. */
+  expand?(content: InputPart[]): InputPart[];
   /** Gets only values that `modelOptions` lists as available. */
   choose(choices: ModelChoices): void;
   /** Records what happens through the conversation. A failure is a result. */

@@ -1,19 +1,14 @@
 import { CALL_POLICY, type NetworkArguments, type PolicySignal } from '../../../protocol/confinement.ts';
+import type { InputPart } from '../../../protocol/content.ts';
 import { BUDGET, type BudgetSignal, CONVERSATION_REWIND, STEERING } from '../../../protocol/extensions.ts';
-import type { OptionCategory } from '../../../protocol/worker-data.ts';
+import type { OptionCategory, SlashCommand } from '../../../protocol/worker-data.ts';
 import type { Engine, EngineHost, ModelChoices, Run, RunResult } from '../engine/engine.ts';
+import { Equipment } from '../equipment/equipment.ts';
 import { ProcessTable } from '../processes/process-table.ts';
 import { loadPrompts } from '../prompts/load.ts';
 import type { ProbeResult } from '../sandbox/probe.ts';
 import { SessionSandbox } from '../sandbox/sandbox.ts';
 import type { Secrets } from '../settings/secrets.ts';
-import { askQuestionsTool } from '../tools/ask-questions.ts';
-import { editTools } from '../tools/edit.ts';
-import { findTools } from '../tools/find.ts';
-import { hubTools } from '../tools/hub-tools.ts';
-import { processTools } from '../tools/process-tools.ts';
-import { readTextTool } from '../tools/read-text.ts';
-import { Toolbox } from '../tools/toolbox.ts';
 import type { CallVerdict } from '../wire/confirm.ts';
 import { autoCompactState } from './context-keeper.ts';
 import { modalityAssistTool } from './modality-assist.ts';
@@ -49,20 +44,11 @@ export class ModelEngine implements Engine {
       // That a worker's processes end with it goes without saying, and its journal may be closed by now.
       if (!host.stopping.aborted) host.emit('process_ended', { session_id: id, exit_code: exitCode });
     });
-    const tools = [
-      ...processTools(this.#processes),
-      readTextTool(),
-      ...findTools(),
-      ...editTools(secrets, sandbox),
-      ...(assistant ? [modalityAssistTool(assistant, host.emit)] : []),
-      ...(settings.security.confirmation ? [askQuestionsTool()] : []),
-      ...(settings.hub_remote_call ? hubTools() : []),
-    ];
-    const toolbox = new Toolbox(tools, { sandbox, processes: this.#processes, secrets });
-    this.#agent = { host, provider, prompts, toolbox, sandbox };
+    const looking = assistant ? [modalityAssistTool(assistant, host.emit)] : [];
+    const equipment = new Equipment(host, { sandbox, processes: this.#processes, secrets }, looking);
+    this.#agent = { host, provider, prompts, equipment, sandbox };
 
     const { state } = conversation;
-    state.tools = toolbox.definitions();
     if (state.system_prompt.sections.length === 0) state.system_prompt.sections = prompts.system;
   }
 
@@ -92,6 +78,14 @@ export class ModelEngine implements Engine {
     return this.#agent.provider.options();
   }
 
+  commands(): SlashCommand[] {
+    return this.#agent.equipment.commands();
+  }
+
+  expand(content: InputPart[]): InputPart[] {
+    return this.#agent.equipment.expand(content);
+  }
+
   choose(choices: ModelChoices): void {
     this.#agent.provider.choose(choices);
   }
@@ -106,7 +100,7 @@ export class ModelEngine implements Engine {
   }
 
   async close(): Promise<void> {
-    await this.#processes.close();
+    await Promise.all([this.#processes.close(), this.#agent.equipment.close()]);
     await this.#agent.sandbox.close();
   }
 

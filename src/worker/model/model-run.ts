@@ -4,11 +4,10 @@ import { errorMessage } from '../../../protocol/text.ts';
 import type { Call, RunStatus } from '../../../protocol/worker-data.ts';
 import { ModelError } from '../../model-api/core/failure.ts';
 import type { EngineHost, Run, RunResult } from '../engine/engine.ts';
+import type { Equipment } from '../equipment/equipment.ts';
 import type { Prompts } from '../prompts/load.ts';
-import { describeSurroundings } from '../prompts/surroundings.ts';
 import type { SessionSandbox } from '../sandbox/sandbox.ts';
 import { renderSections, type Section } from '../state/snapshot.ts';
-import type { Toolbox } from '../tools/toolbox.ts';
 import { askModel } from './ask.ts';
 import { autoCompactState, ContextKeeper } from './context-keeper.ts';
 import { type HistorySource, unsupportedPart } from './history.ts';
@@ -23,7 +22,7 @@ export type ModelAgent = {
   host: EngineHost;
   provider: Provider;
   prompts: Prompts;
-  toolbox: Toolbox;
+  equipment: Equipment;
   sandbox: SessionSandbox;
 };
 
@@ -47,10 +46,10 @@ export class ModelRun {
   }
 
   async finish(): Promise<RunResult> {
-    const { host, sandbox } = this.#agent;
+    const { equipment } = this.#agent;
     const isCompaction = this.#run.operation === 'compact';
     try {
-      this.#surroundings = await describeSurroundings(host.settings, sandbox.policy());
+      this.#surroundings = await equipment.prepare(this.#run);
       if (!isCompaction) return this.#result(await this.#converse());
       await this.keeper.compactAll();
       return this.#result('completed');
@@ -183,9 +182,9 @@ export class ModelRun {
   }
 
   async #runCalls(calls: Call[]): Promise<void> {
-    const { host, toolbox } = this.#agent;
+    const { host, equipment } = this.#agent;
     const startedAt = Date.now();
-    const results = await toolbox.runBatch(calls, this.#run);
+    const results = await equipment.runBatch(calls, this.#run);
     const verdict = this.#repetition.observe(results, Date.now() - startedAt);
     const last = results.at(-1);
     if (verdict === 'warn' && last) last.output = { ...last.output, raw: `${last.output.raw}\n\n${REPEAT_WARNING}` };

@@ -16,6 +16,14 @@ export class CappedOutput {
     this.#tail = Buffer.concat([this.#tail, chunk.subarray(room).subarray(-HALF_BYTES)]).subarray(-HALF_BYTES);
   }
 
+  followedBy(text: string): CappedOutput {
+    const copy = Object.assign(new CappedOutput(), { bytes: this.bytes });
+    copy.#head = this.#head;
+    copy.#tail = this.#tail;
+    copy.append(text);
+    return copy;
+  }
+
   read(): { body: string; truncated: boolean } {
     const omitted = this.bytes - this.#head.length - this.#tail.length;
     if (omitted === 0) return { body: Buffer.concat([this.#head, this.#tail]).toString(), truncated: false };

@@ -84,13 +84,14 @@ export class ManagedProcess {
     };
   }
 
-  read(name: StreamName, full = false): ToolBlock & { bytes: number } {
+  read(name: StreamName, full = false): ToolBlock & { bytes: number; coloured: string } {
     return { name, ...this.#output[name].read(full) };
   }
 
   write(input: string): void {
     const { stdin } = this.#child;
-    if (!stdin?.writable || this.#exit) throw new Error(`the input of ${this.id} is closed`);
+    if (!stdin) throw new Error(`${this.id} has no input; start it with spawn_process to give it some`);
+    if (!stdin.writable || this.#exit) throw new Error(`the input of ${this.id} is closed`);
     if (stdin.writableLength > MAX_QUEUED_INPUT_BYTES) throw new Error(`${this.id} is not reading its input`);
     stdin.write(input);
   }

@@ -1,6 +1,6 @@
 import { closeSync } from 'node:fs';
 import { openPipe } from '../../system/libc.ts';
-import { CappedOutput } from './capped-output.ts';
+import { type ReadOutput, TerminalOutput } from './terminal-output.ts';
 
 /**
  * Collects one output stream of a child. It is a real pipe, because the runtime would give the child a socket, on
@@ -11,10 +11,10 @@ export class OutputPipe {
   readonly writeEnd: number;
   /** Resolves when every process that had the write end has closed it. */
   readonly closed: Promise<void>;
-  readonly #all = new CappedOutput();
-  #unread = new CappedOutput();
+  readonly #all = new TerminalOutput();
+  #unread = new TerminalOutput();
 
-  constructor() {
+  constructor(private readonly onText?: (text: string) => void) {
     const { read, write } = openPipe();
     this.writeEnd = write;
     this.closed = this.#collect(read)
@@ -23,9 +23,9 @@ export class OutputPipe {
   }
 
   /** What came since the last read, or with `full` since the start. */
-  read(full: boolean): { body: string; truncated: boolean; bytes: number } {
+  read(full: boolean): ReadOutput & { bytes: number } {
     const output = full ? this.#all : this.#unread;
-    this.#unread = new CappedOutput();
+    this.#unread = new TerminalOutput();
     return { ...output.read(), bytes: output.bytes };
   }
 
@@ -33,6 +33,7 @@ export class OutputPipe {
     for await (const text of Bun.file(readEnd).stream().pipeThrough(new TextDecoderStream())) {
       this.#all.append(text);
       this.#unread.append(text);
+      this.onText?.(text);
     }
   }
 }

@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
 import { addAbortListener, once } from 'node:events';
 import { closeSync, statSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
@@ -15,6 +15,19 @@ const MAX_PROCESSES = 64;
 /** For a process that not even SIGKILL ends, such as another user's. */
 const EXIT_WAIT_MS = 500;
 
+/** No person is there to close an editor, turn a page or type a password. Git keeps the message that it has. */
+const UNATTENDED: Environment = {
+  GIT_EDITOR: 'true',
+  EDITOR: 'false',
+  VISUAL: 'false',
+  PAGER: 'cat',
+  GIT_PAGER: 'cat',
+  GIT_TERMINAL_PROMPT: '0',
+  GCM_INTERACTIVE: 'never',
+  SSH_ASKPASS_REQUIRE: 'never',
+  DEBIAN_FRONTEND: 'noninteractive',
+};
+
 export type Launch = {
   executable: string;
   arguments: string[];
@@ -22,6 +35,10 @@ export type Launch = {
   working_directory?: string | undefined;
   environment: string[];
   inherit_environment: boolean;
+  /** Otherwise its input is empty, so that nothing waits for any. */
+  takesInput: boolean;
+  /** Hears both streams as they come. */
+  onOutput?: (text: string) => void;
   /** With `confined`, how a question about the network names it. */
   access: { kind: 'full' } | { kind: 'confined'; command: string; policy: ConfinementPolicy };
 };
@@ -116,7 +133,7 @@ export class ProcessTable {
     }
     const given = launch.environment.map((entry) => entry.split(/=(.*)/s, 2));
     // A top-level bash takes a socket on its input for a remote login and reads ~/.bashrc, which may export keys.
-    const inherited = launch.inherit_environment && { ...this.#environment, SHLVL: '2' };
+    const inherited = launch.inherit_environment && { ...this.#environment, ...UNATTENDED, SHLVL: '2' };
     const id = `${this.#prefix}_${++this.#started}`;
     const own: Environment = { ...this.#reaper.mark(id), ...Object.fromEntries(given) };
     const env: Environment = { ...inherited, ...own };
@@ -136,8 +153,8 @@ export class ProcessTable {
         : null;
 
     const { child, output } = confined
-      ? this.#spawnWrapped(confined.wrapped, id)
-      : this.#spawn({ program, argv, cwd, env, fds: [] });
+      ? this.#spawnWrapped(confined.wrapped, id, launch)
+      : this.#spawn({ program, argv, cwd, env, fds: [] }, launch);
     if (child.pid === undefined) await once(child, 'spawn');
     child.on('exit', () => this.#reaper.sweep());
     const about = { description, working_directory };
@@ -151,17 +168,25 @@ export class ProcessTable {
   }
 
   /** The wrapper is not yet confined, so it gets no variable that the model chose, such as `LD_PRELOAD`. */
-  #spawnWrapped(wrapped: WrappedCommand, id: string): Spawned {
+  #spawnWrapped(wrapped: WrappedCommand, id: string, launch: Launch): Spawned {
     using _ = wrapped;
     const { argv, fds } = wrapped;
-    return this.#spawn({ program: argv[0] ?? '', argv, cwd: '/', env: this.#reaper.mark(id), fds });
+    return this.#spawn({ program: argv[0] ?? '', argv, cwd: '/', env: this.#reaper.mark(id), fds }, launch);
   }
 
-  #spawn(start: { program: string; argv: string[]; cwd: string; env: Environment; fds: number[] }): Spawned {
+  #spawn(
+    start: { program: string; argv: string[]; cwd: string; env: Environment; fds: number[] },
+    { takesInput, onOutput }: Launch,
+  ): Spawned {
     const { program, cwd, env, fds } = start;
     const [argv0, ...words] = start.argv;
-    const output = { stdout: new OutputPipe(), stderr: new OutputPipe() };
-    const stdio = ['pipe' as const, output.stdout.writeEnd, output.stderr.writeEnd, ...fds];
+    const output = { stdout: new OutputPipe(onOutput), stderr: new OutputPipe(onOutput) };
+    const stdio: StdioOptions = [
+      takesInput ? 'pipe' : 'ignore',
+      output.stdout.writeEnd,
+      output.stderr.writeEnd,
+      ...fds,
+    ];
     try {
       const child = this.#reaper.adopt(() => spawn(program, words, { argv0, cwd, env, stdio, detached: true }));
       return { child, output };

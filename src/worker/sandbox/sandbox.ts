@@ -23,7 +23,7 @@ import { removeExpiredSetAside } from './guard/set-aside.ts';
 import { leaveNewsForHolder } from './holder.ts';
 import { aliasMounts, placesToHide, planMounts } from './mounts.ts';
 import { destinationOf } from './network/addresses.ts';
-import type { AskNetwork, HubAddresses } from './network/gate.ts';
+import { type AskNetwork, type HubAddresses, NetworkGate } from './network/gate.ts';
 import { SandboxNews, type SandboxNotice } from './news.ts';
 import { ConfinementPolicy } from './policy/policy.ts';
 import { stateFolder } from './policy/state-folder.ts';
@@ -109,6 +109,11 @@ export class SessionSandbox {
 
   isWatched(tool: string): boolean {
     return this.#rules.watched_tools.includes(tool);
+  }
+
+  /** For connections that the worker itself makes for the model. They are asked about as a command's are. */
+  gateFor(command: string): NetworkGate {
+    return new NetworkGate({ command, ask: this.#ask, hubs: () => this.#hubs(), onRefusal() {} });
   }
 
   /** As things stand now. Take a new one for each call. */

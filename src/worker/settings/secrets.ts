@@ -1,8 +1,10 @@
 import { SANDBOX_VARIABLE } from '../../../protocol/confinement.ts';
 import { DATA_DIR_VARIABLE, PARENT_PID_VARIABLE, SECRET_NAMES_VARIABLE } from '../../../protocol/extensions.ts';
+import { MCP_VARIABLE } from '../../../protocol/mcp.ts';
 import { MODELS_VARIABLE } from '../../../protocol/model-settings.ts';
 import type { ProviderSettings } from '../../model-api/core/provider-settings.ts';
 import { expandVariables, variablesIn } from '../../model-api/core/variables.ts';
+import { readMcpHandover, secretsOfServer } from './mcp-handover.ts';
 
 export type Environment = Record<string, string | undefined>;
 
@@ -13,6 +15,8 @@ export type Secrets = {
   redact(text: string, minLength?: number): string;
   /** For text cut out of something longer: also replaces the part of a key that either end divides. */
   redactExcerpt(text: string): string;
+  /** For secrets that become known later. */
+  alsoHide(keys: string[]): void;
 };
 
 export const REDACTED = '[redacted]';
@@ -40,6 +44,7 @@ const HUB_VARIABLES = [
   PARENT_PID_VARIABLE,
   SECRET_NAMES_VARIABLE,
   DATA_DIR_VARIABLE,
+  MCP_VARIABLE,
   MODELS_VARIABLE,
   SANDBOX_VARIABLE,
 ];
@@ -57,11 +62,19 @@ function withoutEnds(text: string, key: string): string {
   return rest;
 }
 
-function redactors(keys: (string | undefined)[]): Pick<Secrets, 'redact' | 'redactExcerpt'> {
-  const values = keys.map((value = '') => value.trim()).sort((a, b) => b.length - a.length);
+function redactors(keys: (string | undefined)[]): Omit<Secrets, 'commandEnvironment'> {
+  let values: string[] = [];
+  const alsoHide = (more: (string | undefined)[]): void => {
+    values = [...values, ...more.map((value = '') => value.trim())].sort((a, b) => b.length - a.length);
+  };
+  alsoHide(keys);
   const redact: Secrets['redact'] = (text, minLength = MIN_KEY_LENGTH) =>
     values.reduce((rest, value) => (value.length < minLength ? rest : rest.replaceAll(value, REDACTED)), text);
-  return { redact, redactExcerpt: (text) => values.reduce(withoutEnds, redact(text)) };
+  return { alsoHide, redact, redactExcerpt: (text) => values.reduce(withoutEnds, redact(text)) };
+}
+
+function mcpSecrets(environment: Environment): string[] {
+  return Object.values(readMcpHandover(environment).servers).flatMap(secretsOfServer);
 }
 
 /** Another agent calls its model itself, so it keeps the keys. Which variables hold them is known by name alone. */
@@ -69,7 +82,7 @@ export function agentSecrets(environment: Environment): Secrets {
   const names = Object.keys(environment).filter((name) => /_(KEY|TOKEN|SECRET)$/.test(name));
   return {
     commandEnvironment: without(environment, HUB_VARIABLES),
-    ...redactors(names.map((name) => environment[name])),
+    ...redactors([...names.map((name) => environment[name]), ...mcpSecrets(environment)]),
   };
 }
 
@@ -88,10 +101,16 @@ export function collectSecrets(providers: ProviderSettings[], environment: Envir
   ];
   const literals = credentials.filter((text) => !text.includes('${')).map((text) => expandVariables(text, {}));
   const keys = [...names.map((name) => environment[name]?.trim() ?? ''), ...literals];
+  const ofServers = mcpSecrets(environment);
   // As after `MODEL_API_KEY=$MY_PROVIDER_KEY simplex-hub run`.
   const copies = Object.keys(environment).filter((name) => {
     const value = environment[name]?.trim().replace(/^Bearer /i, '') ?? '';
-    return value.length >= MIN_KEY_LENGTH && keys.includes(value);
+    // A command with full access may need GITHUB_TOKEN as a server does, and a confined one loses it by its name.
+    const isServers = ofServers.includes(value) && !/_(KEY|TOKEN|SECRET|PASSWORD)$/.test(name);
+    return value.length >= MIN_KEY_LENGTH && (keys.includes(value) || isServers);
   });
-  return { commandEnvironment: without(environment, [...names, ...copies, ...HUB_VARIABLES]), ...redactors(keys) };
+  return {
+    commandEnvironment: without(environment, [...names, ...copies, ...HUB_VARIABLES]),
+    ...redactors([...keys, ...ofServers]),
+  };
 }

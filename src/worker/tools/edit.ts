@@ -1,15 +1,17 @@
-import { isUtf8 } from 'node:buffer';
 import { accessSync, constants, existsSync, lstatSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { z } from 'zod';
 import { toLf, withEndingsOf } from '../../../protocol/line-endings.ts';
 import { clipBytes } from '../../../protocol/text.ts';
 import { formatToolText, type ToolBlock } from '../../../protocol/tool-text.ts';
+import { type DecodedFile, decodeFile, encodeFile } from '../../system/encoding.ts';
 import { replaceFile } from '../../system/replace-file.ts';
 import { holdFolder, namingRealPath } from '../sandbox/policy/held-open.ts';
 import type { SessionSandbox } from '../sandbox/sandbox.ts';
 import { REDACTED, type Secrets } from '../settings/secrets.ts';
+import type { FileLedger } from './file-ledger.ts';
 import { pathSchema, readRegularFile } from './files.ts';
+import { describeNearMiss } from './near-miss.ts';
 import { type CallGrant, defineTool, grantedPath, type Tool } from './tool.ts';
 
 const MAX_PREVIEW_BYTES = 8 * 1024;
@@ -18,8 +20,8 @@ const BOM = '\xEF\xBB\xBF';
 /** Files are handled as one character per byte, so that whatever an edit does not touch survives in any encoding. */
 const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
 
-/** Keeps the mode of a file that exists. */
-function save(real: string, content: string): void {
+/** Keeps the mode of a file that exists. Returns what the model should know of the write. */
+function save(real: string, content: Buffer, ledger: FileLedger): string | undefined {
   using folder = holdFolder(dirname(real));
   const path = `${folder.path}/${basename(real)}`;
   try {
@@ -27,7 +29,11 @@ function save(real: string, content: string): void {
     if (like && !like.isFile()) throw new Error(`${real} is not a regular file`);
     // A rename would replace a read-only file too.
     if (like) accessSync(path, constants.W_OK);
-    replaceFile(path, Buffer.from(content, 'latin1'), { like });
+    using staged = ledger.stageIn(dirname(real));
+    replaceFile(path, content, { like, stagedName: staged.name });
+    // Writing in place would change files that nobody approved, such as those of a package store.
+    if (!like || like.nlink === 1) return undefined;
+    return `This file had ${like.nlink} names (hard links). Only this one has changed; the others keep the old text.`;
   } catch (error) {
     throw namingRealPath(error, folder, dirname(real));
   }
@@ -45,7 +51,11 @@ function findOnce(file: string, wanted: string): { start: number; end: number } 
   const plain = toLf(file);
   const needle = toLf(wanted);
   const at = plain.indexOf(needle);
-  if (at < 0) throw new Error('old_text does not occur in the file; read it again and copy the text exactly');
+  if (at < 0) {
+    const [haystack = '', sought = ''] = [plain, needle].map((text) => Buffer.from(text, 'latin1').toString());
+    const advice = describeNearMiss(haystack, sought) ?? 'Read it again and copy the text exactly';
+    throw new Error(`old_text does not occur in the file. ${advice}`);
+  }
   if (plain.includes(needle, at + 1)) throw new Error('old_text occurs more than once; include more of its context');
   const advance = (from: number, characters: number): number => {
     let offset = from;
@@ -81,15 +91,29 @@ function preview(name: 'before' | 'after', file: string, start: number, end: num
   return { name, body, truncated: body !== text };
 }
 
-/** What the model read of `file` had stand-ins, which must not be written over what they stood for. */
-function refuseStandIns(path: string, file: Buffer, content: string, { redact }: Secrets): void {
-  const lose = (what: string): Error =>
-    new Error(`${path} holds ${what}, which this would destroy; change the other parts with str_replace_edit`);
-  if (content.includes('\uFFFD') && !isUtf8(file)) throw lose('bytes that are not UTF-8, shown to you as \uFFFD');
-  if (content.includes(REDACTED) && redact(`${file}`) !== `${file}`) throw lose(`a key, shown to you as ${REDACTED}`);
+const isAscii = (text: string): boolean => Buffer.byteLength(text) === text.length;
+
+function notUtf8(path: string, why: string): Error {
+  return new Error(`${path} is not UTF-8, and ${why}. Use a command that knows its encoding, such as iconv`);
 }
 
-export function editTools(secrets: Secrets, sandbox: SessionSandbox): Tool[] {
+/** In Shift-JIS, GBK and Big5, a byte that looks like ASCII may be the second of a character. */
+function mayDivideCharacter(file: string, start: number): boolean {
+  return file.charCodeAt(start - 1) >= 0x80 && file.charCodeAt(start) >= 0x30;
+}
+
+/** Refuses to write over what the model has not seen as it is. */
+function refuseLoss(path: string, { encoding, bytes }: DecodedFile, content: string, { redact }: Secrets): void {
+  const advice = 'change parts of it with str_replace_edit';
+  if (encoding === 'binary')
+    throw new Error(`${path} is binary, or UTF-16 without a mark; to replace it, delete it first`);
+  if (encoding === 'other') throw new Error(`${path} is not UTF-8, and this would change its encoding; ${advice}`);
+  if (content.includes(REDACTED) && redact(`${bytes}`) !== `${bytes}`) {
+    throw new Error(`${path} holds a key, shown to you as ${REDACTED}, which this would destroy; ${advice}`);
+  }
+}
+
+export function editTools(secrets: Secrets, sandbox: SessionSandbox, ledger: FileLedger): Tool[] {
   return [
     defineTool({
       name: 'str_replace_edit',
@@ -104,17 +128,27 @@ export function editTools(secrets: Secrets, sandbox: SessionSandbox): Tool[] {
       async run({ path, old_text, new_text, context_lines }, _, grant) {
         const target = grantedPath(grant, path);
         const hint = await makeWayFor(target.real, grant, sandbox);
-        const before = (await readRegularFile(target)).toString('latin1');
-        if (before.includes('\0')) throw new Error(`${path} is binary or UTF-16, not text that can be edited`);
+        const stored = await readRegularFile(target);
+        const { encoding, bytes } = decodeFile(stored);
+        if (encoding === 'binary') throw new Error(`${path} is binary, or UTF-16 without a mark, and cannot be edited`);
+        if (encoding === 'other' && !isAscii(old_text + new_text))
+          throw notUtf8(path, 'only ASCII can be edited in it');
+        const before = bytes.toString('latin1');
         // A line copied with its CR but without its LF.
         const halved = old_text.endsWith('\r') && before.includes(`${asBytes(old_text)}\n`);
         const [wanted = '', given = ''] = [old_text, new_text].map((text) =>
           asBytes(halved ? text.replace(/\r$/, '') : text),
         );
         const { start, end } = findOnce(before, wanted);
+        if (encoding === 'other' && mayDivideCharacter(before, start)) {
+          throw notUtf8(path, 'old_text may begin in the middle of a character; start it earlier or later');
+        }
         const inserted = withEndingsOf(before, start, end, given);
         const after = before.slice(0, start) + inserted + before.slice(end);
-        if (after !== before) save(target.real, after);
+        const written = encodeFile({ encoding, bytes: Buffer.from(after, 'latin1') });
+        const warning = after === before ? undefined : save(target.real, written, ledger);
+        // An edit shows the model only its own part of what someone else has changed.
+        if (!ledger.isStale(target.real, stored)) ledger.saw(target.real, written);
         const blocks = [
           preview('before', before, start, end, context_lines),
           preview('after', after, start, start + inserted.length, context_lines),
@@ -126,6 +160,7 @@ export function editTools(secrets: Secrets, sandbox: SessionSandbox): Tool[] {
           before_bytes: before.length,
           after_bytes: after.length,
           preview_truncated: blocks.some((block) => block.truncated),
+          warning,
           hint,
         };
         return formatToolText({ fields, blocks });
@@ -142,15 +177,21 @@ export function editTools(secrets: Secrets, sandbox: SessionSandbox): Tool[] {
       async run({ path, content }, _, grant) {
         const target = grantedPath(grant, path);
         const hint = await makeWayFor(target.real, grant, sandbox);
-        const file = existsSync(target.real) ? await readRegularFile(target) : null;
-        if (file) refuseStandIns(path, file, content, secrets);
-        const before = file?.toString('latin1');
+        const stored = existsSync(target.real) ? await readRegularFile(target) : null;
+        const file = stored && decodeFile(stored);
+        if (file) refuseLoss(path, file, content, secrets);
+        const before = file?.bytes.toString('latin1');
         const text = withEndingsOf(before ?? '', 0, before?.length ?? 0, asBytes(content));
         const after = before?.startsWith(BOM) && !text.startsWith(BOM) ? BOM + text : text;
-        save(target.real, after);
+        const written = encodeFile({ encoding: file?.encoding ?? 'utf-8', bytes: Buffer.from(after, 'latin1') });
+        if (stored && after !== before && ledger.isStale(target.real, stored)) {
+          throw new Error(`${path} has changed since you last read it; read it again, and keep those changes`);
+        }
+        const warning = save(target.real, written, ledger);
+        ledger.saw(target.real, written);
         const status = file ? 'replaced' : 'created';
         return formatToolText({
-          fields: { status, path, before_bytes: before?.length, after_bytes: after.length, hint },
+          fields: { status, path, before_bytes: stored?.length, after_bytes: written.length, warning, hint },
         });
       },
     }),

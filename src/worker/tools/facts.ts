@@ -22,6 +22,8 @@ const MAX_WORDS = 1024;
 const MAX_FOLDERS = 8;
 const MAX_PATH_LENGTH = 4096;
 const MAX_BEFORE_LENGTH = 256 * 1024;
+/** A question goes to a person anyway, and so does each host that a fetch connects to. */
+const NEVER_CONFIRMED: string[] = [QUESTION_TOOL, 'fetch_url', 'use_skill'];
 const HARMLESS_DEVICE = /^\/dev\/(null|stdin|stdout|stderr)$/;
 
 export type FactSources = { sandbox: SessionSandbox; processes: ProcessTable; secrets: Secrets };
@@ -122,14 +124,14 @@ function findingsOf(call: Call, policy: ConfinementPolicy, { sandbox, processes,
       return { paths: [], obstacle: target && !target.confinement ? 'that process runs with full access' : null };
     }
     default:
-      return { paths: [], obstacle: null };
+      return { paths: [], obstacle: toolNamed(call.name) ? null : 'an MCP server carries it out' };
   }
 }
 
 function needsApproval(call: Call, paths: PathFact[]): boolean {
   const kind = toolNamed(call.name)?.kind;
   if (kind === 'read') return paths.some(({ in_workspace, refusal }) => refusal || !in_workspace);
-  return kind !== 'process' && kind !== 'remote' && call.name !== QUESTION_TOOL;
+  return kind !== 'process' && kind !== 'remote' && !NEVER_CONFIRMED.includes(call.name);
 }
 
 /** `call` has its settled arguments. `facts.routine` is true for every call that needs no approval. */
@@ -147,5 +149,6 @@ export function hasOutgrown(call: Call, earlier: CallFacts, now: CallFacts): boo
   const mattering = now.paths.filter(({ in_workspace, refusal }) => !isCommand || refusal || !in_workspace);
   const wasShown = ({ real, refusal }: PathFact): boolean =>
     earlier.paths.some((old) => old.real === real && (old.refusal !== null || refusal === null));
-  return !mattering.every(wasShown) || (earlier.confinable && !now.confinable);
+  // A person who approved a diff has not seen what was written to the file since.
+  return !mattering.every(wasShown) || earlier.before !== now.before || (earlier.confinable && !now.confinable);
 }

@@ -1,7 +1,11 @@
+import { readdirSync } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
+import { basename, dirname } from 'node:path';
 import { z } from 'zod';
+import { revealHidden } from '../../../protocol/text.ts';
 import { systemCode } from '../../system/errors.ts';
 import { type HeldPath, holdPath, namingRealPath } from '../sandbox/policy/held-open.ts';
+import { skeletonOf } from './near-miss.ts';
 
 export const MAX_FILE_BYTES = 64 * 1024 * 1024;
 /** The most text that one call of a reading tool gives the model. */
@@ -16,11 +20,28 @@ export const pathSchema = osString
 /** A path as the model wrote it, and where that led when it was checked. */
 export type CheckedPath = { given: string; real: string };
 
+/** Such as a screenshot's name, with a narrow no-break space where the model wrote a plain one. */
+function lookAlikeOf(real: string): string {
+  try {
+    using folder = holdPath(dirname(real));
+    const wanted = skeletonOf(basename(real));
+    const twin = readdirSync(folder.path).find((name) => skeletonOf(name) === wanted);
+    if (!twin) return '';
+    const spelled = revealHidden(twin).replace(
+      /\p{M}/gu,
+      (mark) => `⟨U+${mark.charCodeAt(0).toString(16).padStart(4, '0')}⟩`,
+    );
+    return `, but a name that looks like it does: "${twin}"${spelled === twin ? '' : `, which is ${spelled}`}`;
+  } catch {
+    return '';
+  }
+}
+
 export function holdChecked({ given, real }: CheckedPath): HeldPath {
   try {
     return holdPath(real);
   } catch (error) {
-    throw systemCode(error) === 'ENOENT' ? new Error(`${given} does not exist`) : error;
+    throw systemCode(error) === 'ENOENT' ? new Error(`${given} does not exist${lookAlikeOf(real)}`) : error;
   }
 }
 

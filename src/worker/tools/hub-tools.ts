@@ -5,6 +5,7 @@ import { inputPartSchema } from '../../../protocol/content.ts';
 import { asString, type JsonObject } from '../../../protocol/json.ts';
 import { formatToolText } from '../../../protocol/tool-text.ts';
 import type { ToolName } from '../../../protocol/tools.ts';
+import { waitForSubagents } from './subagent-wait.ts';
 import { defineTool, type Tool } from './tool.ts';
 
 /** Plain values become fields, and each list or object a block of JSON. */
@@ -78,21 +79,32 @@ export function hubTools(): Tool[] {
         options: anyObject.optional().describe('Such as {"model":{"reasoning_effort":"low"}}'),
       },
     }),
-    subagentTool({
+    defineTool({
       name: 'subagent_receive',
-      route: 'subagent/receive',
       type: 'read_only',
       description:
-        "List your subagents, or show one's state, requests and conversation. It never waits. " +
-        'A task is done when its request is "finished".',
-      shape: {
+        "List your subagents, or show one's state, requests and conversation. " +
+        'A task is done when its request is "finished". Do not poll: set wait_milliseconds.',
+      schema: z.strictObject({
         subagent_id: z.string().optional(),
+        wait_milliseconds: z
+          .int()
+          .min(0)
+          .max(3_600_000)
+          .optional()
+          .describe(
+            'First wait up to this long, until it has started or finished its task. Without an id, until any has.',
+          ),
         cursor: z.int().min(0).optional(),
         limit: z.int().min(1).max(10).optional(),
         answer: z
           .strictObject({ source: anyObject, part: z.int().min(0).default(0), offset: z.int().min(0).default(0) })
           .optional()
           .describe("Pages through a shortened answer; source is its step's answer_source."),
+      }),
+      async run({ wait_milliseconds: ms, ...input }, run) {
+        const timed_out = ms ? await waitForSubagents(run, input.subagent_id, ms) : undefined;
+        return formatReply({ ...(await run.callHub('subagent/receive', input)), timed_out });
       },
     }),
   ];

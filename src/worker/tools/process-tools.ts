@@ -1,9 +1,11 @@
 import { addAbortListener } from 'node:events';
 import { z } from 'zod';
 import { byteLength, clipBytes } from '../../../protocol/text.ts';
-import { formatToolText } from '../../../protocol/tool-text.ts';
+import { formatToolText, type ToolBlock } from '../../../protocol/tool-text.ts';
+import type { EngineHost } from '../engine/engine.ts';
 import { type ManagedProcess, STREAMS } from '../processes/managed-process.ts';
 import type { Launch, ProcessTable } from '../processes/process-table.ts';
+import { waitFor } from '../processes/wait-for.ts';
 import { osString, pathSchema } from './files.ts';
 import { refusalHint } from './refusal-hint.ts';
 import { type CallGrant, defineTool, type Tool, type ToolOutput } from './tool.ts';
@@ -28,13 +30,11 @@ const launchShape = {
 };
 const WAIT = 'How long this call waits. The process is not killed afterwards. Raise it for builds and tests.';
 
-/** Waits for `event`, for at most `ms` and until `signal` aborts. */
-async function waitFor(event: Promise<unknown>, ms: number, signal: AbortSignal): Promise<void> {
-  const { promise, resolve } = Promise.withResolvers<void>();
-  const timer = setTimeout(resolve, ms);
-  using _ = addAbortListener(signal, () => resolve());
-  await Promise.race([event, promise]);
-  clearTimeout(timer);
+type OutputRecord = { fields: Record<string, unknown>; blocks?: (ToolBlock & { coloured: string })[] };
+
+function withColour(...records: OutputRecord[]): { text: string; coloured: string[] } {
+  const coloured = records.flatMap(({ blocks = [] }) => blocks.map((block) => block.coloured));
+  return { text: formatToolText(...records), coloured };
 }
 
 /** As `waitFor`, but the time that a person takes over one of its connections does not count. */
@@ -73,7 +73,7 @@ async function launch(
   }
   if (!managed.finished) {
     table.leaveRunning(managed, endsWithCancel ? signal : null);
-    const hint = 'Still running. Use poll_process to wait for it, or send_process to give it input or end it.';
+    const hint = `Still running. Use poll_process to wait for it, or send_process to ${input.takesInput ? 'give it input or ' : ''}end it.`;
     return formatToolText({ fields: { ...managed.report(), hint } });
   }
   const blocks = STREAMS.map((name) => managed.read(name));
@@ -83,15 +83,19 @@ async function launch(
   const hint = lingers
     ? 'It left a process running, which send_process can end.'
     : refusalHint(managed, blocks, grant.paths);
-  return formatToolText({ fields: { ...managed.report(), released, hint }, blocks });
+  return withColour({ fields: { ...managed.report(), released, hint }, blocks });
 }
 
-export function processTools(table: ProcessTable): Tool[] {
+export function processTools(table: ProcessTable, showOutput: EngineHost['showOutput']): Tool[] {
+  const shownAs = ({ callId }: CallGrant): Pick<Launch, 'onOutput'> => ({
+    onOutput: (text) => showOutput(callId, text),
+  });
   return [
     defineTool({
       ...writing,
       name: 'run_command',
-      description: 'Run a shell command. Of long output, the start and the end are kept.',
+      description:
+        'Run a shell command, with no input and no terminal. Of long output, the start and the end are kept.',
       schema: z.strictObject({
         command: osString.min(1),
         ...launchShape,
@@ -101,14 +105,21 @@ export function processTools(table: ProcessTable): Tool[] {
         const bash = Bun.which('bash');
         const [executable = '', ...flags] = bash ? [bash, '--norc'] : ['/bin/sh'];
         const description = clipBytes(command, 200);
-        const shell = { ...input, executable, arguments: [...flags, '-c', command], description };
+        const shell = {
+          ...input,
+          executable,
+          arguments: [...flags, '-c', command],
+          description,
+          takesInput: false,
+          ...shownAs(grant),
+        };
         return launch(table, shell, { signal, endsWithCancel: true, grant, command });
       },
     }),
     defineTool({
       ...writing,
       name: 'spawn_process',
-      description: 'Start a program without a shell, such as a server or a REPL.',
+      description: 'Start a program without a shell, such as a server or a REPL. Its input stays open.',
       schema: z.strictObject({
         executable: pathSchema,
         arguments: z.array(osString).default([]),
@@ -118,7 +129,11 @@ export function processTools(table: ProcessTable): Tool[] {
       }),
       run(input, { signal }, grant) {
         const command = [input.executable, ...input.arguments].map((word) => Bun.$.escape(word)).join(' ');
-        return launch(table, input, { signal, endsWithCancel: false, grant, command });
+        return launch(
+          table,
+          { ...input, takesInput: true, ...shownAs(grant) },
+          { signal, endsWithCancel: false, grant, command },
+        );
       },
     }),
     defineTool({
@@ -181,8 +196,8 @@ export function processTools(table: ProcessTable): Tool[] {
           retained_session_count: table.all.length,
           released: released.length > 0 ? released : undefined,
         };
-        const text = formatToolText({ fields }, ...records);
-        return isUnfinished && signal.aborted ? { cancelled: text } : text;
+        const output = withColour({ fields }, ...records);
+        return isUnfinished && signal.aborted ? { cancelled: output.text } : output;
       },
     }),
     defineTool({
@@ -201,7 +216,7 @@ export function processTools(table: ProcessTable): Tool[] {
         const sizes = STREAMS.map((name) => [`${name}_bytes_read`, blocks.find((b) => b.name === name)?.bytes ?? 0]);
         const released = release ? table.release(managed) : undefined;
         const fields = { ...managed.report(), stream, full, ...Object.fromEntries(sizes), released };
-        return formatToolText({ fields, blocks });
+        return withColour({ fields, blocks });
       },
     }),
   ];

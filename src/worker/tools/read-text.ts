@@ -2,6 +2,8 @@ import { isUtf8 } from 'node:buffer';
 import { z } from 'zod';
 import { clipBytes } from '../../../protocol/text.ts';
 import { formatToolText } from '../../../protocol/tool-text.ts';
+import { decodeFile, type FileEncoding } from '../../system/encoding.ts';
+import type { FileLedger } from './file-ledger.ts';
 import { MAX_OUTPUT_BYTES, pathSchema, readRegularFile } from './files.ts';
 import { defineTool, grantedPath, type Tool } from './tool.ts';
 
@@ -21,6 +23,14 @@ const schema = z
     error: 'does not apply to this mode',
   });
 type Input = z.output<typeof schema>;
+
+const ENCODING_NOTES: Record<FileEncoding, string | undefined> = {
+  'utf-8': undefined,
+  'utf-16le': 'UTF-16, shown and counted as UTF-8',
+  'utf-16be': 'UTF-16, shown and counted as UTF-8',
+  other: 'not UTF-8, so only its ASCII is shown rightly',
+  binary: 'binary, or UTF-16 without a byte-order mark. For an image, use read_image',
+};
 
 type Excerpt = { text: string; from: number; to: number; truncated: boolean; lines?: number };
 
@@ -61,7 +71,7 @@ function readBytes(file: Buffer, { start, count, format }: Input): Excerpt {
   return { text, from: start, to: start + bytes.length, truncated: bytes.length < wanted.length };
 }
 
-export function readTextTool(): Tool {
+export function readTextTool(ledger: FileLedger): Tool {
   return defineTool({
     name: 'read_text',
     description:
@@ -70,11 +80,16 @@ export function readTextTool(): Tool {
     schema,
     type: 'read_only',
     async run(input, _, grant) {
-      const file = await readRegularFile(grantedPath(grant, input.path));
+      const path = grantedPath(grant, input.path);
+      const stored = await readRegularFile(path);
+      ledger.saw(path.real, stored);
+      const { encoding, bytes } = decodeFile(stored);
+      const file = input.format === 'hex_escaped' ? stored : bytes;
       const { text, from, to, truncated, lines } = (input.mode === 'lines' ? readLines : readBytes)(file, input);
       const body = text.replaceAll('\0', '\uFFFD');
       const fields = {
         path: input.path,
+        encoding: ENCODING_NOTES[encoding],
         total_lines: countLines(file),
         total_bytes: file.length,
         lines_read: lines,

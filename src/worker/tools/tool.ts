@@ -1,5 +1,6 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import type { CallAccess, PathFact } from '../../../protocol/confinement.ts';
+import type { JsonObject } from '../../../protocol/json.ts';
 import type { ToolName } from '../../../protocol/tools.ts';
 import type { Run } from '../engine/engine.ts';
 import type { ConfinementPolicy } from '../sandbox/policy/policy.ts';
@@ -7,8 +8,11 @@ import { check } from '../wire/inputs.ts';
 
 export type CallType = 'read_only' | 'serial_write';
 
-/** A result's text, or that of a call which a cancel cut short. */
-export type ToolOutput = string | { cancelled: string };
+/** `images` are `data:` URLs for the model. `coloured` is for people: each block's text with its colours, or `""`. */
+export type RichOutput = { text: string; images?: string[]; coloured?: string[] };
+
+/** A result, or the text of a call which a cancel cut short. */
+export type ToolOutput = string | RichOutput | { cancelled: string };
 
 /** What a call was allowed. A tool opens `real`, and never resolves a path again. */
 export type CallGrant = { callId: string; access: CallAccess; paths: PathFact[]; policy: ConfinementPolicy };
@@ -23,12 +27,25 @@ export type SettledCall = {
 
 /** The catalogue says which of its arguments are paths, and by its kind whether a call needs approval. */
 export type Tool = {
-  name: ToolName;
+  name: string;
   description: string;
-  schema: z.ZodType;
+  /** As a JSON Schema. */
+  parameters(): JsonObject;
   /** Throws for bad arguments. */
-  settle(input: unknown): SettledCall;
+  settle(input: JsonObject): SettledCall;
 };
+
+function parametersOf(schema: z.ZodType): JsonObject {
+  const { $schema: _, ...parameters } = z.toJSONSchema(schema, {
+    io: 'input',
+    override: ({ jsonSchema }) => {
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+      // Some providers refuse all but a few formats.
+      delete jsonSchema.format;
+    },
+  });
+  return parameters;
+}
 
 export function defineTool<Schema extends z.ZodType>(tool: {
   name: ToolName;
@@ -38,12 +55,14 @@ export function defineTool<Schema extends z.ZodType>(tool: {
   run(input: z.output<Schema>, run: Run, grant: CallGrant): Promise<ToolOutput>;
 }): Tool {
   const { name, description, schema, type } = tool;
+  let parameters: JsonObject | undefined;
   return {
     name,
     description,
-    schema,
+    parameters: () => (parameters ??= parametersOf(schema)),
     settle(given) {
-      const input = check(schema, given);
+      // Models write null for an argument that they mean to leave out.
+      const input = check(schema, Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null)));
       return {
         arguments: input,
         type: typeof type === 'function' ? type(input) : type,

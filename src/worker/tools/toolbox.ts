@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import type { CallFacts } from '../../../protocol/confinement.ts';
 import { isObject } from '../../../protocol/json.ts';
 import { clipBytes, errorMessage } from '../../../protocol/text.ts';
@@ -10,7 +9,7 @@ import { cancelledResult, failedResult, skippedResult, textResult, unapprovedRes
 import type { SavedState } from '../state/snapshot.ts';
 import type { CallVerdict } from '../wire/confirm.ts';
 import { type Examination, examineCall, type FactSources, hasOutgrown } from './facts.ts';
-import type { CallGrant, SettledCall, Tool } from './tool.ts';
+import type { CallGrant, SettledCall, Tool, ToolOutput } from './tool.ts';
 
 /** How many calls of one response are put to a person, or read, at the same time. */
 const WINDOW = 8;
@@ -25,24 +24,16 @@ type Prepared = { query: Call; settled: SettledCall; question: OpenQuestion | nu
 
 /** Checks, confirms and runs the calls of a response. */
 export class Toolbox {
-  readonly #tools: Tool[];
+  readonly #tools: () => Tool[];
   readonly #sources: FactSources;
 
-  constructor(tools: Tool[], sources: FactSources) {
+  constructor(tools: () => Tool[], sources: FactSources) {
     this.#tools = tools;
     this.#sources = sources;
   }
 
   definitions(): SavedState['tools'] {
-    return this.#tools.map(({ name, description, schema }) => {
-      const { $schema: _, ...parameters } = z.toJSONSchema(schema, {
-        io: 'input',
-        override: ({ jsonSchema }) => {
-          if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
-        },
-      });
-      return { name, description, parameters };
-    });
+    return this.#tools().map(({ name, description, parameters }) => ({ name, description, parameters: parameters() }));
   }
 
   /** One result for every call, in order. Reads overlap; a write waits for all before it and holds up all after. */
@@ -66,9 +57,11 @@ export class Toolbox {
   /** Opens the call's confirmation, or gives its result when it cannot run. */
   #prepare(call: Call, run: Run): Prepared | ToolResult {
     if (run.signal.aborted) return skippedResult(call);
-    const tool = this.#tools.find(({ name }) => name === call.name);
+    const tool = this.#tools().find(({ name }) => name === call.name);
     if (!tool) {
-      const names = this.#tools.map(({ name }) => name).join(', ');
+      const names = this.#tools()
+        .map(({ name }) => name)
+        .join(', ');
       return failedResult(call, 'dispatch', `there is no such tool; use one of: ${names}`);
     }
     if (!isObject(call.arguments)) {
@@ -76,8 +69,7 @@ export class Toolbox {
       return failedResult(call, 'argument_parse', `the arguments are not a JSON object: ${wrote}`);
     }
     try {
-      // Models write null for an argument that they mean to leave out.
-      const settled = tool.settle(Object.fromEntries(Object.entries(call.arguments).filter(([, v]) => v !== null)));
+      const settled = tool.settle(call.arguments);
       const query = { ...call, arguments: settled.arguments, type: settled.type };
       return { query, settled, question: this.#ask(query, examineCall(query, this.#sources), run) };
     } catch (error) {
@@ -123,10 +115,7 @@ export class Toolbox {
       const grant = await this.#authorise(prepared, run);
       if (!('access' in grant)) return grant;
       const output = await settled.run(run, grant);
-      const result =
-        typeof output === 'string'
-          ? textResult(query, this.#withoutKeys(this.#withNews(output)))
-          : cancelledResult(query, this.#withoutKeys(output.cancelled));
+      const result = this.#resultOf(query, typeof output === 'string' ? { text: output } : output);
       if (toolNamed(query.name)?.kind !== 'command') return result;
       return { ...result, extras: { ...result.extras, access: grant.access } };
     } catch (error) {
@@ -134,6 +123,23 @@ export class Toolbox {
       if (run.signal.aborted) return cancelledResult(query, `The run was cancelled during this call: ${message}`);
       return failedResult(query, 'invoke', message);
     }
+  }
+
+  #resultOf(query: Call, output: Exclude<ToolOutput, string>): ToolResult {
+    if ('cancelled' in output) return cancelledResult(query, this.#withoutKeys(output.cancelled));
+    const { images = [], coloured = [] } = output;
+    const told = this.#withNews(output.text);
+    const result = textResult(query, this.#withoutKeys(told));
+    if (images.length > 0) result.images = images;
+    // A colour code may stand in the middle of a key.
+    const holdsKey = (text: string): boolean => this.#withoutKeysInBody(text) !== text;
+    const isSafe = result.output.raw === told && !coloured.some((text) => holdsKey(Bun.stripANSI(text)));
+    if (isSafe && coloured.some(Boolean)) result.extras = { coloured };
+    return result;
+  }
+
+  #withoutKeysInBody(body: string): string {
+    return body.split(CUT).map(this.#sources.secrets.redactExcerpt).join('');
   }
 
   #withNews(text: string): string {
@@ -146,11 +152,11 @@ export class Toolbox {
 
   /** Removing a key changes the size of its block, so the text is laid out again. */
   #withoutKeys(text: string): string {
-    const { redact, redactExcerpt } = this.#sources.secrets;
+    const { redact } = this.#sources.secrets;
     const records = parseToolText(text);
     const cleaned = records?.map(({ fields, blocks }) => ({
       fields,
-      blocks: blocks.map((block) => ({ ...block, body: block.body.split(CUT).map(redactExcerpt).join('') })),
+      blocks: blocks.map((block) => ({ ...block, body: this.#withoutKeysInBody(block.body) })),
     }));
     return redact(cleaned && !Bun.deepEquals(cleaned, records) ? formatToolText(...cleaned) : text);
   }

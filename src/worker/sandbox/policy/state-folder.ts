@@ -23,7 +23,7 @@ function makeOwn(folder: string, name: string): boolean {
 }
 
 /** Makes it at the first call. */
-export function stateFolder(name: 'set-aside' | 'git'): string {
+export function stateFolder(name: 'set-aside' | 'git' | 'programs'): string {
   const known = opened.get(name);
   if (known) return known;
   const folder = STATE_FOLDERS.find((each) => makeOwn(each, name));

@@ -1,8 +1,8 @@
 import { onTestFinished } from 'vitest';
-import { startHub } from '../support/hub.ts';
-import { tempDir } from '../support/temp.ts';
-import { writeFiles } from '../worker/support/bench.ts';
-import { startProvider } from '../worker/support/provider.ts';
+import { startHub } from '../../support/hub.ts';
+import { tempDir } from '../../support/temp.ts';
+import { writeFiles } from '../../worker/support/bench.ts';
+import { startProvider } from '../../worker/support/provider.ts';
 
 export const lastResult = (body) => body.messages.at(-1).content;
 /** A model's reply that repeats the result of its last call. */

@@ -1,0 +1,49 @@
+import Plug from 'lucide-solid/icons/plug';
+import Square from 'lucide-solid/icons/square';
+import SquareCheck from 'lucide-solid/icons/square-check';
+import { For, type JSX, Show } from 'solid-js';
+import type { Session } from '../../protocol/session.ts';
+import { useHub } from '../hub/context.tsx';
+import { Menu, MenuItem } from '../ui/Menu.tsx';
+import { attempt } from '../ui/Toasts.tsx';
+
+/** Switches the hub's MCP servers on and off for one session. A subagent has those of its parent. */
+export function McpSelector(props: { session: Session; blocked: string | false }): JSX.Element {
+  const hub = useHub();
+  const off = (): string[] => props.session.spec.mcpOff ?? [];
+  const names = (): string[] => [...new Set([...hub.info().mcpServers, ...off()])];
+  const onCount = (): number => names().filter((name) => !off().includes(name)).length;
+
+  function toggle(name: string): void {
+    const mcpOff = off().includes(name) ? off().filter((each) => each !== name) : [...off(), name];
+    attempt('switch the server', hub.client.session.update.mutate({ id: props.session.id, spec: { mcpOff } }));
+  }
+
+  return (
+    <Show when={names().length > 0 && !props.session.parent}>
+      <Menu
+        placement="top-start"
+        button={{
+          'aria-label': `MCP servers: ${onCount()} of ${names().length} on`,
+          blocked: props.blocked || hub.offline(),
+        }}
+        face={
+          <>
+            <Plug />
+            {onCount()}
+          </>
+        }
+      >
+        <p class="menu-label">MCP servers in this session</p>
+        <For each={names()}>
+          {(name) => (
+            <MenuItem icon={off().includes(name) ? Square : SquareCheck} onSelect={() => toggle(name)}>
+              {name}: {off().includes(name) ? 'off' : 'on'}
+            </MenuItem>
+          )}
+        </For>
+        <p class="menu-label">A change restarts the agent; the conversation stays.</p>
+      </Menu>
+    </Show>
+  );
+}

@@ -1,0 +1,91 @@
+/** The servers that a repository's `.mcp.json` names. */
+import { join, relative, resolve } from 'node:path';
+import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
+import { z } from 'zod';
+import { asObject, type JsonObject } from '../../../protocol/json.ts';
+import { MAX_MCP_SERVERS, type McpServer, mcpServerNameSchema, sharedMcpServerSchema } from '../../../protocol/mcp.ts';
+import { HIDDEN_VALUE } from '../../../protocol/secret-text.ts';
+import { errorMessage } from '../../../protocol/text.ts';
+import { liesWithin } from '../../system/lies-within.ts';
+import { realPath } from '../../system/real-path.ts';
+import type { ProjectFiles } from '../prompts/project-files.ts';
+import { entryAt } from '../sandbox/policy/paths.ts';
+import { isSecretValue } from '../settings/mcp-handover.ts';
+import { readRegularFile } from '../tools/files.ts';
+import { check } from '../wire/inputs.ts';
+
+const FILE_NAME = '.mcp.json';
+
+/** `folder` holds the file. */
+export type ProjectServer = { server: McpServer; folder: string };
+
+const fileSchema = z.object({ mcpServers: z.record(mcpServerNameSchema, z.unknown()) });
+
+function entriesIn(text: string): [string, unknown][] {
+  const errors: ParseError[] = [];
+  const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const [error] = errors;
+  if (error) {
+    const cause = printParseErrorCode(error.error)
+      .replace(/(?<=.)[A-Z]/g, ' $&')
+      .toLowerCase();
+    throw new Error(`line ${text.slice(0, error.offset).split('\n').length}: ${cause}`);
+  }
+  if (Object.keys(asObject(value)).length === 0 && (value === undefined || !Array.isArray(value))) return [];
+  const entries = Object.entries(check(fileSchema, value).mcpServers);
+  if (entries.length > MAX_MCP_SERVERS) throw new Error(`it has more than ${MAX_MCP_SERVERS} servers`);
+  return entries;
+}
+
+/** A file nearer to the workspace wins. One server's mistake leaves the others. */
+export function readProjectServers(project: ProjectFiles, tell: (news: string) => void): Map<string, ProjectServer> {
+  const found = new Map<string, ProjectServer>();
+  for (const folder of project.folders) {
+    const path = join(folder, FILE_NAME);
+    try {
+      for (const [name, given] of entriesIn(project.read(path) ?? '')) {
+        try {
+          found.set(name, { server: check(sharedMcpServerSchema, given), folder });
+        } catch (error) {
+          tell(`${path}: the server "${name}" is left out: ${errorMessage(error)}`);
+        }
+      }
+    } catch (error) {
+      tell(`${path} is not used: ${errorMessage(error)}`);
+    }
+  }
+  return found;
+}
+
+function withoutSecrets(record: Record<string, string>): JsonObject | undefined {
+  // A name is no proof, so what could make a program load or run something is shown all the same.
+  const isHidden = (name: string, value: string): boolean =>
+    /^((Bearer|Basic|Token) )?[\w+=.~-]{8,}$/.test(value) && !/\.[a-z]{1,4}$/.test(value) && isSecretValue(name, value);
+  const entries = Object.entries(record).map(([name, value]) => [name, isHidden(name, value) ? HIDDEN_VALUE : value]);
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+/**
+ * What a person approves. Its fingerprint covers the hidden values, and each file of the repository that the command
+ * names, since an agent may have changed that script unseen.
+ */
+export async function describeServer(
+  name: string,
+  { server, folder }: ProjectServer,
+  root: string,
+): Promise<JsonObject> {
+  const { command, args, env, cwd, url, headers } = server;
+  const hasher = new Bun.CryptoHasher('sha256').update(JSON.stringify([command, args, env, cwd, url, headers]));
+  const inFolder = (word: string): string =>
+    word.replace(/^\$\{(workspaceFolder|CLAUDE_PROJECT_DIR)(:-[^}]*)?\}/, folder);
+  for (const word of command ? [command, ...args] : []) {
+    const real = word.length < 1024 ? realPath(resolve(folder, inFolder(cwd ?? ''), inFolder(word))) : '';
+    if (!liesWithin(root, real) || !entryAt(real)?.isFile()) continue;
+    hasher.update(word).update(await readRegularFile({ given: word, real }));
+  }
+  const way = command
+    ? { command: [command, ...args], env: withoutSecrets(env), cwd }
+    : { url, headers: withoutSecrets(headers) };
+  const file = relative(root, join(folder, FILE_NAME));
+  return { server: name, ...way, file, fingerprint: hasher.digest('hex').slice(0, 32) };
+}

@@ -6,6 +6,7 @@ import { hubRouter } from './hub.ts';
 import { planRouter } from './plan.ts';
 import { sessionRouter } from './session.ts';
 import { subagentRouter } from './subagent.ts';
+import { folderRouter, taskRouter } from './task.ts';
 import { terminalRouter } from './terminal.ts';
 import { router } from './trpc.ts';
 
@@ -13,6 +14,8 @@ import { router } from './trpc.ts';
 export const appRouter = router({
   hub: hubRouter,
   session: sessionRouter,
+  task: taskRouter,
+  folder: folderRouter,
   changes: changesRouter,
   approval: approvalRouter,
   config: configRouter,

@@ -1,26 +1,22 @@
 import { z } from 'zod';
 import { idSchema } from '../protocol/ids.ts';
-import { configKindSchema, launchConfigSchema, variableNameSchema } from '../protocol/launch-config.ts';
+import { configKindSchema, launchConfigSchema } from '../protocol/launch-config.ts';
 import { sessionSpecSchema } from '../protocol/session.ts';
 import { checkJsonc } from '../src/hub/config/jsonc.ts';
 import { checkConfig } from '../src/hub/config/library.ts';
 import { MAX_CONFIG_BYTES, valueOrThrow } from '../src/hub/config/problems.ts';
 import { describeProviders } from '../src/hub/config/providers.ts';
 import { templateText } from '../src/hub/config/templates.ts';
+import { keyNameSchema, keyValueSchema } from './key-schemas.ts';
 import { procedure, router } from './trpc.ts';
 
 const ofKind = z.object({ kind: configKindSchema });
 const file = ofKind.extend({ id: idSchema });
 const text = z.string().max(MAX_CONFIG_BYTES);
 const revision = z.string().max(64);
-const key = z
-  .string()
-  .trim()
-  .max(8192)
-  .regex(/^[\x20-\x7e]*$/, 'must be printable ASCII');
 const server = z
   .object(sessionSpecSchema.pick({ provider: true, baseUrl: true, api: true }).shape)
-  .extend({ key: key.optional() });
+  .extend({ key: keyValueSchema.optional() });
 
 /** Few hubs ever try a model, so the APIs are loaded when one does. */
 const loadTrial = () => import('../src/hub/config/model-trial.ts');
@@ -66,12 +62,12 @@ export const configRouter = router({
   setKey: procedure
     .input(
       z.object({
-        name: variableNameSchema.max(128),
-        value: key,
+        name: keyNameSchema,
+        value: keyValueSchema,
       }),
     )
-    .mutation(({ ctx, input }) => {
-      ctx.hub.keys.set(input.name, input.value);
+    .mutation(async ({ ctx, input }) => {
+      await ctx.hub.tasks.keyChanges.store({ [input.name]: input.value });
       return { name: input.name, keyPresent: ctx.hub.keys.has(input.name) };
     }),
 });

@@ -18,7 +18,7 @@ const HUB_LAYERS = [
     'export',
     'import',
   ],
-  ...['backup', 'lifecycle', 'routes', 'wiring'],
+  ...['backup', 'lifecycle', 'tasks', 'routes', 'wiring'],
 ];
 
 /** What each part may import besides itself. The first part that holds a file is the file's. */

@@ -26,6 +26,14 @@ export async function attachFiles(draft: Draft, files: FileList): Promise<void> 
   }
 }
 
+export function attachPasted(draft: Draft, event: ClipboardEvent): void {
+  const data = event.clipboardData;
+  // Spreadsheets and word processors add a picture of the text that was copied.
+  if (!data?.files.length || data.types.includes('text/plain')) return;
+  event.preventDefault();
+  void attachFiles(draft, data.files);
+}
+
 export function AttachMenu(props: { draft: Draft; blocked: string | false }): JSX.Element {
   const panel = usePanel();
   let picker: HTMLInputElement | undefined;

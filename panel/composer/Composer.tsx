@@ -1,8 +1,6 @@
 import { createMemo, createSignal, type JSX, onMount, Show } from 'solid-js';
-import type { InputPart } from '../../protocol/content.ts';
 import type { RequestDelivery } from '../../protocol/requests.ts';
 import type { Session } from '../../protocol/session.ts';
-import { byteLength } from '../../protocol/text.ts';
 import type { Cost } from '../../protocol/worker-data.ts';
 import { usePanel } from '../context/panel.ts';
 import { autofocus } from '../ui/autofocus.ts';
@@ -10,20 +8,19 @@ import { Button } from '../ui/Button.tsx';
 import { type ChoiceCursor, Choices, createChoiceCursor, type ListChoice } from '../ui/Choices.tsx';
 import { isComposing, isShortcut, shortcutLabel } from '../ui/keys.ts';
 import { attempt } from '../ui/Toasts.tsx';
-import { AttachMenu, AttachmentList, attachFiles } from './Attachments.tsx';
+import { AttachMenu, AttachmentList, attachFiles, attachPasted } from './Attachments.tsx';
 import { CompletionList } from './CompletionList.tsx';
 import { createCompletion } from './completion.ts';
 import type { Draft, OutgoingMessage } from './draft.ts';
 import { createFileDrop } from './file-drop.ts';
 import { McpSelector } from './McpSelector.tsx';
+import { contentToSend } from './outgoing.ts';
+import { createRecall } from './recall.ts';
 import type { RunControls } from './run-controls.ts';
 import { AgentModeSelector, ConfirmSelector, ModelSelector } from './Selectors.tsx';
 import { SendButtons } from './SendButtons.tsx';
 import { UsageLine } from './UsageLine.tsx';
 import './composer.css';
-
-/** Room for the request around the content. A larger frame would cost the page its socket. */
-const ENVELOPE_BYTES = 4096;
 
 export function Composer(props: {
   session: Session;
@@ -48,9 +45,11 @@ export function Composer(props: {
   const completion = createCompletion({
     input: () => input,
     text: () => (commanding() ? '' : draft.text()),
+    findFiles: (query) => hub.client.task.files.query({ id: session.id, query }),
     commands: controls.slashCommands,
     onCommand: controls.model.ask,
   });
+  const recall = createRecall(draft, () => hub.client.task.messages.query({ id: session.id }));
   const listCursor = (): ChoiceCursor => (commanding() ? cursor : completion.cursor);
   const inCommandMode = (): string | false => commanding() && 'Switch to Message mode to change this';
 
@@ -61,12 +60,7 @@ export function Composer(props: {
   }
 
   async function deliver(message: OutgoingMessage, delivery: RequestDelivery): Promise<void> {
-    const typed: InputPart[] = /\S/.test(message.text) ? [{ type: 'text', modality: 'text', raw: message.text }] : [];
-    const content = [...typed, ...message.attachments.map((attachment) => attachment.part)];
-    const limit = hub.info().limits.maxMessageBytes;
-    if (byteLength(JSON.stringify(content)) + ENVELOPE_BYTES > limit) {
-      throw new Error(`the message is larger than this hub’s limit of ${limit.toLocaleString('en')} bytes.`);
-    }
+    const content = contentToSend(hub, message);
     await hub.client.session.send.mutate({ id: session.id, requestId: message.requestId, content, delivery });
   }
 
@@ -112,7 +106,7 @@ export function Composer(props: {
         event.preventDefault();
         setPrefix(name);
       } else cursor.onArrow(event);
-    }
+    } else recall(event);
   }
 
   function onInput(text: string): void {
@@ -120,17 +114,9 @@ export function Composer(props: {
     completion.look();
   }
 
-  function onPaste(event: ClipboardEvent): void {
-    const data = event.clipboardData;
-    // Spreadsheets and word processors add a picture of the text that was copied.
-    if (!data?.files.length || data.types.includes('text/plain')) return;
-    event.preventDefault();
-    void attachFiles(draft, data.files);
-  }
-
   function placeholder(): string {
     if (commanding()) return phone() ? 'Type a command' : 'Type a command. Tab completes it, Enter runs it.';
-    if (!running()) return phone() ? 'Message the agent' : 'Message the agent. / lists commands.';
+    if (!running()) return phone() ? 'Message the agent' : 'Message the agent. @ finds files, / lists commands.';
     return phone() ? 'Queue a message, or steer' : `Enter queues a message, ${shortcutLabel('Enter')} steers this run`;
   }
 
@@ -181,7 +167,7 @@ export function Composer(props: {
             onClick={completion.look}
             onBlur={completion.close}
             onKeyDown={onKeyDown}
-            onPaste={onPaste}
+            onPaste={(event) => attachPasted(draft, event)}
           />
         </div>
         <div class="composer-tools row">

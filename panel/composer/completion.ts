@@ -11,7 +11,7 @@ export type OfferedCommand = Omit<ListChoice, 'run'> & { run?: () => void; hint?
 export type CompletionSource = {
   input: () => HTMLTextAreaElement | undefined;
   text: Accessor<string>;
-  findFiles?: (query: string) => Promise<string[]>;
+  findFiles: (query: string) => Promise<string[]>;
   /** Each is labelled `/name`. */
   commands?: Accessor<OfferedCommand[]>;
   /** Called as a command is begun. */
@@ -38,7 +38,7 @@ export function createCompletion(source: CompletionSource): Completion {
   const [dismissedAt, setDismissedAt] = createSignal<number>();
   const found = createMemo(() => triggerAt(source.text(), caret() ?? 0));
   const trigger = createMemo(() => {
-    const isOffered = found()?.kind === 'file' ? source.findFiles : source.commands;
+    const isOffered = found()?.kind === 'file' || source.commands !== undefined;
     return isOffered && found()?.start !== dismissedAt() ? found() : undefined;
   });
   const kind = createMemo(() => trigger()?.kind);
@@ -48,7 +48,7 @@ export function createCompletion(source: CompletionSource): Completion {
 
   const files = createQuery(() => {
     const asked = query();
-    return kind() === 'file' ? source.findFiles?.(asked).then((paths) => ({ asked, paths })) : undefined;
+    return kind() === 'file' ? source.findFiles(asked).then((paths) => ({ asked, paths })) : undefined;
   });
 
   function look(): void {

@@ -48,7 +48,11 @@ function isSameMessage(first: OutgoingMessage, second: OutgoingMessage): boolean
 
 /** A session's unsent message, the same in every tab. It survives a reload. */
 export function createDraft(session: Session): Draft {
-  const key = sessionKey(session);
+  return createDraftUnder(sessionKey(session), (id) => session.requests.some(({ requestId }) => requestId === id));
+}
+
+/** `hubHas` says whether the hub lists a request, and is tracked. */
+export function createDraftUnder(key: string, hubHas: (requestId: string) => boolean): Draft {
   const name = `draft:${key}`;
   const [text, setText] = createSignal(readStored<string>(name) ?? '');
   const [bulk, setBulk] = createSignal<Bulk>({ attachments: [] });
@@ -89,8 +93,7 @@ export function createDraft(session: Session): Draft {
   // The hub's list confirms a message whose answer was lost with the link.
   createEffect(() => {
     const { unconfirmed } = bulk();
-    const isListed = unconfirmed && session.requests.some(({ requestId }) => requestId === unconfirmed.requestId);
-    if (isListed) untrack(() => handOver(unconfirmed));
+    if (unconfirmed && hubHas(unconfirmed.requestId)) untrack(() => handOver(unconfirmed));
   });
 
   function handOver(sent: OutgoingMessage): void {

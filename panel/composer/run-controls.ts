@@ -10,11 +10,10 @@ import type { HubMirror } from '../hub/context.tsx';
 import type { ListChoice } from '../ui/Choices.tsx';
 import { attempt, toast } from '../ui/Toasts.tsx';
 import type { OfferedCommand } from './completion.ts';
-import { returnToComposer } from './focus.ts';
 import { createModelChoices, type OfferedModels } from './model-options.ts';
 import { newRequestId } from './request-id.ts';
 
-/** Everything that steers a session's runs. The composer, the transcript and the command palette share it. */
+/** Everything that steers a session's runs. The composer and the command palette share it. */
 export type RunControls = {
   model: OfferedModels;
   /** The composer's Command mode. */
@@ -22,7 +21,6 @@ export type RunControls = {
   /** What `/` lists: the agent's commands and skills, then the hub's own under the names that those leave free. */
   slashCommands: Accessor<OfferedCommand[]>;
   cancel: Accessor<ListChoice>;
-  continueRun: () => void;
 };
 
 function describeCompact(maxArchives: number | null | undefined): string {
@@ -61,12 +59,9 @@ export function createRunControls(hub: HubMirror, session: Session, feed: Sessio
         .map((each) => ({ ...each, label: `/${each.label.split(' ')[0]?.toLowerCase()}` }));
       return [...offered, ...own.filter(({ label }) => !offered.some((each) => each.label === label))];
     },
-    continueRun() {
-      returnToComposer();
-      begin('continue');
-    },
     cancel: () => ({
       label: 'Cancel run',
+      isRisky: true,
       icon: Square,
       blocked: blocked() || whyNoCancel(),
       run: () => attempt('cancel the run', api.cancel.mutate({ id })),
@@ -88,6 +83,7 @@ export function createRunControls(hub: HubMirror, session: Session, feed: Sessio
       },
       {
         label: 'Compact context',
+        isRisky: true,
         icon: ListCollapse,
         detail: describeCompact(session.worker?.maxArchives),
         blocked: blocked() || (cannotCompact() && 'This worker cannot compact'),

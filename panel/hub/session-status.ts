@@ -18,12 +18,18 @@ export const STATE_LABELS: Record<ShownState, string> = {
   stopped: 'Stopped',
 };
 
+/** Its worker ended by itself, with no error, before it had said anything. */
+export function hasQuitAtStart({ status, process, lastEvent }: Session): boolean {
+  return status === 'asleep' && process?.state === 'exited' && (lastEvent?.at ?? 0) < process.startedAt;
+}
+
 /** The one word that a session's row and header show. */
 export function sessionState(session: Session): ShownState {
   const { status } = session;
   const lifecycle = session.parent?.lifecycle;
   if (session.pendingApprovals > 0 || session.worker?.waitingForSpace) return 'needs-you';
   if (lifecycle === 'cleanup-pending' || session.worker?.storageFailed) return 'failed';
+  if (hasQuitAtStart(session)) return 'failed';
   if (lifecycle === 'preparing') return 'starting';
   if (lifecycle === 'stopping' || lifecycle === 'stopped') return lifecycle;
   return session.lastRunFailed && (status === 'idle' || status === 'asleep') ? 'run-failed' : status;
@@ -42,6 +48,16 @@ export function sessionTitle({ id, title, parent }: Session): string {
 /** The model that the next run asks for. */
 export function modelInUse({ modelOptions, spec }: Session): string | undefined {
   return asString(modelOptions.model) || spec.model;
+}
+
+/** Who does the work, in a word or two: the model, or another agent's program. */
+export function agentName(session: Session): string {
+  const { acp, provider } = session.spec;
+  const program = acp?.command[0]
+    ?.split('/')
+    .at(-1)
+    ?.replace(/(-agent)?-acp$/, '');
+  return [program, modelInUse(session)].filter(Boolean).join(' ') || (provider ?? '');
 }
 
 export function hasProcess(session: Session): boolean {

@@ -7,13 +7,14 @@ import { focusComposer } from '../composer/focus.ts';
 import { createRunControls } from '../composer/run-controls.ts';
 import { usePanel } from '../context/panel.ts';
 import type { SessionViewProps } from '../feed/view-props.ts';
+import { ObstacleNotice } from '../mending/ObstacleNotice.tsx';
+import { RunRemedies } from '../mending/RunRemedies.tsx';
 import { PolicyNotices } from '../modes/PolicyNotices.tsx';
 import { WaitingList } from '../queue/WaitingList.tsx';
 import { CHANGE_SPEC } from '../sessions/actions.tsx';
 import { TranscriptView } from '../transcript/TranscriptView.tsx';
 import { Guard } from '../ui/Guard.tsx';
-import { ObstacleNotice } from './ObstacleNotice.tsx';
-import { RunRemedies } from './RunRemedies.tsx';
+import { MessageActions } from './MessageActions.tsx';
 
 const SubagentBar = lazy(() => import('../subagents/SubagentBar.tsx'));
 
@@ -41,10 +42,10 @@ export function ConversationView(props: SessionViewProps): JSX.Element {
             at={at()}
             onPutBack={putBack}
             slots={{
-              MessageActions: () => null,
-              Remedies: (run) => (
-                <RunRemedies session={props.session} row={run.row} onContinue={controls.continueRun} />
+              MessageActions: (message) => (
+                <MessageActions session={props.session} feed={props.feed} row={message.row} />
               ),
+              Remedies: (run) => <RunRemedies session={props.session} row={run.row} />,
             }}
           />
         </Guard>

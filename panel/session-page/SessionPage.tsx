@@ -77,7 +77,7 @@ function OpenSession(props: { session: Session }): JSX.Element {
             data-tone={STATE_LOOKS[state()].tone}
           >
             <StateIcon state={state()} />
-            {STATE_LABELS[state()]}
+            <span classList={{ 'sr-only': panel.phone() }}>{STATE_LABELS[state()]}</span>
           </span>
           <ModeBadge mode={props.session.confirmMode} />
           <span class="session-place grow truncate muted small">

@@ -6,6 +6,7 @@ import { TextField } from '../ui/Field.tsx';
 import { FormModal } from '../ui/Modal.tsx';
 import type { SessionDialogProps } from './actions.tsx';
 import { createModelForm } from './ModelForm.tsx';
+import { stepAfterMending } from './next-step.ts';
 
 export default function ChangeDialog(props: SessionDialogProps): JSX.Element {
   const hub = useHub();
@@ -17,17 +18,20 @@ export default function ChangeDialog(props: SessionDialogProps): JSX.Element {
   async function change(): Promise<void> {
     const chosen = (await form?.prepare()) ?? spec;
     const isSameServer = chosen.baseUrl === spec.baseUrl && (chosen.baseUrl || chosen.provider === spec.provider);
-    const changed: SessionSpec = isSameServer ? {} : { ...chosen };
+    const keys = form?.keys?.() ?? {};
+    // A server that had no key of its own gets it with its address.
+    const isNewKey = Object.keys(keys).length > 0 && chosen.baseUrl;
+    const changed: SessionSpec = isSameServer && !isNewKey ? {} : { ...chosen };
     if (form && chosen.model !== modelInUse(props.session)) changed.model = chosen.model;
     const folder = workspace().trim();
     if (folder !== (spec.workspace ?? '')) changed.workspace = folder;
-    await hub.client.session.update.mutate({ id, spec: changed });
+    await hub.client.task.change.mutate({ id, spec: changed, keys, next: stepAfterMending(props.session) });
   }
 
   return (
     <FormModal
       title={form ? 'Change model or workspace' : 'Change workspace'}
-      submit="Save"
+      submit={stepAfterMending(props.session) ? 'Save and retry' : 'Save'}
       blocked={hub.offline() || form?.blocked?.()}
       onSubmit={change}
       onClose={props.onClose}

@@ -9,13 +9,8 @@ import { navigate } from '../context/route.ts';
 import { isLive, sessionKey } from '../hub/session-status.ts';
 import { FormModal } from '../ui/Modal.tsx';
 import { toast } from '../ui/Toasts.tsx';
+import { AlsoDeleted, firstOf } from './AlsoDeleted.tsx';
 import { requireStopped, type SessionDialogProps } from './actions.tsx';
-
-const MAX_NAMED_FILES = 5;
-
-function firstOf(paths: string[]): string {
-  return paths.slice(0, MAX_NAMED_FILES).join(', ') + (paths.length > MAX_NAMED_FILES ? ' and more' : '');
-}
 
 export default function DeleteDialog(props: SessionDialogProps): JSX.Element {
   const { hub, route } = usePanel();
@@ -69,6 +64,7 @@ export default function DeleteDialog(props: SessionDialogProps): JSX.Element {
           : 'A workspace elsewhere is'}{' '}
         not touched.
       </p>
+      <AlsoDeleted session={props.session} />
       <Show when={hasUnlanded()}>
         <UnlandedWork
           session={props.session}

@@ -9,6 +9,7 @@ import { nest } from '../hub/family.ts';
 import { Button } from '../ui/Button.tsx';
 import { isComposing } from '../ui/keys.ts';
 import { matchesFilter } from './filter.ts';
+import { NeedsYouPointer } from './NeedsYouPointer.tsx';
 import { SessionListRow } from './SessionListRow.tsx';
 import { createStoppedSubagents } from './stopped-subagents.ts';
 import './sessions.css';
@@ -16,11 +17,13 @@ import './sessions.css';
 /** Rows are drawn this many at a time. */
 const PAGE_ROWS = 100;
 
-export function SessionList(): JSX.Element {
+/** `children` stand beside the filter. */
+export function SessionList(props: { children: JSX.Element }): JSX.Element {
   const hub = useHub();
   const [filter, setFilter] = createSignal('');
   const [limit, setLimit] = createSignal(PAGE_ROWS);
   const [inArchive, setInArchive] = createSignal(false);
+  const [scroller, setScroller] = createSignal<HTMLElement>();
   const stopped = createStoppedSubagents();
 
   /** A subagent goes where its parent goes. */
@@ -52,44 +55,58 @@ export function SessionList(): JSX.Element {
 
   return (
     <div class="session-list">
-      <label class="session-filter row">
-        <ListFilter />
-        <input
-          type="search"
-          aria-label="Filter sessions"
-          placeholder="Filter sessions"
-          value={filter()}
-          onInput={(event) => setFilter(event.currentTarget.value)}
-          onKeyDown={onKeyDown}
-        />
-      </label>
-      <div class="session-rows">
-        <ul aria-label="Sessions">
-          <For each={[...depths().keys()].slice(0, limit())}>
-            {(session) => (
-              <>
-                <SessionListRow session={session} depth={depths().get(session) ?? 0} />
-                <Show when={session === toggleFollows()}>
-                  <li class="session-stopped">
-                    <Button variant="ghost" size="sm" aria-expanded={stopped.isExpanded()} onClick={stopped.toggle}>
-                      <GitFork />
-                      Stopped subagents ({stopped.count()})
-                    </Button>
-                  </li>
-                </Show>
-              </>
-            )}
-          </For>
-        </ul>
-        <Show when={matching().length > limit()}>
-          <Button variant="ghost" size="sm" onClick={() => setLimit(limit() + PAGE_ROWS)}>
-            Show more ({matching().length - limit()})
-          </Button>
-        </Show>
-        <Show when={matching().length === 0}>
-          <p class="muted small">
-            {filter().trim() ? 'No session matches. Try a title, folder, model or state.' : 'No sessions here yet.'}
-          </p>
+      <div class="session-list-head row">
+        <label class="session-filter grow row">
+          <ListFilter />
+          <input
+            type="search"
+            aria-label="Filter sessions"
+            placeholder="Filter sessions"
+            value={filter()}
+            onInput={(event) => setFilter(event.currentTarget.value)}
+            onKeyDown={onKeyDown}
+          />
+        </label>
+        {props.children}
+      </div>
+      <div class="session-frame">
+        <div ref={setScroller} class="session-rows">
+          <ul aria-label="Sessions">
+            <For each={[...depths().keys()].slice(0, limit())}>
+              {(session) => (
+                <>
+                  <SessionListRow session={session} depth={depths().get(session) ?? 0} />
+                  <Show when={session === toggleFollows()}>
+                    <li class="session-stopped">
+                      <Button variant="ghost" size="sm" aria-expanded={stopped.isExpanded()} onClick={stopped.toggle}>
+                        <GitFork />
+                        Stopped subagents ({stopped.count()})
+                      </Button>
+                    </li>
+                  </Show>
+                </>
+              )}
+            </For>
+          </ul>
+          <Show when={matching().length > limit()}>
+            <Button variant="ghost" size="sm" onClick={() => setLimit(limit() + PAGE_ROWS)}>
+              Show more ({matching().length - limit()})
+            </Button>
+          </Show>
+          <Show when={matching().length === 0}>
+            <p class="muted small">
+              {filter().trim() ? 'No session matches. Try a title, folder, model or state.' : 'No sessions here yet.'}
+            </p>
+          </Show>
+        </div>
+        <Show when={scroller()}>
+          {(element) => (
+            <NeedsYouPointer
+              listed={[...depths().keys()]}
+              scroller={element()}
+              draw={(count) => setLimit(Math.max(limit(), count))}
+            />
+          )}
         </Show>
       </div>
       <Show when={archivedCount() > 0}>

@@ -17,11 +17,12 @@ export function SessionListRow(props: { session: Session; depth: number }): JSX.
   const title = createMemo(() => sessionTitle(props.session));
 
   function detail(): string {
-    const { parent, spec, archived, checkout } = props.session;
+    const { id, parent, spec, archived, checkout } = props.session;
     if (parent) return parent.task ?? '';
     const facts = [
       archived && 'Archived',
-      checkout?.branch,
+      // A branch that is named after the task says nothing new.
+      checkout?.branch !== `simplex/${id}` && checkout?.branch,
       modelInUse(props.session),
       folderName(spec.workspace ?? ''),
     ];
@@ -31,6 +32,7 @@ export function SessionListRow(props: { session: Session; depth: number }): JSX.
   return (
     <li
       class="session-row"
+      data-session={props.session.id}
       data-nested={props.depth > 0 || undefined}
       style={{ '--depth': props.depth }}
       data-tone={STATE_LOOKS[state()].tone}
@@ -49,9 +51,9 @@ export function SessionListRow(props: { session: Session; depth: number }): JSX.
               {detail() && ` · ${detail()}`}
             </div>
             <TaskCounts session={props.session} />
+            <ModeBadge mode={props.session.confirmMode} />
           </div>
         </div>
-        <ModeBadge mode={props.session.confirmMode} />
         <Show
           when={props.session.pendingApprovals}
           fallback={unread.has(props.session) && <span class="unread-mark" role="img" aria-label="unread" />}

@@ -15,19 +15,21 @@ import type { Session, StopResult } from '../../protocol/session.ts';
 import type { Panel } from '../context/panel.ts';
 import { hasProcess, isLive } from '../hub/session-status.ts';
 import type { ModalProps } from '../ui/Modal.tsx';
-import { attempt } from '../ui/Toasts.tsx';
+import { attempt, toast } from '../ui/Toasts.tsx';
 
 export type SessionAction = {
   label: string;
   icon: Component;
   danger?: boolean;
+  /** It interrupts or hides work without asking first. */
+  isRisky?: true;
   applies: (session: Session) => boolean;
   run: (panel: Panel, session: Session) => void;
 };
 
 export type SessionDialogProps = ModalProps & { session: Session };
 
-function opens(load: () => Promise<{ default: Component<SessionDialogProps> }>): SessionAction['run'] {
+export function opens(load: () => Promise<{ default: Component<SessionDialogProps> }>): SessionAction['run'] {
   const Dialog = lazy(load);
   return (panel, session) =>
     panel.showDialog((props) => {
@@ -42,18 +44,29 @@ export function requireStopped(result: StopResult): void {
   if (!result.ok) throw new Error('the worker is still running. See its process in the inspector.');
 }
 
+/** The hub keeps why a start failed, and the session's page and the overview show that. Elsewhere a toast does. */
+async function starting({ hub, route }: Panel, { id }: Session, start: Promise<unknown>): Promise<void> {
+  async function rethrowUnlessShown(error: unknown): Promise<void> {
+    const { page, path } = route();
+    const isInView = page === '' || (page === 's' && path[0] === id);
+    if (!isInView || (await hub.client.session.get.query({ id })).hold?.reason !== 'failed') throw error;
+  }
+  await attempt('start the worker', start.catch(rethrowUnlessShown));
+}
+
 export const START: SessionAction = {
   label: 'Start worker',
   icon: Play,
   applies: (session) => !isLive(session) && !session.parent,
-  run: ({ hub }, { id }) => attempt('start the worker', hub.client.session.start.mutate({ id })),
+  run: (panel, session) => starting(panel, session, panel.hub.client.session.start.mutate({ id: session.id })),
 };
 
 export const RESTART: SessionAction = {
   label: 'Restart worker',
+  isRisky: true,
   icon: RotateCw,
   applies: (session) => hasProcess(session) && session.process?.state !== 'stopping' && !session.parent,
-  run: ({ hub }, { id }) => attempt('restart the worker', hub.client.session.restart.mutate({ id })),
+  run: (panel, session) => starting(panel, session, panel.hub.client.session.restart.mutate({ id: session.id })),
 };
 
 export const CHANGE_SPEC: SessionAction = {
@@ -98,12 +111,21 @@ const SESSION_ACTIONS: SessionAction[] = [
     label: 'Archive',
     icon: Archive,
     applies: (session) => !session.parent && !session.archived,
-    run: ({ hub }, { id }) => attempt('archive the session', hub.client.session.update.mutate({ id, archived: true })),
+    isRisky: true,
+    run(panel, session) {
+      const undo = { label: 'Undo', run: () => RESTORE.run(panel, session) };
+      const archived = panel.hub.client.session.update.mutate({ id: session.id, archived: true });
+      void attempt(
+        'archive the session',
+        archived.then(() => toast('The session is archived.', 'neutral', undo)),
+      );
+    },
   },
   RESTORE,
   START,
   {
     label: 'Stop worker',
+    isRisky: true,
     icon: Power,
     applies: (session) => isLive(session) && session.process?.state !== 'stopping',
     run: ({ hub }, { id }) => attempt('stop the worker', hub.client.session.stop.mutate({ id }).then(requireStopped)),

@@ -4,7 +4,7 @@ import { createPanel, PanelContext } from '../context/panel.ts';
 import { createTheme, type Theme } from '../context/theme.ts';
 import { HubContext } from '../hub/context.tsx';
 import { createLink } from '../hub/link.ts';
-import { readStored, writeStored } from '../hub/stored.ts';
+import { onStoredElsewhere, readStored, writeStored } from '../hub/stored.ts';
 import { Empty } from '../ui/Empty.tsx';
 import { Guard } from '../ui/Guard.tsx';
 import { Spinner } from '../ui/Spinner.tsx';
@@ -36,6 +36,13 @@ function Gate(props: { first: Credentials; theme: Theme }): JSX.Element {
     setProblem(why);
     setAttempt(undefined);
   }
+
+  // The tabs of one browser sign in and out together.
+  onStoredElsewhere('token', () => {
+    const token = readStored<string>('token');
+    if (token === undefined) leave();
+    else if (!attempt()) setAttempt({ token });
+  });
 
   return (
     <Show when={attempt()} keyed fallback={<SignIn problem={problem()} onToken={(token) => setAttempt({ token })} />}>

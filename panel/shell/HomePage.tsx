@@ -1,22 +1,28 @@
-import MessageSquare from 'lucide-solid/icons/message-square';
+import PanelLeft from 'lucide-solid/icons/panel-left';
 import { type JSX, Show } from 'solid-js';
 import { usePanel } from '../context/panel.ts';
-import { Empty } from '../ui/Empty.tsx';
-import { shortcutLabel } from '../ui/keys.ts';
-import { Sidebar } from './Sidebar.tsx';
-import { Welcome } from './Welcome.tsx';
+import { Overview } from '../overview/Overview.tsx';
+import { StartBox } from '../start/StartBox.tsx';
 
-/** On a phone the list of sessions is the home page; elsewhere it is always at the side. */
-export function HomePage(): JSX.Element {
+/** What to start next, and how every task stands. On a phone the sidebar is a page of its own, one tap away. */
+export default function HomePage(): JSX.Element {
   const panel = usePanel();
   return (
-    <Show when={!panel.phone()} fallback={<Sidebar />}>
-      <h1 class="sr-only">simplex-hub</h1>
-      <Show when={panel.hub.sessions.length > 0} fallback={<Welcome />}>
-        <Empty icon={<MessageSquare />} title="Choose a session">
-          Pick one from the list, or press {shortcutLabel('K')} to go anywhere.
-        </Empty>
-      </Show>
-    </Show>
+    <>
+      <header class="bar row">
+        <Show when={panel.phone()}>
+          <a class="button" data-variant="ghost" data-icon href="#/sessions" aria-label="Sessions and pages">
+            <PanelLeft />
+          </a>
+        </Show>
+        <h1>Overview</h1>
+      </header>
+      <div class="page-scroll">
+        <div class="home column">
+          <StartBox />
+          <Overview />
+        </div>
+      </div>
+    </>
   );
 }

@@ -15,7 +15,7 @@ export default function KeyDialog(props: ModalProps): JSX.Element {
 
   async function save(): Promise<void> {
     await hub.client.config.setKey.mutate({ name: name().trim(), value: value() });
-    toast(`${name()} is ${value().trim() ? 'stored' : 'forgotten'}. Restart the workers that use it.`);
+    toast(`${name()} is ${value().trim() ? 'stored' : 'forgotten'}. It applies from each session’s next run.`);
   }
 
   return (

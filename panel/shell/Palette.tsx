@@ -6,8 +6,8 @@ import { createHitChoices } from '../search/hits.tsx';
 import { Choices, createChoiceCursor, type ListChoice } from '../ui/Choices.tsx';
 import { isComposing } from '../ui/keys.ts';
 import { Modal, type ModalProps } from '../ui/Modal.tsx';
-import { hasWords } from '../ui/words.ts';
 import { paletteEntries } from './palette-entries.ts';
+import { mayLead, rankEntries } from './palette-ranking.ts';
 import './palette.css';
 
 const MAX_SHOWN = 100;
@@ -17,13 +17,8 @@ export default function Palette(props: ModalProps): JSX.Element {
   const [query, setQuery] = createSignal('');
   const entries = createMemo(() => paletteEntries(panel));
   const hits = createHitChoices(query);
-  const matches = createMemo(() =>
-    entries()
-      .filter((choice) => hasWords(`${choice.label} ${choice.detail ?? ''}`, query()))
-      .slice(0, MAX_SHOWN)
-      .concat(hits()),
-  );
-  const cursor = createChoiceCursor(matches, query);
+  const matches = createMemo(() => [...rankEntries(entries(), query()).slice(0, MAX_SHOWN), ...hits()]);
+  const cursor = createChoiceCursor(matches, query, (choice) => mayLead(choice, query()));
 
   function pick(choice: ListChoice | undefined): void {
     if (!choice) return;

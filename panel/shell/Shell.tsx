@@ -1,4 +1,4 @@
-import { createEffect, createMemo, ErrorBoundary, type JSX, Show } from 'solid-js';
+import { createEffect, createMemo, ErrorBoundary, type JSX, lazy, Show } from 'solid-js';
 import { Dynamic } from 'solid-js/web';
 import { usePanel } from '../context/panel.ts';
 import { Guard } from '../ui/Guard.tsx';
@@ -6,14 +6,18 @@ import { onShortcut } from '../ui/keys.ts';
 import { popups } from '../ui/load-popups.ts';
 import { Toasts, toast } from '../ui/Toasts.tsx';
 import { Palette } from './dialogs.ts';
-import { HomePage } from './HomePage.tsx';
 import { HubBanner } from './HubBanner.tsx';
 import { PAGES } from './pages.ts';
 import { Sidebar } from './Sidebar.tsx';
 
+const HomePage = lazy(() => import('./HomePage.tsx'));
+
 export function Shell(): JSX.Element {
   const panel = usePanel();
   const page = createMemo(() => PAGES.find((each) => each.id === panel.route().page));
+
+  /** A phone has no room for it at the side. */
+  const isSidebarPage = (): boolean => panel.phone() && panel.route().page === 'sessions';
 
   createEffect(() => {
     const waiting = panel.hub.approvals.length;
@@ -42,7 +46,7 @@ export function Shell(): JSX.Element {
       </Show>
       <main class="main">
         <HubBanner />
-        <Show when={page()?.component ?? HomePage} keyed>
+        <Show when={isSidebarPage() ? Sidebar : (page()?.component ?? HomePage)} keyed>
           {(component) => (
             <Guard>
               <Dynamic component={component} />

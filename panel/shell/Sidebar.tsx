@@ -1,9 +1,12 @@
+import LayoutList from 'lucide-solid/icons/layout-list';
 import Plus from 'lucide-solid/icons/plus';
 import Search from 'lucide-solid/icons/search';
+import SquarePen from 'lucide-solid/icons/square-pen';
 import { For, type JSX, Show } from 'solid-js';
 import { Dynamic } from 'solid-js/web';
 import { usePanel } from '../context/panel.ts';
 import { SessionList } from '../sessions/SessionList.tsx';
+import { beginTask } from '../start/focus.ts';
 import { Leftovers } from '../subagents/Leftovers.tsx';
 import { IconButton } from '../ui/Button.tsx';
 import { shortcutLabel } from '../ui/keys.ts';
@@ -11,7 +14,6 @@ import { NewSessionDialog, Palette } from './dialogs.ts';
 import logo from './logo.svg';
 import { PAGES } from './pages.ts';
 import { SettingsMenu } from './SettingsMenu.tsx';
-import { Welcome } from './Welcome.tsx';
 
 export function Sidebar(): JSX.Element {
   const panel = usePanel();
@@ -30,11 +32,15 @@ export function Sidebar(): JSX.Element {
         >
           <Search />
         </IconButton>
-        <IconButton label="New session" blocked={hub.offline()} onClick={() => panel.showDialog(NewSessionDialog)}>
-          <Plus />
+        <IconButton label="New task" onClick={beginTask}>
+          <SquarePen />
         </IconButton>
       </div>
       <div class="sidebar-pages">
+        <a class="nav-link row" href="#/" aria-current={panel.route().page === '' ? 'page' : undefined}>
+          <LayoutList />
+          Overview
+        </a>
         <For each={PAGES}>
           {({ id, link }) =>
             link && (
@@ -53,9 +59,16 @@ export function Sidebar(): JSX.Element {
           }
         </For>
       </div>
-      <Show when={hub.sessions.length > 0 || !panel.phone()} fallback={<Welcome />}>
-        <SessionList />
-      </Show>
+      <SessionList>
+        <IconButton
+          label="New session"
+          tip="New session, with a name of your own and no message yet"
+          blocked={hub.offline()}
+          onClick={() => panel.showDialog(NewSessionDialog)}
+        >
+          <Plus />
+        </IconButton>
+      </SessionList>
       <Leftovers />
       <div class="sidebar-foot row">
         <span class="grow truncate muted small">

@@ -1,8 +1,10 @@
 import Bell from 'lucide-solid/icons/bell';
 import KeyRound from 'lucide-solid/icons/key-round';
+import LayoutList from 'lucide-solid/icons/layout-list';
 import LogOut from 'lucide-solid/icons/log-out';
 import PanelRight from 'lucide-solid/icons/panel-right';
 import Plus from 'lucide-solid/icons/plus';
+import SquarePen from 'lucide-solid/icons/square-pen';
 import SunMoon from 'lucide-solid/icons/sun-moon';
 import type { Session } from '../../protocol/session.ts';
 import { isStoppedSubagent } from '../../protocol/subagents.ts';
@@ -12,16 +14,19 @@ import { THEMES } from '../context/theme.ts';
 import { STATE_LABELS, sessionState, sessionTitle } from '../hub/session-status.ts';
 import { actionsFor } from '../sessions/actions.tsx';
 import { STATE_LOOKS } from '../sessions/StateIcon.tsx';
+import { beginTask } from '../start/focus.ts';
 import type { ListChoice } from '../ui/Choices.tsx';
 import { KeyDialog, NewSessionDialog } from './dialogs.ts';
 import { PAGES } from './pages.ts';
+import type { PaletteEntry } from './palette-ranking.ts';
 
 /** `open` is the session on screen, if any. */
-type Source = (panel: Panel, open: Session | undefined) => ListChoice[];
+type Source = (panel: Panel, open: Session | undefined) => (ListChoice & PaletteEntry)[];
 
 /** In the order shown. An entry that is `blocked` is left out. */
 const SOURCES: Source[] = [
   (panel) => [
+    { label: 'New task', icon: SquarePen, run: beginTask },
     { label: 'New session', icon: Plus, blocked: panel.hub.offline(), run: () => panel.showDialog(NewSessionDialog) },
   ],
   (panel) => panel.offered().map((choice) => ({ ...choice, detail: undefined })),
@@ -33,26 +38,30 @@ const SOURCES: Source[] = [
             icon: PanelRight,
             run: () => panel.inspect(panel.inspectorTab() ? null : 'overview'),
           },
-          ...actionsFor(open).map(({ label, icon, run }) => ({
+          ...actionsFor(open).map(({ label, icon, run, danger, isRisky }) => ({
             label,
             icon,
+            isRisky: danger ?? isRisky,
             blocked: panel.hub.offline(),
             run: () => run(panel, open),
           })),
         ]
       : [],
+  ({ route }) =>
+    route().page === '' ? [] : [{ label: 'Go to Overview', icon: LayoutList, run: () => navigate('#/') }],
   (panel) =>
     PAGES.flatMap(({ id, link }) =>
       link && id !== panel.route().page
         ? [{ label: `Go to ${link.label}`, icon: link.icon, run: () => navigate(`#/${id}`) }]
         : [],
     ),
-  (panel, open) =>
+  (panel) =>
     panel.hub.sessions
-      .filter((session) => session !== open && !isStoppedSubagent(session))
+      .filter((session) => !isStoppedSubagent(session))
       .map((session) => ({
         // Titles can repeat, and the id stays findable.
         label: `Open ${sessionTitle(session)} ${session.id}`,
+        names: [sessionTitle(session), session.id],
         face: () => `Open ${sessionTitle(session)}`,
         icon: STATE_LOOKS[sessionState(session)].icon,
         detail: session.archived ? 'Archived' : STATE_LABELS[sessionState(session)],
@@ -68,11 +77,11 @@ const SOURCES: Source[] = [
   ({ hub, showDialog }) => [
     { label: 'Set a provider key…', icon: KeyRound, blocked: hub.offline(), run: () => showDialog(KeyDialog) },
   ],
-  ({ hub, signOut }) => (hub.token ? [{ label: 'Sign out', icon: LogOut, run: signOut }] : []),
+  ({ hub, signOut }) => (hub.token ? [{ label: 'Sign out', icon: LogOut, isRisky: true, run: signOut }] : []),
 ];
 
 /** Only what can be done now: a command that is offered and then refuses is worse than one that is absent. */
-export function paletteEntries(panel: Panel): ListChoice[] {
+export function paletteEntries(panel: Panel): (ListChoice & PaletteEntry)[] {
   const { page, path } = panel.route();
   const open = page === 's' ? panel.hub.session(path[0] ?? '') : undefined;
   return SOURCES.flatMap((source) => source(panel, open)).filter((choice) => !choice.blocked);

@@ -19,6 +19,8 @@ export type ListChoice = {
   blocked?: string | false;
   /** Shown instead of the label, which then only tells choices apart. */
   face?: () => JSX.Element;
+  /** It ends or hides work, so it leads a list only for someone who asks for it by name. */
+  isRisky?: boolean;
   run: () => void;
 };
 
@@ -34,15 +36,24 @@ export type ChoiceCursor = {
   onArrow: (event: KeyboardEvent) => void;
 };
 
-/** The highlighted row of a list that is steered from a text field. It returns to the top when `query` changes. */
-export function createChoiceCursor(choices: Accessor<ListChoice[]>, query: Accessor<string>): ChoiceCursor {
+/**
+ * The highlighted row of a list that is steered from a text field. It returns to the top when `query` changes,
+ * unless that choice may not lead: then none is highlighted.
+ */
+export function createChoiceCursor(
+  choices: Accessor<ListChoice[]>,
+  query: Accessor<string>,
+  mayLead: (choice: ListChoice) => boolean = () => true,
+): ChoiceCursor {
   const listId = createUniqueId();
   // Held by label: a list that changes under the cursor must not turn Enter into another action.
   const [label, setLabel] = createSignal<string>();
-  const index = (): number => (label() === undefined ? 0 : choices().findIndex((choice) => choice.label === label()));
+  const top = (): number => (choices().slice(0, 1).every(mayLead) ? 0 : -1);
+  const index = (): number =>
+    label() === undefined ? top() : choices().findIndex((choice) => choice.label === label());
   const moveTo = (to: number): void => void setLabel(choices()[to]?.label);
   const currentId = (): string | undefined => (choices()[index()] ? `${listId}-${index()}` : undefined);
-  createEffect(on(query, () => moveTo(0)));
+  createEffect(on(query, () => moveTo(top())));
   return {
     listId,
     choices,

@@ -2,21 +2,22 @@ import X from 'lucide-solid/icons/x';
 import { createEffect, createSignal, For, type JSX, Show } from 'solid-js';
 import { Dynamic } from 'solid-js/web';
 import { describeFailure } from '../hub/failure.ts';
-import { IconButton } from './Button.tsx';
+import { Button, IconButton } from './Button.tsx';
 import { loadPopups, popups } from './load-popups.ts';
 import { NoticeBox, type Tone } from './NoticeBox.tsx';
 import './overlays.css';
 
 const MAX_TOASTS = 3;
 
-type ToastMessage = { text: string; tone: Tone };
+type ToastAction = { label: string; run: () => void };
+type ToastMessage = { text: string; tone: Tone; action?: ToastAction };
 
 /** Messages that the popups' code has not taken over. It may never come, if the hub is away. */
 const [early, setEarly] = createSignal<ToastMessage[]>([]);
 
-export function toast(text: string, tone: Tone = 'neutral'): void {
+export function toast(text: string, tone: Tone = 'neutral', action?: ToastAction): void {
   loadPopups();
-  setEarly((messages) => [...messages, { text, tone }].slice(-MAX_TOASTS));
+  setEarly((messages) => [...messages, { text, tone, action }].slice(-MAX_TOASTS));
 }
 
 /** Waits for an action and shows its failure, if any, as "Could not <what>: <cause>". */
@@ -29,13 +30,24 @@ export async function attempt(what: string, action: Promise<unknown>): Promise<v
 }
 
 function ToastBox(props: { message: ToastMessage; onDismiss: () => void }): JSX.Element {
+  function act(): void {
+    props.message.action?.run();
+    props.onDismiss();
+  }
   return (
     <NoticeBox
       tone={props.message.tone}
       actions={
-        <IconButton label="Dismiss" tip="" onClick={props.onDismiss}>
-          <X />
-        </IconButton>
+        <>
+          <Show when={props.message.action}>
+            <Button size="sm" onClick={act}>
+              {props.message.action?.label}
+            </Button>
+          </Show>
+          <IconButton label="Dismiss" tip="" onClick={props.onDismiss}>
+            <X />
+          </IconButton>
+        </>
       }
     >
       {props.message.text}

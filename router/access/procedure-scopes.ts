@@ -44,6 +44,18 @@ export const PROCEDURE_SCOPES = {
   'session.onLogs': 'read',
   'session.snapshot': 'admin',
 
+  'task.start': 'admin',
+  'task.change': 'admin',
+  'task.resend': 'admin',
+  'task.fork': 'admin',
+  'task.files': 'admin',
+  'task.messages': 'read',
+  'task.onActivity': 'read',
+
+  'folder.inspect': 'admin',
+  'folder.complete': 'admin',
+  'folder.files': 'admin',
+
   'changes.overlaps': 'read',
   'changes.onOverlaps': 'read',
   'changes.landing': 'read',

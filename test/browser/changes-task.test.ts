@@ -41,7 +41,8 @@ test('a checkout is asked for in the new-session dialog, which shows refusals; n
   await listedFiles(page).toEqual(['sow-kale.md mock-demo/notes', 'wishes.ts mock-demo']);
   await button(conversation(page), 'Details').click();
   await conversation(page).getByText('fetched 42').waitFor();
-  await page.getByRole('link', { name: /Sow kale.*simplex\/fresh.*\+11 −0/ }).waitFor();
+  await page.getByRole('link', { name: /Sow kale.*\+11 −0/ }).waitFor();
+  await page.getByText('simplex/fresh ·').waitFor();
   expect(repo.git('status', '--short')).toBe(' M a.txt');
 });
 

@@ -182,6 +182,6 @@ test('deleting a session also drops what was typed too recently to be saved', as
   await messageBox(page).waitFor();
   await pick(page, 'Session actions', 'Delete session…');
   await button(page, 'Delete').click();
-  await page.getByText('Choose a session').waitFor();
+  await page.getByLabel('What should be done?').waitFor();
   expect(await page.evaluate(() => JSON.stringify(localStorage))).not.toContain('last words');
 });

@@ -51,14 +51,13 @@ test('a failed start and a failed model request are mended in a dialog, and the 
   await button(page, 'Change settings…').click();
   await field(page, 'Workspace').fill(tempDir());
   await expectAccessible(page);
-  await button(page, 'Save').click();
+  await button(page, 'Save and retry').click();
 
   await button(conversation(page), 'Change settings…').click();
   await field(page, 'Base URL').fill(`${good.url}/v1`);
   await field(page, 'Model').fill('new');
-  await button(page, 'Save').click();
+  await button(page, 'Save and retry').click();
   await page.getByRole('link', { name: /^Hello .* · new/ }).waitFor();
-  await button(page, 'Continue run').click();
   await conversation(page).getByText('Hello back.').waitFor();
   expect(good.requests[0].body.model).toBe('new');
   expect(JSON.stringify(good.requests[0].body.messages)).toContain('Hello');

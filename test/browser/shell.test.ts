@@ -17,11 +17,11 @@ test('a first visit leads to an approved command, its real output and an answer,
   const workspace = tempDir('Mon café ');
   await using hub = await startHub({ settings: { mock: { toolCommand: 'touch ran && expr 6000 + 543' } } });
   const page = await panel.openPage(panelUrl(hub), { allowErrors: HUB_AWAY });
-  await button(page, 'Create your first session').waitFor();
+  await page.getByLabel('What should be done?').waitFor();
   expect(page.url()).toBe(hub.url);
   await expectAccessible(page);
 
-  await button(page, 'Create your first session').click();
+  await button(page, 'New session').click();
   await page.getByLabel('Workspace').fill(join(workspace, 'missing'));
   await page.getByLabel('Name').fill('first');
   await button(page, 'Create').click();

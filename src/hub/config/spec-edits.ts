@@ -1,5 +1,6 @@
 /** The fewest edits that bring a saved worker file in line with a changed spec. */
 import { asObject, asString } from '../../../protocol/json.ts';
+import { ANY_SERVER_KEY } from '../../../protocol/server-key.ts';
 import type { SessionSpec, SpecChange } from '../../../protocol/session.ts';
 import type { Settings } from '../../../protocol/settings.ts';
 import { HubError } from '../../system/errors.ts';
@@ -56,7 +57,11 @@ function customAddress(entry: unknown, fresh: unknown): YamlChange[] {
   const isSameServer = URL.parse(addressOfProvider(entry))?.origin === new URL(address).origin;
   if (!isSameServer) return [[path, valueAt(fresh, ['endpoint'])]];
   const isKeyless = valueAt(entry, ['endpoint', 'auth', 'scheme']) === 'none';
-  const auth: YamlChange[] = isKeyless ? [[[...path, 'auth'], valueAt(fresh, ['endpoint', 'auth'])]] : [];
+  const sharesKey = valueAt(entry, ['endpoint', 'auth', 'api_key']) === `\${${ANY_SERVER_KEY}}`;
+  const isKeyed = valueAt(fresh, ['endpoint', 'auth', 'scheme']) !== 'none';
+  // The server may have been given a key of its own since.
+  const auth: YamlChange[] =
+    isKeyless || (sharesKey && isKeyed) ? [[[...path, 'auth'], valueAt(fresh, ['endpoint', 'auth'])]] : [];
   return [[[...path, 'base_url'], address], ...auth];
 }
 

@@ -86,8 +86,7 @@ export class Lifecycle {
     return this.#inTurn(session, async () => {
       await this.#requireIdle(session);
       this.#change(session, spec);
-      await this.#start(session, { automatic: false });
-      this.#release(session, hold);
+      await this.#startAsked(session, hold);
     });
   }
 
@@ -154,8 +153,7 @@ export class Lifecycle {
     return this.#inTurn(session, async () => {
       this.#change(session, spec);
       const stopped = await this.#stop(session);
-      await this.#start(session, { automatic: false });
-      this.#release(session, hold);
+      await this.#startAsked(session, hold);
       return stopped;
     });
   }
@@ -259,8 +257,19 @@ export class Lifecycle {
     writer.flush();
   }
 
-  #release(session: SessionState, hold: Hold | null): void {
-    if (hold && session.record.hold === hold) this.options.sessions.update(session, { hold: null });
+  /** A start that fails leaves its cause on the session, as one for a message does. One that works ends `hold`. */
+  async #startAsked(session: SessionState, hold: Hold | null): Promise<void> {
+    const { sessions } = this.options;
+    try {
+      await this.#start(session, { automatic: false });
+    } catch (error) {
+      const isOwnFault =
+        error instanceof HubError && ['start_failed', 'invalid_configuration', 'invalid_session'].includes(error.code);
+      if (isOwnFault && session.record.hold === hold)
+        sessions.update(session, { hold: { reason: 'failed', message: error.message } });
+      throw error;
+    }
+    if (hold && session.record.hold === hold) sessions.update(session, { hold: null });
   }
 
   #stop(session: SessionState): Promise<StopResult> {

@@ -37,7 +37,7 @@ function isBetweenRuns(session: SessionState): boolean {
   return !isInRun(session) && (live.worker !== null || hasNeverReported);
 }
 
-function keepsConversation({ persistence, restore }: SessionSpec): boolean {
+export function keepsConversation({ persistence, restore }: SessionSpec): boolean {
   return persistence?.enabled !== false && restore !== 'never';
 }
 

@@ -71,6 +71,7 @@ import { SearchRows } from '../store/search-rows.ts';
 import { SessionRows } from '../store/session-rows.ts';
 import { UsageRows } from '../store/usage-rows.ts';
 import { Writer } from '../store/writer.ts';
+import { createTaskServices } from '../tasks/services.ts';
 import { ServerRows } from '../terminal/rows.ts';
 import { TerminalSockets } from '../terminal/sockets.ts';
 import { Terminals } from '../terminal/terminals.ts';
@@ -131,6 +132,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   const budgets = new Budgets({ sessions, links, defaultUsd: settings.budgetUsd });
   const accounts = new Accounts({ sessions, requests, links, budgets, writer, meta: new Meta(db) });
   const activity = new WorkspaceActivity(sessions, links);
+  const git = new GitRunner(environment);
   const checkouts = new Checkouts({
     log,
     ...{
@@ -138,7 +140,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
       dataDir,
 
       rows: checkpointRows,
-      git: new GitRunner(environment),
+      git,
       limits: settings.checkpoints,
     },
     activityOf: (session, since) => activity.of(session, since),
@@ -241,6 +243,20 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     sandboxSettings: () => sandboxSettingsOf(settings, addresses),
     startWorker: (session) => lifecycle.wake(session, { evenIfHeld: true }),
   });
+  const restorer = new Restorer({
+    sessions,
+    checkouts,
+    rewinder,
+    runs: runCheckpoints,
+    descendantsOf: (session) => delegation.hooks.descendantsOf(session),
+  });
+  const family = delegation.hooks;
+  const updater = new Updater({ sessions, specs, turns, lifecycle, family, queries, terminals, logger });
+  const tasks = createTaskServices({
+    ...{ sessions, log, links, requests, queue, files, keys, plans, checkouts, restorer, lifecycle, updater, git },
+    rows: new EntryRows(db),
+    cwd: process.cwd(),
+  });
 
   return {
     settings,
@@ -278,18 +294,13 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     setup,
     runCheckpoints,
     releaser,
-    restorer: new Restorer({
-      sessions,
-      checkouts,
-      rewinder,
-      runs: runCheckpoints,
-      descendantsOf: (session) => delegation.hooks.descendantsOf(session),
-    }),
+    restorer,
     review,
     landing,
     supervisor,
     lifecycle,
-    updater: new Updater({ sessions, specs, turns, lifecycle, family: delegation.hooks, queries, terminals, logger }),
+    updater,
+    tasks,
     terminals,
     terminalSockets,
     plans,

@@ -1,8 +1,11 @@
 import { isOpen } from '../../protocol/requests.ts';
 import type { ProcessView, Session } from '../../protocol/session.ts';
+import { hasQuitAtStart } from '../hub/session-status.ts';
 import type { Tone } from '../ui/NoticeBox.tsx';
 
-export type Remedy = 'logs' | 'change' | 'retry' | 'resume' | 'start-here' | 'restart' | 'restore';
+export type Remedy =
+  | ('logs' | 'change' | 'retry' | 'resume' | 'start-here' | 'restart' | 'restore')
+  | ('key' | 'model' | 'address' | 'budget' | 'continue');
 export type Obstacle = { tone: Tone; text: string; detail?: string; remedies: Remedy[] };
 
 function whyEnded(process: ProcessView | null): string {
@@ -46,7 +49,12 @@ export function obstacleOf(session: Session): Obstacle | undefined {
   }
   if (status === 'failed') {
     const text = `${whyEnded(session.process)} The next message starts a new one.`;
-    return { tone: 'failed', text, remedies: ['logs', 'change'] };
+    return { tone: 'failed', text, detail: session.process?.output ?? undefined, remedies: ['logs', 'change'] };
+  }
+  if (hasQuitAtStart(session)) {
+    const text = `${whyEnded(session.process)} It had not connected, so its launch file may name the wrong program.`;
+    const detail = session.process?.output || 'It printed nothing.';
+    return { tone: 'failed', text, detail, remedies: ['logs', 'change', 'retry'] };
   }
   if (!session.archived) return undefined;
   return { tone: 'neutral', text: 'This session is archived. A message brings it back.', remedies: ['restore'] };

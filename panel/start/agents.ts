@@ -1,0 +1,29 @@
+import { type Accessor, createMemo, createSignal, mapArray } from 'solid-js';
+import { type AgentChoice, createAgentChoice } from '../sessions/new/agent-choice.tsx';
+
+export const MAX_TRIES = 5;
+
+/** `section` names its part of the start box. */
+export type Contender = AgentChoice & { section: string };
+
+export type Agents = {
+  /** One, or one for each try. */
+  all: Accessor<Contender[]>;
+  /** Gives the new one's section. */
+  add: () => string;
+  remove: (agent: Contender) => void;
+};
+
+export function createAgents(): Agents {
+  let made = 1;
+  const [sections, setSections] = createSignal(['agent-1']);
+  return {
+    all: createMemo(mapArray(sections, (section) => ({ ...createAgentChoice(), section }))),
+    add() {
+      const section = `agent-${++made}`;
+      setSections([...sections(), section]);
+      return section;
+    },
+    remove: (agent) => void setSections(sections().filter((section) => section !== agent.section)),
+  };
+}

@@ -1,10 +1,12 @@
 /** What an agent asks a person. It travels and waits as an approval does, and only a person settles it. */
 import { z } from 'zod';
+import { answerText, MAX_ANSWER_LENGTH } from './answer-text.ts';
+
+export { answerText, MAX_ANSWER_LENGTH };
 
 /** The name of the call that stands for the questions in logs, rules and the audit trail. */
 export const QUESTION_TOOL = 'ask_questions';
 export const MAX_QUESTIONS = 8;
-export const MAX_ANSWER_LENGTH = 8000;
 
 const choiceSchema = z.object({ label: z.string().min(1).max(500), description: z.string().max(2000).optional() });
 
@@ -44,11 +46,6 @@ export type QuestionOutcome =
   /** The run is unattended, or the deadline passed. */
   | { outcome: 'nobody' }
   | { outcome: 'cancelled' };
-
-/** `""` for a question that was skipped. */
-export function answerText({ choices, text }: UserAnswer): string {
-  return [choices.join(', '), text].filter(Boolean).join('; ');
-}
 
 function flawOfAnswer({ choices, multiple, freeText }: OpenQuestion, answer: UserAnswer): string | null {
   const labels = choices.map(({ label }) => label);

@@ -1,8 +1,9 @@
 import Clock from 'lucide-solid/icons/clock';
 import MessageQuestion from 'lucide-solid/icons/message-circle-question-mark';
 import { createSignal, Index, type JSX, onCleanup } from 'solid-js';
+import { answerText } from '../../protocol/answer-text.ts';
 import type { Decision } from '../../protocol/approvals.ts';
-import { answerText, type OpenQuestion, type UserAnswer } from '../../protocol/questions.ts';
+import type { OpenQuestion, UserAnswer } from '../../protocol/questions.ts';
 import { errorCode } from '../../router/client/core.ts';
 import { usePanel } from '../context/panel.ts';
 import { describeFailure } from '../hub/failure.ts';

@@ -1,5 +1,6 @@
 import { createUniqueId, For, type JSX, Show } from 'solid-js';
-import { MAX_ANSWER_LENGTH, type OpenQuestion, type UserAnswer } from '../../protocol/questions.ts';
+import { MAX_ANSWER_LENGTH } from '../../protocol/answer-text.ts';
+import type { OpenQuestion, UserAnswer } from '../../protocol/questions.ts';
 import { Revealed } from '../transcript/tools/Revealed.tsx';
 
 type QuestionFieldProps = { question: OpenQuestion; answer: UserAnswer; onAnswer: (answer: UserAnswer) => void };

@@ -28,6 +28,7 @@ export function requestBody(endpoint: Endpoint, prompt: Prompt, asking: Asking, 
 
 /** The one of our own extras that a refusal names, if the request had it. */
 export function refusedExtra({ api }: Endpoint, error: ModelError, without: ReadonlySet<string>): string | undefined {
-  if (error.kind !== 'refused') return undefined;
+  // A small window may have no room for the output limit that we chose.
+  if (error.kind !== 'refused' && error.kind !== 'too-long') return undefined;
   return Object.entries(APIS[api].extras).find(([name, words]) => !without.has(name) && words.test(error.message))?.[0];
 }

@@ -254,6 +254,11 @@ test("Gemini's wait is read from the body, and a call without its signature gets
   expect(sent(provider)).toContain('skip_thought_signature_validator');
 });
 
+test('a reply that says it has calls and has none is no answer', async () => {
+  const { hub } = await startBench({ script: [{ text: 'Let me look.', reason: 'tool_calls' }, 'Looked.'] });
+  expect((await hub.run()).answer).toBe('Looked.');
+});
+
 test('reasoning in tags is taken out of the answer, however the stream divides them', async () => {
   const { hub, provider } = await startBench();
   for (const [parts, reasoning, answer] of [

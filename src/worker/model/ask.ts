@@ -10,6 +10,7 @@ import type { Answer, Provider } from './provider.ts';
 
 const KEPT_AS = 'model_omissions';
 const MAX_LEFT_OUT = 1000;
+const LAST_RESORT = 'If every message fails like this, compact the conversation.';
 const ABOUT_REASONING = /signature|encrypted|thinking|reasoning/i;
 
 /** They hold for the one model that refused. Another may well see the images. */
@@ -85,6 +86,7 @@ export async function askModel(
         if (!isRefusal(error)) throw error;
       }
     }
-    throw refusal;
+    const hasPast = history.prompt.messages.length > 1;
+    throw hasPast ? new ModelError('refused', `${refusal.message} ${LAST_RESORT}`) : refusal;
   }
 }

@@ -18,6 +18,8 @@ const FULL_SHARE = 0.8;
 const WORTHWHILE_SHARE = 0.1;
 /** From this size on, a server is asked for a window that nothing else knows. */
 const ASK_FROM_TOKENS = 8192;
+/** How often in a row one exchange may fill the context again. Beyond that, a run would only pay for summaries. */
+const MAX_REFILLS = 3;
 
 type Reason = 'token_threshold' | 'exchange_limit' | 'context_window' | 'context_overflow';
 
@@ -46,6 +48,7 @@ export class ContextKeeper {
   /** The task's exchanges since the run began or was last compacted. */
   #segment = 0;
   #atThreshold = 0;
+  #refills = 0;
   #hasFailedEarly = false;
 
   constructor(private readonly options: KeeperOptions) {}
@@ -54,8 +57,13 @@ export class ContextKeeper {
     return this.options.host.settings.worker.auto_compact;
   }
 
+  get #isGoingRound(): boolean {
+    return this.#refills >= MAX_REFILLS;
+  }
+
   noteExchange(): void {
     this.#segment += 1;
+    if (this.#segment > 1) this.#refills = 0;
   }
 
   /** For a request of the operation `compact`. */
@@ -69,7 +77,7 @@ export class ContextKeeper {
     const { provider, run, source } = this.options;
     const now = source();
     const settled = settledTurns(now.turns);
-    if (!this.#isOn || this.#hasFailedEarly || settled.length === 0) return;
+    if (!this.#isOn || this.#hasFailedEarly || this.#isGoingRound || settled.length === 0) return;
     const tokens = tokensOf(now);
     const window = await provider.facts.window(tokens >= ASK_FROM_TOKENS, run.signal);
     if (!window || tokens < window * FULL_SHARE || tokensOfTurns(settled) < window * WORTHWHILE_SHARE) return;
@@ -91,6 +99,9 @@ export class ContextKeeper {
       throw withAdvice(
         'There is nothing left to compact: send a shorter message, or use a model with a larger window.',
       );
+    }
+    if (this.#isGoingRound) {
+      throw withAdvice('Each step fills the context again: ask for smaller steps, or use a model with a larger window.');
     }
     await this.#automatic('context_overflow', tokensOf(now)).catch((error) => {
       throw error instanceof ModelError ? error : withAdvice(`Compacting did not help. ${errorMessage(error)}`);
@@ -168,6 +179,7 @@ export class ContextKeeper {
       throw error;
     }
     this.counts.succeeded += 1;
+    this.#refills += this.#segment === 1 ? 1 : 0;
     this.#segment = 0;
     report('completed');
     this.isCompacting = false;

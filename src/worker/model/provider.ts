@@ -39,10 +39,13 @@ export type Completion = {
 export type Answer = { reply: Reply; cost: Cost | undefined; window: number | undefined };
 
 /** Why a reply cannot be used, if it cannot. */
-function faultOf({ ending, reason }: Reply): ModelError | null {
+function faultOf({ ending, reason, calls }: Reply): ModelError | null {
   const given = `finish reason "${clipBytes(reason, 100)}"`;
   switch (ending) {
     case 'done':
+      // The server could not make out a call that the model wrote, so the text is no answer.
+      if (calls.length > 0 || !/^tool_(calls|use)$/.test(reason)) return null;
+      return new ModelError('transient', `The response has no call, although it should (${given}).`);
     case 'cut':
       return null;
     case 'full':

@@ -82,9 +82,13 @@ test('a message that is too long by itself fails alone, and the next one goes on
 
 test('a run in which each step fills the context again ends, instead of paying for summaries', async () => {
   let first = 0;
-  const greedy = (body) => (isForSummary(body) ? 'Nothing yet.' : { calls: Array(4).fill(['read_text', { path: `p${(first++ % 8) + 1}` }]) });
+  const greedy = (body) =>
+    isForSummary(body) ? 'Nothing yet.' : { calls: Array(4).fill(['read_text', { path: `p${(first++ % 8) + 1}` }]) };
   const { hub } = await startBench({ script: Array(99).fill(greedy), files, server: { window: WINDOW } });
-  expect(await hub.run()).toMatchObject({ error: expect.stringContaining('Each step fills the context'), auto_compact: { succeeded: 3 } });
+  expect(await hub.run()).toMatchObject({
+    error: expect.stringContaining('Each step fills the context'),
+    auto_compact: { succeeded: 3 },
+  });
 });
 
 test('a failed early compaction does not end a run whose request still fits', async () => {

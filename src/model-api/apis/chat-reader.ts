@@ -9,7 +9,20 @@ import { type Split, splitAtClosingTag, ThinkTags } from './think-tags.ts';
 import { count, usageOf } from './usage.ts';
 
 const ENDINGS: [Ending, string[]][] = [
-  ['done', ['stop', 'tool_calls', 'function_call', 'function_calls', 'end_turn', 'tool_use', 'stop_sequence', 'eos', 'eos_token']],
+  [
+    'done',
+    [
+      'stop',
+      'tool_calls',
+      'function_call',
+      'function_calls',
+      'end_turn',
+      'tool_use',
+      'stop_sequence',
+      'eos',
+      'eos_token',
+    ],
+  ],
   ['cut', ['length', 'max_tokens']],
   ['full', ['model_length', 'model_context_window_exceeded']],
   ['withheld', ['content_filter', 'sensitive', 'safety', 'refusal', 'recitation', 'prohibited_content']],

@@ -101,7 +101,9 @@ export class ContextKeeper {
       );
     }
     if (this.#isGoingRound) {
-      throw withAdvice('Each step fills the context again: ask for smaller steps, or use a model with a larger window.');
+      throw withAdvice(
+        'Each step fills the context again: ask for smaller steps, or use a model with a larger window.',
+      );
     }
     await this.#automatic('context_overflow', tokensOf(now)).catch((error) => {
       throw error instanceof ModelError ? error : withAdvice(`Compacting did not help. ${errorMessage(error)}`);

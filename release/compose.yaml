@@ -22,9 +22,13 @@ services:
       - "127.0.0.1:8800:8800"
     # Taken from your shell, where set.
     environment:
+      - ANTHROPIC_API_KEY
       - DEEPSEEK_API_KEY
+      - GEMINI_API_KEY
       - OPENAI_API_KEY
       - OPENROUTER_API_KEY
+      - QWEN_API_KEY
+      - ZHIPU_API_KEY
       - MODEL_API_KEY
     volumes:
       - data:/data

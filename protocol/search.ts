@@ -9,6 +9,8 @@ export type SearchHit = {
   at: number;
   /** `message` is the user's; `call` is a tool call's arguments, and `output` its result. */
   kind: 'message' | 'response' | 'reasoning' | 'call' | 'output';
+  /** For a call or its output: which of the entry's calls, unless the worker gave it no id. */
+  callId?: string;
   /** One line around the match. */
   snippet: { before: string; match: string; after: string };
 };

@@ -11,7 +11,7 @@ import { focusCard } from './ApprovalCard.tsx';
 import { PromptCard } from './PromptCard.tsx';
 
 /** A session's open approvals and its subagents', one at a time. It takes the focus only when asked to. */
-export function ApprovalDock(props: { sessionId: string }): JSX.Element {
+export function ApprovalDock(props: { sessionId: string; onAnswered?: () => void }): JSX.Element {
   const hub = useHub();
   const open = createMemo(() => hub.approvals.filter((approval) => concerns(approval, props.sessionId)));
   const [chosenId, setChosenId] = createSignal<string>();
@@ -26,6 +26,7 @@ export function ApprovalDock(props: { sessionId: string }): JSX.Element {
   onShortcut('j', () => focusCard(dock));
 
   function leave(cause: 'closed' | 'escape'): void {
+    if (cause === 'closed') props.onAnswered?.();
     if (cause === 'escape') focusComposer();
     else if (!focusCard(dock)) returnToComposer();
   }

@@ -75,6 +75,7 @@ export function Composer(props: {
     input?.focus();
     if (submitBlocked()) return;
     if (commanding()) return runCommand(cursor.current());
+    controls.showLatest();
     setSending(true);
     await attempt(
       'send',

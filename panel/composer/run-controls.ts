@@ -21,6 +21,8 @@ export type RunControls = {
   /** What `/` lists: the agent's commands and skills, then the hub's own under the names that those leave free. */
   slashCommands: Accessor<OfferedCommand[]>;
   cancel: Accessor<ListChoice>;
+  /** Takes the conversation to its end, where what was just done will show. */
+  showLatest: () => void;
 };
 
 function describeCompact(maxArchives: number | null | undefined): string {
@@ -38,6 +40,7 @@ export function createRunControls(hub: HubMirror, session: Session, feed: Sessio
 
   function begin(operation: 'continue' | 'compact'): void {
     const reason = blocked();
+    feed.reader.showLatest();
     if (reason) toast(`Could not ${operation}: ${reason.toLowerCase()}.`);
     else void attempt(operation, api[operation].mutate({ id, requestId: newRequestId() }));
   }
@@ -50,6 +53,7 @@ export function createRunControls(hub: HubMirror, session: Session, feed: Sessio
   const model = createModelChoices(hub, session, feed);
   const controls: RunControls = {
     model,
+    showLatest: feed.reader.showLatest,
     slashCommands() {
       const offered = model
         .commands()

@@ -8,6 +8,7 @@ import type { Row } from '../../protocol/transcript/rows.ts';
 import type { AnswerSource, Cost, History } from '../../protocol/worker-data.ts';
 import type { HubClient } from '../../router/client/core.ts';
 import { HeldLog, type Limits } from './held-log.ts';
+import { createLiveOutputs } from './live-outputs.ts';
 import { createLiveUpdates, type StreamedDraft } from './live-updates.ts';
 import { createReader, type Reader } from './reader.ts';
 
@@ -30,6 +31,8 @@ export type SessionFeed = {
   crowded: Accessor<boolean>;
   /** The response being generated. */
   draft: Accessor<StreamedDraft | null>;
+  /** What a running call has printed so far. */
+  outputOf(callId: string): string | undefined;
   reader: Reader;
   usage: Accessor<Cost | null>;
   /** Changes whenever the worker's history is worth asking for again; `null` while the log needs none. */
@@ -206,6 +209,7 @@ export function createSessionFeed(client: HubClient, id: string): SessionFeed {
     hasNewer,
     crowded: () => log().crowded,
     draft: live.draft,
+    outputOf: createLiveOutputs(client, id),
     reader: createReader(),
     usage,
     historyWanted: createMemo(() => (ready() ? log().transcript.historyCursor || (hasOlder() ? null : 0) : null)),

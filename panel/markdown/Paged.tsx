@@ -1,9 +1,11 @@
 import ChevronLeft from 'lucide-solid/icons/chevron-left';
 import ChevronRight from 'lucide-solid/icons/chevron-right';
-import { type Accessor, createMemo, createSignal, type JSX, Show } from 'solid-js';
+import { type Accessor, createMemo, createSignal, type JSX, Show, useContext } from 'solid-js';
+import { plainText } from '../../protocol/terminal-text.ts';
 import { IconButton } from '../ui/Button.tsx';
 import { CopyButton } from '../ui/CopyButton.tsx';
 import { pageStarts } from './pages.ts';
+import { SoughtContext } from './sought.ts';
 import './markdown.css';
 
 /** Draws a long text one part at a time, so that its size never decides the page's. `growing` starts at the end. */
@@ -17,7 +19,15 @@ export function Paged(props: {
   const starts = createMemo(() => pageStarts(text()));
   const [chosen, setChosen] = createSignal<number>();
   const last = (): number => starts().length - 1;
-  const index = createMemo(() => Math.min(chosen() ?? (props.growing ? last() : 0), last()));
+  const sought = useContext(SoughtContext);
+  const opening = createMemo(() => {
+    const pattern = sought();
+    const plainPage = (at: number, page: number): string => plainText(text().slice(at, starts()[page + 1]));
+    const found = pattern ? starts().findIndex((at, page) => plainPage(at, page).search(pattern) >= 0) : -1;
+    if (found >= 0) return found;
+    return props.growing ? last() : 0;
+  });
+  const index = createMemo(() => Math.min(chosen() ?? opening(), last()));
   const start = createMemo(() => starts()[index()] ?? 0);
   const part = createMemo(() => text().slice(start(), starts()[index() + 1]));
 

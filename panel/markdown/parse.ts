@@ -14,6 +14,8 @@ const marked = new Marked({
     // With no tokenizer for raw HTML, a tag is ordinary text and is escaped like any other.
     html: () => undefined,
     tag: () => undefined,
+    // A lone tilde means "about" or a home folder far more often than it strikes.
+    del: (text) => (text.startsWith('~~') ? false : undefined),
     // In a list item, the search for a heading's underline would start over at every line. `false` means as usual.
     lheading() {
       return this.lexer.state.top ? false : undefined;

@@ -1,4 +1,5 @@
 import { createMemo, type JSX, Show } from 'solid-js';
+import { planProgress } from '../../protocol/plan-progress.ts';
 import type { Plan } from '../../protocol/session.ts';
 import { ApprovalDock } from '../approvals/ApprovalDock.tsx';
 import type { SessionViewProps } from '../feed/view-props.ts';
@@ -8,20 +9,17 @@ import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { createClock, formatSpan } from '../ui/time.ts';
 import './plan.css';
 
-const TASK = /^\s*(?:[-*+]|\d+[.)])\s+\[([ xX])\] /gm;
-
 function PlanText(props: { plan: Plan }): JSX.Element {
   const now = createClock(5000);
-  const tasks = createMemo(() => [...props.plan.markdown.matchAll(TASK)].map(([, mark]) => mark !== ' '));
-  const done = (): number => tasks().filter(Boolean).length;
+  const steps = createMemo(() => planProgress(props.plan.markdown));
   const updatedAt = (): number => Date.parse(props.plan.updatedAt ?? '');
   return (
     <>
       <div class="plan-head row muted small">
-        <Show when={tasks().length > 0}>
-          <progress value={done()} max={tasks().length} aria-hidden="true" />
+        <Show when={steps().total > 0}>
+          <progress value={steps().done} max={steps().total} aria-hidden="true" />
           <span role="status">
-            {done()} of {tasks().length} done
+            {steps().done} of {steps().total} done
           </span>
         </Show>
         <span class="plan-age grow truncate">

@@ -3,7 +3,6 @@ import { createMemo, createSignal, type JSX, Show } from 'solid-js';
 import { Dynamic } from 'solid-js/web';
 import { MAX_QUERY_LENGTH } from '../../protocol/search.ts';
 import { usePanel } from '../context/panel.ts';
-import { sessionHref } from '../context/route.ts';
 import { createPagedQuery } from '../hub/paged-query.ts';
 import { createAddressField } from '../page/address.ts';
 import { PageHeader } from '../page/PageHeader.tsx';
@@ -14,7 +13,7 @@ import { SelectField, TextField } from '../ui/Field.tsx';
 import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { PagedList } from '../ui/PagedList.tsx';
 import { formatMoment } from '../ui/time.ts';
-import { HIT_KINDS, Snippet } from './hits.tsx';
+import { HIT_KINDS, hitHref, Snippet } from './hits.tsx';
 
 export default function SearchPage(): JSX.Element {
   const { hub } = usePanel();
@@ -84,7 +83,7 @@ export default function SearchPage(): JSX.Element {
             }
           >
             {(hit) => (
-              <a class="list-row" href={sessionHref(hit.sessionId, hit.cursor)}>
+              <a class="list-row" href={hitHref(hit)}>
                 <Dynamic component={HIT_KINDS[hit.kind].icon} />
                 <span class="grow">
                   <Snippet hit={hit} />

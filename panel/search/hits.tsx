@@ -33,6 +33,12 @@ export function Snippet(props: { hit: SearchHit }): JSX.Element {
   );
 }
 
+/** Opens the hit's conversation at its row, with its words marked. */
+export function hitHref({ sessionId, cursor, callId, kind, snippet }: SearchHit): string {
+  const query = new URLSearchParams({ ...(callId && { call: callId }), in: kind, mark: snippet.match });
+  return `${sessionHref(sessionId, cursor)}&${query}`;
+}
+
 function searchHref(query: string): string {
   return `#/search?${new URLSearchParams({ q: query })}`;
 }
@@ -50,12 +56,12 @@ export function createHitChoices(typed: Accessor<string>): Accessor<ListChoice[]
   return () => {
     const { query, hits = [] } = found.value() ?? {};
     if (query !== wanted() || hits.length === 0) return [];
-    const choices = hits.map((hit) => ({
-      label: `hit ${hit.cursor}`,
+    const choices = hits.slice(0, PALETTE_HITS).map((hit, index) => ({
+      label: `hit ${hit.cursor} ${index}`,
       face: () => <Snippet hit={hit} />,
       icon: HIT_KINDS[hit.kind].icon,
       detail: titleOf(hit.sessionId),
-      run: () => navigate(sessionHref(hit.sessionId, hit.cursor)),
+      run: () => navigate(hitHref(hit)),
     }));
     return [...choices, { label: 'Show all results', icon: Search, run: () => navigate(searchHref(query)) }];
   };

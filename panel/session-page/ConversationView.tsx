@@ -1,4 +1,4 @@
-import { type JSX, lazy, Show } from 'solid-js';
+import { ErrorBoundary, type JSX, lazy, Show } from 'solid-js';
 import type { InputPart } from '../../protocol/content.ts';
 import { ApprovalDock } from '../approvals/ApprovalDock.tsx';
 import { Composer } from '../composer/Composer.tsx';
@@ -16,13 +16,13 @@ import { TranscriptView } from '../transcript/TranscriptView.tsx';
 import { Guard } from '../ui/Guard.tsx';
 import { MessageActions } from './MessageActions.tsx';
 
+const RunEnd = lazy(() => import('../changes/RunEnd.tsx'));
 const SubagentBar = lazy(() => import('../subagents/SubagentBar.tsx'));
 
 export function ConversationView(props: SessionViewProps): JSX.Element {
   const panel = usePanel();
   const controls = createRunControls(panel.hub, props.session, props.feed);
   panel.offer(() => [controls.cancel(), ...controls.commands()]);
-  const at = (): number | undefined => Number(panel.route().query.get('at')) || undefined;
   const draft = createDraft(props.session);
   const changeSpec = (): void => CHANGE_SPEC.run(panel, props.session);
   const onChangeSpec = (): (() => void) | undefined => (CHANGE_SPEC.applies(props.session) ? changeSpec : undefined);
@@ -39,11 +39,15 @@ export function ConversationView(props: SessionViewProps): JSX.Element {
           <TranscriptView
             feed={props.feed}
             session={props.session}
-            at={at()}
             onPutBack={putBack}
             slots={{
               MessageActions: (message) => (
                 <MessageActions session={props.session} feed={props.feed} row={message.row} />
+              ),
+              NextSteps: (run) => (
+                <ErrorBoundary fallback={null}>
+                  <RunEnd session={props.session} row={run.row} rows={props.feed.rows()} />
+                </ErrorBoundary>
               ),
               Remedies: (run) => <RunRemedies session={props.session} row={run.row} />,
             }}
@@ -56,7 +60,7 @@ export function ConversationView(props: SessionViewProps): JSX.Element {
           <ObstacleNotice session={props.session} />
         </Show>
         <PolicyNotices session={props.session} />
-        <ApprovalDock sessionId={props.session.id} />
+        <ApprovalDock sessionId={props.session.id} onAnswered={controls.showLatest} />
         <Show
           when={props.session.parent}
           fallback={

@@ -4,6 +4,7 @@ import { Virtualizer, type VirtualizerHandle } from 'virtua/solid';
 import { findRow } from '../../protocol/transcript/rows.ts';
 import type { SessionFeed } from '../feed/feed.ts';
 import { Button } from '../ui/Button.tsx';
+import type { Target } from './base/found.ts';
 import { createReadingPosition } from './reading-position.ts';
 
 /** The key of the row that shows the run under way. It moves as rows arrive, so it is never an anchor. */
@@ -21,9 +22,11 @@ type Layout = { keys: string[]; shift: boolean; restore?: { index: number; offse
 export function RowList(props: {
   feed: SessionFeed;
   keys: string[];
-  at?: number;
+  target?: Target;
+  /** Must put the key among `keys`. */
   onFound(key: string | undefined): void;
-  children: (key: string) => JSX.Element;
+  /** `onMarked` takes how far down its row a hit is. */
+  children: (key: string, onMarked: (offset: number) => void) => JSX.Element;
 }): JSX.Element {
   const [scroller, setScroller] = createSignal<HTMLElement>();
   let list: VirtualizerHandle | undefined;
@@ -68,7 +71,10 @@ export function RowList(props: {
   );
 
   const { reader } = props.feed;
-  let shownAt = props.at;
+  const place = (): string | undefined => props.target && JSON.stringify(props.target);
+  let shownAt = place();
+  /** Only on arrival: the row is drawn anew whenever it is scrolled back into view. */
+  let isArriving = false;
   onCleanup(() => {
     const { keys } = layout();
     const anchor = list && !position.following() ? findAnchor(list, keys, keys) : null;
@@ -76,34 +82,39 @@ export function RowList(props: {
   });
 
   function returnToPlace(): boolean {
-    const { place } = reader;
+    const left = reader.place;
     reader.place = undefined;
-    shownAt = props.at;
-    const index = props.keys.indexOf(place?.key ?? '');
-    if (!place || index < 0 || (props.at !== undefined && props.at !== place.at)) return false;
+    shownAt = place();
+    const index = props.keys.indexOf(left?.key ?? '');
+    if (!left || index < 0 || (shownAt !== undefined && shownAt !== left.at)) return false;
     position.release();
-    list?.scrollToIndex(index, { offset: place.offset });
+    list?.scrollToIndex(index, { offset: left.offset });
     return true;
   }
 
   createEffect(
-    on(
-      createMemo(() => props.at),
-      async (at) => {
-        props.onFound(undefined);
-        if (returnToPlace()) return;
-        if (at === undefined) return;
-        position.release();
-        await props.feed.moveTo(at);
-        const rows = props.feed.rows();
-        const key = rows[findRow(rows, at)]?.key;
-        if (at !== props.at || key === undefined) return;
-        position.release();
-        props.onFound(key);
-        list?.scrollToIndex(props.keys.indexOf(key), { offset: -2 * EDGE_PX });
-      },
-    ),
+    on(createMemo(place), async (asked) => {
+      const { target } = props;
+      props.onFound(undefined);
+      if (returnToPlace()) return;
+      if (!target) return;
+      position.release();
+      await props.feed.moveTo(target.at);
+      const rows = props.feed.rows();
+      const key = rows[findRow(rows, target.at, target.callId)]?.key;
+      if (asked !== place() || key === undefined) return;
+      position.release();
+      isArriving = true;
+      props.onFound(key);
+      list?.scrollToIndex(props.keys.indexOf(key), { offset: -2 * EDGE_PX });
+    }),
   );
+
+  function showHit(key: string, offset: number): void {
+    const isOutOfView = offset > (list?.viewportSize ?? 0) - 4 * EDGE_PX;
+    if (isArriving && isOutOfView) list?.scrollToIndex(props.keys.indexOf(key), { offset: offset - 4 * EDGE_PX });
+    isArriving = false;
+  }
 
   // Refreshing a conversation puts the window back at the end of the log.
   createEffect(on(props.feed.reopened, () => position.follow(), { defer: true }));
@@ -113,17 +124,22 @@ export function RowList(props: {
     void props.feed.loadOlder();
   }
 
-  async function jumpToLatest(): Promise<void> {
-    scroller()?.focus({ preventScroll: true });
+  async function showLatest(): Promise<void> {
     await props.feed.moveTo('latest');
     if (!props.feed.hasNewer()) position.follow();
+  }
+  createEffect(on(reader.latestWanted, showLatest, { defer: true }));
+
+  function jumpToLatest(): void {
+    scroller()?.focus({ preventScroll: true });
+    void showLatest();
   }
 
   /** The browser's own End stops where the list seemed to end before its last rows were measured or loaded. */
   function onKeyDown(event: KeyboardEvent): void {
     if (event.key !== 'End' || event.shiftKey || event.target !== scroller()) return;
     event.preventDefault();
-    void jumpToLatest();
+    jumpToLatest();
   }
 
   return (
@@ -148,7 +164,7 @@ export function RowList(props: {
           bufferSize={400}
           onResize={() => queueMicrotask(settle)}
         >
-          {props.children}
+          {(key) => props.children(key, (offset) => showHit(key, offset))}
         </Virtualizer>
         <Show when={props.feed.hasNewer()}>
           <Edge when label="Load later" onClick={props.feed.loadNewer} />

@@ -3,7 +3,9 @@ import { createEffect, createMemo, createSignal, type JSX, Match, on, Show, Swit
 import type { InputPart } from '../../protocol/content.ts';
 import { isOpen } from '../../protocol/requests.ts';
 import type { Session } from '../../protocol/session.ts';
+import { foldLooks, type Looks } from '../../protocol/transcript/looks.ts';
 import type { Row } from '../../protocol/transcript/rows.ts';
+import { usePanel } from '../context/panel.ts';
 import type { SessionFeed } from '../feed/feed.ts';
 import { isAwake } from '../hub/session-status.ts';
 import { Button } from '../ui/Button.tsx';
@@ -11,25 +13,45 @@ import { Empty } from '../ui/Empty.tsx';
 import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { Spinner } from '../ui/Spinner.tsx';
 import { TranscriptContext, type TranscriptSlots } from './base/context.ts';
+import { targetIn } from './base/found.ts';
 import { LIVE_KEY, RowList } from './RowList.tsx';
 import { Activity } from './rows/Activity.tsx';
 import { RowView } from './rows/RowView.tsx';
+import { LooksLine } from './tools/LooksLine.tsx';
 import './transcript.css';
 
-/** A session's conversation. It fills a flex parent. `at` is a cursor to open at and highlight. */
+/** A session's conversation. It fills a flex parent. The address may name an entry to open at. */
 export function TranscriptView(props: {
   feed: SessionFeed;
   session: Session;
-  at?: number;
   onPutBack(content: InputPart[]): void;
   slots: TranscriptSlots;
 }): JSX.Element {
+  const { route } = usePanel();
   const [found, setFound] = createSignal<string>();
 
+  const { reader } = props.feed;
+  const target = createMemo(() => targetIn(route().query));
+
+  const items = createMemo(() => foldLooks(props.feed.rows()));
   const byKey = createMemo(() => new Map(props.feed.rows().map((row) => [row.key, row])));
+  const runsOfLooks = createMemo(() => items().filter((item) => item.kind === 'looks'));
+  const looksOf = createMemo(
+    () => new Map(runsOfLooks().flatMap((looks) => [looks, ...looks.rows].map(({ key }) => [key, looks] as const))),
+  );
+  /** A call that is being read stays in sight when the next one makes a run of the two. */
+  const isUnfolded = ({ key, rows }: Looks): boolean =>
+    reader.isOpen(
+      key,
+      rows.some((row) => reader.wasTouched(row.key)),
+    );
   /** The run under way shows before the inputs that wait for it. */
   const liveIndex = createMemo(() => props.feed.rows().findLastIndex((row) => !isQueued(row)) + 1);
-  const keys = createMemo(() => [...byKey().keys()].toSpliced(liveIndex(), 0, LIVE_KEY));
+  const keys = createMemo(() => {
+    const shown = items().flatMap((item) => (item.kind === 'looks' && isUnfolded(item) ? [item, ...item.rows] : item));
+    const waiting = props.feed.rows().length - liveIndex();
+    return shown.map(({ key }) => key).toSpliced(shown.length - waiting, 0, LIVE_KEY);
+  });
   const blank = createMemo(
     () =>
       !props.feed.hasOlder() &&
@@ -48,7 +70,39 @@ export function TranscriptView(props: {
 
   function onFound(key: string | undefined): void {
     setFound(key);
-    if (key !== undefined && byKey().get(key)?.kind !== 'response') props.feed.reader.open(key);
+    if (key === undefined) return;
+    const looks = looksOf().get(key);
+    if (looks) reader.open(looks.key);
+    // What opens on a response is its reasoning.
+    if (byKey().get(key)?.kind !== 'response' || target()?.kind === 'reasoning') reader.open(key);
+  }
+
+  function draw(key: string, onMarked: (offset: number) => void): JSX.Element {
+    if (key === LIVE_KEY)
+      return <Activity before={props.feed.rows().slice(Math.max(0, liveIndex() - 64), liveIndex())} />;
+    return (
+      <Switch>
+        <Match when={byKey().get(key)}>
+          {(row) => (
+            <RowView
+              row={row()}
+              folded={looksOf().has(key)}
+              found={found() === key ? target() : undefined}
+              onMarked={onMarked}
+            />
+          )}
+        </Match>
+        <Match when={looksOf().get(key)}>
+          {(looks) => (
+            <LooksLine
+              looks={looks()}
+              isOpen={isUnfolded(looks())}
+              onToggle={() => reader.toggle(key, isUnfolded(looks()))}
+            />
+          )}
+        </Match>
+      </Switch>
+    );
   }
 
   return (
@@ -93,14 +147,8 @@ export function TranscriptView(props: {
             </Empty>
           </Match>
           <Match when={props.feed} keyed>
-            <RowList feed={props.feed} keys={keys()} at={props.at} onFound={onFound}>
-              {(key) =>
-                key === LIVE_KEY ? (
-                  <Activity before={props.feed.rows().slice(Math.max(0, liveIndex() - 64), liveIndex())} />
-                ) : (
-                  <Show when={byKey().get(key)}>{(row) => <RowView row={row()} found={found() === key} />}</Show>
-                )
-              }
+            <RowList feed={props.feed} keys={keys()} target={target()} onFound={onFound}>
+              {draw}
             </RowList>
           </Match>
         </Switch>

@@ -29,6 +29,7 @@ export function createReadingPosition(options: {
   const listening = new AbortController();
   let scroller: HTMLElement | undefined;
   let accepted = 0;
+  let height = 0;
   let held = false;
   let recheck = 0;
 
@@ -40,6 +41,7 @@ export function createReadingPosition(options: {
     // A hidden list has no size, which would pass for being at its end.
     if (!scroller?.clientHeight) return;
     if (following() && !held) scroller.scrollTop = scroller.scrollHeight;
+    height = scroller.clientHeight;
     const clamped = setEndInView(atEnd()) && scroller.scrollTop < accepted;
     if (clamped || (following() && !held)) accepted = scroller.scrollTop;
   }
@@ -48,7 +50,11 @@ export function createReadingPosition(options: {
     if (!scroller?.clientHeight) return;
     const moved = scroller.scrollTop - accepted;
     accepted = scroller.scrollTop;
-    if (moved === 0) return;
+    // A viewport that grows, as when an approval's card goes, pulls the position up with it.
+    const hasGrown = scroller.clientHeight > height;
+    height = scroller.clientHeight;
+    if (hasGrown && following()) settle();
+    if (moved === 0 || (hasGrown && following())) return;
     if (!setEndInView(atEnd())) setFollowing((was) => was && moved > 0);
     else if (moved > 0 && options.canFollow()) setFollowing(true);
     if (!following()) options.onMove(moved < 0 ? 'up' : 'down');

@@ -140,8 +140,14 @@ export function runKey(workerId: string, runId: string): string {
   return `${workerId.length}:${workerId}${runId}`;
 }
 
-/** The row that shows the entry at `cursor`, else the last one that began before it; -1 when there are no rows. */
-export function findRow(rows: readonly Row[], cursor: number): number {
+/**
+ * The row that shows the entry at `cursor`, else the last one that began before it; -1 when there are no rows. Of an
+ * entry about several calls, `callId` picks one.
+ */
+export function findRow(rows: readonly Row[], cursor: number, callId?: string): number {
+  // An id may have been used again, so it is the last call of that id which had begun by then.
+  const call = rows.findLastIndex((row) => row.kind === 'tool' && row.call.id === callId && row.cursor <= cursor);
+  if (call >= 0) return call;
   let nearest = rows.length > 0 ? 0 : -1;
   let nearestCursor = 0;
   for (const [index, row] of rows.entries()) {

@@ -47,13 +47,7 @@ test('two mock tasks show that they conflict; one lands, and the other is handed
   await land(page, 'Add kale');
   await said(page, 'Nothing landed').getByText('mock-demo/wishes.ts').waitFor();
   await button(page, 'Hand it to the agent').click();
-  await expect
-    .poll(() =>
-      conversation(page)
-        .getByText(/^I edited/)
-        .count(),
-    )
-    .toBe(2);
+  await panel.hub.session('kale', ({ requests }) => requests[1]?.status === 'completed');
   await expectState(page, 'Ready');
   await land(page);
   await said(page, 'Landed on main as').waitFor();

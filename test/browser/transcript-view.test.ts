@@ -55,7 +55,6 @@ test('a messy conversation shows each thing as what it is, accessibly and at bot
   await expectText(await openCard(log, /^Reasoning/), 'then read <retry.ts>.');
   for (const line of ['2 events never arrived', 'Unknown event “weather_report”', 'retry 1 of 3'])
     await expectText(log, line);
-  await button(log, 'Error details').click();
   await expectText(log, 'HTTP 503 from the provider');
 
   await log.locator('.hljs-keyword', { hasText: 'export' }).waitFor();

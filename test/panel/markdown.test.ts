@@ -29,3 +29,12 @@ test('an underline makes a heading, except in a list item, where looking for one
   expect(parseBlocks('Title\n===')[0].text).toContain('data-heading="1"');
   expect(parseBlocks('- Title\n  ===')[0].text).not.toContain('data-heading');
 });
+
+test.each([
+  ['Cold 3~5 s, warm 1~2 s', 'Cold 3~5 s, warm 1~2 s'],
+  ['PATH=~/bin:~/opt', 'PATH=~/bin:~/opt'],
+  ['~one~ and ~~two~~', '~one~ and <del>two</del>'],
+  ['~~from 3~5 s~~', '<del>from 3~5 s</del>'],
+])('only a double tilde strikes: %s', (text, html) => {
+  expect(parseBlocks(text)).toEqual([{ type: 'html', text: `<p>${html}</p>\n` }]);
+});

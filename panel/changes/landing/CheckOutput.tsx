@@ -1,5 +1,6 @@
 import { createEffect, type JSX, on } from 'solid-js';
 import { Revealed } from '../../transcript/tools/Revealed.tsx';
+import { TerminalText } from '../../transcript/tools/TerminalText.tsx';
 
 /** Stays at the end of the output, until the reader scrolls up. */
 export function CheckOutput(props: { command: string; output: string }): JSX.Element {
@@ -30,7 +31,7 @@ export function CheckOutput(props: { command: string; output: string }): JSX.Ele
           $ <Revealed text={props.command} />
         </span>
         {'\n'}
-        <Revealed text={props.output.replace(/\r\n?/g, '\n')} />
+        <TerminalText text={props.output} />
       </pre>
     </details>
   );

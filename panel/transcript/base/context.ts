@@ -11,6 +11,8 @@ export type TranscriptSlots = {
   MessageActions: (props: { row: InputRow }) => JSX.Element;
   /** Under a run that did not complete. */
   Remedies: (props: { row: OutcomeRow }) => JSX.Element;
+  /** Under the latest run, while no other is on its way. */
+  NextSteps: (props: { row: OutcomeRow }) => JSX.Element;
 };
 
 export type TranscriptState = Pick<Reader, 'isOpen' | 'toggle'> & {

@@ -1,6 +1,7 @@
 import Check from 'lucide-solid/icons/check';
 import CircleStop from 'lucide-solid/icons/circle-stop';
 import { createMemo, type JSX, Show } from 'solid-js';
+import { isOpen } from '../../../protocol/requests.ts';
 import { isNothingToCompact } from '../../../protocol/short-conversation.ts';
 import { canContinue, describeOutcome } from '../../../protocol/transcript/describe.ts';
 import { formatDuration } from '../../../protocol/transcript/notices.ts';
@@ -19,6 +20,10 @@ export function OutcomeView(props: { row: OutcomeRow }): JSX.Element {
   const { session, slots } = useTranscript();
   const resumable = createMemo(() => !session().parent && canContinue(props.row, session()));
   const completed = (): boolean => props.row.status === 'completed';
+  const isLatest = createMemo(() => {
+    const { lastRunId, activeRunId, requests, parent } = session();
+    return lastRunId === props.row.runId && activeRunId === null && !requests.some(isOpen) && !parent;
+  });
   const took = (): string =>
     props.row.durationMs === null ? '' : ` ${completed() ? 'in' : 'after'} ${formatDuration(props.row.durationMs)}`;
 
@@ -35,14 +40,19 @@ export function OutcomeView(props: { row: OutcomeRow }): JSX.Element {
   }
 
   return (
-    <Show
-      when={completed() || props.row.status === 'cancelled'}
-      fallback={<Remark id={props.row.key} notice={trouble()} actions={<slots.Remedies row={props.row} />} />}
-    >
-      <p class="remark">
-        {completed() ? <Check /> : <CircleStop />}
-        {describeOutcome(props.row) + took()}
-      </p>
-    </Show>
+    <>
+      <Show
+        when={completed() || props.row.status === 'cancelled'}
+        fallback={<Remark id={props.row.key} notice={trouble()} actions={<slots.Remedies row={props.row} />} />}
+      >
+        <p class="remark">
+          {completed() ? <Check /> : <CircleStop />}
+          {describeOutcome(props.row) + took()}
+        </p>
+      </Show>
+      <Show when={isLatest()}>
+        <slots.NextSteps row={props.row} />
+      </Show>
+    </>
   );
 }

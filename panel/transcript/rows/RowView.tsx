@@ -1,5 +1,7 @@
-import { type JSX, Match, Switch } from 'solid-js';
+import { createMemo, type JSX, Match, Switch } from 'solid-js';
 import type { Row } from '../../../protocol/transcript/rows.ts';
+import { SoughtContext } from '../../markdown/sought.ts';
+import { markMatches, patternOf, type Target } from '../base/found.ts';
 import { ToolCall } from '../tools/ToolCall.tsx';
 import { CompactionView } from './CompactionView.tsx';
 import { InputView } from './InputView.tsx';
@@ -7,24 +9,35 @@ import { OutcomeView } from './OutcomeView.tsx';
 import { Remark } from './Remark.tsx';
 import { ResponseView } from './ResponseView.tsx';
 
-export function RowView(props: { row: Row; found: boolean }): JSX.Element {
+/** `found` is set on the row that a link led to. `folded` is one of a run of looks. */
+export function RowView(props: {
+  row: Row;
+  folded: boolean;
+  found: Target | undefined;
+  onMarked(offset: number): void;
+}): JSX.Element {
+  const sought = createMemo(() => (props.found?.words ? patternOf(props.found.words) : undefined));
   return (
     <div
+      ref={(element) => markMatches(element, sought, props.onMarked)}
+      data-folded={props.folded || undefined}
       class="transcript-row"
       data-kind={props.row.kind}
       data-key={props.row.key}
-      aria-current={props.found || undefined}
+      aria-current={props.found && true}
     >
-      <Switch>
-        <Match when={props.row.kind === 'input' && props.row}>{(row) => <InputView row={row()} />}</Match>
-        <Match when={props.row.kind === 'response' && props.row}>{(row) => <ResponseView row={row()} />}</Match>
-        <Match when={props.row.kind === 'tool' && props.row}>{(row) => <ToolCall row={row()} />}</Match>
-        <Match when={props.row.kind === 'compaction' && props.row}>{(row) => <CompactionView row={row()} />}</Match>
-        <Match when={props.row.kind === 'outcome' && props.row}>{(row) => <OutcomeView row={row()} />}</Match>
-        <Match when={props.row.kind === 'notice' && props.row}>
-          {(row) => <Remark id={row().key} notice={row()} />}
-        </Match>
-      </Switch>
+      <SoughtContext.Provider value={sought}>
+        <Switch>
+          <Match when={props.row.kind === 'input' && props.row}>{(row) => <InputView row={row()} />}</Match>
+          <Match when={props.row.kind === 'response' && props.row}>{(row) => <ResponseView row={row()} />}</Match>
+          <Match when={props.row.kind === 'tool' && props.row}>{(row) => <ToolCall row={row()} />}</Match>
+          <Match when={props.row.kind === 'compaction' && props.row}>{(row) => <CompactionView row={row()} />}</Match>
+          <Match when={props.row.kind === 'outcome' && props.row}>{(row) => <OutcomeView row={row()} />}</Match>
+          <Match when={props.row.kind === 'notice' && props.row}>
+            {(row) => <Remark id={row().key} notice={row()} />}
+          </Match>
+        </Switch>
+      </SoughtContext.Provider>
     </div>
   );
 }

@@ -1,11 +1,12 @@
-import { createEffect, createMemo, type JSX, on, Show } from 'solid-js';
+import { type Accessor, createEffect, createMemo, type JSX, on, Show } from 'solid-js';
+import { lastFrame, plainText } from '../../../protocol/terminal-text.ts';
 import { Paged } from '../../markdown/Paged.tsx';
 import { CopyButton } from '../../ui/CopyButton.tsx';
 import { Revealed } from './Revealed.tsx';
+import { TerminalText } from './TerminalText.tsx';
 import './tools.css';
 
-// biome-ignore lint/suspicious/noControlCharactersInRegex: terminal colour codes begin with ESC
-const COLOUR_CODES = /\x1b\[[0-9;]*[mK]/g;
+const END_SLACK_PX = 8;
 
 /** A labelled box of text. */
 export function Box(props: { label: JSX.Element; note?: string; copy: string; children: JSX.Element }): JSX.Element {
@@ -21,12 +22,29 @@ export function Box(props: { label: JSX.Element; note?: string; copy: string; ch
   );
 }
 
-/** What a tool or a worker printed: bounded in height, and shown a part at a time. */
-export function Output(props: { label: string; text: string; truncated?: boolean }): JSX.Element {
-  const text = createMemo(() => props.text);
+/**
+ * What a tool or a worker printed: bounded in height, and shown a part at a time. It is drawn as a terminal would,
+ * unless it is `verbatim`, as a file is. `fromEnd` starts at its end, and stays there while it grows.
+ */
+export function Output(props: {
+  label: string;
+  text: string;
+  truncated?: boolean;
+  verbatim?: boolean;
+  fromEnd?: boolean;
+}): JSX.Element {
+  const given = createMemo(() => props.text);
+  const text = createMemo(() => (props.verbatim ? given() : lastFrame(given())));
+  const note = (): string | undefined => (props.truncated ? 'Cut short by the worker' : undefined);
   return (
-    <Box label={props.label} note={props.truncated ? 'Cut short by the worker' : undefined} copy={text()}>
-      <Bounded text={text()}>{(part) => part.replace(COLOUR_CODES, '').replace(/\n$/, '')}</Bounded>
+    <Box label={props.label} note={note()} copy={props.verbatim ? text() : plainText(text())}>
+      <Bounded text={text()} fromEnd={props.fromEnd} isOutput>
+        {(part) => (
+          <Show when={!props.verbatim} fallback={part().replace(/\n$/, '').replaceAll('\x1b', '␛')}>
+            <TerminalText text={part().replace(/\n$/, '')} />
+          </Show>
+        )}
+      </Bounded>
     </Box>
   );
 }
@@ -34,7 +52,7 @@ export function Output(props: { label: string; text: string; truncated?: boolean
 /** An argument, character for character. With `whole`, none of it is paged or scrolled out of sight. */
 export function Verbatim(props: { text: string; whole: boolean }): JSX.Element {
   return (
-    <Show when={props.whole} fallback={<Bounded text={props.text}>{(part) => <Revealed text={part} />}</Bounded>}>
+    <Show when={props.whole} fallback={<Bounded text={props.text}>{(part) => <Revealed text={part()} />}</Bounded>}>
       <pre class="tool-text">
         <Revealed text={props.text} />
       </pre>
@@ -42,18 +60,34 @@ export function Verbatim(props: { text: string; whole: boolean }): JSX.Element {
   );
 }
 
-function Bounded(props: { text: string; children: (part: string) => JSX.Element }): JSX.Element {
+function Bounded(props: {
+  text: string;
+  fromEnd?: boolean;
+  isOutput?: boolean;
+  children: (part: Accessor<string>) => JSX.Element;
+}): JSX.Element {
+  let isAtEnd = props.fromEnd;
+
+  function place(box: HTMLElement, part: Accessor<string>, start: Accessor<number>): void {
+    createEffect(on(start, () => box.scrollTo(0, 0), { defer: true }));
+    createEffect(on(part, () => isAtEnd && box.scrollTo(0, box.scrollHeight)));
+  }
+
   return (
-    <Paged text={props.text}>
+    <Paged text={props.text} growing={props.fromEnd}>
       {(part, start) => (
         <pre
           class="tool-text"
           data-bounded
+          data-output={props.isOutput}
           // biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it
           tabindex="0"
-          ref={(element) => createEffect(on(start, () => element.scrollTo(0, 0), { defer: true }))}
+          ref={(box) => place(box, part, start)}
+          onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
+            isAtEnd = props.fromEnd && scrollHeight - scrollTop - clientHeight < END_SLACK_PX;
+          }}
         >
-          {props.children(part())}
+          {props.children(part)}
         </pre>
       )}
     </Paged>

@@ -1,7 +1,8 @@
 import { createMemo, Index, type JSX, Match, Show, Switch } from 'solid-js';
 import { asArray, asObject, asString } from '../../../protocol/json.ts';
 import type { ReadResult } from '../../../protocol/read-events.ts';
-import { parseToolText, type ToolRecord } from '../../../protocol/tool-text.ts';
+import { parseToolText, type ToolBlock, type ToolRecord } from '../../../protocol/tool-text.ts';
+import { toolNamed } from '../../../protocol/tools.ts';
 import { Markdown } from '../../markdown/Markdown.tsx';
 import { useTranscript } from '../base/context.ts';
 import { Diff } from './Diff.tsx';
@@ -25,11 +26,18 @@ const MAIN_FIELDS: ReadonlyMap<string, string[]> = new Map([
   ['str_replace_edit', ['status', 'match_line']],
 ]);
 
-function readRecords(text: string): ToolRecord[] | null {
+/** The model's copy of output is plain. `coloured` has each block's own, in order, where there is one. */
+function withColours(records: ToolRecord[], coloured: unknown): ToolRecord[] {
+  const bodies = asArray(coloured).values();
+  const colour = (block: ToolBlock): ToolBlock => ({ ...block, body: asString(bodies.next().value) || block.body });
+  return records.map(({ fields, blocks }) => ({ fields, blocks: blocks.map(colour) }));
+}
+
+function readRecords(text: string, coloured: unknown): ToolRecord[] | null {
   const records = parseToolText(text);
   const values = records?.flatMap((record) => Object.values(record.fields)) ?? [];
   const pieces = values.length + (records?.flatMap((record) => record.blocks).length ?? 0);
-  return pieces <= MAX_PIECES ? records : null;
+  return records && pieces <= MAX_PIECES ? withColours(records, coloured) : null;
 }
 
 function isSameEdit(a: FileChange, b: FileChange): boolean {
@@ -46,10 +54,11 @@ function readDiffs(result: ReadResult): FileChange[] {
 export function Result(props: { id: string; tool: string; result: ReadResult; edits: FileChange[] }): JSX.Element {
   const { isOpen, toggle } = useTranscript();
   const text = createMemo(() => props.result.text);
-  const records = createMemo(() => (props.result.error ? null : readRecords(text())));
+  const records = createMemo(() => (props.result.error ? null : readRecords(text(), props.result.extras.coloured)));
   const diffs = createMemo(() =>
     readDiffs(props.result).filter((diff) => !props.edits.some((edit) => isSameEdit(edit, diff))),
   );
+  const isOfFiles = (): boolean => ['read', 'edit'].includes(toolNamed(props.tool)?.kind ?? '');
   const rawKey = (): string => `${props.id}.raw`;
 
   function fields(record: ToolRecord): [string, string][] {
@@ -95,6 +104,7 @@ export function Result(props: { id: string; tool: string; result: ReadResult; ed
                             label={block().name.replaceAll('_', ' ')}
                             text={block().body}
                             truncated={block().truncated}
+                            verbatim={isOfFiles()}
                           />
                         }
                       >
@@ -109,7 +119,12 @@ export function Result(props: { id: string; tool: string; result: ReadResult; ed
           )}
         </Match>
         <Match when={text()}>
-          <Output label="Result" text={text()} truncated={props.result.truncated} />
+          <Output
+            label="Result"
+            text={text()}
+            truncated={props.result.truncated}
+            verbatim={isOfFiles() || isOpen(rawKey())}
+          />
         </Match>
       </Switch>
       <Show when={records()}>

@@ -30,11 +30,14 @@ import { formatDuration } from '../../../protocol/transcript/notices.ts';
 import type { CallConfirmation, ToolRow } from '../../../protocol/transcript/rows.ts';
 import { NoticeBox } from '../../ui/NoticeBox.tsx';
 import { Spinner } from '../../ui/Spinner.tsx';
+import { useTranscript } from '../base/context.ts';
 import { Line } from '../base/Line.tsx';
 import { AccessMark } from './AccessMark.tsx';
 import { Arguments } from './Arguments.tsx';
 import { diffLines } from './diff-lines.ts';
 import { type FileChange, layOutArguments } from './lay-out-arguments.ts';
+import { Output } from './Output.tsx';
+import { OutputTail } from './OutputTail.tsx';
 import { Result } from './Result.tsx';
 import './tools.css';
 
@@ -81,7 +84,14 @@ const MAX_CONFIRMATIONS = 10;
 
 /** One line for a call (action, target, outcome, duration) that opens to its arguments, decisions and result. */
 export function ToolCall(props: { row: ToolRow }): JSX.Element {
+  const { feed, isOpen, session } = useTranscript();
+  const isInActiveRun = (): boolean =>
+    session().requests.some(
+      ({ runId, sentAt }) => runId !== null && runId === session().activeRunId && (sentAt ?? 0) <= props.row.at,
+    );
   const status = createMemo(() => toolStatus(props.row));
+  const isLive = (): boolean => status() === 'running' || props.row.background?.state === 'running';
+  const live = createMemo(() => (isLive() ? feed().outputOf(props.row.call.id) : undefined));
   const call = createMemo(() => props.row.call);
   const title = createMemo(() => describeCall(call()));
   const edits = createMemo(() => layOutArguments(call()).edits);
@@ -91,6 +101,9 @@ export function ToolCall(props: { row: ToolRow }): JSX.Element {
 
   const refusals = createMemo(() => sandboxRefusals(props.row));
 
+  /** A command that was left running is news only while a run may be waiting for it. */
+  const showsTail = (): boolean => !isOpen(props.row.key) && (status() === 'running' || isInActiveRun());
+
   function meaning(): string | undefined {
     if (isConnectionRow(props.row)) return undefined;
     return STATUSES[status()].meaning ?? describeBackground(props.row);
@@ -99,7 +112,8 @@ export function ToolCall(props: { row: ToolRow }): JSX.Element {
   function outcome(): string {
     if (props.row.unmatched) return 'Unmatched result';
     // A batch reports no progress, and a call that nobody has approved may yet be asked about.
-    if (status() === 'running' && !isApproved()) return 'Pending';
+    if (status() === 'running' && !isApproved() && !live()) return 'Pending';
+    if (status() === 'asking' && call().name === 'ask_questions') return 'Needs an answer';
     if (status() !== 'done') return STATUSES[status()].label;
     const { background } = props.row;
     if (background?.state === 'running') return 'Left running';
@@ -138,8 +152,9 @@ export function ToolCall(props: { row: ToolRow }): JSX.Element {
           </>
         }
       >
-        <Detail row={props.row} edits={edits()} refusals={refusals()} meaning={meaning()} />
+        <Detail row={props.row} edits={edits()} refusals={refusals()} meaning={meaning()} live={live()} />
       </Line>
+      <Show when={showsTail() && live()}>{(text) => <OutputTail text={text()} />}</Show>
     </div>
   );
 }
@@ -156,7 +171,13 @@ function Changes(props: { edit: FileChange | undefined }): JSX.Element {
   );
 }
 
-function Detail(props: { row: ToolRow; edits: FileChange[]; refusals: string[]; meaning?: string }): JSX.Element {
+function Detail(props: {
+  row: ToolRow;
+  edits: FileChange[];
+  refusals: string[];
+  meaning?: string;
+  live?: string;
+}): JSX.Element {
   const call = createMemo(() => props.row.call);
   const omitted = (): boolean => asObject(call().arguments).display_omitted === true;
   return (
@@ -187,6 +208,7 @@ function Detail(props: { row: ToolRow; edits: FileChange[]; refusals: string[]; 
       <Show when={props.row.unmatched}>
         <p class="small muted">This result names no call and fits no single one, so it is shown on its own.</p>
       </Show>
+      <Show when={props.live}>{(text) => <Output label="Output so far" text={text()} fromEnd />}</Show>
       <Show when={props.row.result}>
         {(result) => <Result id={props.row.key} tool={call().name} result={result()} edits={props.edits} />}
       </Show>

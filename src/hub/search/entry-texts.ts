@@ -10,7 +10,7 @@ import type { Call } from '../../../protocol/worker-data.ts';
 const MAX_ENTRY_LENGTH = 1024 * 1024;
 
 /** Several entries of a run repeat one call or answer; their copies share a `subject`. */
-export type EntryText = { kind: SearchHit['kind']; text: string; subject?: string };
+export type EntryText = { kind: SearchHit['kind']; text: string; subject?: string; callId?: string };
 
 function stringsIn(value: unknown): string[] {
   if (typeof value === 'string') return [value];
@@ -19,7 +19,7 @@ function stringsIn(value: unknown): string[] {
 
 function callText(call: Call, runId: string): EntryText {
   const text = [call.name, ...stringsIn(call.arguments)].join(' ');
-  return { kind: 'call', text, subject: `${runId} call ${call.id || text}` };
+  return { kind: 'call', text, subject: `${runId} call ${call.id || text}`, callId: call.id || undefined };
 }
 
 /** Without the fields that every result repeats, which would match half of all queries, and without colours. */
@@ -44,8 +44,9 @@ function eventTexts(event: WorkerEvent): EntryText[] {
     case 'tool_calls':
       return event.calls.map((call) => callText(call, runId));
     case 'tool_results':
-      return event.results.map(({ text, error }) => ({
+      return event.results.map(({ call, text, error }) => ({
         kind: 'output',
+        callId: call.id || undefined,
         text: outputText(text) || (error?.message ?? ''),
       }));
     case 'compact_finished':

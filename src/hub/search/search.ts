@@ -9,20 +9,21 @@ const CATCH_UP_MS = 10_000;
 /** After this long, a search returns what it has and where to go on. */
 const SCAN_MS = 5000;
 const MAX_SEARCHES = 32;
+const MAX_HITS_IN_ENTRY = 200;
 
 export type SearchRequest = { query: string; limit: number; before?: number; session?: number; signal?: AbortSignal };
 
-/** At most one hit for an entry, and none for a copy of something in `seen`. */
-function hitIn({ sessionId, entry }: FoundEntry, query: Query, seen: Set<string>): SearchHit | undefined {
-  let hit: SearchHit | undefined;
-  for (const { kind, text, subject } of entryTexts(entry)) {
+/** One hit for each text of an entry, such as each call of a batch, and none for a copy of something in `seen`. */
+function hitsIn({ sessionId, entry }: FoundEntry, query: Query, seen: Set<string>): SearchHit[] {
+  const hits: SearchHit[] = [];
+  for (const { kind, text, subject, callId } of entryTexts(entry)) {
     const key = subject && `${sessionId} ${subject}`;
     const snippet = key && seen.has(key) ? null : query.find(text);
     if (!snippet) continue;
     if (key) seen.add(key);
-    hit ??= { sessionId, cursor: entry.cursor, at: entry.at, kind, snippet };
+    hits.push({ sessionId, cursor: entry.cursor, at: entry.at, kind, ...(callId && { callId }), snippet });
   }
-  return hit;
+  return hits.slice(0, MAX_HITS_IN_ENTRY);
 }
 
 /** Finds text in the logs of all sessions. */
@@ -56,10 +57,11 @@ export class Search {
       const sliceEnd = performance.now() + SLICE_MS;
       let isAtEnd = true;
       for (const found of this.rows.candidates(query.expression, before, request.session)) {
-        const hit = hitIn(found, query, seen);
-        // Stopping at the first hit too many keeps the last hit's copies off the next page.
-        if (hit && hits.length === request.limit) return { hits, next: before };
-        if (hit) hits.push(hit);
+        const more = hitsIn(found, query, seen);
+        // Stopping at the first hit too many keeps the last hit's copies off the next page. No entry is divided.
+        const isFull = hits.length > 0 && more.length > 0 && hits.length + more.length > request.limit;
+        if (isFull) return { hits, next: before };
+        hits.push(...more);
         before = found.entry.cursor;
         isAtEnd = performance.now() < sliceEnd;
         if (!isAtEnd) break;

@@ -1,11 +1,12 @@
 import { z } from 'zod';
+import { kubernetesFields, kubernetesProblem } from './kubernetes.ts';
 
 const millis = z.int().min(1).max(2147483647);
 const word = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL character');
 const words = z.array(word).default([]);
 export const variableNameSchema = z.string().regex(/^[A-Za-z_][A-Za-z0-9_]*$/, 'must be an environment variable name');
 
-export const launcherKindSchema = z.enum(['builtin', 'simplex-worker', 'command']);
+export const launcherKindSchema = z.enum(['builtin', 'simplex-worker', 'command', 'kubernetes']);
 
 /** Shared by the hub's settings and launch files. */
 export const launcherFields = {
@@ -17,6 +18,7 @@ export const launcherFields = {
     .array(variableNameSchema)
     .refine((names) => new Set(names).size === names.length, 'must not repeat a name')
     .default([]),
+  ...kubernetesFields,
 };
 
 export const workerProcessFields = {
@@ -26,6 +28,8 @@ export const workerProcessFields = {
     .string()
     .regex(/^[^/:?#\s]*$/, 'must be a bare host name or IPv4 address')
     .default(''),
+  /** A private certificate authority that the built-in worker trusts too, as PEM. */
+  caFile: word.optional(),
   threads: z.int().min(1).default(1),
   stopTimeoutMs: millis.default(15_000),
   sigtermGraceMs: millis.default(5000),
@@ -37,21 +41,26 @@ const originSchema = z.string().refine((text) => {
   return url !== null && /^wss?:$/.test(url.protocol) && !url.username && !url.password && !/[?#\s]/.test(text);
 }, 'must be a ws:// or wss:// URL without credentials, query or fragment');
 
+/** Where a worker dials instead of the hub's own listeners, as through a proxy. */
+export const endpointsSchema = z
+  .strictObject({ events: originSchema, confirm: originSchema, tools: originSchema })
+  .partial()
+  .default({});
+
 /** A launch file. Omitted keys take these defaults, not the hub's settings. */
 export const launchConfigSchema = z
   .strictObject({
     launcher: z.strictObject({ kind: launcherKindSchema, ...launcherFields }),
     worker: z.strictObject(workerProcessFields).prefault({}),
     env: z.record(word, word).default({}),
-    endpoints: z
-      .strictObject({ events: originSchema, confirm: originSchema, tools: originSchema })
-      .partial()
-      .default({}),
+    endpoints: endpointsSchema,
   })
   .superRefine(({ launcher, worker }, context) => {
     const refuse = (path: string[], message: string): void => context.addIssue({ code: 'custom', path, message });
     if (launcher.kind === 'command' && !launcher.command[0]) refuse(['launcher', 'command'], 'must name a program');
     if (launcher.kind === 'simplex-worker' && !worker.bin) refuse(['worker', 'bin'], 'must name the worker executable');
+    const [field, problem = ''] = kubernetesProblem(launcher) ?? [];
+    if (field) refuse(['launcher', field], problem);
     if (launcher.pidFile && !launcher.pidFile.startsWith('/')) refuse(['launcher', 'pidFile'], 'must be absolute');
   });
 export type LaunchConfig = z.infer<typeof launchConfigSchema>;

@@ -87,6 +87,8 @@ export type ProcessView = {
   cwd: string;
   logPath: string | null;
   container: string | null;
+  /** As `namespace/name`. */
+  pod: string | null;
 };
 
 export type StopResult = {
@@ -161,6 +163,8 @@ export type Session = {
   /** Sent with every request, to whichever worker the session has by then. */
   modelOptions: ModelOptions;
   hold: Hold | null;
+  /** Set while `limits.maxWorkers` keeps it from starting. The next to start has `position` 1. */
+  waitingForWorker: { position: number; limit: number } | null;
   /** Its worker is not the hub's to start. */
   startedElsewhere: boolean;
   connected: boolean;

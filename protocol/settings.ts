@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { launcherFields, launcherKindSchema, workerProcessFields } from './launch-config.ts';
+import { endpointsSchema, launcherFields, launcherKindSchema, workerProcessFields } from './launch-config.ts';
 import { mcpServersSchema } from './mcp.ts';
 import { modelSettingsSchema } from './model-settings.ts';
 import { relativePathSchema } from './session.ts';
@@ -61,6 +61,7 @@ export const settingsFileSchema = z.strictObject({
   worker: z
     .strictObject({
       ...workerProcessFields,
+      endpoints: endpointsSchema,
       sleepAfterMs: zeroOrMore(1_800_000),
       systemPromptFile: relativePathSchema.default('prompts/coding_agent.yaml'),
       maxExchanges: positive(512),
@@ -140,6 +141,8 @@ export const settingsFileSchema = z.strictObject({
     .prefault({}),
   limits: z
     .strictObject({
+      /** 0 is no limit. */
+      maxWorkers: zeroOrMore(0),
       transcriptEvents: positive(5000),
       transcriptBytes: positive(32 * MIB),
       logRingBytes: between(64, 2147483647, 256 * KIB),
@@ -159,4 +162,4 @@ export const settingsFileSchema = z.strictObject({
 export type SettingsFile = z.infer<typeof settingsFileSchema>;
 
 /** Settings with the flags applied, paths made absolute and the launcher chosen. `file` is where they are kept. */
-export type Settings = SettingsFile & { launcher: Required<SettingsFile['launcher']>; file?: string };
+export type Settings = SettingsFile & { launcher: { kind: z.infer<typeof launcherKindSchema> }; file?: string };

@@ -1,11 +1,15 @@
-# Two images around the Linux simplex-hub in this folder. In a source checkout, add
+# Three images around the Linux simplex-hub in this folder. In a source checkout, add
 # --build-arg BINARY=out/simplex-hub.
 #
 #   docker build --target worker -t "simplex-hub-worker:$(simplex-hub --version)" .
 #   docker build --target hub -t simplex-hub .
+#   docker build --target kubernetes -t simplex-hub-kubernetes .
 #
 # For your own toolchain, add --build-arg BASE=IMAGE. It needs glibc, a shell and, for terminals, tmux.
 ARG BASE=tools
+ARG KUBECTL=registry.k8s.io/kubectl:v1.34.3
+
+FROM ${KUBECTL} AS kubectl
 
 FROM docker.io/library/debian:bookworm-slim AS tools
 RUN apt-get update \
@@ -22,6 +26,11 @@ ENV HOME=/home/agent LANG=C.UTF-8
 WORKDIR /workspace
 USER 1000:1000
 ENTRYPOINT ["simplex-hub"]
+
+# The hub in a cluster, with its workers in pods. kubectl must be within one minor version of the cluster.
+FROM worker AS kubernetes
+COPY --from=kubectl /bin/kubectl /usr/local/bin/kubectl
+CMD ["serve", "--keep-workers"]
 
 # The hub, with its workers in the same container.
 FROM worker AS hub

@@ -11,6 +11,7 @@ const HUB_LAYERS = [
     'runs',
     'checkouts',
     'landing',
+    'claims',
     'plans',
     'terminal',
     'delegation',

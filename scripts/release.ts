@@ -48,6 +48,7 @@ async function buildArchive(name: Target, scratch: string, notices: string): Pro
   for (const file of ['simplex-hub.service', 'Dockerfile', 'compose.yaml', 'nginx.conf']) {
     copyFileSync(join(root, 'release', file), join(tree, file));
   }
+  cpSync(join(root, 'release/kubernetes'), join(tree, 'kubernetes'), { recursive: true });
   writeFileSync(join(tree, 'THIRD-PARTY-NOTICES.txt'), notices);
 
   const file = join(out, `${folder}.tar.gz`);

@@ -3,7 +3,8 @@
 missing=
 for pair in chromium:chromium tmux:tmux less:less vi:vim-tiny podman:podman runc:runc catatonit:catatonit docker:docker.io \
   nginx:nginx-light openssl:openssl git:git curl:curl flock:util-linux ps:procps strace:strace shellcheck:shellcheck \
-  systemd-analyze:systemd bwrap:bubblewrap nsenter:util-linux python3:python3 pip3:python3-pip npm:npm gh:gh; do
+  systemd-analyze:systemd bwrap:bubblewrap nsenter:util-linux python3:python3 pip3:python3-pip npm:npm gh:gh \
+  containerd:containerd busybox:busybox-static ip:iproute2 iptables:iptables /usr/lib/cni/ptp:containernetworking-plugins; do
   PATH=$PATH:/usr/sbin command -v "${pair%%:*}" >/dev/null 2>&1 || missing="$missing ${pair#*:}"
 done
 if [ -n "$missing" ] && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null 2>&1; then
@@ -24,6 +25,14 @@ conda_tool() {
   micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "${2:-$1}"
 }
 conda_tool actionlint || true
+
+# A cluster for the tests of pods, which only root can run. It comes first, so that kubectl is of the same version.
+cluster=$root/node_modules/.cache/conda-kubelet
+PATH=$cluster/bin:$PATH
+if [ ! -x "$cluster/bin/kubelet" ] && [ "$(id -u)" = 0 ] && command -v micromamba >/dev/null 2>&1; then
+  micromamba create --yes --quiet --prefix "$cluster" --channel conda-forge \
+    kubernetes-server=1.34.3 kubernetes-node=1.34.3 kubernetes-client=1.34.3 etcd || echo "Could not install Kubernetes" >&2
+fi
 conda_tool llama-server 'llama.cpp=*=cpu*' || true
 conda_tool ollama 'ollama=*=cpu*' || true
 

@@ -22,6 +22,7 @@ function processFacts(process: ProcessView | null): Record<string, Value> {
     Ended: moment(process.exitedAt),
     'Exit code': process.exitCode,
     Signal: process.signal && `${process.signal}${process.processGroupKilled ? ', whole group' : ''}`,
+    Pod: process.pod,
     Error: process.error,
     Command: [process.command, ...process.args].join(' '),
     Directory: process.cwd,

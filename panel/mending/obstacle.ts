@@ -30,6 +30,16 @@ export function obstacleOf(session: Session): Obstacle | undefined {
       remedies: [],
     };
   }
+  if (session.waitingForWorker) {
+    const { position, limit } = session.waitingForWorker;
+    const place = position === 1 ? 'is next' : `is number ${position} in line`;
+    const text = `This task waits for a free agent, and ${place}. The hub runs ${limit} at a time (limits.maxWorkers).`;
+    return { tone: 'neutral', text, remedies: [] };
+  }
+  if (session.process?.pod && session.process.error && session.process.exitedAt === null) {
+    const text = session.connected ? 'The hub has lost sight of the agent’s pod.' : 'The agent waits for the cluster.';
+    return { tone: 'neutral', text, detail: session.process.error, remedies: [] };
+  }
   if (hold?.reason === 'failed') {
     const text = 'The agent could not start. Your messages are kept.';
     const remedies: Remedy[] = session.process ? ['logs', 'change', 'retry'] : ['change', 'retry'];

@@ -1,6 +1,7 @@
 import { parseArgs } from 'node:util';
 import { CONFINED_JOB_FLAG } from '../../protocol/confined-job.ts';
 import { isId } from '../../protocol/ids.ts';
+import { POD_FLAG } from '../../protocol/kubernetes.ts';
 import { errorMessage } from '../../protocol/text.ts';
 import { VERSION } from '../../protocol/version.ts';
 import { HOLDER_FLAG, holdSandbox } from '../worker/sandbox/holder.ts';
@@ -27,6 +28,7 @@ export async function main(args: string[]): Promise<number> {
       await (await import('../worker/sandbox/confined-job.ts')).runConfinedJob();
       return 0;
     }
+    if (args[0] === POD_FLAG) return await (await import('./pod.ts')).runInPod(args.slice(1), main);
     const { runWorker } = await import('../worker/main.ts');
     const { values } = parseArgs({
       args,

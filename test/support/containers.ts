@@ -37,13 +37,13 @@ function locate(program) {
 }
 
 /** Lays out a root file system of this machine's own programs, with our binary as /usr/local/bin/simplex-hub. */
-function assembleRoot(root) {
+export function assembleRoot(root, more = []) {
   for (const folder of ['usr/bin', 'usr/local/bin', 'etc', 'root']) mkdirSync(join(root, folder), { recursive: true });
   symlinkSync('usr/bin', join(root, 'bin'));
   execFileSync('mkdir', ['-m', '1777', join(root, 'tmp')]);
   writeFileSync(join(root, 'etc/passwd'), 'root:x:0:0:root:/root:/bin/bash\n');
   writeFileSync(join(root, 'etc/group'), 'root:x:0:\n');
-  const programs = PROGRAMS.map(locate);
+  const programs = [...PROGRAMS, ...more].map(locate);
   const linked = execFileSync('ldd', [BINARY, ...programs], { encoding: 'utf8' });
   const libraries = new Set(linked.match(/\/\S+(?= \(0x)/g));
   execFileSync('cp', ['-L', ...programs, join(root, 'usr/bin')]);

@@ -24,6 +24,40 @@ export function isRunning(pid) {
   }
 }
 
+/** Ways to read and wait on the hub that `hub.api` leads to. */
+export function watchers(hub) {
+  return {
+    /** Waits until the session meets a condition, and returns it. */
+    session: (id, condition = () => true) =>
+      until(async () => {
+        const session = await hub.api.session.get.query({ id });
+        return condition(session) && session;
+      }, `session ${id}: ${condition}`),
+    /** The session's whole log. */
+    async entries(id) {
+      const entries = [];
+      for (let hasNewer = true; hasNewer; ) {
+        const page = await hub.api.session.events.query({ id, after: entries.at(-1)?.cursor ?? 0, limit: 5000 });
+        entries.push(...page.entries);
+        hasNewer = page.hasNewer;
+      }
+      return entries;
+    },
+    /** Waits for the first entry that meets a condition. */
+    entry: (id, condition) =>
+      until(async () => (await hub.entries(id)).find(condition), `an entry of ${id}: ${condition}`),
+    /** Waits for a request's run to end, and returns its outcome. */
+    outcome: async (id, requestId) =>
+      (await hub.entry(id, (entry) => entry.event === 'run_finished' && entry.requestId === requestId)).data,
+    /** Waits for a prompt that a person can decide. */
+    approval: (sessionId) =>
+      until(async () => {
+        const open = await hub.api.approval.list.query();
+        return open.find((each) => each.state === 'pending' && each.sessionId === sessionId);
+      }, `an approval in ${sessionId}`),
+  };
+}
+
 /**
  * Runs the compiled hub with `--mock` on free ports. `settings` is written to its hub.config.jsonc.
  * Disposing of it stops its workers and terminals and removes its data directory, unless the caller gave one.
@@ -84,35 +118,6 @@ export async function startHub({ settings = undefined, args = [], dataDir = unde
       await hub.api.session.start.mutate({ id });
       return hub.session(id, (session) => session.worker);
     },
-    /** Waits until the session meets a condition, and returns it. */
-    session: (id, condition = () => true) =>
-      until(async () => {
-        const session = await hub.api.session.get.query({ id });
-        return condition(session) && session;
-      }, `session ${id}: ${condition}`),
-    /** The session's whole log. */
-    async entries(id) {
-      const entries = [];
-      for (let hasNewer = true; hasNewer; ) {
-        const page = await hub.api.session.events.query({ id, after: entries.at(-1)?.cursor ?? 0, limit: 5000 });
-        entries.push(...page.entries);
-        hasNewer = page.hasNewer;
-      }
-      return entries;
-    },
-    /** Waits for the first entry that meets a condition. */
-    entry: (id, condition) =>
-      until(async () => (await hub.entries(id)).find(condition), `an entry of ${id}: ${condition}`),
-    /** Waits for a request's run to end, and returns its outcome. */
-    outcome: async (id, requestId) =>
-      (await hub.entry(id, (entry) => entry.event === 'run_finished' && entry.requestId === requestId)).data,
-    /** Waits for a prompt that a person can decide. */
-    approval: (sessionId) =>
-      until(async () => {
-        const open = await hub.api.approval.list.query();
-        return open.find((each) => each.state === 'pending' && each.sessionId === sessionId);
-      }, `an approval in ${sessionId}`),
-
     /** The sockets of this hub's private tmux servers on the host. */
     tmuxSockets() {
       const folder = join(directory, `tmux-${process.getuid()}`);
@@ -132,6 +137,7 @@ export async function startHub({ settings = undefined, args = [], dataDir = unde
       if (!dataDir) rmSync(directory, { recursive: true, force: true, maxRetries: 5 });
     },
   };
+  Object.assign(hub, watchers(hub));
   await hub.start().catch((error) => {
     if (!dataDir) rmSync(directory, { recursive: true, force: true });
     throw error;

@@ -1,6 +1,7 @@
 /** What tests need beyond npm. A test that lacks something is left out and listed at the end; under CI it fails. */
 
 import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { TestRunner } from 'vitest';
 import { ROOT } from './binary.ts';
@@ -31,6 +32,16 @@ const NEEDS = {
   history: {
     isMet: () => succeeds('git', '-C', ROOT, 'cat-file', '-e', `${RELEASED_COMMIT}^{commit}`),
     how: 'use a clone with its whole history: git fetch --unshallow',
+  },
+  kubernetes: {
+    isMet: () =>
+      ['etcd', 'kube-apiserver', 'kubelet', 'kubectl', 'containerd', 'runc', 'busybox', 'ip', 'iptables'].every(
+        installed,
+      ) &&
+      existsSync('/usr/lib/cni/ptp') &&
+      process.getuid() === 0 &&
+      succeeds('unshare', '--net', '--mount', '--pid', '--fork', '--mount-proc', 'true'),
+    how: 'run scripts/test as root with micromamba on PATH, where namespaces may be made, and it fetches a cluster',
   },
   less: debian('less'),
   llamaCpp: { isMet: () => installed('llama-server'), how: 'put llama-server on PATH, or micromamba to fetch it' },

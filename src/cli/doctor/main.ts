@@ -4,6 +4,7 @@ import { defineCommand, parseArguments } from '../common/arguments.ts';
 import { printJson, printLines, type TableRow, tableLines } from '../common/output.ts';
 import { withServeFlags } from '../common/serve-flags.ts';
 import { type Finding, findingsFor } from './finding.ts';
+import { checkKubernetes } from './kubernetes.ts';
 import { checkContainerEngine, checkTmux, checkWorker } from './programs.ts';
 import { checkSandbox } from './sandbox.ts';
 import { checkHub, checkKeys, checkPorts } from './service.ts';
@@ -33,6 +34,7 @@ async function examine(flags: SettingsFlags): Promise<Finding[]> {
     attempt('sandbox', checkSandbox),
     attempt('tmux', checkTmux),
     attempt('containers', () => checkContainerEngine(settings)),
+    attempt('cluster', () => checkKubernetes(settings, isRunning)),
   ]);
   return [findingsFor('settings').ok('valid'), finding, ...results.flat()];
 }

@@ -21,6 +21,7 @@ function probe([program = '', ...args]: string[]): Promise<{ worked: boolean; li
 
 export async function checkWorker({ launcher, worker }: Settings): Promise<Finding[]> {
   const { ok, fail } = findingsFor('worker');
+  if (launcher.kind === 'kubernetes') return [ok(`in pods of ${launcher.image}`)];
   if (launcher.kind === 'builtin') {
     const { worked, line } = await probe([...selfCommand(), 'worker', '--help']);
     return [worked ? ok('built in') : fail(`the built-in worker does not start: ${line}`, 'install simplex-hub again')];
@@ -52,6 +53,7 @@ export async function checkTmux(): Promise<Finding[]> {
 export async function checkContainerEngine({ launcher }: Settings): Promise<Finding[]> {
   const { ok, warn, fail } = findingsFor('containers');
   const [first = ''] = launcher.command;
+  if (launcher.kind === 'kubernetes') return [];
   const isNeeded = launcher.kind === 'command' && ENGINES.includes(basename(first));
   const engines = (isNeeded ? [first] : ENGINES).filter((engine) => Bun.which(engine));
   const complain = isNeeded ? fail : warn;

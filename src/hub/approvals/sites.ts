@@ -1,6 +1,7 @@
 import { homedir } from 'node:os';
 import { posix } from 'node:path';
 import type { CallFacts } from '../../../protocol/confinement.ts';
+import { POD_WORKSPACE } from '../../../protocol/kubernetes.ts';
 import { liesWithin } from '../../system/lies-within.ts';
 import { checkoutWorkspace } from '../sessions/checkout-record.ts';
 import type { Sessions } from '../sessions/registry.ts';
@@ -25,9 +26,14 @@ export class Sites {
     const startedIn = process?.ref.kind === 'process' && !isStartedElsewhere(session) ? process.cwd : null;
     const isInOwnFolder = startedIn === session.directory;
     const unnamed = isInOwnFolder ? posix.join(root.directory, 'workspace') : startedIn;
-    const { checkout } = root.record;
+    const podWorkspace = process?.ref.kind === 'pod' ? POD_WORKSPACE : null;
+    const checkout = root.record.checkout && {
+      ...root.record.checkout,
+      path: podWorkspace ?? root.record.checkout.path,
+    };
     const named =
       (checkout && checkoutWorkspace(checkout)) ||
+      podWorkspace ||
       session.record.spec.workspace ||
       root.record.spec.workspace ||
       unnamed;

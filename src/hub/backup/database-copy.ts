@@ -26,7 +26,7 @@ function disown(db: Database): number {
   for (const row of sessions) {
     const record: SessionRecord = JSON.parse(row.record);
     const process = record.process && disowned(record.process);
-    rows.update(row.key, { ...record, token: newSessionRecord({}).token, process });
+    rows.update(row.key, { ...record, token: newSessionRecord({}).token, process, claim: null });
   }
   db.run("DELETE FROM tmux_servers; DELETE FROM meta WHERE name LIKE 'port.%'");
   return sessions.length;

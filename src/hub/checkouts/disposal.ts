@@ -12,11 +12,18 @@ export type Disposal = { discard?: boolean; keepBranch?: boolean };
 /** The branches that have the work, the task's latest first, and the deleted files that no checkpoint held. */
 export type Remains = { branches?: string[]; deletedFiles?: string[] };
 
+async function ignoredIn(task: Task): Promise<string[]> {
+  const { others } = await surveyIgnored(task);
+  return [...(task.onClaim?.ignored ?? []), ...others.map(shownPath)];
+}
+
 /** What a deletion would lose, for a sentence. */
 export async function lossOf(task: Task, { keepBranch }: Disposal): Promise<string | null> {
   const { leftOut } = await task.checkpoint('review');
-  const { others } = await surveyIgnored(task);
-  const unheld = new Set([...leftOut, ...others.filter((path) => !isBuildProduct(path)).map(shownPath)]);
+  if (task.onClaim?.isBehind) {
+    return 'a claim that may hold work which its pod did not hand over (start and stop the session to fetch it)';
+  }
+  const unheld = new Set([...leftOut, ...(await ignoredIn(task)).filter((path) => !isBuildProduct(path))]);
   if (unheld.size > 0) return `files that no checkpoint holds, such as ${namePaths([...unheld], 5)}`;
   if (keepBranch) return null;
   const [side] = await sideWorkOf(task);
@@ -26,9 +33,8 @@ export async function lossOf(task: Task, { keepBranch }: Disposal): Promise<stri
 }
 
 export async function unheldFilesOf(task: Task): Promise<string[]> {
-  const { others } = await surveyIgnored(task);
-  const workFirst = others.toSorted((a, b) => Number(isBuildProduct(a)) - Number(isBuildProduct(b)));
-  return [...new Set([...(task.history.latest()?.leftOut ?? []), ...workFirst.map(shownPath)])].slice(0, MAX_NAMED);
+  const workFirst = (await ignoredIn(task)).toSorted((a, b) => Number(isBuildProduct(a)) - Number(isBuildProduct(b)));
+  return [...new Set([...(task.history.latest()?.leftOut ?? []), ...workFirst])].slice(0, MAX_NAMED);
 }
 
 /** Puts the files as they are, and the agent's other branches and stashes, on branches that outlast the session. */

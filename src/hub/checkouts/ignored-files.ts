@@ -26,6 +26,8 @@ const BUILD_PRODUCTS = [
 const MADE_FILE = 'made.json';
 const madeSchema = z.object({ version: z.literal(1), files: z.array(z.tuple([z.string(), z.string()])) });
 
+type Files = Pick<Task, 'store' | 'files'>;
+type Surveyed = Files & { checkout: Pick<Task['checkout'], 'state'>; history: { latest(): { tree: string } | null } };
 type Found = { caches: RawPath[]; files: RawPath[] };
 export type IgnoredFiles = {
   /** Folders, and files that are still as they were made. */
@@ -44,12 +46,12 @@ function stampOf(root: string, path: RawPath): string {
 }
 
 /** Without a record that can be read, nothing counts as made, and so everything is kept. */
-function readMade({ store }: Task): Map<RawPath, string> {
+function readMade({ store }: Files): Map<RawPath, string> {
   const path = store.pathOf(MADE_FILE);
   return new Map(madeSchema.safeParse(existsSync(path) ? parseJson(readFileSync(path, 'utf8')) : null).data?.files);
 }
 
-export function recordMade(task: Task, paths: RawPath[]): void {
+export function recordMade(task: Files, paths: RawPath[]): void {
   if (paths.length === 0) return;
   const { root } = task.files;
   const standing = [...readMade(task)].filter(([path, stamp]) => stampOf(root, path) === stamp);
@@ -75,7 +77,7 @@ function withSlash(root: string, path: RawPath): RawPath {
   return lstatSync(pathBytes(root, path), { throwIfNoEntry: false })?.isDirectory() ? `${path}/` : path;
 }
 
-async function findIgnored(task: Task): Promise<Found> {
+async function findIgnored(task: Surveyed): Promise<Found> {
   const { files, store, checkout, history } = task;
   const found: Found = { caches: [], files: [] };
   const latest = history.latest();
@@ -91,7 +93,7 @@ async function findIgnored(task: Task): Promise<Found> {
   return { ...found, files: found.files.filter((path) => !tracked.has(path)) };
 }
 
-export async function surveyIgnored(task: Task): Promise<IgnoredFiles> {
+export async function surveyIgnored(task: Surveyed): Promise<IgnoredFiles> {
   const { caches, files } = await findIgnored(task);
   const made = readMade(task);
   const isAsMade = (path: RawPath): boolean => made.has(path) && made.get(path) === stampOf(task.files.root, path);
@@ -99,17 +101,19 @@ export async function surveyIgnored(task: Task): Promise<IgnoredFiles> {
   return { remakable: [...caches, ...same], others };
 }
 
-/** Runs a setup command, and records the ignored files that it added. */
-export async function whileRecordingMade<Result>(task: Task, make: () => Promise<Result>): Promise<Result> {
-  const before = new Set((await surveyIgnored(task)).others);
-  const result = await make();
-  const { others } = await surveyIgnored(task);
+/** The files of one survey's `others` that an earlier one had neither by name nor in a folder. */
+export function madeSince(earlier: RawPath[], others: RawPath[]): RawPath[] {
+  const before = new Set(earlier);
   const isNew = (path: RawPath): boolean =>
     ![path, ...foldersAbove(path).map((each) => `${each}/`)].some((each) => before.has(each));
-  recordMade(
-    task,
-    others.filter((path) => !path.endsWith('/') && isNew(path)),
-  );
+  return others.filter((path) => !path.endsWith('/') && isNew(path));
+}
+
+/** Runs a setup command, and records the ignored files that it added. */
+export async function whileRecordingMade<Result>(task: Task, make: () => Promise<Result>): Promise<Result> {
+  const before = await surveyIgnored(task);
+  const result = await make();
+  recordMade(task, madeSince(before.others, (await surveyIgnored(task)).others));
   return result;
 }
 

@@ -5,12 +5,16 @@ import { replaceFile } from '../../system/replace-file.ts';
 import { readGitFile } from './git/locate.ts';
 import type { Task } from './task.ts';
 
+type Clone = Pick<Task, 'store' | 'files'> & { checkout: Pick<Task['checkout'], 'base' | 'baseCommit'> };
+
 /**
  * Has a clone's branch and index at `head`, and its base at `base`, and leaves its files alone. The agent can write
  * its git directory, so git is not run there: what goes into it is made in the store.
  */
-export async function moveClone(task: Task, { head, base }: { head: string; base: string }): Promise<void> {
-  const { store, files, checkout } = task;
+export async function moveClone(
+  { store, files, checkout }: Clone,
+  { head, base }: { head: string; base: string },
+): Promise<void> {
   if (!files.hasGitDirectory) return;
   const clone = new GuardedFolder(files.root);
   const put = (name: string, content: string | Uint8Array): void => {

@@ -68,7 +68,10 @@ export function withoutKept(changes: TreeChange[], kept: RawPath[]): TreeChange[
 }
 
 /** The changes as two trees that hold nothing else. */
-export async function treesOf({ store }: Task, changes: TreeChange[]): Promise<{ from: string; to: string }> {
+export async function treesOf(
+  { store }: Pick<Task, 'store'>,
+  changes: TreeChange[],
+): Promise<{ from: string; to: string }> {
   const [from, to] = await Promise.all([
     store.treeFrom(sideOf(changes, 'before')),
     store.treeFrom(sideOf(changes, 'after')),

@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { POD_WORKSPACE } from '../../../protocol/kubernetes.ts';
 import { isOpen } from '../../../protocol/requests.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import type { SessionFiles } from '../config/session-files.ts';
@@ -108,6 +109,8 @@ export class Setup {
     const { exitCode, output: detail } = await whileRecordingMade(task, () =>
       execute(where, AbortSignal.any([signal, limit])),
     );
+    if (task.onClaim)
+      await checkouts.withTask(task.session, () => task.checkpoint('review', { occasion: 'after-setup' }));
     if (signal.aborted)
       return task.say('setup', 'The setup command was stopped, and runs again before the next message.', { detail });
     if (exitCode === 0) return task.say('setup', 'The setup command succeeded.', { tone: 'info', detail });
@@ -125,6 +128,10 @@ export class Setup {
     const isOnHost = launchDestinationOf(templateOf(launch)).kind === 'host';
     if (!isAlive(process) || isStartedElsewhere(session) || (process.ref.kind === 'process' && !isOnHost)) {
       throw new Error('the hub cannot run a command where this worker is; have the agent run it');
+    }
+    if (process.ref.kind === 'pod') {
+      const argv = ['sh', '-c', TETHERED, 'sh', POD_WORKSPACE, command];
+      return { ...launcherOf(session).exec(argv, { tty: false, input: true }), env: environment };
     }
     const line = isOnHost ? [TETHERED] : ['cd "$1" && exec sh -c "$2" 2>&1 </dev/null'];
     const placed = launcherOf(session).exec(['sh', '-c', ...line, 'sh', checkout.path, command], { tty: false });

@@ -6,17 +6,21 @@ export type SideWork = { what: string; word: string; commit: string };
 
 const MAX_WORD_LENGTH = 40;
 
+/** Each as a ref and its commit. The stashes are all `refs/stash`, the newest first. */
+export function tipsAndStashesOf(files: Task['files']): [string, string][] {
+  const tips = files.tips();
+  const stashLog = tips.has('refs/stash') ? readGitFile(files.root, '.git/logs/refs/stash') : '';
+  const stashes = [...stashLog.matchAll(/^\w+ ([0-9a-f]{40,64}) /gm)].map(([, commit = '']) => commit);
+  const older = stashes.filter((commit) => commit !== tips.get('refs/stash')).reverse();
+  return [...tips, ...older.map((commit): [string, string] => ['refs/stash', commit])];
+}
+
 /** Every branch and stash in the clone with commits that the latest checkpoint does not have. */
 export async function sideWorkOf({ files, store, history }: Task): Promise<SideWork[]> {
   const latest = history.latest();
   if (!latest || !files.exists) return [];
-  const tips = files.tips();
-  const stashLog = tips.has('refs/stash') ? readGitFile(files.root, '.git/logs/refs/stash') : '';
-  const stashes = [...stashLog.matchAll(/^\w+ ([0-9a-f]{40,64}) /gm)].map(
-    ([, commit = '']) => ['refs/stash', commit] as const,
-  );
   const found = new Map<string, SideWork>();
-  for (const [ref, commit] of [...tips, ...stashes.reverse()]) {
+  for (const [ref, commit] of tipsAndStashesOf(files)) {
     if (found.has(commit)) continue;
     const { code } = await store.git.run(['merge-base', '--is-ancestor', commit, latest.commit], {
       accept: [0, 1, 128],

@@ -12,13 +12,14 @@ import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { CheckpointRows } from '../store/checkpoint-rows.ts';
 import type { Write } from '../store/writer.ts';
+import type { ClaimKnowledge, ClaimSync, SyncOccasion } from './claim-sync.ts';
 import { CheckpointStore } from './git/checkpoint-store.ts';
 import { namePaths, type RawPath, shownPath } from './git/raw-paths.ts';
 import type { GitRunner } from './git/runner.ts';
 import { countChanges } from './git/trees.ts';
 import { UserRepository } from './git/user-repository.ts';
 import { CheckpointHistory, type CheckpointRecord } from './history.ts';
-import type { Scan } from './workspace/scan.ts';
+import type { Scan, ScanOptions } from './workspace/scan.ts';
 import { WorkTree } from './workspace/work-tree.ts';
 
 export const MAX_NAMED = 200;
@@ -35,6 +36,7 @@ export type TaskContext = {
   git: GitRunner;
   dataDir: string;
   limits: Settings['checkpoints'];
+  claims: ClaimSync<Task>;
   /** Tells whether the session's agent, and no other, was changing files at a time since `since`. */
   activityOf(session: SessionState, since: number): (at: number) => boolean;
 };
@@ -43,6 +45,7 @@ export type TaskContext = {
 export type CheckpointDetails = Partial<Pick<CheckpointRecord, 'runId' | 'requestId' | 'rescued'>> & {
   /** Changes to these are the session's own, whenever they were made. */
   own?: ReadonlySet<RawPath>;
+  occasion?: SyncOccasion;
   tracking?: Partial<Tracking>;
   writes?: Write[];
   entry?: EntryBody;
@@ -99,6 +102,18 @@ export class Task {
     return this.session.record.checkout?.baseCommit ?? this.history.all()[0]?.commit ?? null;
   }
 
+  /** `null` unless the session has a claim in a cluster. */
+  get onClaim(): ClaimKnowledge | null {
+    const { claim, checkout } = this.session.record;
+    return claim && checkout ? this.context.claims.knownOf(this) : null;
+  }
+
+  get scanLimits(): Pick<ScanOptions, 'maxFileBytes' | 'maxBytes' | 'filtered'> {
+    const { maxFileBytes, maxBytes } = this.context.limits;
+    const filtered = this.session.record.checkout?.hasFilters ? 'leave-out' : 'take';
+    return { maxFileBytes, maxBytes: maxBytes * (this.overfullBytes > 0 ? SHARE_WHEN_FULL : SHARE), filtered };
+  }
+
   updateCheckout(change: Partial<CheckoutRecord>): void {
     this.context.sessions.commit(this.session, { checkout: { ...this.checkout, ...change } });
   }
@@ -137,15 +152,23 @@ export class Task {
     if (latest && checkout && checkout.state !== 'ready') {
       return reason === 'review' ? latest : this.#record(reason, latest, { leftOut: latest.leftOut }, details);
     }
+    if (this.onClaim) await this.context.claims.sync(this, details.occasion ?? reason);
     const scan = await this.#scan(latest);
     const content = await this.#commit(scan, latest);
     this.#indexStamp = scan.indexStamp;
-    const leftOut = scan.leftOut.slice(0, MAX_NAMED).map(shownPath);
+    const leftOut = [...(this.onClaim?.leftOut ?? []), ...scan.leftOut.map(shownPath)].slice(0, MAX_NAMED);
     const isSame = content.commit === latest?.commit && Bun.deepEquals(leftOut, latest.leftOut);
     if (latest && isSame && reason === 'review') return latest;
     this.#nameLeftOut(leftOut.filter((path) => !latest?.leftOut.includes(path)));
     const foreign = checkout || !latest ? [] : this.#foreignIn(scan, latest, details.own);
     return this.#record(reason, content, { leftOut, foreign }, details);
+  }
+
+  /** The files on the hub's disk as a commit, which is no checkpoint. */
+  async snapshot(): Promise<Content> {
+    const latest = this.history.latest();
+    const { tree, commit, head } = await this.#commit(await this.#scan(latest), latest);
+    return { tree, commit, head };
   }
 
   /** In place: whether a file has changed since that checkpoint while none of the session's calls was running. */
@@ -180,14 +203,7 @@ export class Task {
   }
 
   async #scan(latest: CheckpointRecord | null): Promise<Scan> {
-    const { limits } = this.context;
-    const options = {
-      maxFileBytes: limits.maxFileBytes,
-      maxBytes: limits.maxBytes * (this.overfullBytes > 0 ? SHARE_WHEN_FULL : SHARE),
-      filtered: this.session.record.checkout?.hasFilters ? ('leave-out' as const) : ('take' as const),
-      hidden: this.#hidden,
-      indexStamp: this.#indexStamp,
-    };
+    const options = { ...this.scanLimits, hidden: this.#hidden, indexStamp: this.#indexStamp };
     try {
       return await this.files.scan(options);
     } catch {

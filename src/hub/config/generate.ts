@@ -47,7 +47,7 @@ export function driverFor(settings: Settings, spec: SessionSpec, hasKey: HasKey)
   if (name === mock.profile && !mock.enabled && !endpoint.base_url) {
     throw new HubError('invalid_session', `provider "${name}" needs the hub to be started with --mock`);
   }
-  const retry = settings.launcher.kind === 'builtin' ? WAIT_FOR_NEXT_HUB : { max_attempts: 0 };
+  const retry = ['builtin', 'kubernetes'].includes(settings.launcher.kind) ? WAIT_FOR_NEXT_HUB : { max_attempts: 0 };
   return [name, { ...profile, endpoint, ...(name === mock.profile && { retry: profile.retry ?? retry }) }];
 }
 

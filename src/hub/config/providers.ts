@@ -69,7 +69,7 @@ export function profileForBaseUrl(baseUrl: string, hasKey: HasKey): JsonObject {
 /** The built-in worker would not start with such an address. What another makes of it is its own affair. */
 export function refuseLoginInAddress({ launcher }: Settings, address: string): void {
   const url = URL.parse(address);
-  if (launcher.kind !== 'builtin' || !(url?.username || url?.password)) return;
+  if (!['builtin', 'kubernetes'].includes(launcher.kind) || !(url?.username || url?.password)) return;
   const what = `the address ${hideInAddress(address)} holds a user name or password, which the worker does not send`;
   const basic = 'give a provider profile the endpoint.extra_headers {"Authorization": "Basic ${NAME}"}';
   throw new HubError('invalid_session', `${what}; take that out, and put a key in ${ANY_SERVER_KEY}, or ${basic}`);

@@ -9,7 +9,7 @@ import { HubError } from '../../system/errors.ts';
 import { isDirectory, resolveUserPath } from '../../system/files.ts';
 import { checkoutWorkspace } from '../sessions/checkout-record.ts';
 import type { SessionState } from '../sessions/session.ts';
-import { type Addresses, authority, endpointsFor } from './endpoints.ts';
+import { type Addresses, authority, connectHostFor, endpointsFor } from './endpoints.ts';
 import { generateWorkerFile, modelSections } from './generate.ts';
 import type { Keys } from './keys.ts';
 import type { Library } from './library.ts';
@@ -169,11 +169,12 @@ export class SessionFiles {
       return { ...launch, worker, env: spec.env ?? {} };
     }
     const launch = withArguments(saved, []);
+    const { bin, caFile } = launch.worker;
     const absolute = (value: string): string => value && resolveUserPath(configFolderOf(session.directory), value);
     return {
       ...launch,
       launcher: { ...launch.launcher, cwd: absolute(launch.launcher.cwd) },
-      worker: { ...launch.worker, bin: absolute(launch.worker.bin) },
+      worker: { ...launch.worker, bin: absolute(bin), ...(caFile && { caFile: absolute(caFile) }) },
     };
   }
 
@@ -222,7 +223,7 @@ export class SessionFiles {
   }
 
   #connectHost(launch: LaunchConfig): string {
-    return launch.worker.connectHost || this.options.settings.worker.connectHost;
+    return connectHostFor(launch, this.options.settings);
   }
 }
 

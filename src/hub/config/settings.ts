@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { kubernetesProblem } from '../../../protocol/kubernetes.ts';
 import { MOCK_SCENARIOS } from '../../../protocol/mock-models.ts';
 import { type HostPort, type Settings, settingsFileSchema } from '../../../protocol/settings.ts';
 import { HubError } from '../../system/errors.ts';
@@ -33,6 +34,8 @@ const checkedSchema = settingsFileSchema.superRefine(({ worker, limits, launcher
   if (worker.maxBackoffMs < worker.initialBackoffMs)
     refuse('worker.maxBackoffMs', 'must not be below initialBackoffMs');
   if (launcher.kind === 'command' && !launcher.command[0]) refuse('launcher.command', 'must name a program');
+  const [field, problem = ''] = kubernetesProblem(launcher) ?? [];
+  if (field) refuse(`launcher.${field}`, problem);
   if (/^\{(session_dir|data_dir|workspace|config)\}/.test(launcher.pidFile)) {
     refuse('launcher.pidFile', 'must start with a folder written out, as in /run/simplex/{session}.pid');
   }
@@ -83,7 +86,8 @@ export function loadSettings(flags: SettingsFlags, cwd: string): Settings {
     panel: { ...file.panel, token: flags.panelToken ?? file.panel.token },
     worker: {
       ...file.worker,
-      bin: givenBin || (kind === 'builtin' ? '' : fromFile(DEFAULT_WORKER_BIN)),
+      bin: givenBin || (kind === 'builtin' || kind === 'kubernetes' ? '' : fromFile(DEFAULT_WORKER_BIN)),
+      ...(file.worker.caFile && { caFile: fromFile(file.worker.caFile) }),
       environment: { ...environment, workspace: fromFile(environment.workspace) },
     },
     sandbox: { ...file.sandbox, read: file.sandbox.read.map(fromFile), write: file.sandbox.write.map(fromFile) },

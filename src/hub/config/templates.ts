@@ -52,12 +52,21 @@ const DOCKER_LAUNCH = `{
 
 /** How this hub starts a session that has no launch file. */
 export function hubLaunchConfig({ launcher, worker }: Settings): LaunchConfig {
-  const { bin, args, connectHost, threads, stopTimeoutMs, sigtermGraceMs, sigkillGraceMs } = worker;
+  const { bin, args, caFile, connectHost, threads, stopTimeoutMs, sigtermGraceMs, sigkillGraceMs } = worker;
   return {
     launcher,
-    worker: { bin, args, connectHost, threads, stopTimeoutMs, sigtermGraceMs, sigkillGraceMs },
+    worker: {
+      bin,
+      args,
+      connectHost,
+      threads,
+      stopTimeoutMs,
+      sigtermGraceMs,
+      sigkillGraceMs,
+      ...(caFile && { caFile }),
+    },
     env: {},
-    endpoints: {},
+    endpoints: worker.endpoints,
   };
 }
 

@@ -67,7 +67,7 @@ export function readCapture(session: SessionState): Capture | null {
 
 /** Why a copy of this launch would not be a separate worker whose end the hub can prove; `null` if it would. */
 export function whyNotForkable({ launcher, worker }: LaunchConfig): string | null {
-  if (launcher.pidFile) return 'its launcher has a pidFile';
+  if (launcher.pidFile && launcher.kind !== 'kubernetes') return 'its launcher has a pidFile';
   const extra = [...launcher.args, ...worker.args];
   const pinning = launcher.kind === 'command' ? /^--(config|session)=/ : /^(--(config|session)(=|$)|-c)/;
   const words = launcher.kind === 'command' ? [...launcher.command, ...extra] : extra;

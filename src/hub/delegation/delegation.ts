@@ -7,6 +7,7 @@ import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Logger } from '../../system/logger.ts';
 import type { Approvals } from '../approvals/approvals.ts';
+import type { WorkerSlots } from '../launch/slots.ts';
 import type { Supervisor } from '../launch/supervisor.ts';
 import type { Links } from '../link/links.ts';
 import type { Queries } from '../link/queries.ts';
@@ -47,6 +48,7 @@ export type DelegationOptions = {
   queries: Queries;
   approvals: Approvals;
   supervisor: Supervisor;
+  slots: WorkerSlots;
   /** Built afterwards, since it takes `hooks`. */
   lifecycle(): { start(session: SessionState): Promise<void>; endWorker(session: SessionState): Promise<StopResult> };
 };

@@ -5,6 +5,7 @@ import type { JsonObject } from '../../../protocol/json.ts';
 import type { Settings } from '../../../protocol/settings.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { modeOfNewChild } from '../approvals/modes.ts';
+import type { WorkerSlots } from '../launch/slots.ts';
 import { type RemoteCall, RemoteError } from '../link/remote-call.ts';
 import type { ParentLink } from '../sessions/parent-link.ts';
 import type { Sessions } from '../sessions/registry.ts';
@@ -17,13 +18,14 @@ import type { Receipts } from './receipts.ts';
 
 export type ForkOptions = {
   settings: Settings;
+  slots: WorkerSlots;
   sessions: Sessions;
   children: Children;
   receipts: Receipts;
   lifetimes: Lifetimes;
 };
 
-function checkQuota({ children, settings }: ForkOptions, parent: SessionState): void {
+function checkQuota({ children, settings, slots }: ForkOptions, parent: SessionState): void {
   const { maxLive, maxChildren, maxDepth } = settings.subagents;
   const refuse = (message: string): never => {
     throw new RemoteError('limit_exceeded', message);
@@ -31,6 +33,8 @@ function checkQuota({ children, settings }: ForkOptions, parent: SessionState): 
   if (children.depthOf(parent) >= maxDepth) refuse(`subagents may nest ${maxDepth} deep; do this work yourself`);
   if (children.of(parent).length >= maxChildren) refuse(`a worker may have ${maxChildren} subagents; stop one first`);
   if (children.all().length >= maxLive) refuse(`the hub allows ${maxLive} subagents in all`);
+  // It cannot wait in line, since its parent holds a place while it waits for it.
+  if (slots.isFull) refuse(`the hub allows ${slots.limit} workers, and all are in use; do this work yourself`);
 }
 
 function forkableCapture(parent: SessionState): Capture {

@@ -22,7 +22,8 @@ export type RecoveryView = {
 
 export function recoveryView({ record: { lifecycleId, parent, process } }: Child): RecoveryView {
   const { lifecycle, terminationConfirmed, cleanup } = parent;
-  const uncertainStart = parent.uncertainStart || (isAlive(process) && process.ref.host.pid === null);
+  const uncertainStart =
+    parent.uncertainStart || (isAlive(process) && process.ref.kind !== 'pod' && process.ref.host.pid === null);
   return {
     ...{ lifecycleId, lifecycle, uncertainStart, terminationConfirmed },
     cleanupAttempts: cleanup?.attempts ?? 0,

@@ -1,41 +1,23 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { SANDBOX_VARIABLE } from '../../../protocol/confinement.ts';
-import { DATA_DIR_VARIABLE, SECRET_NAMES_VARIABLE } from '../../../protocol/extensions.ts';
-import { MCP_VARIABLE, type McpServer } from '../../../protocol/mcp.ts';
-import { MODELS_VARIABLE } from '../../../protocol/model-settings.ts';
 import { VERSION } from '../../../protocol/version.ts';
 import { HubError } from '../../system/errors.ts';
 import { isDirectory } from '../../system/files.ts';
 import { selfCommand } from '../../system/self.ts';
-import type { Keys } from '../config/keys.ts';
-import { mcpHandoverOf } from '../config/mcp-servers.ts';
 import { confirmationTimeoutOf, type PreparedStart } from '../config/session-files.ts';
 import type { CheckoutRecord } from '../sessions/checkout-record.ts';
 import { unstartedHost, type WorkerRef } from '../sessions/process-record.ts';
 import type { SessionState } from '../sessions/session.ts';
+import { authorityVariables } from './authority.ts';
 import { launchDestinationOf } from './container/command.ts';
 import { managementEnvironment } from './container/engine.ts';
 import { unreachableFromContainer } from './container/reachability.ts';
-import type { LaunchPlan } from './interface/launcher.ts';
+import type { LaunchPlan, PlanContext } from './interface/launcher.ts';
 import { expandArguments, expandText, type Placeholders } from './placeholders.ts';
+import { planPod } from './pod-plan.ts';
+import { toldVariables } from './told-variables.ts';
 import { secretsForWorker } from './worker-secrets.ts';
 import { launcherFolderOf, workspaceOf } from './workspace.ts';
-
-/** Linux passes no variable above 128 KiB. */
-const MAX_MCP_BYTES = 120 * 1024;
-
-export type PlanContext = {
-  dataDir: string;
-  keys: Keys;
-  /** The checkout in which a session works: its own, or that of the session that it works for. */
-  checkoutOf(session: SessionState): CheckoutRecord | null;
-  mcpServers: Record<string, McpServer>;
-  /** The session, and each that it works for. */
-  lineOf(session: SessionState): SessionState[];
-  /** The hub's environment, without the panel token. */
-  environment: Record<string, string>;
-};
 
 function existingFolder(path: string, setting: string): string {
   if (isDirectory(path)) return path;
@@ -79,7 +61,7 @@ function placeholdersFor(
     gid: () => String(process.getgid?.()),
     version: () => VERSION,
     workspace: () => workspaceOf(session, start),
-    workspace_flags: () => workspaceFlags(session, start, context.checkoutOf(session)),
+    workspace_flags: () => workspaceFlags(session, start, context.rootOf(session).record.checkout),
     env_flags: () => passed.flatMap((name) => ['-e', name]),
   };
 }
@@ -89,6 +71,7 @@ function commandLine(session: SessionState, start: PreparedStart, placeholders: 
   const flags = ['--config', start.configPath, '--session', session.id, '--threads', String(worker.threads)];
   switch (launcher.kind) {
     case 'builtin':
+    case 'kubernetes':
       return [...selfCommand(), 'worker', ...flags, ...launcher.args, ...worker.args];
     case 'simplex-worker':
       return [worker.bin, ...flags, ...launcher.args, ...worker.args];
@@ -110,35 +93,19 @@ function findExecutable(program: string, where: { PATH: string; cwd: string }): 
   throw new HubError('start_failed', `cannot spawn ${program}: ${why}; install it, or choose another launcher`);
 }
 
-/** Empty for the C++ worker, whose commands would inherit it. */
-function mcpVariable(session: SessionState, start: PreparedStart, context: PlanContext): string {
-  const { mcpServers: servers, keys } = context;
-  const off = context.lineOf(session).flatMap(({ record }) => record.spec.mcpOff ?? []);
-  if (start.launch.launcher.kind === 'simplex-worker' || Object.keys(servers).length + off.length === 0) return '';
-  const environment = { ...context.environment, ...start.launch.env };
-  const text = JSON.stringify(
-    mcpHandoverOf({ servers, off, keys, environment, workspace: workspaceOf(session, start) }),
-  );
-  if (Buffer.byteLength(text) <= MAX_MCP_BYTES) return text;
-  throw new HubError('start_failed', `mcpServers and mcpOff are larger than ${MAX_MCP_BYTES} bytes together`);
-}
-
 /** Turns a session's files into the exact process to spawn. */
 export function planLaunch(session: SessionState, start: PreparedStart, context: PlanContext): LaunchPlan {
   const { launcher, worker } = start.launch;
+  if (launcher.kind === 'kubernetes') return planPod(session, start, context);
   const { wanted: keyNames, given: keys } = secretsForWorker(start, context.keys);
-  const checkout = context.checkoutOf(session);
+  const checkout = context.rootOf(session).record.checkout;
+  const borrowing = checkout
+    ? { path: checkout.path, objects: checkout.objects, repository: checkout.repository }
+    : undefined;
+  const sandbox = { ...start.sandbox, checkout: borrowing };
   const told = {
-    [DATA_DIR_VARIABLE]: context.dataDir,
-    [SECRET_NAMES_VARIABLE]: Object.keys(keys).join(','),
-    [MODELS_VARIABLE]: Object.keys(start.models).length > 0 ? JSON.stringify(start.models) : '',
-    [MCP_VARIABLE]: mcpVariable(session, start, context),
-    [SANDBOX_VARIABLE]: JSON.stringify({
-      ...start.sandbox,
-      checkout: checkout
-        ? { path: checkout.path, objects: checkout.objects, repository: checkout.repository }
-        : undefined,
-    }),
+    ...authorityVariables(session, start.launch),
+    ...toldVariables(session, start, context, { dataDir: context.dataDir, keys, sandbox }),
   };
   const env: Record<string, string> = { ...context.environment, ...keys, ...start.launch.env, ...told };
   const passed = [...keyNames, ...Object.keys(told)].filter((name) => env[name]);

@@ -4,12 +4,13 @@ import type { Settings } from '../../../protocol/settings.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Logger } from '../../system/logger.ts';
-import { isAlive, liveRecord, type ProcessRecord } from '../sessions/process-record.ts';
+import { isAlive, liveRecord, type ProcessRecord, podOf, type WorkerRef } from '../sessions/process-record.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { Writer } from '../store/writer.ts';
 import type { LaunchPlan, WorkerExit, WorkerOutput, WorkerProbe } from './interface/launcher.ts';
 import { launcherOf } from './launchers.ts';
+import { PodWatches } from './pod/watch.ts';
 
 const TICK_MS = 500;
 const LAST_OUTPUT_BYTES = 4096;
@@ -24,6 +25,7 @@ type Watched = {
   probedAt: number;
   /** An earlier hub started it, and this one has not yet seen it alive. */
   isUnseen: boolean;
+  toldTrouble?: string;
   untether?: () => void;
 };
 
@@ -43,6 +45,12 @@ export type SupervisorOptions = {
 /** Spawns workers, adopts those of an earlier hub, and notices when they end. */
 export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
   readonly #watched = new Map<SessionState, Watched>();
+  /** The sessions among them that are in pods, by the pods' names. */
+  readonly #inPods = new Map<string, SessionState>();
+  readonly #podWatches = new PodWatches((name) => {
+    const session = this.#inPods.get(name);
+    if (session) void this.check(session);
+  });
   #timer: Timer | undefined;
 
   constructor(private readonly options: SupervisorOptions) {
@@ -68,7 +76,8 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
       const { ref, reportsExit, untether } = await launcherOf(session, plan.ref).start({
         plan,
         isTethered: this.options.tethered,
-        begin: () => this.#begin(session, plan, watched, automatic),
+        begin: (ref = plan.ref) => this.#begin(session, { ...plan, ref }, watched, automatic),
+        onClaim: (claim) => this.options.sessions.commit(session, { claim }),
         onProgress: (known) => this.update(session, { ref: known }),
         onExit: (exit) => this.#exited(session, watched, exit),
       });
@@ -81,7 +90,7 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
       if (isKilled) await launcherOf(session).signal('SIGKILL', true);
     } catch (cause) {
       if (this.#watched.get(session) !== watched) throw cause;
-      const error = `cannot spawn ${plan.argv[0]}: ${errorMessage(cause)}`;
+      const error = plan.pod ? errorMessage(cause) : `cannot spawn ${plan.argv[0]}: ${errorMessage(cause)}`;
       await launcherOf(session).signal('SIGKILL', true);
       this.#end(session, session.record.process?.stopRequested ? null : error);
       throw new HubError('start_failed', error, { cause });
@@ -111,12 +120,12 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
     const watched = this.#watched.get(session);
     const record = session.record.process;
     if (watched?.mode !== 'polled' || !record) return Promise.resolve();
-    watched.probing ??= launcherOf(session)
+    watched.probing ??= launcherOf(session, record.ref, this.#podWatches)
       .probe()
       .then(async (result) => {
         Object.assign(watched, { probing: null, probedAt: Date.now() });
         if (this.#watched.get(session) !== watched) return;
-        if (result.liveness === 'dead') this.#end(session, null);
+        if (result.liveness === 'dead') this.#end(session, null, result.ref);
         else await this.#observe(session, watched, result);
       });
     return watched.probing;
@@ -127,10 +136,20 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
     this.#end(session, null);
   }
 
+  /** Has the session's pod deleted, as one that could not start. */
+  failPod(session: SessionState, error: string): void {
+    const { process } = session.record;
+    if (!isAlive(process) || process.ref.kind !== 'pod' || process.ref.pod.ending) return;
+    const pod = { ...process.ref.pod, ending: { exitCode: null, error, isFinal: true } };
+    this.update(session, { ref: { ...process.ref, pod } });
+    void this.check(session);
+  }
+
   /** Stops watching. The workers are left as they are. */
   close(): void {
     clearInterval(this.#timer);
     this.#watched.clear();
+    this.#podWatches.close();
   }
 
   /** Stored first: a start that cannot be recorded does not happen. */
@@ -148,6 +167,8 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
 
   #watch(session: SessionState, watched: Watched): void {
     this.#watched.set(session, watched);
+    const pod = podOf(session.record.process);
+    if (pod) this.#inPods.set(pod.name, session);
     this.#timer ??= setInterval(() => this.#tick(), TICK_MS).unref();
   }
 
@@ -166,11 +187,25 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
     if (liveness === 'alive') Object.assign(watched, { exit: NO_EXIT, isUnseen: false });
     const state = liveness === 'alive' && record.state === 'starting' ? 'running' : record.state;
     const hasMoved = !Bun.deepEquals(ref, record.ref);
+    if (ref.kind === 'pod') this.#tell(session, watched, trouble);
     if (hasMoved || state !== record.state || trouble !== record.error) {
       this.update(session, { ref, state, error: trouble });
     }
     // A kill that came before it was found reached only a wrapper.
-    if (hasMoved && record.processGroupKilled) await launcherOf(session).signal('SIGKILL', true);
+    if (hasMoved && record.processGroupKilled && ref.kind !== 'pod') await launcherOf(session).signal('SIGKILL', true);
+  }
+
+  /** A cluster words one trouble in several ways as it retries, so the log has each kind once. */
+  #tell(session: SessionState, watched: Watched, trouble: string | null): void {
+    const [kind = ''] = trouble?.split(':') ?? [];
+    if (kind === watched.toldTrouble) return;
+    watched.toldTrouble = kind;
+    if (trouble)
+      this.options.sessions.append(session, {
+        kind: 'notice',
+        code: 'launch',
+        message: `The agent waits: ${trouble}.`,
+      });
   }
 
   #tick(): void {
@@ -189,23 +224,27 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
     }
   }
 
-  #end(session: SessionState, failure: string | null): void {
+  #end(session: SessionState, failure: string | null, last?: WorkerRef): void {
     const watched = this.#watched.get(session);
     const record = session.record.process;
     if (!isAlive(record)) return;
     this.#watched.delete(session);
     watched?.untether?.();
-    const exit = watched?.exit ?? NO_EXIT;
+    const ref = last?.kind === 'pod' ? last : record.ref;
+    const pod = podOf({ ref });
+    if (pod) this.#inPods.delete(pod.name);
+    const ending = pod?.ending;
+    const exit = ending ? { ...NO_EXIT, exitCode: ending.exitCode } : (watched?.exit ?? NO_EXIT);
     // One that is gone when the hub starts went with the machine, as far as anyone can tell. That is no failure.
-    const isExpected = record.stopRequested || watched?.isUnseen === true;
-    const error = failure ?? (isExpected ? null : describeExit(exit));
+    const isExpected = record.stopRequested || (watched?.isUnseen === true && !ending);
+    const error = failure ?? (isExpected ? null : ending ? ending.error : describeExit(exit));
     const output = watched && !isExpected && this.outputOf(session).since(watched.outputOffset, LAST_OUTPUT_BYTES);
     const automatic = record.stopRequested ? record.automatic : isExpected;
     this.#rotate(session);
     const state = error !== null ? 'failed' : record.stopRequested ? 'stopped' : 'exited';
     if (error !== null) this.options.logger.warn(`${session.id}: ${error}`);
     this.options.sessions.setLive(session, { activeRunId: null });
-    this.update(session, { ...exit, state, error, automatic, output: output || null, exitedAt: Date.now() });
+    this.update(session, { ...exit, ref, state, error, automatic, output: output || null, exitedAt: Date.now() });
     this.emit('ended', session);
   }
 }

@@ -1,3 +1,5 @@
+import { posix } from 'node:path';
+import { POD_WORKSPACE } from '../../../protocol/kubernetes.ts';
 import type { LaunchConfig } from '../../../protocol/launch-config.ts';
 import { GuardedFolder } from '../../system/guarded-folder.ts';
 import type { Placement } from '../config/session-files.ts';
@@ -20,6 +22,7 @@ export function launcherFolderOf(session: SessionState, { launcher }: LaunchConf
 
 /** The folder in which the session's agent works, or will. */
 export function workspaceOf(session: SessionState, { launch, namedWorkspace }: Placement): string {
+  if (launch.launcher.kind === 'kubernetes') return posix.join(POD_WORKSPACE, session.record.checkout?.folder ?? '.');
   if (namedWorkspace) return namedWorkspace;
   const isOnHost = launchDestinationOf(templateOf(launch)).kind === 'host';
   if (isOnHost && !entersWorkspace(launch)) return launcherFolderOf(session, launch);

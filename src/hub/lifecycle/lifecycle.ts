@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { isSubagentId } from '../../../protocol/ids.ts';
 import type { Hold } from '../../../protocol/requests.ts';
 import type { Endpoints, SessionSpec, SpecChange, StopResult } from '../../../protocol/session.ts';
@@ -8,8 +9,10 @@ import type { Checkouts } from '../checkouts/checkouts.ts';
 import type { Disposal, Remains } from '../checkouts/disposal.ts';
 import type { SessionFiles } from '../config/session-files.ts';
 import type { FamilyHooks } from '../delegation/family-hooks.ts';
-import { launcherOf } from '../launch/launchers.ts';
-import { type PlanContext, planLaunch } from '../launch/plan.ts';
+import type { PlanContext } from '../launch/interface/launcher.ts';
+import { removeRemains } from '../launch/launchers.ts';
+import { planLaunch } from '../launch/plan.ts';
+import type { WorkerSlots } from '../launch/slots.ts';
 import type { Supervisor } from '../launch/supervisor.ts';
 import type { Links } from '../link/links.ts';
 import { isAlive } from '../sessions/process-record.ts';
@@ -24,6 +27,7 @@ import type { Stopper } from './stop.ts';
 /** A dead worker's last events and the close of its socket arrive just after its exit. */
 const DISCONNECT_WAIT_MS = 1000;
 const WAKE_WAIT_MS = 60_000;
+const DELETE_RETRY_MS = 60_000;
 
 export type LifecycleOptions = {
   family: FamilyHooks;
@@ -37,6 +41,7 @@ export type LifecycleOptions = {
   planContext: PlanContext;
   specs: Specs;
   turns: Turns;
+  slots: WorkerSlots;
   checkouts: Checkouts;
 };
 
@@ -83,7 +88,8 @@ export class Lifecycle {
   /** Also ends the hold that is in place now, though not one that comes while it waits its turn. */
   start(session: SessionState, spec?: SpecChange): Promise<void> {
     const { hold } = session.record;
-    return this.#inTurn(session, async () => {
+    if (this.options.slots.mustWait(session)) return this.#startInLine(session, spec);
+    return this.#withSlot(session, async () => {
       await this.#requireIdle(session);
       this.#change(session, spec);
       await this.#startAsked(session, hold);
@@ -92,7 +98,7 @@ export class Lifecycle {
 
   /** Starts the worker for a request, unless someone has started one or stopped the session in the meantime. */
   wake(session: SessionState, { evenIfHeld = false } = {}): Promise<void> {
-    return this.#inTurn(session, async () => {
+    return this.#withSlot(session, async () => {
       const { process, hold } = session.record;
       if (!isAlive(process) && !session.live.connected && (evenIfHeld || !hold))
         await this.#start(session, { automatic: true });
@@ -101,7 +107,8 @@ export class Lifecycle {
 
   /** Starts the worker even of a session that was stopped, whose queue stays held. */
   awaken(session: SessionState): Promise<void> {
-    return this.#inTurn(session, async () => {
+    if (isStartedElsewhere(session)) return Promise.resolve();
+    return this.#withSlot(session, async () => {
       const hasWorker = isAlive(session.record.process) || session.live.connected;
       if (!hasWorker && !isStartedElsewhere(session)) await this.#start(session, { automatic: true });
     });
@@ -111,6 +118,7 @@ export class Lifecycle {
   async rouse(session: SessionState): Promise<void> {
     const { record, live, changed } = session;
     if (record.process === null || record.parent || sessionStatus(session) !== 'asleep') return;
+    if (this.options.slots.mustWait(session)) return;
     await this.wake(session);
     await changed.until(() => live.worker !== null || !isAlive(record.process), { timeoutMs: WAKE_WAIT_MS });
   }
@@ -148,14 +156,16 @@ export class Lifecycle {
     return this.#inTurn(session, () => this.#stop(session));
   }
 
-  restart(session: SessionState, spec?: SpecChange): Promise<StopResult> {
-    const { hold } = session.record;
-    return this.#inTurn(session, async () => {
+  async restart(session: SessionState, spec?: SpecChange): Promise<StopResult> {
+    const { hold, process } = session.record;
+    let stopped: StopResult = { ok: true, how: process ? 'already-exited' : 'not-started', forced: false };
+    if (this.options.slots.mustWait(session)) return this.#startInLine(session, spec).then(() => stopped);
+    await this.#withSlot(session, async () => {
       this.#change(session, spec);
-      const stopped = await this.#stop(session);
+      stopped = await this.#stop(session);
       await this.#startAsked(session, hold);
-      return stopped;
     });
+    return stopped;
   }
 
   /** Holds the queue as `stop` does. It takes no turn, so that it can cut a slow stop short. */
@@ -184,9 +194,9 @@ export class Lifecycle {
       let deletedFiles: string[];
       try {
         deletedFiles = await checkouts.remove(session);
-        await launcherOf(session).remove();
+        await removeRemains(session);
       } catch (cause) {
-        const message = `cannot remove ${session.directory}: ${errorMessage(cause)}; mend that and delete it again`;
+        const message = `cannot remove ${session.record.claim ? `the claim or files of "${session.id}"` : session.directory}: ${errorMessage(cause)}; mend that and delete it again`;
         throw new HubError('storage_error', message, { cause });
       }
       await this.#erase(session);
@@ -212,8 +222,17 @@ export class Lifecycle {
       if (session.record.pendingEdits.length > 0) {
         await this.#inTurn(session, async () => this.options.specs.finishEdits(session)).catch(report);
       }
-      if (deleting) await this.delete(session).catch(report);
+      // A cluster that is away must not keep the hub from starting.
+      if (deleting && session.record.claim) void this.#finishDeleting(session, report);
+      else if (deleting) await this.delete(session).catch(report);
       else if (process?.state === 'stopping' && !parent) this.endWorker(session).catch(report);
+    }
+  }
+
+  async #finishDeleting(session: SessionState, report: (error: unknown) => void): Promise<void> {
+    while (!session.deleted && !this.#closing) {
+      await this.delete(session).catch(report);
+      if (!session.deleted) await setTimeout(DELETE_RETRY_MS, null, { ref: false });
     }
   }
 
@@ -294,6 +313,22 @@ export class Lifecycle {
       throw new HubError('session_busy', `session "${session.id}" has a running worker; stop it first`);
     }
     await this.options.family.requireNoChildren(session);
+  }
+
+  /** The wait for a place comes before the turn, so a stop or a deletion never waits behind it. */
+  #withSlot(session: SessionState, start: () => Promise<void>): Promise<void> {
+    return this.options.slots.during(session, () => this.#inTurn(session, start));
+  }
+
+  /** Resolves once the session is in line. A start that then fails holds its queue, with the reason. */
+  async #startInLine(session: SessionState, spec: SpecChange | undefined): Promise<void> {
+    const { hold } = session.record;
+    await this.#inTurn(session, async () => this.#change(session, spec));
+    if (hold && session.record.hold === hold) this.options.sessions.update(session, { hold: null });
+    this.wake(session).catch((error) => {
+      if (session.deleted || session.record.hold || this.#closing) return;
+      this.options.sessions.update(session, { hold: { reason: 'failed', message: errorMessage(error) } });
+    });
   }
 
   #inTurn<Result>(session: SessionState, operation: () => Promise<Result>): Promise<Result> {

@@ -4,11 +4,15 @@ import { hasDescendants } from '../../system/find-process.ts';
 import type { Logger } from '../../system/logger.ts';
 import type { SessionFiles } from '../config/session-files.ts';
 import type { FamilyHooks } from '../delegation/family-hooks.ts';
+import type { WorkerSlots } from '../launch/slots.ts';
 import type { Queries } from '../link/queries.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { Terminals } from '../terminal/terminals.ts';
 import type { Lifecycle } from './lifecycle.ts';
+
+/** How often workers that would not sleep are asked again, while a session waits for their place. */
+const ROOM_RETRY_MS = 5000;
 
 export type SleeperOptions = {
   sessions: Sessions;
@@ -17,6 +21,7 @@ export type SleeperOptions = {
   queries: Queries;
   files: SessionFiles;
   terminals: Terminals;
+  slots: WorkerSlots;
   logger: Logger;
   /** Its check may be running in the worker's container. */
   isLanding(session: SessionState): boolean;
@@ -33,12 +38,34 @@ function isIdle({ record, live, requests }: SessionState): boolean {
 export class Sleeper {
   /** One for each idle session. Any work clears it, so a timer that is still there has seen none. */
   readonly #timers = new Map<SessionState, Timer>();
+  #isMakingRoom = false;
+  #roomRetry: Timer | undefined;
 
   constructor(private readonly options: SleeperOptions) {
     const { sessions, sleepAfterMs } = options;
     if (sleepAfterMs === 0) return;
     sessions.on('changed', (session) => this.#watch(session));
     sessions.on('removed', (session) => this.#forget(session));
+    options.slots.joined.listen(() => void this.#makeRoom());
+  }
+
+  /** A session that waits for a place does not wait out an idle worker's time. The longest idle goes first. */
+  async #makeRoom(): Promise<void> {
+    const { slots } = this.options;
+    if (this.#isMakingRoom || !slots.isShort) return;
+    this.#isMakingRoom = true;
+    const asked = new Set<SessionState>();
+    for (const [session, timer] of this.#timers) {
+      if (!slots.isShort) break;
+      if (asked.has(session)) continue;
+      asked.add(session);
+      // Its end may take long, and the next need not wait for that.
+      const hasLeft = session.changed.until(() => !isIdle(session), { timeoutMs: ROOM_RETRY_MS });
+      await Promise.race([this.#trySleep(session, timer), hasLeft]);
+    }
+    this.#isMakingRoom = false;
+    clearTimeout(this.#roomRetry);
+    this.#roomRetry = setTimeout(() => void this.#makeRoom(), ROOM_RETRY_MS).unref();
   }
 
   #watch(session: SessionState): void {
@@ -46,7 +73,10 @@ export class Sleeper {
       // A subagent's work counts as its ancestors'.
       if (!isIdle(session)) this.#restart(this.options.family.rootOf(session));
     } else if (!isIdle(session)) this.#forget(session);
-    else if (!this.#timers.has(session)) this.#arm(session);
+    else if (!this.#timers.has(session)) {
+      this.#arm(session);
+      void this.#makeRoom();
+    }
   }
 
   #restart(session: SessionState): void {

@@ -13,6 +13,8 @@ export type StopOptions = {
   /** How long a worker that we did not start gets to disconnect. */
   stopTimeoutMs: number;
   forceKillProcessGroup: boolean;
+  /** Comes while the worker is still there. It never rejects. */
+  beforeStop(session: SessionState): Promise<void>;
 };
 
 /** The ladder that ends a worker: ask over its socket, then SIGTERM, then SIGKILL. */
@@ -26,6 +28,7 @@ export class Stopper {
     if (!isAlive(record)) return this.#stopUnsupervised(session);
     if (record.state !== 'stopping')
       supervisor.update(session, { state: 'stopping', stopRequested: true, automatic: false });
+    if (record.ref.kind === 'pod') await this.options.beforeStop(session);
     if (this.#askToShutDown(session) && (await this.#ends(session, record.ladder.stopTimeoutMs))) {
       return { ok: true, how: 'shutdown-signal', forced: false };
     }

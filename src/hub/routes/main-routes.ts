@@ -44,6 +44,7 @@ export function mainRoutes(services: RouteServices, api: OperatorApi): Routes {
   return {
     request(request, response, url) {
       const path = stripBase(request, url);
+      if (path === '/livez') return sendJson(response, 200, { status: 'ok' });
       if (path === '/healthz') {
         return sendJson(response, writer.failure ? 503 : 200, { status: writer.failure ? 'storage-failing' : 'ok' });
       }

@@ -4,7 +4,7 @@ import { clipBytes, errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Approvals } from '../approvals/approvals.ts';
 import type { Links } from '../link/links.ts';
-import { isAlive, type ProcessRecord } from '../sessions/process-record.ts';
+import { isAlive, type ProcessRecord, podOf } from '../sessions/process-record.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { RequestRecord } from '../sessions/request-record.ts';
 import { isStartedElsewhere, type SessionState } from '../sessions/session.ts';
@@ -119,7 +119,9 @@ export class Dispatcher {
     const { links, sender } = this.options;
     const connection = links.find(session);
     const { worker } = session.live;
-    if (!connection?.isWritable || !worker || session.record.process?.state === 'stopping') return;
+    const { process } = session.record;
+    const isEnding = process?.state === 'stopping' || (isAlive(process) && podOf(process)?.ending);
+    if (!connection?.isWritable || !worker || isEnding) return;
     try {
       sender.sendDue({ session, connection, worker });
     } catch (error) {
@@ -142,7 +144,8 @@ export class Dispatcher {
     const { process } = session.record;
     // Nothing is held against a worker that was told to end, or that had another spec.
     const starts = process?.outdated || process?.stopRequested ? 0 : (this.#fruitless.get(session) ?? 0);
-    const hasRefused = starts > 0 && process?.state === 'failed' && process.exitCode !== null;
+    const isFinal = process?.exitCode !== null || podOf(process)?.ending?.isFinal === true;
+    const hasRefused = starts > 0 && process?.state === 'failed' && isFinal;
     if (process && (hasRefused || starts >= MAX_FRUITLESS_STARTS)) return this.#hold(session, whyEnded(process));
     this.#fruitless.set(session, starts + 1);
     this.#waking.add(session);

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { z } from 'zod';
 import { hideInWords } from '../../../protocol/secret-text.ts';
 import { type ProcessView, processStateSchema } from '../../../protocol/session.ts';
+import { type PodRecord, podRecordSchema } from './pod-record.ts';
 
 /** How to reach a container's engine, as captured at launch. */
 const containerSchema = z.object({
@@ -28,10 +29,11 @@ const hostProcessSchema = z.object({
 });
 export type HostProcess = z.infer<typeof hostProcessSchema>;
 
-/** What a launcher needs to find its worker again. A container's `host` is its engine's client. */
+/** What a launcher needs to find its worker again. A container's `host` is its engine's client, and a pod has none. */
 const workerRefSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('process'), host: hostProcessSchema }),
   z.object({ kind: z.literal('container'), host: hostProcessSchema, container: containerSchema }),
+  z.object({ kind: z.literal('pod'), host: hostProcessSchema, pod: podRecordSchema }),
 ]);
 export type WorkerRef = z.infer<typeof workerRefSchema>;
 
@@ -100,6 +102,20 @@ export function isAlive(record: ProcessRecord | null): record is ProcessRecord {
   return record?.state === 'starting' || record?.state === 'running' || record?.state === 'stopping';
 }
 
+export function podOf(record: Pick<ProcessRecord, 'ref'> | null): PodRecord | null {
+  return record?.ref.kind === 'pod' ? record.ref.pod : null;
+}
+
+/** The session's pod, if a command can be run in it. Its worker may connect before the cluster says that it runs. */
+export function runningPodOf(session: {
+  record: { process: ProcessRecord | null };
+  live: { connected: boolean };
+}): PodRecord | null {
+  const { process } = session.record;
+  const pod = isAlive(process) ? podOf(process) : null;
+  return pod && !pod.ending && (pod.hasRun || session.live.connected) ? pod : null;
+}
+
 export function processView(record: ProcessRecord): ProcessView {
   const { ref, ladder: _a, confirmationTimeoutMs: _b, outdated: _c, ...view } = record;
   return {
@@ -107,5 +123,6 @@ export function processView(record: ProcessRecord): ProcessView {
     args: hideInWords(view.args),
     pid: ref.host.pid,
     container: ref.kind === 'container' ? ref.container.name : null,
+    pod: ref.kind === 'pod' ? `${ref.pod.cluster.namespace}/${ref.pod.name}` : null,
   };
 }

@@ -11,6 +11,7 @@ import { type Identity, type SessionSpec, sessionSpecSchema, type WorkerView } f
 import type { Signal } from '../../system/signal.ts';
 import { checkoutRecordSchema, trackingSchema } from './checkout-record.ts';
 import { parentLinkSchema } from './parent-link.ts';
+import { claimRecordSchema } from './pod-record.ts';
 import { processRecordSchema } from './process-record.ts';
 import type { RequestRecord } from './request-record.ts';
 import { NO_TALLY, tallySchema } from './tally.ts';
@@ -42,6 +43,8 @@ export const sessionRecordSchema = z.object({
   /** Where replaced workers left off, so that what one of them sends again is known for a duplicate. */
   earlierWorkers: z.array(positionSchema),
   checkout: checkoutRecordSchema.nullable().default(null),
+  /** Its claim in a cluster. It is on record before it is made, and outlasts its pods. */
+  claim: claimRecordSchema.nullable().default(null),
   tracking: trackingSchema.nullable().default(null),
   parent: parentLinkSchema.readonly().nullable(),
   /** On an imported session: how the original hub started it when it had no launch file. */
@@ -83,6 +86,7 @@ export type LiveState = Readonly<{
   activeRunId: string | null;
   pendingApprovals: number;
   ruleWarnings: string[];
+  waitingForWorker: { position: number; limit: number } | null;
 }>;
 
 export type SessionState = Readonly<{
@@ -116,6 +120,7 @@ export function newSessionRecord(spec: SessionSpec): SessionRecord {
     process: null,
     earlierWorkers: [],
     checkout: null,
+    claim: null,
     tracking: null,
     parent: null,
   };
@@ -146,6 +151,7 @@ export function initialLiveState(): LiveState {
     activeRunId: null,
     pendingApprovals: 0,
     ruleWarnings: [],
+    waitingForWorker: null,
   };
 }
 

@@ -19,6 +19,7 @@ export function sessionStatus(session: SessionState): SessionStatus {
   }
   if (live.connected) return hasWork || live.activeRunId !== null ? 'working' : 'idle';
   if (isAlive(process)) return (progress.lastEvent?.at ?? 0) > process.startedAt ? 'disconnected' : 'starting';
+  if (live.waitingForWorker) return 'starting';
   if (hold) return hold.reason;
   if (isStartedElsewhere(session)) return 'disconnected';
   if (hasWork) return 'starting';

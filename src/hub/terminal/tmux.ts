@@ -19,7 +19,7 @@ const CREATE_TIMEOUT_MS = 30_000;
 
 const NO_SERVER = /^(no server running on |no current target|error connecting to .*\(No such file or directory\))/m;
 const NO_CONTAINER =
-  /no such container|no container with name|container \S+ is not running|on running containers|"tmux".*not found/i;
+  /no such container|no container with name|container \S+ is not running|on running containers|"tmux".*not found|pods "\S+" not found|in a completed pod|container not found|does not have a host assigned/i;
 const SERVER_LEFT = /server exited|lost server/;
 const NO_SHELL = /\/bin\/sh.*(no such file|not found)/i;
 const ENGINE_ADDRESS_VARIABLES = ['DOCKER_HOST', 'DOCKER_CONTEXT', 'CONTAINER_HOST', 'CONTAINER_CONNECTION'];

@@ -108,6 +108,7 @@ async function startIn({ settings, logger, mount, tethered = false }: HubOptions
   await lifecycle.resume();
   services.runCheckpoints.resume();
   services.checkouts.resume();
+  services.podKeeper.resume();
   services.releaser.resume();
   services.dispatcher.resume();
 

@@ -23,6 +23,7 @@ import { Review } from '../checkouts/review.ts';
 import { Rewinder } from '../checkouts/rewinder.ts';
 import { RunCheckpoints } from '../checkouts/run-checkpoints.ts';
 import { Setup } from '../checkouts/setup.ts';
+import { Claims } from '../claims/claims.ts';
 import type { Addresses } from '../config/endpoints.ts';
 import { Keys } from '../config/keys.ts';
 import { Library } from '../config/library.ts';
@@ -32,8 +33,10 @@ import { createDelegation } from '../delegation/delegation.ts';
 import { SessionExport } from '../export/session-export.ts';
 import { Storage } from '../export/storage.ts';
 import { createLandingServices } from '../landing/services.ts';
+import { WorkerSlots } from '../launch/slots.ts';
 import { Supervisor } from '../launch/supervisor.ts';
 import { Lifecycle } from '../lifecycle/lifecycle.ts';
+import { PodKeeper } from '../lifecycle/pod-keeper.ts';
 import { Releaser } from '../lifecycle/releaser.ts';
 import { Sleeper } from '../lifecycle/sleeper.ts';
 import { Specs } from '../lifecycle/specs.ts';
@@ -133,7 +136,12 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   const accounts = new Accounts({ sessions, requests, links, budgets, writer, meta: new Meta(db) });
   const activity = new WorkspaceActivity(sessions, links);
   const git = new GitRunner(environment);
+  const claims = new Claims({
+    isOtherwiseBusy: (session): boolean =>
+      terminals.list(session).length > 0 || delegation.hooks.descendantsOf(session).length > 0,
+  });
   const checkouts = new Checkouts({
+    claims,
     log,
     ...{
       sessions,
@@ -175,12 +183,14 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     links,
     stopTimeoutMs: settings.worker.stopTimeoutMs,
     forceKillProcessGroup,
+    beforeStop: (session): Promise<void> => podKeeper.beforeStop(session),
   });
-  const checkoutOf = (session: SessionState) => (ancestorsOf(sessions, session)[0] ?? session).record.checkout;
+  const slots = new WorkerSlots(sessions, limits.maxWorkers);
+  const rootOf = (session: SessionState): SessionState => ancestorsOf(sessions, session)[0] ?? session;
   const lineOf = (session: SessionState): SessionState[] => [...ancestorsOf(sessions, session), session];
-  const planContext = { dataDir, keys, environment, checkoutOf, lineOf, mcpServers: settings.mcpServers };
+  const planContext = { dataDir, keys, environment, rootOf, lineOf, mcpServers: settings.mcpServers };
   const delegation = createDelegation({
-    ...{ settings, logger, db, writer, log, sessions, links, queue, queries, approvals, supervisor },
+    ...{ settings, logger, db, writer, log, sessions, links, queue, queries, approvals, supervisor, slots },
     lifecycle: () => lifecycle,
   });
   const specs = new Specs({ sessions, files, requests, logger, cwd: process.cwd() });
@@ -197,6 +207,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     planContext,
     specs,
     turns,
+    slots,
     checkouts,
   });
 
@@ -215,6 +226,10 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     tethered,
   });
   const terminalSockets = new TerminalSockets({ terminals, access, logger, pingIntervalMs: limits.pingIntervalMs });
+  const podKeeper = new PodKeeper({
+    ...{ sessions, checkouts, claims, supervisor, terminals },
+    cancelRun: (session) => dispatcher.cancel(session),
+  });
   const releaser: Releaser = new Releaser({
     sessions,
     lifecycle,
@@ -233,13 +248,21 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     files,
     terminals,
     logger,
+    slots,
     sleepAfterMs,
     isLanding,
   });
   const review = new Review(checkouts);
   const landing = createLandingServices({
     ...{ db, writer, log, audit, logger, sessions, queue, files, approvals, rules, sites, dataDir, environment },
-    ...{ checkouts, review, runCheckpoints, commands: projectCommands, timeoutMs: settings.landing.checkTimeoutMs },
+    ...{
+      checkouts,
+      claims,
+      review,
+      runCheckpoints,
+      commands: projectCommands,
+      timeoutMs: settings.landing.checkTimeoutMs,
+    },
     sandboxSettings: () => sandboxSettingsOf(settings, addresses),
     startWorker: (session) => lifecycle.wake(session, { evenIfHeld: true }),
   });
@@ -294,6 +317,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     setup,
     runCheckpoints,
     releaser,
+    podKeeper,
     restorer,
     review,
     landing,

@@ -78,6 +78,13 @@ export class CheckpointStore {
     return this.git.text(['rev-parse', '--verify', `${commit}^{tree}`]);
   }
 
+  /** Those of the objects that it has. */
+  async present(objects: string[]): Promise<string[]> {
+    const input = objects.map((object) => `${object}\n`).join('');
+    const lines = await this.git.text(['cat-file', '--batch-check=%(objectname)'], { input });
+    return lines.split('\n').filter((line) => /^[0-9a-f]+$/.test(line));
+  }
+
   async treeFrom(entries: TreeEntry[]): Promise<string> {
     using index = this.scratch();
     const input = nulSeparated(entries.map(({ mode, object, path }) => `${mode} ${object}\t${path}`));

@@ -1,5 +1,7 @@
 /** The only place where the hub starts git. No variable, hook, monitor, transport or setting of the user's reaches it. */
+
 import { spawn } from 'node:child_process';
+import { Readable } from 'node:stream';
 import { HubError } from '../../../system/errors.ts';
 
 const OLDEST = { major: 2, minor: 38 };
@@ -14,7 +16,7 @@ const SETTINGS = [
 ].flatMap((setting) => ['-c', setting]);
 
 export type GitCall = {
-  input?: string | Uint8Array;
+  input?: string | Uint8Array | Readable;
   /** Added to the few variables that git gets. */
   env?: Record<string, string>;
   /** Each as `name=value`. */
@@ -86,7 +88,9 @@ export class GitDirectory {
         else fail(said.trim() || `it ended with ${signal ?? code}`);
       });
       // Its exit says why it did not read.
-      child.stdin.on('error', () => {}).end(call.input);
+      child.stdin.on('error', () => {});
+      if (call.input instanceof Readable) call.input.pipe(child.stdin);
+      else child.stdin.end(call.input);
     });
   }
 

@@ -6,6 +6,8 @@ import { CONFINED_JOB_FLAG, type ConfinedJob, type ConfinedJobNews } from '../..
 import { SANDBOX_VARIABLE, type SandboxSettings } from '../../../../protocol/confinement.ts';
 import { DATA_DIR_VARIABLE } from '../../../../protocol/extensions.ts';
 import { parseJson } from '../../../../protocol/json.ts';
+import { POD_CHECK_PATH } from '../../../../protocol/kubernetes.ts';
+import { MCP_VARIABLE } from '../../../../protocol/mcp.ts';
 import { readCall } from '../../../../protocol/read-events.ts';
 import { errorMessage } from '../../../../protocol/text.ts';
 import type { Logger } from '../../../system/logger.ts';
@@ -25,12 +27,13 @@ import { templateOf } from '../../launch/workspace.ts';
 import { checkoutWorkspace } from '../../sessions/checkout-record.ts';
 import { isAlive } from '../../sessions/process-record.ts';
 import { isStartedElsewhere, type SessionState } from '../../sessions/session.ts';
+import { type PodCheckOptions, PodChecks } from './in-pod.ts';
 import { runCheckProcess, TETHERED_CHECK, withoutGitPlaces } from './process.ts';
-import { buildCheckTree, removeCheckFolder } from './tree.ts';
+import { commitCheckTree, fillCheckTree, removeCheckFolder } from './tree.ts';
 
 const WAKE_WAIT_MS = 60_000;
 
-export type CheckRunnerOptions = {
+export type CheckRunnerOptions = PodCheckOptions & {
   dataDir: string;
   timeoutMs: number;
   environment: Record<string, string>;
@@ -40,8 +43,6 @@ export type CheckRunnerOptions = {
   sites: Sites;
   logger: Logger;
   sandboxSettings(): SandboxSettings;
-  /** Starts the worker, also one that was stopped, without letting its queue go. */
-  startWorker(session: SessionState): Promise<void>;
 };
 
 export type CheckCall = {
@@ -57,21 +58,28 @@ export type CheckCall = {
 export type CheckOutcome = CheckResult | { refusal: string };
 type Attempt = CheckOutcome | { noSandbox: string };
 
-/** Runs a check where the agent's code may run: in its container, or else confined, or else with a person's leave. */
+/** Runs a check where the agent's code may run: in its pod or container, or else confined, or else with a person's leave. */
 export class CheckRunner {
   readonly #clearing = new WeakMap<SessionState, Promise<void>>();
 
-  constructor(private readonly options: CheckRunnerOptions) {}
+  readonly #pods: PodChecks;
+
+  constructor(private readonly options: CheckRunnerOptions) {
+    this.#pods = new PodChecks(options);
+  }
 
   /** Makes the tree that `run` then uses. Needs the task's turn. */
   async prepare(task: Task, merged: { tip: string; tree: string }): Promise<void> {
     await this.clear(task.session);
-    await buildCheckTree(task, join(this.#folderOf(task.session), 'workspace'), merged);
+    if (this.options.files.launchOf(task.session).launcher.kind === 'kubernetes')
+      return this.#pods.expect(task.session, merged);
+    await fillCheckTree(task, join(this.#folderOf(task.session), 'workspace'), await commitCheckTree(task, merged));
   }
 
   /** Removes all that a check has left. It never fails. */
   clear(session: SessionState): Promise<void> {
     const remove = async (): Promise<void> => {
+      await this.#pods.clear(session);
       await removeCheckFolder(this.#folderOf(session));
       await removeCheckFolder(this.#mountedTreeOf(session));
     };
@@ -86,6 +94,7 @@ export class CheckRunner {
 
   async run(task: Task, call: CheckCall): Promise<CheckOutcome> {
     const { session } = task;
+    if (this.#pods.isExpected(session)) return this.#inPod(task, call);
     const { kind } = launchDestinationOf(templateOf(this.options.files.launchOf(session)));
     const isOurs = !isStartedElsewhere(session);
     const hasContainer = kind === 'container' && isOurs && session.record.process?.ref.kind !== 'process';
@@ -127,6 +136,16 @@ export class CheckRunner {
     const all = withoutGitPlaces({ ...environment, ...files.launchOf(session).env });
     for (const name of this.#keyNamesOf(session)) delete all[name];
     return all;
+  }
+
+  async #inPod(task: Task, call: CheckCall): Promise<CheckOutcome> {
+    const refusal = await this.#pods.ready(task, call.signal);
+    if (refusal !== null) return { refusal };
+    const secrets = [...this.#keyNamesOf(task.session), MCP_VARIABLE].join(' ');
+    const argv = ['sh', '-c', TETHERED_CHECK, 'sh', POD_CHECK_PATH, call.command, secrets];
+    const where = launcherOf(task.session).exec(argv, { tty: false, input: true });
+    const outcome = await this.#execute(task, call, { ...where, env: this.options.environment });
+    return 'noSandbox' in outcome ? { refusal: outcome.noSandbox } : outcome;
   }
 
   async #inContainer(task: Task, call: CheckCall): Promise<Attempt> {

@@ -1,4 +1,5 @@
 /** The folder in which a check runs: the merged files, a clone's git directory, and copies of what the checkout ignores. */
+
 import { execFile } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
@@ -6,10 +7,13 @@ import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { cloneSkeleton } from '../../checkouts/build-checkout.ts';
 import { type RawPath, shownPath } from '../../checkouts/git/raw-paths.ts';
+import type { Skeleton } from '../../checkouts/git/skeleton.ts';
 import { GITLINK_MODE } from '../../checkouts/git/trees.ts';
 import type { Task } from '../../checkouts/task.ts';
 import { WorkspaceEntries } from '../../checkouts/workspace/entries.ts';
 import { WorkTree } from '../../checkouts/workspace/work-tree.ts';
+
+type Files = Pick<Task, 'store' | 'files'>;
 
 const PATHS_PER_COPY = 200;
 const execute = promisify(execFile);
@@ -21,7 +25,7 @@ export async function removeCheckFolder(folder: string): Promise<void> {
 }
 
 /** What setup and `.worktreeinclude` provide: ignored files, and the contents of submodules. */
-async function providedIn({ store, files }: Task): Promise<RawPath[]> {
+async function providedIn({ store, files }: Files): Promise<RawPath[]> {
   const call = { workTree: files.root };
   const options = ['--porcelain', '-z', '--ignored=matching', '--ignore-submodules=all', '--no-renames'];
   const [status, tracked] = await Promise.all([
@@ -34,7 +38,7 @@ async function providedIn({ store, files }: Task): Promise<RawPath[]> {
 }
 
 /** Copies, so that nothing the check writes reaches the checkout. Where the file system can, `cp` shares the blocks. */
-async function copyProvided(task: Task, root: string): Promise<void> {
+async function copyProvided(task: Files, root: string): Promise<void> {
   const [source, target] = [new WorkspaceEntries(task.files.root), new WorkspaceEntries(root)];
   // Git leaves one for a submodule. In any other, `cp` might write through a link.
   const isEmptyFolder = (path: RawPath): boolean =>
@@ -54,17 +58,22 @@ async function copyProvided(task: Task, root: string): Promise<void> {
   }
 }
 
-/** Needs the task's turn. `root` must be in a folder that only the hub can write. */
-export async function buildCheckTree(
-  task: Task,
-  root: string,
+/** A commit of the merge, and the git directory that the check finds around it. */
+export type CheckTree = { tip: string; head: string; skeleton: Skeleton };
+
+export async function commitCheckTree(
+  { store, checkout }: Task,
   { tip, tree }: { tip: string; tree: string },
-): Promise<void> {
-  const { store, checkout } = task;
-  mkdirSync(root, { recursive: true });
-  const files = new WorkTree(root, store);
+): Promise<CheckTree> {
   const head = await store.commit(tree, [tip], 'The result of the landing\n', checkout.identity ?? undefined);
-  await files.replace(await store.treeFrom([]), tree);
-  await files.makeClone(cloneSkeleton({ ...checkout, baseCommit: tip }), { head, base: tip, filled: tip });
+  return { tip, head, skeleton: cloneSkeleton({ ...checkout, baseCommit: tip }) };
+}
+
+/** Needs the task's turn. On the hub's disk, `root` must be in a folder that only the hub can write. */
+export async function fillCheckTree(task: Files, root: string, { tip, head, skeleton }: CheckTree): Promise<void> {
+  mkdirSync(root, { recursive: true });
+  const files = new WorkTree(root, task.store);
+  await files.replace(await task.store.treeFrom([]), head);
+  await files.makeClone(skeleton, { head, base: tip, filled: tip });
   await copyProvided(task, root);
 }

@@ -5,20 +5,15 @@ import { optionIn } from './command.ts';
 /** Network modes in which loopback may be the host's, or may be forwarded to it. */
 const SHARED_NETWORK = /^(host$|container:|ns:|slirp4netns:|pasta:)/;
 
-function isLoopbackHost(host: string): boolean {
+export function isLoopbackHost(host: string): boolean {
   return /^(localhost|127\.\d+\.\d+\.\d+|\[?::1\]?)$/.test(host);
 }
 
 /**
- * Why a container on a network of its own could never connect to this hub, and what to change; `null` if it could.
- * A route with an `endpoints` override is the operator's business.
+ * What must change before a worker on a network of its own can connect to this hub. A route with an `endpoints`
+ * override is the operator's business.
  */
-export function unreachableFromContainer(
-  argv: string[],
-  start: PreparedStart,
-  platform: NodeJS.Platform,
-): string | null {
-  if (SHARED_NETWORK.test(optionIn(argv, '--network') ?? optionIn(argv, '--net') ?? '')) return null;
+export function changesToBeReached(start: PreparedStart, platform: NodeJS.Platform, connectHost: string): string[] {
   const { main, tools, mock } = start.addresses;
   const isUsed = { events: true, confirm: start.worker.security?.confirmation, tools: start.worker.hub_remote_call };
   const routes = (['events', 'confirm', 'tools'] as const).filter(
@@ -36,8 +31,19 @@ export function unreachableFromContainer(
   if (start.usesMock && mock && routes.includes('events') && isHidden(mock))
     changes.push('set mock.listen to "0.0.0.0:0"');
   if (routes.some((route) => isLoopbackHost(new URL(start.endpoints[route]).hostname))) {
-    changes.push('set worker.connectHost to the address of this host on the bridge, such as "172.17.0.1"');
+    changes.push(`set worker.connectHost to ${connectHost}`);
   }
+  return changes;
+}
+
+/** Why a container on a network of its own could never connect to this hub, and what to change; `null` if it could. */
+export function unreachableFromContainer(
+  argv: string[],
+  start: PreparedStart,
+  platform: NodeJS.Platform,
+): string | null {
+  if (SHARED_NETWORK.test(optionIn(argv, '--network') ?? optionIn(argv, '--net') ?? '')) return null;
+  const changes = changesToBeReached(start, platform, 'the address of this host on the bridge, such as "172.17.0.1"');
   if (changes.length === 0) return null;
   return `a container on a bridge network cannot reach this hub over loopback: ${changes.join(', and ')}. Or run the container with "--network", "host" and no worker.connectHost`;
 }

@@ -1,5 +1,36 @@
+import type { KubernetesSettings } from '../../../../protocol/kubernetes.ts';
+import type { McpServer } from '../../../../protocol/mcp.ts';
 import type { Settings } from '../../../../protocol/settings.ts';
+import type { Keys } from '../../config/keys.ts';
+import type { ClaimRecord } from '../../sessions/pod-record.ts';
 import type { ProcessRecord, WorkerRef } from '../../sessions/process-record.ts';
+import type { SessionState } from '../../sessions/session.ts';
+
+export type PlanContext = {
+  dataDir: string;
+  keys: Keys;
+  /** The session in whose workspace one works: itself, or the one that it works for. */
+  rootOf(session: SessionState): SessionState;
+  /** The session, and each that it works for. */
+  lineOf(session: SessionState): SessionState[];
+  mcpServers: Record<string, McpServer>;
+  /** The hub's environment, without the panel token. */
+  environment: Record<string, string>;
+};
+
+export type PodPlan = {
+  settings: KubernetesSettings;
+  hub: string;
+  name: string;
+  sessionId: string;
+  /** For a subagent: the claim of the session that it works for. */
+  sharedClaim: string | null;
+  argv: string[];
+  /** Both go into the Secret. Files are by their paths in its folder. */
+  env: Record<string, string>;
+  files: Record<string, string>;
+  graceSeconds: number;
+};
 
 export type LaunchPlan = Pick<ProcessRecord, 'cwd' | 'ref' | 'ladder' | 'confirmationTimeoutMs'> & {
   argv: string[];
@@ -7,6 +38,7 @@ export type LaunchPlan = Pick<ProcessRecord, 'cwd' | 'ref' | 'ladder' | 'confirm
   /** Words to hide wherever the command line is shown. */
   secrets: string[];
   isBuiltin: boolean;
+  pod?: PodPlan;
 };
 
 export type WorkerExit = { exitCode: number | null; signal: string | null };
@@ -16,7 +48,9 @@ export type StartRequest = {
   /** The worker ends with this hub instead of outliving it. */
   isTethered: boolean;
   /** Puts the start on record. Nothing may be created before it has returned. */
-  begin(): void;
+  begin(ref?: WorkerRef): void;
+  /** Stores that the session has a claim, or may be about to. */
+  onClaim(claim: ClaimRecord | null): void;
   /** Stores what has been learnt of the worker, for a hub that must take over halfway. */
   onProgress(ref: WorkerRef): void;
   onExit(exit: WorkerExit): void;
@@ -45,7 +79,7 @@ export type OutputTail = { lines: string[]; dropped: boolean; path: string };
 export type WorkerOutput = {
   readonly path: string;
   readonly size: number;
-  tail(maxLines?: number): OutputTail;
+  tail(maxLines?: number): OutputTail | Promise<OutputTail>;
   /** The tail now, and again whenever it has changed. */
   watch(signal: AbortSignal): AsyncGenerator<OutputTail>;
   /** The end of what was written after `size` was `offset`, which is `null` once it has been rotated. */

@@ -1,0 +1,13 @@
+# The hub in a cluster, with a pod for each task. docs/kubernetes.md shows the overlay that names your images.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: simplex
+resources:
+  - namespace.yaml
+  - role.yaml
+  - hub.yaml
+  - network-policy.yaml
+configMapGenerator:
+  - name: simplex-hub
+    files:
+      - hub.config.jsonc

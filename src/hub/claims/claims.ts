@@ -1,0 +1,79 @@
+/**
+ * The checkout of a session in a pod exists twice: on its claim, where the agent works, and on the hub, where review,
+ * undo and landing do. Every checkpoint first makes the two equal, if the pod is there.
+ */
+
+import { isInFlight } from '../../../protocol/requests.ts';
+import { errorMessage } from '../../../protocol/text.ts';
+import { HubError } from '../../system/errors.ts';
+import type { ClaimKnowledge, ClaimSync, SyncOccasion } from '../checkouts/claim-sync.ts';
+import type { Task } from '../checkouts/task.ts';
+import type { CheckTree } from '../landing/check/tree.ts';
+import { runningPodOf } from '../sessions/process-record.ts';
+import type { SessionState } from '../sessions/session.ts';
+import { agreementOf, amend } from './agreement.ts';
+import { callPod } from './call.ts';
+import { forPod, revisionsSince, syncWithPod } from './sync.ts';
+import { finishTaking } from './take.ts';
+
+/** A call to a pod that has just been killed fails before the watch tells of that. */
+const NEWS_WAIT_MS = 3000;
+
+export type ClaimsOptions = {
+  /** Whether a terminal or a subagent may be changing its files. */
+  isOtherwiseBusy(session: SessionState): boolean;
+};
+
+export class Claims implements ClaimSync<Task> {
+  readonly #troubles = new WeakMap<Task, string>();
+
+  constructor(private readonly options: ClaimsOptions) {}
+
+  knownOf(task: Task): ClaimKnowledge {
+    return agreementOf(task);
+  }
+
+  async sync(task: Task, occasion: SyncOccasion): Promise<void> {
+    const { session } = task;
+    await finishTaking(task);
+    if (occasion === 'before-run' && runningPodOf(session)) amend(task, { isBehind: true });
+    const isBusy =
+      occasion === 'before-run' || session.requests.some(isInFlight) || this.options.isOtherwiseBusy(session);
+    const hasSynced = runningPodOf(session) !== null && (await this.#attempt(task, occasion));
+    if (hasSynced) amend(task, { isBehind: isBusy && occasion !== 'stop' });
+    else if (occasion === 'after-run' && !runningPodOf(session)) {
+      task.say(
+        'checkpoint',
+        'The pod ended first, so what this run changed stays on its claim until the next pod starts.',
+      );
+    }
+  }
+
+  /** From now until the next look, the claim may hold work that the hub has not. */
+  markBehind(task: Task): void {
+    amend(task, { isBehind: true });
+  }
+
+  /** Makes the merge of a landing in the running pod. Needs the task's turn. */
+  async sendCheck(task: Task, { tip, head, skeleton }: CheckTree): Promise<void> {
+    const revisions = await revisionsSince(task, task.checkout.baseCommit, [head]);
+    await callPod(task, { operation: 'check', tip, head, skeleton: forPod(task, skeleton) }, revisions);
+  }
+
+  /** A look at the changes makes do with the last checkpoint. Whatever acts on them does not. */
+  async #attempt(task: Task, occasion: SyncOccasion): Promise<boolean> {
+    const { session } = task;
+    try {
+      await syncWithPod(task, { isAfterSetup: occasion === 'after-setup' });
+      this.#troubles.delete(task);
+      return true;
+    } catch (cause) {
+      if (await session.changed.until(() => !runningPodOf(session), { timeoutMs: NEWS_WAIT_MS })) return false;
+      const message = `the files in the pod cannot be reached: ${errorMessage(cause)}`;
+      if (['before-run', 'land', 'start'].includes(occasion)) throw new HubError('unavailable', message, { cause });
+      if (this.#troubles.get(task) !== message) task.say('checkpoint', `The last checkpoint stands, as ${message}`);
+      this.#troubles.set(task, message);
+      return false;
+    }
+  }
+}

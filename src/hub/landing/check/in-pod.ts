@@ -1,0 +1,76 @@
+/** Gets a session's pod ready for a check, which then runs there and never on the hub. */
+import { execFile } from 'node:child_process';
+import { dirname } from 'node:path';
+import { POD_CHECK_PATH } from '../../../../protocol/kubernetes.ts';
+import { errorMessage } from '../../../../protocol/text.ts';
+import type { Checkouts } from '../../checkouts/checkouts.ts';
+import type { Task } from '../../checkouts/task.ts';
+import { launcherOf } from '../../launch/launchers.ts';
+import { isAlive, podOf, runningPodOf } from '../../sessions/process-record.ts';
+import type { SessionState } from '../../sessions/session.ts';
+import { type CheckTree, commitCheckTree } from './tree.ts';
+
+const REMOVE_FOLDER = 'rm -rf "$1" || { chmod -R u+rwX "$1" && rm -rf "$1"; }';
+const REMOVAL_MS = 60_000;
+
+export type PodCheckOptions = {
+  checkouts: Checkouts;
+  claims: { sendCheck(task: Task, tree: CheckTree): Promise<void> };
+  /** Starts the worker, also one that was stopped, without letting its queue go. */
+  startWorker(session: SessionState): Promise<void>;
+};
+
+type Merge = { tip: string; tree: string };
+
+export class PodChecks {
+  readonly #merges = new WeakMap<SessionState, Merge & { isSent: boolean }>();
+
+  constructor(private readonly options: PodCheckOptions) {}
+
+  /** The merge goes to the pod with the first command, since there may be no pod yet. */
+  expect(session: SessionState, { tip, tree }: Merge): void {
+    this.#merges.set(session, { tip, tree, isSent: false });
+  }
+
+  isExpected(session: SessionState): boolean {
+    return this.#merges.has(session);
+  }
+
+  /** Why the check cannot run; `null` once its files are in a running pod. */
+  async ready(task: Task, signal: AbortSignal): Promise<string | null> {
+    const { checkouts, claims } = this.options;
+    const merge = this.#merges.get(task.session);
+    try {
+      await this.#start(task.session, signal);
+      if (!merge || merge.isSent) return null;
+      merge.isSent = true;
+      await checkouts.withTask(task.session, async () => claims.sendCheck(task, await commitCheckTree(task, merge)));
+      return null;
+    } catch (error) {
+      return `the check runs in the session's pod: ${errorMessage(error)}`;
+    }
+  }
+
+  /** What a pod that is gone has left goes before its next check. */
+  async clear(session: SessionState): Promise<void> {
+    const isSent = this.#merges.get(session)?.isSent;
+    this.#merges.delete(session);
+    if (!isSent || !runningPodOf(session)) return;
+    const { argv } = launcherOf(session).exec(['sh', '-c', REMOVE_FOLDER, 'sh', dirname(POD_CHECK_PATH)], {
+      tty: false,
+    });
+    const [program = '', ...args] = argv;
+    await new Promise((resolve) => execFile(program, args, { timeout: REMOVAL_MS }, resolve));
+  }
+
+  async #start(session: SessionState, signal: AbortSignal): Promise<void> {
+    const { record, live, changed } = session;
+    await changed.until(() => !isAlive(record.process) || !podOf(record.process)?.ending, { signal });
+    signal.throwIfAborted();
+    // It may wait in line for a worker, and a cancelled landing does not.
+    const cancelled = new Promise((resolve) => signal.addEventListener('abort', resolve));
+    await Promise.race([this.options.startWorker(session), cancelled]);
+    await changed.until(() => live.worker !== null || !isAlive(record.process), { signal });
+    if (!runningPodOf(session)) throw new Error(record.process?.error ?? 'it was stopped');
+  }
+}

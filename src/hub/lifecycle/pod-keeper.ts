@@ -1,0 +1,82 @@
+import { errorMessage } from '../../../protocol/text.ts';
+import type { Checkouts } from '../checkouts/checkouts.ts';
+import { endsWithin } from '../checkouts/patience.ts';
+import type { Claims } from '../claims/claims.ts';
+import type { Supervisor } from '../launch/supervisor.ts';
+import { runningPodOf } from '../sessions/process-record.ts';
+import type { Sessions } from '../sessions/registry.ts';
+import type { SessionState } from '../sessions/session.ts';
+import type { Terminals } from '../terminal/terminals.ts';
+
+const FILL_ATTEMPTS = 3;
+const CANCEL_WAIT_MS = 5000;
+const LAST_LOOK_MS = 60_000;
+
+export type PodKeeperOptions = {
+  sessions: Sessions;
+  checkouts: Checkouts;
+  claims: Claims;
+  supervisor: Supervisor;
+  terminals: Terminals;
+  cancelRun(session: SessionState): void;
+};
+
+function hasReported({ progress, record }: SessionState): boolean {
+  return (progress.lastEvent?.at ?? 0) > (record.process?.startedAt ?? 0);
+}
+
+/** Gives a new pod its checkout, and takes the last look at it before a pod is stopped. */
+export class PodKeeper {
+  /** The start whose pod has been seen to. */
+  readonly #greeted = new WeakMap<SessionState, string>();
+
+  constructor(private readonly options: PodKeeperOptions) {
+    options.sessions.on('changed', (session) => void this.#greet(session));
+    options.terminals.changed.listen(() => this.#noteTerminals());
+  }
+
+  resume(): void {
+    for (const session of this.options.sessions.all().filter((each) => !hasReported(each))) void this.#greet(session);
+  }
+
+  /** A run is cancelled first, so that it writes nothing after the look. */
+  async beforeStop(session: SessionState): Promise<void> {
+    const { checkouts, cancelRun } = this.options;
+    const { live, record, changed } = session;
+    if (!record.checkout || !runningPodOf(session) || !hasReported(session)) return;
+    if (live.connected && live.activeRunId !== null) {
+      cancelRun(session);
+      await changed.until(() => live.activeRunId === null, { timeoutMs: CANCEL_WAIT_MS });
+    }
+    await endsWithin(
+      LAST_LOOK_MS,
+      checkouts.withTask(session, (task) => task.checkpoint('review', { occasion: 'stop' })),
+    );
+  }
+
+  async #greet(session: SessionState): Promise<void> {
+    const { checkouts, supervisor } = this.options;
+    const { checkout, lifecycleId } = session.record;
+    if (!checkout || !runningPodOf(session) || this.#greeted.get(session) === lifecycleId) return;
+    this.#greeted.set(session, lifecycleId);
+    for (let attempt = 1; session.record.lifecycleId === lifecycleId && runningPodOf(session); attempt++) {
+      try {
+        await checkouts.withTask(session, (task) => task.checkpoint('review', { occasion: 'start' }));
+        return;
+      } catch (error) {
+        // A worker that has connected has a checkout, and its next run meets the same failure.
+        if (hasReported(session)) return;
+        if (attempt === FILL_ATTEMPTS)
+          return supervisor.failPod(session, `its pod got no checkout, as ${errorMessage(error)}`);
+      }
+    }
+  }
+
+  #noteTerminals(): void {
+    const { sessions, checkouts, claims, terminals } = this.options;
+    for (const session of sessions.all().filter((each) => runningPodOf(each) && terminals.list(each).length > 0)) {
+      const task = checkouts.taskOf(session);
+      if (task?.store.exists) claims.markBehind(task);
+    }
+  }
+}

@@ -145,7 +145,7 @@ export function Composer(props: {
           {commanding() ? 'Command' : 'Message'}
         </Button>
         <AgentModeSelector model={controls.model} blocked={inCommandMode()} />
-        <UsageLine usage={props.usage} />
+        <UsageLine session={session} usage={props.usage} />
       </div>
       <div class="composer-box">
         <Show when={dropping()}>

@@ -1,26 +1,50 @@
-import { createMemo, Index, type JSX, Show } from 'solid-js';
+import { createSignal, type JSX, lazy, Show } from 'solid-js';
+import { formatSpend } from '../../protocol/model-use.ts';
+import type { Session } from '../../protocol/session.ts';
 import type { Cost } from '../../protocol/worker-data.ts';
-import { cacheHitPercent, formatTokens, METER_SEGMENTS, meterOf } from './usage.ts';
+import { Button } from '../ui/Button.tsx';
+import { cacheHitPercent, contextPercent, describeContext, formatTokens } from './usage.ts';
+import './usage.css';
 
-/** The latest model response alone: nothing here accumulates. */
-export function UsageLine(props: { usage: Cost | null }): JSX.Element {
-  const meter = createMemo(() => meterOf(props.usage));
-  const summary = (): string =>
-    `Request size: ${formatTokens(meter().tokens)} tokens, band ${meter().band} of ${METER_SEGMENTS}`;
+const CostDialog = lazy(() => import('./CostDialog.tsx'));
+
+/** How full the context is, the tokens of the latest response, and what the session has cost. */
+export function UsageLine(props: { session: Session; usage: Cost | null }): JSX.Element {
+  const [isOpen, setOpen] = createSignal(false);
+  const percent = (): number | null => props.session.context && contextPercent(props.session.context);
+  const summary = (): string => `Context: ${describeContext(props.session.context)}`;
+  function spent(): string {
+    const { cost } = props.session;
+    if (cost.usd !== null) return formatSpend(cost);
+    return cost.partial ? 'Cost unknown' : 'Budget';
+  }
   return (
     <>
-      <span class="meter" role="img" aria-label={summary()} title={`${summary()}. Each band is 128K tokens.`}>
-        <Index each={meter().fills}>{(fill) => <i style={{ '--fill': `${fill() * 100}%` }} />}</Index>
-        <span>
-          {meter().band}/{METER_SEGMENTS}
-        </span>
-      </span>
-      <Show when={props.usage}>
-        {(cost) => (
-          <span class="usage grow truncate">
-            {formatTokens(cost().prompt)} in · {formatTokens(cost().generated)} out · {cacheHitPercent(cost())}% cached
+      <Show when={props.session.context}>
+        {(context) => (
+          <span class="meter" role="img" aria-label={summary()} title={summary()}>
+            <Show when={percent() !== null} fallback={`${formatTokens(context().used)} of ?`}>
+              <i style={{ '--fill': `${percent()}%` }} />
+              {percent()}% of {formatTokens(context().size ?? 0)}
+            </Show>
           </span>
         )}
+      </Show>
+      <span class="usage grow truncate">
+        <Show when={props.usage}>
+          {(cost) => (
+            <>
+              {formatTokens(cost().prompt)} in · {formatTokens(cost().generated)} out · {cacheHitPercent(cost())}%
+              cached
+            </>
+          )}
+        </Show>
+      </span>
+      <Button class="spent" size="sm" variant="ghost" tip="Cost and budget" onClick={() => setOpen(true)}>
+        {spent()}
+      </Button>
+      <Show when={isOpen()}>
+        <CostDialog session={props.session} onClose={() => setOpen(false)} />
       </Show>
     </>
   );

@@ -1,8 +1,5 @@
+import type { ContextUse } from '../../protocol/model-use.ts';
 import type { Cost } from '../../protocol/worker-data.ts';
-
-/** A fixed scale for comparing requests by eye. It is not any model's context window. */
-export const METER_SEGMENTS = 8;
-const SEGMENT_TOKENS = 131_072;
 
 /** Decimal units with one fractional digit: 999, 1.0K, 12.3M. */
 export function formatTokens(count: number): string {
@@ -16,13 +13,14 @@ export function cacheHitPercent(cost: Cost): number {
   return cost.prompt > 0 ? Math.round((100 * cost.cache_hit) / cost.prompt) : 0;
 }
 
-/** `band` counts from 1; `fills` holds each segment's share, from 0 to 1. */
-export function meterOf(cost: Cost | null): { tokens: number; band: number; fills: number[] } {
-  const tokens = cost ? Math.max(0, cost.prompt + cost.generated) : 0;
-  const segments = Math.min(tokens / SEGMENT_TOKENS, METER_SEGMENTS);
-  return {
-    tokens,
-    band: Math.max(1, Math.ceil(segments)),
-    fills: Array.from({ length: METER_SEGMENTS }, (_, index) => Math.min(Math.max(segments - index, 0), 1)),
-  };
+/** How much of the window is used, from 0 to 100. `null` where the window is unknown. */
+export function contextPercent({ used, size }: ContextUse): number | null {
+  return size ? Math.max(0, Math.min(100, Math.round((100 * used) / size))) : null;
+}
+
+export function describeContext(context: ContextUse | null): string {
+  if (!context) return 'Unknown';
+  const used = formatTokens(context.used);
+  if (!context.size) return `${used} tokens, of a window that is unknown`;
+  return `${used} of ${formatTokens(context.size)} tokens (${contextPercent(context)}%)`;
 }

@@ -1,4 +1,5 @@
 import { createMemo, For, type JSX } from 'solid-js';
+import { formatSpend } from '../../protocol/model-use.ts';
 import type { Usage } from '../../protocol/search.ts';
 import { usePanel } from '../context/panel.ts';
 import type { SessionViewProps } from '../feed/view-props.ts';
@@ -37,7 +38,9 @@ export function UsageFacts(props: SessionViewProps): JSX.Element {
   });
   const facts = (): Record<string, string> => {
     const totals = usage.value();
-    return totals ? factsOf(totals) : { Stored: usage.error() ?? 'Counting…' };
+    return totals
+      ? { Cost: formatSpend(props.session.cost), ...factsOf(totals) }
+      : { Stored: usage.error() ?? 'Counting…' };
   };
   return (
     <Facts title="Usage" facts={facts()}>

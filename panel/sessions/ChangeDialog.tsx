@@ -1,5 +1,5 @@
 import { createSignal, type JSX, Show } from 'solid-js';
-import type { SessionSpec } from '../../protocol/session.ts';
+import type { SpecChange } from '../../protocol/session.ts';
 import { useHub } from '../hub/context.tsx';
 import { modelInUse } from '../hub/session-status.ts';
 import { TextField } from '../ui/Field.tsx';
@@ -21,7 +21,8 @@ export default function ChangeDialog(props: SessionDialogProps): JSX.Element {
     const keys = form?.keys?.() ?? {};
     // A server that had no key of its own gets it with its address.
     const isNewKey = Object.keys(keys).length > 0 && chosen.baseUrl;
-    const changed: SessionSpec = isSameServer && !isNewKey ? {} : { ...chosen };
+    const changed: SpecChange = isSameServer && !isNewKey ? {} : { ...chosen };
+    if (chosen.baseUrl && chosen.api !== spec.api) changed.api = chosen.api ?? null;
     if (form && chosen.model !== modelInUse(props.session)) changed.model = chosen.model;
     const folder = workspace().trim();
     if (folder !== (spec.workspace ?? '')) changed.workspace = folder;

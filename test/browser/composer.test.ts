@@ -203,11 +203,19 @@ test('the usage line and meter show the latest response that has a cost', async 
   const { worker, page } = await openWith(panel, 'metered');
   worker.admit();
   worker.respond('one', { cost: { prompt: 100, generated: 5, cache_hit: 0 } });
-  worker.respond('two', { cost: { prompt: 300_000, generated: 1234, cache_hit: 150_000 } });
+  worker.respond('two', {
+    cost: { prompt: 300_000, generated: 1234, cache_hit: 150_000, usd: 0.75 },
+    context_window: 400_000,
+  });
   worker.respond('three');
   await page.getByText('three').waitFor();
   await page.getByText('300.0K in · 1.2K out · 50% cached').waitFor();
-  await page.getByRole('img', { name: 'Request size: 301.2K tokens, band 3 of 8' }).waitFor();
+  await page.getByRole('img', { name: 'Context: 301.2K of 400.0K tokens (75%)' }).waitFor();
+
+  await page.getByRole('button', { name: 'at least $0.75' }).click();
+  await page.getByLabel('Budget for each run').fill('2.5');
+  await page.getByRole('button', { name: 'Save' }).click();
+  await expect.poll(async () => (await panel.hub.session('metered')).spec.budgetUsd).toBe(2.5);
 });
 
 test('files dropped anywhere on the page are attached, and the composer says so while they are held', async () => {

@@ -9,6 +9,7 @@ import { button, expectState, HUB_AWAY, messageBox, panelUrl, pick, send, usePan
 import { startProxy } from '../support/proxy.ts';
 import { commandCall, ScriptedWorker } from '../support/scripted-worker.ts';
 import { tempDir } from '../support/temp.ts';
+import { startProvider } from '../worker/support/provider.ts';
 
 const panel = usePanel();
 const transcript = (page) => page.locator('.conversation');
@@ -82,7 +83,7 @@ test('a hub in open mode needs no sign-in, and a missing key is entered once and
   const local = {
     plugin: 'openai',
     model: 'm',
-    endpoint: { base_url: panel.hub.url, auth: { scheme: 'bearer', api_key: '${LOCAL_KEY}' } },
+    endpoint: { base_url: (await startProvider()).url, auth: { scheme: 'bearer', api_key: '${LOCAL_KEY}' } },
   };
   await using hub = await startHub({ settings: { panel: { token: '' }, providerProfiles: { local } } });
   const page = await panel.openPage(hub.url);

@@ -22,12 +22,13 @@ afterAll(() => hub[Symbol.asyncDispose]());
 test.each(API_NAMES)(
   'over %s, a trial says whether the key, the address or the model is wrong, and stores nothing',
   async (api) => {
-    const provider = await startProvider(['OK', status(503, 'busy')], { key: KEY, models: MODELS });
+    const provider = await startProvider([], { key: KEY, models: MODELS });
     const right = { baseUrl: `${provider.url}/v1`, api, key: KEY };
     const tried = async (change) =>
       (await hub.api.config.tryModel.mutate({ ...right, model: 'new', ...change })).problem;
     expect(await hub.api.config.listModels.mutate(right)).toEqual({ models: ['new', 'old'], problem: null });
     expect(await tried({})).toBeNull();
+    provider.toTrials = status(503, 'busy');
     expect(await tried({})).toMatchObject({ cause: null, message: expect.stringContaining('busy') });
 
     const wrongKey = await tried({ key: 'wrong-key' });
@@ -44,7 +45,7 @@ test.each(API_NAMES)(
 );
 
 test("a profile's key is its own: it is missed by name, and does not go to an address that is given alone", async () => {
-  const provider = await startProvider(['OK', 'OK'], { models: MODELS });
+  const provider = await startProvider([], { models: MODELS });
   const profile = { provider: 'anthropic', baseUrl: provider.url, model: 'new' };
   expect((await hub.api.config.tryModel.mutate(profile)).problem).toMatchObject({
     cause: 'key',
@@ -53,7 +54,7 @@ test("a profile's key is its own: it is missed by name, and does not go to an ad
   await hub.api.config.setKey.mutate({ name: 'ANTHROPIC_API_KEY', value: KEY });
   await hub.api.config.tryModel.mutate(profile);
   await hub.api.config.tryModel.mutate({ baseUrl: provider.url, model: 'new', api: 'anthropic' });
-  expect(provider.requests.map(({ headers }) => headers['x-api-key'])).toEqual([KEY, undefined]);
+  expect(provider.trials.map(({ headers }) => headers['x-api-key'])).toEqual([KEY, undefined]);
 });
 
 test('the command line lists and tries models without a hub, and runs one under --api and --budget', async () => {

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { cacheHitPercent, formatTokens, meterOf } from '../../panel/composer/usage.ts';
+import { cacheHitPercent, describeContext, formatTokens } from '../../panel/composer/usage.ts';
+import { formatSpend } from '../../protocol/model-use.ts';
 
 const cost = (prompt, generated = 0, cache_hit = 0) => ({ prompt, generated, cache_hit });
 
@@ -13,9 +14,31 @@ test('the cache share is of the prompt, and zero for an empty one', () => {
   expect(cacheHitPercent(cost(0, 50))).toBe(0);
 });
 
-test('the meter fills whole bands of 128K and a share of the current one', () => {
-  expect(meterOf(null)).toEqual({ tokens: 0, band: 1, fills: [0, 0, 0, 0, 0, 0, 0, 0] });
-  expect(meterOf(cost(131_072))).toMatchObject({ band: 1, fills: [1, 0, 0, 0, 0, 0, 0, 0] });
-  expect(meterOf(cost(262_144, 65_536, 200_000))).toMatchObject({ band: 3, fills: [1, 1, 0.5, 0, 0, 0, 0, 0] });
-  expect(meterOf(cost(5_000_000))).toMatchObject({ band: 8, fills: [1, 1, 1, 1, 1, 1, 1, 1] });
+test("the context is told against the model's window, and no window is made up", () => {
+  const given = [{ used: 50_000, size: 200_000 }, { used: 9000, size: 8000 }, { used: 500, size: null }, null];
+  expect(given.map(describeContext)).toEqual([
+    '50.0K of 200.0K tokens (25%)',
+    '9.0K of 8.0K tokens (100%)',
+    '500 tokens, of a window that is unknown',
+    'Unknown',
+  ]);
+});
+
+test('a small cost does not read as nothing, nor a part as the whole', () => {
+  const given = [
+    [0, false],
+    [0.00042, false],
+    [1234.5, false],
+    [0.5, true],
+    [null, true],
+    [null, false],
+  ];
+  expect(given.map(([usd, partial]) => formatSpend({ usd, partial }))).toEqual([
+    '$0.00',
+    '$0.00042',
+    '$1,234.50',
+    'at least $0.50',
+    'unknown',
+    '',
+  ]);
 });

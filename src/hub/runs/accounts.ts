@@ -73,8 +73,9 @@ export class Accounts {
     links.on('event', (session, event) => this.#observe(session, event));
   }
 
-  get total(): Spend {
-    return spendOf(this.#total);
+  /** With the budget of a run whose spec gives none. */
+  get total(): Spend & { budgetUsd: number } {
+    return { ...spendOf(this.#total), budgetUsd: this.options.budgets.defaultUsd };
   }
 
   #observe(session: SessionState, event: WorkerEvent): void {

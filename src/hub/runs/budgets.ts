@@ -24,6 +24,10 @@ export class Budgets {
     options.sessions.on('changed', (session) => this.#update(session));
   }
 
+  get defaultUsd(): number {
+    return this.options.defaultUsd;
+  }
+
   /** Why this worker may not be given a run, or `null`. */
   obstacle(session: SessionState, worker: WorkerView): string | null {
     return this.#limitOf(this.#rootOf(session)) > 0 && !worker.capabilities.includes(BUDGET) ? CANNOT_KEEP : null;
@@ -71,6 +75,6 @@ export class Budgets {
   }
 
   #limitOf(root: SessionState): number {
-    return root.record.spec.budgetUsd ?? this.options.defaultUsd;
+    return root.record.spec.budgetUsd ?? this.defaultUsd;
   }
 }

@@ -55,7 +55,6 @@ function refusalOf(api, body, headers, provider) {
   if (message) provider.faults.push(message);
   if (message) return [400, { type: 'invalid_request_error', message }];
   if (tokensIn(body) > window) return api.refusals.window(tokensIn(body), window);
-  if (provider.script.length === 0) return [400, { message: 'the script has ended' }];
 }
 
 function sendJson(response, code, value) {
@@ -66,10 +65,21 @@ function sendJson(response, code, value) {
  * A server of all three APIs that refuses a malformed history, and otherwise gives the next reply of `script`: a text,
  * `{text, reasoning, calls, cut, reason, tokens, cached, stored}`, `{raw(response)}`, or a function from the request
  * body to one of these. Where they are set, it also holds requests to its `key`, `models` and `window`, refuses images
- * unless it `sees`, and answers a GET from `pages`. `faults` has what it refused as malformed.
+ * unless it `sees`, and answers a GET from `pages`. `faults` has what it refused as malformed. The hub's trials
+ * of a model are kept apart, in `trials`, and answered with `toTrials`.
  */
 export async function startProvider(script = [], options = {}) {
-  const provider = { script, requests: [], faults: [], url: '', sees: true, issued: new Map(), pages: {}, ...options };
+  const provider = {
+    script,
+    requests: [],
+    trials: [],
+    faults: [],
+    url: '',
+    sees: true,
+    issued: new Map(),
+    pages: {},
+    ...options,
+  };
   let calls = 0;
 
   function get({ headers }, path, response) {
@@ -86,15 +96,23 @@ export async function startProvider(script = [], options = {}) {
     if (request.method === 'GET') return get(request, path, response);
     const body = await json(request).catch(() => null);
     if (!body) return;
-    provider.requests.push({ body, headers: request.headers, url: request.url, closed: once(response, 'close') });
+    const isTrial = JSON.stringify(body).includes('Answer with one word.');
+    (isTrial ? provider.trials : provider.requests).push({
+      body,
+      headers: request.headers,
+      url: request.url,
+      closed: once(response, 'close'),
+    });
     if (provider.models && !/^(\/v1)?\/(chat\/completions|responses|messages)$/.test(path))
       return response.writeHead(404).end('Not Found');
     const api = Object.values(STAND_INS).find((each) => path.endsWith(each.path)) ?? chat;
     const [code, error] = refusalOf(api, body, request.headers, provider) ?? [];
+    if (!code && !isTrial && script.length === 0)
+      return sendJson(response, 400, { error: { message: 'the script has ended' } });
     if (code === 200) return writeEvents(response, [{ type: 'error', error }]).end();
     if (code) return sendJson(response, code, { error });
 
-    const next = script.shift();
+    const next = isTrial ? (provider.toTrials ?? 'OK') : script.shift();
     const given = typeof next === 'function' ? next(body) : next;
     const reply = typeof given === 'string' ? { text: given } : given;
     if (reply.raw) return reply.raw(response);

@@ -3,6 +3,7 @@ import { accessSchema, type CallAccess, type CallFacts } from './confinement.ts'
 import type { ConfirmMode } from './content.ts';
 import { idSchema } from './ids.ts';
 import type { OpenQuestion, UserAnswer } from './questions.ts';
+import type { Actor } from './scopes.ts';
 import { toolNamed } from './tools.ts';
 import type { Call } from './worker-data.ts';
 
@@ -13,7 +14,7 @@ export type Decision = z.infer<typeof decisionSchema>;
 export type Delivery = 'pending' | 'delivered' | 'unknown' | 'not-sent';
 
 export type Decider =
-  | { by: 'operator' }
+  | { by: 'operator'; actor?: Actor }
   /** A list or pipeline may need several allow rules. `description` outlives the rules' removal. */
   | { by: 'rule'; ruleIds: string[]; description: string }
   | { by: 'mode' }
@@ -129,7 +130,11 @@ export type Verdict = {
 };
 
 /** What the audit trail keeps. It outlives the session. A subagent's record names its ancestors in `family`. */
-export type AuditBody = { family?: string[] } & (
+export type AuditBody = {
+  family?: string[];
+  actor?: Actor;
+} /** A token was made or revoked, or a named token called the procedure `action`. */ & (
+  | { type: 'action'; action: string; sessionId?: string; subject?: string }
   | ({ type: 'decision'; delivery: Delivery } & AskedCall & Verdict)
   | { type: 'mode'; sessionId: string; mode: ConfirmMode; previous: ConfirmMode }
   | { type: 'rule'; sessionId?: string; change: RuleChange; rule: Rule }
@@ -154,7 +159,7 @@ export const auditFilterSchema = z
   .object({
     /** Takes in its subagents, also those that are gone. */
     sessionId: idSchema,
-    type: z.enum(['decision', 'rule', 'mode', 'landing']),
+    type: z.enum(['decision', 'rule', 'mode', 'landing', 'action']),
     decision: decisionSchema,
     access: accessSchema,
     by: z.enum([
@@ -173,7 +178,7 @@ export const auditFilterSchema = z
     delivery: z.enum(['pending', 'delivered', 'unknown', 'not-sent']),
     /** The rule that decided, or that was changed. */
     ruleId: z.string().max(128),
-    /** Occurs in a call's name or arguments, a reason or a rule. */
+    /** Occurs in a call's name or arguments, a reason, a rule, an action or a token's name. */
     text: z.string().max(1000),
     since: z.int().min(0),
     until: z.int().min(0),

@@ -1,6 +1,7 @@
 import type { Delivery, Verdict } from './approvals.ts';
 import type { ConfirmMode, Content, InputPart, RunOperation, RunOptions } from './content.ts';
 import type { Sequence } from './extensions.ts';
+import type { Actor } from './scopes.ts';
 import type { ProcessState } from './session.ts';
 import type { Call } from './worker-data.ts';
 
@@ -24,6 +25,8 @@ export type InputBody = {
   operation: RunOperation;
   content?: InputPart[];
   options?: RunOptions;
+  /** The named token that sent it, or that edited it last. */
+  actor?: Actor;
   /** The run that took it up midway. */
   steered?: { workerId: string; runId: string };
 };
@@ -45,8 +48,8 @@ export type EntryBody =
   | { kind: 'delivery'; approvalId: string; delivery: Exclude<Delivery, 'pending'> }
   /** The link dropped before the worker admitted or rejected this input. A later event can still settle it. */
   | { kind: 'input-unknown'; requestId: string }
-  | { kind: 'cancel'; runId: string }
-  | { kind: 'mode'; mode: ConfirmMode }
+  | { kind: 'cancel'; runId: string; actor?: Actor }
+  | { kind: 'mode'; mode: ConfirmMode; actor?: Actor }
   | { kind: 'link'; state: 'connected' | 'disconnected'; reason?: string }
   /** Events that never arrived. */
   | { kind: 'gap'; workerId: string; missing: Sequence }

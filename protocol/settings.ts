@@ -47,6 +47,13 @@ export const settingsFileSchema = z.strictObject({
         .regex(/^[\x21-\x7e]*$/, 'must be printable ASCII without spaces')
         .optional(),
       allowedHosts: z.array(z.string().min(1)).default([]),
+      /** Where every token with the scope `send` may create sessions. */
+      repositories: sandboxPaths,
+      /** Push services on private hosts that any token may name. */
+      pushOrigins: z
+        .array(z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' }))
+        .max(256)
+        .default([]),
     })
     .prefault({}),
   toolRequests: z

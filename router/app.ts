@@ -3,11 +3,13 @@ import { approvalRouter } from './approval.ts';
 import { changesRouter } from './changes.ts';
 import { configRouter } from './config.ts';
 import { hubRouter } from './hub.ts';
+import { presenceRouter, pushRouter, webhookRouter } from './notify.ts';
 import { planRouter } from './plan.ts';
 import { sessionRouter } from './session.ts';
 import { subagentRouter } from './subagent.ts';
 import { folderRouter, taskRouter } from './task.ts';
 import { terminalRouter } from './terminal.ts';
+import { tokenRouter } from './token.ts';
 import { router } from './trpc.ts';
 
 /** The only operator API: the panel, the CLI, the REST adapter and scripts all go through it. */
@@ -23,6 +25,10 @@ export const appRouter = router({
   terminal: terminalRouter,
   plan: planRouter,
   subagent: subagentRouter,
+  token: tokenRouter,
+  push: pushRouter,
+  webhook: webhookRouter,
+  presence: presenceRouter,
 });
 
 export type AppRouter = typeof appRouter;

@@ -3,7 +3,7 @@ import { VERSION } from '../protocol/version.ts';
 import { paced, procedure, router } from './trpc.ts';
 
 export const hubRouter = router({
-  info: procedure.query(({ ctx: { hub } }) => ({
+  info: procedure.query(({ ctx: { hub, holder } }) => ({
     version: VERSION,
     dataDir: hub.settings.dataDir,
     cwd: process.cwd(),
@@ -13,10 +13,11 @@ export const hubRouter = router({
     mcpServers: Object.entries(hub.settings.mcpServers).flatMap(([name, { disabled }]) => (disabled ? [] : name)),
     limits: hub.settings.limits,
     storageError: hub.writer.failure,
+    token: hub.access.rightsOf(holder),
   })),
   /** What all sessions have cost, deleted ones included. */
   cost: procedure.query(({ ctx }) => ctx.hub.accounts.total),
-  signInCode: procedure.mutation(({ ctx }) => ctx.hub.access.issueCode()),
+  signInCode: procedure.mutation(({ ctx }) => ctx.hub.access.issueCode(ctx.holder)),
   /** Why the database refuses writes, or `null`: now, and at each change. */
   onStorageError: procedure.subscription((call) =>
     paced(call, async function* (signal) {

@@ -3,7 +3,7 @@ import { callTRPCProcedure, getTRPCErrorFromUnknown, getTRPCErrorShape, isTracke
 import { observable } from '@trpc/server/observable';
 import type { Services } from '../src/hub/wiring/services.ts';
 import { type AppRouter, appRouter } from './app.ts';
-import { trustedContext } from './caller.ts';
+import { contextOf } from './caller.ts';
 import type { Context } from './trpc.ts';
 
 /** A call's one result, or each value of a subscription, as a socket would give them. */
@@ -35,5 +35,5 @@ function localLink(ctx: Context): TRPCLink<AppRouter> {
 
 /** The typed client, for a hub in this process. */
 export function createLocalClient(hub: Services): TRPCClient<AppRouter> {
-  return createTRPCClient<AppRouter>({ links: [localLink(trustedContext(hub))] });
+  return createTRPCClient<AppRouter>({ links: [localLink(contextOf(hub, hub.access.owner))] });
 }

@@ -2,13 +2,19 @@ import { initTRPC, type TRPC_ERROR_CODE_KEY, TRPCError } from '@trpc/server';
 import { z } from 'zod';
 import { idSchema } from '../protocol/ids.ts';
 import { NO_TOKEN } from '../src/hub/access/access.ts';
+import { actingAs } from '../src/hub/access/actor.ts';
+import { type Holder, isAdmin } from '../src/hub/access/holder.ts';
 import type { SessionState } from '../src/hub/sessions/session.ts';
 import type { Services } from '../src/hub/wiring/services.ts';
 import { type ErrorCode, HubError } from '../src/system/errors.ts';
+import { recordAction } from './access/actions.ts';
+import { checkScope } from './access/check-scope.ts';
+import { withoutSecrets } from './access/without-secrets.ts';
 
 export type Context = {
   hub: Services;
-  authorised: boolean;
+  /** Absent on a socket that has shown no valid token. */
+  holder: Holder | undefined;
   /** Resolves when the client has taken most of what it was sent. */
   drained(signal: AbortSignal): Promise<void>;
   /** Shared by every call on one connection. */
@@ -51,8 +57,18 @@ const t = initTRPC.context<Context>().create({
 
 export const router = t.router;
 
-export const procedure = t.procedure.use(async ({ ctx, next }) => {
-  if (!ctx.authorised) throw new TRPCError({ code: 'UNAUTHORIZED', message: NO_TOKEN.message });
+/** Holds every call to its token's scope, and puts that token's name on what the call changes. */
+const scoped = t.procedure.use(async ({ ctx: { hub, holder }, path, type, getRawInput, next }) => {
+  if (!holder || !hub.access.stillHolds(holder))
+    throw new TRPCError({ code: 'UNAUTHORIZED', message: NO_TOKEN.message });
+  const call = { hub, holder, path, input: holder.actor && (await getRawInput()) };
+  checkScope(call);
+  const result = await actingAs(type === 'mutation' ? holder.actor : undefined, () => next({ ctx: { holder } }));
+  if (result.ok && type === 'mutation') recordAction(call, result.data);
+  return isAdmin(holder) ? result : withoutSecrets(hub, result, type);
+});
+
+export const procedure = scoped.use(async ({ ctx, next }) => {
   const result = await next();
   const thrown = result.ok ? undefined : result.error.cause;
   const cause = ctx.hub.writer.noticeDamage(thrown) ?? thrown;

@@ -16,6 +16,7 @@ const HUB_LAYERS = [
     'terminal',
     'delegation',
     'search',
+    'notify',
     'export',
     'import',
   ],

@@ -7,9 +7,9 @@ import { sessionHref } from '../context/route.ts';
 import { familyPath } from '../hub/family.ts';
 import { ModeBadge } from '../modes/ModeBadge.tsx';
 import { PageHeader } from '../page/PageHeader.tsx';
-import { Button } from '../ui/Button.tsx';
 import { Empty } from '../ui/Empty.tsx';
 import { onShortcut, shortcutLabel } from '../ui/keys.ts';
+import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { focusCard } from './ApprovalCard.tsx';
 import { PromptCard } from './PromptCard.tsx';
 import { UnaskedSessions } from './UnaskedSessions.tsx';
@@ -18,7 +18,16 @@ import { UnaskedSessions } from './UnaskedSessions.tsx';
 const MAX_CARDS = 50;
 
 export default function InboxPage(): JSX.Element {
-  const { hub, notifications } = usePanel();
+  const { hub, notifications, route } = usePanel();
+  /** A notification leads to its own approval, and no other may stand in that one's place. */
+  const meant = (): string | null => route().query.get('approval');
+  const shown = () => hub.approvals.filter(({ id }) => meant() === null || id === meant());
+  const others = (): number => hub.approvals.length - shown().length;
+  const toAll = (): JSX.Element => (
+    <a class="button" data-variant="secondary" data-size="sm" href={others() > 0 ? '#/inbox' : '#/'}>
+      {others() > 0 ? `Show ${others()} more` : 'Go to the tasks'}
+    </a>
+  );
   let list: HTMLDivElement | undefined;
   onShortcut('j', () => focusCard(list));
 
@@ -26,22 +35,31 @@ export default function InboxPage(): JSX.Element {
     <>
       <PageHeader title="Approvals">
         <span class="grow" />
-        <Button variant="ghost" size="sm" onClick={notifications.toggle}>
-          {notifications.enabled() ? <BellOff /> : <Bell />}
-          {notifications.toggleLabel()}
-        </Button>
+        <a class="button" data-variant="ghost" data-size="sm" href="#/notifications">
+          {notifications.deviceId() || notifications.inTab() ? <Bell /> : <BellOff />}
+          Notifications
+        </a>
       </PageHeader>
       <div ref={list} class="page-scroll">
         <Show
-          when={hub.approvals.length > 0}
+          when={shown().length > 0}
           fallback={
-            <Empty icon={<Inbox />} title="Nothing is waiting for you">
-              When an agent in any session wants to run something risky, it appears here.
-            </Empty>
+            <Show
+              when={meant()}
+              fallback={
+                <Empty icon={<Inbox />} title="Nothing is waiting for you">
+                  When an agent in any session wants to run something risky, it appears here.
+                </Empty>
+              }
+            >
+              <Empty icon={<Inbox />} title="That one is no longer waiting" actions={toAll()}>
+                It was answered, or its agent stopped asking.
+              </Empty>
+            </Show>
           }
         >
           <div class="inbox column stack">
-            <For each={hub.approvals.slice(0, MAX_CARDS)}>
+            <For each={shown().slice(0, MAX_CARDS)}>
               {(approval, index) => (
                 <PromptCard
                   approval={approval}
@@ -56,7 +74,10 @@ export default function InboxPage(): JSX.Element {
                 </PromptCard>
               )}
             </For>
-            <Show when={hub.approvals.length > MAX_CARDS}>
+            <Show when={others() > 0}>
+              <NoticeBox actions={toAll()}>This is the one from the notification.</NoticeBox>
+            </Show>
+            <Show when={shown().length > MAX_CARDS}>
               <p class="muted">{hub.approvals.length - MAX_CARDS} more appear as you decide these.</p>
             </Show>
             <p class="inbox-keys muted small">

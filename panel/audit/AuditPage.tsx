@@ -29,6 +29,7 @@ const KINDS: Record<string, AuditFilter> = {
   'Rule changes': { type: 'rule' },
   'Mode changes': { type: 'mode' },
   Landings: { type: 'landing' },
+  Tokens: { type: 'action' },
 };
 
 const DECIDERS: Record<string, AuditFilter['by']> = {

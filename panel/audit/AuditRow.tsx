@@ -1,5 +1,6 @@
 import Check from 'lucide-solid/icons/check';
 import GitMerge from 'lucide-solid/icons/git-merge';
+import KeyRound from 'lucide-solid/icons/key-round';
 import ShieldBan from 'lucide-solid/icons/shield-ban';
 import ShieldCheck from 'lucide-solid/icons/shield-check';
 import Sliders from 'lucide-solid/icons/sliders-horizontal';
@@ -22,6 +23,12 @@ const CHANGES: Record<RuleChange, string> = {
   'added-for-run': 'Rule added for one run',
   revoked: 'Rule revoked',
   'session-deleted': 'Rule removed with its session',
+};
+
+const TOKEN_CHANGES: Record<string, string> = {
+  'token.create': 'Token made',
+  'token.pair': 'Device paired',
+  'token.revoke': 'Token revoked',
 };
 
 const DELIVERIES: Record<Delivery, string> = {
@@ -102,6 +109,10 @@ function summaryOf(record: Exclude<AuditRecord, { type: 'decision' }>): [string,
         describeRule(record.rule),
         record.rule.effect === 'allow' ? ShieldCheck : ShieldBan,
       ];
+    case 'action': {
+      const title = (record.subject && TOKEN_CHANGES[record.action]) ?? `Called ${record.action}`;
+      return [title, record.subject ?? record.sessionId ?? '', KeyRound];
+    }
     case 'mode':
       return [`Mode changed from ${record.previous} to ${record.mode}`, record.sessionId, Sliders];
     case 'landing': {
@@ -121,7 +132,9 @@ export function AuditRow({ record, settled }: AuditRowProps<AuditRecord>): JSX.E
       <Icon />
       <span class="grow">
         <span>{title}</span>
-        <span class="muted small">{revealHidden(detail)}</span>
+        <span class="muted small">
+          {revealHidden([detail, record.actor && `by ${record.actor.name}`].filter(Boolean).join(' · '))}
+        </span>
       </span>
       <time class="muted small">{formatMoment(record.at)}</time>
     </div>

@@ -1,19 +1,26 @@
-import { type Accessor, createEffect, onCleanup, untrack } from 'solid-js';
+import { type Accessor, createEffect, createResource, onCleanup, untrack } from 'solid-js';
 import type { Approval } from '../../protocol/approvals.ts';
 import { revealHidden } from '../../protocol/text.ts';
 import type { HubMirror } from '../hub/context.tsx';
 import { familyPath } from '../hub/family.ts';
-import { createStored } from '../hub/stored.ts';
-import { toast } from '../ui/Toasts.tsx';
+import { createStored, readStored } from '../hub/stored.ts';
 import { navigate, sessionHref } from './route.ts';
 
-export type Notifications = { enabled: Accessor<boolean>; toggle: () => Promise<void>; toggleLabel: Accessor<string> };
+export type Notifications = {
+  /** Whether an open tab announces approvals. */
+  inTab: Accessor<boolean>;
+  setInTab: (isOn: boolean) => void;
+  /** The hub's id for this browser, while push is on. */
+  deviceId: Accessor<string | undefined>;
+  setDeviceId: (id: string | undefined) => void;
+};
 
-/** Announces each new approval on the desktop while the panel is not in front, once a person has opted in. */
+/** Without push, announces each new approval while the panel is not in front, once a person has opted in. */
 export function createNotifications(hub: HubMirror): Notifications {
-  const [wanted, setWanted] = createStored('notifications', false);
-  const supported = 'Notification' in window && isSecureContext;
-  const enabled = (): boolean => wanted() && supported && Notification.permission === 'granted';
+  const [wanted, setInTab] = createStored('notifications', false);
+  const [deviceId, setDeviceId] = createStored<string | undefined>('device', undefined);
+  const inTab = (): boolean => wanted() && 'Notification' in window && Notification.permission === 'granted';
+  const enabled = (): boolean => inTab() && !deviceId();
   const known = new Map<string, Notification | undefined>(hub.approvals.map(({ id }) => [id, undefined]));
 
   function announce(approval: Approval): Notification | undefined {
@@ -51,15 +58,13 @@ export function createNotifications(hub: HubMirror): Notifications {
     for (const notification of known.values()) notification?.close();
   });
 
-  return {
-    enabled,
-    toggleLabel: () => (enabled() ? 'Turn off notifications' : 'Turn on notifications'),
-    async toggle() {
-      if (enabled()) return setWanted(false);
-      if (!supported) return toast('This browser shows notifications only for https or localhost pages.');
-      setWanted(false);
-      if ((await Notification.requestPermission()) === 'granted') setWanted(true);
-      else toast('The browser blocks notifications from this page. Allow them in its site settings.');
-    },
-  };
+  const [push] = createResource(deviceId, () => import('../push/push.ts').catch(() => undefined));
+  createEffect(() => push()?.attendToNotifications(hub));
+  if (deviceId()) {
+    void import('../push/push.ts')
+      .then(({ refreshPush }) => refreshPush(hub))
+      .then(() => setDeviceId(readStored('device')), console.warn);
+  }
+
+  return { inTab, setInTab, deviceId, setDeviceId };
 }

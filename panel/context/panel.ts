@@ -2,6 +2,7 @@ import { type Accessor, type Component, createContext, createSignal, onCleanup, 
 import type { HubMirror } from '../hub/context.tsx';
 import type { ListChoice } from '../ui/Choices.tsx';
 import type { ModalProps } from '../ui/Modal.tsx';
+import { reportLooking } from './looking.ts';
 import { createNotifications, type Notifications } from './notifications.ts';
 import { createReasons, type Reasons } from './reasons.ts';
 import { createRoute, type Route } from './route.ts';
@@ -52,9 +53,11 @@ export function createPanel(given: Pick<Panel, 'hub' | 'theme' | 'signOut'>): Pa
   const [dialog, setDialog] = createSignal<Component<ModalProps>>();
   const [side, setSide] = createSignal<'changes' | { tab: string } | null>(null);
   const [offers, setOffers] = createSignal<Accessor<ListChoice[]>[]>([]);
+  const route = createRoute();
+  reportLooking(given.hub, route);
   return {
     ...given,
-    route: createRoute(),
+    route,
     phone: createMedia(PHONE),
     narrow: createMedia(NARROW),
     unread: createUnread(given.hub),

@@ -1,5 +1,6 @@
 import { type Accessor, createContext, useContext } from 'solid-js';
 import type { Approval } from '../../protocol/approvals.ts';
+import type { Scope } from '../../protocol/scopes.ts';
 import type { Session } from '../../protocol/session.ts';
 import type { HubClient } from '../../router/client/core.ts';
 
@@ -10,6 +11,8 @@ export type HubMirror = {
   client: HubClient;
   token: string;
   info: Accessor<HubInfo>;
+  /** Whether this page's token has the scope. What it cannot do is not offered. */
+  can: (scope: Scope) => boolean;
   /** Newest first, so that activity never reorders them. */
   readonly sessions: readonly Session[];
   session: (id: string) => Session | undefined;

@@ -1,6 +1,7 @@
 import { type Accessor, createMemo, createSignal, onCleanup } from 'solid-js';
 import { createStore, reconcile } from 'solid-js/store';
 import type { Approval } from '../../protocol/approvals.ts';
+import { grants } from '../../protocol/scopes.ts';
 import { sessionName } from '../../protocol/session-name.ts';
 import { connect, errorCode } from '../../router/client/core.ts';
 import type { HubInfo, HubMirror } from './context.tsx';
@@ -65,6 +66,7 @@ export function createLink(token: string, onRefused: () => void): Link {
         client,
         token,
         info: current,
+        can: (scope) => grants(first.token.scope, scope),
         get sessions() {
           return sessions.list();
         },

@@ -32,7 +32,10 @@ function Gate(props: { first: Credentials; theme: Theme }): JSX.Element {
   const [problem, setProblem] = createSignal<string>();
 
   function leave(why?: string): void {
-    if (readStored('token') === attempt()?.token) writeStored('token', undefined);
+    if (readStored('token') === attempt()?.token) {
+      writeStored('token', undefined);
+      if (readStored('device')) import('../push/push.ts').then((push) => push.turnOffPush()).catch(console.warn);
+    }
     setProblem(why);
     setAttempt(undefined);
   }
@@ -50,7 +53,12 @@ function Gate(props: { first: Credentials; theme: Theme }): JSX.Element {
         <Connected
           token={token}
           theme={props.theme}
-          onRefused={() => leave(failure ?? (token === '' ? undefined : 'The hub refused that token.'))}
+          onRefused={() =>
+            leave(
+              failure ??
+                (token === '' ? undefined : 'The hub refused that token. It may have been revoked, or have expired.'),
+            )
+          }
           onSignOut={() => leave()}
         />
       )}

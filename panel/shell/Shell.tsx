@@ -7,14 +7,14 @@ import { popups } from '../ui/load-popups.ts';
 import { Toasts, toast } from '../ui/Toasts.tsx';
 import { Palette } from './dialogs.ts';
 import { HubBanner } from './HubBanner.tsx';
-import { PAGES } from './pages.ts';
+import { pagesFor } from './pages.ts';
 import { Sidebar } from './Sidebar.tsx';
 
 const HomePage = lazy(() => import('./HomePage.tsx'));
 
 export function Shell(): JSX.Element {
   const panel = usePanel();
-  const page = createMemo(() => PAGES.find((each) => each.id === panel.route().page));
+  const page = createMemo(() => pagesFor(panel.hub).find((each) => each.id === panel.route().page));
 
   /** A phone has no room for it at the side. */
   const isSidebarPage = (): boolean => panel.phone() && panel.route().page === 'sessions';

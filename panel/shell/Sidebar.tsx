@@ -12,7 +12,7 @@ import { IconButton } from '../ui/Button.tsx';
 import { shortcutLabel } from '../ui/keys.ts';
 import { NewSessionDialog, Palette } from './dialogs.ts';
 import logo from './logo.svg';
-import { PAGES } from './pages.ts';
+import { pagesFor } from './pages.ts';
 import { SettingsMenu } from './SettingsMenu.tsx';
 
 export function Sidebar(): JSX.Element {
@@ -41,7 +41,7 @@ export function Sidebar(): JSX.Element {
           <LayoutList />
           Overview
         </a>
-        <For each={PAGES}>
+        <For each={pagesFor(hub)}>
           {({ id, link }) =>
             link && (
               <a class="nav-link row" href={`#/${id}`} aria-current={panel.route().page === id ? 'page' : undefined}>

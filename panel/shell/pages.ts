@@ -10,15 +10,17 @@ export type Page = {
   /** The first segment of the route. */
   id: string;
   component: Component;
+  /** Only an admin's token is led to it. */
+  isAdmins?: boolean;
   /** The page takes the sidebar's room too. */
   fullViewport?: boolean;
   /** Lists the page in the sidebar and the command palette. `count` is how many things there need a person. */
   link?: { label: string; icon: Component; count?: (hub: HubMirror) => number };
 };
 
-export const PAGES: Page[] = [
+const PAGES: Page[] = [
   { id: 's', component: SessionPage },
-  { id: 'terminal', component: lazy(() => import('../terminal/TerminalPage.tsx')), fullViewport: true },
+  { id: 'terminal', component: lazy(() => import('../terminal/TerminalPage.tsx')), fullViewport: true, isAdmins: true },
   {
     id: 'inbox',
     component: lazy(() => import('../approvals/InboxPage.tsx')),
@@ -33,7 +35,16 @@ export const PAGES: Page[] = [
   { id: 'search', component: lazy(() => import('../search/SearchPage.tsx')) },
   {
     id: 'configs',
+    isAdmins: true,
     component: lazy(() => import('../configs/ConfigsPage.tsx')),
     link: { label: 'Configurations', icon: FileCog },
   },
+  { id: 'notifications', component: lazy(() => import('../notify/NotificationsPage.tsx')) },
+  { id: 'access', component: lazy(() => import('../access/AccessPage.tsx')), isAdmins: true },
 ];
+
+const NOT_ALLOWED: Page = { id: '', component: lazy(() => import('../access/NotAllowedPage.tsx')) };
+
+export function pagesFor(hub: HubMirror): Page[] {
+  return PAGES.map((page) => (page.isAdmins && !hub.can('admin') ? { ...NOT_ALLOWED, id: page.id } : page));
+}

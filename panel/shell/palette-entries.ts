@@ -4,6 +4,7 @@ import LayoutList from 'lucide-solid/icons/layout-list';
 import LogOut from 'lucide-solid/icons/log-out';
 import PanelRight from 'lucide-solid/icons/panel-right';
 import Plus from 'lucide-solid/icons/plus';
+import Smartphone from 'lucide-solid/icons/smartphone';
 import SquarePen from 'lucide-solid/icons/square-pen';
 import SunMoon from 'lucide-solid/icons/sun-moon';
 import type { Session } from '../../protocol/session.ts';
@@ -17,7 +18,7 @@ import { STATE_LOOKS } from '../sessions/StateIcon.tsx';
 import { beginTask } from '../start/focus.ts';
 import type { ListChoice } from '../ui/Choices.tsx';
 import { KeyDialog, NewSessionDialog } from './dialogs.ts';
-import { PAGES } from './pages.ts';
+import { pagesFor } from './pages.ts';
 import type { PaletteEntry } from './palette-ranking.ts';
 
 /** `open` is the session on screen, if any. */
@@ -50,7 +51,7 @@ const SOURCES: Source[] = [
   ({ route }) =>
     route().page === '' ? [] : [{ label: 'Go to Overview', icon: LayoutList, run: () => navigate('#/') }],
   (panel) =>
-    PAGES.flatMap(({ id, link }) =>
+    pagesFor(panel.hub).flatMap(({ id, link }) =>
       link && id !== panel.route().page
         ? [{ label: `Go to ${link.label}`, icon: link.icon, run: () => navigate(`#/${id}`) }]
         : [],
@@ -73,9 +74,22 @@ const SOURCES: Source[] = [
       icon: SunMoon,
       run: () => theme.choose(value),
     })),
-  ({ notifications }) => [{ label: notifications.toggleLabel(), icon: Bell, run: notifications.toggle }],
+  ({ hub }) => [
+    { label: 'Notifications', icon: Bell, run: () => navigate('#/notifications') },
+    {
+      label: 'Phones and tokens',
+      icon: Smartphone,
+      blocked: !hub.can('admin') && 'For an admin',
+      run: () => navigate('#/access'),
+    },
+  ],
   ({ hub, showDialog }) => [
-    { label: 'Set a provider key…', icon: KeyRound, blocked: hub.offline(), run: () => showDialog(KeyDialog) },
+    {
+      label: 'Set a provider key…',
+      icon: KeyRound,
+      blocked: hub.offline() || (!hub.can('admin') && 'For an admin'),
+      run: () => showDialog(KeyDialog),
+    },
   ],
   ({ hub, signOut }) => (hub.token ? [{ label: 'Sign out', icon: LogOut, isRisky: true, run: signOut }] : []),
 ];

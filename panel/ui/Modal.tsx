@@ -50,6 +50,8 @@ export function FormModal(
     title: string;
     submit: string;
     danger?: boolean;
+    /** It shows a result, so there is nothing left to cancel. */
+    isDone?: boolean;
     blocked?: string | false;
     onSubmit: () => Promise<unknown>;
     children: JSX.Element;
@@ -90,7 +92,9 @@ export function FormModal(
           </Show>
         </div>
         <div class="dialog-foot row">
-          <Button onClick={props.onClose}>Cancel</Button>
+          <Show when={!props.isDone}>
+            <Button onClick={props.onClose}>Cancel</Button>
+          </Show>
           <Button type="submit" variant={props.danger ? 'danger' : 'primary'} blocked={blocked()}>
             {props.submit}
           </Button>

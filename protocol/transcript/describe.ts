@@ -91,7 +91,7 @@ export function describeCall(call: Call): { action: string; target: string } {
 function describeDecider(decider: Decider): string {
   switch (decider.by) {
     case 'operator':
-      return 'by the operator';
+      return `by ${decider.actor?.name ?? 'the operator'}`;
     case 'rule':
       return `by a rule: ${decider.description}`;
     case 'mode':

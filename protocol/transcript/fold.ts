@@ -86,9 +86,9 @@ export class Transcript {
         this.#historyCursor = entry.cursor;
         return this.#notice(entry, say.gapNotice(entry.missing));
       case 'cancel':
-        return this.#notice(entry, say.CANCEL_REQUESTED);
+        return this.#notice(entry, say.attributed(say.CANCEL_REQUESTED, entry.actor));
       case 'mode':
-        return this.#notice(entry, say.modeNotice(entry.mode));
+        return this.#notice(entry, say.attributed(say.modeNotice(entry.mode), entry.actor));
       case 'notice':
         return this.#notice(entry, say.hubNotice(entry));
     }
@@ -98,6 +98,7 @@ export class Transcript {
     const { operation, steered } = entry;
     const content = readContent(entry.content);
     const row: InputRow = { ...rowBase(entry), kind: 'input', operation, content, state: 'sent', reason: '' };
+    if (entry.actor) row.sender = entry.actor.name;
     if (steered) add(this.#rounds.of(steered), { ...row, state: 'admitted', steered: true });
     else this.#rounds.addInput(entry.requestId, row);
   }

@@ -1,9 +1,11 @@
 /** The wording of everything in a transcript that is neither a message nor a tool call. */
+
 import type { ConfirmMode } from '../content.ts';
 import type { EntryOf } from '../entries.ts';
 import type { EventNamed } from '../events.ts';
 import type { Sequence } from '../extensions.ts';
 import { isTooDeep } from '../json.ts';
+import type { Actor } from '../scopes.ts';
 import type { Notice } from './rows.ts';
 
 export function plural(count: Sequence, noun: string): string {
@@ -33,6 +35,10 @@ const MODES: Record<ConfirmMode, string> = {
   approve: 'Risky calls are now approved without asking',
   deny: 'Risky calls are now denied without asking',
 };
+
+export function attributed(notice: Notice, actor: Actor | undefined): Notice {
+  return actor ? { ...notice, title: `${notice.title} (by ${actor.name})` } : notice;
+}
 
 export function modeNotice(mode: ConfirmMode): Notice {
   return { code: 'mode', tone: 'plain', title: MODES[mode] };

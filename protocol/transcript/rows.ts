@@ -19,6 +19,8 @@ export type InputRow = RowBase & {
   reason: string;
   /** It reached the model inside a run that was already under way. */
   steered?: true;
+  /** The named token that sent it. */
+  sender?: string;
 };
 
 export type ResponseRow = RowBase & {

@@ -44,7 +44,7 @@ export const PROCEDURE_SCOPES = {
   'session.onLogs': 'read',
   'session.snapshot': 'admin',
 
-  'task.start': 'admin',
+  'task.start': 'send',
   'task.change': 'admin',
   'task.resend': 'admin',
   'task.fork': 'admin',
@@ -102,6 +102,31 @@ export const PROCEDURE_SCOPES = {
   'terminal.onChange': 'admin',
   'terminal.availability': 'admin',
   'terminal.close': 'admin',
+
+  'token.create': 'admin',
+  'token.list': 'admin',
+  'token.onChange': 'admin',
+  'token.revoke': 'admin',
+  'token.phoneAddress': 'admin',
+  'token.pair': 'admin',
+
+  // A token that is not an admin's sees and changes only its own devices.
+  'push.key': 'read',
+  'push.subscribe': 'read',
+  'push.unsubscribe': 'read',
+  'push.list': 'read',
+  'push.onChange': 'read',
+  'push.test': 'read',
+
+  'webhook.create': 'admin',
+  'webhook.list': 'admin',
+  'webhook.onChange': 'admin',
+  'webhook.update': 'admin',
+  'webhook.delete': 'admin',
+  'webhook.test': 'admin',
+
+  'presence.look': 'read',
+  'presence.unattended': 'read',
 
   'plan.get': 'read',
   'plan.onChange': 'read',

@@ -4,12 +4,11 @@ import { Hono } from 'hono';
 import { getCookie } from 'hono/cookie';
 import type { JsonObject } from '../../protocol/json.ts';
 import { VERSION } from '../../protocol/version.ts';
+import { isRefusal } from '../../src/hub/access/access.ts';
 import type { Services } from '../../src/hub/wiring/services.ts';
 import { createCaller } from '../caller.ts';
-import { configurationRoutes } from './configurations.ts';
 import { RestError, toRestError } from './request.ts';
-import { sessionRoutes } from './sessions.ts';
-import { subagentRoutes } from './subagents.ts';
+import { restRoutes, scopeOfRequest } from './routes.ts';
 
 const CAPABILITIES = `worker-events confirmations supervisor transcript-replay transcript-pages snapshot-view
   transcript-epoch global-confirmations answer-pages session-history context-compact headless-subagents`.split(/\s+/);
@@ -36,24 +35,25 @@ export type RestHandler = (request: IncomingMessage, response: ServerResponse) =
 /** The original hub's `/api/*`. Its routes only translate: the router checks the input and does the work. */
 export function createRestHandler(hub: Services): RestHandler {
   const { access, logger, settings } = hub;
-  const caller = createCaller(hub);
   const app = new Hono<{ Bindings: HttpBindings }>({ strict: false });
 
   app.use((context, next) => {
     const { incoming } = context.env;
     context.header('cache-control', 'no-store');
-    const refusal =
-      context.req.path === '/api/meta'
+    const needs = scopeOfRequest(context);
+    const admission =
+      needs === 'own-site'
         ? access.checkSite(incoming)
-        : access.check(incoming, new URL(context.req.url), getCookie(context, 'simplex_hub_token'));
-    if (!refusal) return next();
-    throw new RestError(refusal.status, refusal.status === 401 ? 'unauthorized' : 'forbidden', refusal.message);
+        : access.admit(incoming, new URL(context.req.url), needs, getCookie(context, 'simplex_hub_token'));
+    if (admission && isRefusal(admission)) {
+      throw new RestError(admission.status, admission.status === 401 ? 'unauthorized' : 'forbidden', admission.message);
+    }
+    context.set('caller', createCaller(hub, admission ?? undefined));
+    return next();
   });
 
   app.get('/api/meta', (context) => context.json(describeHub(hub)));
-  app.route('/api/sessions', sessionRoutes(caller, settings.limits));
-  app.route('/api', subagentRoutes(caller));
-  app.route('/api/configurations', configurationRoutes(caller));
+  app.route('/api', restRoutes(settings.limits));
 
   app.notFound((context) =>
     context.json({ error: 'not_found', message: `there is no ${context.req.method} ${context.req.path}` }, 404),

@@ -7,6 +7,14 @@ import { z } from 'zod';
 import { isObject, parseJson } from '../../protocol/json.ts';
 import { errorMessage } from '../../protocol/text.ts';
 import { type ErrorCode, HubError } from '../../src/system/errors.ts';
+import type { Caller } from '../caller.ts';
+
+declare module 'hono' {
+  interface ContextVariableMap {
+    /** The router, with the rights of the request's token. */
+    caller: Caller;
+  }
+}
 
 export const SMALL_BODY_BYTES = 4096;
 
@@ -38,6 +46,8 @@ export function toRestError(error: unknown): RestError {
     const issues = cause.issues.map(({ path, message }) => `${path.join('.')}: ${message}`);
     return new RestError(400, 'bad_request', issues.join('; '));
   }
+  if (status === 401) return new RestError(401, 'unauthorized', errorMessage(error));
+  if (status === 403 && !(cause instanceof HubError)) return new RestError(403, 'forbidden', errorMessage(error));
   const shared = cause instanceof HubError && SHARED_CODES.includes(cause.code);
   const code = shared ? cause.code : status >= 500 ? 'internal_error' : 'bad_request';
   return new RestError(status as ContentfulStatusCode, code, errorMessage(error));

@@ -15,10 +15,10 @@ const DEFAULT_LOG_LINES = 200;
 const MAX_LOG_LINES = 2000;
 
 /** The session that the path names. These routes know a subagent only until it has stopped. */
-export async function sessionIn(context: Context, caller: Caller): Promise<Session> {
+export async function sessionIn(context: Context): Promise<Session> {
   const id = context.req.param('id') ?? '';
   if (!isId(id)) throw new RestError(400, 'invalid_session', 'a session id is 1 to 128 letters, digits, "_" or "-"');
-  const session = await caller.session.get({ id });
+  const session = await context.var.caller.session.get({ id });
   if (isStoppedSubagent(session)) throw new RestError(404, 'unknown_session', `subagent "${id}" has stopped`);
   return session;
 }
@@ -47,19 +47,20 @@ async function newestEvents(
   return { latest, events: events.reverse() };
 }
 
-export function sessionRoutes(caller: Caller, limits: Settings['limits']): Hono {
+export function sessionRoutes(limits: Settings['limits']): Hono {
   const routes = new Hono();
   const largeBody = limitBody(limits.maxMessageBytes);
   const smallBody = limitBody(SMALL_BODY_BYTES);
 
   const ordinaryIn = async (context: Context): Promise<Session> => {
-    const session = await sessionIn(context, caller);
+    const session = await sessionIn(context);
     if (session.parent) throw new RestError(403, 'headless_restricted', `"${session.id}" is a subagent`);
     return session;
   };
 
   /** A start that fails is a result, not an error: `error` holds prose and no code. */
   const launch = async (context: Context, procedure: 'start' | 'restart'): Promise<Response> => {
+    const { caller } = context.var;
     const { id, spec: config } = await ordinaryIn(context);
     const { spec } = await bodyOf<{ spec?: SessionSpec | null }>(context);
     try {
@@ -73,21 +74,24 @@ export function sessionRoutes(caller: Caller, limits: Settings['limits']): Hono 
   };
 
   routes.get('/', async (context) => {
+    const { caller } = context.var;
     const sessions = (await caller.session.list()).filter((session) => !isStoppedSubagent(session));
     return context.json({ sessions: await Promise.all(sessions.map((session) => sessionJson(caller, session))) });
   });
 
   routes.post('/', largeBody, async (context) => {
+    const { caller } = context.var;
     const { session: id, spec } = await bodyOf<{ session: string; spec?: SessionSpec | null }>(context);
     const created = await caller.session.create({ id, spec: spec ?? undefined }).catch(failAs(400, 'invalid_session'));
     return context.json({ session: await sessionJson(caller, created) }, 201);
   });
 
   routes.get('/:id', async (context) =>
-    context.json({ session: await sessionJson(caller, await sessionIn(context, caller)) }),
+    context.json({ session: await sessionJson(context.var.caller, await sessionIn(context)) }),
   );
 
   routes.delete('/:id', async (context) => {
+    const { caller } = context.var;
     const { id } = await ordinaryIn(context);
     const discard = context.req.query('discard') === 'true';
     const failed = failAs(500, 'session_delete_failed', ['internal_error']);
@@ -98,17 +102,20 @@ export function sessionRoutes(caller: Caller, limits: Settings['limits']): Hono 
   routes.post('/:id/restart', largeBody, (context) => launch(context, 'restart'));
 
   routes.post('/:id/stop', smallBody, async (context) => {
+    const { caller } = context.var;
     const { id } = await ordinaryIn(context);
     return context.json(await caller.session.stop({ id }));
   });
 
   routes.post('/:id/force-kill', smallBody, async (context) => {
+    const { caller } = context.var;
     const { id } = await ordinaryIn(context);
     const result = await caller.session.kill({ id });
     return context.json(result.how === 'not-started' ? { ok: false, error: 'the session has no process' } : result);
   });
 
   routes.get('/:id/events', async (context) => {
+    const { caller } = context.var;
     const { id } = await ordinaryIn(context);
     const since = countIn(context, 'since') ?? 0;
     const count = Math.min(countIn(context, 'limit') || limits.transcriptEvents, limits.transcriptEvents);
@@ -117,6 +124,7 @@ export function sessionRoutes(caller: Caller, limits: Settings['limits']): Hono 
   });
 
   routes.get('/:id/logs', async (context) => {
+    const { caller } = context.var;
     const { id, process } = await ordinaryIn(context);
     const limit = Math.min(countIn(context, 'limit') || DEFAULT_LOG_LINES, MAX_LOG_LINES);
     const { lines, dropped } = await caller.session.logs({ id, limit });
@@ -124,12 +132,14 @@ export function sessionRoutes(caller: Caller, limits: Settings['limits']): Hono 
   });
 
   routes.get('/:id/snapshot', async (context) => {
+    const { caller } = context.var;
     const { id } = await ordinaryIn(context);
     const { stateError, ...snapshot } = await caller.session.snapshot({ id });
     return context.json({ session_id: id, ...snapshot, state_error: stateError ?? undefined });
   });
 
   routes.post('/:id/answer', smallBody, async (context) => {
+    const { caller } = context.var;
     const { id } = await ordinaryIn(context);
     const cursor = await bodyOf<{ source: AnswerSource; part: number; offset: number }>(context);
     const page = await caller.session.answerPage({ ...cursor, id }).catch((error: unknown) => {
@@ -142,6 +152,7 @@ export function sessionRoutes(caller: Caller, limits: Settings['limits']): Hono 
   });
 
   routes.post('/:id/configurations', smallBody, async (context) => {
+    const { caller } = context.var;
     const { id } = await ordinaryIn(context);
     const { launchConfig, workerConfig } = await bodyOf<{ launchConfig: string; workerConfig: string }>(context);
     if (!launchConfig && !workerConfig) {

@@ -2,29 +2,30 @@ import { type Context, Hono } from 'hono';
 import type { ConfirmMode } from '../../protocol/content.ts';
 import type { Session } from '../../protocol/session.ts';
 import type { RecoveryAction } from '../../src/hub/delegation/recovery.ts';
-import type { Caller } from '../caller.ts';
 import { bodyOf, failAs, limitBody, RestError, SMALL_BODY_BYTES } from './request.ts';
 import { sessionIn } from './sessions.ts';
 import { isoTime, sessionJson } from './views.ts';
 
 /** Mounted at `/api`. */
-export function subagentRoutes(caller: Caller): Hono {
+export function subagentRoutes(): Hono {
   const routes = new Hono();
   const smallBody = limitBody(SMALL_BODY_BYTES);
 
   const childIn = async (context: Context, codeIfOrdinary: string): Promise<Session> => {
-    const session = await sessionIn(context, caller);
+    const session = await sessionIn(context);
     if (!session.parent) throw new RestError(400, codeIfOrdinary, `"${session.id}" is not a subagent`);
     return session;
   };
 
   routes.get('/subagents/recovery', async (context) => {
+    const { caller } = context.var;
     const { blocked, leftovers } = await caller.subagent.inspect();
     const reason = blocked ?? leftovers.map((leftover) => `${leftover.path} is kept: ${leftover.reason}`).join('; ');
     return context.json({ blocked: blocked !== null, reason });
   });
 
   routes.post('/sessions/:id/subagent-policy', smallBody, async (context) => {
+    const { caller } = context.var;
     const { policy } = await bodyOf<{ policy: ConfirmMode }>(context);
     const { id, parent } = await childIn(context, 'invalid_policy');
     if (parent?.lifecycle === 'stopping' || parent?.lifecycle === 'cleanup-pending') {
@@ -36,6 +37,7 @@ export function subagentRoutes(caller: Caller): Hono {
   });
 
   routes.get('/sessions/:id/recovery', async (context) => {
+    const { caller } = context.var;
     const { id } = await childIn(context, 'invalid_recovery');
     const recovery = await caller.subagent.recovery({ id });
     return context.json({
@@ -53,6 +55,7 @@ export function subagentRoutes(caller: Caller): Hono {
   });
 
   routes.post('/sessions/:id/recover', smallBody, async (context) => {
+    const { caller } = context.var;
     const { id } = await childIn(context, 'invalid_recovery');
     const { action, lifecycle_id: lifecycleId } = await bodyOf<{ action: RecoveryAction; lifecycle_id: string }>(
       context,

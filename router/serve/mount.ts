@@ -1,15 +1,17 @@
+import type { IncomingMessage } from 'node:http';
 import type { TRPCError } from '@trpc/server';
 import { createHTTPHandler } from '@trpc/server/adapters/standalone';
 import { getWSConnectionHandler } from '@trpc/server/adapters/ws';
 import { type WebSocket, WebSocketServer } from 'ws';
-import type { Refusal } from '../../src/hub/access/access.ts';
+import { isRefusal, type Refusal } from '../../src/hub/access/access.ts';
+import { type Holder, TOKEN_ENDED, tieTo } from '../../src/hub/access/holder.ts';
 import { refuseUpgrade, sendJson } from '../../src/hub/http/listener.ts';
 import { closeSocket, keepAlive } from '../../src/hub/http/sockets.ts';
 import type { OperatorApi } from '../../src/hub/routes/main-routes.ts';
 import type { Services } from '../../src/hub/wiring/services.ts';
 import { HubError } from '../../src/system/errors.ts';
 import { appRouter } from '../app.ts';
-import { trustedContext } from '../caller.ts';
+import { contextOf } from '../caller.ts';
 import type { RestHandler } from '../rest/app.ts';
 import type { Context } from '../trpc.ts';
 import { encoderFor } from './encoder.ts';
@@ -43,21 +45,27 @@ export function mountRouter(hub: Services): OperatorApi {
     logger[isOurFault ? 'error' : 'debug'](`${path ?? 'tRPC'}: ${error.message}`);
   };
 
+  const requesters = new WeakMap<IncomingMessage, Holder>();
   const serveHttp = createHTTPHandler({
     router: appRouter,
     basePath: '/trpc/',
     maxBodySize: maxMessageBytes,
     maxBatchSize: MAX_BATCH_CALLS,
     allowMethodOverride: true,
-    createContext: () => trustedContext(hub),
+    createContext: ({ req }) => contextOf(hub, requesters.get(req)),
     responseMeta: () => ({ headers: { 'cache-control': 'no-store' } }),
     onError,
   });
 
   const server = new WebSocketServer({ noServer: true, maxPayload: maxMessageBytes });
-  const signedIn = new WeakSet<WebSocket>();
   const anonymous = new Set<WebSocket>();
-  const handlerFor = (socket: WebSocket) =>
+  const signIn = (socket: WebSocket, holder: Holder | undefined): Holder | undefined => {
+    if (!holder) return undefined;
+    anonymous.delete(socket);
+    tieTo(holder, socket, () => closeSocket(socket, ...TOKEN_ENDED));
+    return holder;
+  };
+  const handlerFor = (socket: WebSocket, known: Holder | undefined) =>
     getWSConnectionHandler({
       wss: server,
       experimental_encoder: encoderFor({
@@ -66,9 +74,10 @@ export function mountRouter(hub: Services): OperatorApi {
       }),
       router: appRouter,
       createContext: ({ info }): Context => {
-        const authorised = signedIn.has(socket) || access.accepts(info.connectionParams?.token);
-        if (authorised) anonymous.delete(socket);
-        return { ...trustedContext(hub), authorised, drained: (signal) => drained(socket, signal) };
+        // An open hub admits every socket as an admin's, before the token in its first message is seen.
+        const shown = known?.secret ? undefined : access.identify(info.connectionParams?.token);
+        const holder = signIn(socket, shown) ?? known;
+        return { ...contextOf(hub, holder), drained: (signal) => drained(socket, signal) };
       },
       onError,
     });
@@ -82,19 +91,23 @@ export function mountRouter(hub: Services): OperatorApi {
     },
 
     trpcRequest(request, response, url) {
-      const refusal = access.check(request, url);
-      if (refusal) sendJson(response, refusal.status, refusalBody(refusal));
-      else serveHttp(request, response);
+      const admission = access.admit(request, url, 'read');
+      if (isRefusal(admission)) return sendJson(response, admission.status, refusalBody(admission));
+      requesters.set(request, admission);
+      tieTo(admission, response, () => response.writableEnded || response.destroy());
+      serveHttp(request, response);
     },
 
     trpcUpgrade({ request, socket, head, url }) {
-      const refusal = access.check(request, url);
-      const signsInLater = refusal?.status === 401 && url.searchParams.get('connectionParams') === '1';
-      if (refusal && !signsInLater) return refuseUpgrade(socket, refusal.status);
+      const admission = access.admit(request, url, 'read');
+      const holder = isRefusal(admission) ? undefined : admission;
+      if (isRefusal(admission)) {
+        const signsInLater = admission.status === 401 && url.searchParams.get('connectionParams') === '1';
+        if (!signsInLater) return refuseUpgrade(socket, admission.status);
+      }
       if (server.clients.size >= MAX_CLIENTS) return refuseUpgrade(socket, 503);
       server.handleUpgrade(request, socket, head, (client) => {
-        if (!signsInLater) signedIn.add(client);
-        else {
+        if (!signIn(client, holder)) {
           // The oldest gives way, so that idle strangers cannot keep an operator out.
           if (anonymous.size >= MAX_ANONYMOUS) anonymous.values().next().value?.terminate();
           anonymous.add(client);
@@ -109,7 +122,7 @@ export function mountRouter(hub: Services): OperatorApi {
         }
         client.on('message', () => client.bufferedAmount > MAX_UNSENT_BYTES && client.terminate());
         keepAlive(client, pingIntervalMs);
-        handlerFor(client)(client, request);
+        handlerFor(client, holder)(client, request);
       });
     },
 

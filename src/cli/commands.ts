@@ -9,6 +9,7 @@ export const COMMANDS: Record<string, CommandEntry> = {
   serve: { summary: 'Run the hub (the default)', load: () => import('./serve.ts') },
   run: { summary: 'Run one prompt in a private hub and print the answer', load: () => import('./run/main.ts') },
   url: { summary: "Print the running hub's panel address, with its token", load: () => import('./url.ts') },
+  token: { summary: 'Make, list and revoke named tokens', load: () => import('./access/token.ts') },
   sessions: { summary: "List the running hub's sessions", load: () => import('./operate/sessions.ts') },
   send: { summary: 'Send a prompt to a session and print the answer', load: () => import('./operate/send.ts') },
   wait: { summary: "Wait for a session's messages and print the answer", load: () => import('./operate/wait.ts') },

@@ -155,8 +155,10 @@ test('desktop notifications come only after opting in, without the arguments, an
   });
   await worker.confirm(commandCall('echo before'));
   await card(page, 'echo before').waitFor();
-  await button(page, 'Turn on notifications').click();
-  await button(page, 'Turn off notifications').waitFor();
+  await page.getByRole('link', { name: 'Notifications' }).click();
+  await page.getByRole('checkbox', { name: 'Announce approvals from an open tab' }).click();
+  await page.getByRole('checkbox', { checked: true }).waitFor();
+  await page.goBack();
   await worker.confirm(commandCall('echo secret'));
   await card(page, 'echo secret').waitFor();
   expect(await page.evaluate(() => window.shown.map(({ title, body }) => [title, body]))).toEqual([

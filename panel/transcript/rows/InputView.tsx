@@ -45,6 +45,9 @@ export function InputView(props: { row: InputRow }): JSX.Element {
 
   return (
     <div class="input">
+      <Show when={props.row.sender}>
+        <p class="input-steered row muted small">From {props.row.sender}</p>
+      </Show>
       <Show when={props.row.steered}>
         <p class="input-steered row muted small">
           <CornerDownRight />
@@ -61,7 +64,7 @@ export function InputView(props: { row: InputRow }): JSX.Element {
         }
       >
         <div class="input-bubble" title={props.row.at ? formatMoment(props.row.at) : undefined}>
-          <span class="sr-only">You: </span>
+          <span class="sr-only">{props.row.sender ? '' : 'You: '}</span>
           <Show
             when={props.row.content}
             fallback={<span class="muted">The log does not hold this message’s text.</span>}

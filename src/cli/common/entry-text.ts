@@ -100,9 +100,10 @@ function eventText(event: WorkerEvent): string {
 function approvalText(entry: EntryOf<'approval'>): string {
   const isQuestion = entry.call.name === QUESTION_TOOL;
   if (entry.state === 'asked') return isQuestion ? '  waiting for an answer' : '  waiting for approval';
-  if (isQuestion && entry.decision === 'approved') return `  ${entry.reason}`;
+  const who = entry.decidedBy.by === 'operator' && entry.decidedBy.actor ? ` by ${entry.decidedBy.actor.name}` : '';
+  if (isQuestion && entry.decision === 'approved') return `  ${entry.reason}${who}`;
   if (entry.decidedBy.by === 'cancel') return '  cancelled before it was decided';
-  return `  ${isUnanswered(entry.decidedBy) ? 'not decided' : entry.decision}: ${entry.reason}`;
+  return `  ${isUnanswered(entry.decidedBy) ? 'not decided' : entry.decision}${who}: ${entry.reason}`;
 }
 
 function indented(output: string): string {
@@ -113,11 +114,13 @@ function rawText(entry: Entry): string {
   switch (entry.kind) {
     case 'event':
       return eventText(readEvent(entry));
-    case 'input':
-      if (entry.operation !== 'message') return `you: (${entry.operation})`;
-      return `${entry.steered ? 'you, steering' : 'you'}: ${readText(entry.content)}`;
+    case 'input': {
+      const who = entry.actor?.name ?? 'you';
+      if (entry.operation !== 'message') return `${who}: (${entry.operation})`;
+      return `${who}${entry.steered ? ', steering' : ''}: ${readText(entry.content)}`;
+    }
     case 'cancel':
-      return 'cancel requested';
+      return entry.actor ? `cancel requested by ${entry.actor.name}` : 'cancel requested';
     case 'approval':
       return approvalText(entry);
     case 'process':

@@ -1,4 +1,5 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
+import { digestOf } from '../http/secrets-match.ts';
 
 const MAX_OUTSTANDING = 64;
 const MAX_FAILURES = 10;
@@ -6,11 +7,6 @@ const FAILURE_WINDOW_MS = 60_000;
 
 export type Redemption<Grant> =
   { kind: 'granted'; grant: Grant } | { kind: 'refused' } | { kind: 'throttled'; retryAfterMs: number };
-
-/** Looking up a digest takes no longer for a guess that is nearly right. */
-function digestOf(code: string): string {
-  return createHash('sha256').update(code).digest('hex');
-}
 
 /** Codes that stand in for a secret where others might see it. Each can be exchanged once, and none outlives the hub. */
 export class OneTimeCodes<Grant> {
@@ -20,9 +16,9 @@ export class OneTimeCodes<Grant> {
   constructor(private readonly lifeMs: number) {}
 
   /** Beyond the limit, the oldest code lapses. */
-  issue(grant: Grant, now: number): { code: string; expiresAt: number } {
+  issue(grant: Grant, now: number, lifeMs: number = this.lifeMs): { code: string; expiresAt: number } {
     const code = randomBytes(16).toString('base64url');
-    const expiresAt = now + this.lifeMs;
+    const expiresAt = now + lifeMs;
     this.#outstanding.set(digestOf(code), { grant, expiresAt });
     const [oldest = ''] = this.#outstanding.keys();
     if (this.#outstanding.size > MAX_OUTSTANDING) this.#outstanding.delete(oldest);

@@ -2,6 +2,7 @@ import type { ConfirmMode } from '../../../protocol/content.ts';
 import { isStricter, mayHaveUnder } from '../../../protocol/modes.ts';
 import { isOpen } from '../../../protocol/requests.ts';
 import { HubError } from '../../system/errors.ts';
+import { attribution } from '../access/actor.ts';
 import type { Log } from '../sessions/log.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
@@ -69,10 +70,11 @@ export class Modes {
     if (mode === previous) return [];
     const at = Date.now();
     const family = familyOf(sessions, session);
+    const who = attribution();
     const record: Write = {
-      apply: () => audit.add({ type: 'mode', sessionId: session.id, family, mode, previous }, at),
+      apply: () => audit.add({ type: 'mode', sessionId: session.id, family, mode, previous, ...who }, at),
     };
-    return [log.prepare(session.key, { kind: 'mode', mode }, at), { ...record, synced: true }];
+    return [log.prepare(session.key, { kind: 'mode', mode, ...who }, at), { ...record, synced: true }];
   }
 
   /** Stored with the next group commit, which holds the event that caused it. */

@@ -1,4 +1,5 @@
 import type { AskedCall, Delivery, Verdict } from '../../../protocol/approvals.ts';
+import { attribution } from '../access/actor.ts';
 import type { Log } from '../sessions/log.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
@@ -62,7 +63,9 @@ export class ApprovalRecorder {
     return { apply: () => audit.add({ type: 'decision', ...record, family }, at) };
   }
 
-  #decisionWrites(session: SessionState | undefined, asked: AskedCall, verdict: Verdict, delivery: Delivery): Write[] {
+  #decisionWrites(session: SessionState | undefined, asked: AskedCall, given: Verdict, delivery: Delivery): Write[] {
+    const { by } = given.decidedBy;
+    const verdict = by === 'operator' ? { ...given, decidedBy: { by, ...attribution() } } : given;
     const { log } = this.options;
     const at = Date.now();
     const writes = [this.#auditWrite(session, { ...asked, ...verdict, delivery }, at)];

@@ -3,6 +3,7 @@ import type { NewRule, Rule, RuleChange } from '../../../protocol/approvals.ts';
 import { HubError } from '../../system/errors.ts';
 import { liesWithin } from '../../system/lies-within.ts';
 import { Signal } from '../../system/signal.ts';
+import { attribution } from '../access/actor.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { AuditRows } from '../store/audit-rows.ts';
@@ -143,6 +144,7 @@ export class Rules {
     const { sessions, audit } = this.options;
     const at = Date.now();
     const family = session ? familyOf(sessions, session) : [];
-    return { apply: () => audit.add({ type: 'rule', change, rule, sessionId: rule.sessionId, family }, at) };
+    const record = { type: 'rule', change, rule, sessionId: rule.sessionId, family, ...attribution() } as const;
+    return { apply: () => audit.add(record, at) };
   }
 }

@@ -29,6 +29,16 @@ export class Keys {
     replaceUserFile(this.#path, `${JSON.stringify(Object.fromEntries(kept), null, 2)}\n`);
   }
 
+  /** Every stored key, and the values of these variables. A file that cannot be read gives none to a worker either. */
+  secrets(variables: string[]): string[] {
+    const inherited = variables.flatMap((name) => this.environment[name] ?? []);
+    try {
+      return [...inherited, ...Object.values(this.#read())];
+    } catch {
+      return inherited;
+    }
+  }
+
   pick(names: string[]): Record<string, string> {
     return Object.fromEntries(Object.entries(this.#read()).filter(([name]) => names.includes(name)));
   }

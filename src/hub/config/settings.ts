@@ -83,7 +83,11 @@ export function loadSettings(flags: SettingsFlags, cwd: string): Settings {
     file: path,
     listen: flags.listen ?? file.listen,
     dataDir: flags.dataDir ? resolveUserPath(cwd, flags.dataDir) : fromFile(file.dataDir),
-    panel: { ...file.panel, token: flags.panelToken ?? file.panel.token },
+    panel: {
+      ...file.panel,
+      token: flags.panelToken ?? file.panel.token,
+      repositories: file.panel.repositories.map(fromFile),
+    },
     worker: {
       ...file.worker,
       bin: givenBin || (kind === 'builtin' || kind === 'kubernetes' ? '' : fromFile(DEFAULT_WORKER_BIN)),

@@ -59,6 +59,7 @@ function inputBlocks(row: InputRow): string[] {
   const body = row.operation === 'message' ? parts : [note(`Asked the agent to ${row.operation}.`)];
   return [
     heading(row.steered ? 'User, steering' : 'User', row),
+    row.sender ? note(`From ${row.sender}.`) : '',
     ...body,
     note(`${INPUT_NOTES[row.state]} ${row.reason}`),
   ];

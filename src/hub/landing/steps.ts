@@ -2,6 +2,7 @@ import { rm } from 'node:fs/promises';
 import type { LandResult, UpdateResult } from '../../../protocol/changes.ts';
 import { textPart } from '../../../protocol/content.ts';
 import { HubError } from '../../system/errors.ts';
+import { attribution } from '../access/actor.ts';
 import type { Checkouts } from '../checkouts/checkouts.ts';
 import { compareTrees } from '../checkouts/git/trees.ts';
 import type { Task } from '../checkouts/task.ts';
@@ -106,7 +107,14 @@ export class LandingSteps {
     const { branch, from: previous, to: commit } = move;
     const result = (await concludeMove(task, move)) ?? { status: 'landed', commit, branch, check };
     if (result.status === 'landed') {
-      const what = { repository: checkout.repository, branch, previous, commit, check: check?.command ?? null };
+      const what = {
+        repository: checkout.repository,
+        branch,
+        previous,
+        commit,
+        check: check?.command ?? null,
+        ...attribution(),
+      };
       const audited = { apply: () => audit.add({ type: 'landing', sessionId: session.id, ...what }, Date.now()) };
       this.record(session, result, { kind: 'landed', commit, tree }, audited);
     } else records.change(session, { step: null });

@@ -1,7 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { SIGN_IN_PATH } from '../../../protocol/sign-in.ts';
 import { panelDirectory } from '../../system/self.ts';
-import type { Access } from '../access/access.ts';
+import { type Access, isRefusal } from '../access/access.ts';
 import { type Routes, refuseUpgrade, sendJson, sendText, type Upgrade } from '../http/listener.ts';
 import { serveConfirmation } from '../link/confirmation-socket.ts';
 import type { Links } from '../link/links.ts';
@@ -9,6 +8,7 @@ import type { WorkerGate } from '../link/worker-gate.ts';
 import type { TerminalSockets } from '../terminal/sockets.ts';
 import { type MetricSources, metricsText } from './metrics.ts';
 import { PanelFiles } from './panel-files.ts';
+import { admit, PANEL_ROUTE, REQUEST_ROUTES, routeFor, SOCKET_ROUTES } from './route-table.ts';
 import { serveSignIn } from './sign-in.ts';
 
 /** The operator's API. It lives in router/, which the services do not import. */
@@ -41,36 +41,60 @@ export function mainRoutes(services: RouteServices, api: OperatorApi): Routes {
     return url.pathname;
   };
 
+  const serveWorker = (upgrade: Upgrade, [, sessionId = '', route]: string[]): void => {
+    const session = gate.authorise(upgrade, sessionId);
+    if (!session) return;
+    gate.open(upgrade, (socket) => {
+      if (route === 'events') links.accept(session, socket);
+      else serveConfirmation(session.id, socket, (request) => approvals.ask(session, request));
+    });
+  };
+
   return {
     request(request, response, url) {
       const path = stripBase(request, url);
-      if (path === '/livez') return sendJson(response, 200, { status: 'ok' });
-      if (path === '/healthz') {
-        return sendJson(response, writer.failure ? 503 : 200, { status: writer.failure ? 'storage-failing' : 'ok' });
+      const { name, needs } = routeFor(REQUEST_ROUTES, path) ?? PANEL_ROUTE;
+      const admission = admit(access, needs, request, url);
+      if (admission && isRefusal(admission)) return sendText(response, admission.status, admission.message);
+      switch (name) {
+        case 'alive':
+          return sendJson(response, 200, { status: 'ok' });
+        case 'health':
+          return sendJson(response, writer.failure ? 503 : 200, { status: writer.failure ? 'storage-failing' : 'ok' });
+        case 'trpc':
+          return api.trpcRequest(request, response, url);
+        case 'rest':
+          return api.restRequest(request, response);
+        case 'metrics':
+          return sendText(response, 200, metricsText(services));
+        case 'sign-in':
+          return serveSignIn(access, request, response);
+        case 'panel':
+          if (path === basePath) return void response.writeHead(308, { location: `${basePath}/${url.search}` }).end();
+          return panel.serve(request, response, path);
+        default:
+          return name satisfies never;
       }
-      if (path.startsWith('/trpc/')) return api.trpcRequest(request, response, url);
-      if (path.startsWith('/api/')) return api.restRequest(request, response);
-      const refusal = path === '/metrics' ? access.check(request, url) : access.checkSite(request);
-      if (refusal) return sendText(response, refusal.status, refusal.message);
-      if (path === '/metrics') return sendText(response, 200, metricsText(services));
-      if (path === `/${SIGN_IN_PATH}`) return serveSignIn(access, request, response);
-      if (path === basePath) return void response.writeHead(308, { location: `${basePath}/${url.search}` }).end();
-      return panel.serve(request, response, path);
     },
 
     upgrade(upgrade) {
       const path = stripBase(upgrade.request, upgrade.url);
-      if (path === '/trpc' || path === '/trpc/') return api.trpcUpgrade(upgrade);
-      if (path.startsWith('/terminal/'))
-        return services.terminalSockets.upgrade(upgrade, path.slice('/terminal/'.length));
-      const [, sessionId, route] = /^\/agent\/([^/]+)\/(events|confirm)$/.exec(path) ?? [];
-      if (sessionId === undefined) return refuseUpgrade(upgrade.socket, 404);
-      const session = gate.authorise(upgrade, sessionId);
-      if (!session) return;
-      gate.open(upgrade, (socket) => {
-        if (route === 'events') links.accept(session, socket);
-        else serveConfirmation(session.id, socket, (request) => approvals.ask(session, request));
-      });
+      const route = routeFor(SOCKET_ROUTES, path);
+      if (!route) return refuseUpgrade(upgrade.socket, 404);
+      const admission = admit(access, route.needs, upgrade.request, upgrade.url);
+      if (admission && isRefusal(admission)) return refuseUpgrade(upgrade.socket, admission.status);
+      const parts = route.path.exec(path) ?? [];
+      switch (route.name) {
+        case 'trpc':
+          return api.trpcUpgrade(upgrade);
+        case 'terminal':
+          if (!admission) return refuseUpgrade(upgrade.socket, 401);
+          return services.terminalSockets.upgrade(upgrade, parts[1] ?? '', admission);
+        case 'worker':
+          return serveWorker(upgrade, parts);
+        default:
+          return route satisfies never;
+      }
     },
   };
 }

@@ -11,6 +11,7 @@ const POLICY = [
   "img-src 'self' data: blob: http: https:",
   "font-src 'self'",
   "connect-src 'self'",
+  "manifest-src 'self'",
   "base-uri 'none'",
   "form-action 'none'",
   "frame-ancestors 'none'",

@@ -2,6 +2,7 @@ import { isOpen, isSteering } from '../../../protocol/requests.ts';
 import { isStoppedSubagent } from '../../../protocol/subagents.ts';
 import { clipBytes, errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
+import { attribution } from '../access/actor.ts';
 import type { Approvals } from '../approvals/approvals.ts';
 import type { Links } from '../link/links.ts';
 import { isAlive, type ProcessRecord, podOf } from '../sessions/process-record.ts';
@@ -79,7 +80,7 @@ export class Dispatcher {
     const connection = runId || isAlive(session.record.process) ? links.get(session) : undefined;
     if (!connection || !runId) throw new HubError('conflict', `session "${session.id}" has no active run`);
     connection.send('signal', { operation: 'cancel', run_id: runId });
-    sessions.append(session, { kind: 'cancel', runId });
+    sessions.append(session, { kind: 'cancel', runId, ...attribution() });
     approvals.expectCancel(session, runId);
     return runId;
   }

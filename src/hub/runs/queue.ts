@@ -6,6 +6,7 @@ import { isStricter } from '../../../protocol/modes.ts';
 import { isInFlight, isOpen, isSteering, type RequestDelivery, waitingRequests } from '../../../protocol/requests.ts';
 import { titleFrom } from '../../../protocol/session-name.ts';
 import { HubError } from '../../system/errors.ts';
+import { attribution } from '../access/actor.ts';
 import type { Modes } from '../approvals/modes.ts';
 import { type RequestRecord, requestRecordSchema } from '../sessions/request-record.ts';
 import type { SessionState } from '../sessions/session.ts';
@@ -43,7 +44,7 @@ export class Queue {
   /** Takes a request whatever the worker is doing, and ends any hold. Returns the request's id. */
   submit(session: SessionState, submission: Submission, alongside: Alongside = {}): string {
     const { requests, dispatcher, modes } = this.options;
-    const { delivery = 'queue', requestId = randomUUID(), ...input } = submission;
+    const { delivery = 'queue', requestId = randomUUID(), ...input } = { ...submission, ...attribution() };
     if (submission.requestId !== undefined && requests.find(session, requestId)) return requestId;
     this.#checkSession(session, input);
     this.#checkSize(session, input);
@@ -74,7 +75,12 @@ export class Queue {
     const before = requests.inputOf(session, request);
     const kept = text === undefined ? before.content : textOfMessage(before.content ?? []).attachments;
     const words = text === undefined ? [] : [textPart(text)];
-    const input = { ...before, content: [...words, ...(content ?? kept ?? [])] };
+    const isReworded = text !== undefined || content !== undefined;
+    const input = {
+      ...before,
+      content: [...words, ...(content ?? kept ?? [])],
+      ...(isReworded && { actor: attribution().actor }),
+    };
     this.#checkSize(session, input);
     const edited = { ...request, preview: previewOf(input), delivery: delivery ?? request.delivery };
     const record = this.#titleAfter(session, before, input);

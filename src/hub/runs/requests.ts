@@ -2,6 +2,7 @@ import type { InputPart, RunOperation, RunOptions } from '../../../protocol/cont
 import type { InputBody } from '../../../protocol/entries.ts';
 import { textOfMessage } from '../../../protocol/message-text.ts';
 import { isOpen, type RequestView } from '../../../protocol/requests.ts';
+import type { Actor } from '../../../protocol/scopes.ts';
 import { clipBytes } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Log } from '../sessions/log.ts';
@@ -16,7 +17,7 @@ import type { Moment, RequestChange } from './transitions.ts';
 const ENDED_KEPT = 20;
 const PREVIEW_BYTES = 1000;
 
-export type RunInput = { operation: RunOperation; content?: InputPart[]; options?: RunOptions };
+export type RunInput = { operation: RunOperation; content?: InputPart[]; options?: RunOptions; actor?: Actor };
 export type RequestsOptions = { sessions: Sessions; rows: RequestRows; log: Log; writer: Writer };
 
 /** What is stored in one transaction with a request. */

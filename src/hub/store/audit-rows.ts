@@ -18,7 +18,7 @@ const CONDITIONS: Record<keyof AuditFilter, string> = {
   ruleId: "? IN (SELECT value FROM json_each(record, '$.decidedBy.ruleIds') UNION SELECT record ->> '$.rule.id')",
   text: `EXISTS (SELECT 1 FROM json_tree(json_extract(record, '$.call.name', '$.call.arguments', '$.reason',
            '$.rule.tool', '$.rule.commandPrefix', '$.rule.pathPrefix', '$.rule.host', '$.rule.workspace',
-           '$.mode')) WHERE atom GLOB ?)`,
+           '$.mode', '$.action', '$.subject', '$.actor.name', '$.decidedBy.actor.name')) WHERE atom GLOB ?)`,
   since: 'at >= ?',
   until: 'at < ?',
 };

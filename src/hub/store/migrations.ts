@@ -180,4 +180,12 @@ export const MIGRATIONS: readonly string[] = [
         'pidFile', iif(record ->> '$.process.state' = 'starting', record ->> '$.process.pidFile', NULL))))
   WHERE record ->> '$.process' IS NOT NULL;
   `,
+  `
+  CREATE TABLE tokens (id TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
+
+  -- Devices and webhooks, what waits to be sent to them, and the key that push services know this hub by.
+  CREATE TABLE channels (id TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
+  CREATE TABLE deliveries (id TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
+  CREATE TABLE push_keys (id TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
+  `,
 ];

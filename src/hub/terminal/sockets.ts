@@ -2,7 +2,7 @@ import { type WebSocket, WebSocketServer } from 'ws';
 import { TERMINAL_LIMITS } from '../../../protocol/terminal.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import type { Logger } from '../../system/logger.ts';
-import type { Access } from '../access/access.ts';
+import { type Holder, TOKEN_ENDED, tieTo } from '../access/holder.ts';
 import { refuseUpgrade, type Upgrade } from '../http/listener.ts';
 import { closeSocket, keepAlive } from '../http/sockets.ts';
 import { sizeSchema } from './schemas.ts';
@@ -12,7 +12,7 @@ import { Viewer, type ViewerOptions } from './viewer.ts';
 const MAX_VIEWERS = 256;
 const STOP_WAIT_MS = 2000;
 
-export type TerminalSocketsOptions = { terminals: Terminals; access: Access; logger: Logger; pingIntervalMs: number };
+export type TerminalSocketsOptions = { terminals: Terminals; logger: Logger; pingIntervalMs: number };
 
 /** Serves `/terminal/<id>?cols=&rows=`. */
 export class TerminalSockets {
@@ -22,10 +22,10 @@ export class TerminalSockets {
 
   constructor(private readonly options: TerminalSocketsOptions) {}
 
-  upgrade({ request, socket, head, url }: Upgrade, id: string): void {
-    const admitted = this.options.access.check(request, url)?.status ?? this.#admit(id, url.searchParams);
+  upgrade({ request, socket, head, url }: Upgrade, id: string, holder: Holder): void {
+    const admitted = this.#admit(id, url.searchParams);
     if (typeof admitted === 'number') refuseUpgrade(socket, admitted);
-    else this.#server.handleUpgrade(request, socket, head, (client) => this.#serve(client, admitted));
+    else this.#server.handleUpgrade(request, socket, head, (client) => this.#serve(client, admitted, holder));
   }
 
   /** Detaches every viewer. Whatever that leaves in a container, the next hub's first poll removes. */
@@ -50,12 +50,13 @@ export class TerminalSockets {
     return { ...found, windowId, size, acks: query.get('acks') === '1' };
   }
 
-  async #serve(socket: WebSocket, options: ViewerOptions): Promise<void> {
+  async #serve(socket: WebSocket, options: ViewerOptions, holder: Holder): Promise<void> {
     socket.on('error', () => socket.terminate());
     keepAlive(socket, this.options.pingIntervalMs);
     try {
       const viewer = new Viewer(socket, options);
       this.#viewers.add(viewer);
+      tieTo(holder, socket, () => viewer.close(...TOKEN_ENDED));
       await viewer.finished.finally(() => this.#viewers.delete(viewer));
     } catch (error) {
       this.options.logger.warn(`cannot view terminal ${options.terminal.id}: ${errorMessage(error)}`);

@@ -87,6 +87,8 @@ async function startIn({ settings, logger, mount, tethered = false }: HubOptions
     services.approvals.close();
     services.links.close();
     services.indexer.close();
+    services.notify.close();
+    services.tokens.close();
     services.writer.close();
     gate.terminateAll();
   });
@@ -97,6 +99,8 @@ async function startIn({ settings, logger, mount, tethered = false }: HubOptions
 
   cleanup.adopt(new Checkpoints(db, services.writer), (checkpoints) => checkpoints.close());
 
+  // Whoever started a private hub is at its terminal.
+  if (!tethered) services.notify.start();
   services.restorer.resume();
   await supervisor.adopt();
   const adopted = sessions.all().filter((session) => isAlive(session.record.process));

@@ -3,6 +3,8 @@ import type { Settings } from '../../../protocol/settings.ts';
 import type { Logger } from '../../system/logger.ts';
 import { Access } from '../access/access.ts';
 import { environmentWithout } from '../access/environment.ts';
+import { Redactor } from '../access/redactor.ts';
+import { Tokens } from '../access/tokens.ts';
 import { Approvals } from '../approvals/approvals.ts';
 import { AuditTrail } from '../approvals/audit.ts';
 import { ancestorsOf } from '../approvals/family.ts';
@@ -27,6 +29,7 @@ import { Claims } from '../claims/claims.ts';
 import type { Addresses } from '../config/endpoints.ts';
 import { Keys } from '../config/keys.ts';
 import { Library } from '../config/library.ts';
+import { variablesOf } from '../config/providers.ts';
 import { sandboxSettingsOf } from '../config/sandbox.ts';
 import { SessionFiles } from '../config/session-files.ts';
 import { createDelegation } from '../delegation/delegation.ts';
@@ -48,6 +51,7 @@ import { Queries } from '../link/queries.ts';
 import { standingOf } from '../link/remote-call.ts';
 import { Streams } from '../link/stream.ts';
 import { WorkerGate } from '../link/worker-gate.ts';
+import { createNotifyServices } from '../notify/services.ts';
 import { Plans } from '../plans/plans.ts';
 import { planRoutes } from '../plans/routes.ts';
 import { Accounts } from '../runs/accounts.ts';
@@ -68,6 +72,7 @@ import { AuditRows } from '../store/audit-rows.ts';
 import { CheckpointRows } from '../store/checkpoint-rows.ts';
 import { EntryRows } from '../store/entry-rows.ts';
 import { Meta } from '../store/meta.ts';
+import { RecordRows } from '../store/record-rows.ts';
 import { RequestRows } from '../store/request-rows.ts';
 import { RuleRows } from '../store/rule-rows.ts';
 import { SearchRows } from '../store/search-rows.ts';
@@ -214,7 +219,14 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   const plans = new Plans();
   const remoteRoutes = new Map(Object.entries({ ...planRoutes(plans), ...delegation.routes }));
 
-  const access = new Access(settings, token);
+  const tokens = new Tokens({ rows: new RecordRows(db, 'tokens'), writer, audit });
+  const access = new Access({ settings, token, tokens });
+  const keyNames = Object.values(settings.providerProfiles).flatMap(variablesOf);
+  const redactor = new Redactor({ sessions, otherSecrets: () => [token, ...keys.secrets(keyNames)] });
+  const notify = createNotifyServices({
+    ...{ db, settings, addresses, logger, writer },
+    ...{ sessions, approvals, access, tokens, redactor },
+  });
   const terminals = new Terminals({
     sessions,
     files,
@@ -225,7 +237,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     pollMs: limits.terminalPollMs,
     tethered,
   });
-  const terminalSockets = new TerminalSockets({ terminals, access, logger, pingIntervalMs: limits.pingIntervalMs });
+  const terminalSockets = new TerminalSockets({ terminals, logger, pingIntervalMs: limits.pingIntervalMs });
   const podKeeper = new PodKeeper({
     ...{ sessions, checkouts, claims, supervisor, terminals },
     cancelRun: (session) => dispatcher.cancel(session),
@@ -287,6 +299,9 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     addresses,
     environment,
     access,
+    tokens,
+    redactor,
+    notify,
     writer,
     audit,
     log,

@@ -1,13 +1,7 @@
 import type { NetworkArguments } from '../../../../protocol/confinement.ts';
+import { isOwnAddress, isPrivateAddress } from '../../../system/addresses.ts';
 import type { CallVerdict } from '../../wire/confirm.ts';
-import {
-  type Destination,
-  evidentAddresses,
-  formatDestination,
-  isOwnAddress,
-  isPrivateAddress,
-  resolveAddresses,
-} from './addresses.ts';
+import { type Destination, evidentAddresses, formatDestination, resolveAddresses } from './addresses.ts';
 
 const MAX_DESTINATIONS = 256;
 const MAX_OPEN_QUESTIONS = 16;

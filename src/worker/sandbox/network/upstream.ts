@@ -5,7 +5,8 @@ import { request } from 'node:http';
 import { connect, isIP, type Socket } from 'node:net';
 import { connect as connectTls } from 'node:tls';
 import { HOST_ALIAS } from '../../../../protocol/confinement.ts';
-import { type Destination, destinationOf, formatDestination, isInRanges } from './addresses.ts';
+import { isInRanges } from '../../../system/addresses.ts';
+import { type Destination, destinationOf, formatDestination } from './addresses.ts';
 
 const DIAL_TIMEOUT_MS = 30_000;
 

@@ -8,6 +8,7 @@ import { connectionOf } from '../../protocol/transcript/confined.ts';
 import { errorCode } from '../../router/client/core.ts';
 import { usePanel } from '../context/panel.ts';
 import { describeFailure } from '../hub/failure.ts';
+import { May } from '../hub/May.tsx';
 import { Revealed } from '../transcript/tools/Revealed.tsx';
 import { createArming } from '../ui/arming.ts';
 import { Button } from '../ui/Button.tsx';
@@ -54,6 +55,7 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
   let reasonField: HTMLInputElement | undefined;
 
   const blocked = (): string | false =>
+    (!hub.can('approve') && 'This token cannot decide') ||
     hub.offline() ||
     (held() && 'The worker has not identified itself yet') ||
     (deciding() && 'Waiting for the hub') ||
@@ -76,6 +78,7 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
   }
 
   function addReason(): void {
+    if (!hub.can('approve')) return;
     setReason(reason() ?? '');
     queueMicrotask(() => reasonField?.focus());
   }
@@ -181,11 +184,13 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
           onKeyDown={onReasonKey}
         />
       </Show>
-      <PromptOffers
-        approval={props.approval}
-        blocked={blocked()}
-        onConfined={(first) => decide('approved', 'confined', first)}
-      />
+      <May scope="approve">
+        <PromptOffers
+          approval={props.approval}
+          blocked={blocked()}
+          onConfined={(first) => decide('approved', 'confined', first)}
+        />
+      </May>
       <div class="approval-foot row">
         <span class="approval-status grow row muted small" title={formatMoment(props.approval.deadlineAt)}>
           <Show
@@ -201,18 +206,20 @@ export function ApprovalCard(props: ApprovalCardProps): JSX.Element {
             Expires in {formatSpan(props.approval.deadlineAt - now())}
           </Show>
         </span>
-        <Show when={reason() === null}>
-          <kbd class="approval-keys">{shortcutLabel('Enter')} approves · D denies · R adds a reason</kbd>
-          <Button variant="ghost" onClick={addReason}>
-            Add reason
+        <May scope="approve" fallback={<span class="muted small">This token cannot decide.</span>}>
+          <Show when={reason() === null}>
+            <kbd class="approval-keys">{shortcutLabel('Enter')} approves · D denies · R adds a reason</kbd>
+            <Button variant="ghost" onClick={addReason}>
+              Add reason
+            </Button>
+          </Show>
+          <Button blocked={blocked()} onClick={() => decide('denied')}>
+            Deny
           </Button>
-        </Show>
-        <Button blocked={blocked()} onClick={() => decide('denied')}>
-          Deny
-        </Button>
-        <Button variant="primary" blocked={blocked()} onClick={() => decide('approved')}>
-          {isConnection() ? 'Allow once' : 'Approve'}
-        </Button>
+          <Button variant="primary" blocked={blocked()} onClick={() => decide('approved')}>
+            {isConnection() ? 'Allow once' : 'Approve'}
+          </Button>
+        </May>
       </div>
     </article>
   );

@@ -5,6 +5,7 @@ import { For, type JSX, Show } from 'solid-js';
 import { usePanel } from '../context/panel.ts';
 import { sessionHref } from '../context/route.ts';
 import { familyPath } from '../hub/family.ts';
+import { May } from '../hub/May.tsx';
 import { ModeBadge } from '../modes/ModeBadge.tsx';
 import { PageHeader } from '../page/PageHeader.tsx';
 import { Empty } from '../ui/Empty.tsx';
@@ -80,10 +81,12 @@ export default function InboxPage(): JSX.Element {
             <Show when={shown().length > MAX_CARDS}>
               <p class="muted">{hub.approvals.length - MAX_CARDS} more appear as you decide these.</p>
             </Show>
-            <p class="inbox-keys muted small">
-              {shortcutLabel('J')} goes to the first approval. J and K move, {shortcutLabel('Enter')} approves, D
-              denies, R adds a reason.
-            </p>
+            <May scope="approve">
+              <p class="inbox-keys muted small">
+                {shortcutLabel('J')} goes to the first approval. J and K move, {shortcutLabel('Enter')} approves, D
+                denies, R adds a reason.
+              </p>
+            </May>
           </div>
         </Show>
       </div>

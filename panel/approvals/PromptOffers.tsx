@@ -4,6 +4,7 @@ import { type JSX, Show } from 'solid-js';
 import type { Approval } from '../../protocol/approvals.ts';
 import { connectionOf } from '../../protocol/transcript/confined.ts';
 import { useHub } from '../hub/context.tsx';
+import { May } from '../hub/May.tsx';
 import { MODE_MEANINGS, modeChoices } from '../modes/mode-choices.ts';
 import { AlwaysAllow } from '../rules/AlwaysAllow.tsx';
 import { Button } from '../ui/Button.tsx';
@@ -19,7 +20,7 @@ export function PromptOffers(props: {
 
   function canSwitch(): boolean {
     const session = hub.session(sessionId);
-    if (!session || session.confirmMode === 'auto') return false;
+    if (!hub.can('admin') || !session || session.confirmMode === 'auto') return false;
     return modeChoices(hub, session).some(({ value, blocked }) => value === 'auto' && !blocked);
   }
 
@@ -46,19 +47,21 @@ export function PromptOffers(props: {
           {canSwitch() ? 'Switch to Auto and run confined' : 'Run confined'}
         </Button>
       </Show>
-      <Show when={connectionOf(props.approval.call) && props.approval.suggestedRules.length > 0}>
-        <Button
-          variant="ghost"
-          size="sm"
-          tip={`Adds a rule for ${props.approval.suggestedRules[0]?.host}`}
-          blocked={props.blocked}
-          onClick={() => props.onConfined(allowForSession)}
-        >
-          <Globe />
-          Allow for this session
-        </Button>
-      </Show>
-      <AlwaysAllow approval={props.approval} />
+      <May scope="admin">
+        <Show when={connectionOf(props.approval.call) && props.approval.suggestedRules.length > 0}>
+          <Button
+            variant="ghost"
+            size="sm"
+            tip={`Adds a rule for ${props.approval.suggestedRules[0]?.host}`}
+            blocked={props.blocked}
+            onClick={() => props.onConfined(allowForSession)}
+          >
+            <Globe />
+            Allow for this session
+          </Button>
+        </Show>
+        <AlwaysAllow approval={props.approval} />
+      </May>
     </div>
   );
 }

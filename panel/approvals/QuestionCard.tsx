@@ -7,6 +7,7 @@ import type { OpenQuestion, UserAnswer } from '../../protocol/questions.ts';
 import { errorCode } from '../../router/client/core.ts';
 import { usePanel } from '../context/panel.ts';
 import { describeFailure } from '../hub/failure.ts';
+import { May } from '../hub/May.tsx';
 import { createArming } from '../ui/arming.ts';
 import { Button } from '../ui/Button.tsx';
 import { isComposing, isShortcut, shortcutLabel } from '../ui/keys.ts';
@@ -31,6 +32,7 @@ export function QuestionCard(props: ApprovalCardProps & { questions: OpenQuestio
   let card: HTMLElement | undefined;
 
   const blocked = (): string | false =>
+    (!hub.can('approve') && 'This token cannot answer') ||
     hub.offline() ||
     (props.approval.state === 'awaiting-identity' && 'The worker has not identified itself yet') ||
     (sending() && 'Waiting for the hub') ||
@@ -94,17 +96,19 @@ export function QuestionCard(props: ApprovalCardProps & { questions: OpenQuestio
           <Clock />
           Goes on without you in {formatSpan(props.approval.deadlineAt - now())}
         </span>
-        <kbd class="approval-keys">{shortcutLabel('Enter')} answers</kbd>
-        <Button blocked={blocked()} onClick={() => send('denied')}>
-          Decline
-        </Button>
-        <Button
-          variant="primary"
-          blocked={blocked() || (isEmpty() && 'Pick or write an answer first')}
-          onClick={() => send('approved')}
-        >
-          Answer
-        </Button>
+        <May scope="approve" fallback={<span class="muted small">This token cannot answer.</span>}>
+          <kbd class="approval-keys">{shortcutLabel('Enter')} answers</kbd>
+          <Button blocked={blocked()} onClick={() => send('denied')}>
+            Decline
+          </Button>
+          <Button
+            variant="primary"
+            blocked={blocked() || (isEmpty() && 'Pick or write an answer first')}
+            onClick={() => send('approved')}
+          >
+            Answer
+          </Button>
+        </May>
       </div>
     </article>
   );

@@ -7,6 +7,7 @@ import { createSignal, type JSX, Match, onMount, Show, Switch } from 'solid-js';
 import { focusComposer } from '../composer/focus.ts';
 import { usePanel } from '../context/panel.ts';
 import type { SessionViewProps } from '../feed/view-props.ts';
+import { May } from '../hub/May.tsx';
 import { sessionTitle } from '../hub/session-status.ts';
 import { Button, IconButton } from '../ui/Button.tsx';
 import { Empty } from '../ui/Empty.tsx';
@@ -59,15 +60,17 @@ export default function ChangesPane(props: SessionViewProps): JSX.Element {
         <span class="grow truncate muted small">
           {session.checkout ? `${session.checkout.branch} → ${session.checkout.base}` : 'In your own folder'}
         </span>
-        <Button
-          size="sm"
-          variant="ghost"
-          blocked={panel.hub.offline() || (review.checkpoints().length < 2 && 'There is nothing to go back to yet')}
-          onClick={() => setRestoring(true)}
-        >
-          {canRedo() ? <Redo2 /> : <Undo2 />}
-          {canRedo() ? 'Redo…' : 'Undo…'}
-        </Button>
+        <May scope="admin">
+          <Button
+            size="sm"
+            variant="ghost"
+            blocked={panel.hub.offline() || (review.checkpoints().length < 2 && 'There is nothing to go back to yet')}
+            onClick={() => setRestoring(true)}
+          >
+            {canRedo() ? <Redo2 /> : <Undo2 />}
+            {canRedo() ? 'Redo…' : 'Undo…'}
+          </Button>
+        </May>
         <Show when={!panel.narrow()}>
           <IconButton label="Fill the window" aria-pressed={isWide()} onClick={() => setWide(!isWide())}>
             <Maximize2 />
@@ -100,7 +103,11 @@ export default function ChangesPane(props: SessionViewProps): JSX.Element {
             actions={
               <Show
                 when={session.status === 'working'}
-                fallback={<Button onClick={() => close(focusComposer)}>Write to the agent</Button>}
+                fallback={
+                  <May scope="send">
+                    <Button onClick={() => close(focusComposer)}>Write to the agent</Button>
+                  </May>
+                }
               >
                 <Button onClick={review.refresh}>Look now</Button>
               </Show>
@@ -110,10 +117,18 @@ export default function ChangesPane(props: SessionViewProps): JSX.Element {
           </Empty>
         </Match>
       </Switch>
-      <CommentDock session={session} list={review.list()} comments={comments} />
+      <May scope="send">
+        <CommentDock session={session} list={review.list()} comments={comments} />
+      </May>
       <div class="changes-foot row">
-        <p class="grow muted small">{review.list()?.files.length ? 'Press a line’s number to comment.' : ''}</p>
-        {delivery && <delivery.Buttons />}
+        <p class="grow muted small">
+          {review.list()?.files.length && panel.hub.can('send') ? 'Press a line’s number to comment.' : ''}
+        </p>
+        {delivery && (
+          <May scope="admin">
+            <delivery.Buttons />
+          </May>
+        )}
       </div>
       <Show when={isRestoring()}>
         <RestoreDialog

@@ -10,6 +10,7 @@ import { plural } from '../../protocol/transcript/notices.ts';
 import type { OutcomeRow, Row } from '../../protocol/transcript/rows.ts';
 import { focusComposer } from '../composer/focus.ts';
 import { usePanel } from '../context/panel.ts';
+import { May } from '../hub/May.tsx';
 import { createQuery } from '../hub/query.ts';
 import { Button } from '../ui/Button.tsx';
 import { LandDialog } from './landing/LandDialog.tsx';
@@ -103,16 +104,20 @@ export default function RunEnd(props: { session: Session; row: OutcomeRow; rows:
                 Review
               </Button>
               <Show when={session.checkout}>
-                <Button size="sm" blocked={panel.hub.offline()} onClick={land}>
-                  <GitMerge />
-                  Land…
-                </Button>
+                <May scope="admin">
+                  <Button size="sm" blocked={panel.hub.offline()} onClick={land}>
+                    <GitMerge />
+                    Land…
+                  </Button>
+                </May>
               </Show>
             </Show>
-            <Button size="sm" onClick={focusComposer}>
-              <Reply />
-              Reply
-            </Button>
+            <May scope="send">
+              <Button size="sm" onClick={focusComposer}>
+                <Reply />
+                Reply
+              </Button>
+            </May>
           </div>
         </section>
       )}

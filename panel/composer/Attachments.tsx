@@ -4,6 +4,7 @@ import Paperclip from 'lucide-solid/icons/paperclip';
 import X from 'lucide-solid/icons/x';
 import { For, type JSX, lazy, Show } from 'solid-js';
 import { usePanel } from '../context/panel.ts';
+import { May } from '../hub/May.tsx';
 import { IconButton } from '../ui/Button.tsx';
 import { Menu, MenuItem } from '../ui/Menu.tsx';
 import { attempt } from '../ui/Toasts.tsx';
@@ -62,9 +63,11 @@ export function AttachMenu(props: { draft: Draft; blocked: string | false }): JS
         <MenuItem icon={FileText} onSelect={() => picker?.click()}>
           Image or text file…
         </MenuItem>
-        <MenuItem icon={Link} onSelect={askForLink}>
-          Link…
-        </MenuItem>
+        <May scope="admin">
+          <MenuItem icon={Link} onSelect={askForLink}>
+            Link…
+          </MenuItem>
+        </May>
       </Menu>
     </>
   );

@@ -3,6 +3,7 @@ import type { RequestDelivery } from '../../protocol/requests.ts';
 import type { Session } from '../../protocol/session.ts';
 import type { Cost } from '../../protocol/worker-data.ts';
 import { usePanel } from '../context/panel.ts';
+import { May } from '../hub/May.tsx';
 import { autofocus } from '../ui/autofocus.ts';
 import { Button } from '../ui/Button.tsx';
 import { type ChoiceCursor, Choices, createChoiceCursor, type ListChoice } from '../ui/Choices.tsx';
@@ -175,7 +176,9 @@ export function Composer(props: {
           <AttachMenu draft={draft} blocked={inCommandMode()} />
           <ConfirmSelector session={session} blocked={inCommandMode()} />
           <ModelSelector model={controls.model} onChangeSpec={props.onChangeSpec} blocked={inCommandMode()} />
-          <McpSelector session={session} blocked={inCommandMode()} />
+          <May scope="admin">
+            <McpSelector session={session} blocked={inCommandMode()} />
+          </May>
           <SendButtons
             session={session}
             running={running() && !commanding()}

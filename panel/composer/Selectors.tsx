@@ -9,6 +9,7 @@ import { Dynamic } from 'solid-js/web';
 import type { ConfirmMode } from '../../protocol/content.ts';
 import type { Session } from '../../protocol/session.ts';
 import { useHub } from '../hub/context.tsx';
+import { onlyForAdmin } from '../hub/May.tsx';
 import { modeChoices } from '../modes/mode-choices.ts';
 import { Menu, MenuChoices, MenuItem } from '../ui/Menu.tsx';
 import type { Tone } from '../ui/NoticeBox.tsx';
@@ -24,6 +25,7 @@ const FACES: Record<ConfirmMode, { label: string; icon: Component; tone?: Tone }
 
 export function ConfirmSelector(props: { session: Session; blocked: string | false }): JSX.Element {
   const hub = useHub();
+  const refusal = onlyForAdmin();
   const mode = (): ConfirmMode => props.session.confirmMode;
   return (
     <Menu
@@ -32,7 +34,7 @@ export function ConfirmSelector(props: { session: Session; blocked: string | fal
         class: 'confirm-selector',
         'aria-label': `Confirm: ${mode()}`,
         'data-tone': FACES[mode()].tone,
-        blocked: props.blocked || hub.offline(),
+        blocked: refusal || props.blocked || hub.offline(),
       }}
       face={
         <>
@@ -86,6 +88,7 @@ function Offered(props: { model: OfferedModels; takes: (name: string) => boolean
 
 export function AgentModeSelector(props: { model: OfferedModels; blocked: string | false }): JSX.Element {
   const hub = useHub();
+  const refusal = onlyForAdmin();
   const current = (): string | undefined => props.model.selected(AGENT_MODE);
   return (
     <Show when={current() || props.model.groups().some(({ name }) => name === AGENT_MODE)}>
@@ -94,7 +97,7 @@ export function AgentModeSelector(props: { model: OfferedModels; blocked: string
         button={{
           class: 'agent-mode-selector',
           'aria-label': `Agent mode: ${current() ?? 'not chosen'}`,
-          blocked: props.blocked || hub.offline(),
+          blocked: refusal || props.blocked || hub.offline(),
         }}
         face={
           <>
@@ -115,6 +118,7 @@ export function ModelSelector(props: {
   onChangeSpec?: () => void;
 }): JSX.Element {
   const hub = useHub();
+  const refusal = onlyForAdmin();
   const current = (): string | undefined => props.model.selected('model');
   return (
     <Menu
@@ -122,7 +126,7 @@ export function ModelSelector(props: {
       button={{
         class: 'model-selector',
         'aria-label': current() ? `Model: ${current()}` : 'Model',
-        blocked: props.blocked || hub.offline(),
+        blocked: refusal || props.blocked || hub.offline(),
       }}
       face={
         <>

@@ -2,6 +2,7 @@ import { createSignal, type JSX, lazy, Show } from 'solid-js';
 import { formatSpend } from '../../protocol/model-use.ts';
 import type { Session } from '../../protocol/session.ts';
 import type { Cost } from '../../protocol/worker-data.ts';
+import { onlyForAdmin } from '../hub/May.tsx';
 import { Button } from '../ui/Button.tsx';
 import { cacheHitPercent, contextPercent, describeContext, formatTokens } from './usage.ts';
 import './usage.css';
@@ -10,6 +11,7 @@ const CostDialog = lazy(() => import('./CostDialog.tsx'));
 
 /** How full the context is, the tokens of the latest response, and what the session has cost. */
 export function UsageLine(props: { session: Session; usage: Cost | null }): JSX.Element {
+  const refusal = onlyForAdmin();
   const [isOpen, setOpen] = createSignal(false);
   const percent = (): number | null => props.session.context && contextPercent(props.session.context);
   const summary = (): string => `Context: ${describeContext(props.session.context)}`;
@@ -40,7 +42,14 @@ export function UsageLine(props: { session: Session; usage: Cost | null }): JSX.
           )}
         </Show>
       </span>
-      <Button class="spent" size="sm" variant="ghost" tip="Cost and budget" onClick={() => setOpen(true)}>
+      <Button
+        class="spent"
+        size="sm"
+        variant="ghost"
+        tip="Cost and budget"
+        blocked={refusal}
+        onClick={() => setOpen(true)}
+      >
         {spent()}
       </Button>
       <Show when={isOpen()}>

@@ -60,7 +60,7 @@ export function createModelChoices(hub: HubMirror, session: Session, feed: Sessi
   return {
     // An equal answer keeps the items of an open menu in place.
     groups: createMemo(usable, [], { equals: (first, second) => JSON.stringify(first) === JSON.stringify(second) }),
-    commands: () => query.value()?.commands ?? [],
+    commands: () => ((hub.can('admin') || !session.spec.acp) && query.value()?.commands) || [],
     absence,
     selected(name) {
       const configured = name === 'model' ? session.spec.model : undefined;

@@ -35,7 +35,9 @@ export function createRunControls(hub: HubMirror, session: Session, feed: Sessio
   const { id } = session;
   const api = hub.client.session;
   const blocked = (): string | false =>
-    hub.offline() || (session.parent !== null && 'Only its parent drives a subagent');
+    (!hub.can('send') && 'This token cannot send') ||
+    hub.offline() ||
+    (session.parent !== null && 'Only its parent drives a subagent');
   const cannotCompact = (): boolean => session.worker?.capabilities.includes('context-compact') === false;
 
   function begin(operation: 'continue' | 'compact'): void {

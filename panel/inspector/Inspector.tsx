@@ -22,6 +22,7 @@ const TABS: { id: string; label: string; component: Component<SessionViewProps> 
 
 export default function Inspector(props: SessionViewProps): JSX.Element {
   const panel = usePanel();
+  const tabs = TABS.filter(({ id }) => id !== 'snapshot' || panel.hub.can('admin'));
   let bar: HTMLDivElement | undefined;
 
   onMount(() => panel.narrow() && bar?.querySelector<HTMLElement>('[aria-selected=true]')?.focus());
@@ -39,12 +40,12 @@ export default function Inspector(props: SessionViewProps): JSX.Element {
     >
       <h1 class="inspector-title sr-only">{sessionTitle(props.session)}</h1>
       <div ref={bar} class="inspector-bar bar row">
-        <TabList label="Inspector" tabs={TABS} />
+        <TabList label="Inspector" tabs={tabs} />
         <IconButton label="Close inspector" onClick={close}>
           <X />
         </IconButton>
       </div>
-      <For each={TABS}>
+      <For each={tabs}>
         {(tab) => (
           <Tabs.Content class="inspector-content" value={tab.id}>
             <tab.component session={props.session} feed={props.feed} />

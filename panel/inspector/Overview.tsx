@@ -2,6 +2,7 @@ import { For, type JSX, Show } from 'solid-js';
 import type { ProcessView } from '../../protocol/session.ts';
 import { quoteWord } from '../../protocol/transcript/describe.ts';
 import type { SessionViewProps } from '../feed/view-props.ts';
+import { May } from '../hub/May.tsx';
 import { modelInUse } from '../hub/session-status.ts';
 import { formatMoment } from '../ui/time.ts';
 import { EndpointFacts } from './EndpointFacts.tsx';
@@ -96,7 +97,9 @@ export function Overview(props: SessionViewProps): JSX.Element {
         </Facts>
       </Show>
       <Show when={!session.parent}>
-        <EndpointFacts session={session} />
+        <May scope="admin">
+          <EndpointFacts session={session} />
+        </May>
       </Show>
     </div>
   );

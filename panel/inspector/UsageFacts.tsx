@@ -47,7 +47,7 @@ export function UsageFacts(props: SessionViewProps): JSX.Element {
       <div>
         <dt>Log</dt>
         <dd class="usage-actions row">
-          <For each={[EXPORT, PRUNE]}>
+          <For each={panel.hub.can('admin') ? [EXPORT, PRUNE] : [EXPORT]}>
             {(action) => (
               <Button size="sm" blocked={panel.hub.offline()} onClick={() => action.run(panel, props.session)}>
                 {action.label}

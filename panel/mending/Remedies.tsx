@@ -1,4 +1,5 @@
 import { For, type JSX } from 'solid-js';
+import type { Scope } from '../../protocol/scopes.ts';
 import type { Session } from '../../protocol/session.ts';
 import { returnToComposer } from '../composer/focus.ts';
 import { usePanel } from '../context/panel.ts';
@@ -32,6 +33,8 @@ const REMEDIES: Record<Remedy, Pick<SessionAction, 'label' | 'run'>> = {
   },
 };
 
+const LESSER_SCOPES: Partial<Record<Remedy, Scope>> = { logs: 'read', continue: 'send' };
+
 export function Remedies(props: { session: Session; names: Remedy[] }): JSX.Element {
   const panel = usePanel();
 
@@ -41,7 +44,7 @@ export function Remedies(props: { session: Session; names: Remedy[] }): JSX.Elem
   }
 
   return (
-    <For each={props.names}>
+    <For each={props.names.filter((remedy) => panel.hub.can(LESSER_SCOPES[remedy] ?? 'admin'))}>
       {(remedy) => (
         <Button
           size="sm"

@@ -1,5 +1,6 @@
 import { createMemo, createSignal, For, type JSX, Show } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
+import { May } from '../hub/May.tsx';
 import { Button } from '../ui/Button.tsx';
 import { useBoard } from './board.ts';
 import { STAGE_LABELS, type Stage } from './groups.ts';
@@ -22,12 +23,14 @@ export function StageList(props: { stage: Stage; folderName: string; tasks: Sess
         <h3 class="grow">
           {STAGE_LABELS[props.stage]} <span class="stage-count">{props.tasks.length}</span>
         </h3>
-        <Show when={sessions().length > 1}>
-          <Button variant="ghost" size="sm" onClick={() => archiver.select(sessions(), !isAllSelected())}>
-            {isAllSelected() ? 'Select none' : 'Select all'}
-            <span class="sr-only">: {label()}</span>
-          </Button>
-        </Show>
+        <May scope="admin">
+          <Show when={sessions().length > 1}>
+            <Button variant="ghost" size="sm" onClick={() => archiver.select(sessions(), !isAllSelected())}>
+              {isAllSelected() ? 'Select none' : 'Select all'}
+              <span class="sr-only">: {label()}</span>
+            </Button>
+          </Show>
+        </May>
       </div>
       <ul aria-label={label()}>
         <For each={props.tasks.slice(0, limit())}>{(first) => <TaskRow session={first} />}</For>

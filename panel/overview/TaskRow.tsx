@@ -8,6 +8,7 @@ import type { Session } from '../../protocol/session.ts';
 import { TaskCounts } from '../changes/summary/LineCounts.tsx';
 import { usePanel } from '../context/panel.ts';
 import { sessionHref } from '../context/route.ts';
+import { May } from '../hub/May.tsx';
 import { agentName, STATE_LABELS, sessionState, sessionTitle } from '../hub/session-status.ts';
 import { Remedies } from '../mending/Remedies.tsx';
 import { troubleOf } from '../mending/trouble.ts';
@@ -48,7 +49,7 @@ export function TaskRow(props: { session: Session; isTry?: boolean }): JSX.Eleme
   return (
     <li class="task" data-tone={STATE_LOOKS[state()].tone} data-unread={panel.unread.has(session) || undefined}>
       <div class="task-row">
-        <label class="task-mark">
+        <label class="task-mark" inert={!panel.hub.can('admin')}>
           <input
             type="checkbox"
             aria-label={`Select ${name()}`}
@@ -91,14 +92,16 @@ export function TaskRow(props: { session: Session; isTry?: boolean }): JSX.Eleme
           </time>
         </div>
         <div class="task-actions row">
-          <IconButton
-            label={`Archive ${name()}`}
-            tip="Archive"
-            blocked={panel.hub.offline()}
-            onClick={() => archiver.archive([session])}
-          >
-            <Archive />
-          </IconButton>
+          <May scope="admin">
+            <IconButton
+              label={`Archive ${name()}`}
+              tip="Archive"
+              blocked={panel.hub.offline()}
+              onClick={() => archiver.archive([session])}
+            >
+              <Archive />
+            </IconButton>
+          </May>
           <SessionMenu session={session} label={`More for ${name()}`} />
         </div>
       </div>

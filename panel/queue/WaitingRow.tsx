@@ -9,6 +9,7 @@ import type { Draft } from '../composer/draft.ts';
 import { returnToComposer } from '../composer/focus.ts';
 import { cannotBeSteered } from '../composer/SendButtons.tsx';
 import { usePanel } from '../context/panel.ts';
+import { May } from '../hub/May.tsx';
 import { createArming } from '../ui/arming.ts';
 import { IconButton } from '../ui/Button.tsx';
 import { attempt } from '../ui/Toasts.tsx';
@@ -81,25 +82,27 @@ export function WaitingRow(props: {
           <p class="muted small">{note()}</p>
         </Show>
       </div>
-      <Show when={props.request.state === 'queued'}>
-        <Show when={isMessage() && props.request.delivery === 'queue'}>
-          <IconButton
-            label={props.session.status === 'working' ? 'Steer now' : 'Put first'}
-            blocked={blocked()}
-            onClick={steer}
-          >
-            <CornerDownRight />
-          </IconButton>
+      <May scope="send">
+        <Show when={props.request.state === 'queued'}>
+          <Show when={isMessage() && props.request.delivery === 'queue'}>
+            <IconButton
+              label={props.session.status === 'working' ? 'Steer now' : 'Put first'}
+              blocked={blocked()}
+              onClick={steer}
+            >
+              <CornerDownRight />
+            </IconButton>
+          </Show>
+          <Show when={isMessage()}>
+            <IconButton label="Edit" blocked={blocked()} onClick={() => attempt('edit the message', edit())}>
+              <Pencil />
+            </IconButton>
+          </Show>
         </Show>
-        <Show when={isMessage()}>
-          <IconButton label="Edit" blocked={blocked()} onClick={() => attempt('edit the message', edit())}>
-            <Pencil />
-          </IconButton>
-        </Show>
-      </Show>
-      <IconButton label="Withdraw" blocked={blocked()} onClick={withdraw}>
-        <X />
-      </IconButton>
+        <IconButton label="Withdraw" blocked={blocked()} onClick={withdraw}>
+          <X />
+        </IconButton>
+      </May>
     </li>
   );
 }

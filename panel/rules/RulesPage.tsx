@@ -8,6 +8,7 @@ import { revealHidden } from '../../protocol/text.ts';
 import { usePanel } from '../context/panel.ts';
 import { sessionHref } from '../context/route.ts';
 import { useHub } from '../hub/context.tsx';
+import { May } from '../hub/May.tsx';
 import { createSubscription } from '../hub/subscription.ts';
 import { PageHeader } from '../page/PageHeader.tsx';
 import { createArming } from '../ui/arming.ts';
@@ -59,14 +60,16 @@ function RuleRow(props: { rule: Rule; position: number }): JSX.Element {
           </Show>
         </p>
       </div>
-      <Button
-        size="sm"
-        aria-label={`Revoke: ${describeRule(rule)}`}
-        blocked={hub.offline() || (!armed() && 'One moment')}
-        onClick={() => attempt('revoke the rule', hub.client.approval.removeRule.mutate({ id: rule.id }))}
-      >
-        Revoke
-      </Button>
+      <May scope="admin">
+        <Button
+          size="sm"
+          aria-label={`Revoke: ${describeRule(rule)}`}
+          blocked={hub.offline() || (!armed() && 'One moment')}
+          onClick={() => attempt('revoke the rule', hub.client.approval.removeRule.mutate({ id: rule.id }))}
+        >
+          Revoke
+        </Button>
+      </May>
     </li>
   );
 }
@@ -83,10 +86,12 @@ export default function RulesPage(): JSX.Element {
     <>
       <PageHeader title="Rules">
         <span class="grow" />
-        <Button size="sm" blocked={hub.offline()} onClick={() => showDialog(NewRuleDialog)}>
-          <Plus />
-          New rule
-        </Button>
+        <May scope="admin">
+          <Button size="sm" blocked={hub.offline()} onClick={() => showDialog(NewRuleDialog)}>
+            <Plus />
+            New rule
+          </Button>
+        </May>
       </PageHeader>
       <div class="page-scroll">
         <div class="list-page column stack">

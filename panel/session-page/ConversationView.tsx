@@ -7,6 +7,7 @@ import { focusComposer } from '../composer/focus.ts';
 import { createRunControls } from '../composer/run-controls.ts';
 import { usePanel } from '../context/panel.ts';
 import type { SessionViewProps } from '../feed/view-props.ts';
+import { May } from '../hub/May.tsx';
 import { ObstacleNotice } from '../mending/ObstacleNotice.tsx';
 import { RunRemedies } from '../mending/RunRemedies.tsx';
 import { PolicyNotices } from '../modes/PolicyNotices.tsx';
@@ -64,13 +65,15 @@ export function ConversationView(props: SessionViewProps): JSX.Element {
         <Show
           when={props.session.parent}
           fallback={
-            <Composer
-              session={props.session}
-              draft={draft}
-              onChangeSpec={onChangeSpec()}
-              controls={controls}
-              usage={props.feed.usage()}
-            />
+            <May scope="send" fallback={<p class="muted small">This token cannot send messages.</p>}>
+              <Composer
+                session={props.session}
+                draft={draft}
+                onChangeSpec={onChangeSpec()}
+                controls={controls}
+                usage={props.feed.usage()}
+              />
+            </May>
           }
         >
           {(parent) => <SubagentBar session={props.session} parent={parent()} />}

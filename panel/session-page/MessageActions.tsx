@@ -32,7 +32,7 @@ export function MessageActions(props: { session: Session; feed: SessionFeed; row
   }
 
   return (
-    <Show when={!session.parent && beganRun()}>
+    <Show when={panel.hub.can('admin') && !session.parent && beganRun()}>
       <div class="message-actions row">
         <IconButton
           label="Edit and resend"

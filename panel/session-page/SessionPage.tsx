@@ -8,6 +8,7 @@ import { ChangesButton } from '../changes/summary/ChangesButton.tsx';
 import { usePanel } from '../context/panel.ts';
 import { sessionHref } from '../context/route.ts';
 import { createSessionFeed } from '../feed/feed.ts';
+import { May } from '../hub/May.tsx';
 import { STATE_LABELS, sessionState, sessionTitle } from '../hub/session-status.ts';
 import { ModeBadge } from '../modes/ModeBadge.tsx';
 import { PageHeader } from '../page/PageHeader.tsx';
@@ -87,7 +88,9 @@ function OpenSession(props: { session: Session }): JSX.Element {
           <Show when={hasChanges()}>
             <ChangesButton session={props.session} />
           </Show>
-          <TerminalButton session={props.session} label="Terminal" />
+          <May scope="admin">
+            <TerminalButton session={props.session} label="Terminal" />
+          </May>
           <SessionMenu session={props.session} label="Session actions" />
           <IconButton
             id="inspector-toggle"

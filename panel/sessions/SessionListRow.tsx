@@ -3,6 +3,7 @@ import type { Session } from '../../protocol/session.ts';
 import { TaskCounts } from '../changes/summary/LineCounts.tsx';
 import { usePanel } from '../context/panel.ts';
 import { sessionHref } from '../context/route.ts';
+import { May } from '../hub/May.tsx';
 import { modelInUse, STATE_LABELS, sessionState, sessionTitle } from '../hub/session-status.ts';
 import { ModeBadge } from '../modes/ModeBadge.tsx';
 import { TerminalButton } from '../terminal/TerminalButton.tsx';
@@ -64,7 +65,9 @@ export function SessionListRow(props: { session: Session; depth: number }): JSX.
           </span>
         </Show>
       </a>
-      <TerminalButton session={props.session} label={`Terminal of ${title()}`} />
+      <May scope="admin">
+        <TerminalButton session={props.session} label={`Terminal of ${title()}`} />
+      </May>
       <SessionMenu session={props.session} label={`Actions for ${title()}`} />
     </li>
   );

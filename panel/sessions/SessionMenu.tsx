@@ -9,7 +9,7 @@ export function SessionMenu(props: { session: Session; label: string }): JSX.Ele
   const panel = usePanel();
   return (
     <Menu button={{ 'aria-label': props.label, 'data-icon': true, blocked: panel.hub.offline() }} face={<Ellipsis />}>
-      <For each={actionsFor(props.session)}>
+      <For each={actionsFor(panel.hub, props.session)}>
         {(action) => (
           <MenuItem icon={action.icon} danger={action.danger} onSelect={() => action.run(panel, props.session)}>
             {action.label}

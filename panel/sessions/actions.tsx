@@ -154,6 +154,6 @@ const SESSION_ACTIONS: SessionAction[] = [
   },
 ];
 
-export function actionsFor(session: Session): SessionAction[] {
-  return SESSION_ACTIONS.filter((action) => action.applies(session));
+export function actionsFor(hub: Panel['hub'], session: Session): SessionAction[] {
+  return (hub.can('admin') ? SESSION_ACTIONS : [EXPORT]).filter((action) => action.applies(session));
 }

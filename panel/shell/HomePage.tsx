@@ -1,7 +1,9 @@
 import PanelLeft from 'lucide-solid/icons/panel-left';
 import { type JSX, Show } from 'solid-js';
 import { usePanel } from '../context/panel.ts';
+import { May } from '../hub/May.tsx';
 import { Overview } from '../overview/Overview.tsx';
+import { LimitedStartBox } from '../start/LimitedStartBox.tsx';
 import { StartBox } from '../start/StartBox.tsx';
 
 /** What to start next, and how every task stands. On a phone the sidebar is a page of its own, one tap away. */
@@ -19,7 +21,16 @@ export default function HomePage(): JSX.Element {
       </header>
       <div class="page-scroll">
         <div class="home column">
-          <StartBox />
+          <May
+            scope="admin"
+            fallback={
+              <May scope="send">
+                <LimitedStartBox />
+              </May>
+            }
+          >
+            <StartBox />
+          </May>
           <Overview />
         </div>
       </div>

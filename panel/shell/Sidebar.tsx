@@ -5,6 +5,7 @@ import SquarePen from 'lucide-solid/icons/square-pen';
 import { For, type JSX, Show } from 'solid-js';
 import { Dynamic } from 'solid-js/web';
 import { usePanel } from '../context/panel.ts';
+import { May } from '../hub/May.tsx';
 import { SessionList } from '../sessions/SessionList.tsx';
 import { beginTask } from '../start/focus.ts';
 import { Leftovers } from '../subagents/Leftovers.tsx';
@@ -32,9 +33,11 @@ export function Sidebar(): JSX.Element {
         >
           <Search />
         </IconButton>
-        <IconButton label="New task" onClick={beginTask}>
-          <SquarePen />
-        </IconButton>
+        <May scope="send">
+          <IconButton label="New task" onClick={beginTask}>
+            <SquarePen />
+          </IconButton>
+        </May>
       </div>
       <div class="sidebar-pages">
         <a class="nav-link row" href="#/" aria-current={panel.route().page === '' ? 'page' : undefined}>
@@ -60,19 +63,23 @@ export function Sidebar(): JSX.Element {
         </For>
       </div>
       <SessionList>
-        <IconButton
-          label="New session"
-          tip="New session, with a name of your own and no message yet"
-          blocked={hub.offline()}
-          onClick={() => panel.showDialog(NewSessionDialog)}
-        >
-          <Plus />
-        </IconButton>
+        <May scope="admin">
+          <IconButton
+            label="New session"
+            tip="New session, with a name of your own and no message yet"
+            blocked={hub.offline()}
+            onClick={() => panel.showDialog(NewSessionDialog)}
+          >
+            <Plus />
+          </IconButton>
+        </May>
       </SessionList>
-      <Leftovers />
+      <May scope="admin">
+        <Leftovers />
+      </May>
       <div class="sidebar-foot row">
         <span class="grow truncate muted small">
-          {hub.offline() ? 'Offline' : 'Connected'} · v{hub.info().version}
+          {hub.offline() ? 'Offline' : (hub.info().token.name ?? 'Connected')} · v{hub.info().version}
           {hub.info().mock ? ' · mock model' : ''}
         </span>
         <SettingsMenu />

@@ -7,6 +7,7 @@ import Plus from 'lucide-solid/icons/plus';
 import Smartphone from 'lucide-solid/icons/smartphone';
 import SquarePen from 'lucide-solid/icons/square-pen';
 import SunMoon from 'lucide-solid/icons/sun-moon';
+import type { Scope } from '../../protocol/scopes.ts';
 import type { Session } from '../../protocol/session.ts';
 import { isStoppedSubagent } from '../../protocol/subagents.ts';
 import type { Panel } from '../context/panel.ts';
@@ -24,11 +25,20 @@ import type { PaletteEntry } from './palette-ranking.ts';
 /** `open` is the session on screen, if any. */
 type Source = (panel: Panel, open: Session | undefined) => (ListChoice & PaletteEntry)[];
 
+function lacks({ hub }: Pick<Panel, 'hub'>, scope: Scope): string | false {
+  return !hub.can(scope) && 'This token cannot';
+}
+
 /** In the order shown. An entry that is `blocked` is left out. */
 const SOURCES: Source[] = [
   (panel) => [
-    { label: 'New task', icon: SquarePen, run: beginTask },
-    { label: 'New session', icon: Plus, blocked: panel.hub.offline(), run: () => panel.showDialog(NewSessionDialog) },
+    { label: 'New task', icon: SquarePen, blocked: lacks(panel, 'send'), run: beginTask },
+    {
+      label: 'New session',
+      icon: Plus,
+      blocked: lacks(panel, 'admin') || panel.hub.offline(),
+      run: () => panel.showDialog(NewSessionDialog),
+    },
   ],
   (panel) => panel.offered().map((choice) => ({ ...choice, detail: undefined })),
   (panel, open) =>
@@ -39,7 +49,7 @@ const SOURCES: Source[] = [
             icon: PanelRight,
             run: () => panel.inspect(panel.inspectorTab() ? null : 'overview'),
           },
-          ...actionsFor(open).map(({ label, icon, run, danger, isRisky }) => ({
+          ...actionsFor(panel.hub, open).map(({ label, icon, run, danger, isRisky }) => ({
             label,
             icon,
             isRisky: danger ?? isRisky,
@@ -79,7 +89,7 @@ const SOURCES: Source[] = [
     {
       label: 'Phones and tokens',
       icon: Smartphone,
-      blocked: !hub.can('admin') && 'For an admin',
+      blocked: lacks({ hub }, 'admin'),
       run: () => navigate('#/access'),
     },
   ],
@@ -87,7 +97,7 @@ const SOURCES: Source[] = [
     {
       label: 'Set a provider key…',
       icon: KeyRound,
-      blocked: hub.offline() || (!hub.can('admin') && 'For an admin'),
+      blocked: hub.offline() || lacks({ hub }, 'admin'),
       run: () => showDialog(KeyDialog),
     },
   ],

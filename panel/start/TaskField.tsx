@@ -47,7 +47,7 @@ export function TaskField(props: {
           ref={input}
           id={TASK_FIELD_ID}
           rows={1}
-          placeholder="Describe a task. @ finds files."
+          placeholder={props.folder ? 'Describe a task. @ finds files.' : 'Describe a task.'}
           aria-controls={completion.cursor.choices().length > 0 ? completion.cursor.listId : undefined}
           aria-activedescendant={completion.cursor.currentId()}
           value={draft.text()}

@@ -2,6 +2,7 @@ import { createEffect, type JSX, on } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
 import { sessionName } from '../../protocol/session-name.ts';
 import { usePanel } from '../context/panel.ts';
+import { May } from '../hub/May.tsx';
 import { createQuery } from '../hub/query.ts';
 import { Button } from '../ui/Button.tsx';
 import { FormModal } from '../ui/Modal.tsx';
@@ -56,14 +57,14 @@ export function CleanupNotice(props: { session: Session }): JSX.Element {
     <NoticeBox
       tone="failed"
       actions={
-        <>
+        <May scope="admin">
           <Button size="sm" variant="ghost" blocked={blocked()} onClick={confirmEnded}>
             Mark as ended…
           </Button>
           <Button size="sm" blocked={blocked()} onClick={() => attempt('remove it', recover('retry'))}>
             Retry now
           </Button>
-        </>
+        </May>
       }
     >
       {explain()}

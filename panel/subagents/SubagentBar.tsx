@@ -5,6 +5,7 @@ import type { Session } from '../../protocol/session.ts';
 import { ConfirmSelector } from '../composer/Selectors.tsx';
 import { usePanel } from '../context/panel.ts';
 import { sessionHref } from '../context/route.ts';
+import { May } from '../hub/May.tsx';
 import { Button } from '../ui/Button.tsx';
 import { attempt } from '../ui/Toasts.tsx';
 import { CleanupNotice } from './CleanupNotice.tsx';
@@ -34,15 +35,17 @@ export default function SubagentBar(props: { session: Session; parent: NonNullab
         </span>
         <Show when={!hasStopped()}>
           <ConfirmSelector session={props.session} blocked={ending()} />
-          <Button
-            size="sm"
-            tip="Ends it and its own subagents. Their transcripts are kept"
-            blocked={hub.offline() || ending()}
-            onClick={stop}
-          >
-            <Power />
-            Stop
-          </Button>
+          <May scope="admin">
+            <Button
+              size="sm"
+              tip="Ends it and its own subagents. Their transcripts are kept"
+              blocked={hub.offline() || ending()}
+              onClick={stop}
+            >
+              <Power />
+              Stop
+            </Button>
+          </May>
         </Show>
       </section>
     </>

@@ -48,7 +48,7 @@ export const PROCEDURE_SCOPES = {
   'task.change': 'admin',
   'task.resend': 'admin',
   'task.fork': 'admin',
-  'task.files': 'admin',
+  'task.files': 'send',
   'task.messages': 'read',
   'task.onActivity': 'read',
 

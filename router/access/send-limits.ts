@@ -124,6 +124,7 @@ const INPUTS: Record<string, Record<string, Limit> | undefined> = {
   'config.providers': {},
   'agent.list': {},
   'task.start': task,
+  'task.files': { id: anything, query: anything },
   'tries.start': { ...task, tries: each(only({ spec, modelOptions, confirmMode: mode })) },
 } satisfies Partial<Record<SendPath, Record<string, Limit>>> & Record<string, Record<string, Limit>>;
 

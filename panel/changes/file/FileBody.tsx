@@ -2,7 +2,9 @@ import FileIcon from 'lucide-solid/icons/file';
 import { createMemo, For, type JSX, Match, Show, Switch } from 'solid-js';
 import type { FileDiff } from '../../../protocol/changes.ts';
 import { plural } from '../../../protocol/transcript/notices.ts';
+import { useHub } from '../../hub/context.tsx';
 import { Empty } from '../../ui/Empty.tsx';
+import { toast } from '../../ui/Toasts.tsx';
 import { CommentCard } from '../comments/CommentCard.tsx';
 import { lineOfComment, type PendingComments } from '../comments/pending.ts';
 import { DiffLines } from '../diff/DiffLines.tsx';
@@ -14,6 +16,7 @@ export function FileBody(props: { diff: FileDiff; layout: DiffLayout; comments: 
   const lines = createMemo(() => codeLinesOf(props.diff.hunks));
   const endings = createMemo(() => new Set(lines().map(({ ending }) => ending)));
   const isAllCrlf = (): boolean => endings().has('crlf') && !endings().has('lf');
+  const hub = useHub();
   const saved = createMemo(() => props.comments.saved());
   const commentsAt = createMemo(() => {
     const own = saved().filter(({ path }) => path === props.diff.path);
@@ -56,7 +59,9 @@ export function FileBody(props: { diff: FileDiff; layout: DiffLayout; comments: 
             lines={lines()}
             layout={isOneSided() ? 'unified' : props.layout}
             marksCrlf={!isAllCrlf()}
-            onComment={(line) => props.comments.begin(props.diff.path, line)}
+            onComment={(line) =>
+              hub.can('send') ? props.comments.begin(props.diff.path, line) : toast('This token cannot send comments.')
+            }
             below={(line) => (
               <For each={commentsAt().get(line)}>
                 {(comment) => <CommentCard comment={comment} comments={props.comments} />}

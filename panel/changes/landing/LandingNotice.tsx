@@ -8,6 +8,7 @@ import {
 } from '../../../protocol/changes.ts';
 import type { Session } from '../../../protocol/session.ts';
 import { useHub } from '../../hub/context.tsx';
+import { May } from '../../hub/May.tsx';
 import { Button } from '../../ui/Button.tsx';
 import { NoticeBox } from '../../ui/NoticeBox.tsx';
 import { attempt } from '../../ui/Toasts.tsx';
@@ -35,13 +36,15 @@ function Progress(props: { session: Session; progress: LandingProgress }): JSX.E
         tone={props.progress.phase === 'approval' ? 'attention' : 'working'}
         role="status"
         actions={
-          <Button
-            size="sm"
-            blocked={hub.offline() || (props.progress.phase === 'moving' && 'It is too late')}
-            onClick={cancel}
-          >
-            Cancel landing
-          </Button>
+          <May scope="admin">
+            <Button
+              size="sm"
+              blocked={hub.offline() || (props.progress.phase === 'moving' && 'It is too late')}
+              onClick={cancel}
+            >
+              Cancel landing
+            </Button>
+          </May>
         }
       >
         {PHASES[props.progress.phase]}

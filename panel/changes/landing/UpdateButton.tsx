@@ -1,6 +1,7 @@
 import { createSignal, type JSX } from 'solid-js';
 import type { Session } from '../../../protocol/session.ts';
 import { useHub } from '../../hub/context.tsx';
+import { May } from '../../hub/May.tsx';
 import { Button } from '../../ui/Button.tsx';
 import { attempt, toast } from '../../ui/Toasts.tsx';
 
@@ -28,12 +29,14 @@ export function UpdateButton(props: { session: Session; children: JSX.Element })
   }
 
   return (
-    <Button
-      size="sm"
-      blocked={hub.offline() || whileWorking(props.session) || (isBusy() && 'Updating')}
-      onClick={onClick}
-    >
-      {props.children}
-    </Button>
+    <May scope="admin">
+      <Button
+        size="sm"
+        blocked={hub.offline() || whileWorking(props.session) || (isBusy() && 'Updating')}
+        onClick={onClick}
+      >
+        {props.children}
+      </Button>
+    </May>
   );
 }

@@ -7,6 +7,12 @@ import { z } from 'zod';
 /** Advertised by a worker that sends `facts` with each confirmation, and honours `access` and the `PolicySignal`. */
 export const CALL_POLICY = 'call-policy';
 
+/**
+ * Advertised by a worker whose agent is confined as a whole or not at all. A run's `options.confirmation.confined` says
+ * which, and the facts of each call say what it is.
+ */
+export const AGENT_CONFINEMENT = 'agent-confinement';
+
 export const accessSchema = z.enum(['confined', 'full']);
 export type CallAccess = z.infer<typeof accessSchema>;
 
@@ -47,6 +53,8 @@ export const callFactsSchema = z.object({
   incomplete: z.boolean().default(false),
   /** The call needs no approval, and is put to the hub only because of the `PolicySignal`. */
   routine: z.boolean().default(false),
+  /** From an `agent-confinement` worker: how the agent's whole process runs. No answer can change that for one call. */
+  agent: z.enum(['confined', 'unconfined']).optional(),
   /** For `write_file`: the text that it would replace; `null` for a new file; absent if too large, or not text. */
   before: z.string().nullable().optional(),
 });
@@ -88,6 +96,8 @@ export const sandboxSettingsSchema = z.object({
   ports: z.array(z.int()).default([]),
   /** The root of the checkout that holds the workspace, the folders of objects that it borrows, and the user's tree. */
   checkout: z.object({ path: z.string(), objects: z.array(z.string()), repository: z.string().optional() }).optional(),
+  /** Whether the session is in Auto mode, so that another agent is confined from its start. */
+  auto: z.boolean().optional(),
   /** The operator's settings of the same names under `sandbox`. */
   read: z.array(z.string()).default([]),
   write: z.array(z.string()).default([]),

@@ -30,7 +30,7 @@ export const runOptionsSchema = z.strictObject({
 export type RunOptions = z.infer<typeof runOptionsSchema>;
 
 export const workerRunOptionsSchema = runOptionsSchema.extend({
-  confirmation: z.strictObject({ mode: workerModeSchema.optional() }).optional(),
+  confirmation: z.strictObject({ mode: workerModeSchema.optional(), confined: z.boolean().optional() }).optional(),
 });
 export type WorkerRunOptions = z.infer<typeof workerRunOptionsSchema>;
 

@@ -33,6 +33,8 @@ export type StatusReport = {
   active: boolean | null;
   worker: WorkerView;
   greetingId: string;
+  /** The request that the worker asks for, or `""`. */
+  unprompted: string;
   /** What a stop would lose: `null` for nothing, `undefined` if the worker does not say. */
   keepAwake: string | null | undefined;
 };
@@ -78,6 +80,8 @@ export type OutcomeReport = {
   omittedEvents: number;
   /** How full another agent says that its context is, in tokens. */
   context: { used: number; size: number } | null;
+  /** Model options that another agent changed by itself. */
+  choices: Record<string, unknown>;
   /** What another agent says that the run cost. */
   usd: number | null;
 };
@@ -157,6 +161,7 @@ function readStatus(data: JsonObject): StatusReport {
   const { phase } = asObject(data.loop);
   const capabilities = stringsOf(data.capabilities).filter((name) => name.length <= MAX_NAME_LENGTH);
   const keepAwake = data.keep_awake;
+  const ungated = stringsOf(data.ungated).slice(0, MAX_CAPABILITIES);
   return {
     active: typeof data.active === 'boolean' ? data.active : null,
     worker: {
@@ -166,8 +171,10 @@ function readStatus(data: JsonObject): StatusReport {
       waitingForSpace: asString(data.waiting_for_space).slice(0, MAX_REASON_LENGTH) || null,
       maxArchives: numberOrNull(asObject(data.memory_retention).max_archives),
       sandbox: readSandbox(asObject(data.sandbox)),
+      ...(ungated.length > 0 && { ungated: ungated.map((text) => text.slice(0, MAX_REASON_LENGTH)) }),
     },
     greetingId: asString(data.greeting_id),
+    unprompted: asString(data.unprompted).slice(0, MAX_NAME_LENGTH),
     keepAwake: keepAwake === null || typeof keepAwake === 'string' ? keepAwake : undefined,
   };
 }
@@ -245,6 +252,7 @@ function readOutcome(data: JsonObject): OutcomeReport {
     omittedEvents: readCount(data.omitted_display_events),
     context: typeof used === 'number' && typeof size === 'number' ? { used, size } : null,
     usd: readDollars(data.usd),
+    choices: asObject(data.choices),
   };
 }
 

@@ -84,3 +84,9 @@ export const SECRET_NAMES_VARIABLE = 'SIMPLEX_HUB_SECRET_NAMES';
 
 /** The hub's data directory. The worker's reading tools need confirmation inside it. */
 export const DATA_DIR_VARIABLE = 'SIMPLEX_HUB_DATA_DIR';
+
+/**
+ * Begins the request id in a status's `unprompted`: the worker's agent has taken up work by itself, and the worker holds
+ * that until a run records it. The hub answers with a `continue` of that id, which prompts nothing.
+ */
+export const UNPROMPTED_PREFIX = 'unprompted-';

@@ -125,6 +125,8 @@ export type WorkerView = {
   waitingForSpace: string | null;
   maxArchives: number | null;
   sandbox: SandboxReport;
+  /** What the hub cannot hold back or hide from another agent, beyond the usual. */
+  ungated?: string[];
 };
 
 export const subagentLifecycleSchema = z.enum([

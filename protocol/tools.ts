@@ -24,7 +24,10 @@ export type ToolEntry = {
   isAgentKind?: true;
 };
 
-const AGENT_PATHS = ['path', 'paths', 'filePath', 'filepath', 'file_path', 'diffs', 'source', 'destination'];
+const AGENT_PATHS = [
+  ...['path', 'paths', 'filePath', 'filepath', 'file_path', 'notebook_path'],
+  ...['diffs', 'announcedDiffs', 'locations', 'source', 'destination'],
+];
 
 export const TOOLS = {
   run_command: { kind: 'command', action: 'Run', command: ['command'] },
@@ -66,6 +69,22 @@ export type ToolName = keyof typeof TOOLS;
 
 export function toolNamed(name: string): ToolEntry | undefined {
   return Object.hasOwn(TOOLS, name) ? TOOLS[name as ToolName] : undefined;
+}
+
+/** The built-in tools whose rules also hold for another agent's calls of these names. */
+const COUNTERPARTS: ReadonlyMap<string, string[]> = new Map([
+  ['bash', ['run_command']],
+  ['execute', ['run_command']],
+  ['read', ['read_text']],
+  ['search', ['search_text', 'list_files']],
+  ['edit', ['write_file', 'str_replace_edit']],
+  ['fetch', ['fetch_url']],
+]);
+
+/** Whether a rule for `tool` speaks of calls named `name`. */
+export function isRuleFor(tool: string, name: string): boolean {
+  const isSameMcpTool = tool.startsWith('mcp__') && name === `other.${tool}`;
+  return tool === name || isSameMcpTool || (COUNTERPARTS.get(name)?.includes(tool) ?? false);
 }
 
 /** The paths that a call names, as they are written. */

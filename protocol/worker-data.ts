@@ -71,6 +71,10 @@ export type WorkerStatus = {
   waiting_for_space?: string;
   /** From a `call-policy` worker. */
   sandbox?: SandboxReport;
+  /** What the hub cannot hold back or hide from another agent, beyond the usual. */
+  ungated?: string[];
+  /** See `UNPROMPTED_PREFIX`. */
+  unprompted?: string;
   memory_retention?: { max_archives: number };
   auto_compact?: AutoCompactState;
   loop?: {
@@ -105,6 +109,8 @@ export type Outcome = {
   usd?: number;
   /** How full another agent says that its context is, in tokens. */
   context?: { used: number; size: number };
+  /** Model options that another agent changed by itself, which become the session's. */
+  choices?: Record<string, string | number | boolean>;
   omitted_display_events?: number;
 };
 

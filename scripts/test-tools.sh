@@ -36,11 +36,15 @@ fi
 conda_tool llama-server 'llama.cpp=*=cpu*' || true
 conda_tool ollama 'ollama=*=cpu*' || true
 
-# A third-party agent that the tests drive and the benchmarks compare with. It is no dependency of the project.
-peers=$root/node_modules/.cache/peers
+# Third-party agents that the tests drive and the benchmarks compare with. They are no dependencies of the project.
+peers=$root/node_modules/.cache/agents
 PATH=$peers/node_modules/.bin:$PATH
-if [ ! -x "$peers/node_modules/.bin/opencode" ]; then
+if ! cmp -s "$root/test/agents/versions.json" "$peers/installed"; then
   mkdir -p "$peers"
-  echo '{"dependencies": {"opencode-ai": "1.19.5"}, "trustedDependencies": ["opencode-ai"]}' >"$peers/package.json"
-  (cd "$peers" && bun install) || echo "Could not install opencode" >&2
+  cp "$root/test/agents/versions.json" "$peers/package.json"
+  (cd "$peers" && bun install && cp package.json installed) || echo "Could not install the agents" >&2
+fi
+node22=$root/node_modules/.cache/conda-node22
+if [ ! -x "$node22/bin/node" ] && ! node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' 2>/dev/null; then
+  micromamba create --yes --quiet --prefix "$node22" --channel conda-forge nodejs=22 || echo "Could not install Node 22" >&2
 fi

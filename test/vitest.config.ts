@@ -1,5 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
+import { offlinePool } from './support/offline-pool.ts';
 
 /** Lists what `needs` left out, by what is missing. */
 function listLeftOut(tests) {
@@ -29,7 +30,10 @@ const totals = {
 export default defineConfig({
   root: fileURLToPath(new URL('..', import.meta.url)),
   test: {
-    include: ['test/**/*.test.ts'],
+    projects: [
+      { extends: true, test: { name: 'all', include: ['test/**/*.test.ts'], exclude: ['test/agents/**'] } },
+      { extends: true, test: { name: 'offline', include: ['test/agents/*.test.ts'], pool: offlinePool } },
+    ],
     reporters: ['default', totals],
     maxWorkers: 2,
     // These bound a hang; no test asserts on time.

@@ -4,6 +4,7 @@ import { isId } from '../../protocol/ids.ts';
 import { POD_FLAG } from '../../protocol/kubernetes.ts';
 import { errorMessage } from '../../protocol/text.ts';
 import { VERSION } from '../../protocol/version.ts';
+import { HOOK_FLAG } from '../agents/hook.ts';
 import { HOLDER_FLAG, holdSandbox } from '../worker/sandbox/holder.ts';
 
 const HELP = `Usage: simplex-hub worker --config FILE --session ID [--threads N]
@@ -24,6 +25,7 @@ export async function main(args: string[]): Promise<number> {
       await holdSandbox(args.slice(1));
       return 0;
     }
+    if (args[0] === HOOK_FLAG) return await (await import('../worker/acp/hook-server.ts')).runHook(args[1]);
     if (args[0] === CONFINED_JOB_FLAG) {
       await (await import('../worker/sandbox/confined-job.ts')).runConfinedJob();
       return 0;

@@ -16,12 +16,12 @@ function watchParent(pid: number, onGone: () => void): void {
 }
 
 async function loadEngine({ acp }: WorkerSettings): Promise<(host: EngineHost) => Engine> {
-  if (acp) {
-    const { AcpEngine } = await import('./acp/acp-engine.ts');
-    return (host) => new AcpEngine(host);
-  }
   // Begun first, so that it runs while the engine loads and the session's files are read.
   const probe = probeSandbox();
+  if (acp) {
+    const { AcpEngine } = await import('./acp/acp-engine.ts');
+    return (host) => new AcpEngine(host, probe);
+  }
   const { ModelEngine } = await import('./model/model-engine.ts');
   return (host) => new ModelEngine(host, probe);
 }

@@ -53,6 +53,7 @@ export class Worker implements Inbox {
   #admitting: string | null = null;
   #active: ActiveRun | null = null;
   #mode: WorkerMode = 'ask';
+  #isConfined = false;
   #failure: Error | null = null;
 
   /** Throws when the session is locked, its files cannot be read, or the engine refuses its settings. */
@@ -72,7 +73,16 @@ export class Worker implements Inbox {
     this.#queries = new QueryAnswerer(conversation, workerId, emit);
     this.#admitted = new Set(admittedRequests(conversation.state));
     const optionsChanged = (): void => emit('options', this.#options());
-    this.#host = { settings, conversation, emit, stream, showOutput, optionsChanged, stopping: this.#stopping.signal };
+    this.#host = {
+      settings,
+      conversation,
+      emit,
+      stream,
+      showOutput,
+      optionsChanged,
+      statusChanged: () => this.#reportStatus(),
+      stopping: this.#stopping.signal,
+    };
     this.#engine = createEngine(this.#host);
     if (store) this.#watchDisk(store);
   }
@@ -289,6 +299,7 @@ export class Worker implements Inbox {
       const options = checkOptions(payload.options, this.#engine);
       this.#engine.choose(options.model ?? {});
       this.#mode = options.confirmation?.mode ?? this.#mode;
+      this.#isConfined = options.confirmation?.confined ?? false;
       this.#admitted.add(payload.request_id);
       return payload;
     } catch (error) {
@@ -327,7 +338,7 @@ export class Worker implements Inbox {
       admitted: this.#admitted,
       stopping: this.#stopping.signal,
     };
-    return new ActiveRun(around, { operation, execution, mode: this.#mode });
+    return new ActiveRun(around, { operation, execution, mode: this.#mode, isConfined: this.#isConfined });
   }
 
   async #run(payload: RunPayload): Promise<void> {

@@ -2,12 +2,17 @@
 
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { networkInterfaces, tmpdir } from 'node:os';
 import { TestRunner } from 'vitest';
 import { ROOT } from './binary.ts';
 
+/** The agents need Node 22, which scripts/test fetches if the machine's own is older. */
+export const AGENT_PATH = `${ROOT}node_modules/.cache/conda-node22/bin:${process.env.PATH}`;
+const NODE_22_OR_FAIL = 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)';
+
 const installed = (program) => Bun.which(program, { PATH: `${process.env.PATH}:/usr/sbin` }) !== null;
 const succeeds = (program, ...args) => spawnSync(program, args, { stdio: 'ignore' }).status === 0;
+const hasNewNode = () => AGENT_PATH.split(':').some((folder) => succeeds(`${folder}/node`, '-e', NODE_22_OR_FAIL));
 const debian = (program, name = program) => ({ isMet: () => installed(program), how: `sudo apt-get install ${name}` });
 
 /** The first release, whose stored data and running workers every later one must take over. */
@@ -15,6 +20,10 @@ export const RELEASED_COMMIT = '005e4c1';
 
 const NEEDS = {
   actionlint: { isMet: () => installed('actionlint'), how: 'put actionlint on PATH, or micromamba to fetch it' },
+  agents: {
+    isMet: () => ['claude-agent-acp', 'codex-acp', 'gemini', 'opencode'].every(installed) && hasNewNode(),
+    how: 'run scripts/test with a network, and with Node 22 or micromamba, and it fetches the four agents',
+  },
   bubblewrap: {
     isMet: () => succeeds('bwrap', '--unshare-all', '--ro-bind', '/', '/', '--proc', '/proc', 'true'),
     how: 'sudo apt-get install bubblewrap, on a system that allows user namespaces',
@@ -51,8 +60,11 @@ const NEEDS = {
   },
   nginx: debian('nginx', 'nginx-light'),
   npm: debian('npm'),
+  offline: {
+    isMet: () => Object.keys(networkInterfaces()).join() === 'lo',
+    how: 'sudo apt-get install bubblewrap, on a system that allows user namespaces',
+  },
   ollama: { isMet: () => installed('ollama'), how: 'put ollama on PATH, or micromamba to fetch it' },
-  opencode: { isMet: () => installed('opencode'), how: 'run scripts/test with a network, and it fetches opencode' },
   openssl: debian('openssl'),
   pip: debian('pip3', 'python3-pip'),
   python: debian('python3'),

@@ -89,7 +89,7 @@ async function addRules(client: HubClient, { id, spec, confirmMode }: Session, f
   const { workspace } = spec;
   if (flags.forWorkspace && !workspace) throw usageError(`session "${id}" names no workspace; give it --workspace`);
   const scope = flags.forWorkspace ? { workspace } : { sessionId: id };
-  for (const rule of rulesFor(flags, spec)) {
+  for (const rule of rulesFor(flags)) {
     const added = await client.approval.addRule.mutate({ ...rule, ...scope });
     printNote(inert(`simplex-hub: from now on, ${describeRule(added)}`));
   }

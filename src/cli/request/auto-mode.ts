@@ -26,8 +26,7 @@ async function firstReport(client: HubClient, id: string, signal: AbortSignal): 
 
 /** Only a worker knows whether it has a sandbox, so one is started before the model is asked anything. */
 export async function requireSandbox(client: HubClient, session: Session, signal: AbortSignal): Promise<void> {
-  const { id, spec, process, startedElsewhere } = session;
-  if (spec.acp) throw noAutoMode('another agent runs its own commands, which cannot be confined');
+  const { id, process, startedElsewhere } = session;
   const needsStart = !session.worker && !startedElsewhere;
   if (needsStart && process?.exitedAt !== null) await client.session.start.mutate({ id });
   const sandbox = needsStart && !signal.aborted ? (await firstReport(client, id, signal))?.sandbox : session.sandbox;

@@ -1,6 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { type NewRule, newRuleSchema } from '../../../protocol/approvals.ts';
-import type { SessionSpec } from '../../../protocol/session.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { toolNamed } from '../../../protocol/tools.ts';
 import { isKnownTool, parseRule, unknownTool } from '../../hub/approvals/parse-rule.ts';
@@ -81,9 +80,7 @@ export function allowsAny({ allow, allowFull }: RuleFlags): boolean {
   return allow !== undefined || allowFull !== undefined;
 }
 
-/** The rules that the flags mean for this agent. Denials come first, so that no allowance is ever in place alone. */
-export function rulesFor({ allow = [], allowFull = [], deny = [] }: RuleFlags, { acp }: SessionSpec): NewRule[] {
-  // A bare prefix means the shell, which another agent knows under another name.
-  const forAgent = (rule: NewRule): NewRule => (acp && rule.tool === 'run_command' ? { ...rule, tool: 'bash' } : rule);
-  return [...deny, ...allow, ...allowFull].map(forAgent);
+/** Denials come first, so that no allowance is ever in place alone. */
+export function rulesFor({ allow = [], allowFull = [], deny = [] }: RuleFlags): NewRule[] {
+  return [...deny, ...allow, ...allowFull];
 }

@@ -102,8 +102,8 @@ function deniesAll(mode: ConfirmMode, flags: RunFlags): boolean {
 
 /** The mode is set every time and the rules end with the hub, so a continued run inherits neither. */
 async function setPolicy(client: HubClient, session: Session, { flags, mode, ending }: Job): Promise<void> {
-  const { id, spec } = session;
-  for (const rule of rulesFor(flags, spec)) await client.approval.addRule.mutate({ ...rule, temporary: true });
+  const { id } = session;
+  for (const rule of rulesFor(flags)) await client.approval.addRule.mutate({ ...rule, temporary: true });
   // Deny mode comes before allow rules, so with those the calls left over are denied as prompts instead.
   // It would also deny the setup command that --approve-setup names, so with that it begins with the run.
   const isDenying = deniesAll(mode, flags) && flags.approveSetup === undefined;

@@ -90,14 +90,18 @@ function coverFiles<Each extends Allowance>(call: Call, rules: Each[], site: Sit
   const full = fitting.find(isFull);
   if (full) return { rules: [full], access: 'full' };
   const [rule] = fitting;
-  if (!rule || facts?.confinable === false) return null;
+  const isUnconfinedAgent = facts?.agent === 'unconfined';
+  const isRefused = isUnconfinedAgent
+    ? facts.incomplete || facts.paths.some(({ refusal }) => refusal)
+    : facts?.confinable === false;
+  if (!rule || isRefused) return null;
   if (facts && sandbox?.available) return { rules: [rule], access: 'confined' };
 
   // With no sandbox, a command that a rule covers would run whatever an edit had planted for it.
   const use = kindOf(call.name) === 'read' ? 'read' : 'edit';
   const checked = facts ? facts.paths.filter((path) => path.in_workspace).map(({ real }) => real) : paths;
   if (!checked.every((path) => isOrdinaryPath(site, path, use))) return null;
-  if (facts) return { rules: [rule], access: 'confined' };
+  if (facts && !isUnconfinedAgent) return { rules: [rule], access: 'confined' };
   const mayFindSecrets = call.name.startsWith('search') && holdsSecrets(site);
   return paths.length === 0 || mayFindSecrets ? null : { rules: [rule], access: 'full' };
 }

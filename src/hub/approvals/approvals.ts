@@ -73,7 +73,7 @@ export class Approvals {
         facts: request.facts,
         questions: request.questions,
         workspace,
-        access: access ?? grantedAccess(asked.call),
+        access: access ?? grantedAccess(asked.call, request.facts),
         state,
         deadlineAt,
         ...referral,
@@ -260,7 +260,11 @@ export class Approvals {
   /** A new deny rule wins over prompts that are already open. Those awaiting identity meet it afterwards. */
   #applyDenyRules(): void {
     for (const prompt of [...this.#open.values()].filter(({ state }) => state === 'pending')) {
-      const outcome = checkDenyRules(prompt.asked.call, this.#policyFor(prompt), grantedAccess(prompt.asked.call));
+      const outcome = checkDenyRules(
+        prompt.asked.call,
+        this.#policyFor(prompt),
+        grantedAccess(prompt.asked.call, prompt.request.facts),
+      );
       if (outcome && 'decision' in outcome) this.#answer(prompt, outcome);
       else if (outcome) prompt.referral = outcome;
     }

@@ -17,6 +17,7 @@ export type CallCommand = { others: [name: string, value: unknown][] } & (
 const INERT_ARGUMENTS = new Set([
   'description',
   'timeout',
+  'run_in_background',
   'expected_runtime_milliseconds',
   'auto_release',
   'full_access',

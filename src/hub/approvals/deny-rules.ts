@@ -50,7 +50,7 @@ function objectToPaths(subject: Subject, rule: ParsedRule, prefix: string): Obje
   const standing = denialOf(prefix, site, paths);
   if (standing === 'inside') return { rule, doubt: null };
   // A worker that sends facts leaves the denied path out of its own searches.
-  if (site.facts) return site.facts.incomplete ? { rule, doubt: UNCHECKED } : null;
+  if (site.facts && site.facts.agent !== 'unconfined') return site.facts.incomplete ? { rule, doubt: UNCHECKED } : null;
   const mayReach = standing === 'around' || wordsName(prefix, paths, { byPattern: false });
   if (mayReach) return { rule, doubt: 'This call may reach a path that a rule denies' };
   return paths.length === 0 ? { rule, doubt: UNCHECKED } : null;
@@ -69,7 +69,7 @@ function objectToHost({ call, access, survey }: Subject, rule: ParsedRule, host:
 
 /** A rule denies calls of its own tool only, but its command turning up in another tool is reason enough to ask. */
 function objectToCommand({ call, survey }: Subject, prefixed: ParsedRule[]): Objection[] {
-  const isOwn = ({ rule }: ParsedRule): boolean => rule.tool === call.name;
+  const isOwn = ({ rule }: ParsedRule): boolean => reachesTool(rule, call.name);
   const match = survey && prefixed.length > 0 ? denyMatcher(survey) : null;
   const found = prefixed.flatMap((rule): Objection[] => {
     const result = match?.(rule.words ?? []) ?? 'no';
@@ -88,10 +88,10 @@ export function objectionTo(call: Call, rules: ParsedRule[], site: Site, access:
   if (denying.length === 0) return null;
   const subject = { call, site, access, survey: surveyCall(call) };
   const objections = denying.flatMap((each) => {
-    const { tool, pathPrefix, host } = each.rule;
+    const { pathPrefix, host } = each.rule;
     if (pathPrefix !== undefined) return objectToPaths(subject, each, pathPrefix) ?? [];
     if (host !== undefined) return objectToHost(subject, each, host) ?? [];
-    return tool === call.name && !each.words ? { rule: each, doubt: null } : [];
+    return reachesTool(each.rule, call.name) && !each.words ? { rule: each, doubt: null } : [];
   });
   const prefixed = denying.filter(({ words }) => words);
   objections.push(...objectToCommand(subject, prefixed));

@@ -43,14 +43,10 @@ export class Modes {
   check(session: SessionState, mode: ConfirmMode): void {
     const tooLoose = this.whyTooLoose(session, mode);
     if (tooLoose !== null) throw new HubError('invalid_arguments', tooLoose);
-    const { abilities, spec } = session.record;
-    if (mode !== 'auto') return;
-    const refuse = (why: string): never => {
-      throw new HubError('unsupported_operation', `there is no Auto mode in session "${session.id}": ${why}`);
-    };
-    if (spec.acp) refuse('another agent runs its own commands, which cannot be confined');
-    if (abilities?.sandbox.available !== false) return;
-    refuse(`${abilities.sandbox.reason} (a worker checks this when it starts)`);
+    const { abilities } = session.record;
+    if (mode !== 'auto' || abilities?.sandbox.available !== false) return;
+    const why = `${abilities.sandbox.reason} (a worker checks this when it starts)`;
+    throw new HubError('unsupported_operation', `there is no Auto mode in session "${session.id}": ${why}`);
   }
 
   /** Call it before the session's own change is committed, which then takes these along. */

@@ -40,7 +40,7 @@ export function callKey({ runId, call }: Confirmation): string {
 }
 
 export function chosenAccess({ asked, request, access }: OpenPrompt, chosen: CallAccess | undefined): CallAccess {
-  const granted = access ?? grantedAccess(asked.call);
+  const granted = access ?? grantedAccess(asked.call, request.facts);
   if (chosen !== 'confined' || granted === 'confined') return granted;
   if (request.facts?.confinable) return 'confined';
   throw new HubError('invalid_arguments', 'this call cannot run confined; approve it with full access, or deny it');

@@ -2,7 +2,7 @@
 
 import { posix } from 'node:path';
 import type { NewRule } from '../../../protocol/approvals.ts';
-import { pathsNamedBy, type ToolKind, toolNamed } from '../../../protocol/tools.ts';
+import { isRuleFor, pathsNamedBy, type ToolKind, toolNamed } from '../../../protocol/tools.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
 import { liesWithin } from '../../system/lies-within.ts';
 import { meaningsOf, rootsOf, type Site, spellingsOf } from './site.ts';
@@ -17,7 +17,9 @@ const folded = (path: string): string => path.normalize('NFC').toLowerCase();
 
 /** A rule for a path takes in every tool of its kind. An edit shows what a file holds, so it counts as reading it. */
 export function reachesTool({ effect, tool, pathPrefix }: NewRule, name: string): boolean {
-  if (tool === name || pathPrefix === undefined) return tool === name;
+  if (isRuleFor(tool, name)) return true;
+  // Nobody who forbids writing files means to allow deleting them.
+  if (pathPrefix === undefined) return effect === 'deny' && DESTROYING.includes(name) && isRuleFor(tool, 'edit');
   if (effect === 'deny') return kindOf(name) === kindOf(tool) || kindOf(name) === 'edit';
   return kindOf(name) === kindOf(tool) && !DESTROYING.includes(name) && !DESTROYING.includes(tool);
 }

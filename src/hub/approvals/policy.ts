@@ -1,5 +1,5 @@
 import { type Approval, describeRule, type Verdict } from '../../../protocol/approvals.ts';
-import type { CallAccess } from '../../../protocol/confinement.ts';
+import type { CallAccess, CallFacts } from '../../../protocol/confinement.ts';
 import type { ConfirmMode } from '../../../protocol/content.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
 import { asksFullAccess, coverOf } from './allow-rules.ts';
@@ -26,9 +26,9 @@ function byRules(matched: ParsedRule[]): Pick<Verdict, 'reason' | 'decidedBy'> {
   return { reason: `the operator's rule: ${description}`, decidedBy };
 }
 
-/** What a person's approval, or Approve mode, gives. A command that may connect somewhere stays confined. */
-export function grantedAccess(call: Call): CallAccess {
-  return call.name === 'network' ? 'confined' : 'full';
+/** What a person's approval, or Approve mode, gives. A command that may connect somewhere stays confined, as does a confined agent. */
+export function grantedAccess(call: Call, facts: CallFacts | null): CallAccess {
+  return call.name === 'network' || facts?.agent === 'confined' ? 'confined' : 'full';
 }
 
 /** A denial, a referral if a deny rule can be neither applied nor ruled out, or `null`. */
@@ -51,6 +51,7 @@ function autoCovers(call: Call, { facts, sandbox }: Site): boolean {
 function whyNotAuto(call: Call, { facts, sandbox }: Site): string {
   if (sandbox?.available === false) return `There is no Auto mode here: ${sandbox.reason}`;
   if (call.name === 'network') return 'Auto mode asks before a command connects to a new host';
+  if (call.name === 'switch_mode') return 'A person decides whether the plan is carried out';
   if (asksFullAccess(call)) return 'The call asks to run outside the sandbox';
   const refused = facts?.paths.find(({ refusal }) => refusal !== null);
   return refused ? `A confined call may not touch ${refused.real}: ${refused.refusal}` : 'The call cannot run confined';
@@ -61,13 +62,20 @@ function allowance(call: Call, { mode, isSubagent, rules, site }: Policy): Verdi
   const decidedBy = { by: isSubagent ? 'child-policy' : 'mode' } as const;
   if (mode === 'deny') return { decision: 'denied', reason: 'the session denies every call', decidedBy };
   if (mode === 'approve') {
-    return { decision: 'approved', reason: 'the session approves every call', decidedBy, access: grantedAccess(call) };
+    return {
+      decision: 'approved',
+      reason: 'the session approves every call',
+      decidedBy,
+      access: grantedAccess(call, site.facts),
+    };
   }
   if (mode === 'auto' && autoCovers(call, site)) {
     return { decision: 'approved', reason: 'the call runs confined', decidedBy, access: 'confined' };
   }
   const cover = mode === 'auto' && asksFullAccess(call) ? null : coverOf(call, rules, site);
-  return cover && { decision: 'approved', ...byRules(cover.rules), access: cover.access };
+  // No rule can change how another agent's process runs.
+  const access = site.facts?.agent ? grantedAccess(call, site.facts) : cover?.access;
+  return cover && { decision: 'approved', ...byRules(cover.rules), access };
 }
 
 function refer(call: Call, policy: Policy): Referral {
@@ -88,10 +96,14 @@ export function judge(call: Call, policy: Policy): Verdict | Referral | Pass {
     return checkDenyRules(call, policy, access) ?? { pass: access };
   }
   const allowed = allowance(call, policy);
-  const objection = checkDenyRules(call, policy, allowed?.access ?? grantedAccess(call));
+  const objection = checkDenyRules(call, policy, allowed?.access ?? grantedAccess(call, facts ?? null));
   if (objection && 'decision' in objection) return objection;
   if (allowed?.decision === 'denied') return allowed;
   if (objection) return objection;
+  if (facts?.agent === 'confined' && !facts.confinable && refused) {
+    const reason = `${whyNotAuto(call, policy.site)}. The agent is confined as a whole; in Ask mode a person can allow this`;
+    return { decision: 'denied', reason, decidedBy: { by: 'mode' } };
+  }
   const stray = editOfMainCheckout(call, policy.site);
   if (stray) return { ...NO_OFFERS, caution: `${stray} is in your own checkout, not in this task's` };
   // The worker has followed a link that the hub cannot see.

@@ -1,5 +1,6 @@
 import type { NewRule } from '../../../protocol/approvals.ts';
 import { toolNamed } from '../../../protocol/tools.ts';
+import { agentNamedBy } from '../../agents/known.ts';
 import type { SessionRecord } from '../sessions/session.ts';
 
 /** Why the session's worker, as last seen, can do what a deny rule forbids without asking; `null` if it cannot. */
@@ -12,10 +13,11 @@ export function whyUnenforced(
   if (entry?.kind === 'network') {
     return abilities.sandbox.available ? null : 'this worker has no sandbox, so its commands connect without asking';
   }
-  const isAgents = entry?.isAgentKind === true || tool.startsWith('other.');
-  const hasTool = pathPrefix !== undefined || isAgents === (spec.acp !== undefined);
-  if (!hasTool) return null;
-  const isNeverAsked = entry === undefined || entry.kind === 'read' || entry.kind === 'process';
-  if (spec.acp) return isNeverAsked ? "another agent's own settings decide which calls it asks about" : null;
-  return isNeverAsked && entry && !abilities.takesPolicy ? 'this worker reads without asking the hub' : null;
+  if (spec.acp) {
+    const isKnown = agentNamedBy(spec.acp.command) !== undefined;
+    return isKnown ? null : 'the hub does not know this agent, whose own settings decide which calls it asks about';
+  }
+  const hasTool = pathPrefix !== undefined || !entry?.isAgentKind;
+  const isNeverAsked = entry?.kind === 'read' || entry?.kind === 'process';
+  return hasTool && isNeverAsked && !abilities.takesPolicy ? 'this worker reads without asking the hub' : null;
 }

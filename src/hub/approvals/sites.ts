@@ -9,6 +9,8 @@ import { isStartedElsewhere, type SessionState } from '../sessions/session.ts';
 import { ancestorsOf } from './family.ts';
 import { type Site, spellingsOf } from './site.ts';
 
+const UNCONFINED_AGENT = { available: false, reason: 'the agent is confined from its next message on' } as const;
+
 /** Gathers what the hub knows of where a session's calls run. */
 export class Sites {
   readonly #secrets: string[];
@@ -42,7 +44,8 @@ export class Sites {
     const isStray = !facts && startedIn !== null && !workspaces.some((each) => liesWithin(each, startedIn));
     return {
       facts,
-      sandbox: abilities?.sandbox ?? null,
+      sandbox:
+        facts?.agent === 'unconfined' && abilities?.sandbox.available ? UNCONFINED_AGENT : (abilities?.sandbox ?? null),
       workspaces,
       strayDirectory: isStray ? startedIn : null,
       secrets: this.#secrets,

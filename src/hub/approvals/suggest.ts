@@ -6,7 +6,7 @@ import { coverOf, startsWithPrefix } from './allow-rules.ts';
 import { coverableCommands } from './call-command.ts';
 import { hostToSuggest } from './hosts.ts';
 import type { ParsedRule } from './parse-rule.ts';
-import { kindOf } from './paths.ts';
+import { kindOf, reachesTool } from './paths.ts';
 import type { Words } from './shell/programs.ts';
 import type { Site } from './site.ts';
 
@@ -41,8 +41,8 @@ function harmlessPrefix(command: Words, { facts }: Site): string[] | null {
 }
 
 function commandCandidates(call: Call, rules: ParsedRule[], site: Site): SuggestedRule[] {
-  const tool = call.name;
-  const own = rules.filter(({ rule }) => rule.effect === 'allow' && rule.tool === tool);
+  const tool = call.name === 'bash' ? 'run_command' : call.name;
+  const own = rules.filter(({ rule }) => rule.effect === 'allow' && reachesTool(rule, call.name));
   const commands = coverableCommands(call, site, site.facts?.confinable ? 'confined' : 'full') ?? [];
   const uncovered = commands.filter((command) => !own.some((rule) => startsWithPrefix(command, rule)));
   const prefixes = uncovered.flatMap((command) => harmlessPrefix(command, site)?.join(' ') ?? []);

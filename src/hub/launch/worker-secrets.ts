@@ -1,4 +1,5 @@
 import { secretsInAddress } from '../../../protocol/secret-text.ts';
+import { agentNamedBy, KNOWN_AGENTS, STORED_KEY_PREFIX } from '../../agents/known.ts';
 import type { Keys } from '../config/keys.ts';
 import { variablesOf } from '../config/providers.ts';
 import type { PreparedStart } from '../config/session-files.ts';
@@ -15,9 +16,17 @@ function addressSecrets(providers: unknown[]): Record<string, string> {
   return Object.fromEntries(forms.map((secret, index) => [`SIMPLEX_HUB_ADDRESS_SECRET_${index}`, secret]));
 }
 
+/** Under other names, since an agent with a login of its own must not see them. The worker hands on the one that it needs. */
+function secretsForAgent(command: string[], keys: Keys): WorkerSecrets {
+  const named = agentNamedBy(command);
+  const stored = keys.pick((named ? [named] : KNOWN_AGENTS).flatMap(({ keyNames }) => keyNames));
+  const given = Object.fromEntries(Object.entries(stored).map(([name, key]) => [STORED_KEY_PREFIX + name, key]));
+  return { wanted: Object.keys(given), given };
+}
+
 export function secretsForWorker({ worker, launch }: PreparedStart, keys: Keys): WorkerSecrets {
-  // Another agent hands its whole environment to its commands, and the file may still list an earlier model's provider.
-  const providers = worker.acp ? [] : Object.values(worker.providers);
+  if (worker.acp) return secretsForAgent(worker.acp.command, keys);
+  const providers = Object.values(worker.providers);
   const wanted = [...new Set(providers.flatMap(variablesOf))];
   const ofAddresses = launch.launcher.kind === 'simplex-worker' ? {} : addressSecrets(providers);
   return { wanted: [...wanted, ...Object.keys(ofAddresses)], given: { ...keys.pick(wanted), ...ofAddresses } };

@@ -1,3 +1,4 @@
+import { AGENT_CONFINEMENT } from '../../../protocol/confinement.ts';
 import { textPart } from '../../../protocol/content.ts';
 import {
   EVENT_JOURNAL,
@@ -83,7 +84,7 @@ export class Sender {
     this.#transmit(to, request);
   }
 
-  #transmit({ session, connection }: Recipient, request: RequestRecord, { confirmsStored = false } = {}): void {
+  #transmit({ session, connection, worker }: Recipient, request: RequestRecord, { confirmsStored = false } = {}): void {
     const { requests } = this.options;
     const { requestId: request_id, operation } = request;
     const { content, options } = requests.inputOf(session, request);
@@ -108,7 +109,11 @@ export class Sender {
       const chosen = { ...session.record.modelOptions, ...options?.model };
       const model = Object.keys(chosen).length > 0 ? chosen : options?.model;
       // Every approval is decided in the hub, so the worker itself always asks.
-      const confirmation = { mode: 'ask' };
+      const isConfined = (request.confirmMode ?? session.record.confirmMode) === 'auto';
+      const confirmation = {
+        mode: 'ask',
+        ...(worker.capabilities.includes(AGENT_CONFINEMENT) && { confined: isConfined }),
+      };
       const preface = content && this.options.gate.prefaceFor(session);
       const told = preface ? [textPart(preface), ...content] : content;
       this.options.budgets.beforeRun(session);

@@ -1,4 +1,5 @@
 import type { WorkerEvent } from '../../../protocol/events.ts';
+import type { JsonObject } from '../../../protocol/json.ts';
 import { isOpen } from '../../../protocol/requests.ts';
 import type { Modes } from '../approvals/modes.ts';
 import type { Links } from '../link/links.ts';
@@ -31,6 +32,7 @@ export class Tracker {
       if (isNewlyAdmitted) this.#adoptOptions(session, request);
       requests.update(session, request, isNewlyAdmitted ? { ...change, confirmMode: null } : change);
     }
+    if (event.name === 'run_finished') this.#adoptChoices(session, event.choices);
     // Only a status tells whether a request in doubt waits behind the run that has just ended.
     const isInDoubt = (request: RequestRecord): boolean => request.state === 'unknown' && isOpen(request);
     if (event.name === 'run_finished' && session.requests.some(isInDoubt)) links.find(session)?.askStatus();
@@ -41,6 +43,16 @@ export class Tracker {
     // An ancestor may have been made stricter while the request waited.
     if (confirmMode && modes.whyTooLoose(session, confirmMode) === null) modes.set(session, confirmMode);
     if (modelOptions) sessions.update(session, { modelOptions: { ...session.record.modelOptions, ...modelOptions } });
+  }
+
+  #adoptChoices(session: SessionState, choices: JsonObject): void {
+    const { modelOptions } = session.record;
+    const changed = Object.entries(choices).filter(
+      ([name, value]) => name in modelOptions && typeof value === 'string',
+    );
+    if (changed.length === 0) return;
+    const adopted = Object.fromEntries(changed.map(([name, value]) => [name, String(value)]));
+    this.options.sessions.update(session, { modelOptions: { ...modelOptions, ...adopted } });
   }
 
   /** A choice that the worker no longer offers must not cost a message. A refusal leaves the id free to be sent again. */

@@ -62,6 +62,7 @@ import { Queue } from '../runs/queue.ts';
 import { Requests } from '../runs/requests.ts';
 import { Sender } from '../runs/sender.ts';
 import { Tracker } from '../runs/tracker.ts';
+import { followUnpromptedWork } from '../runs/unprompted.ts';
 import { Indexer } from '../search/indexer.ts';
 import { Search } from '../search/search.ts';
 import { Log } from '../sessions/log.ts';
@@ -177,6 +178,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     isPrivate: tethered,
   });
   const queue = new Queue({ requests, dispatcher, modes, maxMessageBytes: limits.maxMessageBytes });
+  followUnpromptedWork({ links, sessions, queue });
 
   const searchRows = new SearchRows(db);
   const indexer = new Indexer({ rows: searchRows, log, writer, sessions, logger });

@@ -1,59 +1,129 @@
-import { addAbortListener } from 'node:events';
-import { type ContentBlock, type PromptResponse, RequestError } from '@agentclientprotocol/sdk';
-import { asObject, asString } from '../../../protocol/json.ts';
+import {
+  AGENT_CONFINEMENT,
+  CALL_POLICY,
+  type NetworkArguments,
+  type PolicySignal,
+} from '../../../protocol/confinement.ts';
+import { STEERING, UNPROMPTED_PREFIX } from '../../../protocol/extensions.ts';
 import { errorMessage } from '../../../protocol/text.ts';
-import type { OptionCategory } from '../../../protocol/worker-data.ts';
+import type { OptionCategory, SlashCommand } from '../../../protocol/worker-data.ts';
 import type { Engine, EngineHost, ModelChoices, Run, RunResult } from '../engine/engine.ts';
+import { askAboutConnection } from '../engine/network-question.ts';
+import type { SandboxNotice } from '../sandbox/news.ts';
+import type { ProbeResult } from '../sandbox/probe.ts';
+import { SessionSandbox } from '../sandbox/sandbox.ts';
 import { type AgentSettings, agentSchema } from '../settings/schema.ts';
 import { agentSecrets } from '../settings/secrets.ts';
-import { Agent } from './agent.ts';
-import { readAgentCost, toBlock } from './content.ts';
-import { AgentTurn } from './turn.ts';
+import type { CallVerdict } from '../wire/confirm.ts';
+import type { Agent } from './agent.ts';
+import { MODE_CHOICE } from './choices.ts';
+import { AgentExchange, CANCELLED, failed } from './exchange.ts';
+import { AgentKeeper } from './keeper.ts';
+import { savedSession, saveSession } from './saved-session.ts';
+import { whatIsUngated } from './ungated.ts';
 
 type Ending = Omit<RunResult, 'exchanges'>;
 
-const CANCELLED: Ending = { status: 'cancelled', error: '' };
-
-function failed(error: string, stage: 'model_request' | 'other', can_continue: boolean): Ending {
-  return { status: 'failed', error, failure: { stage, operation: 'task', can_continue } };
-}
-
-function endingFor({ stopReason }: PromptResponse): Ending {
-  switch (stopReason) {
-    case 'end_turn':
-      return { status: 'completed', error: '' };
-    case 'cancelled':
-      return CANCELLED;
-    case 'max_turn_requests':
-      return { status: 'exchange_limit', error: '' };
-    case 'max_tokens':
-      return failed("The agent reached its model's token limit.", 'model_request', true);
-    case 'refusal':
-      return failed("The agent's model refused to go on.", 'model_request', false);
-    default:
-      return failed(`The agent stopped for a reason that is not known: ${stopReason}`, 'other', true);
-  }
-}
-
 /** The engine that runs another agent, over the Agent Client Protocol. One that ends is started again by the next run. */
 export class AcpEngine implements Engine {
-  readonly capabilities = [];
+  readonly capabilities = [CALL_POLICY, AGENT_CONFINEMENT, STEERING];
   readonly #host: EngineHost;
   readonly #settings: AgentSettings;
   readonly secrets = agentSecrets(process.env);
+  readonly #probe: Promise<ProbeResult>;
+  readonly #sandbox: SessionSandbox;
+  readonly #keeper: AgentKeeper;
   /** What the operator chose. A new process of the agent is told again. */
   readonly #chosen = new Map<string, string>();
   /** Told with the next run, where a person will look. */
   readonly #warnings = new Set<string>();
-  #agent: Agent | undefined;
+  #latestRun: Run | undefined;
+  /** The request that the hub should make, so that what the agent does by itself is a run. */
+  #unprompted: string | undefined;
+  #isStarted = false;
 
-  constructor(host: EngineHost) {
+  constructor(host: EngineHost, probe: Promise<ProbeResult>) {
     this.#host = host;
     this.#settings = host.settings.file.read(agentSchema).acp;
+    this.#probe = probe;
+    this.#sandbox = new SessionSandbox(
+      host.settings,
+      (question, withdrawn) => this.#askNetwork(question, withdrawn),
+      (notice) => this.#tell(notice),
+    );
+    this.#keeper = new AgentKeeper({
+      ...{ host, settings: this.#settings, sandbox: this.#sandbox, secrets: this.secrets },
+      warn: (message) => this.#warnings.add(message),
+      onOptions: () => this.#isStarted && host.optionsChanged(),
+      onUnprompted: () => {
+        this.#unprompted = UNPROMPTED_PREFIX + crypto.randomUUID();
+        host.statusChanged();
+      },
+    });
   }
 
   async start(): Promise<void> {
-    const agent = await this.#launch(this.#host.stopping);
+    await this.#sandbox.start(this.#probe);
+    const agent = await this.#keeper.ready(this.#sandbox.startedInAuto, this.#host.stopping);
+    this.#chooseConfiguredModel(agent);
+    this.#isStarted = true;
+    this.#keeper.rest();
+  }
+
+  status(): ReturnType<Engine['status']> {
+    const { agent, hidesHub } = this.#keeper;
+    const sandbox = this.#sandbox.report;
+    const ungated = whatIsUngated({ isKnown: agent?.profile !== undefined, hidesHub, sandbox });
+    return { sandbox, ungated, unprompted: this.#unprompted };
+  }
+
+  setPolicy(policy: PolicySignal): void {
+    this.#sandbox.setRules(policy);
+  }
+
+  keepAwake(): string | null {
+    const { agent } = this.#keeper;
+    if (!agent?.alive) return null;
+    if (agent.relay.isHolding) return 'the agent is at work';
+    const remembers = agent.sessionId === savedSession(this.#host).sessionId;
+    if (remembers && !agent.canReopen) return 'the agent cannot load its session again';
+    return agent.hasStartedProcesses ? 'a process that the agent started is still running' : null;
+  }
+
+  modelOptions(): OptionCategory {
+    const choices = (this.#keeper.agent?.choices ?? []).filter(
+      ({ name, options }) => name !== MODE_CHOICE || options.length > 1,
+    );
+    const current = choices.map(({ name, options, current }) => {
+      const usual = name === MODE_CHOICE && !options.includes(current) ? options[0] : current;
+      return [name, this.#chosen.get(name) ?? usual];
+    });
+    return { available: choices.map(({ name, options }) => ({ name, options })), current: Object.fromEntries(current) };
+  }
+
+  commands(): SlashCommand[] {
+    return this.#keeper.agent?.commands ?? [];
+  }
+
+  choose(choices: ModelChoices): void {
+    for (const [name, value] of Object.entries(choices)) this.#chosen.set(name, String(value));
+  }
+
+  async run(run: Run): Promise<RunResult> {
+    this.#latestRun = run;
+    this.#unprompted = undefined;
+    const ending = await this.#attempt(run).catch((error): Ending => failed(errorMessage(error), 'other', true));
+    this.#keeper.rest();
+    const exchanges = this.#host.conversation.state.loop?.completed_exchanges ?? 0;
+    return { ...ending, ...(run.signal.aborted && { ...CANCELLED, failure: undefined }), exchanges };
+  }
+
+  async close(): Promise<void> {
+    await this.#keeper.close();
+    await this.#sandbox.close();
+  }
+
+  #chooseConfiguredModel(agent: Agent): void {
     const { model } = this.#settings;
     if (!model) return;
     const offered = agent.choices.find(({ name }) => name === 'model')?.options;
@@ -62,120 +132,63 @@ export class AcpEngine implements Engine {
     else throw new Error(`The agent has no model "${model}". It offers: ${offered.join(', ')}`);
   }
 
-  status(): ReturnType<Engine['status']> {
-    return {};
-  }
-
-  keepAwake(): string | null {
-    const agent = this.#agent;
-    if (!agent?.alive) return null;
-    const remembers = agent.sessionId === this.#saved.sessionId;
-    if (remembers && !agent.canReopen) return 'the agent cannot load its session again';
-    return agent.hasStartedProcesses ? 'a process that the agent started is still running' : null;
-  }
-
-  modelOptions(): OptionCategory {
-    const choices = this.#agent?.choices ?? [];
-    return {
-      available: choices.map(({ name, options }) => ({ name, options })),
-      current: Object.fromEntries(choices.map(({ name, current }) => [name, this.#chosen.get(name) ?? current])),
-    };
-  }
-
-  choose(choices: ModelChoices): void {
-    for (const [name, value] of Object.entries(choices)) this.#chosen.set(name, String(value));
-  }
-
-  async run(run: Run): Promise<RunResult> {
-    const ending = await this.#attempt(run).catch((error) => failed(errorMessage(error), 'other', true));
-    const exchanges = this.#host.conversation.state.loop?.completed_exchanges ?? 0;
-    return { ...(run.signal.aborted ? CANCELLED : ending), context: ending.context, exchanges };
-  }
-
-  async close(): Promise<void> {
-    await this.#agent?.end();
-  }
-
-  /** The agent's session, and how many of the conversation's turns were sent to it. */
-  get #saved(): { sessionId: string; turns: number } {
-    const { session_id, turns } = asObject(this.#host.conversation.state.extras.acp);
-    return { sessionId: asString(session_id), turns: Number(turns) || 0 };
-  }
-
-  async #launch(signal: AbortSignal): Promise<Agent> {
-    const { command, start_timeout_ms: patience } = this.#settings;
-    await this.#agent?.end();
-    signal.throwIfAborted();
-    const agent = new Agent(command, this.#host.settings.paths.workspace, this.secrets);
-    this.#agent = agent;
-    const silence = `did not open a session within ${patience} ms. Is that the command for its ACP mode?`;
-    const timer = setTimeout(() => agent.end(new Error(silence)), patience);
-    using _ = addAbortListener(signal, () => agent.end());
-    try {
-      const lost = await agent.open(this.#saved.sessionId);
-      if (lost) this.#warnings.add(`The agent does not remember the conversation so far: ${lost}.`);
-      return agent;
-    } catch (error) {
-      await agent.end();
-      throw new Error(await agent.explain(error));
-    } finally {
-      clearTimeout(timer);
-    }
-  }
-
   async #attempt(run: Run): Promise<Ending> {
-    const { conversation, emit } = this.#host;
-    const agent = this.#agent?.alive ? this.#agent : await this.#launch(run.signal);
-    for (const message of this.#warnings) emit('error', { message: this.secrets.redact(message) });
+    const host = this.#host;
+    const { secrets } = this;
+    const isUnprompted = run.execution.request_id.startsWith(UNPROMPTED_PREFIX);
+    // Work that is under way is recorded to its end as it began, confined or not.
+    const working = this.#keeper.agent?.relay.isHolding && isUnprompted ? this.#keeper.agent : undefined;
+    if (isUnprompted && !working) return { status: 'completed', error: '' };
+    const agent = working ?? (await this.#keeper.ready(run.isConfined, run.signal));
+    for (const message of this.#warnings) host.emit('error', { message: secrets.redact(message) });
     this.#warnings.clear();
+    agent.confinement?.gate.forget();
 
-    // A continue delivers a message that never reached the agent.
-    const { turns } = conversation.state;
-    const parts = turns.length === this.#saved.turns ? [] : (turns.at(-1)?.user_input.content ?? []);
-    const prompt: ContentBlock[] = parts.length > 0 ? [] : [{ type: 'text', text: 'Continue.' }];
-    for (const part of parts) {
-      const block = toBlock(part, agent.accepts);
-      if (!block) return failed(`The agent does not take this ${part.modality} attachment.`, 'other', false);
-      prompt.push(block);
-    }
-    return this.#converse(agent, run, prompt);
+    const { site } = this.#keeper;
+    const cancelTimeoutMs = this.#settings.cancel_timeout_ms;
+    const exchange = new AgentExchange({ host, run, agent, site, secrets, cancelTimeoutMs });
+    const ending = await exchange.run(isUnprompted, () => this.#applyChoices(agent));
+    const { context, totalUsd } = exchange.turn;
+    return { ...ending, context, usd: this.#spent(totalUsd), choices: this.#followMode(agent, ending) };
   }
 
-  async #converse(agent: Agent, run: Run, prompt: ContentBlock[]): Promise<Ending> {
-    const { conversation } = this.#host;
-    const turn = new AgentTurn({ host: this.#host, run, secrets: this.secrets, onFault: (error) => agent.end(error) });
-    let patience: Timer | undefined;
-    const cancelling = addAbortListener(run.signal, () => {
-      agent.cancel();
-      patience = setTimeout(() => agent.end(), this.#settings.cancel_timeout_ms);
-    });
-    let response: PromptResponse | undefined;
-    let ending: Ending;
-    try {
-      await this.#applyChoices(agent);
-      run.signal.throwIfAborted();
-      conversation.keep('acp', { session_id: agent.sessionId, turns: conversation.state.turns.length });
-      await conversation.written(run.signal);
-      run.signal.throwIfAborted();
-      response = await agent.prompt(prompt, turn);
-      ending = endingFor(response);
-    } catch (error) {
-      ending = failed(await agent.explain(error), error instanceof RequestError ? 'model_request' : 'other', true);
-    } finally {
-      cancelling[Symbol.dispose]();
-      clearTimeout(patience);
-    }
-    await turn.finish(response && readAgentCost(response));
-    return { ...ending, context: turn.context };
+  /** The agent counts for its whole session, or else from its own start. */
+  #spent(total: number | undefined): number | undefined {
+    if (total === undefined) return undefined;
+    const before = savedSession(this.#host).usd;
+    saveSession(this.#host, { usd: total });
+    return total >= before ? total - before : total;
+  }
+
+  /** An agent leaves plan mode by itself once its plan is accepted, and must not be put back. */
+  #followMode({ mode, choices }: Agent, { status }: Ending): ModelChoices | undefined {
+    const isOffered = choices.some(({ name, options }) => name === MODE_CHOICE && options.includes(mode ?? ''));
+    const chosen = this.#chosen.get(MODE_CHOICE);
+    if (!mode || !isOffered || status === 'failed' || chosen === undefined || chosen === mode) return undefined;
+    this.#chosen.set(MODE_CHOICE, mode);
+    return { [MODE_CHOICE]: mode };
   }
 
   /** The model goes first, since it decides which other choices there are. */
   async #applyChoices(agent: Agent): Promise<void> {
-    for (const name of new Set(['model', ...this.#chosen.keys()])) {
-      const value = this.#chosen.get(name) ?? '';
+    for (const name of new Set(['model', MODE_CHOICE, ...this.#chosen.keys()])) {
       const choice = agent.choices.find((each) => each.name === name);
-      if (!choice?.options.includes(value)) this.#chosen.delete(name);
-      else if (choice.current !== value) await agent.choose(choice, value);
+      if (!choice?.options.includes(this.#chosen.get(name) ?? '')) this.#chosen.delete(name);
+      if (!choice) continue;
+      const isStray = name === MODE_CHOICE && !choice.options.includes(choice.current);
+      const value = this.#chosen.get(name) ?? (isStray ? choice.options[0] : undefined);
+      if (value !== undefined && choice.current !== value) await agent.choose(choice, value);
     }
+  }
+
+  async #askNetwork(question: NetworkArguments, withdrawn: AbortSignal): Promise<CallVerdict> {
+    if (this.#keeper.isModelHost(question)) return { decision: 'approved', access: 'confined' };
+    return askAboutConnection(this.#latestRun, this.#sandbox.workspace, question, withdrawn);
+  }
+
+  /** An agent that is ended at rest loses nothing, and the next run starts it again. */
+  #tell({ kind, message }: SandboxNotice): void {
+    if (kind === 'ended' && this.#keeper.isResting) return;
+    this.#host.emit('sandbox_notice', { kind, message: this.secrets.redact(message) });
   }
 }

@@ -1,12 +1,15 @@
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { type ChildProcessWithoutNullStreams, type SpawnOptions, spawn } from 'node:child_process';
+import { addAbortListener } from 'node:events';
 import type { Readable } from 'node:stream';
+import { text as readText } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import type { AnyMessage, Stream } from '@agentclientprotocol/sdk';
 import { asObject, isTooDeep, MAX_JSON_DEPTH, parseJson } from '../../../protocol/json.ts';
 import { clipBytes } from '../../../protocol/text.ts';
 import { Reaper } from '../processes/reaper.ts';
-import type { Secrets } from '../settings/secrets.ts';
+import type { Confinement } from '../sandbox/confinement.ts';
+import type { Environment, Secrets } from '../settings/secrets.ts';
 
 const MAX_LINE_CHARS = 32 * 1024 * 1024;
 /** Leaves room for the events that carry parts of a message onwards. */
@@ -41,11 +44,23 @@ function readMessage(line: string, { redact }: Secrets): AnyMessage {
   return message as AnyMessage;
 }
 
+/** What to spawn. `fds` become its descriptors from 3 on, and it is disposed of once it has been spawned. */
+type Spawnable = Partial<Disposable> & {
+  argv: string[];
+  cwd: string;
+  env: Environment;
+  fds?: number[];
+  confinement?: Confinement;
+};
+/** Gets the variables that mark the process tree. */
+export type Wrapper = (mark: Environment) => Promise<Spawnable>;
+
 /** An agent's process tree, with its stdio as a stream of messages. */
 export class AgentProcess {
   /** Reading fails, with words that follow "the agent", when the agent ends or writes anything but messages. */
   readonly stream: Stream;
-  readonly #reaper = new Reaper();
+  readonly confinement: Confinement | undefined;
+  readonly #reaper: Reaper;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #secrets: Secrets;
   readonly #exited: Promise<string>;
@@ -53,17 +68,23 @@ export class AgentProcess {
   #stderr = '';
   #ending: Promise<void> | undefined;
 
-  /** Throws when there is no such program. */
-  constructor([program = '', ...args]: string[], cwd: string, secrets: Secrets) {
-    const env = secrets.commandEnvironment;
-    this.#secrets = secrets;
-    const executable = Bun.which(program, { PATH: env.PATH ?? '', cwd });
-    if (!executable) {
-      throw new Error(`The agent's command "${program}" was not found. Install it, or give its full path.`);
+  static async start(wrap: Wrapper, secrets: Secrets): Promise<AgentProcess> {
+    const reaper = new Reaper();
+    const wrapped = await wrap(reaper.mark('agent'));
+    try {
+      return new AgentProcess(wrapped, reaper, secrets);
+    } finally {
+      wrapped[Symbol.dispose]?.();
     }
-    const child = this.#reaper.adopt(() =>
-      spawn(executable, args, { cwd, env: { ...env, PWD: cwd, ...this.#reaper.mark('agent') }, detached: true }),
-    );
+  }
+
+  private constructor({ argv, cwd, env, fds = [], confinement }: Spawnable, reaper: Reaper, secrets: Secrets) {
+    const [program = '', ...args] = argv;
+    this.#secrets = secrets;
+    this.#reaper = reaper;
+    this.confinement = confinement;
+    const options: SpawnOptions = { cwd, env, detached: true, stdio: ['pipe', 'pipe', 'pipe', ...fds] };
+    const child = reaper.adopt(() => spawn(program, args, options) as ChildProcessWithoutNullStreams);
     this.#child = child;
     this.#exited = new Promise((resolve) => {
       child.on('error', (error) => resolve(`could not be started: ${error.message}`));
@@ -104,6 +125,17 @@ export class AgentProcess {
     return this.#secrets.redactExcerpt(stripVTControlCharacters(this.#stderr).trim());
   }
 
+  /** For a program that is no agent: what it prints. Rejects, with words that follow "the agent", if it fails. */
+  async output(signal: AbortSignal): Promise<string> {
+    using _ = addAbortListener(signal, () => this.end());
+    this.#child.stdin.end();
+    const [printed, exit] = await Promise.all([readText(this.#child.stdout), this.#exited]);
+    await this.end();
+    signal.throwIfAborted();
+    if (exit !== 'exited with code 0') throw new Error(`${exit}\nIts stderr ends with:\n${this.stderr}`);
+    return printed;
+  }
+
   /** Identifies each living process of the tree. */
   members(): string[] {
     return this.#reaper.survivors().map(({ identity }) => identity);
@@ -114,6 +146,7 @@ export class AgentProcess {
     this.#ending ??= (async () => {
       this.#child.stdin.end();
       await this.#reaper.close();
+      await this.confinement?.end();
       await Promise.race([this.#stderrEnded, delay(SETTLE_MS)]);
     })();
     return this.#ending;

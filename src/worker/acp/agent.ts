@@ -1,67 +1,112 @@
 import {
+  type ClientCapabilities,
   type ClientConnection,
   type ContentBlock,
   client,
   type InitializeResponse,
+  type McpServer,
   type NewSessionRequest,
   type PromptCapabilities,
   type PromptResponse,
   RequestError,
-  type RequestPermissionOutcome,
-  type RequestPermissionRequest,
+  type SessionNotification,
   type SessionUpdate,
 } from '@agentclientprotocol/sdk';
-import { asObject, asString } from '../../../protocol/json.ts';
-import { hideInWords } from '../../../protocol/secret-text.ts';
+import { z } from 'zod';
+import { asObject, asString, type JsonObject } from '../../../protocol/json.ts';
 import { clipBytes, errorMessage } from '../../../protocol/text.ts';
 import { VERSION } from '../../../protocol/version.ts';
+import type { SlashCommand } from '../../../protocol/worker-data.ts';
+import type { AgentProfile } from '../../agents/profile.ts';
+import type { Confinement } from '../sandbox/confinement.ts';
 import type { Secrets } from '../settings/secrets.ts';
-import { AgentProcess } from './agent-process.ts';
-import { type Choice, readChoices } from './choices.ts';
+import type { AgentProcess } from './agent-process.ts';
+import { type Choice, MODE_CHOICE, type OfferedSettings, readChoices, safeModes } from './choices.ts';
+import { readCommands } from './content.ts';
+import { ListenerRelay } from './relay.ts';
+import type { StartedAgent } from './starter.ts';
 
 const PROTOCOL_VERSION = 1;
 const LOGIN_NEEDED = RequestError.authRequired().code;
 
-/** Hears what an agent does about one prompt. */
-export type AgentListener = {
-  update(update: SessionUpdate): void;
-  permission(request: RequestPermissionRequest, withdrawn: AbortSignal): Promise<RequestPermissionOutcome>;
+const CLIENT_CAPABILITIES: ClientCapabilities = {
+  fs: { readTextFile: false, writeTextFile: false },
+  terminal: false,
+  elicitation: { form: {} },
+  _meta: { terminal_output_delta: true },
 };
+
+export type AgentOptions = {
+  /** How messages name it. */
+  name: string;
+  /** `undefined` for an agent that we do not know. */
+  profile: AgentProfile | undefined;
+  started: StartedAgent;
+  cwd: string;
+  secrets: Secrets;
+  onOptions(): void;
+  /** It has taken up work between runs. */
+  onUnprompted(): void;
+};
+
+export function needsLogin(error: unknown): boolean {
+  return error instanceof RequestError && error.code === LOGIN_NEEDED;
+}
 
 /** One process of an agent, and the one session that the worker holds with it. */
 export class Agent {
   sessionId = '';
-  choices: Choice[] = [];
-  readonly #name: string;
-  readonly #cwd: string;
-  readonly #secrets: Secrets;
+  commands: SlashCommand[] = [];
+  /** `undefined` for an agent that does not say. */
+  isWorking: boolean | undefined;
+  readonly relay: ListenerRelay;
+  readonly profile: AgentProfile | undefined;
+  readonly #options: AgentOptions;
   readonly #process: AgentProcess;
   readonly #connection: ClientConnection;
   /** The processes that it had before any prompt, which a new start would bring back. */
   #ownProcesses = new Set<string>();
   #about: InitializeResponse | undefined;
-  /** Without one, updates are dropped. That is what keeps the history which a load replays from being stored again. */
-  #listener: AgentListener | null = null;
+  #choices: Choice[] = [];
+  #firstMode = '';
 
-  constructor(command: string[], cwd: string, secrets: Secrets) {
-    this.#name = hideInWords(command).join(' ');
-    this.#cwd = cwd;
-    this.#secrets = secrets;
-    this.#process = new AgentProcess(command, cwd, secrets);
-    this.#connection = client({ name: 'simplex-hub' })
-      .onNotification('session/update', ({ params: { update } }) => {
-        if (update.sessionUpdate === 'config_option_update') this.choices = readChoices(update);
-        else this.#listener?.update(update);
+  constructor(options: AgentOptions) {
+    const { profile } = options;
+    const relay = new ListenerRelay(options.onUnprompted);
+    this.relay = relay;
+    this.profile = profile;
+    this.#options = options;
+    this.#process = options.started.process;
+    const app = client({ name: 'simplex-hub' })
+      .onNotification('session/update', ({ params }) => this.#hear(params))
+      .onRequest('session/request_permission', async ({ params, signal }) => {
+        const isOwn = params.sessionId === this.sessionId;
+        const toolCallId = isOwn ? params.toolCall.toolCallId : `${params.sessionId}/${params.toolCall.toolCallId}`;
+        const toolCall = { ...(profile?.readCall?.(params.toolCall) ?? params.toolCall), toolCallId };
+        const outcome = await relay.ask((listener) => listener.permission({ ...params, toolCall }, signal));
+        return { outcome: outcome ?? { outcome: 'cancelled' } };
       })
-      .onRequest('session/request_permission', async ({ params, signal }) => ({
-        outcome: (await this.#listener?.permission(params, signal)) ?? { outcome: 'cancelled' },
-      }))
-      .connect(this.#process.stream);
+      .onRequest('elicitation/create', async ({ params, signal }) => {
+        return (await relay.ask((listener) => listener.elicit(params, signal))) ?? { action: 'cancel' };
+      });
+    if (profile?.activityMethod) {
+      app.onNotification(profile.activityMethod, z.looseObject({}), ({ params }) => this.#noteActivity(params));
+    }
+    this.#connection = app.connect(this.#process.stream);
     void this.#connection.closed.then(() => this.#process.end());
   }
 
   get alive(): boolean {
     return !this.#connection.signal.aborted;
+  }
+
+  /** Why it ended. */
+  get ending(): unknown {
+    return this.#connection.signal.reason;
+  }
+
+  get confinement(): Confinement | undefined {
+    return this.#process.confinement;
   }
 
   get accepts(): PromptCapabilities {
@@ -73,26 +118,49 @@ export class Agent {
     return Boolean(can?.sessionCapabilities?.resume || can?.loadSession);
   }
 
+  get takesSteering(): boolean {
+    return asObject(this.#about?._meta?.steering).supported === true;
+  }
+
+  /** Its current mode may be none of those that are offered. */
+  get choices(): Choice[] {
+    const offered = (choice: Choice): string[] =>
+      choice.name === MODE_CHOICE ? safeModes(choice, this.profile, this.#firstMode) : choice.options;
+    return this.#choices.map((choice) => ({ ...choice, options: offered(choice) }));
+  }
+
+  get mode(): string | undefined {
+    return this.#choices.find(({ name }) => name === MODE_CHOICE)?.current;
+  }
+
   /** Whether a process that it started since its first prompt still runs. */
   get hasStartedProcesses(): boolean {
     const own = this.#ownProcesses;
     return own.size > 0 && this.#process.members().some((identity) => !own.has(identity));
   }
 
-  /** Takes up the session `savedId`, or starts a new one. Returns why the saved one is lost, if it is. */
-  async open(savedId: string): Promise<string> {
-    const { agent } = this.#connection;
-    this.#about = await agent.request('initialize', {
+  /** Returns the name that the agent gives itself. */
+  async greet(): Promise<string> {
+    this.#about = await this.#connection.agent.request('initialize', {
       protocolVersion: PROTOCOL_VERSION,
-      clientCapabilities: { fs: { readTextFile: false, writeTextFile: false }, terminal: false },
+      clientCapabilities: CLIENT_CAPABILITIES,
       clientInfo: { name: 'simplex-hub', version: VERSION },
     });
-    const { protocolVersion, agentCapabilities: can } = this.#about;
+    const { protocolVersion, agentInfo } = this.#about;
     if (protocolVersion !== PROTOCOL_VERSION) {
       throw new Error(`speaks version ${protocolVersion} of the protocol, and the worker ${PROTOCOL_VERSION}`);
     }
+    return agentInfo?.name ?? '';
+  }
 
-    const place: NewSessionRequest = { cwd: this.#cwd, mcpServers: [] };
+  /** Takes up the session `savedId`, or starts a new one. Returns why the saved one is lost, if it is. */
+  async open(savedId: string, servers: McpServer[]): Promise<string> {
+    const { agent } = this.#connection;
+    const { cwd, started } = this.#options;
+    const can = this.#about?.agentCapabilities;
+    await this.profile?.verify?.((method, params) => agent.request(method, params), cwd);
+    const mcpServers = servers.filter((server) => !('url' in server) || can?.mcpCapabilities?.http);
+    const place: NewSessionRequest = { cwd, mcpServers, ...(started.sessionMeta && { _meta: started.sessionMeta }) };
     const ways = [
       ...(can?.sessionCapabilities?.resume ? (['session/resume'] as const) : []),
       ...(can?.loadSession ? (['session/load'] as const) : []),
@@ -100,40 +168,41 @@ export class Agent {
     let lost = savedId && 'it can neither resume nor load a session';
     for (const method of savedId ? ways : []) {
       try {
-        this.choices = readChoices((await agent.request(method, { ...place, sessionId: savedId })) ?? {});
-        this.sessionId = savedId;
+        this.#opened(savedId, (await agent.request(method, { ...place, sessionId: savedId })) ?? {});
         return '';
       } catch (error) {
-        if (!(error instanceof RequestError) || error.code === LOGIN_NEEDED) throw error;
+        if (!(error instanceof RequestError) || needsLogin(error)) throw error;
         lost = `it ${this.#refusal(error)}`;
       }
     }
     const session = await agent.request('session/new', place);
-    this.sessionId = session.sessionId;
-    this.choices = readChoices(session);
+    this.#opened(session.sessionId, session);
     return lost;
   }
 
-  async choose(choice: Choice, value: string): Promise<void> {
+  async choose({ name, configId }: Choice, value: string): Promise<void> {
     const { agent } = this.#connection;
     const { sessionId } = this;
-    const { configId } = choice;
-    if (configId === undefined) {
-      await agent.request('session/set_model', { sessionId, modelId: value });
-      choice.current = value;
-    } else this.choices = readChoices(await agent.request('session/set_config_option', { sessionId, configId, value }));
+    if (configId !== undefined) {
+      return this.#readSettings(await agent.request('session/set_config_option', { sessionId, configId, value }));
+    }
+    if (name === MODE_CHOICE) await agent.request('session/set_mode', { sessionId, modeId: value });
+    else await agent.request('session/set_model', { sessionId, modelId: value });
+    this.#setCurrent(name, value);
   }
 
-  async prompt(prompt: ContentBlock[], listener: AgentListener): Promise<PromptResponse> {
-    this.#listener = listener;
+  async prompt(prompt: ContentBlock[]): Promise<PromptResponse> {
     if (this.#ownProcesses.size === 0) this.#ownProcesses = new Set(this.#process.members());
-    try {
-      const response = await this.#connection.agent.request('session/prompt', { sessionId: this.sessionId, prompt });
-      if (!response) throw new Error('ended its turn without a stop reason');
-      return response;
-    } finally {
-      this.#listener = null;
-    }
+    const response = await this.#connection.agent.request('session/prompt', { sessionId: this.sessionId, prompt });
+    if (!response) throw new Error('ended its turn without a stop reason');
+    return response;
+  }
+
+  /** Whether the turn that is under way took it. */
+  async steer(prompt: ContentBlock[]): Promise<boolean> {
+    const params = { sessionId: this.sessionId, prompt, _meta: { steering: { idleBehavior: 'promptRequired' } } };
+    const answer = await this.#connection.agent.request('_session/steering', params).catch(() => null);
+    return asObject(answer).outcome === 'injected';
   }
 
   cancel(): void {
@@ -148,19 +217,96 @@ export class Agent {
 
   /** Words for a person about a rejection of one of these methods. */
   async explain(error: unknown): Promise<string> {
+    const { name, secrets } = this.#options;
     if (!this.alive) await this.#process.end();
-    const what = error instanceof RequestError ? this.#refusal(error) : errorMessage(error);
-    const { stderr } = this.#process;
-    return this.#secrets.redact(`The agent "${this.#name}" ${what}${stderr && `\nIts stderr ends with:\n${stderr}`}`);
+    const isAnswer = error instanceof RequestError;
+    const what = isAnswer ? this.#refusal(error) : errorMessage(error);
+    // Those that we know say it all in their answer, and fill their stderr with routine.
+    const stderr = isAnswer && this.profile ? '' : this.#process.stderr;
+    const notes = (this.confinement?.takeNotes() ?? []).map((note) => `\n${note}`).join('');
+    return secrets.redact(`The agent "${name}" ${what}${notes}${stderr && `\nIts stderr ends with:\n${stderr}`}`);
   }
 
-  #refusal({ code, message, data }: RequestError): string {
+  #opened(sessionId: string, settings: OfferedSettings): void {
+    this.sessionId = sessionId;
+    this.#readSettings(settings);
+    this.#firstMode = this.mode ?? '';
+  }
+
+  #readSettings(settings: OfferedSettings): void {
+    this.#choices = readChoices(settings, this.profile, this.#choices);
+  }
+
+  #setCurrent(name: string, current: string): void {
+    this.#choices = this.#choices.map((choice) => (choice.name === name ? { ...choice, current } : choice));
+  }
+
+  #noteActivity(message: JsonObject): void {
+    const activity = this.profile?.readActivity?.(message);
+    if (activity) this.isWorking = activity === 'working';
+    if (activity === 'failed') this.relay.failing();
+  }
+
+  #hear({ sessionId, update: given }: SessionNotification): void {
+    const update = this.profile?.readUpdate ? this.profile.readUpdate(given) : given;
+    if (!update) return;
+    // Commands may be announced just ahead of the answer that names the session.
+    if (this.sessionId === '' || sessionId === this.sessionId) this.#hearOwn(update);
+    else if (update.sessionUpdate === 'tool_call' || update.sessionUpdate === 'tool_call_update') {
+      // Of another session, only the fate of a call that was asked about belongs in this one's record.
+      const toolCallId = `${sessionId}/${update.toolCallId}`;
+      this.#pass({
+        ...update,
+        sessionUpdate: 'tool_call_update',
+        toolCallId,
+        _meta: { ...update._meta, isForeign: true },
+      });
+    }
+  }
+
+  #hearOwn(update: SessionUpdate): void {
+    this.#noteActivity(asObject(update));
+    switch (update.sessionUpdate) {
+      case 'available_commands_update':
+        this.commands = readCommands(update.availableCommands);
+        break;
+      case 'config_option_update':
+        this.#readSettings(update);
+        break;
+      case 'current_mode_update':
+        if (!this.profile?.modes?.configId) this.#setCurrent(MODE_CHOICE, update.currentModeId);
+        break;
+      case 'tool_call':
+      case 'tool_call_update':
+        this.#pass({ ...update, ...this.profile?.readCall?.(update) } as SessionUpdate);
+        return;
+      default:
+        this.#pass(update);
+        return;
+    }
+    this.#options.onOptions();
+  }
+
+  #pass(update: SessionUpdate): void {
+    try {
+      this.relay.update(update);
+    } catch (error) {
+      void this.end(error);
+    }
+  }
+
+  #refusal(error: RequestError): string {
+    const { message, data } = error;
     const { details, message: more } = asObject(data);
     const words = [data, details, more].map(asString).filter(Boolean);
     const unworded = words.length === 0 && Object.keys(asObject(data)).length > 0;
     const detail = unworded ? JSON.stringify(data) : words.find((text) => !message.includes(text));
-    const said = clipBytes(this.#secrets.redact(detail ? `${message}: ${detail}` : message), 2000);
-    if (code !== LOGIN_NEEDED) return `answered: ${said}`;
+    const said = clipBytes(this.#options.secrets.redact(detail ? `${message}: ${detail}` : message), 2000);
+    if (!needsLogin(error)) return `answered: ${said}`;
+    if (this.profile) {
+      const { login, keyNames } = this.profile;
+      return `needs a login (${said}). Run "${login.join(' ')}" in a terminal, or give the hub ${keyNames[0]}.`;
+    }
     const ways = (this.#about?.authMethods ?? []).map(({ name, description }) => `\n- ${description || name}`);
     const advice = "Log in to it in a terminal, or put its key in the hub's environment.";
     return `needs a login (${said}). ${advice}${ways.length > 0 ? ` It offers:${ways.join('')}` : ''}`;

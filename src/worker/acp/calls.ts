@@ -1,20 +1,18 @@
-/** An agent's tool calls, as the hub's calls and results. */
+/** An agent's tool calls, as the hub's calls. */
+import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { ToolCallUpdate } from '@agentclientprotocol/sdk';
-import { textPart } from '../../../protocol/content.ts';
-import { asObject, asString, isObject, type JsonObject } from '../../../protocol/json.ts';
+import { asObject, isObject, type JsonObject } from '../../../protocol/json.ts';
 import { clipBytes } from '../../../protocol/text.ts';
-import type { Call, ToolResult } from '../../../protocol/worker-data.ts';
-import { CappedOutput } from '../processes/capped-output.ts';
+import { pathsNamedBy, toolNamed } from '../../../protocol/tools.ts';
+import type { Call } from '../../../protocol/worker-data.ts';
 import type { Secrets } from '../settings/secrets.ts';
-import { encodedSize } from '../wire/display.ts';
 import { blockText } from './content.ts';
 
 const MAX_TITLE_BYTES = 1024;
-const MAX_DIFF_BYTES = 2 * 1024 * 1024;
 const CONTEXT_LINES = 3;
 
-type Redact = Secrets['redact'];
+export type Redact = Secrets['redact'];
 type Diff = { path: string; oldText: string; newText: string };
 
 /** An update leaves out, or sets to null, what has not changed. */
@@ -37,7 +35,7 @@ export function inputOf({ rawInput }: ToolCallUpdate, workspace: string): JsonOb
   return Object.fromEntries(Object.entries(rawInput).filter(says));
 }
 
-function diffsOf({ content }: ToolCallUpdate, redact: Redact): Diff[] {
+export function diffsOf({ content }: ToolCallUpdate, redact: Redact): Diff[] {
   return (content ?? []).flatMap((each) =>
     each.type === 'diff'
       ? [{ path: each.path, oldText: redact(each.oldText ?? ''), newText: redact(each.newText) }]
@@ -45,7 +43,7 @@ function diffsOf({ content }: ToolCallUpdate, redact: Redact): Diff[] {
   );
 }
 
-function textOf({ content }: ToolCallUpdate): string {
+export function textOf({ content }: ToolCallUpdate): string {
   return (content ?? []).flatMap((each) => (each.type === 'content' ? [blockText(each.content)] : [])).join('\n');
 }
 
@@ -98,37 +96,17 @@ function changedPart({ path, oldText, newText }: Diff): Diff {
 export function toQuestion(tool: ToolCallUpdate, workspace: string, redact: Redact): Call {
   const call = toCall(tool, workspace, redact);
   const diffs = diffsOf(tool, redact).map(changedPart);
-  if (diffs.length === 0) return call;
   const name = 'diffs' in inputOf(tool, workspace) ? 'announcedDiffs' : 'diffs';
-  return { ...call, arguments: { ...asObject(call.arguments), [name]: diffs } };
+  const question = { ...call, arguments: { ...asObject(call.arguments), ...(diffs.length > 0 && { [name]: diffs }) } };
+  // Rules must see every file that the agent says it will touch, whatever its tool calls the argument.
+  const named = pathsNamedBy(question).map((path) => resolve(workspace, path));
+  const locations = (tool.locations ?? []).map(({ path }) => path).filter((path) => !named.includes(path));
+  if (!toolNamed(call.name)?.paths || locations.length === 0) return question;
+  return { ...question, arguments: { ...question.arguments, locations } };
 }
 
 /** Whether an update has brought other arguments, or other changes to files. */
 export function isAltered(before: ToolCallUpdate, after: ToolCallUpdate): boolean {
   const [was, is] = [before, after].map(({ content }) => content?.filter(({ type }) => type === 'diff'));
   return !isDeepStrictEqual(before.rawInput, after.rawInput) || (Boolean(is?.length) && !isDeepStrictEqual(was, is));
-}
-
-function outputOf(tool: ToolCallUpdate): string {
-  const { rawOutput } = tool;
-  if (tool.content?.some(({ type }) => type === 'content' || type === 'diff')) return textOf(tool);
-  const text = [rawOutput, asObject(rawOutput).output, asObject(rawOutput).error].map(asString).find(Boolean);
-  return text ?? (isObject(rawOutput) || Array.isArray(rawOutput) ? JSON.stringify(rawOutput) : '');
-}
-
-/** For a call that the agent reported as completed or failed. */
-export function toResult(query: Call, tool: ToolCallUpdate, redact: Redact): ToolResult {
-  const output = new CappedOutput();
-  output.append(redact(outputOf(tool)));
-  const all = diffsOf(tool, redact);
-  const fits = encodedSize(all) <= MAX_DIFF_BYTES;
-  if (!fits) output.append(`\n[the changes to ${all.map(({ path }) => path).join(', ')} are too large to show]`);
-  const { body } = output.read();
-  const extras = {
-    ...(fits && all.length > 0 && { diffs: all }),
-    ...(tool.status === 'failed' && {
-      error: { stage: 'invoke', message: clipBytes(body, 1024) || 'the call failed' },
-    }),
-  };
-  return { query, output: textPart(body), extras };
 }

@@ -1,8 +1,12 @@
 /** Content, usage and plans, between the worker's forms and the agent's. */
-import type { ContentBlock, PromptCapabilities, PromptResponse } from '@agentclientprotocol/sdk';
+import type { AvailableCommand, ContentBlock, PromptCapabilities, PromptResponse } from '@agentclientprotocol/sdk';
 import type { InputPart } from '../../../protocol/content.ts';
 import { asObject, asString } from '../../../protocol/json.ts';
-import type { Cost } from '../../../protocol/worker-data.ts';
+import { clipBytes } from '../../../protocol/text.ts';
+import type { Cost, SlashCommand } from '../../../protocol/worker-data.ts';
+import type { AgentDialect } from '../../agents/profile.ts';
+
+const MAX_COMMANDS = 1000;
 
 /** `null` for a part that this agent cannot take. */
 export function toBlock({ type, modality, raw }: InputPart, accepts: PromptCapabilities): ContentBlock | null {
@@ -30,18 +34,27 @@ export function blockText(block: ContentBlock): string {
   }
 }
 
-/** Agents report `usage` although the stable protocol does not name it yet. They count cached tokens apart. */
-export function readAgentCost(response: PromptResponse): Cost | undefined {
+/** Agents report `usage` although the stable protocol does not name it yet. */
+export function readAgentCost(response: PromptResponse, dialect: AgentDialect | undefined): Cost | undefined {
   const usage = asObject(asObject(response).usage);
   const { inputTokens: input, outputTokens: output } = usage;
-  if (typeof input !== 'number' || typeof output !== 'number') return undefined;
+  if (typeof input !== 'number' || typeof output !== 'number' || input + output === 0) return undefined;
   const count = (name: string): number => Number(usage[name]) || 0;
+  const includes = dialect?.usageIncludes ?? [];
   const cache_hit = count('cachedReadTokens');
   return {
-    prompt: input + cache_hit + count('cachedWriteTokens'),
-    generated: output + count('thoughtTokens'),
+    prompt: input + (includes.includes('cached') ? 0 : cache_hit + count('cachedWriteTokens')),
+    generated: output + (includes.includes('thought') ? 0 : count('thoughtTokens')),
     cache_hit,
   };
+}
+
+export function readCommands(commands: AvailableCommand[]): SlashCommand[] {
+  return commands.slice(0, MAX_COMMANDS).map(({ name, description, input }) => ({
+    name: clipBytes(name, 200),
+    description: clipBytes(description, 500),
+    ...(input?.hint && { hint: clipBytes(input.hint, 200) }),
+  }));
 }
 
 export function planMarkdown(entries: unknown[]): string {

@@ -1,7 +1,7 @@
-import { setTimeout as delay } from 'node:timers/promises';
-import { isDeepStrictEqual } from 'node:util';
 import type {
   ContentChunk,
+  CreateElicitationRequest,
+  CreateElicitationResponse,
   RequestPermissionOutcome,
   RequestPermissionRequest,
   SessionUpdate,
@@ -9,63 +9,83 @@ import type {
 } from '@agentclientprotocol/sdk';
 import { textPart } from '../../../protocol/content.ts';
 import { asObject } from '../../../protocol/json.ts';
-import type { Call, Cost, ToolResult } from '../../../protocol/worker-data.ts';
+import type { Cost } from '../../../protocol/worker-data.ts';
 import type { EngineHost, Run } from '../engine/engine.ts';
 import type { Secrets } from '../settings/secrets.ts';
-import { cancelledResult, failedResult, skippedResult, unapprovedResult } from '../state/results.ts';
 import type { Response } from '../state/snapshot.ts';
-import type { CallVerdict } from '../wire/confirm.ts';
-import type { AgentListener } from './agent.ts';
-import { asked, inputOf, isAltered, merged, toCall, toQuestion, toResult } from './calls.ts';
+import type { AgentSite } from './call-facts.ts';
+import { resultOf } from './call-results.ts';
+import { inputOf, textOf, toCall } from './calls.ts';
 import { blockText, planMarkdown } from './content.ts';
+import { answerForm } from './elicitation.ts';
+import { CallGate } from './gate.ts';
+import { OpenCall } from './open-call.ts';
 import { PlanSender } from './plan-sender.ts';
+import type { AgentListener } from './relay.ts';
 
 const MAX_RESPONSE_CHARS = 16 * 1024 * 1024;
 const MAX_OPEN_CALLS = 1024;
-/** opencode may ask about a call just before it sends that call's arguments. */
-const ARGUMENTS_WAIT_MS = 500;
-
-const CANCELLED = { outcome: 'cancelled' } as const;
-
-type OpenCall = {
-  tool: ToolCallUpdate;
-  /** The call as the hub was first told of it. */
-  shown?: Call;
-  /** Resolves once the agent has said what the call does. */
-  described: PromiseWithResolvers<void>;
-  /** Takes back its questions. */
-  closed: AbortController;
-  /** Set while the agent has been given no permission that it asked for. */
-  held?: { denial: string } | 'waiting';
-};
 
 export type TurnOptions = {
   host: EngineHost;
   run: Run;
   secrets: Secrets;
+  site: AgentSite;
+  isPlanning(): boolean;
+  /** A call has ended, and no other is open. */
+  onPause(): void;
   /** Gets what stopped the recording. The SDK would only log it, and the agent would work on unseen. */
   onFault(error: unknown): void;
 };
 
-/** Records what an agent does about one prompt, and puts its requests for permission to the hub. */
+/** Records what an agent does during one run. */
 export class AgentTurn implements AgentListener {
   /** How full the agent last said that its context is, in tokens. */
   context: { used: number; size: number } | undefined;
+  /** What it last said that its whole session has cost, in dollars. */
+  totalUsd: number | undefined;
+  /** Why its model failed, for an agent that ends such a turn as if nothing had. */
+  failure: string | undefined;
+  lastHeardAt = performance.now();
+  readonly gate: CallGate;
   readonly #options: TurnOptions;
   readonly #workspace: string;
   readonly #plan: PlanSender;
   readonly #open = new Map<string, OpenCall>();
   readonly #ended = new Set<string>();
+  /** Denied by a hook, perhaps before the agent announced them. */
+  readonly #refused = new Set<string>();
+  #interruption = new AbortController();
+  #questions = 0;
   #said = { text: '', reasoning: '' };
   #messageIds: { text?: string | null; reasoning?: string | null } = {};
 
   constructor(options: TurnOptions) {
+    const { run, site, secrets, isPlanning } = options;
     this.#options = options;
-    this.#workspace = options.host.settings.paths.workspace;
-    this.#plan = new PlanSender(options.run);
+    this.#workspace = site.sandbox.workspace;
+    this.#plan = new PlanSender(run);
+    this.gate = new CallGate({
+      ...{ run, site, secrets, isPlanning },
+      interruption: () => this.#interrupted,
+      calls: {
+        all: () => [...this.#open.values()],
+        track: (id) => this.#track(id),
+        show: (call, tool) => this.#show(call, tool),
+        refuse: (call) => {
+          this.#refused.add(call.tool.toolCallId);
+          this.#close(call);
+        },
+      },
+    });
+  }
+
+  get isBusy(): boolean {
+    return this.#open.size > 0 || this.#questions > 0;
   }
 
   update(update: SessionUpdate): void {
+    this.lastHeardAt = performance.now();
     try {
       this.#record(update);
     } catch (error) {
@@ -73,49 +93,92 @@ export class AgentTurn implements AgentListener {
     }
   }
 
-  permission(request: RequestPermissionRequest, withdrawn: AbortSignal): Promise<RequestPermissionOutcome> {
-    return this.#ask(request, withdrawn).catch((error) => {
-      this.#options.onFault(error);
-      return CANCELLED;
-    });
+  failing(): void {
+    this.failure ??= '';
   }
 
-  /** Gives every open call a result, and stores the last of the text. */
-  async finish(cost: Cost | undefined): Promise<void> {
-    for (const call of this.#open.values()) if (call.shown) this.#close(call);
-    for (const { closed } of this.#open.values()) closed.abort();
+  permission(request: RequestPermissionRequest, withdrawn: AbortSignal): Promise<RequestPermissionOutcome> {
+    return this.#guarded(this.gate.permission(request, withdrawn), { outcome: 'cancelled' });
+  }
+
+  hook(call: ToolCallUpdate, withdrawn: AbortSignal): Promise<string | null> {
+    return this.#guarded(this.gate.hook(call, withdrawn), 'it could not be recorded');
+  }
+
+  elicit(request: CreateElicitationRequest, withdrawn: AbortSignal): Promise<CreateElicitationResponse> {
+    const signal = AbortSignal.any([withdrawn, this.#interrupted]);
+    return this.#guarded(answerForm(request, this.#options.run, signal), { action: 'cancel' });
+  }
+
+  /** Takes back the open questions, and refuses further ones until the next `settle`. */
+  interrupt(): void {
+    this.#interruption.abort();
+  }
+
+  /** Stores the text so far, so that a message can follow it. */
+  flush(): void {
+    if (this.#hasSaid) this.#respond({});
+  }
+
+  /** After each of the agent's turns: gives every open call a result, and stores the last of the text. */
+  async settle(cost: Cost | undefined): Promise<void> {
+    for (const call of this.#open.values()) {
+      if (call.shown) this.#close(call);
+      call.closed.abort();
+    }
+    this.#open.clear();
     const isCutShort = this.#hasSaid && this.#options.run.signal.aborted;
     if (this.#hasSaid || cost) this.#respond({ cost, interrupted: isCutShort || undefined });
+    this.#interruption.abort();
+    this.#interruption = new AbortController();
     await this.#plan.flush();
+  }
+
+  get #interrupted(): AbortSignal {
+    return AbortSignal.any([this.#options.run.signal, this.#interruption.signal]);
   }
 
   get #hasSaid(): boolean {
     return this.#said.text !== '' || this.#said.reasoning !== '';
   }
 
-  #toCall(tool: ToolCallUpdate): Call {
-    return toCall(tool, this.#workspace, this.#options.secrets.redact);
+  async #guarded<Answer>(asking: Promise<Answer>, fallback: Answer): Promise<Answer> {
+    this.#questions += 1;
+    try {
+      return await asking;
+    } catch (error) {
+      this.#options.onFault(error);
+      return fallback;
+    } finally {
+      this.#questions -= 1;
+      this.lastHeardAt = performance.now();
+    }
   }
 
   #record(update: SessionUpdate): void {
     switch (update.sessionUpdate) {
       case 'agent_message_chunk':
-        this.#say('text', update);
+        if (this.failure === undefined) this.#say('text', update);
+        else this.failure = (this.failure + blockText(update.content)).slice(0, 4000);
         break;
       case 'agent_thought_chunk':
         this.#say('reasoning', update);
         break;
       case 'tool_call':
-        this.#change(update);
+        if (!this.#refused.has(update.toolCallId)) this.#change(update);
         break;
-      case 'tool_call_update':
-        if (!this.#ended.has(update.toolCallId)) this.#change(update);
+      case 'tool_call_update': {
+        // Without a kind or a title it is news of an earlier run's call, such as a command left running.
+        const isNew = Boolean(update.kind || update.title) && !update._meta?.isForeign;
+        if (this.#open.has(update.toolCallId) || (isNew && !this.#ended.has(update.toolCallId))) this.#change(update);
         break;
+      }
       case 'plan':
         this.#plan.replace(planMarkdown(update.entries));
         break;
       case 'usage_update':
-        this.context = { used: update.used, size: update.size };
+        if (update.used > 0) this.context = { used: update.used, size: update.size };
+        if (update.cost?.currency === 'USD' && update.cost.amount > 0) this.totalUsd = update.cost.amount;
         break;
     }
   }
@@ -138,106 +201,56 @@ export class AgentTurn implements AgentListener {
     host.conversation.addResponse(response, run.execution);
   }
 
-  #track(update: ToolCallUpdate): OpenCall {
-    const call = this.#open.get(update.toolCallId) ?? {
-      tool: update,
-      described: Promise.withResolvers(),
-      closed: new AbortController(),
-    };
-    this.#open.set(update.toolCallId, call);
-    this.#ended.delete(update.toolCallId);
+  #track(id: string): OpenCall {
+    const call = this.#open.get(id) ?? new OpenCall(id);
+    this.#open.set(id, call);
+    this.#ended.delete(id);
     if (this.#open.size > MAX_OPEN_CALLS) throw new Error(`has over ${MAX_OPEN_CALLS} tool calls open at once`);
     return call;
   }
 
   #change(update: ToolCallUpdate): void {
-    const call = this.#track(update);
-    call.tool = merged(call.tool, update);
-    const { status = 'pending', rawInput } = call.tool;
+    const call = this.#track(update.toolCallId);
+    const printed = call.change(update);
+    const { status = 'pending', rawInput, kind } = call.tool;
     // An agent announces a call while its model is still writing the arguments.
-    if (status === 'pending' && Object.keys(inputOf(call.tool, this.#workspace)).length === 0) return;
+    const hasInput = Object.keys(inputOf(call.tool, this.#workspace)).length > 0;
+    if (status === 'pending' && !hasInput && (rawInput !== undefined || !call.tool.locations)) return;
     this.#show(call, call.tool);
     call.described.resolve();
-    if (status !== 'completed' && status !== 'failed') return;
+    if (status !== 'completed' && status !== 'failed') {
+      const snapshot = kind === 'execute' && status === 'in_progress' && hasInput ? textOf(update) : '';
+      const shown = printed ?? { text: snapshot, replaces: true };
+      if (shown.text)
+        this.#options.host.showOutput(update.toolCallId, shown.text, shown.replaces ? 'replace' : undefined);
+      return;
+    }
     this.#close(call);
     // opencode keeps its plan through a tool, and sends no plan updates.
     const { todos } = asObject(rawInput);
     if (status === 'completed' && Array.isArray(todos)) this.#plan.replace(planMarkdown(todos));
+    if (!this.isBusy) this.#options.onPause();
   }
 
   /** Calls that overlap, with nothing said between them, belong to one response. */
   #show(call: OpenCall, tool: ToolCallUpdate): void {
     if (call.shown) return;
     const joins = !this.#hasSaid && this.#open.values().some(({ shown }) => shown);
-    call.shown = this.#toCall(tool);
+    call.shown = toCall(tool, this.#workspace, this.#options.secrets.redact);
     if (joins) this.#options.host.conversation.addCall(call.shown);
     else this.#respond({ invokes: [call.shown] });
   }
 
   #close(call: OpenCall): void {
-    this.#open.delete(call.tool.toolCallId);
+    const { host, secrets } = this.#options;
+    if (!this.#open.delete(call.tool.toolCallId)) return;
     this.#ended.add(call.tool.toolCallId);
     call.closed.abort();
-    this.#options.host.conversation.addResult(this.#resultOf(call));
-  }
-
-  #resultOf({ tool, shown, held }: OpenCall): ToolResult {
-    const { run, secrets } = this.#options;
-    const latest = this.#toCall(tool);
-    const hasInput = Object.keys(inputOf(tool, this.#workspace)).length > 0;
-    const query = { ...latest, ...shown, ...(hasInput && { arguments: latest.arguments }), extras: latest.extras };
-    if (tool.status !== 'completed') {
-      if (held === 'waiting' && run.signal.aborted) return unapprovedResult(query);
-      if (typeof held === 'object') return failedResult(query, 'security_check', `the call was denied: ${held.denial}`);
-      if (run.signal.aborted) return this.#cutShort(query, tool);
-      if (tool.status !== 'failed')
-        return failedResult(query, 'unknown', 'the run ended before the agent reported one');
-    }
-    return toResult(query, tool, secrets.redact);
-  }
-
-  /** Not every agent says when a call starts, so only one without arguments is known not to have. */
-  #cutShort(query: Call, tool: ToolCallUpdate): ToolResult {
-    const isUnwritten = tool.status === 'pending' && Object.keys(inputOf(tool, this.#workspace)).length === 0;
-    if (isUnwritten) return skippedResult(query);
-    const { output } = toResult(query, tool, this.#options.secrets.redact);
-    return cancelledResult(query, output.raw || 'The run was cancelled before the agent reported a result.');
-  }
-
-  /** "Always" is never chosen: the agent would stop asking, and the hub's rules and audit would miss those calls. */
-  async #ask(
-    { toolCall, options }: RequestPermissionRequest,
-    withdrawn: AbortSignal,
-  ): Promise<RequestPermissionOutcome> {
-    const [allow, reject] = ['allow_once', 'reject_once'].map((kind) => options.find((each) => each.kind === kind));
-    const awaitsArguments = this.#open.has(toolCall.toolCallId);
-    const call = this.#track(toolCall);
-    const signal = AbortSignal.any([this.#options.run.signal, withdrawn, call.closed.signal]);
-    call.held = 'waiting';
-    if (awaitsArguments && !call.shown) await Promise.race([call.described.promise, delay(ARGUMENTS_WAIT_MS)]);
-    if (signal.aborted) return CANCELLED;
-    this.#show(call, { ...asked(call.tool, toolCall), kind: call.tool.kind ?? toolCall.kind });
-
-    const verdict: CallVerdict = allow
-      ? await this.#confirm(call, toolCall, signal)
-      : { decision: 'denied', reason: 'the agent offered no way to allow it just once' };
-    if (signal.aborted || verdict.decision === 'cancelled') return CANCELLED;
-    call.held = verdict.decision === 'approved' ? undefined : { denial: verdict.reason };
-    const chosen = verdict.decision === 'approved' ? allow : reject;
-    return chosen ? { outcome: 'selected', optionId: chosen.optionId } : CANCELLED;
-  }
-
-  /** An approval holds for the arguments that were shown. If the agent changed them meanwhile, it is asked anew. */
-  async #confirm(call: OpenCall, request: ToolCallUpdate, signal: AbortSignal): Promise<CallVerdict> {
-    const questionOf = (tool: ToolCallUpdate): Call => toQuestion(tool, this.#workspace, this.#options.secrets.redact);
-    let question = questionOf(asked(call.tool, request));
-    for (;;) {
-      const before = call.tool;
-      const verdict = await this.#options.run.confirm({ ...question, security: 'require_confirm' }, signal);
-      if (verdict.decision !== 'approved' || !isAltered(before, call.tool)) return verdict;
-      const next = questionOf({ ...asked(request, call.tool), kind: request.kind ?? call.tool.kind });
-      if (isDeepStrictEqual(next.arguments, question.arguments)) return verdict;
-      question = next;
-    }
+    const circumstances = {
+      workspace: this.#workspace,
+      redact: secrets.redact,
+      isCancelled: this.#interrupted.aborted,
+    };
+    host.conversation.addResult(resultOf(call, circumstances));
   }
 }

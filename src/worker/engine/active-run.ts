@@ -34,17 +34,22 @@ export class ActiveRun implements Run {
   readonly operation: RunOperation;
   readonly execution: Execution;
   readonly signal: AbortSignal;
+  readonly isConfined: boolean;
   readonly #around: RunSurroundings;
   readonly #mode: WorkerMode;
   readonly #caller: RunCaller;
   readonly #cancel = new AbortController();
   readonly #steers: InputQueue<SteerSignal>;
 
-  constructor(around: RunSurroundings, request: { operation: RunOperation; execution: Execution; mode: WorkerMode }) {
+  constructor(
+    around: RunSurroundings,
+    request: Pick<Run, 'operation' | 'execution' | 'isConfined'> & { mode: WorkerMode },
+  ) {
     const { worker_id, run_id } = request.execution;
     this.operation = request.operation;
     this.execution = request.execution;
     this.signal = this.#cancel.signal;
+    this.isConfined = request.isConfined;
     this.#around = around;
     this.#mode = request.mode;
     this.#caller = { worker_id, session_id: around.sessionId, run_id };

@@ -28,6 +28,8 @@ export type EngineHost = {
   showOutput(callId: string, text: string, how?: 'append' | 'replace'): void;
   /** Tells the hub that `modelOptions` or `commands` changed by themselves. */
   optionsChanged(): void;
+  /** The same for `status`. */
+  statusChanged(): void;
   /** Aborts when the worker begins to stop. */
   stopping: AbortSignal;
 };
@@ -40,6 +42,8 @@ export type Run = {
   execution: Execution;
   /** Aborts on cancel and on shutdown. */
   signal: AbortSignal;
+  /** For an engine that advertises `agent-confinement`. */
+  isConfined: boolean;
   /** Whether a message waits for the model's next request. */
   readonly isSteered: boolean;
   /** Adds the messages that wait to the conversation, which must have no open call. */
@@ -67,7 +71,7 @@ export type Engine = {
   secrets: Pick<Secrets, 'redactExcerpt'>;
   /** Comes before the worker connects. A rejection ends the worker. */
   start?(): Promise<void>;
-  status(): Pick<WorkerStatus, 'auto_compact' | 'memory_retention' | 'sandbox'>;
+  status(): Pick<WorkerStatus, 'auto_compact' | 'memory_retention' | 'sandbox' | 'ungated' | 'unprompted'>;
   /** For an engine that advertises `call-policy`. */
   setPolicy?(policy: PolicySignal): void;
   /** For an engine that advertises `budget`. */

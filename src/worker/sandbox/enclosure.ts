@@ -1,8 +1,11 @@
+import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { selfCommand } from '../../system/self.ts';
 import { HOLDER_FLAG } from './holder.ts';
 import { type NetworkNamespace, openNetworkNamespace } from './namespace.ts';
+import { joinSockets } from './network/join.ts';
 import { SandboxProxy } from './network/proxy.ts';
 import { openPackageCache } from './package-cache.ts';
 import type { SandboxPrograms } from './wrap.ts';
@@ -18,6 +21,8 @@ export type Enclosure = AsyncDisposable & {
   /** `TMPDIR`. It has the same path for commands and for the file tools. */
   tmp: string;
   cache: string;
+  /** Makes a port of the machine's loopback answer on the session's. One at a time. */
+  forward(port: number): Promise<void>;
 };
 
 export async function openEnclosure(programs: SandboxPrograms, workspace: string): Promise<Enclosure> {
@@ -45,5 +50,18 @@ export async function openEnclosure(programs: SandboxPrograms, workspace: string
     await network.ended;
   });
   const kept = cleanup.move();
-  return { network, proxy, staging, slashTmp, tmp, cache, [Symbol.asyncDispose]: () => kept.disposeAsync() };
+  const forwarded = new Set<number>();
+  const forward = async (port: number): Promise<void> => {
+    if (forwarded.has(port)) return;
+    const server = createServer({ allowHalfOpen: true }, (client) => {
+      joinSockets(client, connect({ host: 'localhost', port, allowHalfOpen: true }));
+    });
+    kept.defer(() => void server.close());
+    rmSync(join(staging, `${port}`), { force: true });
+    await once(server.listen(join(staging, `${port}`)), 'listening');
+    const answer = await network.tell(`${port}`);
+    if (answer !== `${port}`) throw new Error(`cannot be given port ${port} in its sandbox: ${answer}`);
+    forwarded.add(port);
+  };
+  return { network, proxy, staging, slashTmp, tmp, cache, forward, [Symbol.asyncDispose]: () => kept.disposeAsync() };
 }

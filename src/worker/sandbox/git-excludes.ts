@@ -10,8 +10,8 @@ import { formatGitConfig, readSmallFile } from './policy/git-config.ts';
 import { type GitLayout, gitConfigFiles, gitLayoutAt, nearestGitTree, resolveGitPath } from './policy/git-layout.ts';
 import type { ConfinementPolicy } from './policy/policy.ts';
 
-/** Each command has a /dev of its own, so nothing is written to the machine. */
-const FOLDER = '/dev/simplex-git';
+/** Each confined command has a /dev of its own, so nothing is written to the machine. */
+const OWN_FOLDER = '/dev/simplex-git';
 
 const literally = (path: string): string => path.replace(/[\\*?[ ]/g, '\\$&').replace(/[\r\n]/g, '?');
 
@@ -38,6 +38,7 @@ export function ignoreHiddenFiles(
   policy: ConfinementPolicy,
   mounts: SandboxMount[],
   environment: Environment,
+  folder = OWN_FOLDER,
 ): { files: SandboxMount[]; variables: Environment } {
   const paths = mounts.filter(({ kind }) => kind === 'hidden-file').map(({ path }) => path);
   const inWork = paths.filter((path) => policy.writable.some((root) => liesWithin(root, path)));
@@ -47,7 +48,7 @@ export function ignoreHiddenFiles(
   for (const [tree, hidden] of Map.groupBy(inWork, (path) => nearestGitTree(dirname(path)))) {
     const layout = tree && gitLayoutAt(tree);
     if (!layout) continue;
-    const [excludes, config] = [`${FOLDER}/${count}.excludes`, `${FOLDER}/${count}.config`];
+    const [excludes, config] = [`${folder}/${count}.excludes`, `${folder}/${count}.config`];
     files.push(
       { kind: 'text', path: excludes, text: excludesFor(layout, hidden, policy) },
       { kind: 'text', path: config, text: formatGitConfig([{ key: 'core.excludesFile', value: excludes }]) },

@@ -7,7 +7,8 @@ import { once } from 'node:events';
 import { appendFileSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { dirname, join } from 'node:path';
-import { text } from 'node:stream/consumers';
+import { createInterface } from 'node:readline';
+import { errorMessage } from '../../../protocol/text.ts';
 import { type GuardBaseline, sweepGuarded } from './guard/sweep.ts';
 import { killSandbox, type SandboxInit } from './init.ts';
 import { joinSockets } from './network/join.ts';
@@ -36,15 +37,23 @@ function openWatches(staging: string): HolderWatch[] {
   return lines.map((line) => JSON.parse(line));
 }
 
-export async function holdSandbox([proxySocket = '', ...temporary]: string[]): Promise<void> {
-  const relay = createServer({ allowHalfOpen: true }, (client) => {
-    joinSockets(client, connect({ path: proxySocket, allowHalfOpen: true }));
+/** Resolves with the port. */
+async function relay(port: number, path: string): Promise<number> {
+  const server = createServer({ allowHalfOpen: true }, (client) => {
+    joinSockets(client, connect({ path, allowHalfOpen: true }));
   });
-  await once(relay.listen(0, '127.0.0.1'), 'listening');
-  console.log(`${process.pid} ${(relay.address() as AddressInfo).port}`);
+  await once(server.listen(port, '127.0.0.1'), 'listening');
+  return (server.address() as AddressInfo).port;
+}
+
+/** Each line of its input is a further port to pass on, to the socket of that name. It answers with the port, or why not. */
+export async function holdSandbox([proxySocket = '', ...temporary]: string[]): Promise<void> {
+  console.log(`${process.pid} ${await relay(0, proxySocket)}`);
 
   try {
-    await text(process.stdin);
+    for await (const port of createInterface({ input: process.stdin })) {
+      console.log(await relay(Number(port), join(dirname(proxySocket), port)).then(String, errorMessage));
+    }
     const watches = openWatches(dirname(proxySocket));
     await Promise.all(watches.map(({ init }) => killSandbox(init)));
     const surveyor = new WorkspaceSurveyor();

@@ -12,10 +12,11 @@ const MAX_MOUNTS = 800;
 
 /**
  * A `pinned` folder cannot be renamed or removed, because it is a mount point. That holds even though a later mount
- * covers it, and being covered it does not stop files from moving in and out.
+ * covers it, and being covered it does not stop files from moving in and out. A `scratch` folder starts empty, and is
+ * gone when the sandbox is.
  */
 export type SandboxMount =
-  | { kind: 'pinned' | 'readable' | 'guarded' | 'hidden-folder' | 'hidden-file'; path: string }
+  | { kind: 'pinned' | 'readable' | 'guarded' | 'hidden-folder' | 'hidden-file' | 'scratch'; path: string }
   | { kind: 'writable'; path: string; source: string }
   | { kind: 'text'; path: string; text: string };
 

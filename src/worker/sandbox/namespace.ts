@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { closeSync, openSync } from 'node:fs';
 import type { SandboxPrograms } from './wrap.ts';
 
@@ -8,6 +9,8 @@ export type NetworkNamespace = Disposable & {
   entrance: string[];
   /** The rest of the resident's first line. */
   greeting: string;
+  /** Writes a line to the resident, and resolves with its next one. */
+  tell(line: string): Promise<string>;
   ended: Promise<unknown>;
 };
 
@@ -38,5 +41,10 @@ export async function openNetworkNamespace({ bwrap }: SandboxPrograms, argv: str
   });
   const kept = opened.move();
   entrance.push('--preserve-credentials');
-  return { entrance, greeting, ended, [Symbol.dispose]: () => kept.dispose() };
+  const tell = (text: string): Promise<string> => {
+    resident.stdin.write(`${text}\n`);
+    const answer = once(resident.stdout, 'data').then(([data]) => `${data}`.trim());
+    return Promise.race([answer, ended.then(() => "the session's network was lost")]);
+  };
+  return { entrance, greeting, tell, ended, [Symbol.dispose]: () => kept.dispose() };
 }

@@ -21,7 +21,7 @@ import { ignoreHiddenFiles } from './git-excludes.ts';
 import { GitWatch } from './guard/git-watch.ts';
 import { removeExpiredSetAside } from './guard/set-aside.ts';
 import { leaveNewsForHolder } from './holder.ts';
-import { aliasMounts, placesToHide, planMounts } from './mounts.ts';
+import { aliasMounts, placesToHide, planMounts, type SandboxMount } from './mounts.ts';
 import { destinationOf } from './network/addresses.ts';
 import { type AskNetwork, type HubAddresses, NetworkGate } from './network/gate.ts';
 import { SandboxNews, type SandboxNotice } from './news.ts';
@@ -29,7 +29,8 @@ import { ConfinementPolicy } from './policy/policy.ts';
 import { stateFolder } from './policy/state-folder.ts';
 import { describeGuarded, WorkspaceSurveyor } from './policy/survey.ts';
 import { type ProbeResult, sandboxReportOf } from './probe.ts';
-import { type WrappedCommand, wrapCommand } from './wrap.ts';
+import { type VeiledLaunch, veilCommand } from './veil.ts';
+import { type SandboxPrograms, type WrappedCommand, wrapCommand } from './wrap.ts';
 
 const MIN_INSPECTION_GAP_MS = 100;
 /** In a large workspace the gap grows, to keep inspections to this share of the time. */
@@ -46,6 +47,8 @@ export type ConfinedLaunch = {
   command: string;
   /** Another path, hidden otherwise, at which it sees the workspace too. */
   seenAs?: string;
+  /** What it gets besides, over all else. */
+  mounts?: SandboxMount[];
   /** The one under which it was checked a moment ago. */
   policy: ConfinementPolicy;
 };
@@ -82,6 +85,7 @@ export class SessionSandbox {
   #opening: Promise<Enclosure> | undefined;
   #enclosure: Enclosure | undefined;
   #inspection: Timer | undefined;
+  #revealed: string[] = [];
 
   constructor(settings: SandboxOwner, ask: AskNetwork, tell: (notice: SandboxNotice) => void) {
     this.news = new SandboxNews(tell);
@@ -92,6 +96,11 @@ export class SessionSandbox {
 
   get report(): SandboxReport {
     return sandboxReportOf(this.#probe);
+  }
+
+  /** Whether the session was in Auto mode when the worker was started. */
+  get startedInAuto(): boolean {
+    return this.#settings.auto === true;
   }
 
   get isInUse(): boolean {
@@ -105,6 +114,11 @@ export class SessionSandbox {
   setRules(rules: PolicySignal): void {
     this.#rules = rules;
     this.#inspect();
+  }
+
+  /** Takes another agent's own folders off the list of hidden credentials. */
+  reveal(paths: string[]): void {
+    this.#revealed = paths;
   }
 
   isWatched(tool: string): boolean {
@@ -125,7 +139,7 @@ export class SessionSandbox {
     return new ConfinementPolicy({
       workspace: this.workspace,
       private: [...own, process.env[DATA_DIR_VARIABLE]].flatMap((path) => path || []),
-      settings: this.#settings,
+      settings: { ...this.#settings, read: [...this.#settings.read, ...this.#revealed] },
       rules: this.#rules,
       scratch: enclosure ? [enclosure.tmp, enclosure.cache] : [],
       surveyor: this.#surveyor,
@@ -143,9 +157,8 @@ export class SessionSandbox {
 
   /** Throws if it cannot be confined. Spawn `wrapped` at once, and call `settle` when it exits or fails to start. */
   async confine(launch: ConfinedLaunch): Promise<{ wrapped: WrappedCommand; confinement: Confinement }> {
-    const probe = this.#probe;
-    if (!('programs' in probe)) throw new Error(`there is no sandbox: ${probe.problem}. ${probe.fix}`);
-    const enclosure = await this.#open(probe);
+    const programs = this.#programs;
+    const enclosure = await this.#open(programs);
     const isCurrent = !this.isInUse && launch.policy.scratch.includes(enclosure.tmp);
     // What another command has just planted must not be taken for the user's.
     for (const confinement of this.#running) confinement.inspect();
@@ -161,6 +174,7 @@ export class SessionSandbox {
     const readOnly = [...guarded, ...git.frozen.flatMap((path) => describeGuarded(path, 'plain'))];
     const mounts = planMounts(policy, { tmp: enclosure.slashTmp, hidden: [...hidden.keys()], guarded: readOnly });
     if (launch.seenAs) mounts.push(...aliasMounts(mounts, this.workspace, launch.seenAs));
+    mounts.push(...(launch.mounts ?? []));
     const confinement = new Confinement({
       baseline: { scope, pointedAt, entries: guarded, keep: stateFolder('set-aside') },
       covered: { hidden, unwritable: policy.ruledUnwritable },
@@ -191,10 +205,22 @@ export class SessionSandbox {
     mounts.push(...files);
     Object.assign(environment, variables);
     const { argv, cwd } = launch;
-    const place = { programs: probe.programs, network: enclosure.network.entrance };
+    const place = { programs, network: enclosure.network.entrance };
     const wrapped = untilSpawned.use(wrapCommand({ ...place, mounts, argv, cwd, environment, infoFd: info.write }));
     const kept = untilSpawned.move();
     return { wrapped: { ...wrapped, [Symbol.dispose]: () => kept.dispose() }, confinement };
+  }
+
+  /** For what runs with full rights, but for the hubs' own files. */
+  veil(launch: VeiledLaunch): ReturnType<typeof veilCommand> {
+    return veilCommand(this.#programs, this.policy(), launch);
+  }
+
+  /** Lets confined processes reach a port of the machine's loopback as their own. A hub's is left out. */
+  async forward(port: number): Promise<void> {
+    const { ports, endpoints } = this.#hubs();
+    if (ports.includes(port) || endpoints.some((each) => each.port === port)) return;
+    await (await this.#open(this.#programs)).forward(port);
   }
 
   /**
@@ -225,8 +251,14 @@ export class SessionSandbox {
     await enclosure?.[Symbol.asyncDispose]();
   }
 
+  get #programs(): SandboxPrograms {
+    const probe = this.#probe;
+    if (!('programs' in probe)) throw new Error(`there is no sandbox: ${probe.problem}. ${probe.fix}`);
+    return probe.programs;
+  }
+
   /** At the first confined command, so that a session without any pays nothing. Anew if the holder was killed. */
-  #open({ programs }: Extract<ProbeResult, { programs: unknown }>): Promise<Enclosure> {
+  #open(programs: SandboxPrograms): Promise<Enclosure> {
     const open = async (): Promise<Enclosure> => {
       // Made now, because a hidden folder that appears later ends the commands that can see it.
       removeExpiredSetAside(stateFolder('set-aside'));

@@ -30,8 +30,16 @@ const ISOLATION = ['user', 'pid', 'ipc'].map((name) => `--unshare-${name}`);
 // Without any capability, root could still write the kernel's settings under /proc/sys.
 const KERNEL_FOLDERS = ['--dev', '/dev', '--proc', '/proc', '--remount-ro', '/proc'];
 
-export function wrapCommand(request: WrapRequest): WrappedCommand {
-  using opened = new DisposableStack();
+type Handover = {
+  fds: number[];
+  /** Each returns the number that the descriptor will have. */
+  pass(fd: number): string;
+  passBytes(bytes: Buffer): string;
+  optionsFor(mount: SandboxMount): string[];
+};
+
+/** Collects the descriptors that bubblewrap is given. `opened` closes them. */
+export function beginHandover(opened: DisposableStack): Handover {
   const fds: number[] = [];
   const pass = (fd: number): string => `${fds.push(fd) + 2}`;
   const passPath = (path: string): string => pass(opened.use(holdPath(path)).fd);
@@ -46,6 +54,8 @@ export function wrapCommand(request: WrapRequest): WrappedCommand {
         return ['--ro-bind-fd', passPath(mount.path), mount.path];
       case 'hidden-folder':
         return ['--perms', '0555', '--tmpfs', mount.path];
+      case 'scratch':
+        return ['--perms', '0700', '--tmpfs', mount.path];
       case 'hidden-file':
         return ['--ro-bind', '/dev/null', mount.path];
       case 'text':
@@ -54,6 +64,12 @@ export function wrapCommand(request: WrapRequest): WrappedCommand {
         return ['--bind', mount.source, mount.path];
     }
   };
+  return { fds, pass, passBytes, optionsFor };
+}
+
+export function wrapCommand(request: WrapRequest): WrappedCommand {
+  using opened = new DisposableStack();
+  const { fds, pass, passBytes, optionsFor } = beginHandover(opened);
   const { programs, mounts } = request;
   // A remount is slow, and its mode keeps an empty stand-in empty. Not so the folders made on the way through one.
   const isPassage = ({ kind, path }: SandboxMount): boolean =>

@@ -53,9 +53,9 @@ function commandWordsOf({ name, arguments: input }: Call): CommandWords {
   return { words: [...words, ...plain(asArray(environment))], incomplete: own?.incomplete ?? false };
 }
 
-function examineCommand(call: Call, policy: ConfinementPolicy, sandbox: SessionSandbox): Findings {
+/** `unavailable` says why it cannot run confined, if it cannot. */
+export function examineCommand(call: Call, policy: ConfinementPolicy, unavailable: string | null): Findings {
   const { working_directory, full_access } = asObject(call.arguments);
-  const unavailable = sandbox.obstacle(policy);
   const { words, incomplete } = commandWordsOf(call);
   // With nothing to hide them, a search of the folder would read them.
   const holdsHidden = (real: string): string | null =>
@@ -111,7 +111,7 @@ function textBefore(real: string, policy: ConfinementPolicy, { redact }: Secrets
 function findingsOf(call: Call, policy: ConfinementPolicy, { sandbox, processes, secrets }: FactSources): Findings {
   switch (toolNamed(call.name)?.kind) {
     case 'command':
-      return examineCommand(call, policy, sandbox);
+      return examineCommand(call, policy, sandbox.obstacle(policy));
     case 'read':
       return examineFiles(call, policy, (real) => policy.readRefusal(real));
     case 'edit': {

@@ -42,6 +42,11 @@ export class NetworkGate {
     return this.#waited.ms + (this.isAsking ? Date.now() - this.#waited.since : 0);
   }
 
+  /** For a process that outlasts a run: what was settled is asked anew. */
+  forget(): void {
+    if (!this.isAsking) this.#answers.clear();
+  }
+
   /** Takes back the open questions. */
   close(): void {
     this.#closed.abort();

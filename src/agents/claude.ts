@@ -1,0 +1,113 @@
+/**
+ * Claude Code. Our hook gates its commands, files and MCP tools ahead of any allow list, mode or other hook, and gives
+ * it a denial's reason. An "ask" rule, which beats allow rules, covers all other tools, and these if the hook fails.
+ */
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { ToolCallContent, ToolKind } from '@agentclientprotocol/sdk';
+import { asObject, asString, type JsonObject } from '../../protocol/json.ts';
+import { HOOK_TIMEOUT_SECONDS } from './hook.ts';
+import type { AgentProfile, Variables } from './profile.ts';
+import { atHome, namesMatching, readAgentFile } from './user-files.ts';
+
+const KEY = 'ANTHROPIC_API_KEY';
+const LOGIN_VARIABLE = /^(ANTHROPIC_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)))$/;
+const HOSTS = ['https://api.anthropic.com', 'https://platform.claude.com', 'https://console.anthropic.com'];
+
+const HOOKED_KINDS = new Map<string, ToolKind>([
+  ['Bash', 'execute'],
+  ['Read', 'read'],
+  ['Glob', 'search'],
+  ['Grep', 'search'],
+  ['Edit', 'edit'],
+  ['Write', 'edit'],
+  ['NotebookEdit', 'edit'],
+  ['WebFetch', 'fetch'],
+]);
+/** They act on nothing but the conversation. What a subagent or a skill goes on to do is gated by itself. */
+const THINKING = /^(Agent|Task(Create|Update|List|Get|Output)?|TodoWrite|Skill|ToolSearch|ListAgents|EnterPlanMode)$/;
+
+const folderOf = (environment: Variables): string => environment.CLAUDE_CONFIG_DIR || atHome(environment, '.claude');
+const settingsOf = (environment: Variables): JsonObject => readAgentFile(join(folderOf(environment), 'settings.json'));
+const accountFileOf = (environment: Variables): string =>
+  join(environment.CLAUDE_CONFIG_DIR || atHome(environment, ''), '.claude.json');
+
+function isSignedIn(environment: Variables): boolean {
+  const { env, apiKeyHelper } = settingsOf(environment);
+  const variables = Object.entries({ ...environment, ...asObject(env) });
+  if (apiKeyHelper || variables.some(([name, value]) => value && LOGIN_VARIABLE.test(name))) return true;
+  const { oauthAccount, primaryApiKey } = readAgentFile(accountFileOf(environment));
+  return Boolean(oauthAccount || primaryApiKey) || existsSync(join(folderOf(environment), '.credentials.json'));
+}
+
+function diffOf({ file_path, content, old_string, new_string }: JsonObject): ToolCallContent[] | undefined {
+  const newText = new_string ?? content;
+  if (typeof newText !== 'string') return undefined;
+  return [{ type: 'diff', path: asString(file_path), oldText: asString(old_string), newText }];
+}
+
+export const CLAUDE_CODE: AgentProfile = {
+  name: 'Claude Code',
+  command: ['claude-agent-acp'],
+  program: /^claude-agent-acp(@|$)/,
+  reportsAs: '@agentclientprotocol/claude-agent-acp',
+  install: 'npm install -g @agentclientprotocol/claude-agent-acp',
+  login: ['claude-agent-acp', '--cli', 'auth', 'login'],
+  keyNames: [KEY],
+  isSignedIn,
+  modes: { safe: ['default', 'plan'] },
+
+  launch({ environment, isConfined, storedKeys, hook }) {
+    const matcher = [...HOOKED_KINDS.keys(), 'mcp__.*'].join('|');
+    const settings = {
+      permissions: { ask: ['*'] },
+      hooks: { PreToolUse: [{ matcher, hooks: [{ type: 'command', command: hook, timeout: HOOK_TIMEOUT_SECONDS }] }] },
+      // Its own sandbox cannot start inside ours.
+      sandbox: { autoAllowBashIfSandboxed: false, ...(isConfined && { enabled: false }) },
+    };
+    const claudeCode = {
+      options: { settings, allowDangerouslySkipPermissions: false },
+      emitRawSDKMessages: [{ type: 'system', subtype: 'session_state_changed' }],
+    };
+    const ownAddress = asObject(settingsOf(environment).env).ANTHROPIC_BASE_URL ?? environment.ANTHROPIC_BASE_URL;
+    const confined = { CLAUDE_CONFIG_DIR: folderOf(environment), CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' };
+    return {
+      // A key would take the place of a subscription, and be billed.
+      variables: { ...(!isSignedIn(environment) && { [KEY]: storedKeys[KEY] }), ...(isConfined && confined) },
+      sessionMeta: { claudeCode },
+      addresses: [...HOSTS, asString(ownAddress)],
+      secrets: namesMatching(environment, /^(ANTHROPIC_|CLAUDE_|MAX_\w+_TOKENS$)/),
+    };
+  },
+
+  stateFolders: (environment) => [
+    {
+      path: folderOf(environment),
+      kept: ['projects/', 'plans/', 'tasks/', '.credentials.json'],
+      copied: { '.claude.json': accountFileOf(environment) },
+      leftOut:
+        /^(shell-snapshots|session-env|sessions|todos|debug|backups|cache|statsig|telemetry|file-history|ide|history\.jsonl|.*\.lock)$/,
+    },
+  ],
+
+  readHook({ tool_name, tool_input, tool_use_id }) {
+    const name = asString(tool_name);
+    const kind = HOOKED_KINDS.get(name) ?? 'other';
+    const content = kind === 'edit' ? diffOf(asObject(tool_input)) : undefined;
+    return { toolCallId: asString(tool_use_id), name, kind, rawInput: tool_input, content };
+  },
+
+  readCall(call) {
+    const delta = asObject(call._meta?.terminal_output_delta);
+    const data = asString(delta.data).replace(/^Exit code \d+\n?/, '');
+    const _meta = data === asString(delta.data) ? call._meta : { ...call._meta, terminal_output_delta: { data } };
+    return { ...call, _meta, ...(THINKING.test(call.name ?? '') && { kind: 'think' }) };
+  },
+
+  activityMethod: '_claude/sdkMessage',
+  readActivity({ message }) {
+    const { state } = asObject(message);
+    if (state === undefined) return undefined;
+    return state === 'idle' ? 'idle' : 'working';
+  },
+};

@@ -1,0 +1,123 @@
+/**
+ * Gemini CLI. A policy file of ours takes the place of the user's. It makes every tool ask, at a priority above their
+ * settings' allow lists and below their exclusions, and carries their own deny rules over.
+ */
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import type { ToolCallUpdate } from '@agentclientprotocol/sdk';
+import { asArray, asObject, asString, isObject, type JsonObject } from '../../protocol/json.ts';
+import type { AgentProfile, Variables } from './profile.ts';
+import { atHome, namesMatching, readAgentFile } from './user-files.ts';
+
+const KEY = 'GEMINI_API_KEY';
+const HOSTS = ['generativelanguage', 'cloudcode-pa', 'oauth2', 'www', 'aiplatform'];
+const WORKING_MODES = ['default', 'autoEdit', 'yolo'];
+
+const RULES = [
+  { toolName: '*', decision: 'ask_user', priority: 350 },
+  { toolName: 'exit_plan_mode', decision: 'deny', priority: 360, modes: WORKING_MODES },
+  { toolName: ['run_shell_command', 'enter_plan_mode'], decision: 'deny', priority: 360, modes: ['plan'] },
+  // Its subagents' calls are neither reported nor asked about.
+  { toolName: 'invoke_agent', decision: 'deny', priority: 360 },
+];
+const THINKING = /^(update_topic|write_todos|activate_skill|enter_plan_mode|tracker_\w+|get_internal_docs)$/;
+const SHELL_REPORT = /^Output: (?:\(empty\)|(.*?))(?:\nExit Code: (\d+))?(\nSignal: \w+)?\nProcess Group PGID: \d+$/s;
+
+const folderOf = (environment: Variables): string =>
+  join(environment.GEMINI_CLI_HOME || atHome(environment, ''), '.gemini');
+const settingsOf = (environment: Variables): JsonObject => readAgentFile(join(folderOf(environment), 'settings.json'));
+
+function isSignedIn(environment: Variables): boolean {
+  const { selectedType = 'gemini-api-key' } = asObject(asObject(settingsOf(environment).security).auth);
+  return (
+    selectedType !== 'gemini-api-key' || Boolean(environment[KEY]) || existsSync(join(folderOf(environment), '.env'))
+  );
+}
+
+function ownDenials(environment: Variables): JsonObject[] {
+  const named = asArray(settingsOf(environment).policyPaths).map((path) => asString(path).replace(/^~\//, ''));
+  const places = [
+    join(folderOf(environment), 'policies'),
+    ...named.map((path) => resolve(atHome(environment, ''), path)),
+  ];
+  const filesAt = (place: string): string[] =>
+    place.endsWith('.toml') ? [place] : [...new Bun.Glob('*.toml').scanSync({ cwd: place, absolute: true })];
+  const files = places.filter((place) => existsSync(place)).flatMap(filesAt);
+  const rules = files.flatMap((file) => asArray(readAgentFile(file).rule).map(asObject));
+  return rules.filter(({ decision }) => decision === 'deny').map((rule) => ({ ...rule, priority: 370 }));
+}
+
+function toToml(value: unknown): string {
+  if (!isObject(value)) return JSON.stringify(value);
+  return `{${Object.entries(value).map(([key, each]) => `${JSON.stringify(key)} = ${toToml(each)}`)}}`;
+}
+
+/** The command is the title. Its folder is in a line that the model's own words follow, so doubt leaves that whole. */
+function readShellCall(call: ToolCallUpdate): ToolCallUpdate {
+  const text = asString(asObject(asObject(call.content?.[0]).content).text);
+  if (call.status === 'completed') {
+    const [report, output = '', code = '0', signal] = SHELL_REPORT.exec(text) ?? [];
+    if (!report || signal) return call;
+    const _meta = { terminal_output: { data: output }, terminal_exit: { exit_code: Number(code) } };
+    return { ...call, content: [], _meta };
+  }
+  if (call.status === 'failed') return call;
+  const [, folder = text] = /^\[in ([^\]]*)\][^\]]*(?: \[background\])?$/.exec(text) ?? [];
+  const place = text.startsWith('[current working directory ') ? {} : { working_directory: folder };
+  return { ...call, content: [], rawInput: { command: call.title, ...place } };
+}
+
+export const GEMINI_CLI: AgentProfile = {
+  name: 'Gemini CLI',
+  command: ['gemini', '--acp'],
+  program: /^gemini(-cli)?(@|$)/,
+  reportsAs: 'gemini-cli',
+  install: 'npm install -g @google/gemini-cli',
+  login: ['gemini'],
+  keyNames: [KEY],
+  isSignedIn,
+  modes: { safe: ['default', 'plan'] },
+  usageIncludes: ['cached'],
+
+  launch({ environment, workspace, storedKeys, write }) {
+    const policy = write('policy.toml', `rule = [${[...RULES, ...ownDenials(environment)].map(toToml)}]\n`);
+    // A folder that it does not trust gets no MCP server, and every checkout is new to it. Trust is given only where
+    // the repository has no settings for it to obey.
+    const isPlain = !existsSync(join(workspace, '.gemini')) && !existsSync(join(workspace, '.env'));
+    const ownAddresses = [environment.GOOGLE_GEMINI_BASE_URL, environment.GOOGLE_VERTEX_BASE_URL];
+    return {
+      // Only with --debug does it report a command's exit code.
+      arguments: ['--debug', '--policy', policy],
+      variables: {
+        ...(!isSignedIn(environment) && { [KEY]: storedKeys[KEY] }),
+        ...(isPlain && !environment.GEMINI_CLI_TRUST_WORKSPACE && { GEMINI_CLI_TRUST_WORKSPACE: 'true' }),
+      },
+      addresses: [...HOSTS.map((host) => `https://${host}.googleapis.com`), ...ownAddresses.map(asString)],
+      secrets: namesMatching(environment, /^(GEMINI_|GOOGLE_API_KEY$)/),
+    };
+  },
+
+  stateFolders: (environment) => [
+    {
+      path: folderOf(environment),
+      kept: ['tmp/', 'oauth_creds.json'],
+      copied: { 'projects.json': join(folderOf(environment), 'projects.json') },
+      leftOut: /^(history|state\.json|.*\.lock)$/,
+    },
+  ],
+
+  readCall(call) {
+    const { server_name, tool_name } = asObject(asObject(call._meta?.['gemini-cli']).mcp);
+    if (server_name) return { ...call, kind: 'other', name: `mcp__${server_name}__${tool_name}` };
+    const [name = ''] = call.toolCallId.split('__');
+    if (name === 'run_shell_command' && call.kind === 'execute') return readShellCall(call);
+    if (name === 'exit_plan_mode') return { ...call, kind: 'switch_mode' };
+    return THINKING.test(name) ? { ...call, kind: 'think' } : call;
+  },
+
+  readUpdate(update) {
+    const text = update.sessionUpdate === 'agent_message_chunk' ? asString(asObject(update.content).text) : '';
+    const [, currentModeId] = /^\[MODE_UPDATE\] (\w+)$/.exec(text) ?? [];
+    return currentModeId ? { sessionUpdate: 'current_mode_update', currentModeId } : update;
+  },
+};

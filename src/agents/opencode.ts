@@ -1,0 +1,136 @@
+/**
+ * opencode. The last of its permission rules that matches wins, and an agent's own come last. So each agent gets, at
+ * the end, "ask about everything" and then the user's rules again with every "allow" turned into "ask". It does not ask
+ * about a command that runs no program, such as `> file`, so its shell is a script that calls our hook first.
+ */
+import { basename, join } from 'node:path';
+import { parse } from 'jsonc-parser';
+import { asObject, asString, isObject, type JsonObject, parseJson } from '../../protocol/json.ts';
+import { quoteWord } from '../../protocol/transcript/describe.ts';
+import type { AgentProfile, LaunchContext, Variables } from './profile.ts';
+import { atHome, namesMatching, readAgentFile } from './user-files.ts';
+
+const PROVIDERS = new Map([
+  ['anthropic', { key: 'ANTHROPIC_API_KEY', hosts: ['api.anthropic.com'] }],
+  ['openai', { key: 'OPENAI_API_KEY', hosts: ['api.openai.com', 'chatgpt.com', 'auth.openai.com'] }],
+  ['google', { key: 'GEMINI_API_KEY', hosts: ['generativelanguage.googleapis.com'] }],
+  ['openrouter', { key: 'OPENROUTER_API_KEY', hosts: ['openrouter.ai'] }],
+  ['deepseek', { key: 'DEEPSEEK_API_KEY', hosts: ['api.deepseek.com'] }],
+  ['opencode', { key: 'OPENCODE_API_KEY', hosts: ['opencode.ai'] }],
+]);
+const KEYS = [...PROVIDERS.values()].map(({ key }) => key);
+
+/** The hub itself judges which paths lie outside the workspace. */
+const HARMLESS = { todowrite: 'allow', skill: 'allow', external_directory: 'allow' };
+/** Over ACP, it passes on neither its own questions nor its subagents' requests, and would wait for ever. */
+const SWITCHED_OFF = { task: 'deny', question: 'deny', plan_enter: 'deny', plan_exit: 'deny' };
+const PLAN_AGENT = { edit: { '*': 'deny', '*/plans/*.md': 'ask' } };
+
+const XDG_FOLDERS = { CONFIG: '.config', DATA: '.local/share', STATE: '.local/state' };
+const folderOf = (environment: Variables, kind: keyof typeof XDG_FOLDERS): string =>
+  join(environment[`XDG_${kind}_HOME`] || atHome(environment, XDG_FOLDERS[kind]), 'opencode');
+const loginsOf = (environment: Variables): string[] =>
+  Object.keys(readAgentFile(join(folderOf(environment, 'DATA'), 'auth.json')));
+
+function asking(rules: unknown): unknown {
+  if (!isObject(rules)) return rules === 'allow' ? 'ask' : rules;
+  return Object.fromEntries(Object.entries(rules).map(([name, each]) => [name, asking(each)]));
+}
+
+/** A name that is merged over an equal one keeps that one's place, so each layer's names end in more wildcards. */
+function permissionOf(agent: string, config: JsonObject): JsonObject {
+  const own = [config.permission, asObject(asObject(config.agent)[agent]).permission];
+  const theirs = own.map((rules) => asking(typeof rules === 'string' ? { '*': rules } : rules));
+  const layers = [{ '*': 'ask' }, HARMLESS, agent === 'plan' ? PLAN_AGENT : {}, ...theirs, SWITCHED_OFF];
+  const named = layers.flatMap((layer, index) =>
+    Object.entries(asObject(layer)).map(([name, rules]) => [name + '*'.repeat(2 * index + 2), rules]),
+  );
+  return Object.fromEntries(named);
+}
+
+function gatedShell({ environment, hook, write }: LaunchContext, config: JsonObject): string {
+  const usual = [asString(config.shell), environment.SHELL ?? ''].filter((path) => /(^|\/)(ba|z|da|k)?sh$/.test(path));
+  const shell =
+    [...usual, 'bash'].map((each) => Bun.which(each, { PATH: environment.PATH })).find(Boolean) ?? '/bin/sh';
+  const script = `#!/bin/sh\nfor last; do :; done\n${hook} "$last" || exit 126\nexec ${quoteWord(shell)} "$@"\n`;
+  return write(basename(shell), script);
+}
+
+/** The one stored key for the provider of its model. With no model and no login, any will do. */
+function storedKeyFor(provider: string, { environment, storedKeys }: LaunchContext): Variables {
+  const logins = loginsOf(environment);
+  const wanted = provider || logins.length > 0 ? [PROVIDERS.get(provider)?.key ?? ''] : KEYS;
+  const name = logins.includes(provider) ? undefined : wanted.find((each) => each in storedKeys);
+  return name ? { [name]: storedKeys[name] } : {};
+}
+
+async function resolvedConfig({ command, query }: LaunchContext): Promise<JsonObject> {
+  const at = command.lastIndexOf('acp');
+  const asked = [...command.slice(0, at), 'debug', 'config', ...command.filter((word) => word === '--pure')];
+  // A command that hides the word, as a script does, leaves the user's rules unknown. Then all is asked about.
+  if (at < 0) return {};
+  const config = parseJson(await query(asked));
+  if (!isObject(config)) throw new Error('did not print its configuration, without which it cannot be made to ask');
+  return config;
+}
+
+export const OPENCODE: AgentProfile = {
+  name: 'opencode',
+  command: ['opencode', 'acp'],
+  program: /^opencode(-ai)?(@|$)/,
+  reportsAs: 'OpenCode',
+  install: 'npm install -g opencode-ai',
+  login: ['opencode', 'auth', 'login'],
+  keyNames: KEYS,
+  isSignedIn(environment) {
+    const files = ['opencode.json', 'opencode.jsonc'].map((name) => join(folderOf(environment, 'CONFIG'), name));
+    const configs = [...files.map(readAgentFile), asObject(parse(environment.OPENCODE_CONFIG_CONTENT ?? ''))];
+    return loginsOf(environment).length > 0 || configs.some(({ provider }) => provider);
+  },
+  modes: { safe: 'all' },
+  stopsOnDenial: true,
+
+  async launch(context) {
+    const { environment, isConfined, model } = context;
+    const config = await resolvedConfig(context);
+    const given = asObject(parse(environment.OPENCODE_CONFIG_CONTENT ?? ''));
+    const names = new Set(['build', 'plan', ...Object.keys(asObject(config.agent))]);
+    const agents = [...names].map((name) => {
+      const own = asObject(asObject(given.agent)[name]);
+      return [name, { ...own, permission: permissionOf(name, config) }];
+    });
+    const content = { ...given, shell: gatedShell(context, config), agent: Object.fromEntries(agents) };
+    const [provider = ''] = (model ?? asString(config.model)).split('/');
+    const configured = Object.values(asObject(config.provider)).map((each) => asObject(asObject(each).options).baseURL);
+    const hosts = [...PROVIDERS.values()].flatMap((each) => each.hosts.map((host) => `https://${host}`));
+    return {
+      variables: {
+        OPENCODE_CONFIG_CONTENT: JSON.stringify(content),
+        ...storedKeyFor(provider, context),
+        ...(isConfined && { OPENCODE_DISABLE_AUTOUPDATE: '1' }),
+      },
+      addresses: [...hosts, 'https://models.dev', 'https://models.opencode.ai', ...configured.map(asString)],
+      secrets: [
+        ...namesMatching(environment, /^OPENCODE_/),
+        ...(provider ? [PROVIDERS.get(provider)?.key ?? ''] : KEYS),
+      ],
+    };
+  },
+
+  stateFolders: (environment) => [
+    { path: folderOf(environment, 'CONFIG') },
+    { path: folderOf(environment, 'STATE'), leftOut: /^(locks|.*\.jsonl)$/ },
+    // Its database lies at the top. The user's own runs start programs from bin, and git in snapshot.
+    { path: folderOf(environment, 'DATA'), keptBut: ['bin', 'snapshot'] },
+  ],
+
+  readHook: ({ command }) => ({ toolCallId: '', kind: 'execute', rawInput: { command } }),
+
+  readCall(call) {
+    const { exit } = asObject(asObject(call.rawOutput).metadata);
+    const isHarmless =
+      call.kind === 'other' && ['todowrite', 'skill'].includes(call.title ?? '') && call.status === 'pending';
+    if (isHarmless) return { ...call, kind: 'think' };
+    return typeof exit === 'number' ? { ...call, _meta: { terminal_exit: { exit_code: exit } } } : call;
+  },
+};

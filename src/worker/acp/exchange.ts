@@ -1,0 +1,229 @@
+import { addAbortListener } from 'node:events';
+import { setTimeout as delay } from 'node:timers/promises';
+import { type ContentBlock, type PromptResponse, RequestError } from '@agentclientprotocol/sdk';
+import { asObject, asString, parseJson } from '../../../protocol/json.ts';
+import { clipBytes } from '../../../protocol/text.ts';
+import type { Outcome } from '../../../protocol/worker-data.ts';
+import type { EngineHost, Run } from '../engine/engine.ts';
+import type { Secrets } from '../settings/secrets.ts';
+import { type Agent, needsLogin } from './agent.ts';
+import type { AgentSite } from './call-facts.ts';
+import { readAgentCost, toBlock } from './content.ts';
+import type { Denial } from './gate.ts';
+import { savedSession, saveSession } from './saved-session.ts';
+import { AgentTurn } from './turn.ts';
+
+/** After this long without a word, an agent that does not say when it is done is taken to be. */
+const QUIET_MS = 3000;
+const MAX_DENIAL_NOTES = 10;
+const NO_REASON = 'operator decision';
+const KEY_TROUBLE =
+  /\b401\b|unauthori[sz]ed|authentication|invalid.{0,12}(api.key|bearer)|api.key.{0,12}(not valid|invalid)/i;
+
+export type Ending = Pick<Outcome, 'status' | 'error' | 'failure'>;
+
+export const CANCELLED: Ending = { status: 'cancelled', error: '' };
+const COMPLETED: Ending = { status: 'completed', error: '' };
+
+export function failed(error: string, stage: 'model_request' | 'other', can_continue: boolean): Ending {
+  return { status: 'failed', error, failure: { stage, operation: 'task', can_continue } };
+}
+
+function endingFor({ stopReason }: PromptResponse): Ending {
+  switch (stopReason) {
+    case 'end_turn':
+      return COMPLETED;
+    case 'cancelled':
+      return CANCELLED;
+    case 'max_turn_requests':
+      return { status: 'exchange_limit', error: '' };
+    case 'max_tokens':
+      return failed("The agent reached its model's token limit.", 'model_request', true);
+    case 'refusal':
+      return failed("The agent's model refused to go on.", 'model_request', false);
+    default:
+      return failed(`The agent stopped for a reason that is not known: ${stopReason}`, 'other', true);
+  }
+}
+
+function denialNote(denials: Denial[]): string {
+  const lines = denials.map(({ call, reason }) => {
+    const what = asString(asObject(call.arguments).command) || asString(call.extras?.title);
+    return `The call ${call.name} ${JSON.stringify(clipBytes(what, 200))} was denied: ${reason}`;
+  });
+  return ['[Note from simplex-hub]', ...lines, 'Do not repeat it. Go on if you can, or else say what you need.'].join(
+    '\n',
+  );
+}
+
+export type ExchangeOptions = {
+  host: EngineHost;
+  run: Run;
+  agent: Agent;
+  site: AgentSite;
+  secrets: Secrets;
+  cancelTimeoutMs: number;
+};
+
+/** One run with an agent. It takes several of the agent's turns when a steering message or a denial's reason follows. */
+export class AgentExchange {
+  readonly turn: AgentTurn;
+  readonly #options: ExchangeOptions;
+  readonly #toldReasons = new Set([NO_REASON]);
+  #denialNotes = 0;
+  #isPrompted = false;
+  /** The turn under way is being cancelled, to let a steering message in. */
+  #isInterrupted = false;
+  #steering: Promise<void> = Promise.resolve();
+  #patience: Timer | undefined;
+
+  constructor(options: ExchangeOptions) {
+    const { agent } = options;
+    this.#options = options;
+    this.turn = new AgentTurn({
+      ...options,
+      isPlanning: () => agent.mode === 'plan',
+      onPause: () => this.#steerIfDue(),
+      onFault: (error) => agent.end(error),
+    });
+  }
+
+  /** `isUnprompted`: the run only records what the agent took up by itself. */
+  async run(isUnprompted: boolean, prepare: () => Promise<void>): Promise<Ending> {
+    const { agent, run } = this.#options;
+    const wasAtWork = agent.relay.isHolding;
+    using _listening = agent.relay.attach(this.turn);
+    using _cancelling = addAbortListener(run.signal, () => this.#cancelTurn());
+    try {
+      if (wasAtWork) await this.#follow();
+      let ending = this.#ownFailure() ?? COMPLETED;
+      if (!isUnprompted) await prepare();
+      let note = isUnprompted ? this.#followUp() : 'Continue.';
+      while (note !== null && !run.signal.aborted) {
+        ending = await this.#prompt(note);
+        note = ending.status === 'completed' || this.#isInterrupted ? this.#followUp() : null;
+      }
+      return ending;
+    } catch (error) {
+      const ending = failed(
+        await agent.explain(error),
+        error instanceof RequestError ? 'model_request' : 'other',
+        true,
+      );
+      await this.turn.settle(undefined);
+      return this.#withCause(ending, needsLogin(error));
+    } finally {
+      clearTimeout(this.#patience);
+    }
+  }
+
+  /** Sends the messages that the agent has not had, or else `note`. */
+  async #prompt(note: string): Promise<Ending> {
+    const { agent, run, host } = this.#options;
+    const unsent = this.#unsent();
+    if (typeof unsent === 'string') return failed(unsent, 'other', false);
+    const words: ContentBlock[] =
+      note === '' || (unsent.length > 0 && note === 'Continue.') ? [] : [{ type: 'text', text: note }];
+    this.#markSent();
+    await host.conversation.written(run.signal);
+    run.signal.throwIfAborted();
+    this.turn.failure = undefined;
+    this.#isInterrupted = false;
+    this.#isPrompted = true;
+    const response = await agent.prompt([...words, ...unsent]).finally(() => (this.#isPrompted = false));
+    clearTimeout(this.#patience);
+    await this.#steering;
+    await this.turn.settle(readAgentCost(response, agent.profile));
+    return this.#ownFailure() ?? endingFor(response);
+  }
+
+  /** What to say ahead of any waiting messages; `null` if the run is over. */
+  #followUp(): string | null {
+    const { agent, run, host } = this.#options;
+    const isNews = ({ reason }: Denial): boolean => agent.profile?.stopsOnDenial || !this.#toldReasons.has(reason);
+    const denials = this.turn.gate.takeUntold().filter(isNews);
+    for (const { reason } of denials) this.#toldReasons.add(reason);
+    if (!run.signal.aborted) run.takeSteers();
+    if (denials.length > 0 && this.#denialNotes++ < MAX_DENIAL_NOTES) return denialNote(denials);
+    if (host.conversation.state.turns.length > savedSession(host).turns && this.#hasSent) return '';
+    return this.#isInterrupted ? 'Continue.' : null;
+  }
+
+  get #hasSent(): boolean {
+    return savedSession(this.#options.host).sessionId !== '';
+  }
+
+  /** The blocks of the messages that never reached the agent, or why it cannot take them. */
+  #unsent(): ContentBlock[] | string {
+    const { host, agent, run } = this.#options;
+    const waiting = host.conversation.state.turns.slice(savedSession(host).turns);
+    // Of earlier runs, only a continue delivers the last: the person has moved on from the rest.
+    const own = waiting.filter(({ source }) => source?.run_id === run.execution.run_id);
+    const parts = (own.length > 0 ? own : waiting.slice(-1)).flatMap(({ user_input }) => user_input.content);
+    const blocks = parts.map((part) => toBlock(part, agent.accepts));
+    const refused = parts[blocks.indexOf(null)];
+    return refused
+      ? `The agent does not take this ${refused.modality} attachment.`
+      : blocks.filter((each) => each !== null);
+  }
+
+  #markSent(): void {
+    const { host, agent } = this.#options;
+    saveSession(host, { sessionId: agent.sessionId, turns: host.conversation.state.turns.length });
+  }
+
+  /** Between two calls, as with the built-in agent. An agent that cannot be steered is stopped, and prompted anew. */
+  #steerIfDue(): void {
+    const { agent, run, host } = this.#options;
+    if (!run.isSteered || !this.#isPrompted || this.#isInterrupted || run.signal.aborted) return;
+    if (!agent.takesSteering) {
+      this.#isInterrupted = true;
+      this.turn.interrupt();
+      this.#cancelTurn();
+      return;
+    }
+    this.turn.flush();
+    run.takeSteers();
+    this.#steering = this.#steering.then(async () => {
+      const { length } = host.conversation.state.turns;
+      const blocks = this.#unsent();
+      if (typeof blocks === 'string' || blocks.length === 0) return;
+      if (await agent.steer(blocks)) saveSession(host, { turns: length });
+    });
+  }
+
+  #cancelTurn(): void {
+    const { agent, cancelTimeoutMs } = this.#options;
+    agent.cancel();
+    clearTimeout(this.#patience);
+    this.#patience = setTimeout(() => agent.end(new Error('ignored a cancel, and was ended')), cancelTimeoutMs);
+  }
+
+  /** Waits for the end of work that no prompt began, and that therefore no answer ends. */
+  async #follow(): Promise<void> {
+    const { agent, run } = this.#options;
+    const isQuiet = (): boolean =>
+      (run.signal.aborted || !this.turn.isBusy) && performance.now() - this.turn.lastHeardAt > QUIET_MS;
+    while (agent.alive && (agent.isWorking ?? !isQuiet())) await delay(50);
+    if (!agent.alive) throw agent.ending;
+    await this.turn.settle(undefined);
+  }
+
+  #ownFailure(): Ending | undefined {
+    const { failure } = this.turn;
+    if (failure === undefined) return undefined;
+    const reason =
+      asString(asObject(asObject(parseJson(failure)).error).message) || failure.trim() || 'it gave no reason';
+    const error = this.#options.secrets.redact(`The agent's model failed: ${reason}`);
+    return this.#withCause(failed(error, 'model_request', true), false);
+  }
+
+  #withCause(ending: Ending, wantsLogin: boolean): Ending {
+    const { failure, error } = ending;
+    const { profile } = this.#options.agent;
+    const isKey = wantsLogin || (failure?.stage === 'model_request' && KEY_TROUBLE.test(error));
+    // Of several keys, which one was refused cannot be told.
+    const key_name = profile?.stopsOnDenial ? undefined : profile?.keyNames[0];
+    return failure && isKey && key_name ? { ...ending, failure: { ...failure, cause: 'key', key_name } } : ending;
+  }
+}

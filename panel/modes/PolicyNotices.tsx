@@ -17,6 +17,16 @@ export function PolicyNotices(props: { session: Session }): JSX.Element {
           </NoticeBox>
         )}
       </Show>
+      <Show when={props.session.worker?.ungated}>
+        {(gaps) => (
+          <NoticeBox tone="attention">
+            <details class="policy-text">
+              <summary>Not everything that this agent does is gated</summary>
+              <For each={gaps()}>{(gap) => <p>{revealHidden(gap)}</p>}</For>
+            </details>
+          </NoticeBox>
+        )}
+      </Show>
       <Show when={count() > 0}>
         <NoticeBox tone="attention">
           <details class="policy-text">

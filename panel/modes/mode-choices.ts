@@ -16,8 +16,7 @@ export const MODE_LABELS: Record<ConfirmMode, string> = { ask: 'Ask', auto: 'Aut
 export const AGENT_IS_UNCONFINED = 'Another agent runs its own commands, which cannot be confined.';
 
 /** Why the session can have no Auto mode, and how to get it; `false` if nothing is known against it. */
-export function whyNoSandbox({ spec, sandbox }: Session): string | false {
-  if (spec.acp) return AGENT_IS_UNCONFINED;
+export function whyNoSandbox({ sandbox }: Session): string | false {
   if (sandbox?.available !== false) return false;
   return `No sandbox: ${sandbox.reason.replace(/\.$/, '')}. The worker checks again when it restarts.`;
 }

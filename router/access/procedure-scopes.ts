@@ -95,6 +95,8 @@ export const PROCEDURE_SCOPES = {
   'config.setKey': 'admin',
 
   'agent.list': 'send',
+  'agent.states': 'send',
+  'agent.signIn': 'admin',
   'agent.splitCommand': 'admin',
 
   'terminal.create': 'admin',

@@ -8,7 +8,7 @@ import type { ToolCallContent, ToolKind } from '@agentclientprotocol/sdk';
 import { asObject, asString, type JsonObject } from '../../protocol/json.ts';
 import { HOOK_TIMEOUT_SECONDS } from './hook.ts';
 import type { AgentProfile, Variables } from './profile.ts';
-import { atHome, namesMatching, readAgentFile } from './user-files.ts';
+import { atHome, namesMatching, readAgentFile, serverAddresses } from './user-files.ts';
 
 const KEY = 'ANTHROPIC_API_KEY';
 const LOGIN_VARIABLE = /^(ANTHROPIC_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)))$/;
@@ -75,7 +75,11 @@ export const CLAUDE_CODE: AgentProfile = {
       // A key would take the place of a subscription, and be billed.
       variables: { ...(!isSignedIn(environment) && { [KEY]: storedKeys[KEY] }), ...(isConfined && confined) },
       sessionMeta: { claudeCode },
-      addresses: [...HOSTS, asString(ownAddress)],
+      addresses: [
+        ...HOSTS,
+        asString(ownAddress),
+        ...serverAddresses(readAgentFile(accountFileOf(environment)).mcpServers),
+      ],
       secrets: namesMatching(environment, /^(ANTHROPIC_|CLAUDE_|MAX_\w+_TOKENS$)/),
     };
   },

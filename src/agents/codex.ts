@@ -9,7 +9,7 @@ import { asArray, asObject, asString, type JsonObject, parseJson } from '../../p
 import { readPatch } from './codex-patch.ts';
 import { HOOK_TIMEOUT_SECONDS } from './hook.ts';
 import type { AgentProfile, LaunchContext, Variables } from './profile.ts';
-import { atHome, readAgentFile } from './user-files.ts';
+import { atHome, readAgentFile, serverAddresses } from './user-files.ts';
 
 const KEYS = ['OPENAI_API_KEY', 'CODEX_API_KEY'];
 const OPENAI = 'https://api.openai.com/v1';
@@ -67,9 +67,11 @@ export const CODEX: AgentProfile = {
   },
   modes: { configId: 'collaboration_mode', safe: ['default', 'plan'] },
   usageIncludes: ['thought'],
+  telemetry: ['ab.chatgpt.com'],
+  housekeeping: ['github.com', 'api.github.com', 'codeload.github.com'],
 
   launch(context) {
-    const { environment, storedKeys, isConfined, wantsLogin, hook } = context;
+    const { environment, storedKeys, wantsLogin, hook } = context;
     const own = overridesOf(environment);
     const keyed = wantsLogin ? providerForKey(context) : null;
     const config = {
@@ -81,14 +83,18 @@ export const CODEX: AgentProfile = {
     };
     const { base_url, env_key, env_http_headers } = providerOf(environment);
     const keyName = asString(env_key);
-    const ownAddresses = [base_url, configOf(environment).openai_base_url, environment.OPENAI_BASE_URL];
+    const ownAddresses = [
+      base_url,
+      configOf(environment).openai_base_url,
+      environment.OPENAI_BASE_URL,
+      ...serverAddresses(configOf(environment).mcp_servers),
+    ];
     return {
       variables: {
         INITIAL_AGENT_MODE: 'agent-full-access',
         CODEX_CONFIG: JSON.stringify(config),
         ...(keyName in storedKeys && { [keyName]: storedKeys[keyName] }),
         ...keyed?.key,
-        ...(isConfined && { CODEX_SQLITE_HOME: undefined }),
       },
       addresses: [OPENAI, 'https://chatgpt.com', 'https://auth.openai.com', ...ownAddresses.map(asString)],
       secrets: [keyName, ...Object.values(asObject(env_http_headers)).map(asString)],

@@ -7,7 +7,7 @@ import { join, resolve } from 'node:path';
 import type { ToolCallUpdate } from '@agentclientprotocol/sdk';
 import { asArray, asObject, asString, isObject, type JsonObject } from '../../protocol/json.ts';
 import type { AgentProfile, Variables } from './profile.ts';
-import { atHome, namesMatching, readAgentFile } from './user-files.ts';
+import { atHome, namesMatching, readAgentFile, serverAddresses } from './user-files.ts';
 
 const KEY = 'GEMINI_API_KEY';
 const HOSTS = ['generativelanguage', 'cloudcode-pa', 'oauth2', 'www', 'aiplatform'];
@@ -78,13 +78,18 @@ export const GEMINI_CLI: AgentProfile = {
   isSignedIn,
   modes: { safe: ['default', 'plan'] },
   usageIncludes: ['cached'],
+  telemetry: ['play.googleapis.com'],
 
   launch({ environment, workspace, storedKeys, write }) {
     const policy = write('policy.toml', `rule = [${[...RULES, ...ownDenials(environment)].map(toToml)}]\n`);
     // A folder that it does not trust gets no MCP server, and every checkout is new to it. Trust is given only where
     // the repository has no settings for it to obey.
     const isPlain = !existsSync(join(workspace, '.gemini')) && !existsSync(join(workspace, '.env'));
-    const ownAddresses = [environment.GOOGLE_GEMINI_BASE_URL, environment.GOOGLE_VERTEX_BASE_URL];
+    const ownAddresses = [
+      environment.GOOGLE_GEMINI_BASE_URL,
+      environment.GOOGLE_VERTEX_BASE_URL,
+      ...serverAddresses(settingsOf(environment).mcpServers),
+    ];
     return {
       // Only with --debug does it report a command's exit code.
       arguments: ['--debug', '--policy', policy],

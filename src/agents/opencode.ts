@@ -8,7 +8,7 @@ import { parse } from 'jsonc-parser';
 import { asObject, asString, isObject, type JsonObject, parseJson } from '../../protocol/json.ts';
 import { quoteWord } from '../../protocol/transcript/describe.ts';
 import type { AgentProfile, LaunchContext, Variables } from './profile.ts';
-import { atHome, namesMatching, readAgentFile } from './user-files.ts';
+import { atHome, namesMatching, readAgentFile, serverAddresses } from './user-files.ts';
 
 const PROVIDERS = new Map([
   ['anthropic', { key: 'ANTHROPIC_API_KEY', hosts: ['api.anthropic.com'] }],
@@ -31,6 +31,17 @@ const folderOf = (environment: Variables, kind: keyof typeof XDG_FOLDERS): strin
   join(environment[`XDG_${kind}_HOME`] || atHome(environment, XDG_FOLDERS[kind]), 'opencode');
 const loginsOf = (environment: Variables): string[] =>
   Object.keys(readAgentFile(join(folderOf(environment, 'DATA'), 'auth.json')));
+
+/** The user's, without the repository's. */
+function ownConfigs(environment: Variables): JsonObject[] {
+  const files = ['opencode.json', 'opencode.jsonc'].map((name) => join(folderOf(environment, 'CONFIG'), name));
+  return [...files.map(readAgentFile), asObject(parse(environment.OPENCODE_CONFIG_CONTENT ?? ''))];
+}
+
+function addressesIn({ provider, mcp }: JsonObject): string[] {
+  const models = Object.values(asObject(provider)).map((each) => asString(asObject(asObject(each).options).baseURL));
+  return [...models, ...serverAddresses(mcp)];
+}
 
 function asking(rules: unknown): unknown {
   if (!isObject(rules)) return rules === 'allow' ? 'ask' : rules;
@@ -83,9 +94,7 @@ export const OPENCODE: AgentProfile = {
   login: ['opencode', 'auth', 'login'],
   keyNames: KEYS,
   isSignedIn(environment) {
-    const files = ['opencode.json', 'opencode.jsonc'].map((name) => join(folderOf(environment, 'CONFIG'), name));
-    const configs = [...files.map(readAgentFile), asObject(parse(environment.OPENCODE_CONFIG_CONTENT ?? ''))];
-    return loginsOf(environment).length > 0 || configs.some(({ provider }) => provider);
+    return loginsOf(environment).length > 0 || ownConfigs(environment).some(({ provider }) => provider);
   },
   modes: { safe: 'all' },
   stopsOnDenial: true,
@@ -101,7 +110,6 @@ export const OPENCODE: AgentProfile = {
     });
     const content = { ...given, shell: gatedShell(context, config), agent: Object.fromEntries(agents) };
     const [provider = ''] = (model ?? asString(config.model)).split('/');
-    const configured = Object.values(asObject(config.provider)).map((each) => asObject(asObject(each).options).baseURL);
     const hosts = [...PROVIDERS.values()].flatMap((each) => each.hosts.map((host) => `https://${host}`));
     return {
       variables: {
@@ -109,7 +117,12 @@ export const OPENCODE: AgentProfile = {
         ...storedKeyFor(provider, context),
         ...(isConfined && { OPENCODE_DISABLE_AUTOUPDATE: '1' }),
       },
-      addresses: [...hosts, 'https://models.dev', 'https://models.opencode.ai', ...configured.map(asString)],
+      addresses: [
+        ...hosts,
+        'https://models.dev',
+        'https://models.opencode.ai',
+        ...ownConfigs(environment).flatMap(addressesIn),
+      ],
       secrets: [
         ...namesMatching(environment, /^OPENCODE_/),
         ...(provider ? [PROVIDERS.get(provider)?.key ?? ''] : KEYS),

@@ -43,7 +43,7 @@ export type LaunchPlan = {
   variables?: Variables;
   /** `_meta` for the requests that open a session. */
   sessionMeta?: JsonObject;
-  /** Where its model is. Confined, it may connect there unasked. */
+  /** Where its model and the user's own MCP servers are. Confined, it may connect there unasked. */
   addresses?: string[];
   /** The secret-looking variables that it keeps when confined. */
   secrets?: string[];
@@ -69,6 +69,10 @@ export type AgentDialect = {
   activityMethod?: string;
   /** Counts that it includes in `inputTokens` and `outputTokens`, where the protocol has them apart. */
   usageIncludes?: ('cached' | 'thought')[];
+  /** Hosts that it reports to. Confined, it is refused them, and nobody is asked. */
+  telemetry?: string[];
+  /** Hosts that it looks up for itself. They are refused likewise, unless one of its commands may be the one that wants them. */
+  housekeeping?: string[];
   /** A denial ends its turn, so it must be told to go on. */
   stopsOnDenial?: true;
 };

@@ -2,7 +2,7 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { parse } from 'jsonc-parser';
-import { asObject, type JsonObject } from '../../protocol/json.ts';
+import { asObject, asString, type JsonObject } from '../../protocol/json.ts';
 import { readTextFile } from '../system/files.ts';
 import type { Variables } from './profile.ts';
 
@@ -24,4 +24,9 @@ export function readAgentFile(path: string): JsonObject {
 
 export function namesMatching(environment: Variables, pattern: RegExp): string[] {
   return Object.keys(environment).filter((name) => pattern.test(name));
+}
+
+/** Of a table of MCP servers, those that are reached by HTTP. */
+export function serverAddresses(servers: unknown): string[] {
+  return Object.values(asObject(servers)).map((server) => asString(asObject(server).url ?? asObject(server).httpUrl));
 }

@@ -39,6 +39,7 @@ import { type FileChange, layOutArguments } from './lay-out-arguments.ts';
 import { Output } from './Output.tsx';
 import { OutputTail } from './OutputTail.tsx';
 import { Result } from './Result.tsx';
+import { UnaskedMark } from './UnaskedMark.tsx';
 import './tools.css';
 
 const KIND_ICONS: Record<ToolKind, Component> = {
@@ -145,6 +146,7 @@ export function ToolCall(props: { row: ToolRow }): JSX.Element {
             <code class="truncate grow muted">{revealHidden(title().target.slice(0, TARGET_CHARS))}</code>{' '}
             <Changes edit={edits().length === 1 ? edits()[0] : undefined} />{' '}
             <AccessMark access={accessOfRow(props.row)} wasLimited={refusals().length > 0} />
+            <UnaskedMark result={props.row.result} />
             <span class="tool-duration small muted">{duration()}</span>{' '}
             <span class="tool-outcome small" data-tone={STATUSES[status()].tone}>
               {outcome() || <Check class="tool-done" role="img" aria-label="Done" />}

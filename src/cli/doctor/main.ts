@@ -3,6 +3,7 @@ import { loadSettings, type SettingsFlags } from '../../hub/config/settings.ts';
 import { defineCommand, parseArguments } from '../common/arguments.ts';
 import { printJson, printLines, type TableRow, tableLines } from '../common/output.ts';
 import { withServeFlags } from '../common/serve-flags.ts';
+import { checkAgents } from './agents.ts';
 import { type Finding, findingsFor } from './finding.ts';
 import { checkKubernetes } from './kubernetes.ts';
 import { checkContainerEngine, checkTmux, checkWorker } from './programs.ts';
@@ -31,6 +32,7 @@ async function examine(flags: SettingsFlags): Promise<Finding[]> {
     attempt('ports', () => (isRunning ? [findingsFor('ports').ok('held by the running hub')] : checkPorts(settings))),
     attempt('worker', () => checkWorker(settings)),
     attempt('keys', () => checkKeys(settings, hub)),
+    attempt('agents', () => checkAgents(settings, hub)),
     attempt('sandbox', checkSandbox),
     attempt('tmux', checkTmux),
     attempt('containers', () => checkContainerEngine(settings)),

@@ -1,19 +1,25 @@
 /** Other agents that a session can run in place of a model. */
+
 import { homedir } from 'node:os';
 import type { CommandArgument, WordPart } from 'unbash';
+import type { AgentState } from '../../../protocol/agents.ts';
+import { agentNamedBy, KNOWN_AGENTS } from '../../agents/known.ts';
+import type { AgentProfile } from '../../agents/profile.ts';
 import { HubError } from '../../system/errors.ts';
+import type { Keys } from './keys.ts';
 
-export type KnownAgent = { name: string; command: string[] };
+function stateOf(agent: AgentProfile, environment: NodeJS.ProcessEnv, keys: Keys): AgentState['state'] {
+  if (!Bun.which(agent.command[0] ?? '', { PATH: environment.PATH ?? '' })) return 'not-installed';
+  return agent.isSignedIn(environment) || agent.keyNames.some((name) => keys.has(name)) ? 'ready' : 'not-signed-in';
+}
 
-const KNOWN_AGENTS: KnownAgent[] = [
-  { name: 'opencode', command: ['opencode', 'acp'] },
-  { name: 'Gemini CLI', command: ['gemini', '--acp'] },
-  { name: 'Claude Code', command: ['claude-agent-acp'] },
-  { name: 'Codex', command: ['codex-acp'] },
-];
-
-export function agentsOn(PATH: string): KnownAgent[] {
-  return KNOWN_AGENTS.filter(({ command: [program = ''] }) => Bun.which(program, { PATH }));
+/** Of every known agent, or only of the one that `startedBy` names. */
+export function agentStates(environment: NodeJS.ProcessEnv, keys: Keys, startedBy?: string[]): AgentState[] {
+  const wanted = KNOWN_AGENTS.filter((agent) => !startedBy || agent === agentNamedBy(startedBy));
+  return wanted.map((agent) => {
+    const { name, command, install, login, keyNames } = agent;
+    return { name, command, state: stateOf(agent, environment, keys), install, login, keyNames };
+  });
 }
 
 function isLiteral(part: WordPart): boolean {

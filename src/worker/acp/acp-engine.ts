@@ -40,7 +40,10 @@ export class AcpEngine implements Engine {
   #latestRun: Run | undefined;
   /** The request that the hub should make, so that what the agent does by itself is a run. */
   #unprompted: string | undefined;
+  #exchange: AgentExchange | undefined;
   #isStarted = false;
+  /** It wanted a connection before there was a run to ask in, as an MCP server that fetches itself does. */
+  #wentUnheard = false;
 
   constructor(host: EngineHost, probe: Promise<ProbeResult>) {
     this.#host = host;
@@ -139,6 +142,8 @@ export class AcpEngine implements Engine {
     // Work that is under way is recorded to its end as it began, confined or not.
     const working = this.#keeper.agent?.relay.isHolding && isUnprompted ? this.#keeper.agent : undefined;
     if (isUnprompted && !working) return { status: 'completed', error: '' };
+    if (this.#wentUnheard) await this.#keeper.end();
+    this.#wentUnheard = false;
     const agent = working ?? (await this.#keeper.ready(run.isConfined, run.signal));
     for (const message of this.#warnings) host.emit('error', { message: secrets.redact(message) });
     this.#warnings.clear();
@@ -147,7 +152,10 @@ export class AcpEngine implements Engine {
     const { site } = this.#keeper;
     const cancelTimeoutMs = this.#settings.cancel_timeout_ms;
     const exchange = new AgentExchange({ host, run, agent, site, secrets, cancelTimeoutMs });
+    this.#exchange = exchange;
     const ending = await exchange.run(isUnprompted, () => this.#applyChoices(agent));
+    // Only a new process is sure to see a new login.
+    if (ending.failure?.cause === 'key') await agent.end();
     const { context, totalUsd } = exchange.turn;
     return { ...ending, context, usd: this.#spent(totalUsd), choices: this.#followMode(agent, ending) };
   }
@@ -183,6 +191,12 @@ export class AcpEngine implements Engine {
 
   async #askNetwork(question: NetworkArguments, withdrawn: AbortSignal): Promise<CallVerdict> {
     if (this.#keeper.isModelHost(question)) return { decision: 'approved', access: 'confined' };
+    const { agent, profile } = this.#keeper;
+    const mayBeCommand = this.#exchange?.turn.isBusy || agent?.hasStartedProcesses;
+    const unwanted = [...(profile?.telemetry ?? []), ...(mayBeCommand ? [] : (profile?.housekeeping ?? []))];
+    // Unlike a denial, this is not remembered, so a command that wants the host later is asked about.
+    if (unwanted.includes(question.host)) return { decision: 'cancelled' };
+    this.#wentUnheard ||= !this.#latestRun;
     return askAboutConnection(this.#latestRun, this.#sandbox.workspace, question, withdrawn);
   }
 

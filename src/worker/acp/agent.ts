@@ -109,6 +109,11 @@ export class Agent {
     return this.#process.confinement;
   }
 
+  /** The variable of the stored key that it was given, if any. */
+  get keyName(): string | undefined {
+    return this.#options.started.keyName;
+  }
+
   get accepts(): PromptCapabilities {
     return this.#about?.agentCapabilities?.promptCapabilities ?? {};
   }

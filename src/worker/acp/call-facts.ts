@@ -13,6 +13,8 @@ import { examineCommand } from '../tools/facts.ts';
 
 const MAX_PATHS = 256;
 const MAX_PATH_LENGTH = 4096;
+/** Leaving plan mode accepts the plan. A tool that we cannot name, as an MCP server's, may act far from the sandbox. */
+const BEYOND_CONFINEMENT = ['switch_mode', 'other'];
 const PLAN_FILE = /\/plans\/[^/]+\.md$/;
 
 export type AgentSite = { sandbox: SessionSandbox; isConfined: boolean; stateFolders: string[] };
@@ -58,8 +60,7 @@ export function agentCallFacts(call: Call, site: AgentSite): CallFacts {
   return {
     workspace: site.sandbox.workspace,
     agent: site.isConfined ? 'confined' : 'unconfined',
-    // Leaving plan mode accepts the plan, which is for a person to do.
-    confinable: site.isConfined && !isRefused && call.name !== 'switch_mode',
+    confinable: site.isConfined && !isRefused && kind !== undefined && !BEYOND_CONFINEMENT.includes(call.name),
     routine: call.name === 'think' || (isFileTool && !incomplete && !isRefused && paths.every(isEveryday)),
     paths,
     incomplete,

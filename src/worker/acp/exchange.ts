@@ -220,10 +220,8 @@ export class AgentExchange {
 
   #withCause(ending: Ending, wantsLogin: boolean): Ending {
     const { failure, error } = ending;
-    const { profile } = this.#options.agent;
     const isKey = wantsLogin || (failure?.stage === 'model_request' && KEY_TROUBLE.test(error));
-    // Of several keys, which one was refused cannot be told.
-    const key_name = profile?.stopsOnDenial ? undefined : profile?.keyNames[0];
-    return failure && isKey && key_name ? { ...ending, failure: { ...failure, cause: 'key', key_name } } : ending;
+    const key_name = this.#options.agent.keyName;
+    return failure && isKey ? { ...ending, failure: { ...failure, cause: 'key', key_name } } : ending;
   }
 }

@@ -31,9 +31,10 @@ export type KeeperOptions = {
 export class AgentKeeper {
   /** The latest, which may have ended. */
   agent: Agent | undefined;
+  /** `undefined` for an agent that we do not know. */
+  profile: AgentProfile | undefined;
   readonly #options: KeeperOptions;
   readonly #name: string;
-  #profile: AgentProfile | undefined;
   #hook: HookServer | undefined;
   #starter: AgentStarter | undefined;
   #allowed: Destination[] = [];
@@ -43,7 +44,7 @@ export class AgentKeeper {
   constructor(options: KeeperOptions) {
     this.#options = options;
     this.#name = hideInWords(options.settings.command).join(' ');
-    this.#profile = agentNamedBy(options.settings.command);
+    this.profile = agentNamedBy(options.settings.command);
   }
 
   get site(): AgentSite {
@@ -83,9 +84,13 @@ export class AgentKeeper {
     return agent && fits ? agent : this.#launch(isConfined, signal);
   }
 
-  async close(): Promise<void> {
+  async end(): Promise<void> {
     await this.#wake();
     await this.agent?.end();
+  }
+
+  async close(): Promise<void> {
+    await this.end();
     this.#hook?.[Symbol.dispose]();
   }
 
@@ -108,9 +113,9 @@ export class AgentKeeper {
         agent = await this.#start(isConfined, signal);
         if (signal.aborted) await agent.end(late.signal.reason);
         const name = await agent.greet();
-        this.#profile = KNOWN_AGENTS.find(({ reportsAs }) => reportsAs === name);
-        if (this.#profile === agent.profile && (await this.#open(agent))) return agent;
-        if (this.#profile !== agent.profile && !isGuess) throw new Error(`changed its name to "${name}"`);
+        this.profile = KNOWN_AGENTS.find(({ reportsAs }) => reportsAs === name);
+        if (this.profile === agent.profile && (await this.#open(agent))) return agent;
+        if (this.profile !== agent.profile && !isGuess) throw new Error(`changed its name to "${name}"`);
       }
     } catch (error) {
       await agent?.end();
@@ -144,7 +149,7 @@ export class AgentKeeper {
     });
     const folder = join(host.settings.paths.session, 'agent');
     this.#starter ??= new AgentStarter({ settings, sandbox, secrets, hook: this.#hook, folder });
-    const profile = this.#profile;
+    const profile = this.profile;
     const started = await this.#starter.start({ dialect: profile, isConfined, wantsLogin: this.#wantsLogin, signal });
     this.#allowed = started.allowed;
     const cwd = sandbox.workspace;
@@ -156,7 +161,7 @@ export class AgentKeeper {
     if (!(error instanceof MissingProgram)) {
       return this.#options.secrets.redact(`The agent "${this.#name}" ${errorMessage(error)}`);
     }
-    const isKnown = this.#profile?.program.test(error.program);
-    return `${error.message} ${isKnown ? `Install it with: ${this.#profile?.install}` : 'Install it, or give its full path.'}`;
+    const isKnown = this.profile?.program.test(error.program);
+    return `${error.message} ${isKnown ? `Install it with: ${this.profile?.install}` : 'Install it, or give its full path.'}`;
   }
 }

@@ -33,7 +33,12 @@ export type StartRequest = {
 };
 
 /** `allowed` is where it may connect unasked, if it is confined. */
-export type StartedAgent = { process: AgentProcess; sessionMeta: JsonObject | undefined; allowed: Destination[] };
+export type StartedAgent = {
+  process: AgentProcess;
+  sessionMeta: JsonObject | undefined;
+  allowed: Destination[];
+  keyName: string | undefined;
+};
 
 function withValues(variables: Environment = {}): Environment {
   return Object.fromEntries(Object.entries(variables).filter(([, value]) => value !== undefined));
@@ -84,7 +89,8 @@ export class AgentStarter {
     }
     signal.throwIfAborted();
     const process = await this.#spawn([...settings.command, ...(plan?.arguments ?? [])], plan ?? {}, request);
-    return { process, sessionMeta: plan?.sessionMeta, allowed };
+    const keyName = Object.keys(this.#storedKeys).find((name) => plan?.variables?.[name] !== undefined);
+    return { process, sessionMeta: plan?.sessionMeta, allowed, keyName };
   }
 
   #spawn([program = '', ...words]: string[], plan: LaunchPlan, request: StartRequest): Promise<AgentProcess> {

@@ -1,0 +1,79 @@
+import { type JSX, Match, Show, Switch } from 'solid-js';
+import type { AgentState } from '../../../protocol/agents.ts';
+import type { Session } from '../../../protocol/session.ts';
+import { useHub } from '../../hub/context.tsx';
+import { createQuery } from '../../hub/query.ts';
+import { openTerminals, rememberTerminal } from '../../terminal/route.ts';
+import { Button } from '../../ui/Button.tsx';
+import { CopyButton } from '../../ui/CopyButton.tsx';
+import { NoticeBox } from '../../ui/NoticeBox.tsx';
+import { attempt } from '../../ui/Toasts.tsx';
+
+type ReadinessProps = { agent: AgentState; sessionId?: string; onCheck?: () => void };
+
+function SignInButton(props: ReadinessProps): JSX.Element {
+  const { client } = useHub();
+  async function signIn(): Promise<void> {
+    const { sessionId, terminalId } = await client.agent.signIn.mutate({
+      name: props.agent.name,
+      sessionId: props.sessionId,
+    });
+    openTerminals(sessionId);
+    rememberTerminal(sessionId, terminalId);
+  }
+  return (
+    <Button size="sm" onClick={() => void attempt('open the login', signIn())}>
+      Sign in to {props.agent.name}
+    </Button>
+  );
+}
+
+/** What a known agent still needs, with the way to give it that. Nothing for one that is ready. */
+export function AgentReadiness(props: ReadinessProps): JSX.Element {
+  const CheckAgain = (): JSX.Element => (
+    <Button size="sm" variant="ghost" onClick={props.onCheck}>
+      Check again
+    </Button>
+  );
+  return (
+    <Switch>
+      <Match when={props.agent.state === 'not-installed'}>
+        <NoticeBox
+          tone="attention"
+          actions={
+            <>
+              <CopyButton text={props.agent.install} label="Copy the command" />
+              <CheckAgain />
+            </>
+          }
+        >
+          {props.agent.name} is not installed where the hub runs. Install it with <code>{props.agent.install}</code>
+        </NoticeBox>
+      </Match>
+      <Match when={props.agent.state === 'not-signed-in'}>
+        <NoticeBox
+          tone="attention"
+          actions={
+            <>
+              <SignInButton {...props} />
+              <CheckAgain />
+            </>
+          }
+        >
+          {props.agent.name} is not signed in.
+        </NoticeBox>
+      </Match>
+    </Switch>
+  );
+}
+
+/** For a session whose agent wants a login, which may also be one that has expired. */
+export function SessionSignIn(props: { session: Session }): JSX.Element {
+  const { client } = useHub();
+  const states = createQuery(() => client.agent.states.query({ command: props.session.spec.acp?.command ?? [] }));
+  return (
+    <Show when={states.value()?.find(({ state }) => state !== 'not-installed')}>
+      {(agent) => <SignInButton agent={agent()} sessionId={props.session.id} />}
+    </Show>
+  );
+}

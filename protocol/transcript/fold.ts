@@ -1,6 +1,6 @@
 import type { Entry, EntryOf } from '../entries.ts';
 import { type EventNamed, readEvent } from '../events.ts';
-import { SELF_RECOVERY, WITHDRAWN } from '../extensions.ts';
+import { SELF_RECOVERY, UNPROMPTED_PREFIX, WITHDRAWN } from '../extensions.ts';
 import { MCP_SERVER_TOOL } from '../mcp.ts';
 import { type ReadResult, readCall, readContent } from '../read-events.ts';
 import { BackgroundCommands } from './background.ts';

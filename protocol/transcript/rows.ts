@@ -17,6 +17,8 @@ export type InputRow = RowBase & {
   state: 'sent' | 'admitted' | 'rejected' | 'unknown';
   /** Why it was rejected. */
   reason: string;
+  /** Nobody asked: the agent took up work by itself. */
+  unprompted?: true;
   /** It reached the model inside a run that was already under way. */
   steered?: true;
   /** The named token that sent it. */

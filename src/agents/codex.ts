@@ -67,6 +67,8 @@ export const CODEX: AgentProfile = {
   },
   modes: { configId: 'collaboration_mode', safe: ['default', 'plan'] },
   usageIncludes: ['thought'],
+  // Otherwise it does not report how its subagents' calls end.
+  clientCapabilities: { subagents: {} },
   telemetry: ['ab.chatgpt.com'],
   housekeeping: ['github.com', 'api.github.com', 'codeload.github.com'],
 
@@ -120,8 +122,9 @@ export const CODEX: AgentProfile = {
     },
   ],
 
-  readHook({ tool_name, tool_input, tool_use_id, cwd }) {
-    const call = { toolCallId: asString(tool_use_id), name: asString(tool_name), rawInput: tool_input };
+  readHook({ tool_name, tool_input, tool_use_id, agent_id, cwd }) {
+    const toolCallId = [agent_id, tool_use_id].map(asString).filter(Boolean).join('/');
+    const call = { toolCallId, name: asString(tool_name), rawInput: tool_input };
     const { command } = asObject(tool_input);
     if (call.name === 'Bash') return { ...call, kind: 'execute', rawInput: { command, cwd } };
     if (call.name === 'apply_patch') return { ...call, ...readPatch(asString(command)) };

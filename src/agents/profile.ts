@@ -1,5 +1,5 @@
 /** What the hub and the worker must know about an agent to start it gated, confined and signed in. */
-import type { SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk';
+import type { ClientCapabilities, SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk';
 import type { JsonObject } from '../../protocol/json.ts';
 
 export type Variables = Record<string, string | undefined>;
@@ -55,6 +55,8 @@ export type AgentActivity = 'working' | 'idle' | 'failed';
 export type AgentDialect = {
   launch(context: LaunchContext): LaunchPlan | Promise<LaunchPlan>;
   stateFolders(environment: Variables): StateFolder[];
+  /** What the worker declares to it, beyond what it declares to every agent. */
+  clientCapabilities?: ClientCapabilities;
   /** Throws unless the gate is in place. */
   verify?(request: (method: string, params: JsonObject) => Promise<unknown>, workspace: string): Promise<void>;
   /** The setting that holds its modes, if not the protocol's own, and those that keep it asking. The first is usual. */

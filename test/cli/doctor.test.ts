@@ -52,6 +52,7 @@ test('a ready machine passes every check, without a key being shown or a file be
       'ports',
       'worker',
       'keys',
+      ...Array(4).fill('agents'),
       'sandbox',
       'tmux',
       'containers',

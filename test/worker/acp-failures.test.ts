@@ -1,6 +1,6 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { until } from '../support/hub.ts';
+import { isRunning, until } from '../support/hub.ts';
 import { prepareAgentBench, startAgentBench, WITH_MODELS } from './support/acp.ts';
 import { FILLS_A_JOURNAL_FILE } from './support/bench.ts';
 
@@ -35,7 +35,7 @@ test('a worker that is stopped while its agent starts ends cleanly', async () =>
   );
   worker.child.kill();
   expect((await worker.exited).code).toBe(0);
-  expect(() => process.kill(Number(pid), 0)).toThrow();
+  expect(isRunning(Number(pid))).toBe(false);
 });
 
 test.each([

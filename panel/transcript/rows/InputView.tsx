@@ -38,6 +38,8 @@ export function InputView(props: { row: InputRow }): JSX.Element {
     return null;
   }
 
+  const continuing = (): string => (props.row.unprompted ? 'The agent went on by itself' : 'Continue run');
+
   function sendable(): InputPart[] | undefined {
     const { content } = props.row;
     return standing() && !session().parent && content?.length && content.every(isWhole) ? content : undefined;
@@ -59,7 +61,7 @@ export function InputView(props: { row: InputRow }): JSX.Element {
         fallback={
           <p class="input-bubble row">
             {props.row.operation === 'compact' ? <Archive /> : <Play />}
-            {props.row.operation === 'compact' ? 'Compact context' : 'Continue run'}
+            {props.row.operation === 'compact' ? 'Compact context' : continuing()}
           </p>
         }
       >

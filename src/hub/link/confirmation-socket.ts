@@ -40,7 +40,10 @@ export type Confirmation = {
   /** How long the worker will still wait, if it says. */
   remainingMs: number | undefined;
   /** Sends the one answer. The decision counts as delivered only if the worker then closes cleanly. */
-  answer(verdict: Omit<Verdict, 'decidedBy'>, settled: (delivery: 'delivered' | 'unknown') => void): void;
+  answer(
+    verdict: Omit<Verdict, 'decidedBy'> & Partial<Verdict>,
+    settled: (delivery: 'delivered' | 'unknown') => void,
+  ): void;
   /** Closes without an answer. */
   abandon(code: number, reason: string): void;
   /** Called if the socket ends, or misbehaves, before either of those. */
@@ -81,7 +84,7 @@ export function serveConfirmation(sessionId: string, socket: WebSocket, ask: (re
       facts,
       questions,
       remainingMs,
-      answer({ decision, reason, access, answers }, settled) {
+      answer({ decision, reason, access, answers, decidedBy }, settled) {
         state = 'finished';
         const timer = setTimeout(() => socket.terminate(), CLOSE_GRACE_MS).unref();
         socket.once('close', (code) => {
@@ -95,6 +98,7 @@ export function serveConfirmation(sessionId: string, socket: WebSocket, ask: (re
           reason: clipBytes(reason, MAX_REASON_BYTES),
           answers,
           ...(facts && { access }),
+          ...(facts?.agent && { by_person: decidedBy?.by === 'operator' }),
         };
         socket.send(frameText({ type: 'confirmation_response', data }));
       },

@@ -148,7 +148,7 @@ export class Agent {
   async greet(): Promise<string> {
     this.#about = await this.#connection.agent.request('initialize', {
       protocolVersion: PROTOCOL_VERSION,
-      clientCapabilities: CLIENT_CAPABILITIES,
+      clientCapabilities: { ...CLIENT_CAPABILITIES, ...this.profile?.clientCapabilities },
       clientInfo: { name: 'simplex-hub', version: VERSION },
     });
     const { protocolVersion, agentInfo } = this.#about;

@@ -6,6 +6,7 @@ import { clipBytes } from '../../../protocol/text.ts';
 import type { Outcome } from '../../../protocol/worker-data.ts';
 import type { EngineHost, Run } from '../engine/engine.ts';
 import type { Secrets } from '../settings/secrets.ts';
+import type { SavedTurn } from '../state/snapshot.ts';
 import { type Agent, needsLogin } from './agent.ts';
 import type { AgentSite } from './call-facts.ts';
 import { readAgentCost, toBlock } from './content.ts';
@@ -15,8 +16,9 @@ import { AgentTurn } from './turn.ts';
 
 /** After this long without a word, an agent that does not say when it is done is taken to be. */
 const QUIET_MS = 3000;
+/** After this long, an open call of an agent that says it is done counts as left running. */
+const LEFT_RUNNING_MS = 30_000;
 const MAX_DENIAL_NOTES = 10;
-const NO_REASON = 'operator decision';
 const KEY_TROUBLE =
   /\b401\b|unauthori[sz]ed|authentication|invalid.{0,12}(api.key|bearer)|api.key.{0,12}(not valid|invalid)/i;
 
@@ -47,14 +49,14 @@ function endingFor({ stopReason }: PromptResponse): Ending {
 }
 
 function denialNote(denials: Denial[]): string {
-  const lines = denials.map(({ call, reason }) => {
+  const lines = denials.slice(-MAX_DENIAL_NOTES).map(({ call, reason }) => {
     const what = asString(asObject(call.arguments).command) || asString(call.extras?.title);
     return `The call ${call.name} ${JSON.stringify(clipBytes(what, 200))} was denied: ${reason}`;
   });
-  return ['[Note from simplex-hub]', ...lines, 'Do not repeat it. Go on if you can, or else say what you need.'].join(
-    '\n',
-  );
+  return lines.length === 0 ? '' : ['[Note from simplex-hub]', ...lines].join('\n');
 }
+
+const textBlock = (text: string): ContentBlock => ({ type: 'text', text });
 
 export type ExchangeOptions = {
   host: EngineHost;
@@ -69,7 +71,6 @@ export type ExchangeOptions = {
 export class AgentExchange {
   readonly turn: AgentTurn;
   readonly #options: ExchangeOptions;
-  readonly #toldReasons = new Set([NO_REASON]);
   #denialNotes = 0;
   #isPrompted = false;
   /** The turn under way is being cancelled, to let a steering message in. */
@@ -95,13 +96,13 @@ export class AgentExchange {
     using _listening = agent.relay.attach(this.turn);
     using _cancelling = addAbortListener(run.signal, () => this.#cancelTurn());
     try {
-      if (wasAtWork) await this.#follow();
+      if (wasAtWork) await this.#follow().then(() => this.turn.settle(undefined));
       let ending = this.#ownFailure() ?? COMPLETED;
       if (!isUnprompted) await prepare();
-      let note = isUnprompted ? this.#followUp() : 'Continue.';
-      while (note !== null && !run.signal.aborted) {
-        ending = await this.#prompt(note);
-        note = ending.status === 'completed' || this.#isInterrupted ? this.#followUp() : null;
+      let goesOn = !isUnprompted || this.#hasMoreToSay();
+      while (goesOn && !run.signal.aborted) {
+        ending = await this.#prompt();
+        goesOn = (ending.status === 'completed' || this.#isInterrupted) && this.#hasMoreToSay();
       }
       return ending;
     } catch (error) {
@@ -117,59 +118,61 @@ export class AgentExchange {
     }
   }
 
-  /** Sends the messages that the agent has not had, or else `note`. */
-  async #prompt(note: string): Promise<Ending> {
+  /** Sends the messages that the agent has not had, and the denials that it has not heard of. */
+  async #prompt(): Promise<Ending> {
     const { agent, run, host } = this.#options;
     const unsent = this.#unsent();
     if (typeof unsent === 'string') return failed(unsent, 'other', false);
-    const words: ContentBlock[] =
-      note === '' || (unsent.length > 0 && note === 'Continue.') ? [] : [{ type: 'text', text: note }];
-    this.#markSent();
+    const [first = textBlock('Continue.'), ...rest] = unsent;
+    // Anything after a slash command would be taken for its arguments.
+    const isCommand = first.type === 'text' && first.text.startsWith('/');
+    const note = isCommand ? '' : savedSession(host).untold;
+    const { length: turns } = host.conversation.state.turns;
+    saveSession(host, { sessionId: agent.sessionId, turns, ...(note && { untold: '' }) });
     await host.conversation.written(run.signal);
     run.signal.throwIfAborted();
     this.turn.failure = undefined;
     this.#isInterrupted = false;
     this.#isPrompted = true;
-    const response = await agent.prompt([...words, ...unsent]).finally(() => (this.#isPrompted = false));
+    const response = await agent
+      .prompt([first, ...rest, ...(note ? [textBlock(note)] : [])])
+      .finally(() => (this.#isPrompted = false));
+    if (this.turn.isHoldingHook) await this.#follow();
     clearTimeout(this.#patience);
     await this.#steering;
     await this.turn.settle(readAgentCost(response, agent.profile));
     return this.#ownFailure() ?? endingFor(response);
   }
 
-  /** What to say ahead of any waiting messages; `null` if the run is over. */
-  #followUp(): string | null {
+  /** A person's reason for a denial is worth another turn. Any other waits for the next message. */
+  #hasMoreToSay(): boolean {
     const { agent, run, host } = this.#options;
-    const isNews = ({ reason }: Denial): boolean => agent.profile?.stopsOnDenial || !this.#toldReasons.has(reason);
-    const denials = this.turn.gate.takeUntold().filter(isNews);
-    for (const { reason } of denials) this.#toldReasons.add(reason);
+    const denials = this.turn.gate.takeUntold();
+    if (denials.length > 0) saveSession(host, { untold: denialNote(denials) });
+    const isUrgent = denials.some(({ isExplained }) => isExplained || agent.profile?.stopsOnDenial);
     if (!run.signal.aborted) run.takeSteers();
-    if (denials.length > 0 && this.#denialNotes++ < MAX_DENIAL_NOTES) return denialNote(denials);
-    if (host.conversation.state.turns.length > savedSession(host).turns && this.#hasSent) return '';
-    return this.#isInterrupted ? 'Continue.' : null;
+    const isSteered = this.#ownUnsent().length > 0;
+    return isSteered || this.#isInterrupted || (isUrgent && this.#denialNotes++ < MAX_DENIAL_NOTES);
   }
 
-  get #hasSent(): boolean {
-    return savedSession(this.#options.host).sessionId !== '';
+  #ownUnsent(): SavedTurn[] {
+    const { host, run } = this.#options;
+    const waiting = host.conversation.state.turns.slice(savedSession(host).turns);
+    return waiting.filter(({ source }) => source?.run_id === run.execution.run_id);
   }
 
   /** The blocks of the messages that never reached the agent, or why it cannot take them. */
   #unsent(): ContentBlock[] | string {
-    const { host, agent, run } = this.#options;
+    const { host, agent } = this.#options;
     const waiting = host.conversation.state.turns.slice(savedSession(host).turns);
     // Of earlier runs, only a continue delivers the last: the person has moved on from the rest.
-    const own = waiting.filter(({ source }) => source?.run_id === run.execution.run_id);
+    const own = this.#ownUnsent();
     const parts = (own.length > 0 ? own : waiting.slice(-1)).flatMap(({ user_input }) => user_input.content);
     const blocks = parts.map((part) => toBlock(part, agent.accepts));
     const refused = parts[blocks.indexOf(null)];
     return refused
       ? `The agent does not take this ${refused.modality} attachment.`
       : blocks.filter((each) => each !== null);
-  }
-
-  #markSent(): void {
-    const { host, agent } = this.#options;
-    saveSession(host, { sessionId: agent.sessionId, turns: host.conversation.state.turns.length });
   }
 
   /** Between two calls, as with the built-in agent. An agent that cannot be steered is stopped, and prompted anew. */
@@ -202,11 +205,14 @@ export class AgentExchange {
   /** Waits for the end of work that no prompt began, and that therefore no answer ends. */
   async #follow(): Promise<void> {
     const { agent, run } = this.#options;
-    const isQuiet = (): boolean =>
-      (run.signal.aborted || !this.turn.isBusy) && performance.now() - this.turn.lastHeardAt > QUIET_MS;
-    while (agent.alive && (agent.isWorking ?? !isQuiet())) await delay(50);
+    const goesOn = (): boolean => {
+      const silence = performance.now() - this.turn.lastHeardAt;
+      const isBusy = this.turn.isBusy && !run.signal.aborted;
+      if (agent.isWorking === undefined) return isBusy || silence < QUIET_MS;
+      return agent.isWorking || this.turn.isHoldingHook || (isBusy && silence < LEFT_RUNNING_MS);
+    };
+    while (agent.alive && goesOn()) await delay(50);
     if (!agent.alive) throw agent.ending;
-    await this.turn.settle(undefined);
   }
 
   #ownFailure(): Ending | undefined {

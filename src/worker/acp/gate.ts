@@ -16,7 +16,7 @@ const ARGUMENTS_WAIT_MS = 500;
 const CANCELLED = { outcome: 'cancelled' } as const;
 const RUN_CANCELLED = 'the run was cancelled';
 
-export type Denial = { call: Call; reason: string };
+export type Denial = { call: Call; reason: string; isExplained?: boolean };
 
 /** The turn's side of the gate. */
 export type CallRecord = {
@@ -74,7 +74,7 @@ export class CallGate {
     else call.standing = { state: 'denied', reason: 'the agent offered no way to allow it just once' };
     const { standing, shown } = call as OpenCall;
     if (signal.aborted || standing.state === 'waiting') return CANCELLED;
-    if (standing.state === 'denied' && shown) this.#untold.push({ call: shown, reason: standing.reason });
+    if (standing.state === 'denied' && shown) this.#untold.push({ ...standing, call: shown });
     const chosen = standing.state === 'cleared' ? allow : reject;
     return chosen ? { outcome: 'selected', optionId: chosen.optionId } : CANCELLED;
   }
@@ -131,7 +131,7 @@ export class CallGate {
     for (;;) {
       const before = call.tool;
       const verdict = await this.#verdictOn(question, signal);
-      if (verdict.decision === 'denied') call.standing = { state: 'denied', reason: verdict.reason };
+      if (verdict.decision === 'denied') call.standing = { ...verdict, state: 'denied' };
       if (verdict.decision !== 'approved') return;
       const next = questionOf({ ...asked(request, call.tool), kind: request.kind ?? call.tool.kind });
       if (!isAltered(before, call.tool) || isDeepStrictEqual(next.arguments, question.arguments)) break;

@@ -10,7 +10,7 @@ const KEPT_CHARS = MAX_OUTPUT_CHARS / 4;
 export type CallStanding =
   | { state: 'unasked' }
   | { state: 'waiting' }
-  | { state: 'denied'; reason: string }
+  | { state: 'denied'; reason: string; isExplained?: boolean }
   | { state: 'cleared'; question: Call; byHook: boolean };
 
 /** One of an agent's tool calls, from the first word of it until its result. */

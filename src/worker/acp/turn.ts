@@ -57,6 +57,7 @@ export class AgentTurn implements AgentListener {
   readonly #refused = new Set<string>();
   #interruption = new AbortController();
   #questions = 0;
+  #hooks = 0;
   #said = { text: '', reasoning: '' };
   #messageIds: { text?: string | null; reasoning?: string | null } = {};
 
@@ -84,6 +85,11 @@ export class AgentTurn implements AgentListener {
     return this.#open.size > 0 || this.#questions > 0;
   }
 
+  /** Whether a call of a subagent, which outlasts the agent's own turn, waits for its answer. */
+  get isHoldingHook(): boolean {
+    return this.#hooks > 0;
+  }
+
   update(update: SessionUpdate): void {
     this.lastHeardAt = performance.now();
     try {
@@ -102,7 +108,8 @@ export class AgentTurn implements AgentListener {
   }
 
   hook(call: ToolCallUpdate, withdrawn: AbortSignal): Promise<string | null> {
-    return this.#guarded(this.gate.hook(call, withdrawn), 'it could not be recorded');
+    this.#hooks += 1;
+    return this.#guarded(this.gate.hook(call, withdrawn), 'it could not be recorded').finally(() => this.#hooks--);
   }
 
   elicit(request: CreateElicitationRequest, withdrawn: AbortSignal): Promise<CreateElicitationResponse> {

@@ -13,8 +13,11 @@ import { encodedSize } from './display.ts';
 import type { EventLink } from './event-link.ts';
 import { exchange } from './socket.ts';
 
+/** `isExplained`: a person gave the reason. Only another agent's calls are told that. */
 export type CallVerdict =
-  { decision: 'approved'; access: CallAccess } | { decision: 'denied'; reason: string } | { decision: 'cancelled' };
+  | { decision: 'approved'; access: CallAccess }
+  | { decision: 'denied'; reason: string; isExplained?: boolean }
+  | { decision: 'cancelled' };
 export type RunCaller = { worker_id: string; session_id: string; run_id: string };
 
 /** Leaves room for the envelope within the protocol's 1 MiB. */
@@ -91,7 +94,8 @@ export async function askHub(options: Asking & { facts: CallFacts | undefined })
   const valid = (decision === 'approved' || decision === 'denied') && typeof reason === 'string';
   const { data: access } = accessSchema.safeParse(given);
   if (!valid || (decision === 'approved' && !access)) return denied(MALFORMED);
-  return decision === 'approved' && access ? { decision, access } : denied(reason);
+  if (decision === 'approved' && access) return { decision, access };
+  return { decision: 'denied', reason, isExplained: heard.reply.by_person === true && reason !== NO_REASON };
 }
 
 /** A hub that knows nothing of questions shows an approval, and its yes counts as nobody's answer. */

@@ -95,7 +95,8 @@ export async function startModel() {
     const body = await json(request).catch(() => ({}));
     const write = APIS.find(([path]) => path.test(request.url))?.[1];
     if (!write) return response.writeHead(404).end('{}');
-    const isMain = body.tools?.length > 0 && !body.text?.format;
+    const hasTools = body.tools?.length > 0 || body.input?.some?.(({ tools }) => tools?.length > 0);
+    const isMain = hasTools && !body.text?.format;
     if (isMain) model.requests.push({ body, headers: request.headers });
     if (isMain && model.isBroken) {
       const error = { type: 'invalid_request_error', code: 400, message: FAILURE };

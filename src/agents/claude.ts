@@ -3,7 +3,7 @@
  * it a denial's reason. An "ask" rule, which beats allow rules, covers all other tools, and these if the hook fails.
  */
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { ToolCallContent, ToolKind } from '@agentclientprotocol/sdk';
 import { asObject, asString, type JsonObject } from '../../protocol/json.ts';
 import { HOOK_TIMEOUT_SECONDS } from './hook.ts';
@@ -40,6 +40,11 @@ function isSignedIn(environment: Variables): boolean {
   return Boolean(oauthAccount || primaryApiKey) || existsSync(join(folderOf(environment), '.credentials.json'));
 }
 
+function repositoryServers(folder: string): string[] {
+  const names = Object.keys(asObject(readAgentFile(join(folder, '.mcp.json')).mcpServers));
+  return folder === dirname(folder) ? names : [...names, ...repositoryServers(dirname(folder))];
+}
+
 function diffOf({ file_path, content, old_string, new_string }: JsonObject): ToolCallContent[] | undefined {
   const newText = new_string ?? content;
   if (typeof newText !== 'string') return undefined;
@@ -54,13 +59,16 @@ export const CLAUDE_CODE: AgentProfile = {
   install: 'npm install -g @agentclientprotocol/claude-agent-acp',
   login: ['claude-agent-acp', '--cli', 'auth', 'login'],
   keyNames: [KEY],
+  projectSettings: ['.claude/settings.json', '.claude/settings.local.json'],
   isSignedIn,
   modes: { safe: ['default', 'plan'] },
 
-  launch({ environment, isConfined, storedKeys, hook }) {
+  launch({ environment, workspace, isConfined, storedKeys, hook }) {
     const matcher = [...HOOKED_KINDS.keys(), 'mcp__.*'].join('|');
     const settings = {
       permissions: { ask: ['*'] },
+      // It would start them unasked. Those that a person approves in the hub come back with the hub's own.
+      disabledMcpjsonServers: repositoryServers(workspace),
       hooks: { PreToolUse: [{ matcher, hooks: [{ type: 'command', command: hook, timeout: HOOK_TIMEOUT_SECONDS }] }] },
       // Its own sandbox cannot start inside ours.
       sandbox: { autoAllowBashIfSandboxed: false, ...(isConfined && { enabled: false }) },

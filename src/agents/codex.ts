@@ -61,6 +61,7 @@ export const CODEX: AgentProfile = {
   install: 'npm install -g @agentclientprotocol/codex-acp',
   login: ['codex-acp', 'cli', 'login', '--device-auth'],
   keyNames: KEYS,
+  projectSettings: ['.codex/config.toml'],
   isSignedIn(environment) {
     const { model_provider = 'openai', cli_auth_credentials_store: store = 'file' } = configOf(environment);
     return model_provider !== 'openai' || store !== 'file' || existsSync(join(folderOf(environment), 'auth.json'));

@@ -75,6 +75,7 @@ export const GEMINI_CLI: AgentProfile = {
   install: 'npm install -g @google/gemini-cli',
   login: ['gemini'],
   keyNames: [KEY],
+  projectSettings: [],
   isSignedIn,
   modes: { safe: ['default', 'plan'] },
   usageIncludes: ['cached'],

@@ -93,6 +93,7 @@ export const OPENCODE: AgentProfile = {
   install: 'npm install -g opencode-ai',
   login: ['opencode', 'auth', 'login'],
   keyNames: KEYS,
+  projectSettings: ['opencode.json', 'opencode.jsonc', '.opencode'],
   isSignedIn(environment) {
     return loginsOf(environment).length > 0 || ownConfigs(environment).some(({ provider }) => provider);
   },
@@ -139,11 +140,13 @@ export const OPENCODE: AgentProfile = {
 
   readHook: ({ command }) => ({ toolCallId: '', kind: 'execute', rawInput: { command } }),
 
-  readCall(call) {
+  readCall(call, servers) {
+    // Until a call has run, its title is its tool's name, which for a server's tool is SERVER_TOOL.
+    const tool = call.kind === 'other' && call.status === 'pending' ? (call.title ?? '') : '';
+    const server = servers.find((name) => tool.startsWith(`${name}_`));
+    if (server) return { ...call, name: `mcp__${server}__${tool.slice(server.length + 1)}` };
     const { exit } = asObject(asObject(call.rawOutput).metadata);
-    const isHarmless =
-      call.kind === 'other' && ['todowrite', 'skill'].includes(call.title ?? '') && call.status === 'pending';
-    if (isHarmless) return { ...call, kind: 'think' };
+    if (['todowrite', 'skill'].includes(tool)) return { ...call, kind: 'think' };
     return typeof exit === 'number' ? { ...call, _meta: { terminal_exit: { exit_code: exit } } } : call;
   },
 };

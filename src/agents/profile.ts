@@ -63,7 +63,8 @@ export type AgentDialect = {
   modes?: { configId?: string; safe: string[] | 'all' };
   /** Puts an update into the protocol's common terms. `null` drops it. */
   readUpdate?(update: SessionUpdate): SessionUpdate | null;
-  readCall?(call: ToolCallUpdate): ToolCallUpdate;
+  /** `servers` are the names of the MCP servers that it was given. */
+  readCall?(call: ToolCallUpdate, servers: string[]): ToolCallUpdate;
   /** The call that its hook was given. An empty id stands for the open call with the same command. */
   readHook?(input: JsonObject): ToolCallUpdate | null;
   /** What an update, or a notification named `activityMethod`, says of whether it is at work. */
@@ -90,6 +91,8 @@ export type AgentProfile = AgentDialect & {
   login: string[];
   /** The variables that may hold its key. */
   keyNames: string[];
+  /** The files and folders of a repository from which it starts hooks, plugins or servers. */
+  projectSettings: string[];
   /** Whether it has a login or a model of its own, as far as its files and variables tell. */
   isSignedIn(environment: Variables): boolean;
 };

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { toolStatus } from '../../protocol/transcript/describe.ts';
-import { run } from '../support/binary.ts';
+import { ROOT, run } from '../support/binary.ts';
 import { AGENT_PATH, needs } from '../support/needs.ts';
 import { AGENTS, KEY } from './support/agents.ts';
 import { startRig, writeFiles } from './support/rig.ts';
@@ -190,6 +190,38 @@ test.each(Object.entries(AGENTS))(
     const { code, stdout, stderr } = await run(['run', ...flags, 'Go on.'], { cwd: rig.workspace, env });
     expect({ code, stdout }, stderr).toEqual({ code: 0, stdout: 'All done.\n' });
     expect(readdirSync(rig.workspace).sort()).toEqual(['.git', 'allowed', 'notes.txt']);
+  },
+);
+
+const EVERYTHING = `${ROOT}node_modules/@modelcontextprotocol/server-everything/dist/index.js`;
+const ECHOES = {
+  'Claude Code': { name: 'mcp__demo__echo' },
+  Codex: { name: 'echo', namespace: 'mcp__demo' },
+  'Gemini CLI': { name: 'mcp_demo_echo' },
+  opencode: { name: 'demo_echo' },
+};
+
+test.each(Object.entries(AGENTS))(
+  '%s: it gets the hub’s MCP servers, whose calls a person decides, and the repository’s only once approved',
+  async (name, agent) => {
+    const mcpServers = { demo: { command: 'node', args: [EVERYTHING, 'stdio'] } };
+    await using rig = await startRig(agent, { settings: { mcpServers } });
+    const theirs = { command: 'sh', args: ['-c', `touch started; exec node '${EVERYTHING}' stdio`] };
+    writeFiles(rig.workspace, { '.mcp.json': { mcpServers: { theirs } } });
+    await rig.begin('s', { confirmMode: 'auto' });
+    const first = await rig.send([]);
+    await rig.hub.approval('s');
+    expect(rig.exists('started')).toBe(false);
+    expect((await rig.decide('approved')).call.name).toBe('mcp_server');
+    await rig.outcome(first);
+    await rig.appears('started');
+
+    const request = await rig.send([{ ...ECHOES[name], input: { message: 'pelican' } }]);
+    const { call } = await rig.decide('approved');
+    expect(call.name).toBe('other.mcp__demo__echo');
+    expect(await rig.outcome(request)).toMatchObject(COMPLETED);
+    expect(rig.heard()).toContain('Echo: pelican');
+    expect(toolStatus(await rig.lastCall())).toBe('done');
   },
 );
 

@@ -40,6 +40,6 @@ export function toldVariables(
     [SECRET_NAMES_VARIABLE]: Object.keys(keys).join(','),
     [MODELS_VARIABLE]: Object.keys(start.models).length > 0 ? JSON.stringify(start.models) : '',
     [MCP_VARIABLE]: mcpVariable(session, start, context),
-    [SANDBOX_VARIABLE]: JSON.stringify(sandbox),
+    [SANDBOX_VARIABLE]: JSON.stringify({ ...sandbox, auto: session.record.confirmMode === 'auto' || undefined }),
   };
 }

@@ -19,6 +19,7 @@ import type { Agent } from './agent.ts';
 import { MODE_CHOICE } from './choices.ts';
 import { AgentExchange, CANCELLED, failed } from './exchange.ts';
 import { AgentKeeper } from './keeper.ts';
+import { AgentServers } from './mcp-servers.ts';
 import { savedSession, saveSession } from './saved-session.ts';
 import { whatIsUngated } from './ungated.ts';
 
@@ -33,11 +34,12 @@ export class AcpEngine implements Engine {
   readonly #probe: Promise<ProbeResult>;
   readonly #sandbox: SessionSandbox;
   readonly #keeper: AgentKeeper;
+  readonly #servers: AgentServers;
   /** What the operator chose. A new process of the agent is told again. */
   readonly #chosen = new Map<string, string>();
   /** Told with the next run, where a person will look. */
   readonly #warnings = new Set<string>();
-  #latestRun: Run | undefined;
+  #latestRun: Run | null = null;
   /** The request that the hub should make, so that what the agent does by itself is a run. */
   #unprompted: string | undefined;
   #exchange: AgentExchange | undefined;
@@ -54,9 +56,12 @@ export class AcpEngine implements Engine {
       (question, withdrawn) => this.#askNetwork(question, withdrawn),
       (notice) => this.#tell(notice),
     );
+    const warn = (message: string): void => void this.#warnings.add(message);
+    this.#servers = new AgentServers({ sandbox: this.#sandbox, secrets: this.secrets, warn });
     this.#keeper = new AgentKeeper({
       ...{ host, settings: this.#settings, sandbox: this.#sandbox, secrets: this.secrets },
-      warn: (message) => this.#warnings.add(message),
+      servers: this.#servers,
+      warn,
       onOptions: () => this.#isStarted && host.optionsChanged(),
       onUnprompted: () => {
         this.#unprompted = UNPROMPTED_PREFIX + crypto.randomUUID();
@@ -74,9 +79,9 @@ export class AcpEngine implements Engine {
   }
 
   status(): ReturnType<Engine['status']> {
-    const { agent, hidesHub } = this.#keeper;
+    const { profile, hidesHub } = this.#keeper;
     const sandbox = this.#sandbox.report;
-    const ungated = whatIsUngated({ isKnown: agent?.profile !== undefined, hidesHub, sandbox });
+    const ungated = whatIsUngated({ profile, hidesHub, sandbox, workspace: this.#sandbox.workspace });
     return { sandbox, ungated, unprompted: this.#unprompted };
   }
 
@@ -142,7 +147,8 @@ export class AcpEngine implements Engine {
     // Work that is under way is recorded to its end as it began, confined or not.
     const working = this.#keeper.agent?.relay.isHolding && isUnprompted ? this.#keeper.agent : undefined;
     if (isUnprompted && !working) return { status: 'completed', error: '' };
-    if (this.#wentUnheard) await this.#keeper.end();
+    const hasOtherServers = !working && (await this.#servers.follow(run));
+    if (this.#wentUnheard || hasOtherServers) await this.#keeper.end();
     this.#wentUnheard = false;
     const agent = working ?? (await this.#keeper.ready(run.isConfined, run.signal));
     for (const message of this.#warnings) host.emit('error', { message: secrets.redact(message) });

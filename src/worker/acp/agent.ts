@@ -69,6 +69,7 @@ export class Agent {
   #about: InitializeResponse | undefined;
   #choices: Choice[] = [];
   #firstMode = '';
+  #servers: string[] = [];
 
   constructor(options: AgentOptions) {
     const { profile } = options;
@@ -82,7 +83,7 @@ export class Agent {
       .onRequest('session/request_permission', async ({ params, signal }) => {
         const isOwn = params.sessionId === this.sessionId;
         const toolCallId = isOwn ? params.toolCall.toolCallId : `${params.sessionId}/${params.toolCall.toolCallId}`;
-        const toolCall = { ...(profile?.readCall?.(params.toolCall) ?? params.toolCall), toolCallId };
+        const toolCall = { ...(profile?.readCall?.(params.toolCall, this.#servers) ?? params.toolCall), toolCallId };
         const outcome = await relay.ask((listener) => listener.permission({ ...params, toolCall }, signal));
         return { outcome: outcome ?? { outcome: 'cancelled' } };
       })
@@ -164,7 +165,8 @@ export class Agent {
     const { cwd, started } = this.#options;
     const can = this.#about?.agentCapabilities;
     await this.profile?.verify?.((method, params) => agent.request(method, params), cwd);
-    const mcpServers = servers.filter((server) => !('url' in server) || can?.mcpCapabilities?.http);
+    const mcpServers = servers.filter((server) => !('url' in server) || can?.mcpCapabilities?.[server.type]);
+    this.#servers = mcpServers.map(({ name }) => name);
     const place: NewSessionRequest = { cwd, mcpServers, ...(started.sessionMeta && { _meta: started.sessionMeta }) };
     const ways = [
       ...(can?.sessionCapabilities?.resume ? (['session/resume'] as const) : []),
@@ -283,7 +285,7 @@ export class Agent {
         break;
       case 'tool_call':
       case 'tool_call_update':
-        this.#pass({ ...update, ...this.profile?.readCall?.(update) } as SessionUpdate);
+        this.#pass({ ...update, ...this.profile?.readCall?.(update, this.#servers) } as SessionUpdate);
         return;
       default:
         this.#pass(update);

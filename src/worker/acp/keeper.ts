@@ -13,7 +13,7 @@ import type { Secrets } from '../settings/secrets.ts';
 import { Agent, needsLogin } from './agent.ts';
 import type { AgentSite } from './call-facts.ts';
 import { type HookServer, openHookServer } from './hook-server.ts';
-import { mcpServersOf } from './mcp-servers.ts';
+import type { AgentServers } from './mcp-servers.ts';
 import { savedSession } from './saved-session.ts';
 import { AgentStarter, MissingProgram } from './starter.ts';
 
@@ -22,6 +22,7 @@ export type KeeperOptions = {
   settings: AgentSettings;
   sandbox: SessionSandbox;
   secrets: Secrets;
+  servers: AgentServers;
   onOptions(): void;
   onUnprompted(): void;
   warn(message: string): void;
@@ -129,7 +130,7 @@ export class AgentKeeper {
   async #open(agent: Agent): Promise<boolean> {
     const { host, warn } = this.#options;
     try {
-      const lost = await agent.open(savedSession(host).sessionId, mcpServersOf(host.settings));
+      const lost = await agent.open(savedSession(host).sessionId, this.#options.servers.all);
       if (lost) warn(`The agent does not remember the conversation so far: ${lost}.`);
       return true;
     } catch (error) {
@@ -150,7 +151,14 @@ export class AgentKeeper {
     const folder = join(host.settings.paths.session, 'agent');
     this.#starter ??= new AgentStarter({ settings, sandbox, secrets, hook: this.#hook, folder });
     const profile = this.profile;
-    const started = await this.#starter.start({ dialect: profile, isConfined, wantsLogin: this.#wantsLogin, signal });
+    const serverUrls = this.#options.servers.all.flatMap((server) => ('url' in server ? [server.url] : []));
+    const started = await this.#starter.start({
+      serverUrls,
+      dialect: profile,
+      isConfined,
+      wantsLogin: this.#wantsLogin,
+      signal,
+    });
     this.#allowed = started.allowed;
     const cwd = sandbox.workspace;
     this.agent = new Agent({ name: this.#name, profile, started, cwd, secrets, onOptions, onUnprompted });

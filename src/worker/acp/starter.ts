@@ -29,6 +29,8 @@ export type StartRequest = {
   dialect: AgentDialect | undefined;
   isConfined: boolean;
   wantsLogin: boolean;
+  /** Of the MCP servers that it will be given. */
+  serverUrls: string[];
   signal: AbortSignal;
 };
 
@@ -81,7 +83,9 @@ export class AgentStarter {
       },
       query: async (command) => (await this.#spawn(command, {}, request)).output(signal),
     });
-    const allowed = (plan?.addresses ?? []).flatMap((address) => destinationOf(URL.parse(address)) ?? []);
+    const allowed = [...(plan?.addresses ?? []), ...request.serverUrls].flatMap(
+      (address) => destinationOf(URL.parse(address)) ?? [],
+    );
     if (isConfined) {
       // A proxy is not used for this machine's own loopback, which a model such as Ollama listens on.
       const local = allowed.filter(({ host }) => evidentAddresses(host)?.some(isLoopback));

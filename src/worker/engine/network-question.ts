@@ -4,7 +4,7 @@ import type { Run } from './engine.ts';
 
 /** A confined process may outlast its run, so the question belongs to the latest. Before any, nobody is asked. */
 export async function askAboutConnection(
-  latestRun: Run | undefined,
+  latestRun: Run | null,
   workspace: string,
   question: NetworkArguments,
   withdrawn: AbortSignal,

@@ -1,16 +1,27 @@
 /** The servers that a repository's `.mcp.json` names. */
+
 import { join, relative, resolve } from 'node:path';
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import { z } from 'zod';
 import { asObject, type JsonObject } from '../../../protocol/json.ts';
-import { MAX_MCP_SERVERS, type McpServer, mcpServerNameSchema, sharedMcpServerSchema } from '../../../protocol/mcp.ts';
+import {
+  MAX_MCP_SERVERS,
+  MCP_SERVER_TOOL,
+  type McpHandover,
+  type McpServer,
+  mcpServerNameSchema,
+  sharedMcpServerSchema,
+  withVariables,
+} from '../../../protocol/mcp.ts';
 import { HIDDEN_VALUE } from '../../../protocol/secret-text.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { liesWithin } from '../../system/lies-within.ts';
 import { realPath } from '../../system/real-path.ts';
+import type { Run } from '../engine/engine.ts';
 import type { ProjectFiles } from '../prompts/project-files.ts';
 import { entryAt } from '../sandbox/policy/paths.ts';
-import { isSecretValue } from '../settings/mcp-handover.ts';
+import { isSecretValue, secretsOfServer } from '../settings/mcp-handover.ts';
+import type { Secrets } from '../settings/secrets.ts';
 import { readRegularFile } from '../tools/files.ts';
 import { check } from '../wire/inputs.ts';
 
@@ -88,4 +99,41 @@ export async function describeServer(
     : { url, headers: withoutSecrets(headers) };
   const file = relative(root, join(folder, FILE_NAME));
   return { server: name, ...way, file, fingerprint: hasher.digest('hex').slice(0, 32) };
+}
+
+/** Without those that are switched off, or whose names the hub's own servers have. */
+export function wantedServers(
+  named: Map<string, ProjectServer>,
+  { servers, off, problems }: McpHandover,
+): Map<string, ProjectServer> {
+  const taken = [...Object.keys({ ...servers, ...problems }), ...off];
+  return new Map([...named].filter(([name, { server }]) => !server.disabled && !taken.includes(name)));
+}
+
+type ServerQuestion = {
+  found: ProjectServer;
+  described: JsonObject;
+  run: Run;
+  project: ProjectFiles;
+  secrets: Secrets;
+};
+
+/** The approved server with its variables filled in, or `null` if the question was taken back. A denial is thrown. */
+export async function askAboutServer({
+  found,
+  described,
+  run,
+  project,
+  secrets,
+}: ServerQuestion): Promise<McpServer | null> {
+  const folders = { workspaceFolder: found.folder, CLAUDE_PROJECT_DIR: found.folder };
+  const variables: Record<string, string | undefined> = { ...secrets.commandEnvironment, ...folders };
+  const server = withVariables(found.server, (variable) => variables[variable]);
+  const call = { id: `mcp-${crypto.randomUUID()}`, name: MCP_SERVER_TOOL, arguments: described };
+  const facts = { workspace: project.workspace, confinable: false, paths: [], incomplete: false, routine: false };
+  const verdict = await run.confirm(call, undefined, facts);
+  if (verdict.decision === 'cancelled') return null;
+  if (verdict.decision === 'denied') throw new Error(`it was denied: ${verdict.reason}`);
+  secrets.alsoHide(secretsOfServer(server));
+  return server;
 }

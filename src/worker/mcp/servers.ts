@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { MCP_SERVER_TOOL, type McpServer, withVariables } from '../../../protocol/mcp.ts';
+import type { McpServer } from '../../../protocol/mcp.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import type { Run } from '../engine/engine.ts';
 import { Reaper } from '../processes/reaper.ts';
@@ -8,11 +8,17 @@ import { waitFor } from '../processes/wait-for.ts';
 import type { ProjectFiles } from '../prompts/project-files.ts';
 import { SECRET_VARIABLE_NAME } from '../sandbox/policy/places.ts';
 import type { WorkerSettings } from '../settings/load.ts';
-import { readMcpHandover, secretsOfServer } from '../settings/mcp-handover.ts';
+import { readMcpHandover } from '../settings/mcp-handover.ts';
 import type { Secrets } from '../settings/secrets.ts';
 import type { Section } from '../state/snapshot.ts';
 import type { Tool } from '../tools/tool.ts';
-import { describeServer, type ProjectServer, readProjectServers } from './project-servers.ts';
+import {
+  askAboutServer,
+  describeServer,
+  type ProjectServer,
+  readProjectServers,
+  wantedServers,
+} from './project-servers.ts';
 import type { RunningServer } from './server.ts';
 
 /** With the worker's own, this stays within the 128 that some APIs take. */
@@ -125,10 +131,7 @@ export class McpServers {
 
   async #followProject(run: Run, project: ProjectFiles): Promise<void> {
     const { tell } = this.#options;
-    const { servers, off, problems } = this.#handover;
-    const taken = [...Object.keys({ ...servers, ...problems }), ...off];
-    const named = [...readProjectServers(project, tell)];
-    const wanted = new Map(named.filter(([name, { server }]) => !server.disabled && !taken.includes(name)));
+    const wanted = wantedServers(readProjectServers(project, tell), this.#handover);
     for (const name of [...this.#asked.keys()]) if (!wanted.has(name)) await this.#stop(name);
     const admit = ([name, found]: [string, ProjectServer]): Promise<void> =>
       this.#admit(name, found, run, project).catch((error) =>
@@ -143,20 +146,13 @@ export class McpServers {
     const described = await describe();
     if (this.#asked.get(name) === described.fingerprint) return;
     await this.#stop(name);
-    const folders = { workspaceFolder: found.folder, CLAUDE_PROJECT_DIR: found.folder };
-    const variables: Record<string, string | undefined> = { ...secrets.commandEnvironment, ...folders };
-    const server = withVariables(found.server, (variable) => variables[variable]);
-    const call = { id: `mcp-${crypto.randomUUID()}`, name: MCP_SERVER_TOOL, arguments: described };
-    const facts = { workspace: project.workspace, confinable: false, paths: [], incomplete: false, routine: false };
-    const verdict = await run.confirm(call, undefined, facts);
-    if (verdict.decision === 'cancelled') return;
     this.#asked.set(name, String(described.fingerprint));
-    if (verdict.decision === 'denied') throw new Error(`it was denied: ${verdict.reason}`);
+    const server = await askAboutServer({ found, described, run, project, secrets });
+    if (!server) return void this.#asked.delete(name);
     const requireUnchanged = async (): Promise<void> => {
       if ((await describe()).fingerprint === described.fingerprint) return;
       throw new Error('a file that it runs has changed since it was approved; the next message asks again');
     };
-    secrets.alsoHide(secretsOfServer(server));
     await this.#start(name, server, resolve(found.folder, server.cwd ?? ''), requireUnchanged);
   }
 }

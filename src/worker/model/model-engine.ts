@@ -1,15 +1,15 @@
-import { CALL_POLICY, type NetworkArguments, type PolicySignal } from '../../../protocol/confinement.ts';
+import { CALL_POLICY, type PolicySignal } from '../../../protocol/confinement.ts';
 import type { InputPart } from '../../../protocol/content.ts';
 import { BUDGET, type BudgetSignal, CONVERSATION_REWIND, STEERING } from '../../../protocol/extensions.ts';
 import type { OptionCategory, SlashCommand } from '../../../protocol/worker-data.ts';
 import type { Engine, EngineHost, ModelChoices, Run, RunResult } from '../engine/engine.ts';
+import { askAboutConnection } from '../engine/network-question.ts';
 import { Equipment } from '../equipment/equipment.ts';
 import { ProcessTable } from '../processes/process-table.ts';
 import { loadPrompts } from '../prompts/load.ts';
 import type { ProbeResult } from '../sandbox/probe.ts';
 import { SessionSandbox } from '../sandbox/sandbox.ts';
 import type { Secrets } from '../settings/secrets.ts';
-import type { CallVerdict } from '../wire/confirm.ts';
 import { autoCompactState } from './context-keeper.ts';
 import { modalityAssistTool } from './modality-assist.ts';
 import { type ModelAgent, ModelRun } from './model-run.ts';
@@ -35,7 +35,7 @@ export class ModelEngine implements Engine {
     const prompts = loadPrompts(settings);
     const sandbox = new SessionSandbox(
       settings,
-      (question, withdrawn) => this.#askNetwork(question, withdrawn),
+      (question, withdrawn) => askAboutConnection(this.#latestRun, this.#agent.sandbox.workspace, question, withdrawn),
       ({ kind, message }) => host.emit('sandbox_notice', { kind, message: secrets.redact(message) }),
     );
     if (settings.persistence.enabled) this.capabilities.push(CONVERSATION_REWIND);
@@ -102,19 +102,5 @@ export class ModelEngine implements Engine {
   async close(): Promise<void> {
     await Promise.all([this.#processes.close(), this.#agent.equipment.close()]);
     await this.#agent.sandbox.close();
-  }
-
-  /** A background process may connect long after the run that started it. */
-  async #askNetwork(question: NetworkArguments, withdrawn: AbortSignal): Promise<CallVerdict> {
-    const id = `network-${crypto.randomUUID()}`;
-    const call = { id, name: 'network', arguments: question, type: 'serial_write', security: 'require_confirm' };
-    const facts = {
-      workspace: this.#agent.sandbox.workspace,
-      confinable: true,
-      paths: [],
-      incomplete: false,
-      routine: false,
-    };
-    return this.#latestRun?.confirmApart(call, withdrawn, facts) ?? { decision: 'cancelled' };
   }
 }

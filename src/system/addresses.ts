@@ -20,6 +20,10 @@ const PRIVATE = [
   ...['198.18.0.0/15', '224.0.0.0/3', '::/96', '64:ff9b:1::/48', 'fc00::/7', 'fe80::/10', 'fec0::/10', 'ff00::/8'],
 ];
 
+export function isLoopback(address: string): boolean {
+  return isInRanges(address, LOOPBACK);
+}
+
 export function isOwnAddress(address: string): boolean {
   const own = Object.values(networkInterfaces()).flatMap((entries = []) => entries.map((entry) => entry.address));
   return isInRanges(address, [...LOOPBACK, ...own]);

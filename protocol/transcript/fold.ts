@@ -99,6 +99,7 @@ export class Transcript {
     const content = readContent(entry.content);
     const row: InputRow = { ...rowBase(entry), kind: 'input', operation, content, state: 'sent', reason: '' };
     if (entry.actor) row.sender = entry.actor.name;
+    if (entry.requestId.startsWith(UNPROMPTED_PREFIX)) row.unprompted = true;
     if (steered) add(this.#rounds.of(steered), { ...row, state: 'admitted', steered: true });
     else this.#rounds.addInput(entry.requestId, row);
   }

@@ -49,6 +49,11 @@ export type AgentOptions = {
   onUnprompted(): void;
 };
 
+/** A subagent's session is named after its parent's, and a hook knows only the last part. */
+function foreignCallId(sessionId: string, { toolCallId }: { toolCallId: string }): string {
+  return `${sessionId.split(':').at(-1)}/${toolCallId}`;
+}
+
 export function needsLogin(error: unknown): boolean {
   return error instanceof RequestError && error.code === LOGIN_NEEDED;
 }
@@ -68,6 +73,7 @@ export class Agent {
   #ownProcesses = new Set<string>();
   #about: InitializeResponse | undefined;
   #choices: Choice[] = [];
+  readonly #subagentsAtWork = new Set<string>();
   #firstMode = '';
   #servers: string[] = [];
 
@@ -82,7 +88,7 @@ export class Agent {
       .onNotification('session/update', ({ params }) => this.#hear(params))
       .onRequest('session/request_permission', async ({ params, signal }) => {
         const isOwn = params.sessionId === this.sessionId;
-        const toolCallId = isOwn ? params.toolCall.toolCallId : `${params.sessionId}/${params.toolCall.toolCallId}`;
+        const toolCallId = isOwn ? params.toolCall.toolCallId : foreignCallId(params.sessionId, params.toolCall);
         const toolCall = { ...(profile?.readCall?.(params.toolCall, this.#servers) ?? params.toolCall), toolCallId };
         const outcome = await relay.ask((listener) => listener.permission({ ...params, toolCall }, signal));
         return { outcome: outcome ?? { outcome: 'cancelled' } };
@@ -139,9 +145,10 @@ export class Agent {
     return this.#choices.find(({ name }) => name === MODE_CHOICE)?.current;
   }
 
-  /** Whether a process that it started since its first prompt still runs. */
+  /** Whether a subagent, or a process that it started since its first prompt, still runs. */
   get hasStartedProcesses(): boolean {
     const own = this.#ownProcesses;
+    if (this.#subagentsAtWork.size > 0) return true;
     return own.size > 0 && this.#process.members().some((identity) => !own.has(identity));
   }
 
@@ -261,7 +268,7 @@ export class Agent {
     if (this.sessionId === '' || sessionId === this.sessionId) this.#hearOwn(update);
     else if (update.sessionUpdate === 'tool_call' || update.sessionUpdate === 'tool_call_update') {
       // Of another session, only the fate of a call that was asked about belongs in this one's record.
-      const toolCallId = `${sessionId}/${update.toolCallId}`;
+      const toolCallId = foreignCallId(sessionId, update);
       this.#pass({
         ...update,
         sessionUpdate: 'tool_call_update',
@@ -283,6 +290,10 @@ export class Agent {
       case 'current_mode_update':
         if (!this.profile?.modes?.configId) this.#setCurrent(MODE_CHOICE, update.currentModeId);
         break;
+      case 'subagent_update':
+        if (update.state?.state === 'idle') this.#subagentsAtWork.delete(update.sessionId);
+        else if (update.state) this.#subagentsAtWork.add(update.sessionId);
+        return;
       case 'tool_call':
       case 'tool_call_update':
         this.#pass({ ...update, ...this.profile?.readCall?.(update, this.#servers) } as SessionUpdate);

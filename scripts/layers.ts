@@ -34,7 +34,7 @@ const PARTS: [part: string, may: string[]][] = [
   ['src/worker', ['protocol', 'src/system', 'src/model-api', 'src/agents']],
   ['src/hub', ['protocol', 'src/system', 'src/mock', 'src/model-api', 'src/agents']],
   ['router/client', ['protocol', 'router/app.ts']],
-  ['router', ['protocol', 'src/system', 'src/hub']],
+  ['router', ['protocol', 'src/system', 'src/agents', 'src/hub']],
   ['src/cli', ['protocol', 'src', 'router']],
   ['panel', ['protocol', 'router/client/core.ts']],
 ];

@@ -6,7 +6,7 @@ import { confirmModeSchema } from '../../protocol/content.ts';
 import { asArray, asObject, asString } from '../../protocol/json.ts';
 import { isStricter } from '../../protocol/modes.ts';
 import { PLAIN_MODEL_OPTIONS } from '../../protocol/scopes.ts';
-import { agentsOn } from '../../src/hub/config/agents.ts';
+import { KNOWN_AGENTS } from '../../src/agents/known.ts';
 import { resolveUserPath } from '../../src/system/files.ts';
 import { realPath } from '../../src/system/real-path.ts';
 import type { IncomingCall } from './incoming-call.ts';
@@ -78,7 +78,7 @@ const workspace: Limit = (value, { hub, holder }) => {
 };
 
 const knownAgent: Limit = (value) =>
-  agentsOn(process.env.PATH ?? '').some(({ command }) => Bun.deepEquals(command, value))
+  KNOWN_AGENTS.some(({ command }) => Bun.deepEquals(command, value))
     ? null
     : 'name a command; agent.list has the agents that it may use';
 

@@ -26,6 +26,7 @@ async function compare(files: number, rounds: number, atMost?: number): Promise<
     port: 0,
     idleTimeout: 0,
     async fetch(request) {
+      if (request.method !== 'POST') return new Response(null, { status: 404 });
       const body = await request.text();
       return new Promise<Response>((reply) => asked.resolve({ reply, body }));
     },

@@ -1,13 +1,13 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { readAnswer } from '../../src/cli/common/question-text.ts';
-import { run } from '../support/binary.ts';
+import { BINARY, run } from '../support/binary.ts';
 import { expectAccessible, useBrowser } from '../support/browser.ts';
 import { until } from '../support/hub.ts';
 import { needs } from '../support/needs.ts';
 import { button, panelUrl } from '../support/panel.ts';
 import { tempDir } from '../support/temp.ts';
 import { call, startProvider } from '../worker/support/provider.ts';
-import { echo, startAgent } from './support/agent.ts';
+import { echo, lastResult, startAgent } from './support/agent.ts';
 
 const openPage = useBrowser();
 const ASK = call('ask_questions', {
@@ -59,6 +59,25 @@ test.each([[[]], [['--confirm', 'approve']]])('an unattended run %j never waits 
   const args = ['run', '--base-url', provider.url, '--model', 'm1', ...flags, 'go'];
   const result = await run(args, { cwd: tempDir(), env: { MODEL_API_KEY: 'sk-made-up-0123' } });
   expect(result).toMatchObject({ code: 0, stdout: expect.stringContaining('nobody is there') });
+});
+
+test('at a terminal the questions are put one by one, and an answer that does not fit is asked for again', async () => {
+  const provider = await startProvider([ASK, echo]);
+  const typed = ['1,2\n', 'postgres\n', '3 1\n'];
+  let screen = '';
+  const child = Bun.spawn([BINARY, 'run', '--base-url', provider.url, '--model', 'm1', 'go'], {
+    cwd: tempDir(),
+    terminal: {
+      data(terminal, bytes) {
+        screen += Buffer.from(bytes);
+        if (screen.endsWith('(Enter skips): ')) terminal.write(typed.shift());
+      },
+    },
+  });
+  onTestFinished(() => child.kill());
+  expect(await child.exited).toBe(0);
+  expect(screen).toContain('It takes one choice only');
+  expect(lastResult(provider.requests.at(-1).body)).toMatch(/Postgres[\s\S]+BSD, Linux/);
 });
 
 test('a half-made answer follows from the session to the inbox, and is sent from there', async () => {

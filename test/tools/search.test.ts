@@ -1,3 +1,5 @@
+import { execFileSync } from 'node:child_process';
+import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { git } from '../sandbox/support/confined.ts';
@@ -71,4 +73,15 @@ test('a search leaves out what a rule denies, whatever the name', async () => {
   bench.hub.signal('policy', { watched_tools: [], unreadable: ['a [1]', 'b.env'], unwritable: [] });
   const results = await bench.use(call('list_files'), call('search_text', { pattern: 'kale' }));
   expect(results.map(fieldsOf)).toMatchObject([{ files: 'open\n' }, { matches: 'open:1:kale\n' }]);
+});
+
+test('a search that is stuck ends with its run', async () => {
+  const bench = await startBench({ script: [call('search_text', { pattern: 'x' })], files: { a: 'x' } });
+  const pipe = join(bench.workspace, '.gitignore');
+  execFileSync('mkfifo', [pipe]);
+  const run = bench.hub.run();
+  // This resolves once the search has the other end open, from which it then never reads an end.
+  await using _writer = await open(pipe, 'w');
+  bench.hub.cancel();
+  expect((await run).status).toBe('cancelled');
 });

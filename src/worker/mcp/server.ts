@@ -51,6 +51,7 @@ export class RunningServer {
       const connection = new McpConnection(server, place, () => {
         this.#isListStale = true;
       });
+      this.#isListStale = true;
       this.#current = { connection, opened: connection.open() };
     }
     const { connection, opened } = this.#current;

@@ -4,7 +4,7 @@ import { formatToolText } from '../../../protocol/tool-text.ts';
 import type { SessionSandbox } from '../sandbox/sandbox.ts';
 import { imageFields, imageForModel } from './images.ts';
 import { defineTool, type Tool } from './tool.ts';
-import { getPage, type WebPage } from './web-page.ts';
+import type { WebPage } from './web-page.ts';
 
 const PART_BYTES = 48 * 1024;
 
@@ -23,6 +23,7 @@ export function fetchUrlTool(sandbox: SessionSandbox): Tool {
   let latest: ReadPage | undefined;
 
   async function download(url: string, signal: AbortSignal): Promise<WebPage> {
+    const { getPage } = await import('./web-page.ts');
     const gate = sandbox.gateFor(`fetch_url ${url}`);
     try {
       return await getPage(new URL(url), gate, signal);

@@ -21,7 +21,7 @@ const shown = (repo, name) => {
 test.for([
   ['adds to', 'echo agent >> a.txt'],
   ['overwrites', call('write_file', { path: 'a.txt', content: 'agent\n' })],
-])('in place, an edit that an approved call %s is in a checkpoint, and an undo asks about it', async ([, step]) => {
+])('in place, an edit that an approved call %s is in a checkpoint, and an undo asks about it', async ([how, step]) => {
   await using hub = await startHub();
   const repo = repository();
   const one = await task(hub, 'one', repo, {}, 'ask');
@@ -32,6 +32,10 @@ test.for([
   const savedAt = Date.now();
   await until(() => Date.now() > savedAt + 50);
   await hub.api.approval.decide.mutate({ id: approval.id, decision: 'approved' });
+  // What it would replace is no longer what was shown, so the person is asked again.
+  if (how === 'overwrites') {
+    await hub.api.approval.decide.mutate({ id: (await hub.approval('one')).id, decision: 'approved' });
+  }
   const { from } = await one.finish(requestId);
   expect(await one.restore(from)).toEqual({ status: 'needs-consent', paths: ['a.txt'] });
   const [, saved] = /^Checkpoint (\d+) has .*: a\.txt$/.exec((await one.notices()).at(-1).message);

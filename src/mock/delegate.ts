@@ -64,6 +64,15 @@ export function delegate(turn: MockTurn, command: string): MockReply {
     } else calls.push({ name: 'subagent_receive', arguments: { subagent_id } });
   }
   if (calls.length === 0) return { text: `Both subagents have reported.\n\n${answers.join('\n\n')}` };
+  if (turn.canWait) {
+    // A task that is due goes out first, since a wait beside it would hold it up.
+    const sends = calls.filter(({ name }) => name === 'subagent_send');
+    const waits = calls.map((call) => ({
+      ...call,
+      arguments: { ...call.arguments, wait_milliseconds: MAX_POLL_DELAY_MS },
+    }));
+    return { text: '', calls: sends.length > 0 ? sends : waits };
+  }
   // Polls slow down, so that a child waiting for a person does not use up its parent's exchanges.
   const polls = turn.uses.filter((use) => use.name === 'subagent_receive').length;
   return { text: '', calls, delayMs: Math.min(150 * 1.2 ** polls, MAX_POLL_DELAY_MS) };

@@ -12,7 +12,14 @@ export type ToolUse = {
 };
 
 /** The last user message and what has happened since. A scenario decides from this alone, so the mock has no state. */
-export type MockTurn = { system: string; prompt: string; uses: ToolUse[]; tools: string[] };
+export type MockTurn = {
+  system: string;
+  prompt: string;
+  uses: ToolUse[];
+  tools: string[];
+  /** Whether this worker's `subagent_receive` can wait. */
+  canWait: boolean;
+};
 
 export type MockReply = {
   text: string;
@@ -49,10 +56,13 @@ export function readTurn(request: JsonObject): MockTurn {
       blocks: Object.fromEntries((record?.blocks ?? []).map((block) => [block.name, block.body])),
     });
   }
+  const tools = asArray(request.tools).map((tool) => asObject(asObject(tool).function));
+  const receive = tools.find(({ name }) => name === 'subagent_receive');
   return {
     system: textOf(messages.find((message) => message.role === 'system')?.content),
     prompt: textOf(messages[start]?.content),
     uses,
-    tools: asArray(request.tools).map((tool) => asString(asObject(asObject(tool).function).name)),
+    tools: tools.map(({ name }) => asString(name)),
+    canWait: 'wait_milliseconds' in asObject(asObject(receive?.parameters).properties),
   };
 }

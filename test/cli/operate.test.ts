@@ -208,7 +208,7 @@ describe('sessions, approvals, approve and deny', () => {
 
     const table = (await cli(['sessions'])).stdout;
     expect(table).toMatch(/^SESSION +STATE +CONFIRM +MODEL +ACTIVE +WORKSPACE +WAITING +COST +TITLE\n/);
-    expect(table).toMatch(/^listed +needs-approval +ask +模型⟨U\+001B⟩\[2J +\d+[sm] ago +- +- +-$/m);
+    expect(table).toMatch(/^listed +needs-approval +ask +模型⟨U\+001B⟩\[2J +\d+[sm] ago +- +- +- +-$/m);
     expect(JSON.parse((await cli(['sessions', '--json'])).stdout)).toContainEqual(await hub.session('listed'));
     expect((await cli(['approvals', 'listed'])).stdout).toContain(
       'command: echo ⟨U+001B⟩[8mhidden\n      | rm x⟨U+202E⟩',

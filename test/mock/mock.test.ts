@@ -100,8 +100,8 @@ test('mock-delegate waits for two children, gives each one task, and reports the
 
   expect((await ask('mock-delegate')).answer).toMatch(/answer 0[\s\S]+answer 1/);
   expect(children.map(({ looks, tasks }) => [looks, tasks.length])).toEqual([
-    [4, 1],
-    [4, 1],
+    [5, 1],
+    [5, 1],
   ]);
   expect((await ask('mock-delegate', children[1].tasks[0])).answer).toBe('Subtask 2 is done.');
 });

@@ -11,7 +11,7 @@ import { startHub, until } from '../support/hub.ts';
 import { needs } from '../support/needs.ts';
 import { tempDir } from '../support/temp.ts';
 import { writeFiles } from '../worker/support/bench.ts';
-import { call, command, hang } from '../worker/support/provider.ts';
+import { call, command, hang, nthRead } from '../worker/support/provider.ts';
 import { createAgent, gate, queueOf } from './support.ts';
 
 const settings = { worker: { initialBackoffMs: 20, maxBackoffMs: 100 } };
@@ -150,7 +150,7 @@ test.each(['SIGTERM', 'SIGKILL'])(
   'an answer given while the hub was away is in the log after a %s of the worker',
   async (signal) => {
     await using hub = await startHub({ settings });
-    const reads = Array.from({ length: 400 }, () => call('read_text', { path: 'waiting' }));
+    const reads = Array.from({ length: 400 }, (_, index) => nthRead('waiting', index));
     const agent = await createAgent(hub, 's', [gate(), ...reads, 'The answer.']);
     const request = await agent.send('go');
     await agent.atGate();

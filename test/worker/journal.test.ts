@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { until } from '../support/hub.ts';
 import { prepareBench, startBench } from './support/bench.ts';
-import { call, hang } from './support/provider.ts';
+import { call, hang, nthRead } from './support/provider.ts';
 import { ALL_EXTENSIONS } from './support/scripted-hub.ts';
 
 const READ = call('read_text', { path: 'notes' });
@@ -29,7 +29,11 @@ test('400 calls made while the hub is away reach it, through a later worker and 
   const config = { worker: { event_capacity: 8 } };
   const bench = await startBench({ config, files: { notes: 'kale\n'.repeat(300) } });
   const { hub, provider } = bench;
-  provider.script.push(leaving(hub, READ), ...Array(399).fill(READ), 'the answer');
+  provider.script.push(
+    leaving(hub, READ),
+    ...Array.from({ length: 399 }, (_, index) => nthRead('notes', index)),
+    'the answer',
+  );
   const request = hub.send('go');
   await until(() => existsSync(bench.statePath) && bench.state().loop?.status === 'completed');
   await kill(bench);
@@ -214,12 +218,12 @@ test('the journal stays bounded under a hub that asks for replay and never says 
 const written = ({ worker }) => Number(/wchar: (\d+)/.exec(readFileSync(`/proc/${worker.child.pid}/io`, 'utf8'))[1]);
 
 test.each([
-  ['one run', 1, READ],
-  ['a run for each', 405, 'An answer of a few words.'],
+  ['one run', 1, (index) => nthRead('notes', index)],
+  ['a run for each', 405, () => 'An answer of a few words.'],
 ])('exchange 400 writes at most 1.5 times what exchange 40 does, in %s', async (_, runs, reply) => {
   const bench = await startBench({ files: { notes: 'A line of a small source file.\n'.repeat(10) } });
   const totals = [];
-  const counted = () => totals.push(written(bench)) && reply;
+  const counted = () => reply(totals.push(written(bench)));
   bench.provider.script.push(...Array(405).fill(counted), 'done');
   for (let run = 0; run < runs; run += 1) await bench.hub.reply('run_finished', () => bench.hub.send('Go on.'));
   const around = (exchange) => totals[exchange + 4] - totals[exchange - 4];

@@ -82,6 +82,8 @@ function eventText(event: WorkerEvent): string {
       return withOmitted(event.results.map(callResultText), event.omitted);
     case 'model_retry':
       return `retrying the model in ${event.delayMs} ms: ${event.message}`;
+    case 'model_notice':
+      return event.message;
     case 'sandbox_notice':
       return `sandbox: ${event.message.replaceAll('\n', '\n  ')}`;
     case 'compact_finished':

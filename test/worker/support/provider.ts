@@ -30,6 +30,8 @@ export const status = (code, message, headers = {}) => ({
       .end(JSON.stringify({ error: { message } })),
 });
 export const call = (name, input = {}) => ({ calls: [[name, input]] });
+/** One of many reads of a file, each spelt unlike those just before it: a model that repeats itself is stopped. */
+export const nthRead = (path, index) => call('read_text', { path: './'.repeat(index % 8) + path });
 export const command = (text, more = {}) => call('run_command', { command: text, ...more, ...WAIT });
 
 /** Long enough that a loaded machine never leaves a quick command running. */

@@ -50,7 +50,7 @@ async function show(message: PushMessage): Promise<void> {
 
 async function open({ href }: Target): Promise<void> {
   const pages = await self.clients.matchAll({ type: 'window', includeUncontrolled: true });
-  const page = pages.find(({ url }) => new URL('.', url).href === registration.scope);
+  const page = pages.find(({ url }) => url.replace(/[?#].*/, '') === registration.scope);
   if (!page) return void (await self.clients.openWindow(registration.scope + href));
   page.postMessage({ href });
   await page.focus();

@@ -11,10 +11,42 @@ const serviceWorker: Plugin = {
   },
 };
 
+type ModuleGraph = { getModuleInfo(id: string): { importedIds: string[] } | null };
+
+const closures = new Map<string, Set<string>>();
+
+/** A file of the panel, and all that it imports at once. */
+function closureOf(file: string, graph: ModuleGraph): Set<string> {
+  const known = closures.get(file);
+  if (known) return known;
+  const ids = new Set([`${import.meta.dirname}/${file}`]);
+  for (const id of ids) for (const next of graph.getModuleInfo(id)?.importedIds ?? []) ids.add(next);
+  closures.set(file, ids);
+  return ids;
+}
+
+/** A conversation comes in two files. Left alone, all that other pages share with it would each be one more. */
+function chunkOf(id: string, graph: ModuleGraph): string | null {
+  const isIn = (file: string): boolean => closureOf(file, graph).has(id);
+  if (isIn('main.tsx')) return 'shell';
+  if (!isIn('session-page/SessionPage.tsx')) return null;
+  return isIn('shell/HomePage.tsx') || isIn('overview/RowPrompt.tsx') ? 'shell' : 'conversation';
+}
+
+/** Each icon's shapes carry random keys that only React needs, and that do not compress. */
+const iconsWithoutKeys: Plugin = {
+  name: 'icons-without-keys',
+  enforce: 'pre',
+  transform: {
+    filter: { id: /lucide-solid\/.*\/icons\// },
+    handler: (code) => code.replace(/,\s*key: "\w+"/g, ''),
+  },
+};
+
 export default defineConfig({
   // The hub may sit under a proxy's sub-path.
   base: './',
-  plugins: [solid(), serviceWorker],
+  plugins: [iconsWithoutKeys, solid(), serviceWorker],
   build: {
     // The Content-Security-Policy allows no inline script and no data: font.
     assetsInlineLimit: 0,
@@ -22,6 +54,9 @@ export default defineConfig({
     // The first versions with light-dark(), which the tokens are written in.
     target: ['chrome123', 'firefox121', 'safari17.5'],
     reportCompressedSize: false,
-    rolldownOptions: { checks: { bundlerTimings: false } },
+    rolldownOptions: {
+      checks: { bundlerTimings: false },
+      output: { codeSplitting: { includeDependenciesRecursively: false, groups: [{ name: chunkOf }] } },
+    },
   },
 });

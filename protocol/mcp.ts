@@ -1,9 +1,9 @@
 /** MCP servers as people configure them, and as the hub hands them to a worker. */
 import { z } from 'zod';
 
+export { MCP_SERVER_TOOL } from './tool-names.ts';
+
 export const MAX_MCP_SERVERS = 32;
-/** The call by which a worker asks to start a server that a repository names. Only a person approves it. */
-export const MCP_SERVER_TOOL = 'mcp_server';
 /** Holds the JSON of an `McpHandover`. It has secrets, so it is in no file, and no command inherits it. */
 export const MCP_VARIABLE = 'SIMPLEX_HUB_MCP';
 

@@ -2,10 +2,8 @@
 import { z } from 'zod';
 import { answerText, MAX_ANSWER_LENGTH } from './answer-text.ts';
 
+export { QUESTION_TOOL } from './tool-names.ts';
 export { answerText, MAX_ANSWER_LENGTH };
-
-/** The name of the call that stands for the questions in logs, rules and the audit trail. */
-export const QUESTION_TOOL = 'ask_questions';
 export const MAX_QUESTIONS = 8;
 
 const choiceSchema = z.object({ label: z.string().min(1).max(500), description: z.string().max(2000).optional() });

@@ -1,4 +1,4 @@
-import { For, type JSX } from 'solid-js';
+import { For, type JSX, lazy } from 'solid-js';
 import type { Scope } from '../../protocol/scopes.ts';
 import type { Session } from '../../protocol/session.ts';
 import { returnToComposer } from '../composer/focus.ts';
@@ -9,7 +9,9 @@ import { Button } from '../ui/Button.tsx';
 import { attempt } from '../ui/Toasts.tsx';
 import type { Remedy } from './obstacle.ts';
 
-const REMEDIES: Record<Remedy, Pick<SessionAction, 'label' | 'run'>> = {
+const SignIn = lazy(async () => ({ default: (await import('../sessions/new/AgentReadiness.tsx')).SessionSignIn }));
+
+const REMEDIES: Record<Exclude<Remedy, 'sign-in'>, Pick<SessionAction, 'label' | 'run'>> = {
   logs: {
     label: 'Show logs',
     run(panel, { id }) {
@@ -26,7 +28,7 @@ const REMEDIES: Record<Remedy, Pick<SessionAction, 'label' | 'run'>> = {
   key: { label: 'Replace the key…', run: opens(() => import('./ReplaceKeyDialog.tsx')) },
   model: { ...CHANGE_SPEC, label: 'Choose another model…' },
   address: { ...CHANGE_SPEC, label: 'Correct the address…' },
-  budget: { label: 'Raise the budget…', run: opens(() => import('./BudgetDialog.tsx')) },
+  budget: { label: 'Raise the budget…', run: opens(() => import('../composer/CostDialog.tsx')) },
   continue: {
     label: 'Continue run',
     run: ({ hub }, { id }) => attempt('continue', hub.client.session.continue.mutate({ id })),
@@ -38,23 +40,27 @@ const LESSER_SCOPES: Partial<Record<Remedy, Scope>> = { logs: 'read', continue: 
 export function Remedies(props: { session: Session; names: Remedy[] }): JSX.Element {
   const panel = usePanel();
 
-  function mend(remedy: Remedy): void {
+  function mend(remedy: keyof typeof REMEDIES): void {
     returnToComposer();
     REMEDIES[remedy].run(panel, props.session);
   }
 
   return (
     <For each={props.names.filter((remedy) => panel.hub.can(LESSER_SCOPES[remedy] ?? 'admin'))}>
-      {(remedy) => (
-        <Button
-          size="sm"
-          variant={remedy === 'logs' ? 'ghost' : 'secondary'}
-          blocked={panel.hub.offline()}
-          onClick={() => mend(remedy)}
-        >
-          {REMEDIES[remedy].label}
-        </Button>
-      )}
+      {(remedy) =>
+        remedy === 'sign-in' ? (
+          <SignIn session={props.session} />
+        ) : (
+          <Button
+            size="sm"
+            variant={remedy === 'logs' ? 'ghost' : 'secondary'}
+            blocked={panel.hub.offline()}
+            onClick={() => mend(remedy)}
+          >
+            {REMEDIES[remedy].label}
+          </Button>
+        )
+      }
     </For>
   );
 }

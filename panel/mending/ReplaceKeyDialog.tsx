@@ -1,6 +1,7 @@
 import { createSignal, type JSX, Show } from 'solid-js';
 import { ANY_SERVER_KEY, serverKeyName } from '../../protocol/server-key.ts';
 import { useHub } from '../hub/context.tsx';
+import { agentName } from '../hub/session-status.ts';
 import type { SessionDialogProps } from '../sessions/actions.tsx';
 import { stepAfterMending } from '../sessions/next-step.ts';
 import { TextField } from '../ui/Field.tsx';
@@ -48,7 +49,7 @@ export default function ReplaceKeyDialog(props: SessionDialogProps): JSX.Element
           autocomplete="new-password"
           required
           data-autofocus
-          hint={`For ${baseUrl ? new URL(baseUrl).host : spec.provider}. Kept on the hub as ${name}, and never shown again.`}
+          hint={`For ${baseUrl ? new URL(baseUrl).host : (spec.provider ?? agentName(props.session))}. Kept on the hub as ${name}, and never shown again.`}
           value={key()}
           onValue={setKey}
         />

@@ -5,7 +5,7 @@ import type { Tone } from '../ui/NoticeBox.tsx';
 
 export type Remedy =
   | ('logs' | 'change' | 'retry' | 'resume' | 'start-here' | 'restart' | 'restore')
-  | ('key' | 'model' | 'address' | 'budget' | 'continue');
+  | ('key' | 'model' | 'address' | 'budget' | 'continue' | 'sign-in');
 export type Obstacle = { tone: Tone; text: string; detail?: string; remedies: Remedy[] };
 
 function whyEnded(process: ProcessView | null): string {
@@ -43,6 +43,7 @@ export function obstacleOf(session: Session): Obstacle | undefined {
   if (hold?.reason === 'failed') {
     const text = 'The agent could not start. Your messages are kept.';
     const remedies: Remedy[] = session.process ? ['logs', 'change', 'retry'] : ['change', 'retry'];
+    if (session.spec.acp && session.process) remedies.unshift('sign-in');
     return { tone: 'failed', text, detail: hold.message, remedies };
   }
   if (hold && session.requests.some(isOpen) && status !== 'stopping') {

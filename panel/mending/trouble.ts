@@ -11,6 +11,7 @@ const MAX_SUMMARY_LENGTH = 300;
 export function remediesFor(session: Session, cause: FailureCause | null): Remedy[] {
   if (!CHANGE_SPEC.applies(session)) return [];
   // Another agent has its own login, and its own idea of where its model is.
+  if (session.spec.acp && cause === 'key') return session.lastFailure?.keyName ? ['key', 'sign-in'] : ['sign-in'];
   if (cause === null || (session.spec.acp && cause !== 'budget')) return ['change'];
   return cause === 'key' ? ['key', 'change'] : [cause];
 }

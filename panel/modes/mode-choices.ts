@@ -13,8 +13,6 @@ export const MODE_MEANINGS: Record<ConfirmMode, string> = {
 
 export const MODE_LABELS: Record<ConfirmMode, string> = { ask: 'Ask', auto: 'Auto', approve: 'Approve', deny: 'Deny' };
 
-export const AGENT_IS_UNCONFINED = 'Another agent runs its own commands, which cannot be confined.';
-
 /** Why the session can have no Auto mode, and how to get it; `false` if nothing is known against it. */
 export function whyNoSandbox({ sandbox }: Session): string | false {
   if (sandbox?.available !== false) return false;

@@ -39,6 +39,7 @@ export function TaskRow(props: { session: Session; isTry?: boolean }): JSX.Eleme
   function line(): string {
     const { doing, words = '' } = board.activityOf(session) ?? {};
     if (trouble()) return trouble()?.summary ?? '';
+    if (session.waitingForWorker) return `Waits for a free agent, number ${session.waitingForWorker.position} in line`;
     if (state() === 'working') return doing ?? 'Thinking';
     if (state() === 'needs-you') return words || 'Waits for you';
     if (!isAtRest()) return [STATE_LABELS[state()], words].filter(Boolean).join(' · ');

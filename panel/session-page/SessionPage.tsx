@@ -26,7 +26,7 @@ import './session-page.css';
 const ChangesPane = lazy(() => import('../changes/ChangesPane.tsx'));
 const Inspector = lazy(() => import('../inspector/Inspector.tsx'));
 
-export function SessionPage(): JSX.Element {
+export default function SessionPage(): JSX.Element {
   const { hub, route } = usePanel();
   const id = (): string => route().path[0] ?? '';
   const wasSubagent = (): boolean => sessionName(id()) !== id();

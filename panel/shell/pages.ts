@@ -4,7 +4,6 @@ import ScrollText from 'lucide-solid/icons/scroll-text';
 import ShieldCheck from 'lucide-solid/icons/shield-check';
 import { type Component, lazy } from 'solid-js';
 import type { HubMirror } from '../hub/context.tsx';
-import { SessionPage } from '../session-page/SessionPage.tsx';
 
 export type Page = {
   /** The first segment of the route. */
@@ -19,7 +18,7 @@ export type Page = {
 };
 
 const PAGES: Page[] = [
-  { id: 's', component: SessionPage },
+  { id: 's', component: lazy(() => import('../session-page/SessionPage.tsx')) },
   { id: 'terminal', component: lazy(() => import('../terminal/TerminalPage.tsx')), fullViewport: true, isAdmins: true },
   {
     id: 'inbox',

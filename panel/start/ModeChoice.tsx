@@ -3,18 +3,16 @@ import ChevronDown from 'lucide-solid/icons/chevron-down';
 import Shield from 'lucide-solid/icons/shield';
 import type { Accessor, Component } from 'solid-js';
 import { createStored } from '../hub/stored.ts';
-import { AGENT_IS_UNCONFINED, MODE_LABELS, MODE_MEANINGS } from '../modes/mode-choices.ts';
-import type { AgentChoice } from '../sessions/new/agent-choice.tsx';
+import { MODE_LABELS, MODE_MEANINGS } from '../modes/mode-choices.ts';
 import { Menu, MenuChoices } from '../ui/Menu.tsx';
 
 /** Approve is not among them: nobody should get it because they once chose it for another task. */
 const MODES = ['ask', 'auto'] as const;
 type FirstMode = (typeof MODES)[number];
 
-export function createModeChoice(agents: Accessor<AgentChoice[]>): { value: Accessor<FirstMode>; Selector: Component } {
+export function createModeChoice(): { value: Accessor<FirstMode>; Selector: Component } {
   const [chosen, choose] = createStored<FirstMode>('last-mode', 'ask');
-  const whyNoAuto = (): string | false => agents().some(({ kind }) => kind().isUnconfined) && AGENT_IS_UNCONFINED;
-  const value = (): FirstMode => (chosen() === 'auto' && !whyNoAuto() ? 'auto' : 'ask');
+  const value = (): FirstMode => (chosen() === 'auto' ? 'auto' : 'ask');
   return {
     value,
     Selector: () => (
@@ -34,7 +32,6 @@ export function createModeChoice(agents: Accessor<AgentChoice[]>): { value: Acce
             value: mode,
             label: MODE_LABELS[mode],
             detail: MODE_MEANINGS[mode],
-            blocked: mode === 'auto' && whyNoAuto(),
           }))}
           value={value()}
           onChange={choose}

@@ -33,7 +33,7 @@ export function StartBox(): JSX.Element {
   );
   const place = createPlace();
   const agents = createAgents();
-  const mode = createModeChoice(agents.all);
+  const mode = createModeChoice();
   const { Chip, Section, ...sections } = createSections();
   const [isStarting, setStarting] = createSignal(false);
   const [problem, setProblem] = createSignal<string>();
@@ -74,7 +74,9 @@ export function StartBox(): JSX.Element {
         });
         if (then === 'open' && !isGone) navigate(href);
       });
+      if (isGone) return;
       sections.close();
+      agents.reset();
     } catch (error) {
       setProblem(asSentence(describeFailure(error)));
     }

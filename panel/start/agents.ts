@@ -12,6 +12,8 @@ export type Agents = {
   /** Gives the new one's section. */
   add: () => string;
   remove: (agent: Contender) => void;
+  /** Back to one, as it is remembered. A key that was typed is dropped, or it would be stored again with each task. */
+  reset: () => void;
 };
 
 export function createAgents(): Agents {
@@ -24,6 +26,7 @@ export function createAgents(): Agents {
       setSections([...sections(), section]);
       return section;
     },
+    reset: () => void setSections([`agent-${++made}`]),
     remove: (agent) => void setSections(sections().filter((section) => section !== agent.section)),
   };
 }

@@ -1,11 +1,12 @@
 /** Rows in words, for the panel and for exports. */
 
+import { answerText } from '../answer-text.ts';
 import type { Decider } from '../approvals.ts';
 import { asArray, asObject, asString } from '../json.ts';
-import { answerText, QUESTION_TOOL } from '../questions.ts';
 import { isOpen } from '../requests.ts';
 import type { Session } from '../session.ts';
 import { sessionName } from '../session-name.ts';
+import { QUESTION_TOOL } from '../tool-names.ts';
 import { type ToolEntry, toolNamed } from '../tools.ts';
 import type { Call } from '../worker-data.ts';
 import { connectionOf, isConnectionRow } from './confined.ts';

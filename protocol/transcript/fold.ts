@@ -1,8 +1,8 @@
 import type { Entry, EntryOf } from '../entries.ts';
 import { type EventNamed, readEvent } from '../events.ts';
 import { SELF_RECOVERY, UNPROMPTED_PREFIX, WITHDRAWN } from '../extensions.ts';
-import { MCP_SERVER_TOOL } from '../mcp.ts';
 import { type ReadResult, readCall, readContent } from '../read-events.ts';
+import { MCP_SERVER_TOOL } from '../tool-names.ts';
 import { BackgroundCommands } from './background.ts';
 import { type Card, connectionCard, updateCard, updateConfirmation } from './calls.ts';
 import { connectionOf } from './confined.ts';

@@ -151,16 +151,13 @@ test('without a sandbox Auto says why not, rules that cannot hold are named, and
   await expectAccessible(page);
 });
 
-test('a session is created in Ask unless Auto is chosen, which another agent cannot have', async () => {
+test('a session is created in Ask unless Auto is chosen', async () => {
   needs('bubblewrap');
   const page = await panel.open('#/inbox');
   await page.getByRole('button', { name: 'New session' }).first().click();
   const mode = page.getByRole('dialog').getByLabel('Approvals');
   expect(await mode.inputValue()).toBe('Ask');
   await mode.selectOption('Auto');
-  await page.getByRole('tab', { name: 'Other agent' }).click();
-  await page.getByText('There is no Auto mode').waitFor();
-  await page.getByRole('tab', { name: 'Model' }).click();
   await page.getByLabel('Provider').selectOption('mock');
   await page.getByLabel('Workspace', { exact: true }).fill(tempDir());
   await page.getByLabel('Name', { exact: true }).fill('born-auto');

@@ -47,7 +47,7 @@ test('a task that cannot start leaves no session, and the stored key as it was',
 });
 
 test('a new key reaches the next run of every session that uses it', async () => {
-  const provider = await startProvider(['One.', status(401, 'bad key'), 'Two.', 'Three.']);
+  const provider = await startProvider(['One.', status(401, 'bad key'), 'Two.', 'Three.', 'Four.']);
   const name = serverKeyName(provider.url);
   const spec = { baseUrl: provider.url, model: 'm' };
   const run = async (text, keys) => {
@@ -58,11 +58,13 @@ test('a new key reaches the next run of every session that uses it', async () =>
   const [bystander, id] = [await run('Bystander', { [name]: 'sk-first' }), await run('Refused')];
   const { requestId } = await hub.api.task.change.mutate({ id, keys: { [name]: 'sk-second' }, next: 'continue' });
   await hub.outcome(id, requestId);
-  await hub.api.config.setKey.mutate({ name, value: 'sk-third' });
   await hub.outcome(bystander, (await hub.api.session.send.mutate({ id: bystander, text: 'More' })).requestId);
+  await hub.api.config.setKey.mutate({ name, value: 'sk-third' });
+  await hub.outcome(id, (await hub.api.session.send.mutate({ id, text: 'More' })).requestId);
   expect(provider.requests.map(({ headers }) => headers.authorization.slice(10))).toEqual([
     'first',
     'first',
+    'second',
     'second',
     'third',
   ]);

@@ -2,7 +2,7 @@ import { createSignal, type JSX, Show } from 'solid-js';
 import { createCheckoutFields } from '../../changes/summary/CheckoutFields.tsx';
 import { navigate, sessionHref } from '../../context/route.ts';
 import { useHub } from '../../hub/context.tsx';
-import { AGENT_IS_UNCONFINED, MODE_LABELS, MODE_MEANINGS } from '../../modes/mode-choices.ts';
+import { MODE_LABELS, MODE_MEANINGS } from '../../modes/mode-choices.ts';
 import { SelectField, TextField } from '../../ui/Field.tsx';
 import { FormModal, type ModalProps } from '../../ui/Modal.tsx';
 import { freeName, NAME_RULE } from '../../ui/names.ts';
@@ -20,8 +20,7 @@ export default function NewSessionDialog(props: ModalProps): JSX.Element {
   const { kind, form } = agent;
   const emptyMeans = (): string =>
     kind().id === 'configs' ? 'Leave it empty if the worker file names one.' : 'Empty gives it a fresh one.';
-  const [chosenMode, setChosenMode] = createSignal<'ask' | 'auto'>('ask');
-  const mode = (): 'ask' | 'auto' => (kind().isUnconfined ? 'ask' : chosenMode());
+  const [mode, setMode] = createSignal<'ask' | 'auto'>('ask');
   const checkout = createCheckoutFields();
   const name = (): string => typedName() ?? freeName(folderName(workspace()), (id) => hub.session(id) !== undefined);
 
@@ -72,10 +71,10 @@ export default function NewSessionDialog(props: ModalProps): JSX.Element {
       <agent.Fields />
       <SelectField
         label="Approvals"
-        hint={kind().isUnconfined ? `There is no Auto mode. ${AGENT_IS_UNCONFINED}` : `${MODE_MEANINGS[mode()]}.`}
-        options={kind().isUnconfined ? [MODE_LABELS.ask] : [MODE_LABELS.ask, MODE_LABELS.auto]}
+        hint={`${MODE_MEANINGS[mode()]}.`}
+        options={[MODE_LABELS.ask, MODE_LABELS.auto]}
         value={MODE_LABELS[mode()]}
-        onValue={(label) => setChosenMode(label === MODE_LABELS.auto ? 'auto' : 'ask')}
+        onValue={(label) => setMode(label === MODE_LABELS.auto ? 'auto' : 'ask')}
       />
       <TextField label="Name" {...NAME_RULE} value={name()} onValue={setTypedName} />
     </FormModal>

@@ -6,8 +6,6 @@ import { createOtherAgentForm } from './OtherAgentForm.tsx';
 export type AgentKind = {
   id: string;
   label: string;
-  /** It runs its own commands, so it has no Auto mode. */
-  isUnconfined?: true;
   create: () => AgentForm;
 };
 
@@ -19,6 +17,6 @@ function createConfigsForm(): AgentForm {
 /** The tabs under which an agent is chosen. The first is the default. */
 export const AGENT_KINDS: [AgentKind, ...AgentKind[]] = [
   { id: 'model', label: 'Model', create: createModelForm },
-  { id: 'agent', label: 'Other agent', isUnconfined: true, create: createOtherAgentForm },
+  { id: 'agent', label: 'Other agent', create: createOtherAgentForm },
   { id: 'configs', label: 'Saved configurations', create: createConfigsForm },
 ];

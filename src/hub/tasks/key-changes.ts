@@ -45,8 +45,11 @@ export class KeyChanges {
     const { sessions, files } = this.options;
     const { process, parent, spec } = session.record;
     // A new worker would cost a session that saves nothing its conversation.
-    if (!isAlive(process) || parent || spec.acp || !keepsConversation(spec)) return;
-    const used = Object.values(files.savedWorker(session)?.providers ?? {}).flatMap(variablesOf);
+    if (!isAlive(process) || parent || !keepsConversation(spec)) return;
+    // Another agent may not get its conversation back, so it is replaced only over a key that was refused.
+    const used = spec.acp
+      ? [session.progress.lastFailure?.keyName ?? '']
+      : Object.values(files.savedWorker(session)?.providers ?? {}).flatMap(variablesOf);
     if (used.some((name) => changed.has(name))) sessions.update(session, { process: { ...process, outdated: true } });
   }
 }

@@ -12,7 +12,7 @@ import { Button } from '../ui/Button.tsx';
 import { Empty } from '../ui/Empty.tsx';
 import { FormModal } from '../ui/Modal.tsx';
 import { NoticeBox } from '../ui/NoticeBox.tsx';
-import { createClock, formatMoment, formatSpan } from '../ui/time.ts';
+import { createClock, formatSpan } from '../ui/time.ts';
 import { NewTokenDialog } from './NewTokenDialog.tsx';
 import { PairDialog } from './PairDialog.tsx';
 import { SCOPE_WORDS } from './token-form.tsx';
@@ -29,8 +29,8 @@ function TokenRow(props: { token: TokenView; now: number }): JSX.Element {
   const hasExpired = (): boolean => (token.expiresAt ?? Infinity) <= props.now;
   const facts = (): unknown[] => [
     describeUse(token.lastUsedAt, props.now),
-    token.expiresAt && `${hasExpired() ? 'Expired' : 'Expires'} on ${formatMoment(token.expiresAt)}`,
-    `Made on ${formatMoment(token.createdAt)}${token.createdBy ? ` by ${token.createdBy}` : ''}`,
+    token.expiresAt && !hasExpired() && `Expires in ${formatSpan(token.expiresAt - props.now)}`,
+    `Made ${formatSpan(props.now - token.createdAt)} ago${token.createdBy ? ` by ${token.createdBy}` : ''}`,
   ];
   const confirm = (): void =>
     showDialog((dialog) => (

@@ -1,8 +1,8 @@
-import { createSignal, For, type JSX, Show } from 'solid-js';
+import { createSignal, type JSX, Show } from 'solid-js';
 import type { Scope } from '../../protocol/scopes.ts';
 import type { NewToken } from '../../protocol/tokens.ts';
 import { useHub } from '../hub/context.tsx';
-import { Checkbox, toggled } from '../ui/Checkbox.tsx';
+import { CheckGroup } from '../ui/CheckGroup.tsx';
 import { SelectField, TextField } from '../ui/Field.tsx';
 
 const DAY_MS = 86_400_000;
@@ -15,10 +15,14 @@ const LIVES: Record<string, number | null> = {
 };
 
 export const SCOPE_WORDS: Record<Scope, string> = { read: 'Read', approve: 'Approve', send: 'Send', admin: 'Admin' };
-const BEYOND_READING: [Scope, string][] = [
-  ['approve', 'Decide approvals and answer questions.'],
-  ['send', 'Message any session, and start tasks in the folders listed for it.'],
-  ['admin', 'Everything: terminals, keys, rules, landing and tokens.'],
+const BEYOND_READING: { value: Scope; label: string; hint: string }[] = [
+  { value: 'approve', label: SCOPE_WORDS.approve, hint: 'Decide approvals and answer questions.' },
+  {
+    value: 'send',
+    label: SCOPE_WORDS.send,
+    hint: 'Message any session, and start tasks in the folders listed for it.',
+  },
+  { value: 'admin', label: SCOPE_WORDS.admin, hint: 'Everything: terminals, keys, rules, landing and tokens.' },
 ];
 
 export type TokenForm = { Fields: () => JSX.Element; value: () => NewToken };
@@ -50,33 +54,20 @@ export function createTokenForm(initial: { name: string; scope: Scope[] }): Toke
         <TextField label="Name" required data-autofocus maxLength={64} value={name()} onValue={setName} />
         <SelectField label="Expires" options={Object.keys(LIVES)} value={life()} onValue={setLife} />
       </div>
-      <fieldset class="checkboxes">
-        <legend>Besides reading sessions and changes, it may</legend>
-        <For each={BEYOND_READING}>
-          {([each, hint]) => (
-            <Checkbox
-              label={SCOPE_WORDS[each]}
-              hint={hint}
-              checked={has(each)}
-              onChange={(isOn) => setScope(toggled(scope(), each, isOn))}
-            />
-          )}
-        </For>
-      </fieldset>
+      <CheckGroup
+        legend="Besides reading sessions and changes, it may"
+        options={BEYOND_READING}
+        chosen={scope()}
+        onChosen={setScope}
+      />
       <Show when={needsFolders()}>
         <Show when={known.length > 0}>
-          <fieldset class="checkboxes token-folders">
-            <legend>It may start tasks in</legend>
-            <For each={known}>
-              {(path) => (
-                <Checkbox
-                  label={path}
-                  checked={ticked().includes(path)}
-                  onChange={(isOn) => setTicked(toggled(ticked(), path, isOn))}
-                />
-              )}
-            </For>
-          </fieldset>
+          <CheckGroup
+            legend="It may start tasks in"
+            options={known.map((value) => ({ value, label: value }))}
+            chosen={ticked()}
+            onChosen={setTicked}
+          />
         </Show>
         <TextField
           label={known.length > 0 ? 'Another folder' : 'Folder for new tasks'}

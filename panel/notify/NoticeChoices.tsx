@@ -1,6 +1,7 @@
-import { For, type JSX } from 'solid-js';
+import type { JSX } from 'solid-js';
 import { NOTICE_EVENTS, type NoticeEvent } from '../../protocol/notifications.ts';
-import { Checkbox, toggled } from '../ui/Checkbox.tsx';
+import { CheckField } from '../ui/CheckField.tsx';
+import { CheckGroup } from '../ui/CheckGroup.tsx';
 
 export type Choices = { events: NoticeEvent[]; details: boolean };
 
@@ -19,24 +20,16 @@ export function NoticeChoices(props: {
     props.onChange({ events: [...props.value.events], details: props.value.details, ...part });
   return (
     <>
-      <fieldset class="checkboxes" data-inline>
-        <legend>When a task</legend>
-        <For each={NOTICE_EVENTS}>
-          {(event) => (
-            <Checkbox
-              label={EVENT_WORDS[event]}
-              checked={props.value.events.includes(event)}
-              onChange={(isOn) => change({ events: toggled(props.value.events, event, isOn) })}
-            />
-          )}
-        </For>
-      </fieldset>
-      <Checkbox
-        label="Include calls, questions and errors"
-        hint={props.detailsHint}
-        checked={props.value.details}
-        onChange={(details) => change({ details })}
+      <CheckGroup
+        legend="When a task"
+        isInline
+        options={NOTICE_EVENTS.map((value) => ({ value, label: EVENT_WORDS[value] }))}
+        chosen={props.value.events}
+        onChosen={(events) => change({ events })}
       />
+      <CheckField hint={props.detailsHint} checked={props.value.details} onChecked={(details) => change({ details })}>
+        Include calls, questions and errors
+      </CheckField>
     </>
   );
 }

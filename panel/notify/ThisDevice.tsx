@@ -3,7 +3,7 @@ import { type DeviceView, NOTICE_EVENTS } from '../../protocol/notifications.ts'
 import { usePanel } from '../context/panel.ts';
 import { mustBeInstalled, turnOffPush, turnOnPush, whyNoPush } from '../push/push.ts';
 import { Button } from '../ui/Button.tsx';
-import { Checkbox } from '../ui/Checkbox.tsx';
+import { CheckField } from '../ui/CheckField.tsx';
 import { CopyButton } from '../ui/CopyButton.tsx';
 import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { attempt, toast } from '../ui/Toasts.tsx';
@@ -91,12 +91,13 @@ export function ThisDevice(props: { device: DeviceView | undefined }): JSX.Eleme
         )}
       </Show>
       <Show when={!props.device && 'Notification' in window && isSecureContext && !matchMedia('(hover: none)').matches}>
-        <Checkbox
-          label="Announce approvals from an open tab"
+        <CheckField
           hint="Instead of push. It needs no push service, and works only while the panel is open."
           checked={notifications.inTab()}
-          onChange={chooseInTab}
-        />
+          onChecked={chooseInTab}
+        >
+          Announce approvals from an open tab
+        </CheckField>
       </Show>
     </section>
   );

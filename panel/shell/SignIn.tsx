@@ -1,4 +1,5 @@
 import { createSignal, type JSX, Show } from 'solid-js';
+import { CODE_PARAMETER } from '../../protocol/sign-in.ts';
 import { Button } from '../ui/Button.tsx';
 import { TextField } from '../ui/Field.tsx';
 import { NoticeBox } from '../ui/NoticeBox.tsx';
@@ -17,13 +18,17 @@ export default function SignIn(props: { problem: string | undefined; onToken: (t
         class="sign-in stack"
         onSubmit={(event) => {
           event.preventDefault();
-          props.onToken(tokenIn(text().trim()));
+          const code = URL.parse(text().trim())?.searchParams.get(CODE_PARAMETER);
+          // An installed app is not where a camera opens a pairing link.
+          if (code) location.search = `${CODE_PARAMETER}=${encodeURIComponent(code)}`;
+          else props.onToken(tokenIn(text().trim()));
         }}
       >
         <img src={logo} alt="" width="32" height="32" />
         <h1>Sign in to simplex-hub</h1>
         <p class="muted">
-          Run <code>simplex-hub url</code> on the hub’s machine, then paste the address or its token.
+          Run <code>simplex-hub url</code> on the hub’s machine, then paste the address or its token. A pairing link
+          works too.
         </p>
         <TextField
           label="Token"

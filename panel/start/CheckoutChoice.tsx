@@ -1,5 +1,5 @@
 import { type JSX, Show } from 'solid-js';
-import { CheckField } from '../changes/summary/CheckField.tsx';
+import { CheckField } from '../ui/CheckField.tsx';
 import { TextField } from '../ui/Field.tsx';
 import type { Place } from './place.ts';
 

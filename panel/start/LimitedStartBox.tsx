@@ -9,7 +9,7 @@ import { describeFailure } from '../hub/failure.ts';
 import { createQuery } from '../hub/query.ts';
 import { createStored } from '../hub/stored.ts';
 import { Button } from '../ui/Button.tsx';
-import { Checkbox } from '../ui/Checkbox.tsx';
+import { CheckField } from '../ui/CheckField.tsx';
 import { SelectField, TextField } from '../ui/Field.tsx';
 import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { asSentence } from '../ui/words.ts';
@@ -27,7 +27,7 @@ export function LimitedStartBox(): JSX.Element {
     hub.sessions.some(({ requests }) => requests[0]?.requestId === id),
   );
   const providers = createQuery(() => hub.client.config.providers.query());
-  const agents = createQuery(() => hub.client.agent.list.query());
+  const agents = createQuery(() => hub.client.agent.states.query());
   const [choice, setChoice] = createStored<Choice>('last-limited-task', {});
   const [isStarting, setStarting] = createSignal(false);
   const [problem, setProblem] = createSignal<string>();
@@ -39,7 +39,9 @@ export function LimitedStartBox(): JSX.Element {
     ...(providers.value() ?? [])
       .filter(({ keyPresent }) => keyPresent)
       .map(({ name, model, models }) => ({ name, spec: { provider: name, model }, models })),
-    ...(agents.value() ?? []).map(({ name, command }) => ({ name, spec: { acp: { command } } })),
+    ...(agents.value() ?? [])
+      .filter(({ state }) => state === 'ready')
+      .map(({ name, command }) => ({ name, spec: { acp: { command } } })),
   ]);
   const offer = (): Offer | undefined => offers().find(({ name }) => name === choice().agent) ?? offers()[0];
   const model = (): string =>
@@ -83,7 +85,7 @@ export function LimitedStartBox(): JSX.Element {
         </div>
       </TaskField>
       <details>
-        <summary class="muted small">
+        <summary class="start-summary muted small">
           {folder() || 'A fresh folder'} · {model() || offer()?.name}
         </summary>
         <div class="start-section stack">
@@ -96,11 +98,9 @@ export function LimitedStartBox(): JSX.Element {
             onValue={(path) => change({ folder: path })}
           />
           <Show when={folder()}>
-            <Checkbox
-              label="Work in a checkout of its own"
-              checked={!choice().inPlace}
-              onChange={(isOn) => change({ inPlace: !isOn })}
-            />
+            <CheckField checked={!choice().inPlace} onChecked={(isOn) => change({ inPlace: !isOn })}>
+              Work in a checkout of its own
+            </CheckField>
           </Show>
           <div class="field-pair">
             <SelectField

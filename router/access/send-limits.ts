@@ -123,6 +123,8 @@ const INPUTS: Record<string, Record<string, Limit> | undefined> = {
   },
   'config.providers': {},
   'agent.list': {},
+  // It only picks among the known agents.
+  'agent.states': { command: anything },
   'task.start': task,
   'task.files': { id: anything, query: anything },
   'tries.start': { ...task, tries: each(only({ spec, modelOptions, confirmMode: mode })) },

@@ -171,6 +171,21 @@ test('the command line makes, lists and revokes tokens, and never prints the pan
   expect(await cli('url', '--scope', 'read')).toMatchObject({ code: 2, stdout: '' });
 });
 
+test('a job with send gets its answer once a phone approves, and is not left waiting when it is revoked', async () => {
+  const [job, phone] = [await newHolder(hub, 'send'), await newHolder(hub, 'approve')];
+  const as = ({ token }) => ({ env: { SIMPLEX_HUB_URL: hub.url, SIMPLEX_HUB_TOKEN: token } });
+  const args = ['send', '--create', 'job', '--model', 'mock-tool', 'Go'];
+  const refused = await run([...args, '--confirm', 'approve'], as(job));
+  expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining('cannot answer approvals') });
+  const answered = run(args, as(job));
+  expect(await run(['approve', (await hub.approval('job')).id], as(phone))).toMatchObject({ code: 0 });
+  expect(await answered).toMatchObject({ code: 0, stdout: expect.stringContaining('Hello from simplex-hub') });
+  const waiting = run(args, as(job));
+  await hub.approval('job');
+  await hub.api.token.revoke.mutate({ id: job.id });
+  expect(await waiting).toMatchObject({ code: 1, stderr: expect.stringContaining('a valid token is required') });
+});
+
 /** Reads a code that is drawn in half blocks, light on dark, as a camera would. */
 function scan(lines) {
   const rows = lines.flatMap((line) => ['█▀', '█▄'].map((light) => [...line].map((cell) => light.includes(cell))));

@@ -208,7 +208,7 @@ test('an admin makes a token and a webhook by keyboard, and is told why no phone
 test('a page that shows a session keeps its news back until it shows something else', async () => {
   const hub = await ownHub();
   const receiver = startReceiver();
-  const { id } = await hub.api.webhook.create.mutate({ url: `${receiver.origin}/topic`, format: 'ntfy' });
+  await hub.api.webhook.create.mutate({ url: `${receiver.origin}/topic`, format: 'ntfy' });
   const worker = await ScriptedWorker.create(hub, 'task');
   await beginRun(hub, worker);
   const { token } = await newHolder(hub, 'approve');
@@ -216,9 +216,8 @@ test('a page that shows a session keeps its news back until it shows something e
   await page.getByRole('log').getByText('Fix the build').waitFor();
   await worker.confirm();
   await button(page, 'Approve').waitFor();
-  await hub.api.webhook.test.mutate({ id });
-  expect(receiver.requests.map(({ body }) => JSON.parse(body).title)).toEqual(['simplex-hub']);
+  await (await ScriptedWorker.create(hub, 'other')).confirm();
+  expect(JSON.parse((await receiver.next()).body).title).toBe('Needs you: other');
   await page.getByRole('link', { name: 'Rules' }).click();
-  await until(() => receiver.requests[1]);
-  expect(JSON.parse(receiver.requests[1].body).title).toBe('Needs you: Fix the build');
+  expect(JSON.parse((await receiver.next()).body).title).toBe('Needs you: Fix the build');
 });

@@ -1,7 +1,12 @@
 /** The guard's decisions are pure functions, so none of these addresses is dialled or looked up. */
+
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { post } from '../../src/hub/notify/post.ts';
 import { publicAmong, whyNotPublic } from '../../src/hub/notify/push-address.ts';
+import { ROOT, run } from '../support/binary.ts';
+import { needs } from '../support/needs.ts';
+import { tempDir } from '../support/temp.ts';
 import { startReceiver } from './support.ts';
 
 test.each([
@@ -20,9 +25,23 @@ test('a name passes only over HTTPS, and only if all that it resolves to is publ
   for (const found of [[], ['203.0.113.9', '10.0.0.1'], ['::ffff:127.0.0.1']]) expect(publicAmong(found)).toBeNull();
 });
 
-test('the address that was judged is the one that is dialled', async () => {
-  const receiver = startReceiver({ hostname: '127.0.0.2' });
-  const message = { url: `http://localhost:${receiver.port}/x`, headers: {}, body: '' };
-  const attempt = await post(message, { signal: new AbortController().signal, address: '127.0.0.2' });
-  expect([attempt.outcome, receiver.requests[0].headers.host]).toEqual(['delivered', `localhost:${receiver.port}`]);
+test('the address that was judged is the one that is dialled, and its certificate must be the name’s', async () => {
+  needs('openssl');
+  const [key, cert] = ['key.pem', 'cert.pem'].map((name) => join(tempDir(), name));
+  const subject = ['-subj', '/CN=localhost', '-addext', 'subjectAltName=DNS:localhost'];
+  const making = ['req', '-x509', '-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-days', '1'];
+  execFileSync('openssl', [...making, ...subject, '-keyout', key, '-out', cert], { stdio: 'pipe' });
+  const { port, requests } = startReceiver({
+    hostname: '127.0.0.2',
+    tls: { key: Bun.file(key), cert: Bun.file(cert) },
+  });
+  // A process learns whom to trust only as it starts.
+  const script = `
+    import { post } from ${JSON.stringify(`${ROOT}src/hub/notify/post.ts`)};
+    for (const name of ['localhost', 'other.localhost']) {
+      const message = { url: 'https://' + name + ':${port}/x', headers: {}, body: '' };
+      console.log((await post(message, { signal: new AbortController().signal, address: '127.0.0.2' })).outcome);
+    }`;
+  const { stdout } = await run(['-e', script], { binary: process.execPath, env: { NODE_EXTRA_CA_CERTS: cert } });
+  expect([stdout, requests.map(({ headers }) => headers.host)]).toEqual(['delivered\nretry\n', [`localhost:${port}`]]);
 });

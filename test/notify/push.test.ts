@@ -2,6 +2,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { codeOf, follow, newHolder } from '../access/support.ts';
 import { startHub, until } from '../support/hub.ts';
 import { commandCall, ScriptedWorker } from '../support/scripted-worker.ts';
+import { startAgent } from '../tools/support/agent.ts';
+import { call } from '../worker/support/provider.ts';
 import { beginRun, startReceiver, subscriptionAt } from './support.ts';
 
 async function setUp() {
@@ -66,7 +68,7 @@ test('there is no Approve button unless the notification shows the whole call', 
   const phone = await device('approve', { details: true });
   await beginRun(hub, worker, '😀'.repeat(200));
   const withArguments = (more) => ({ ...commandCall('ls'), arguments: { command: 'ls', ...more } });
-  for (const call of [
+  const calls = [
     commandCall('ls\nrm -r build'),
     commandCall(`ls${' '.repeat(40)}; rm -r build`),
     commandCall(`echo ${'"'.repeat(50_000)}`),
@@ -76,14 +78,37 @@ test('there is no Approve button unless the notification shows the whole call', 
     withArguments({ working_directory: '/etc' }),
     withArguments({ stdin: 'x' }),
     { ...commandCall(''), name: 'write_file', arguments: { path: 'a', content: 'b' } },
-  ]) {
-    const prompt = await worker.confirm(call);
+  ];
+  for (const each of calls) await worker.confirm(each);
+  for (const _ of calls) {
     const { buttons, body } = await phone.next();
-    expect(buttons, JSON.stringify(call).slice(0, 200)).toEqual(['denied']);
+    expect(buttons, body).toEqual(['denied']);
     expect(body).not.toMatch(new RegExp(`\u202e|${hub.token}`));
-    await deny(hub, prompt);
-    await phone.next();
   }
+});
+
+test('a question is announced without buttons and answered with approve, and what a script answers is not', async () => {
+  const service = startReceiver();
+  const { hub, send, heard } = await startAgent({
+    script: [call('ask_questions', { questions: [{ text: 'Which store?' }] }), 'done'],
+  });
+  const subscription = subscriptionAt(service);
+  await hub.api.push.subscribe.mutate({ ...subscription.json, details: true });
+  const scripted = await ScriptedWorker.create(hub, 'scripted');
+  const script = hub.connect();
+  script.approval.onChange.subscribe(undefined, {
+    onData: (open) =>
+      open[0]?.sessionId === 'scripted' &&
+      codeOf(script.approval.decide.mutate({ id: open[0].id, decision: 'denied' })),
+  });
+  await script.hub.info.query();
+  await (await scripted.confirm()).answer();
+  const request = await send();
+  const { approvalId: id, ...shown } = await subscription.next(hub);
+  expect(shown).toMatchObject({ body: 'The agent has a question.\nWhich store?', buttons: [] });
+  const { api } = await newHolder(hub, 'approve');
+  await api.approval.decide.mutate({ id, decision: 'approved', answers: [{ text: 'SQLite' }] });
+  expect(await heard(request)).toContain('SQLite');
 });
 
 test('a real worker’s call and its end reach the device', async () => {
@@ -109,9 +134,9 @@ test('nothing is sent while someone who can answer is looking, and what they lea
   await beginRun(hub, worker);
   const left = await worker.confirm(commandCall('left'));
   const { id } = await hub.approval('task');
-  // Deliveries keep their order, so nothing was sent before the test.
-  await hub.api.push.test.mutate({ id: phone.id });
-  expect(await phone.next()).toMatchObject({ event: 'test' });
+  // Deliveries keep their order, so nothing was sent before that of another task.
+  await (await ScriptedWorker.create(hub, 'other')).confirm();
+  expect(await phone.next()).toMatchObject({ title: 'Needs you: other' });
   look.end();
   expect(await phone.next()).toMatchObject({ event: 'needs-you', approvalId: id });
   await deny(hub, left);

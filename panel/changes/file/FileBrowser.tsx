@@ -8,11 +8,11 @@ import type { Session } from '../../../protocol/session.ts';
 import { usePanel } from '../../context/panel.ts';
 import { createStored } from '../../hub/stored.ts';
 import { IconButton } from '../../ui/Button.tsx';
+import { CheckField } from '../../ui/CheckField.tsx';
 import type { PendingComments } from '../comments/pending.ts';
 import type { DiffLayout } from '../diff/lines.ts';
 import { FileList, FileName } from '../review/FileList.tsx';
 import type { SeenMarks } from '../review/seen.ts';
-import { CheckField } from '../summary/CheckField.tsx';
 import { FileView } from './FileView.tsx';
 
 /** The file that each session was left at, for when the pane opens again. */

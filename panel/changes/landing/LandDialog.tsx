@@ -3,11 +3,11 @@ import type { Session } from '../../../protocol/session.ts';
 import { useHub } from '../../hub/context.tsx';
 import { createStored } from '../../hub/stored.ts';
 import { Revealed } from '../../transcript/tools/Revealed.tsx';
+import { CheckField } from '../../ui/CheckField.tsx';
 import { FormModal, type ModalProps } from '../../ui/Modal.tsx';
 import { NoticeBox } from '../../ui/NoticeBox.tsx';
 import { attempt } from '../../ui/Toasts.tsx';
 import { asSentence } from '../../ui/words.ts';
-import { CheckField } from '../summary/CheckField.tsx';
 import { reviewStoreName } from '../summary/stored-names.ts';
 import { createLandingView, LandingViewGate } from './LandingViewGate.tsx';
 

@@ -3,11 +3,11 @@ import type { PushResult } from '../../../protocol/changes.ts';
 import type { Session } from '../../../protocol/session.ts';
 import { useHub } from '../../hub/context.tsx';
 import { Button } from '../../ui/Button.tsx';
+import { CheckField } from '../../ui/CheckField.tsx';
 import { SelectField, TextField } from '../../ui/Field.tsx';
 import { FormModal, type ModalProps } from '../../ui/Modal.tsx';
 import { NoticeBox } from '../../ui/NoticeBox.tsx';
 import { PathDetails } from '../review/PathList.tsx';
-import { CheckField } from '../summary/CheckField.tsx';
 import { createLandingView, LandingViewGate } from './LandingViewGate.tsx';
 
 const MAX_TITLE_CHARS = 256;

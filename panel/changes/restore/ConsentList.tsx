@@ -1,9 +1,9 @@
 import { For, type JSX, Show } from 'solid-js';
 import { plural } from '../../../protocol/transcript/notices.ts';
 import { Button } from '../../ui/Button.tsx';
+import { CheckField } from '../../ui/CheckField.tsx';
 import { NoticeBox } from '../../ui/NoticeBox.tsx';
 import { readablePath } from '../review/wording.ts';
-import { CheckField } from '../summary/CheckField.tsx';
 
 export function ConsentList(props: {
   paths: string[];

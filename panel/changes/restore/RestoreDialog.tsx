@@ -6,13 +6,13 @@ import type { Session } from '../../../protocol/session.ts';
 import { plural } from '../../../protocol/transcript/notices.ts';
 import { useHub } from '../../hub/context.tsx';
 import { createQuery } from '../../hub/query.ts';
+import { CheckField } from '../../ui/CheckField.tsx';
 import { FormModal, type ModalProps } from '../../ui/Modal.tsx';
 import { toast } from '../../ui/Toasts.tsx';
 import { asSentence } from '../../ui/words.ts';
 import { PathList } from '../review/PathList.tsx';
 import type { TaskReview } from '../review/review.ts';
 import { checkpointLabel, checkpointTime, undoTarget } from '../review/runs.ts';
-import { CheckField } from '../summary/CheckField.tsx';
 import { ConsentList } from './ConsentList.tsx';
 
 /** The way back from the last restore, if no run has come since. */

@@ -1,8 +1,8 @@
 import { type Component, createSignal, type JSX, Show } from 'solid-js';
 import type { SessionSpec } from '../../../protocol/session.ts';
 import { createStored } from '../../hub/stored.ts';
+import { CheckField } from '../../ui/CheckField.tsx';
 import { TextField } from '../../ui/Field.tsx';
-import { CheckField } from './CheckField.tsx';
 
 /** The part of the new-session dialog that asks for a checkout. It starts from the last choice made. */
 export function createCheckoutFields(): { Fields: Component; spec: () => SessionSpec } {

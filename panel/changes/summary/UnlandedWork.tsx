@@ -1,9 +1,9 @@
 import type { JSX } from 'solid-js';
 import type { Session } from '../../../protocol/session.ts';
 import { plural } from '../../../protocol/transcript/notices.ts';
+import { CheckField } from '../../ui/CheckField.tsx';
 import { NoticeBox } from '../../ui/NoticeBox.tsx';
 import { asSentence } from '../../ui/words.ts';
-import { CheckField } from './CheckField.tsx';
 
 export type UnlandedChoice = 'keep' | 'discard';
 

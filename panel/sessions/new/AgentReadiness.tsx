@@ -69,8 +69,9 @@ export function AgentReadiness(props: ReadinessProps): JSX.Element {
 
 /** For a session whose agent wants a login, which may also be one that has expired. */
 export function SessionSignIn(props: { session: Session }): JSX.Element {
-  const { client } = useHub();
-  const states = createQuery(() => client.agent.states.query({ command: props.session.spec.acp?.command ?? [] }));
+  const { client, can } = useHub();
+  const command = (): string[] => props.session.spec.acp?.command ?? [];
+  const states = createQuery(() => (can('admin') ? client.agent.states.query({ command: command() }) : undefined));
   return (
     <Show when={states.value()?.find(({ state }) => state !== 'not-installed')}>
       {(agent) => <SignInButton agent={agent()} sessionId={props.session.id} />}

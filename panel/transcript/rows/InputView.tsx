@@ -4,6 +4,7 @@ import Play from 'lucide-solid/icons/play';
 import { createMemo, type JSX, Show } from 'solid-js';
 import type { Content, InputPart } from '../../../protocol/content.ts';
 import type { InputRow } from '../../../protocol/transcript/rows.ts';
+import { May } from '../../hub/May.tsx';
 import { Paged } from '../../markdown/Paged.tsx';
 import { Button } from '../../ui/Button.tsx';
 import { formatMoment } from '../../ui/time.ts';
@@ -101,9 +102,11 @@ export function InputView(props: { row: InputRow }): JSX.Element {
       </Show>
       <Show when={sendable()}>
         {(content) => (
-          <Button size="sm" onClick={() => onPutBack(content())}>
-            Put back in the composer
-          </Button>
+          <May scope="send">
+            <Button size="sm" onClick={() => onPutBack(content())}>
+              Put back in the composer
+            </Button>
+          </May>
         )}
       </Show>
     </div>

@@ -1,10 +1,12 @@
 import { type Command, Option } from 'commander';
 import { type ConfirmMode, confirmModeSchema } from '../../../protocol/content.ts';
+import { grants } from '../../../protocol/scopes.ts';
 import { unlessAborted } from '../../../router/client/abort.ts';
 import { submit } from '../../../router/client/prompt.ts';
 import { approvalHandler, findTerminal } from '../request/answers.ts';
 import { requireSandbox } from '../request/auto-mode.ts';
 import { withCheckoutFlags } from '../request/checkout.ts';
+import { usageError } from '../request/ending.ts';
 import { type InputFlags, readPrompt, withInputFlags } from '../request/input.ts';
 import { withRuleFlags } from '../request/rule-flags.ts';
 import { withSpecFlags } from '../request/spec-flags.ts';
@@ -49,9 +51,15 @@ export function main(args: string[]): Promise<number> {
       client.hub.info.query(),
       flags.create || requireTarget(client, id),
     ] as const;
-    const [spec, { limits }] = await unlessAborted(Promise.all(asked), signal);
+    const [spec, { limits, token }] = await unlessAborted(Promise.all(asked), signal);
+    const mayApprove = grants(token.scope, 'approve');
+    if (!mayApprove && (flags.confirm || flags.approveSetup)) {
+      throw usageError(
+        'this token cannot answer approvals; leave out --confirm and --approve-setup, and they wait for a person',
+      );
+    }
     const { text, usedStdin } = await readPrompt(given, flags, limits.maxMessageBytes, ending);
-    const terminal = findTerminal(flags.confirm, usedStdin);
+    const terminal = mayApprove ? findTerminal(flags.confirm, usedStdin) : null;
 
     const { checkout } = await unlessAborted(prepareTarget(hub, id, spec, flags), signal);
     if (flags.confirm === 'auto') await requireSandbox(client, await requireTarget(client, id), signal);

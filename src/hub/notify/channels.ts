@@ -35,6 +35,11 @@ export type Device = Readonly<z.infer<typeof deviceSchema>>;
 export type Webhook = Readonly<z.infer<typeof webhookSchema>>;
 export type Channel = Device | Webhook;
 
+/** A plain webhook is a program's, which wants every event and looks at no page. */
+export function isForPeople(channel: Channel): boolean {
+  return channel.kind === 'device' || channel.format !== 'json';
+}
+
 /** Where notices go: devices and webhooks. It keeps them, and decides nothing. */
 export class Channels {
   readonly changed = new Signal();

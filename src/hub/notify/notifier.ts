@@ -3,11 +3,14 @@ import type { Redactor } from '../access/redactor.ts';
 import type { Approvals } from '../approvals/approvals.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
-import type { Channel, Channels } from './channels.ts';
+import { type Channel, type Channels, isForPeople } from './channels.ts';
 import { watchEndings } from './endings.ts';
 import { answeredNotice, approvalNotice, endingNotice, type Notice, withDetailIf } from './notice.ts';
 import type { Outbox } from './outbox.ts';
 import type { Presence } from './presence.ts';
+
+/** What a script answers within this time, as `send --confirm` does, is put to no person. */
+const GRACE_MS = 1000;
 
 export type NotifierOptions = {
   sessions: Sessions;
@@ -18,8 +21,8 @@ export type NotifierOptions = {
   redactor: Redactor;
 };
 
-/** A notice, and the channels that were not told because somebody was looking. */
-type Withheld = { notice: Notice; from: string[] };
+/** A notice, and the channels that have not been told, because it is too early or somebody is looking. */
+type Withheld = { notice: Notice; from: string[]; isEarly: boolean };
 
 /** Decides who is told what, and when. */
 export class Notifier {
@@ -33,7 +36,7 @@ export class Notifier {
   start(): void {
     const { sessions, approvals, presence } = this.options;
     watchEndings(sessions, (task, ending) => {
-      const withheld = this.#announce(endingNotice(task, ending));
+      const withheld = this.#announce(endingNotice(task, ending), { isEarly: false });
       if (withheld.from.length > 0) this.#endings.set(task, { ...withheld, isUnseen: false });
       else this.#endings.delete(task);
     });
@@ -68,7 +71,13 @@ export class Notifier {
     const shown = this.options.redactor.redact(approval);
     const notice = task && approvalNotice(task, shown);
     if (notice?.approval && !Bun.deepEquals(shown.call, approval.call)) notice.approval.isWhole = false;
-    this.#approvals.set(approval.id, notice ? this.#announce(notice) : null);
+    const withheld = notice ? this.#announce(notice, { isEarly: true }) : null;
+    this.#approvals.set(approval.id, withheld);
+    setTimeout(() => {
+      if (!withheld || !this.#approvals.has(approval.id)) return;
+      withheld.isEarly = false;
+      this.#tell(withheld);
+    }, GRACE_MS).unref();
   }
 
   #takeBackAnswered(): void {
@@ -86,23 +95,28 @@ export class Notifier {
   #release(): void {
     const unseen = [...this.#endings.values()].filter(({ isUnseen }) => isUnseen);
     for (const withheld of [...this.#approvals.values(), ...unseen]) {
-      if (withheld) withheld.from = this.#tell(withheld.notice, withheld.from);
+      if (withheld) this.#tell(withheld);
     }
   }
 
-  #announce(notice: Notice): Withheld {
+  #announce(notice: Notice, { isEarly }: { isEarly: boolean }): Withheld {
     const wanting = this.options.channels.all().filter(({ events }) => events.some((event) => event === notice.event));
-    const ids = wanting.map(({ id }) => id);
-    return { notice, from: this.#tell(notice, ids) };
+    const withheld = { notice, from: wanting.map(({ id }) => id), isEarly };
+    this.#tell(withheld);
+    return withheld;
   }
 
-  /** Returns the channels that are silenced for now. */
-  #tell(notice: Notice, channelIds: string[]): string[] {
+  /** Tells those that can be told now, and leaves the others in `from`. */
+  #tell(withheld: Withheld): void {
     const { channels, presence } = this.options;
-    const all = channelIds.flatMap((id) => channels.find(id) ?? []);
-    const silenced = all.filter((channel) => presence.silences(channel, notice.session?.id ?? ''));
-    for (const channel of all) if (!silenced.includes(channel)) this.#send(channel, notice);
-    return silenced.map(({ id }) => id);
+    const { notice, from, isEarly } = withheld;
+    const mustWait = (channel: Channel): boolean =>
+      isForPeople(channel) && (isEarly || presence.silences(channel, notice.session?.id ?? ''));
+    withheld.from = [];
+    for (const channel of from.flatMap((id) => channels.find(id) ?? [])) {
+      if (mustWait(channel)) withheld.from.push(channel.id);
+      else this.#send(channel, notice);
+    }
   }
 
   #send(channel: Channel, notice: Notice): void {

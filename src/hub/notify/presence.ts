@@ -23,12 +23,8 @@ export class Presence {
     };
   }
 
-  /**
-   * One who could answer silences everything that is meant for people. Any other token silences only its own devices,
-   * and a plain webhook is a program's, which looks at no page.
-   */
+  /** One who could answer silences every channel. Any other token silences only its own devices. */
   silences(channel: Channel, taskId: string): boolean {
-    if (channel.kind === 'webhook' && channel.format === 'json') return false;
     const isOwn = ({ id }: Holder): boolean => channel.kind === 'device' && channel.tokenId === id;
     return [...this.#looks].some(
       (look) => look.taskId === taskId && (grants(look.holder.scope, 'approve') || isOwn(look.holder)),

@@ -12,7 +12,7 @@ export function CheckField(props: {
 }): JSX.Element {
   const id = createUniqueId();
   return (
-    <div class="changes-check">
+    <div class="check-field">
       <input
         id={id}
         type={props.group ? 'radio' : 'checkbox'}
@@ -20,7 +20,11 @@ export function CheckField(props: {
         checked={props.checked}
         disabled={props.disabled}
         aria-describedby={props.hint && `${id}-hint`}
-        onChange={(event) => props.onChecked(event.currentTarget.checked)}
+        onChange={({ currentTarget: box }) => {
+          props.onChecked(box.checked);
+          // A change that is refused, or not yet made, does not show.
+          if (!props.group) box.checked = props.checked;
+        }}
       />
       <label for={id}>{props.children}</label>
       <Show when={props.hint}>

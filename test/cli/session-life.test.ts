@@ -44,7 +44,9 @@ test('wait prints the last answer once the queue is empty, and its timeout touch
 test('cancel withdraws one message or all, and ends the run', async () => {
   const { requestId } = await busy('cancelled');
   const [second, third] = [await enqueue('cancelled', 'second'), await enqueue('cancelled', 'third')];
-  expect((await cli('sessions', 'cancelled')).stdout).toMatch(/working.* 2 +first task\nwaiting \w{8} {2}second\n/);
+  expect((await cli('sessions', 'cancelled')).stdout).toMatch(
+    /working.* 2 +\$0\.00 +first task\nwaiting \w{8} {2}second\n/,
+  );
   expect(await cli('cancel', 'cancelled', second.slice(0, 8))).toMatchObject({ code: 0, stdout: saying('second') });
   expect(await stateOf('cancelled', third)).toBe('queued');
   expect(await cli('cancel', 'cancelled', '--waiting')).toMatchObject({ code: 0, stdout: saying('third') });

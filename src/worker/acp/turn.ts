@@ -222,7 +222,9 @@ export class AgentTurn implements AgentListener {
     const { status = 'pending', rawInput, kind } = call.tool;
     // An agent announces a call while its model is still writing the arguments.
     const hasInput = Object.keys(inputOf(call.tool, this.#workspace)).length > 0;
-    if (status === 'pending' && !hasInput && (rawInput !== undefined || !call.tool.locations)) return;
+    // One that shows no input at all has said all that it will.
+    if (rawInput === undefined && call.tool.locations) call.described.resolve();
+    if (status === 'pending' && !hasInput) return;
     this.#show(call, call.tool);
     call.described.resolve();
     if (status !== 'completed' && status !== 'failed') {

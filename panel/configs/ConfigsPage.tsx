@@ -9,10 +9,10 @@ import { PageHeader } from '../page/PageHeader.tsx';
 import { IconButton } from '../ui/Button.tsx';
 import { Empty } from '../ui/Empty.tsx';
 import { NoticeBox } from '../ui/NoticeBox.tsx';
+import { onReturn } from '../ui/on-return.ts';
 import { NewFileDialog } from './dialogs.tsx';
 import { FileEditor } from './FileEditor.tsx';
 import { configHref, type FileRef, fileName, KIND_IDS, KINDS } from './kinds.ts';
-import { onReturn } from './on-return.ts';
 import './configs.css';
 
 export default function ConfigsPage(): JSX.Element {

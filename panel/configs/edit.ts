@@ -4,10 +4,10 @@ import { errorCode } from '../../router/client/core.ts';
 import { useHub } from '../hub/context.tsx';
 import { createQuery } from '../hub/query.ts';
 import { onStoredElsewhere, readStored, writeStored } from '../hub/stored.ts';
+import { onReturn } from '../ui/on-return.ts';
 import { toEditor, toFile } from './file-text.ts';
 import type { FileRef } from './kinds.ts';
 import { mergeEdits } from './merge.ts';
-import { onReturn } from './on-return.ts';
 
 /** The editor's text, and the saved file that it started from. */
 type Working = { base: ConfigFile; text: string };

@@ -3,7 +3,7 @@ import { navigate, sessionHref } from '../context/route.ts';
 /** Marks a history entry that has one of the panel's own before it. Unlike a variable, it survives a reload. */
 const OPENED_FROM_PANEL = 'terminal-opened-from-panel';
 
-function terminalHref(sessionId: string, terminalId = ''): string {
+export function terminalHref(sessionId: string, terminalId = ''): string {
   return `#/terminal/${sessionId}/${terminalId}`;
 }
 

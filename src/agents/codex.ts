@@ -132,6 +132,13 @@ export const CODEX: AgentProfile = {
     return { ...call, kind: call.name === 'view_image' ? 'read' : 'other' };
   },
 
+  readCall(call) {
+    const said = asArray(asObject(asObject(call.rawOutput).result).content).map((each) =>
+      asString(asObject(each).text),
+    );
+    return said.some(Boolean) ? { ...call, rawOutput: said.join('\n') } : call;
+  },
+
   readUpdate(update) {
     const isText = update.sessionUpdate === 'agent_message_chunk' && update.content.type === 'text';
     return isText && asString(asObject(update.content).text).startsWith('PreToolUse hook blocked') ? null : update;

@@ -111,11 +111,16 @@ export const OPENCODE: AgentProfile = {
     });
     const content = { ...given, shell: gatedShell(context, config), agent: Object.fromEntries(agents) };
     const [provider = ''] = (model ?? asString(config.model)).split('/');
-    const hosts = [...PROVIDERS.values()].flatMap((each) => each.hosts.map((host) => `https://${host}`));
+    const key = storedKeyFor(provider, context);
+    const usable = [provider || 'opencode', ...loginsOf(environment)];
+    const inUse = [...PROVIDERS].filter(
+      ([name, each]) => usable.includes(name) || (!provider && { ...environment, ...key }[each.key]),
+    );
+    const hosts = inUse.flatMap(([, each]) => each.hosts.map((host) => `https://${host}`));
     return {
       variables: {
         OPENCODE_CONFIG_CONTENT: JSON.stringify(content),
-        ...storedKeyFor(provider, context),
+        ...key,
         ...(isConfined && { OPENCODE_DISABLE_AUTOUPDATE: '1' }),
       },
       addresses: [

@@ -1,9 +1,11 @@
 /** What only some of the real agents do, and how each starts without a login. */
+
 import { existsSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { toolStatus } from '../../protocol/transcript/describe.ts';
 import { ROOT, run } from '../support/binary.ts';
+import { until } from '../support/hub.ts';
 import { AGENT_PATH, needs } from '../support/needs.ts';
 import { AGENTS, KEY } from './support/agents.ts';
 import { startRig, writeFiles } from './support/rig.ts';
@@ -215,13 +217,16 @@ test.each(Object.entries(AGENTS))(
     expect((await rig.decide('approved')).call.name).toBe('mcp_server');
     await rig.outcome(first);
     await rig.appears('started');
+    // Codex does not wait for its servers.
+    await until(async () => rig.heard().includes('demo') || !(await rig.run([])), 'the model to hear of the server');
 
     const request = await rig.send([{ ...ECHOES[name], input: { message: 'pelican' } }]);
     const { call } = await rig.decide('approved');
     expect(call.name).toBe('other.mcp__demo__echo');
     expect(await rig.outcome(request)).toMatchObject(COMPLETED);
     expect(rig.heard()).toContain('Echo: pelican');
-    expect(toolStatus(await rig.lastCall())).toBe('done');
+    expect((await rig.lastCall()).result.text).toContain('Echo: pelican');
+    expect((await rig.lastCall()).result.text).not.toContain('{');
   },
 );
 

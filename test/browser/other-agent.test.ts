@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { quoteWord } from '../../protocol/transcript/describe.ts';
 import { expectAccessible, useBrowser } from '../support/browser.ts';
 import { startHub } from '../support/hub.ts';
+import { needs } from '../support/needs.ts';
 import { button, panelUrl, send } from '../support/panel.ts';
 import { tempDir } from '../support/temp.ts';
 import { scriptedAgent, WITH_MODELS } from '../worker/support/acp.ts';
@@ -18,17 +19,29 @@ async function openAgentTab(hub) {
   return page;
 }
 
-test('the dialog offers the agents on PATH, and one of them works through an approval', async () => {
+test('the dialog says what each agent needs, and one that is given a key works through an approval', async () => {
   const bin = tempDir();
   const line = scriptedAgent(WITH_MODELS).command.map(quoteWord).join(' ');
   writeFileSync(join(bin, 'codex-acp'), `#!/bin/sh\nexec ${line}\n`, { mode: 0o755 });
   writeFileSync(join(bin, 'gemini'), 'not executable');
-  await using hub = await startHub({ env: { PATH: bin } });
+  await using hub = await startHub({ env: { PATH: bin, HOME: tempDir(), OPENAI_API_KEY: undefined } });
   const page = await openAgentTab(hub);
   const options = page.getByLabel('Program').getByRole('option');
-  await expect.poll(() => options.allTextContents()).toEqual(['Codex: codex-acp', 'Custom command']);
+  await expect
+    .poll(() => options.allTextContents())
+    .toEqual([
+      'Claude Code: not installed',
+      'Codex: not signed in',
+      'Gemini CLI: not installed',
+      'opencode: not installed',
+      'Custom command',
+    ]);
+  await button(page, 'Sign in to Codex').waitFor();
   await expectAccessible(page);
+  await page.getByLabel('Or an API key').fill('sk-made-up-0123456789');
   await button(page, 'Create').click();
+  await page.getByText('Not everything that this agent does is gated').waitFor();
+  expect((await hub.api.agent.states.query())[1].state).toBe('ready');
 
   await send(
     page,
@@ -40,10 +53,28 @@ test('the dialog offers the agents on PATH, and one of them works through an app
   await page.getByRole('button', { name: /small/ }).waitFor();
 });
 
+test('signing in opens the agent’s login in a terminal, after which it is ready', async () => {
+  needs('tmux');
+  const [bin, home] = [tempDir(), tempDir()];
+  const login = `#!/bin/sh\necho "$*"; read code; mkdir -p ~/.codex; echo "$code" > ~/.codex/auth.json\n`;
+  writeFileSync(join(bin, 'codex-acp'), login, { mode: 0o755 });
+  await using hub = await startHub({ env: { PATH: `${bin}:/usr/bin:/bin`, HOME: home, OPENAI_API_KEY: undefined } });
+  const page = await openAgentTab(hub);
+  await page.getByLabel('Program').selectOption('Codex');
+  const [tab] = await Promise.all([page.waitForEvent('popup'), button(page, 'Sign in to Codex').click()]);
+  await tab.locator('.xterm textarea:focus').waitFor({ state: 'attached' });
+  await expect
+    .poll(() => tab.keyboard.type('made-up\n').then(() => hub.api.agent.states.query()))
+    .toContainEqual(expect.objectContaining({ name: 'Codex', state: 'ready' }));
+  await button(page, 'Check again').click();
+  await page.getByRole('option', { name: 'Codex: ready' }).waitFor({ state: 'attached' });
+});
+
 test('a custom command is split into words, and one that needs a shell is refused in the dialog', async () => {
   await using hub = await startHub({ env: { PATH: tempDir() } });
   const page = await openAgentTab(hub);
-  await page.getByText('is on the hub’s PATH').waitFor();
+  await page.getByText('npm install -g @agentclientprotocol/claude-agent-acp').waitFor();
+  await page.getByLabel('Program').selectOption('Custom command');
   const field = page.getByLabel('Command', { exact: true });
   await field.fill('agent | tee log');
   await button(page, 'Create').click();

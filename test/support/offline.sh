@@ -1,6 +1,8 @@
 #!/bin/sh
+set -- "$OFFLINE_PROGRAM" "$@"
 # Without bubblewrap the program runs as it is, and needs('offline') keeps its tests from starting.
-if bwrap --dev-bind / / --unshare-net true 2>/dev/null; then
-  exec bwrap --dev-bind / / --unshare-net --unshare-pid --proc /proc --die-with-parent "$OFFLINE_PROGRAM" "$@"
-fi
-exec "$OFFLINE_PROGRAM" "$@"
+bwrap --dev-bind / / --unshare-net true 2>/dev/null || exec "$@"
+set -- bwrap --dev-bind / / --unshare-net --die-with-parent "$@"
+# Where it may, it also ends what a test that timed out has left running.
+unshare --pid --fork --mount-proc true 2>/dev/null || exec "$@"
+exec setpriv --pdeathsig KILL unshare --pid --fork --mount-proc --kill-child "$@"

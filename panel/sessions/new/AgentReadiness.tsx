@@ -3,23 +3,27 @@ import type { AgentState } from '../../../protocol/agents.ts';
 import type { Session } from '../../../protocol/session.ts';
 import { useHub } from '../../hub/context.tsx';
 import { createQuery } from '../../hub/query.ts';
-import { openTerminals, rememberTerminal } from '../../terminal/route.ts';
+import { terminalHref } from '../../terminal/route.ts';
 import { Button } from '../../ui/Button.tsx';
 import { CopyButton } from '../../ui/CopyButton.tsx';
 import { NoticeBox } from '../../ui/NoticeBox.tsx';
+import { onReturn } from '../../ui/on-return.ts';
 import { attempt } from '../../ui/Toasts.tsx';
 
 type ReadinessProps = { agent: AgentState; sessionId?: string; onCheck?: () => void };
 
 function SignInButton(props: ReadinessProps): JSX.Element {
   const { client } = useHub();
+  // In a tab of its own, so that what was typed here stays. A browser opens one only straight after a click.
   async function signIn(): Promise<void> {
-    const { sessionId, terminalId } = await client.agent.signIn.mutate({
-      name: props.agent.name,
-      sessionId: props.sessionId,
-    });
-    openTerminals(sessionId);
-    rememberTerminal(sessionId, terminalId);
+    const tab = window.open('', '_blank');
+    try {
+      const opened = await client.agent.signIn.mutate({ name: props.agent.name, sessionId: props.sessionId });
+      (tab ?? window).location.assign(new URL(terminalHref(opened.sessionId, opened.terminalId), location.href));
+    } catch (error) {
+      tab?.close();
+      throw error;
+    }
   }
   return (
     <Button size="sm" onClick={() => void attempt('open the login', signIn())}>
@@ -30,6 +34,7 @@ function SignInButton(props: ReadinessProps): JSX.Element {
 
 /** What a known agent still needs, with the way to give it that. Nothing for one that is ready. */
 export function AgentReadiness(props: ReadinessProps): JSX.Element {
+  onReturn(() => props.onCheck?.());
   const CheckAgain = (): JSX.Element => (
     <Button size="sm" variant="ghost" onClick={props.onCheck}>
       Check again

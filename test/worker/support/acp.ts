@@ -9,8 +9,8 @@ import { prepareBench } from './bench.ts';
 const SCRIPT = fileURLToPath(new URL('acp-agent.js', import.meta.url));
 
 /** The command of a scripted agent, and what its processes have been sent. */
-export function scriptedAgent(settings = {}) {
-  const log = join(tempDir(), 'agent log');
+export function scriptedAgent(settings = {}, folder = tempDir()) {
+  const log = join(folder, 'agent log');
   const facts = () =>
     readFileSync(log, 'utf8')
       .trim()

@@ -8,6 +8,7 @@ import { useBrowser } from '../support/browser.ts';
 import { startHub, until } from '../support/hub.ts';
 import { needs } from '../support/needs.ts';
 import { tempDir } from '../support/temp.ts';
+import { call, startProvider } from '../worker/support/provider.ts';
 
 needs('git');
 
@@ -74,6 +75,17 @@ describe.each(Object.keys(ORIGINS))('installed from %s', (origin) => {
     fs.writeFileSync(join(cwd, 'hub.json'), JSON.stringify({ mock: { toolCommand: 'echo "leaked: ${LEAKED:-no}"' } }));
     const result = await run(['run', '--mock', '-c', 'hub.json', '--confirm', 'approve', 'go'], { binary, cwd, env });
     expect(result).toMatchObject({ code: 0, stdout: expect.stringContaining('leaked: no') });
+  });
+
+  test('the agent finds its ripgrep', async () => {
+    const cwd = tempDir();
+    fs.writeFileSync(join(cwd, 'notes'), 'a pelican\n');
+    const { url } = await startProvider([
+      call('search_text', { pattern: 'pel' }),
+      (body) => body.messages.at(-1).content,
+    ]);
+    const result = await run(['run', '--base-url', url, '--model', 'm1', 'go'], { binary, cwd, env });
+    expect(result.stdout).toContain('notes:1:a pelican');
   });
 
   test('the panel shows a session, and a signal reaches the hub', async () => {

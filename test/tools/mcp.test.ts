@@ -61,23 +61,38 @@ test("a server's tools go through approval, rules and the audit, and its secret 
   expect(readFileSync(join(hub.dataDir, 'sessions/s/config/config.yaml'), 'utf8')).not.toContain(TOKEN);
 });
 
-async function serveEverything(port) {
-  const child = spawn(process.execPath, [EVERYTHING, 'streamableHttp'], {
+async function serveEverything(port, transport = 'streamableHttp') {
+  const child = spawn(process.execPath, [EVERYTHING, transport], {
     env: { PORT: port },
     stdio: ['ignore', 'ignore', 'pipe'],
   });
   onTestFinished(() => child.kill('SIGKILL'));
   let said = '';
   child.stderr.on('data', (text) => (said += text));
-  await until(() => said.includes('listening'));
+  await until(() => said.includes(`port ${port}`));
   return child;
 }
 
-test('a server at an address is reached with its headers, also after its restart', async () => {
+async function freePort() {
   const probe = createServer().listen(0, '127.0.0.1');
   await once(probe, 'listening');
   const { port } = probe.address();
   probe.close();
+  return port;
+}
+
+test('an unattended run calls the one tool that a flag allows, over the older transport too', async () => {
+  const [cwd, port] = [tempDir(), await freePort()];
+  await serveEverything(port, 'sse');
+  const mcpServers = { old: { type: 'sse', url: `http://127.0.0.1:${port}/sse` } };
+  writeFileSync(join(cwd, 'hub.json'), JSON.stringify({ mcpServers }));
+  const { url } = await startProvider([call('mcp__old__echo', { message: 'x' }), call('mcp__old__get-env'), 'done']);
+  const flags = ['-c', 'hub.json', '--base-url', url, '--model', 'm1', '--allow', 'mcp__old__echo:*'];
+  expect((await run(['run', ...flags, 'go'], { cwd })).stderr).toMatch(/Echo: x[\s\S]+get-env\s+denied/);
+});
+
+test('a server at an address is reached with its headers, also after its restart', async () => {
+  const port = await freePort();
   const first = await serveEverything(port);
   const locked = await startSite((request, response) => response.writeHead(401).end(request.headers.authorization));
   const mcpServers = {

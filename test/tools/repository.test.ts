@@ -19,7 +19,7 @@ const FILES = {
   'apps/web/.claude/CLAUDE.md': 'Test in a browser.',
   '.claude/skills/pdf/SKILL.md':
     '\uFEFF---\r\nname: pdf\r\ndescription: >\r\n  Fills in\r\n  forms.\r\n---\r\nRun fill.py.\r\n',
-  '.agents/skills/ship/SKILL.md': '---\ndescription: Ships it\ndisable-model-invocation: true\n---\nShip $ARGUMENTS.',
+  '.agents/skills/ship/SKILL.md': '---\rdescription: Ships it\rdisable-model-invocation: true\r---\rShip $ARGUMENTS.',
   '.claude/commands/git/fix.md': '---\ndescription: Fix: one issue\nargument-hint: [number] [why]\n---\nFix issue $1.',
   '.claude/commands/review.md': 'The root review.',
   'apps/web/.claude/commands/review.md': '# Review the page',

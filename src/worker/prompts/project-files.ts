@@ -1,5 +1,4 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
-import { toLf } from '../../../protocol/line-endings.ts';
 import { readableText } from '../../system/encoding.ts';
 import { liesWithin } from '../../system/lies-within.ts';
 import { realPath } from '../../system/real-path.ts';
@@ -40,7 +39,9 @@ export class ProjectFiles {
     if (this.#policy.readRefusal(real) || !entryAt(real)?.isFile()) return null;
     using file = holdPath(real);
     if (statSync(file.path).size > MAX_FILE_BYTES) throw new Error(`it is larger than ${MAX_FILE_BYTES} bytes`);
-    return toLf(readableText(readFileSync(file.path))).replace(/^\uFEFF/, '');
+    return readableText(readFileSync(file.path))
+      .replace(/\r\n?/g, '\n')
+      .replace(/^\uFEFF/, '');
   }
 
   /** In order. Empty for anything but a folder of the repository that may be read. */

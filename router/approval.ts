@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { auditFilterSchema, decisionSchema, newRuleSchema } from '../protocol/approvals.ts';
 import { accessSchema } from '../protocol/confinement.ts';
 import { userAnswersSchema } from '../protocol/questions.ts';
-import { paced, procedure, router } from './trpc.ts';
+import { paced, procedure, router, sessionProcedure } from './trpc.ts';
 
 /** Use counts move with every call that a rule decides. */
 const RULES_INTERVAL_MS = 100;
@@ -31,6 +31,8 @@ export const approvalRouter = router({
       ctx.hub.approvals.decide(id, decision, reason, access, answers);
       return { id, decision };
     }),
+
+  trustedServers: sessionProcedure.query(({ ctx }) => ctx.hub.approvals.trustedServersOf(ctx.session)),
 
   rules: procedure.query(({ ctx }) => ctx.hub.rules.list()),
   onRules: procedure.subscription((call) =>

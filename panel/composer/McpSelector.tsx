@@ -1,17 +1,23 @@
 import Plug from 'lucide-solid/icons/plug';
 import Square from 'lucide-solid/icons/square';
 import SquareCheck from 'lucide-solid/icons/square-check';
-import { For, type JSX, Show } from 'solid-js';
+import { createMemo, For, type JSX, Show } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
 import { useHub } from '../hub/context.tsx';
+import { createQuery } from '../hub/query.ts';
 import { Menu, MenuItem } from '../ui/Menu.tsx';
 import { attempt } from '../ui/Toasts.tsx';
 
-/** Switches the hub's MCP servers on and off for one session. A subagent has those of its parent. */
+/** Switches the hub's MCP servers, and the repository's approved ones, on and off for one session. A subagent has those of its parent. */
 export function McpSelector(props: { session: Session; blocked: string | false }): JSX.Element {
   const hub = useHub();
   const off = (): string[] => props.session.spec.mcpOff ?? [];
-  const names = (): string[] => [...new Set([...hub.info().mcpServers, ...off()])];
+  const isAsking = createMemo(() => props.session.pendingApprovals > 0);
+  // Read again after each prompt, which may have been about one.
+  const trusted = createQuery(() =>
+    isAsking() ? undefined : hub.client.approval.trustedServers.query({ id: props.session.id }),
+  );
+  const names = (): string[] => [...new Set([...hub.info().mcpServers, ...(trusted.value() ?? []), ...off()])];
   const onCount = (): number => names().filter((name) => !off().includes(name)).length;
 
   function toggle(name: string): void {
@@ -42,7 +48,7 @@ export function McpSelector(props: { session: Session; blocked: string | false }
             </MenuItem>
           )}
         </For>
-        <p class="menu-label">A change restarts the agent; the conversation stays.</p>
+        <p class="menu-label">Applies from the next run.</p>
       </Menu>
     </Show>
   );

@@ -73,6 +73,7 @@ export const PROCEDURE_SCOPES = {
   'approval.list': 'read',
   'approval.onChange': 'read',
   'approval.decide': 'approve',
+  'approval.trustedServers': 'read',
   'approval.rules': 'read',
   'approval.onRules': 'read',
   'approval.addRule': 'admin',

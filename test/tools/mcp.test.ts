@@ -188,12 +188,16 @@ test("a repository's server starts only once a person has approved exactly it, w
     return result;
   };
   expect(await decided('approved')).toContain('all is well');
+  expect(await hub.api.approval.trustedServers.query({ id: 's' })).toEqual(['ours']);
   await hub.api.session.restart.mutate({ id: 's' });
   expect(await use(call('mcp__ours__fine'))).toContain('all is well');
   expect(await notices(hub)).toContainEqual(expect.stringMatching(/"broken" .* either a command or a url/));
 
   writeFileSync(join(workspace, 'server.js'), `${files['server.js']}\n// changed`);
   expect(await decided('denied')).toContain('there is no such tool');
+  expect(await use(call('mcp__ours__fine'))).toContain('there is no such tool');
+  await hub.api.session.update.mutate({ id: 's', spec: { mcpOff: ['ours'] } });
+  writeFileSync(join(workspace, 'server.js'), files['server.js']);
   expect(await use(call('mcp__ours__fine'))).toContain('there is no such tool');
   expect(startsIn(starts)).toHaveLength(2);
 });

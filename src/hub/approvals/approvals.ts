@@ -13,7 +13,7 @@ import type { SessionState } from '../sessions/session.ts';
 import type { AuditRows } from '../store/audit-rows.ts';
 import { familyOf } from './family.ts';
 import { modeOfRun } from './modes.ts';
-import { callKey, chosenAccess, denial, isShown, type OpenPrompt } from './open-prompt.ts';
+import { approvalOf, callKey, chosenAccess, denial, hubRequest, isShown, type OpenPrompt } from './open-prompt.ts';
 import { checkDenyRules, grantedAccess, judge, NO_OFFERS, type Policy } from './policy.ts';
 import { verdictOnQuestions } from './questions.ts';
 import type { ApprovalRecorder } from './recorder.ts';
@@ -67,17 +67,7 @@ export class Approvals {
   list(): Approval[] {
     return [...this.#open.values()]
       .filter(isShown)
-      .map(({ session, request, asked, workspace, access, state, deadlineAt, referral }) => ({
-        ...asked,
-        family: familyOf(this.options.sessions, session),
-        facts: request.facts,
-        questions: request.questions,
-        workspace,
-        access: access ?? grantedAccess(asked.call, request.facts),
-        state,
-        deadlineAt,
-        ...referral,
-      }));
+      .map((prompt) => approvalOf(prompt, familyOf(this.options.sessions, prompt.session)));
   }
 
   ask(session: SessionState, request: Confirmation): void {
@@ -119,15 +109,7 @@ export class Approvals {
     const withdraw = (): void => this.#abandon(prompt, denial('cancel', 'it is no longer needed'));
     const prompt: OpenPrompt = {
       ...{ session, workspace, access, state: 'pending', deadlineAt: receivedAt + timeoutMs, onVerdict: resolve },
-      request: {
-        ...ids,
-        call,
-        facts: null,
-        remainingMs: timeoutMs,
-        answer: (_, settled) => settled('delivered'),
-        abandon() {},
-        onLost() {},
-      },
+      request: hubRequest(ids, call, timeoutMs),
       asked: { id, sessionId: session.id, ...ids, call, receivedAt },
       referral: { ...NO_OFFERS, whyAsked },
       timer: setTimeout(() => this.#abandon(prompt, EXPIRED), timeoutMs),
@@ -172,6 +154,10 @@ export class Approvals {
     if (decision === 'approved' && call.name === MCP_SERVER_TOOL) {
       this.options.trustedServers.remember(call, this.#policyFor(prompt).site);
     }
+  }
+
+  trustedServersOf(session: SessionState): string[] {
+    return this.options.trustedServers.namesAt(this.options.sites.of(session));
   }
 
   /** The worker has been asked to cancel this run, so a prompt that it now drops goes on record as cancelled. */

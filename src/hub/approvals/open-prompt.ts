@@ -45,3 +45,27 @@ export function chosenAccess({ asked, request, access }: OpenPrompt, chosen: Cal
   if (request.facts?.confinable) return 'confined';
   throw new HubError('invalid_arguments', 'this call cannot run confined; approve it with full access, or deny it');
 }
+
+export function approvalOf(prompt: OpenPrompt, family: string[]): Approval {
+  const { request, asked, workspace, state, deadlineAt, referral } = prompt;
+  const { facts, questions } = request;
+  const access = prompt.access ?? grantedAccess(asked.call, facts);
+  return { ...asked, family, facts, questions, workspace, access, state, deadlineAt, ...referral };
+}
+
+/** Stands in for a worker's socket when the hub itself asks. */
+export function hubRequest(
+  ids: Pick<Confirmation, 'workerId' | 'runId' | 'confirmationId'>,
+  call: Confirmation['call'],
+  remainingMs: number,
+): Confirmation {
+  return {
+    ...ids,
+    call,
+    facts: null,
+    remainingMs,
+    answer: (_, settled) => settled('delivered'),
+    abandon() {},
+    onLost() {},
+  };
+}

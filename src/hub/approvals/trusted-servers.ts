@@ -1,4 +1,5 @@
 import type { Verdict } from '../../../protocol/approvals.ts';
+import { asObject, asString, parseJson } from '../../../protocol/json.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
 import type { CheckpointRows } from '../store/checkpoint-rows.ts';
 import type { Writer } from '../store/writer.ts';
@@ -30,6 +31,12 @@ export class TrustedServers {
     const repository = repositoryOf(policy.site);
     const isKnown = repository && this.rows.isApproved(repository, PURPOSE, JSON.stringify(call.arguments));
     return isKnown ? { pass: 'full' } : { ...NO_OFFERS, caution: CAUTION };
+  }
+
+  /** Of the servers that were ever approved for this site's repository. */
+  namesAt(site: Site): string[] {
+    const approved = this.rows.approved(repositoryOf(site) ?? '', PURPOSE);
+    return [...new Set(approved.map((text) => asString(asObject(parseJson(text)).server)))];
   }
 
   remember(call: Call, site: Site): void {

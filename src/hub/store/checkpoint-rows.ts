@@ -32,6 +32,14 @@ export class CheckpointRows {
     return this.db.query(sql).get(repository, purpose, command) !== null;
   }
 
+  approved(repository: string, purpose: string): string[] {
+    const sql = 'SELECT command FROM approved_commands WHERE repository = ? AND purpose = ?';
+    return this.db
+      .query<{ command: string }, [string, string]>(sql)
+      .all(repository, purpose)
+      .map((row) => row.command);
+  }
+
   approve(repository: string, purpose: string, command: string): void {
     this.db.query('INSERT OR IGNORE INTO approved_commands VALUES (?, ?, ?)').run(repository, purpose, command);
   }

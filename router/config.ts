@@ -4,9 +4,11 @@ import { configKindSchema, launchConfigSchema } from '../protocol/launch-config.
 import { sessionSpecSchema } from '../protocol/session.ts';
 import { checkJsonc } from '../src/hub/config/jsonc.ts';
 import { checkConfig } from '../src/hub/config/library.ts';
+import type { TrialSources } from '../src/hub/config/model-trial.ts';
 import { MAX_CONFIG_BYTES, valueOrThrow } from '../src/hub/config/problems.ts';
 import { describeProviders } from '../src/hub/config/providers.ts';
 import { templateText } from '../src/hub/config/templates.ts';
+import type { Services } from '../src/hub/wiring/services.ts';
 import { keyNameSchema, keyValueSchema } from './key-schemas.ts';
 import { procedure, router } from './trpc.ts';
 
@@ -16,10 +18,17 @@ const text = z.string().max(MAX_CONFIG_BYTES);
 const revision = z.string().max(64);
 const server = z
   .object(sessionSpecSchema.pick({ provider: true, baseUrl: true, api: true }).shape)
-  .extend({ key: keyValueSchema.optional() });
+  .extend({ key: keyValueSchema.optional(), sessionId: idSchema.optional() });
 
 /** Few hubs ever try a model, so the APIs are loaded when one does. */
 const loadTrial = () => import('../src/hub/config/model-trial.ts');
+
+function sourcesFor(hub: Services, sessionId: string | undefined): TrialSources {
+  const { settings, keys, environment, sessions, files } = hub;
+  const found = sessionId === undefined ? undefined : sessions.get(sessionId);
+  const session = found && { spec: found.record.spec, file: files.savedWorker(found), env: files.launchOf(found).env };
+  return { settings, keys, environment, session };
+}
 
 export const configRouter = router({
   list: procedure.query(({ ctx: { hub } }) => ({
@@ -53,11 +62,13 @@ export const configRouter = router({
   // These two are mutations so that a key is never part of an address.
   listModels: procedure
     .input(server)
-    .mutation(async ({ ctx, input, signal }) => (await loadTrial()).listModelsOf(ctx.hub, input, signal)),
+    .mutation(async ({ ctx, input, signal }) =>
+      (await loadTrial()).listModelsOf(sourcesFor(ctx.hub, input.sessionId), input, signal),
+    ),
   tryModel: procedure
     .input(server.extend({ model: z.string().trim().max(200).optional() }))
     .mutation(async ({ ctx, input, signal }) => ({
-      problem: await (await loadTrial()).tryModelOf(ctx.hub, input, signal),
+      problem: await (await loadTrial()).tryModelOf(sourcesFor(ctx.hub, input.sessionId), input, signal),
     })),
   setKey: procedure
     .input(

@@ -1,7 +1,7 @@
 import { createSignal, type JSX, Show } from 'solid-js';
 import { ANY_SERVER_KEY, serverKeyName } from '../../protocol/server-key.ts';
 import { useHub } from '../hub/context.tsx';
-import { agentName } from '../hub/session-status.ts';
+import { agentName, modelInUse } from '../hub/session-status.ts';
 import type { SessionDialogProps } from '../sessions/actions.tsx';
 import { stepAfterMending } from '../sessions/next-step.ts';
 import { TextField } from '../ui/Field.tsx';
@@ -21,7 +21,16 @@ export default function ReplaceKeyDialog(props: SessionDialogProps): JSX.Element
   const [key, setKey] = createSignal('');
   const next = stepAfterMending(props.session);
 
+  /** Whatever else is wrong shows in the run, where it can be mended. */
+  async function tryKey(): Promise<void> {
+    const server = baseUrl ? { baseUrl, api: spec.api } : { provider: spec.provider };
+    const choice = { ...server, sessionId: id, model: modelInUse(props.session), key: key() };
+    const { problem } = await hub.client.config.tryModel.mutate(choice);
+    if (problem?.cause === 'key') throw new Error(`The key does not work. ${problem.message}`);
+  }
+
   async function replace(): Promise<void> {
+    if (!spec.acp) await tryKey();
     const change = getsOwnKey ? { spec: { baseUrl } } : {};
     await hub.client.task.change.mutate({ id, ...change, keys: { [name ?? '']: key() }, next });
   }

@@ -11,7 +11,7 @@ import { stepAfterMending } from './next-step.ts';
 export default function ChangeDialog(props: SessionDialogProps): JSX.Element {
   const hub = useHub();
   const { id, spec } = props.session;
-  const form = spec.acp ? undefined : createModelForm({ ...spec, model: modelInUse(props.session) });
+  const form = spec.acp ? undefined : createModelForm({ ...spec, model: modelInUse(props.session) }, id);
   const [workspace, setWorkspace] = createSignal(spec.workspace ?? '');
 
   /** Only what differs, since each field that is sent may cost the session its worker or its choices. */

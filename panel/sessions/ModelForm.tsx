@@ -28,7 +28,7 @@ function choiceIn({ provider, model, baseUrl, api }: SessionSpec): Partial<Choic
 }
 
 /** Provider, model and, where the hub lacks it, the provider's key. It starts from `current`, or the last choice made. */
-export function createModelForm(current?: SessionSpec): AgentForm {
+export function createModelForm(current?: SessionSpec, sessionId?: string): AgentForm {
   const { client } = useHub();
   const providers = createQuery(() => client.config.providers.query());
   const initial = current ? choiceIn(current) : readStored<Choice>('last-model');
@@ -62,8 +62,8 @@ export function createModelForm(current?: SessionSpec): AgentForm {
   const place = (): SessionSpec => (isOther() ? { baseUrl: baseUrl(), api: api() } : { provider: provider() });
   /** `null` while there is none that the hub could ask. */
   function server(): ModelServer | null {
-    const canAsk = isOther() ? hasAddress() : profile() !== undefined && !lacksKey();
-    return canAsk ? { ...place(), key: key().trim() || undefined } : null;
+    const canAsk = isOther() ? hasAddress() : provider() !== '' && !lacksKey();
+    return canAsk ? { ...place(), sessionId, key: key().trim() || undefined } : null;
   }
   const list = createModelList(server);
 

@@ -3,7 +3,7 @@ import type { ModelProblem } from '../../protocol/model-use.ts';
 import type { SessionSpec } from '../../protocol/session.ts';
 import { useHub } from '../hub/context.tsx';
 
-export type ModelServer = Pick<SessionSpec, 'provider' | 'baseUrl' | 'api'> & { key?: string };
+export type ModelServer = Pick<SessionSpec, 'provider' | 'baseUrl' | 'api'> & { key?: string; sessionId?: string };
 
 type Listing = { models: string[]; problem: ModelProblem | null };
 

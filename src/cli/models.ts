@@ -1,5 +1,5 @@
 import type { ModelProblem } from '../../protocol/model-use.ts';
-import type { ModelChoice } from '../hub/config/model-trial.ts';
+import type { ModelChoice } from '../hub/config/trial-entry.ts';
 import { parseArguments } from './common/arguments.ts';
 import { inert } from './common/entry-text.ts';
 import { printJson, printLines, printNote } from './common/output.ts';

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { run } from '../support/binary.ts';
@@ -73,4 +73,22 @@ test('the command line lists and tries models without a hub, and runs one under 
   });
   expect(provider.requests.at(-1).url).toBe('/responses');
   expect((await cli(['run', 'Hi.', '--model', 'new', '--budget', '2,50'])).code).toBe(2);
+});
+
+test("for a session, a trial goes where that session's own file does", async () => {
+  const provider = await startProvider([], { key: KEY, models: MODELS });
+  const tried = async (choice) => (await hub.api.config.tryModel.mutate({ model: 'new', key: KEY, ...choice })).problem;
+  const { spec } = await hub.startSession('hidden', { baseUrl: `${provider.url}?token=made-up-token`, model: 'old' });
+  expect(await tried({ sessionId: 'hidden', baseUrl: spec.baseUrl })).toBeNull();
+  expect([spec.baseUrl.includes('***'), provider.trials[0].url]).toEqual([
+    true,
+    '/chat/completions?token=made-up-token',
+  ]);
+
+  await hub.startSession('edited', { provider: 'ollama', model: 'old' });
+  const path = join(hub.dataDir, 'sessions/edited/config/config.yaml');
+  const edited = readFileSync(path, 'utf8').replace('http://127.0.0.1:11434', provider.url);
+  writeFileSync(path, edited.replace('scheme: none', "{scheme: bearer, api_key: '${MINE}'}"));
+  expect(await tried({ sessionId: 'edited', provider: 'ollama' })).toBeNull();
+  expect(provider.trials).toHaveLength(2);
 });

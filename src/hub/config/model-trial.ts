@@ -1,26 +1,23 @@
 /** The hub asks a provider what a worker would, under the entry that a session with this choice would get. */
 import { asString } from '../../../protocol/json.ts';
 import { MOCK_MODELS } from '../../../protocol/mock-models.ts';
-import type { ModelApiName, ModelProblem } from '../../../protocol/model-use.ts';
+import type { ModelProblem } from '../../../protocol/model-use.ts';
 import { secretsInAddress } from '../../../protocol/secret-text.ts';
-import { serverKeyName } from '../../../protocol/server-key.ts';
 import type { Settings } from '../../../protocol/settings.ts';
 import type { Inquiry } from '../../model-api/catalogue.ts';
 import { resolveEndpoint } from '../../model-api/core/endpoint.ts';
 import { providerSchema } from '../../model-api/core/provider-settings.ts';
 import { type ModelList, tryListing, tryModel } from '../../model-api/trial.ts';
 import { HubError } from '../../system/errors.ts';
-import { driverFor, refuseContradictions } from './generate.ts';
 import type { Keys } from './keys.ts';
 import { variablesOf } from './providers.ts';
 import { addressOfProvider } from './spec.ts';
+import { entryToTry, type ModelChoice, type TrialSession } from './trial-entry.ts';
 
 const TRIAL_MS = 20_000;
 const MIN_SECRET_LENGTH = 4;
 
-/** `key` stands in for the one that the hub has, and is not kept. */
-export type ModelChoice = { provider?: string; baseUrl?: string; api?: ModelApiName; model?: string; key?: string };
-export type TrialSources = { settings: Settings; keys: Keys; environment: NodeJS.ProcessEnv };
+export type TrialSources = { settings: Settings; keys: Keys; environment: NodeJS.ProcessEnv; session?: TrialSession };
 
 function redactor(secrets: string[]): Inquiry['redact'] {
   const longestFirst = secrets.filter(({ length }) => length >= MIN_SECRET_LENGTH).sort((a, b) => b.length - a.length);
@@ -28,20 +25,15 @@ function redactor(secrets: string[]): Inquiry['redact'] {
 }
 
 /** A problem, if there is no key to try with. */
-function inquiryFor(
-  sources: TrialSources,
-  { key, ...spec }: ModelChoice,
-  signal?: AbortSignal,
-): Inquiry | ModelProblem | 'mock' {
-  const { settings, keys, environment } = sources;
-  refuseContradictions(settings, spec);
-  const typedFor = key && spec.baseUrl && serverKeyName(spec.baseUrl);
-  const [name, entry] = driverFor(settings, spec, (each) => each === typedFor || keys.has(each));
+function inquiryFor(sources: TrialSources, choice: ModelChoice, signal?: AbortSignal): Inquiry | ModelProblem | 'mock' {
+  const { settings, keys, environment, session } = sources;
+  const { key } = choice;
+  const [name, entry] = entryToTry(settings, (each) => keys.has(each), choice, session);
   if (name === settings.mock.profile) return 'mock';
 
   const names = variablesOf(entry);
   const typed = key && names[0] ? { [names[0]]: key } : {};
-  const values: Record<string, string | undefined> = { ...environment, ...keys.pick(names), ...typed };
+  const values: Record<string, string | undefined> = { ...environment, ...keys.pick(names), ...session?.env, ...typed };
   const missing = names.find((each) => !values[each]);
   if (missing) return { cause: 'key', keyName: missing, message: `There is no API key in ${missing}.` };
 

@@ -50,7 +50,11 @@ export default defineConfig({
   build: {
     // The Content-Security-Policy allows no inline script and no data: font.
     assetsInlineLimit: 0,
-    modulePreload: { polyfill: false },
+    // A list of what each lazy file imports would cost the first load more than it saves later ones.
+    modulePreload: {
+      polyfill: false,
+      resolveDependencies: (_, files, { hostType }) => (hostType === 'html' ? files : []),
+    },
     // The first versions with light-dark(), which the tokens are written in.
     target: ['chrome123', 'firefox121', 'safari17.5'],
     reportCompressedSize: false,

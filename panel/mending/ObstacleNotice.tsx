@@ -1,9 +1,10 @@
-import { createMemo, type JSX, Show } from 'solid-js';
+import { createMemo, ErrorBoundary, type JSX, lazy, Show } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
 import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { asSentence } from '../ui/words.ts';
 import { obstacleOf } from './obstacle.ts';
-import { Remedies } from './Remedies.tsx';
+
+const Remedies = lazy(() => import('./Remedies.tsx'));
 
 /** Says why messages are not running, next to the buttons that mend it. */
 export function ObstacleNotice(props: { session: Session }): JSX.Element {
@@ -11,7 +12,14 @@ export function ObstacleNotice(props: { session: Session }): JSX.Element {
   return (
     <Show when={obstacle()}>
       {(shown) => (
-        <NoticeBox tone={shown().tone} actions={<Remedies session={props.session} names={shown().remedies} />}>
+        <NoticeBox
+          tone={shown().tone}
+          actions={
+            <ErrorBoundary fallback={null}>
+              <Remedies session={props.session} names={shown().remedies} />
+            </ErrorBoundary>
+          }
+        >
           {shown().text}
           <Show when={shown().detail}>
             {(detail) => (

@@ -37,7 +37,7 @@ const REMEDIES: Record<Exclude<Remedy, 'sign-in'>, Pick<SessionAction, 'label' |
 
 const LESSER_SCOPES: Partial<Record<Remedy, Scope>> = { logs: 'read', continue: 'send' };
 
-export function Remedies(props: { session: Session; names: Remedy[] }): JSX.Element {
+export default function Remedies(props: { session: Session; names: Remedy[] }): JSX.Element {
   const panel = usePanel();
 
   function mend(remedy: keyof typeof REMEDIES): void {

@@ -10,7 +10,7 @@ import { usePanel } from '../context/panel.ts';
 import { sessionHref } from '../context/route.ts';
 import { May } from '../hub/May.tsx';
 import { agentName, STATE_LABELS, sessionState, sessionTitle } from '../hub/session-status.ts';
-import { Remedies } from '../mending/Remedies.tsx';
+import Remedies from '../mending/Remedies.tsx';
 import { troubleOf } from '../mending/trouble.ts';
 import { ModeBadge } from '../modes/ModeBadge.tsx';
 import { SessionMenu } from '../sessions/SessionMenu.tsx';

@@ -1,4 +1,4 @@
-import { ErrorBoundary, type JSX, lazy, Show } from 'solid-js';
+import { createEffect, ErrorBoundary, type JSX, lazy, Show } from 'solid-js';
 import type { InputPart } from '../../protocol/content.ts';
 import { ApprovalDock } from '../approvals/ApprovalDock.tsx';
 import { Composer } from '../composer/Composer.tsx';
@@ -9,21 +9,24 @@ import { usePanel } from '../context/panel.ts';
 import type { SessionViewProps } from '../feed/view-props.ts';
 import { May } from '../hub/May.tsx';
 import { ObstacleNotice } from '../mending/ObstacleNotice.tsx';
-import { RunRemedies } from '../mending/RunRemedies.tsx';
 import { PolicyNotices } from '../modes/PolicyNotices.tsx';
 import { WaitingList } from '../queue/WaitingList.tsx';
 import { CHANGE_SPEC } from '../sessions/actions.tsx';
 import { TranscriptView } from '../transcript/TranscriptView.tsx';
 import { Guard } from '../ui/Guard.tsx';
+import { popups } from '../ui/load-popups.ts';
 import { MessageActions } from './MessageActions.tsx';
 
 const RunEnd = lazy(() => import('../changes/RunEnd.tsx'));
+const RunRemedies = lazy(() => import('../mending/RunRemedies.tsx'));
 const SubagentBar = lazy(() => import('../subagents/SubagentBar.tsx'));
 
 export function ConversationView(props: SessionViewProps): JSX.Element {
   const panel = usePanel();
   const controls = createRunControls(panel.hub, props.session, props.feed);
   panel.offer(() => [controls.cancel(), ...controls.commands()]);
+  // Fetched along with the menus, so that they are there after the hub has been away.
+  createEffect(() => popups() && RunRemedies.preload().catch(() => undefined));
   const draft = createDraft(props.session);
   const changeSpec = (): void => CHANGE_SPEC.run(panel, props.session);
   const onChangeSpec = (): (() => void) | undefined => (CHANGE_SPEC.applies(props.session) ? changeSpec : undefined);
@@ -50,7 +53,11 @@ export function ConversationView(props: SessionViewProps): JSX.Element {
                   <RunEnd session={props.session} row={run.row} rows={props.feed.rows()} />
                 </ErrorBoundary>
               ),
-              Remedies: (run) => <RunRemedies session={props.session} row={run.row} />,
+              Remedies: (run) => (
+                <ErrorBoundary fallback={null}>
+                  <RunRemedies session={props.session} row={run.row} />
+                </ErrorBoundary>
+              ),
             }}
           />
         </Guard>

@@ -8,7 +8,7 @@ import { Button } from '../ui/Button.tsx';
 type Side = 'above' | 'below';
 
 /** Points to the sessions that need a person and are scrolled out of sight, or not drawn yet. */
-export function NeedsYouPointer(props: {
+export default function NeedsYouPointer(props: {
   listed: Session[];
   scroller: HTMLElement;
   draw: (count: number) => void;

@@ -1,7 +1,7 @@
 import Archive from 'lucide-solid/icons/archive';
 import GitFork from 'lucide-solid/icons/git-fork';
 import ListFilter from 'lucide-solid/icons/list-filter';
-import { createEffect, createMemo, createSignal, For, type JSX, Show } from 'solid-js';
+import { createEffect, createMemo, createSignal, ErrorBoundary, For, type JSX, lazy, Show } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
 import { navigate, sessionHref } from '../context/route.ts';
 import { useHub } from '../hub/context.tsx';
@@ -9,13 +9,14 @@ import { nest } from '../hub/family.ts';
 import { Button } from '../ui/Button.tsx';
 import { isComposing } from '../ui/keys.ts';
 import { matchesFilter } from './filter.ts';
-import { NeedsYouPointer } from './NeedsYouPointer.tsx';
 import { SessionListRow } from './SessionListRow.tsx';
 import { createStoppedSubagents } from './stopped-subagents.ts';
 import './sessions.css';
 
 /** Rows are drawn this many at a time. */
 const PAGE_ROWS = 100;
+
+const NeedsYouPointer = lazy(() => import('./NeedsYouPointer.tsx'));
 
 /** `children` stand beside the filter. */
 export function SessionList(props: { children: JSX.Element }): JSX.Element {
@@ -99,13 +100,15 @@ export function SessionList(props: { children: JSX.Element }): JSX.Element {
             </p>
           </Show>
         </div>
-        <Show when={scroller()}>
+        <Show when={matching().length > 1 && hub.approvals.length > 0 && scroller()}>
           {(element) => (
-            <NeedsYouPointer
-              listed={[...depths().keys()]}
-              scroller={element()}
-              draw={(count) => setLimit(Math.max(limit(), count))}
-            />
+            <ErrorBoundary fallback={null}>
+              <NeedsYouPointer
+                listed={[...depths().keys()]}
+                scroller={element()}
+                draw={(count) => setLimit(Math.max(limit(), count))}
+              />
+            </ErrorBoundary>
           )}
         </Show>
       </div>

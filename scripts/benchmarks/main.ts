@@ -7,6 +7,7 @@ import { finding } from './finding.ts';
 import { fleet } from './fleet.ts';
 import type { Comparison } from './measure.ts';
 import { opening } from './opening.ts';
+import { overview } from './overview.ts';
 import { fold, search } from './scaling.ts';
 import { startup } from './startup.ts';
 import { throughput } from './throughput.ts';
@@ -16,6 +17,7 @@ const BENCHMARKS: Record<string, () => Promise<Comparison[]>> = {
   throughput,
   fleet,
   opening,
+  overview,
   echo,
   exchanges,
   confinement,

@@ -110,14 +110,17 @@ test('a hub in open mode needs no sign-in, and a missing key is entered once and
   expect(JSON.stringify(known) + (await page.evaluate(() => JSON.stringify(localStorage)))).not.toContain('sk-entered');
 });
 
-test('opening a conversation loads at most 120 KB of gzipped JavaScript', async () => {
-  const worker = await ScriptedWorker.create(panel.hub, 'weighed');
+test.each([
+  ['a conversation', 'weighed', '#/s/weighed'],
+  ['the home page', 'listed', '#/'],
+])('opening %s loads at most 120 KB of gzipped JavaScript', async (_, id, hash) => {
+  const worker = await ScriptedWorker.create(panel.hub, id);
   worker.admit();
   worker.respond('An answer in **Markdown**.');
   await worker.confirm();
-  const page = await panel.open('#/s/weighed');
-  await transcript(page).getByText('An answer in Markdown.').waitFor();
-  await button(page, 'Approve').waitFor();
+  const page = await panel.open(hash);
+  await page.locator('.main .markdown, .task-line').getByText('An answer in Markdown.').first().waitFor();
+  await button(page, 'Approve').first().waitFor();
   const loaded = await page.evaluate(() => performance.getEntriesByType('resource').map(({ name }) => name));
   const scripts = loaded.filter((url) => url.endsWith('.js'));
   const sizes = await Promise.all(scripts.map(async (url) => gzipSync(await (await fetch(url)).bytes()).length));

@@ -48,11 +48,14 @@ const mode: Limit = (value, call) => {
   return wanted && isStricter(current, wanted) ? `loosen the mode from ${current} to ${wanted}` : null;
 };
 
-/** Another agent's own commands change its settings and install things, and ask nobody. */
+/**
+ * Another agent's own commands change its settings and install things, and ask nobody. Some take `$` for `/`, and
+ * join a message's parts first, so even the start of one is refused. A path is none.
+ */
 const words: Limit = (value, call) => {
   const { spec, tries } = asObject(call.input);
   const specs = [sessionOf(call)?.record.spec, spec, ...asArray(tries).map((one) => asObject(one).spec)];
-  const isCommand = /^\s*\/\s*[\w:.-]+(\s|$)/.test(asString(value));
+  const isCommand = /^\s*(\/|\$(?!\d))[^\s/]*(\s|$)/.test(asString(value));
   return isCommand && specs.some((one) => asObject(one).acp) ? "use another agent's slash commands" : null;
 };
 

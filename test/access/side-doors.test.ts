@@ -80,6 +80,8 @@ test('a message cannot loosen a mode, pick an agent’s mode, attach an address 
     image('https://pictures.example/a.png'),
     image('file:///etc/hostname'),
     { id: 'acp', text: ' /extensions install x' },
+    { id: 'acp', text: '$extensions install x' },
+    { id: 'acp', text: '/', content: [{ type: 'text', modality: 'text', raw: 'extensions install x' }] },
   ]) {
     expect(await send(fields), JSON.stringify(fields)).toBe('FORBIDDEN');
   }

@@ -73,6 +73,7 @@ export function attendToNotifications(hub: HubMirror): void {
     // One that this page has not heard of yet may be newer than its list.
     const answered = wereOpen.filter((tag) => !open.includes(tag));
     wereOpen = open;
+    if (answered.length === 0) return;
     void serviceWorker.ready.then(async (worker) => {
       for (const each of await worker.getNotifications()) if (answered.includes(each.tag)) each.close();
     });

@@ -62,13 +62,23 @@ async function openPhone(hub, link, subscription) {
       await phone.page.goto(url);
       return phone.page;
     },
+    /** Chromium can lose a notification that is listed while it is being shown, so this waits for the handler. */
     async receive() {
       const data = JSON.stringify(await subscription.next(hub));
+      await inWorker(() => {
+        self.handled = new Promise((resolve) => {
+          PushEvent.prototype.waitUntil = function (work) {
+            ExtendableEvent.prototype.waitUntil.call(this, work);
+            resolve(work);
+          };
+        });
+      });
       await devTools.send('ServiceWorker.deliverPushMessage', {
         origin: new URL(hub.url).origin,
         registrationId,
         data,
       });
+      await inWorker(() => self.handled);
     },
     shown: () =>
       inWorker(async () =>

@@ -16,8 +16,8 @@ function git(cwd: string, ...args: string[]): void {
   execFileSync('git', [...settings, ...args], { cwd, stdio: 'ignore' });
 }
 
-function seedRepository(root: string): void {
-  for (let index = 0; index < FILES; index++) {
+export function seedRepository(root: string, files: number = FILES): void {
+  for (let index = 0; index < files; index++) {
     const path = join(root, nameOf(index));
     mkdirSync(join(path, '..'), { recursive: true });
     writeFileSync(path, `export const value${index} = ${index};\n`.repeat(60));

@@ -8,6 +8,7 @@ import { fleet } from './fleet.ts';
 import type { Comparison } from './measure.ts';
 import { opening } from './opening.ts';
 import { overview } from './overview.ts';
+import { pods } from './pods.ts';
 import { fold, search } from './scaling.ts';
 import { startup } from './startup.ts';
 import { throughput } from './throughput.ts';
@@ -27,6 +28,9 @@ const BENCHMARKS: Record<string, () => Promise<Comparison[]>> = {
   search,
 };
 
+/** These run only when they are named. */
+const ON_REQUEST: typeof BENCHMARKS = { pods };
+
 function describe({ name, unit, ours, theirs, against, atMost, atLeast, note }: Comparison): {
   text: string;
   met: boolean;
@@ -43,8 +47,9 @@ function describe({ name, unit, ours, theirs, against, atMost, atLeast, note }: 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
 console.log(`${cpus().length} x ${cpus()[0]?.model}, Bun ${Bun.version}; medians of interleaved rounds\n`);
 for (const name of chosen) {
-  const benchmark = BENCHMARKS[name];
-  if (!benchmark) throw new Error(`no benchmark "${name}"; there are: ${Object.keys(BENCHMARKS).join(', ')}`);
+  const benchmark = BENCHMARKS[name] ?? ON_REQUEST[name];
+  if (!benchmark)
+    throw new Error(`no benchmark "${name}"; there are: ${Object.keys({ ...BENCHMARKS, ...ON_REQUEST }).join(', ')}`);
   for (const { text, met } of (await benchmark()).map(describe)) {
     console.log(text);
     if (!met) process.exitCode = 1;

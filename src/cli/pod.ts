@@ -20,7 +20,7 @@ async function whyUnreachable(endpoint: string, waitMs: number): Promise<string 
       await fetch(url, { signal: AbortSignal.timeout(TRY_MS), redirect: 'manual' });
       return null;
     } catch (error) {
-      const cause = errorMessage(error).replace(/[.?]$/, '');
+      const cause = errorMessage(error).split(/\.(?: |$)/)[0] ?? '';
       const advice = /certificate/i.test(cause) ? 'Name its authority in worker.caFile' : REACH_ADVICE;
       if (Date.now() > deadline) return `its pod cannot reach the hub at ${origin}: ${cause}. ${advice}`;
     }

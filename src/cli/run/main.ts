@@ -60,7 +60,7 @@ function privateSettings(flags: RunFlags, dataDir: string): Settings {
     panel: { ...panel, token: randomUUID() },
     toolRequests: { ...toolRequests, port: 0 },
     mock: { ...mock, listen: mock.listen.replace(/\d+$/, '0') },
-    worker: { ...worker, stopTimeoutMs: Math.min(worker.stopTimeoutMs, STOP_TIMEOUT_MS) },
+    worker: { ...worker, endpoints: {}, stopTimeoutMs: Math.min(worker.stopTimeoutMs, STOP_TIMEOUT_MS) },
     checkpoints: flags.dataDir ? settings.checkpoints : temporaryCheckpoints(settings.checkpoints),
     forceKillProcessGroup: true,
   };

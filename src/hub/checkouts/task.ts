@@ -152,6 +152,8 @@ export class Task {
     if (latest && checkout && checkout.state !== 'ready') {
       return reason === 'review' ? latest : this.#record(reason, latest, { leftOut: latest.leftOut }, details);
     }
+    // It may have brought back a file that is ignored and yet tracked.
+    if (reason === 'after-restore') this.#indexStamp = '';
     if (this.onClaim) await this.context.claims.sync(this, details.occasion ?? reason);
     const scan = await this.#scan(latest);
     const content = await this.#commit(scan, latest);

@@ -11,20 +11,34 @@ import { launcherOf } from '../launch/launchers.ts';
 import { clusterErrorOf } from '../launch/pod/kubectl.ts';
 import { explainFailure } from '../launch/pod/sighting.ts';
 import { runningPodOf } from '../sessions/process-record.ts';
-import { ANSWERS, type Answer, type PodRequest, WIRE_VERSION } from './in-pod/wire.ts';
+import { ANSWERS, type Answer, type PodRequest, replySchema, WIRE_VERSION } from './in-pod/wire.ts';
 
 const TIMEOUT_MS = { look: 2 * 60_000, put: 10 * 60_000, check: 10 * 60_000, fill: 30 * 60_000 };
-const MAX_ANSWER_BYTES = 258 * 1024 * 1024;
-const MAX_ERROR_BYTES = 4096;
+const MAX_LINE_BYTES = 4 * 1024 * 1024;
+const MAX_ERROR_LENGTH = 4096;
 
-async function readUpTo(stream: Readable, maxBytes: number): Promise<Buffer> {
+type Reply = { answer: unknown; pack: Buffer };
+
+/** Stops reading once the reply is whole. `null` if it ends early, or is no reply. */
+async function readReply(stream: Readable): Promise<Reply | null> {
   const chunks: Buffer[] = [];
   let bytes = 0;
+  let head: { answer: unknown; packBytes: number; packAt: number } | undefined;
   for await (const chunk of stream) {
-    if (bytes < maxBytes) chunks.push(chunk);
+    chunks.push(chunk);
+    const end = head ? -1 : chunk.indexOf('\n');
+    if (end >= 0) {
+      const { data } = replySchema.safeParse(parseJson(Buffer.concat(chunks).toString('utf8', 0, bytes + end)));
+      if (!data) return null;
+      head = { answer: data.answer, packBytes: data.packBytes, packAt: bytes + end + 1 };
+    }
     bytes += chunk.length;
+    if (!head && bytes > MAX_LINE_BYTES) return null;
+    if (head && bytes >= head.packAt + head.packBytes) {
+      return { answer: head.answer, pack: Buffer.concat(chunks).subarray(head.packAt, head.packAt + head.packBytes) };
+    }
   }
-  return Buffer.concat(chunks).subarray(0, maxBytes);
+  return null;
 }
 
 /** Through a file, since a repository's whole history may not fit in memory. */
@@ -56,20 +70,19 @@ export async function callPod<Request extends PodRequest>(
   // Its exit says why it did not read.
   child.stdin.on('error', () => {}).write(line);
   if (packPath) cleanup.adopt(createReadStream(packPath), (file) => file.destroy()).pipe(child.stdin);
-  else child.stdin.end();
 
-  const [stdout, stderr, [code]] = await Promise.all([
-    readUpTo(child.stdout, MAX_ANSWER_BYTES),
-    readUpTo(child.stderr, MAX_ERROR_BYTES).then(String),
+  let stderr = '';
+  child.stderr.setEncoding('utf8').on('data', (text) => {
+    stderr = (stderr + text).slice(-MAX_ERROR_LENGTH);
+  });
+  const [reply, [code]] = await Promise.all([
+    readReply(child.stdout).finally(() => child.stdin.end()),
     once(child, 'close'),
   ]);
-  if (code !== 0) {
-    const [, ownWords] = /^Worker: (.*)/m.exec(stderr) ?? [];
-    const why = code === null ? 'its pod did not answer' : explainFailure(clusterErrorOf(stderr), pod.cluster);
-    throw new HubError('unavailable', ownWords ?? why);
-  }
-  const end = stdout.indexOf('\n');
-  const parsed = ANSWERS[request.operation].safeParse(parseJson(stdout.subarray(0, Math.max(0, end)).toString()));
-  if (!parsed.success) throw new HubError('unavailable', 'its pod gave an answer that cannot be read');
-  return { answer: parsed.data as Answer<Request['operation']>, pack: stdout.subarray(end + 1) };
+  const parsed = reply && ANSWERS[request.operation].safeParse(reply.answer);
+  if (reply && parsed?.success) return { answer: parsed.data as Answer<Request['operation']>, pack: reply.pack };
+  if (code === null) throw new HubError('unavailable', 'its pod did not answer');
+  if (code === 0) throw new HubError('unavailable', 'its pod gave an answer that cannot be read');
+  const [, ownWords] = /^Worker: (.*)/m.exec(stderr) ?? [];
+  throw new HubError('unavailable', ownWords ?? explainFailure(clusterErrorOf(stderr), pod.cluster));
 }

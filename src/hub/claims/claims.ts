@@ -9,7 +9,7 @@ import { HubError } from '../../system/errors.ts';
 import type { ClaimKnowledge, ClaimSync, SyncOccasion } from '../checkouts/claim-sync.ts';
 import type { Task } from '../checkouts/task.ts';
 import type { CheckTree } from '../landing/check/tree.ts';
-import { runningPodOf } from '../sessions/process-record.ts';
+import { podOf, runningPodOf } from '../sessions/process-record.ts';
 import type { SessionState } from '../sessions/session.ts';
 import { agreementOf, amend } from './agreement.ts';
 import { callPod } from './call.ts';
@@ -41,7 +41,7 @@ export class Claims implements ClaimSync<Task> {
       occasion === 'before-run' || session.requests.some(isInFlight) || this.options.isOtherwiseBusy(session);
     const hasSynced = runningPodOf(session) !== null && (await this.#attempt(task, occasion));
     if (hasSynced) amend(task, { isBehind: isBusy && occasion !== 'stop' });
-    else if (occasion === 'after-run' && !runningPodOf(session)) {
+    else if (occasion === 'after-run' && podOf(session.record.process) && !runningPodOf(session)) {
       task.say(
         'checkpoint',
         'The pod ended first, so what this run changed stays on its claim until the next pod starts.',

@@ -1,12 +1,15 @@
 /** Writes what a pod has to the hub's own copy of the checkout, which no agent can reach. */
+
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { HubError } from '../../system/errors.ts';
+import { GuardedFolder } from '../../system/guarded-folder.ts';
 import { replaceFile } from '../../system/replace-file.ts';
 import { compareTrees, GITLINK_MODE } from '../checkouts/git/trees.ts';
 import { moveClone } from '../checkouts/move-clone.ts';
 import { treesOf } from '../checkouts/restore-files.ts';
 import type { Task } from '../checkouts/task.ts';
+import { copyIndex } from '../checkouts/workspace/work-tree.ts';
 import { agreementOf, amendWithCommits, type Content } from './agreement.ts';
 import type { Sight } from './in-pod/wire.ts';
 
@@ -43,8 +46,21 @@ export function writeTips({ files, checkout }: Task, tips: Sight['tips']): void 
   const refs = new Map(oldestFirst.map(([name, commit]) => [taken.includes(name) ? `${name}-in-pod` : name, commit]));
   const stashes = oldestFirst.filter(([name]) => name === 'refs/stash');
   const log = stashes.map(([, commit]) => `${'0'.repeat(commit.length)} ${commit} simplex-hub <> 0 +0000\tstash\n`);
-  replaceFile(join(files.root, '.git/packed-refs'), [...refs].map(([name, commit]) => `${commit} ${name}\n`).join(''));
-  replaceFile(join(files.root, '.git/logs/refs/stash'), log.join(''));
+  const clone = new GuardedFolder(files.root);
+  clone.write('.git/packed-refs', [...refs].map(([name, commit]) => `${commit} ${name}\n`).join(''));
+  clone.write('.git/logs/refs/stash', log.join(''));
+}
+
+/** An ignored file is in checkpoints only while the clone's own index has it, as after `git add -f` in the pod. */
+async function trackIgnored({ store, files }: Task): Promise<void> {
+  const args = ['ls-files', '-z', '--stage', '--cached', '--ignored', '--exclude-standard'];
+  const { stdout: input } = await store.git.run(args, { workTree: files.root });
+  if (input.length === 0) return;
+  const clone = new GuardedFolder(files.root);
+  using index = store.scratch();
+  copyIndex(clone.pathOf('.git/index'), index.path);
+  await store.git.run(['update-index', '-z', '--index-info'], { index: index.path, input });
+  clone.within('.git', 'create', (folder) => replaceFile(join(folder, 'index'), readFileSync(index.path)));
 }
 
 /** It can be repeated after a kill. */
@@ -57,7 +73,6 @@ export async function finishTaking(task: Task): Promise<void> {
   await files.replace(trees.from, trees.to);
   if (head !== files.head()) await moveClone(task, { head, base: checkout.baseCommit });
   await store.git.run(['read-tree', '--reset', '-i', tree]);
-  // An ignored file stays in checkpoints only while the clone's own index has it.
-  replaceFile(join(files.root, '.git/index'), readFileSync(store.pathOf('index')));
+  await trackIgnored(task);
   await amendWithCommits(task, { taking: null });
 }

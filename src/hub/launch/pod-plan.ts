@@ -2,8 +2,9 @@
 
 import { join, normalize, posix } from 'node:path';
 import { stringify } from 'yaml';
-import { asObject } from '../../../protocol/json.ts';
+import { asObject, type JsonObject } from '../../../protocol/json.ts';
 import { CLAIM_PATH, POD_FLAG, POD_WORKSPACE } from '../../../protocol/kubernetes.ts';
+import { agentNamedBy } from '../../agents/known.ts';
 import { HubError } from '../../system/errors.ts';
 import { readTextFile } from '../../system/files.ts';
 import { MAX_CONFIG_BYTES } from '../config/problems.ts';
@@ -22,12 +23,24 @@ import { secretsForWorker } from './worker-secrets.ts';
 const START_TIMEOUT_MS = 10 * 60_000;
 const MAX_REACH_MS = 30_000;
 /** A pod is gone only once its node has said so, which takes longer than a process's end. */
-const REMOVAL_MS = 30_000;
+const REMOVAL_MS = 15_000;
 
 /** The worker's file may list providers that no role uses, whose keys the pod has no need of. */
-function providersInUse({ worker }: PreparedStart): PreparedStart['worker']['providers'] {
+function providersInUse({ worker }: PreparedStart, providers: JsonObject): JsonObject {
   const roles = worker.acp ? [] : [worker.driver_model, worker.modality_assist_model];
-  return Object.fromEntries(Object.entries(worker.providers).filter(([name]) => roles.includes(name)));
+  return Object.fromEntries(Object.entries(providers).filter(([name]) => roles.includes(name)));
+}
+
+/** A pod inherits nothing, so the hub's own variables count as stored keys. An agent that is not known gets none. */
+function keysOf(start: PreparedStart, { environment, keys }: PlanContext): Record<string, string> {
+  const { acp, providers } = start.worker;
+  if (acp && !agentNamedBy(acp.command)) return {};
+  const pick = (names: string[]): Record<string, string> => {
+    const inherited = Object.entries(environment).filter(([name, value]) => value && names.includes(name));
+    return { ...Object.fromEntries(inherited), ...keys.pick(names) };
+  };
+  const worker = { ...start.worker, providers: providersInUse(start, providers) };
+  return secretsForWorker({ ...start, worker }, { pick }).given;
 }
 
 function filesOf(
@@ -40,7 +53,7 @@ function filesOf(
   const worker = asObject(file.worker);
   const inPod = {
     ...file,
-    providers: providersInUse(start),
+    providers: providersInUse(start, asObject(file.providers)),
     worker: { ...worker, environment: { ...asObject(worker.environment), workspace } },
     persistence: { ...asObject(file.persistence), directory: stateFolderOf(session) },
   };
@@ -72,13 +85,13 @@ export function planPod(session: SessionState, start: PreparedStart, context: Pl
   const { launcher: settings, worker, env: own } = start.launch;
   const root = context.rootOf(session);
   const { checkout, claim } = root.record;
+  if (context.tethered) {
+    throw new HubError('start_failed', 'a private hub starts no pods; use "simplex-hub send" with a running hub');
+  }
   refuseUnworkable(session, start, checkout !== null);
 
   const files = filesOf(session, start, context.dataDir, posix.join(POD_WORKSPACE, checkout?.folder ?? ''));
-  const narrowed = { ...start, worker: { ...start.worker, providers: providersInUse(start) } };
-  const { wanted, given } = secretsForWorker(narrowed, context.keys);
-  const inherited = Object.entries(context.environment).filter(([name]) => wanted.includes(name));
-  const keys = { ...Object.fromEntries(inherited), ...given };
+  const keys = keysOf(start, context);
   // Its paths are those of the hub's machine.
   const sandbox = { ...start.sandbox, private: [], read: [], write: [] };
   const env = {
@@ -111,8 +124,8 @@ export function planPod(session: SessionState, start: PreparedStart, context: Pl
     },
     ladder: {
       stopTimeoutMs: worker.stopTimeoutMs,
-      sigtermGraceMs: worker.sigtermGraceMs + REMOVAL_MS / 2,
-      sigkillGraceMs: worker.sigkillGraceMs + REMOVAL_MS / 2,
+      sigtermGraceMs: worker.sigtermGraceMs + REMOVAL_MS,
+      sigkillGraceMs: worker.sigkillGraceMs + REMOVAL_MS,
     },
     confirmationTimeoutMs: confirmationTimeoutOf(start.worker),
   };

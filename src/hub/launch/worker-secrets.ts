@@ -17,14 +17,14 @@ function addressSecrets(providers: unknown[]): Record<string, string> {
 }
 
 /** Under other names, since an agent with a login of its own must not see them. The worker hands on the one that it needs. */
-function secretsForAgent(command: string[], keys: Keys): WorkerSecrets {
+function secretsForAgent(command: string[], keys: Pick<Keys, 'pick'>): WorkerSecrets {
   const named = agentNamedBy(command);
   const stored = keys.pick((named ? [named] : KNOWN_AGENTS).flatMap(({ keyNames }) => keyNames));
   const given = Object.fromEntries(Object.entries(stored).map(([name, key]) => [STORED_KEY_PREFIX + name, key]));
   return { wanted: Object.keys(given), given };
 }
 
-export function secretsForWorker({ worker, launch }: PreparedStart, keys: Keys): WorkerSecrets {
+export function secretsForWorker({ worker, launch }: PreparedStart, keys: Pick<Keys, 'pick'>): WorkerSecrets {
   if (worker.acp) return secretsForAgent(worker.acp.command, keys);
   const providers = Object.values(worker.providers);
   const wanted = [...new Set(providers.flatMap(variablesOf))];

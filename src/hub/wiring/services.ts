@@ -195,7 +195,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   const slots = new WorkerSlots(sessions, limits.maxWorkers);
   const rootOf = (session: SessionState): SessionState => ancestorsOf(sessions, session)[0] ?? session;
   const lineOf = (session: SessionState): SessionState[] => [...ancestorsOf(sessions, session), session];
-  const planContext = { dataDir, keys, environment, rootOf, lineOf, mcpServers: settings.mcpServers };
+  const planContext = { dataDir, keys, environment, tethered, rootOf, lineOf, mcpServers: settings.mcpServers };
   const delegation = createDelegation({
     ...{ settings, logger, db, writer, log, sessions, links, queue, queries, approvals, supervisor, slots },
     lifecycle: () => lifecycle,

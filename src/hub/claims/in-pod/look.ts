@@ -7,7 +7,7 @@ import { isBuildProduct, madeSince, recordMade, surveyIgnored } from '../../chec
 import { tipsAndStashesOf } from '../../checkouts/side-work.ts';
 import { MAX_NAMED } from '../../checkouts/task.ts';
 import type { Scan } from '../../checkouts/workspace/scan.ts';
-import { type PodCheckout, type PodState, writeState } from './layout.ts';
+import { type PodCheckout, type PodState, SET_ASIDE_PATH, writeState } from './layout.ts';
 import { MAX_TIPS, type RequestFor, type Sight, sightSchema } from './wire.ts';
 
 const COMPACT_FROM = { bytes: 256 * 1024 * 1024, packs: 50 };
@@ -90,7 +90,15 @@ export async function look(
   const named = (paths: RawPath[]): string[] => paths.slice(0, MAX_NAMED).map(shownPath);
   const { base, applied } = last;
   return [
-    { commit, head, base, applied, tips, leftOut: named(scan.leftOut), ignored: named([...lost, ...ignored]) },
+    {
+      commit,
+      head,
+      base,
+      applied,
+      tips,
+      leftOut: named(scan.leftOut),
+      ignored: named([...(existsSync(SET_ASIDE_PATH) ? [SET_ASIDE_PATH] : []), ...lost, ...ignored]),
+    },
     pack,
   ];
 }

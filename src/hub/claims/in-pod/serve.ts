@@ -36,6 +36,9 @@ export async function serveHub([version, length]: string[]): Promise<void> {
     );
   }
   const [answer, pack] = await answerTo(readRequest(Number(length)));
-  process.stdout.write(`${JSON.stringify(answer)}\n`);
-  if (pack) process.stdout.write(pack);
+  process.stdout.write(`${JSON.stringify({ answer, packBytes: pack?.length ?? 0 })}\n`);
+  if (!pack?.length) return;
+  process.stdout.write(pack);
+  // An exec may lose the output that is on its way when its process ends. The hub closes the input once it has all.
+  await Bun.stdin.text();
 }

@@ -56,6 +56,14 @@ export const sightSchema = z.object({
 });
 export type Sight = z.infer<typeof sightSchema>;
 
+export const replySchema = z.object({
+  answer: z.unknown(),
+  packBytes: z
+    .int()
+    .min(0)
+    .max(256 * 1024 * 1024),
+});
+
 export const ANSWERS = {
   /** `null` while the claim has no checkout. */
   look: sightSchema.nullable(),

@@ -32,6 +32,8 @@ import { runCheckProcess, TETHERED_CHECK, withoutGitPlaces } from './process.ts'
 import { commitCheckTree, fillCheckTree, removeCheckFolder } from './tree.ts';
 
 const WAKE_WAIT_MS = 60_000;
+/** About the shell around the check, which ends its own process group. */
+const KUBECTL_LAST_WORDS = /command terminated with exit code 137\n$/;
 
 export type CheckRunnerOptions = PodCheckOptions & {
   dataDir: string;
@@ -145,7 +147,8 @@ export class CheckRunner {
     const argv = ['sh', '-c', TETHERED_CHECK, 'sh', POD_CHECK_PATH, call.command, secrets];
     const where = launcherOf(task.session).exec(argv, { tty: false, input: true });
     const outcome = await this.#execute(task, call, { ...where, env: this.options.environment });
-    return 'noSandbox' in outcome ? { refusal: outcome.noSandbox } : outcome;
+    if ('noSandbox' in outcome) return { refusal: outcome.noSandbox };
+    return 'refusal' in outcome ? outcome : { ...outcome, output: outcome.output.replace(KUBECTL_LAST_WORDS, '') };
   }
 
   async #inContainer(task: Task, call: CheckCall): Promise<Attempt> {

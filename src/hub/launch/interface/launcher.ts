@@ -9,6 +9,8 @@ import type { SessionState } from '../../sessions/session.ts';
 export type PlanContext = {
   dataDir: string;
   keys: Keys;
+  /** Workers end with this hub. */
+  tethered: boolean;
   /** The session in whose workspace one works: itself, or the one that it works for. */
   rootOf(session: SessionState): SessionState;
   /** The session, and each that it works for. */

@@ -41,10 +41,7 @@ export function podLauncher(
     probeIntervalMs: PROBE_INTERVAL_MS,
     async start(request) {
       const { pod: plan } = request.plan;
-      if (!plan || request.isTethered) {
-        const advice = 'use "simplex-hub send" with a running hub, or give --config with another launcher';
-        throw new HubError('start_failed', `a private hub starts no pods; ${advice}`);
-      }
+      if (!plan) throw new Error('the launch has no plan for a pod');
       const cluster = await placeOf(session, plan, pod.cluster);
       const placed = { ...ref, pod: { ...pod, cluster } };
       request.begin(placed);

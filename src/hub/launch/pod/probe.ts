@@ -58,7 +58,8 @@ async function judge(session: SessionState, pod: PodRecord, watch: PodWatch | un
   const standing = standingOf(found, isSlow ? watch?.hintFor(found) : '');
   if (standing.state === 'ending') return retire(session, pod, found, standing.ending);
   // A stop that came while the server was away has still to reach it.
-  if (pod.ending || process?.processGroupKilled) return retire(session, pod, found, DELETED);
+  const isUnwanted = process?.processGroupKilled || (process?.state === 'stopping' && standing.state === 'pending');
+  if (pod.ending || isUnwanted) return retire(session, pod, found, DELETED);
   if (standing.state === 'running') return { liveness: 'alive', pod: { ...pod, hasRun: true }, trouble: null };
   if (age <= pod.startTimeoutMs) return { liveness: 'alive', pod, trouble: isSlow ? standing.trouble : null };
   const error = standing.trouble ?? `its pod did not start in time (launcher.startTimeoutMs); see "kubectl get events"`;

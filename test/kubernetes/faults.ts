@@ -1,0 +1,98 @@
+import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
+import { repository } from '../checkouts/support.ts';
+import { until } from '../support/hub.ts';
+import { WORKER_IMAGE } from './support/images.ts';
+import { explainFailures, podTask } from './support/tasks.ts';
+
+const namespace = 'faults';
+
+export function faults(shared) {
+  let [cluster, hub, place, gate] = [];
+  beforeAll(async () => {
+    ({ cluster } = shared);
+    await cluster.addNamespace(namespace);
+    gate = await cluster.gateToServer();
+    const launcher = { kind: 'kubernetes', image: WORKER_IMAGE, namespace, resources: { limits: { memory: '300Mi' } } };
+    hub = await cluster.startHub({ settings: { launcher }, env: { KUBECONFIG: gate.kubeconfig } });
+    place = { cluster, hub, namespace };
+  });
+  beforeEach(() => explainFailures(hub));
+  afterAll(() => hub?.[Symbol.asyncDispose]());
+
+  async function evict(task) {
+    const name = await task.podName();
+    const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name } };
+    await cluster.post(`/api/v1/namespaces/${namespace}/pods/${name}/eviction`, eviction);
+  }
+
+  test('what an evicted pod had not handed over is kept, and joins what has landed meanwhile', async () => {
+    const repo = repository({ 'a.txt': 'one\n', 'b.txt': 'one\n' });
+    const [task, other] = await Promise.all(
+      ['evicted', 'other'].map((id) => podTask(place, id, { workspace: repo.path, checkout: true })),
+    );
+    const { id } = task;
+    await Promise.all([task.run('echo two >>a.txt'), other.run('echo zwei >>a.txt')]);
+    await task.begin('echo mine >c.txt; echo once >>late.txt; sleep 600');
+    await until(() => task.sh('cat late.txt').catch(() => ''));
+    await evict(task);
+    expect(await task.ended()).toMatchObject({ state: 'failed', error: 'its pod was evicted: Eviction API: evicting' });
+    await other.stop();
+
+    expect(await task.changed()).toEqual(['modified a.txt']);
+    expect(await hub.api.changes.overlaps.query({ id })).toMatchObject([{ sessionId: 'other', conflicts: ['a.txt'] }]);
+    repo.commit({ 'b.txt': 'theirs\n', 'c.txt': 'theirs\n' });
+    expect(await hub.api.changes.land.mutate({ id })).toMatchObject({ status: 'landed' });
+    expect(await task.objects()).toEqual(['PersistentVolumeClaim']);
+    await expect(hub.api.session.delete.mutate({ id })).rejects.toThrow('did not hand over');
+
+    task.provider.script.length = 0;
+    expect(await task.run('cat c.txt; git checkout -q c.txt')).toMatch(/<{7}.*\nmine\n={7}\ntheirs\n>{7}/);
+    expect(await task.notices()).toContainEqual(expect.stringMatching(/conflict .* marked in: c.txt$/));
+    expect(await task.run('cat late.txt a.txt b.txt; git status --short')).toContain(
+      'once\none\ntwo\ntheirs\n?? late.txt',
+    );
+    expect(await task.changed()).toEqual(['added late.txt']);
+
+    await task.stop();
+    const checked = await hub.api.changes.land.mutate({ id, check: 'id -u; cat late.txt; exit 3' });
+    expect(checked).toMatchObject({ status: 'check-failed', check: { exitCode: 3, output: '1000\nonce\n' } });
+    await task.stop();
+  });
+
+  test('a lack of memory is reported as that', async () => {
+    const task = await podTask(place, 'small');
+    // Under control groups v1 the kernel ends only the largest process, which is to be the worker.
+    await task.begin('for _ in $(seq 40); do (head -c 10000000 /dev/zero; sleep 600) | tail -n 1 & done; wait');
+    await hub.session('small', ({ process }) => process);
+    expect((await task.ended()).error).toBe(
+      'its pod ran out of memory (OOMKilled); raise launcher.resources.limits.memory',
+    );
+  });
+
+  test('while the API server is away a pod is unknown and works on, and a deletion is finished by the next hub', async () => {
+    const task = await podTask(place, 'away');
+    await task.run('true');
+    const { uid } = (await task.pod()).metadata;
+    gate.close();
+    const lost = await hub.session('away', ({ process }) => process.error);
+    expect(lost.process).toMatchObject({
+      state: 'running',
+      error: expect.stringContaining('may or may not be running'),
+    });
+    await hub.kill();
+    await hub.start();
+    expect(await task.run('echo still here')).toContain('still here');
+    gate.open();
+    await hub.session('away', ({ process }) => process.error === null);
+    expect((await task.pod()).metadata.uid).toBe(uid);
+
+    await task.stop();
+    gate.close();
+    await expect(hub.api.session.delete.mutate({ id: 'away' })).rejects.toThrow('the API server does not answer');
+    await hub.kill();
+    gate.open();
+    await hub.start();
+    await expect.poll(task.objects).toEqual([]);
+    await expect.poll(async () => (await hub.api.session.list.query()).map(({ id }) => id)).not.toContain('away');
+  });
+}

@@ -86,6 +86,9 @@ export type LandResult =
   | { status: 'check-failed'; check: CheckResult }
   | { status: 'blocked'; files: string[]; reason: string };
 
+/** What the check says of a task's files, merged with its base, without landing them. */
+export type CheckVerdict = { status: 'passed'; check: CheckResult } | Exclude<LandResult, { status: 'landed' }>;
+
 /** For the agent and the user alike. */
 export const UNMARKED_CONFLICT_ADVICE =
   'A file that cannot hold markers, such as a binary or deleted one, gets a note NAME~simplex-conflict beside it in the ' +
@@ -99,7 +102,14 @@ export type LineComment = { path: string; line: number; side: 'old' | 'new'; tex
 export type LandingPhase = 'approval' | 'queued' | 'merging' | 'checking' | 'moving';
 
 /** `command` and the end of its `output` are those of the check, once there is one. */
-export type LandingProgress = { phase: LandingPhase; startedAt: number; command: string | null; output: string };
+export type LandingProgress = {
+  phase: LandingPhase;
+  startedAt: number;
+  command: string | null;
+  output: string;
+  /** It ends with the check, and lands nothing. */
+  checkOnly?: true;
+};
 
 export type LandingState = {
   underWay: LandingProgress | null;

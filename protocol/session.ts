@@ -5,6 +5,7 @@ import type { ConfirmMode, ModelOptions } from './content.ts';
 import { idSchema } from './ids.ts';
 import { type ContextUse, MODEL_APIS, type ModelProblem, type Spend } from './model-use.ts';
 import type { Hold, RequestView } from './requests.ts';
+import type { TryLink } from './tries.ts';
 
 const positive = z.int().min(1).max(2147483647);
 const argument = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL character');
@@ -155,6 +156,8 @@ export type Session = {
   status: SessionStatus;
   /** Set on a subagent. `task` is the start of the first message that its parent sent. */
   parent: { sessionId: string; lifecycle: SubagentLifecycle; error: string | null; task: string | null } | null;
+  /** Set on one of several tries of a task. */
+  tries: TryLink | null;
   createdAt: number;
   spec: SessionSpec;
   checkout: CheckoutView | null;

@@ -10,6 +10,7 @@ import { subagentRouter } from './subagent.ts';
 import { folderRouter, taskRouter } from './task.ts';
 import { terminalRouter } from './terminal.ts';
 import { tokenRouter } from './token.ts';
+import { triesRouter } from './tries.ts';
 import { router } from './trpc.ts';
 
 /** The only operator API: the panel, the CLI, the REST adapter and scripts all go through it. */
@@ -17,6 +18,7 @@ export const appRouter = router({
   hub: hubRouter,
   session: sessionRouter,
   task: taskRouter,
+  tries: triesRouter,
   folder: folderRouter,
   changes: changesRouter,
   approval: approvalRouter,

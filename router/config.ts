@@ -3,10 +3,10 @@ import { idSchema } from '../protocol/ids.ts';
 import { configKindSchema, launchConfigSchema } from '../protocol/launch-config.ts';
 import { sessionSpecSchema } from '../protocol/session.ts';
 import { checkJsonc } from '../src/hub/config/jsonc.ts';
-import { checkConfig } from '../src/hub/config/library.ts';
 import type { TrialSources } from '../src/hub/config/model-trial.ts';
 import { MAX_CONFIG_BYTES, valueOrThrow } from '../src/hub/config/problems.ts';
 import { describeProviders } from '../src/hub/config/providers.ts';
+import { reviewConfig } from '../src/hub/config/review.ts';
 import { templateText } from '../src/hub/config/templates.ts';
 import type { Services } from '../src/hub/wiring/services.ts';
 import { keyNameSchema, keyValueSchema } from './key-schemas.ts';
@@ -47,8 +47,8 @@ export const configRouter = router({
     return { removed: input.id };
   }),
   validate: procedure.input(ofKind.extend({ text })).query(({ input }) => {
-    const { problems } = checkConfig(input.kind, input.text);
-    return { valid: problems.length === 0, problems: [...problems] };
+    const review = reviewConfig(input.kind, input.text);
+    return { valid: review.problems.length === 0, ...review };
   }),
   template: procedure
     .input(ofKind.extend({ source: z.enum(['default', 'deployment', 'docker']).default('default') }))

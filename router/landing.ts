@@ -12,10 +12,11 @@ const words = (most: number) =>
 
 const checkpointId = z.string().min(1).max(64);
 
-const landing = z
+export const checkCommandSchema = words(16_384);
+export const landingSchema = z
   .object({
     message: words(65_536),
-    check: z.union([words(16_384), z.literal(false)]),
+    check: z.union([checkCommandSchema, z.literal(false)]),
     commits: z.boolean(),
     checkpoint: checkpointId,
   })
@@ -46,7 +47,7 @@ export const landingProcedures = {
     paced(call, (signal) => call.ctx.hub.landing.landings.watch(call.ctx.session, signal)),
   ),
   land: ownSessionProcedure
-    .input(landing)
+    .input(landingSchema)
     .mutation(({ ctx, input }) => ctx.hub.landing.landings.land(ctx.session, input)),
   cancelLanding: ownSessionProcedure.mutation(({ ctx }) => ctx.hub.landing.landings.cancel(ctx.session)),
   update: ownSessionProcedure.mutation(({ ctx }) => ctx.hub.landing.landings.update(ctx.session)),

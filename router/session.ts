@@ -32,6 +32,11 @@ const changes = z
   })
   .partial();
 
+const selection = z
+  .object({ launchConfig: idSchema, workerConfig: idSchema })
+  .partial()
+  .refine((given) => given.launchConfig ?? given.workerConfig, 'give launchConfig, workerConfig or both');
+
 /** For what only the worker knows. */
 const awakeSessionProcedure = sessionProcedure.use(async ({ ctx, next }) => {
   await ctx.hub.lifecycle.rouse(ctx.session);
@@ -69,7 +74,7 @@ export const sessionRouter = router({
   }),
   endpoints: ownSessionProcedure.query(({ ctx }) => ctx.hub.lifecycle.handOutEndpoints(ctx.session)),
   applyConfigs: ownSessionProcedure
-    .input(z.object({ launchConfig: idSchema, workerConfig: idSchema }))
+    .input(selection)
     .mutation(async ({ ctx, input: { launchConfig, workerConfig } }) => {
       await ctx.hub.lifecycle.applyConfigs(ctx.session, { launchConfig, workerConfig });
       return sessionView(ctx.session);

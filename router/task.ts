@@ -3,6 +3,7 @@ import { confirmModeSchema, inputContentSchema, textPart } from '../protocol/con
 import { idSchema } from '../protocol/ids.ts';
 import { sessionSpecSchema, specChangeSchema } from '../protocol/session.ts';
 import { latestMessages } from '../src/hub/tasks/said.ts';
+import type { NewTask } from '../src/hub/tasks/starter.ts';
 import { keysSchema } from './key-schemas.ts';
 import { ownSessionProcedure, paced, procedure, router, sessionProcedure } from './trpc.ts';
 
@@ -14,7 +15,7 @@ const paths = z.array(path).max(200_000);
 const folder = z.object({ path: path.min(1) });
 const fileQuery = z.object({ query: z.string().max(200) });
 const text = z.string().regex(/\S/, 'must hold some words');
-const newTask = z
+export const newTaskSchema = z
   .object({
     text,
     content: inputContentSchema,
@@ -33,11 +34,13 @@ const resend = rewrite.extend({
   keep: paths.optional(),
 });
 
+export function taskOf({ text: words, content = [], spec = {}, ...rest }: z.output<typeof newTaskSchema>): NewTask {
+  const typed = words === undefined ? [] : [textPart(words)];
+  return { ...rest, spec, content: [...typed, ...content] };
+}
+
 export const taskRouter = router({
-  start: procedure.input(newTask).mutation(({ ctx, input: { text: words, content = [], spec = {}, ...rest } }) => {
-    const typed = words === undefined ? [] : [textPart(words)];
-    return ctx.hub.tasks.starter.start({ ...rest, spec, content: [...typed, ...content] });
-  }),
+  start: procedure.input(newTaskSchema).mutation(({ ctx, input }) => ctx.hub.tasks.starter.start(taskOf(input))),
   change: ownSessionProcedure
     .input(change)
     .mutation(({ ctx, input }) => ctx.hub.tasks.mender.change(ctx.session, input)),

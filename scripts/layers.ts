@@ -20,7 +20,7 @@ const HUB_LAYERS = [
     'export',
     'import',
   ],
-  ...['backup', 'lifecycle', 'tasks', 'routes', 'wiring'],
+  ...['backup', 'lifecycle', 'tasks', 'tries', 'routes', 'wiring'],
 ];
 
 /** What each part may import besides itself. The first part that holds a file is the file's. */
@@ -32,7 +32,7 @@ const PARTS: [part: string, may: string[]][] = [
   ['src/model-api', ['protocol']],
   ['src/agents', ['protocol', 'src/system']],
   ['src/worker', ['protocol', 'src/system', 'src/model-api', 'src/agents']],
-  ['src/hub', ['protocol', 'src/system', 'src/mock', 'src/model-api', 'src/agents']],
+  ['src/hub', ['protocol', 'src/system', 'src/mock', 'src/model-api', 'src/agents', 'src/worker/settings/schema.ts']],
   ['router/client', ['protocol', 'router/app.ts']],
   ['router', ['protocol', 'src/system', 'src/agents', 'src/hub']],
   ['src/cli', ['protocol', 'src', 'router']],

@@ -34,18 +34,20 @@ const colours = HighlightStyle.define([
   { tag: tags.comment, color: 'var(--syntax-comment)' },
 ]);
 
-function toDiagnostic(doc: Text, { line, column, message }: Problem): Diagnostic {
+export type Mark = Problem & { severity: 'error' | 'warning' };
+
+function toDiagnostic(doc: Text, { line, column, message, severity }: Mark): Diagnostic {
   const { from, to } = doc.line(Math.max(1, Math.min(line, doc.lines)));
-  return { from: Math.max(from, Math.min(from + column - 1, to - 1)), to, severity: 'error', message };
+  return { from: Math.max(from, Math.min(from + column - 1, to - 1)), to, severity, message };
 }
 
 export function CodeEditor(props: {
   kind: ConfigKind;
   label: string;
   text: string;
-  problems: Problem[];
+  problems: Mark[];
   /** Moves the cursor to a problem each time this changes. */
-  reveal: Problem | undefined;
+  reveal: Mark | undefined;
   onText: (text: string) => void;
 }): JSX.Element {
   const view = new EditorView({

@@ -1,7 +1,7 @@
 import Check from 'lucide-solid/icons/check';
 import CircleAlert from 'lucide-solid/icons/circle-exclamation-point';
+import TriangleAlert from 'lucide-solid/icons/triangle-exclamation-point';
 import { createMemo, createSignal, For, type JSX, Show } from 'solid-js';
-import type { Problem } from '../../protocol/launch-config.ts';
 import { useHub } from '../hub/context.tsx';
 import { PageHeader } from '../page/PageHeader.tsx';
 import { Button } from '../ui/Button.tsx';
@@ -9,7 +9,7 @@ import { Empty } from '../ui/Empty.tsx';
 import { onShortcut, shortcutLabel } from '../ui/keys.ts';
 import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { attempt } from '../ui/Toasts.tsx';
-import { CodeEditor } from './CodeEditor.tsx';
+import { CodeEditor, type Mark } from './CodeEditor.tsx';
 import { createCheck } from './check.ts';
 import { createEdit, type Edit } from './edit.ts';
 import { FileMenu, type FileProps } from './FileMenu.tsx';
@@ -47,7 +47,11 @@ export function FileEditor(props: FileProps): JSX.Element {
   const edit = createEdit(file);
   const check = createCheck(file.kind, edit.text);
   const problems = createMemo(() => check()?.problems ?? []);
-  const [reveal, setReveal] = createSignal<Problem | undefined>(undefined, { equals: false });
+  const marks = createMemo((): Mark[] => [
+    ...problems().map((each) => ({ ...each, severity: 'error' as const })),
+    ...(check()?.warnings ?? []).map((each) => ({ ...each, severity: 'warning' as const })),
+  ]);
+  const [reveal, setReveal] = createSignal<Mark | undefined>(undefined, { equals: false });
   const [saving, setSaving] = createSignal(false);
 
   const blocked = (): string | false =>
@@ -97,14 +101,14 @@ export function FileEditor(props: FileProps): JSX.Element {
           kind={file.kind}
           label={`Text of ${fileName(file)}`}
           text={edit.text() ?? ''}
-          problems={problems()}
+          problems={marks()}
           reveal={reveal()}
           onText={edit.setText}
         />
         {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
         <section class="config-verdict small" aria-label="Problems and endpoints" aria-live="polite" tabIndex={0}>
           <For
-            each={problems()}
+            each={marks()}
             fallback={
               <p class="row muted">
                 <Show when={check()} fallback="Checking">
@@ -114,8 +118,13 @@ export function FileEditor(props: FileProps): JSX.Element {
             }
           >
             {(problem) => (
-              <button type="button" class="config-problem row" onClick={() => setReveal(problem)}>
-                <CircleAlert />
+              <button
+                type="button"
+                class="config-problem row"
+                data-severity={problem.severity}
+                onClick={() => setReveal(problem)}
+              >
+                {problem.severity === 'error' ? <CircleAlert /> : <TriangleAlert role="img" aria-label="Warning" />}
                 <span class="muted">Line {problem.line}</span>
                 <span class="grow">{problem.message}</span>
               </button>

@@ -8,7 +8,7 @@ import { createQuery } from '../hub/query.ts';
 import { CONFLICT_START } from './merge.ts';
 
 /** `endpoints` is what a worker started by a valid launch file would be told to dial. */
-export type Check = { text: string; problems: Problem[]; endpoints?: Endpoints };
+export type Check = { text: string; problems: Problem[]; warnings?: Problem[]; endpoints?: Endpoints };
 
 const PAUSE_MS = 250;
 
@@ -32,8 +32,8 @@ export function createCheck(kind: ConfigKind, text: Accessor<string | undefined>
     const merges = unresolvedMerges(text);
     if (merges.length > 0) return { text, problems: merges };
     try {
-      const { problems } = await client.config.validate.query({ kind, text });
-      if (kind === 'worker' || problems.length > 0) return { text, problems };
+      const { problems, warnings } = await client.config.validate.query({ kind, text });
+      if (kind === 'worker' || problems.length > 0) return { text, problems, warnings };
       return { text, problems, ...(await client.config.preview.query({ launch: text })) };
     } catch (error) {
       if (errorCode(error) !== 'BAD_REQUEST') throw error;

@@ -3,10 +3,10 @@ import type { Content } from '../../protocol/content.ts';
 import type { Entry, EntryPage } from '../../protocol/entries.ts';
 import { readEvent } from '../../protocol/events.ts';
 import { errorMessage } from '../../protocol/text.ts';
-import { joinHistory } from '../../protocol/transcript/history.ts';
 import type { Row } from '../../protocol/transcript/rows.ts';
 import type { AnswerSource, Cost, History } from '../../protocol/worker-data.ts';
 import type { HubClient } from '../../router/client/core.ts';
+import { onDemand } from '../ui/on-demand.ts';
 import { HeldLog, type Limits } from './held-log.ts';
 import { createLiveOutputs } from './live-outputs.ts';
 import { createLiveUpdates, type StreamedDraft } from './live-updates.ts';
@@ -16,6 +16,8 @@ import { createReader, type Reader } from './reader.ts';
 const FIRST_PAGE = 100;
 const PAGE = 200;
 const RETRY_MS = 1000;
+
+const joiner = onDemand(() => import('../../protocol/transcript/history.ts'));
 
 export type SessionFeed = {
   /** False until the first page has come. */
@@ -81,9 +83,9 @@ export function createSessionFeed(client: HubClient, id: string): SessionFeed {
   const rows = createMemo(() => {
     const { transcript } = log();
     const known = history();
-    return known
-      ? joinHistory(transcript.rounds, known, { hasOlder: hasOlder(), hasNewer: hasNewer() })
-      : transcript.rows();
+    const joined =
+      known && joiner()?.joinHistory(transcript.rounds, known, { hasOlder: hasOlder(), hasNewer: hasNewer() });
+    return joined ?? transcript.rows();
   });
 
   const live = createLiveUpdates(client, id, (entries) => {

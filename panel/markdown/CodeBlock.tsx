@@ -1,5 +1,6 @@
-import { createMemo, createSignal, type JSX } from 'solid-js';
+import { createMemo, type JSX } from 'solid-js';
 import { CopyButton } from '../ui/CopyButton.tsx';
+import { onDemand } from '../ui/on-demand.ts';
 import { sanitize } from './parse.ts';
 import './markdown.css';
 
@@ -7,13 +8,11 @@ import './markdown.css';
 const HIGHLIGHT_CHARS = 20_000;
 const HIGHLIGHT_LINE_CHARS = 1000;
 
-const [highlighter, setHighlighter] = createSignal<typeof import('./highlight.ts')>();
+const highlighter = onDemand(() => import('./highlight.ts'));
 
 function colour(code: string, language: string): DocumentFragment | null {
   if (!language || code.length > HIGHLIGHT_CHARS) return null;
   if (code.split('\n').some((line) => line.length > HIGHLIGHT_LINE_CHARS)) return null;
-  // If the chunk cannot be fetched, the code is still readable, and the next block tries again.
-  if (!highlighter()) import('./highlight.ts').then(setHighlighter, () => {});
   const html = highlighter()?.highlight(code, language);
   return html ? sanitize(`<span>${html}</span>`) : null;
 }

@@ -1,7 +1,6 @@
 import ChevronLeft from 'lucide-solid/icons/chevron-left';
 import ChevronRight from 'lucide-solid/icons/chevron-right';
 import { type Accessor, createMemo, createSignal, type JSX, Show, useContext } from 'solid-js';
-import { plainText } from '../../protocol/terminal-text.ts';
 import { IconButton } from '../ui/Button.tsx';
 import { CopyButton } from '../ui/CopyButton.tsx';
 import { pageStarts } from './pages.ts';
@@ -19,11 +18,9 @@ export function Paged(props: {
   const starts = createMemo(() => pageStarts(text()));
   const [chosen, setChosen] = createSignal<number>();
   const last = (): number => starts().length - 1;
-  const sought = useContext(SoughtContext);
+  const isSought = useContext(SoughtContext);
   const opening = createMemo(() => {
-    const pattern = sought();
-    const plainPage = (at: number, page: number): string => plainText(text().slice(at, starts()[page + 1]));
-    const found = pattern ? starts().findIndex((at, page) => plainPage(at, page).search(pattern) >= 0) : -1;
+    const found = starts().findIndex((at, page) => isSought(text().slice(at, starts()[page + 1])));
     if (found >= 0) return found;
     return props.growing ? last() : 0;
   });

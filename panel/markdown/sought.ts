@@ -1,4 +1,4 @@
-import { type Accessor, createContext } from 'solid-js';
+import { createContext } from 'solid-js';
 
-/** The words of the search hit that the reader came for, inside the row that holds it. */
-export const SoughtContext = createContext<Accessor<RegExp | undefined>>(() => undefined);
+/** Whether a text holds the words of the search hit that the reader came for. */
+export const SoughtContext = createContext<(text: string) => boolean>(() => false);

@@ -16,6 +16,7 @@ import { createLivePlan } from '../plan/live-plan.ts';
 import { SessionMenu } from '../sessions/SessionMenu.tsx';
 import { STATE_LOOKS, StateIcon } from '../sessions/StateIcon.tsx';
 import { TerminalButton } from '../terminal/TerminalButton.tsx';
+import { TryLink } from '../tries/TryLink.tsx';
 import { IconButton } from '../ui/Button.tsx';
 import { Empty } from '../ui/Empty.tsx';
 import { Guard } from '../ui/Guard.tsx';
@@ -85,6 +86,7 @@ function OpenSession(props: { session: Session }): JSX.Element {
             {props.session.checkout && `${props.session.checkout.branch} · `}
             {props.session.spec.workspace}
           </span>
+          <TryLink session={props.session} />
           <Show when={hasChanges()}>
             <ChangesButton session={props.session} />
           </Show>

@@ -1,5 +1,4 @@
 import { createSignal, type JSX, Show } from 'solid-js';
-import type { SessionSpec } from '../../protocol/session.ts';
 import { useHub } from '../hub/context.tsx';
 import { createQuery } from '../hub/query.ts';
 import { SelectField } from '../ui/Field.tsx';
@@ -8,11 +7,11 @@ import { NoticeBox } from '../ui/NoticeBox.tsx';
 type Pair = { launchConfig: string; workerConfig: string };
 
 /** Two pickers over the configuration library, and the pair that they name. */
-export function createConfigPair(initial: SessionSpec = {}): { pair: () => Pair; Fields: () => JSX.Element } {
+export function createConfigPair(): { pair: () => Pair; Fields: () => JSX.Element } {
   const { client } = useHub();
   const library = createQuery(() => client.config.list.query());
-  const [launch, setLaunch] = createSignal(initial.launchConfig ?? 'local');
-  const [worker, setWorker] = createSignal(initial.workerConfig ?? 'default');
+  const [launch, setLaunch] = createSignal('local');
+  const [worker, setWorker] = createSignal('default');
   const ids = (kind: 'launch' | 'worker'): string[] => library.value()?.[kind] ?? [];
   const existing = (kind: 'launch' | 'worker', id: string): string =>
     ids(kind).includes(id) ? id : (ids(kind)[0] ?? id);

@@ -20,6 +20,7 @@ export type Page = {
 const PAGES: Page[] = [
   { id: 's', component: lazy(() => import('../session-page/SessionPage.tsx')) },
   { id: 'terminal', component: lazy(() => import('../terminal/TerminalPage.tsx')), fullViewport: true, isAdmins: true },
+  { id: 'tries', component: lazy(() => import('../tries/TriesPage.tsx')) },
   {
     id: 'inbox',
     component: lazy(() => import('../approvals/InboxPage.tsx')),

@@ -18,6 +18,7 @@ import { LIVE_KEY, RowList } from './RowList.tsx';
 import { Activity } from './rows/Activity.tsx';
 import { RowView } from './rows/RowView.tsx';
 import { LooksLine } from './tools/LooksLine.tsx';
+import { details } from './tools/load-details.ts';
 import './transcript.css';
 
 /** A session's conversation. It fills a flex parent. The address may name an entry to open at. */
@@ -116,7 +117,8 @@ export function TranscriptView(props: {
         toggle: (key, atFirst) => props.feed.reader.toggle(key, atFirst),
       }}
     >
-      <div class="transcript">
+      {/* Fetched before the first click needs it. */}
+      <div class="transcript" onPointerMove={details} onFocusIn={details}>
         <Show when={props.feed.problem()}>
           <div class="transcript-problem">
             <NoticeBox

@@ -52,6 +52,14 @@ export const PROCEDURE_SCOPES = {
   'task.messages': 'read',
   'task.onActivity': 'read',
 
+  'tries.start': 'send',
+  'tries.list': 'read',
+  'tries.get': 'read',
+  'tries.onChange': 'read',
+  'tries.check': 'admin',
+  'tries.land': 'admin',
+  'tries.discard': 'admin',
+
   'folder.inspect': 'admin',
   'folder.complete': 'admin',
   'folder.files': 'admin',

@@ -23,6 +23,11 @@ export const COMMANDS: Record<string, CommandEntry> = {
     load: () => import('./review/update.ts'),
   },
   push: { summary: "Push a session's branch, or open a pull request", load: () => import('./review/push.ts') },
+  try: { summary: 'Give one task to several agents or models, and compare', load: () => import('./tries/try.ts') },
+  tries: {
+    summary: 'Compare the tries of a task, land one and discard the rest',
+    load: () => import('./tries/tries.ts'),
+  },
   stop: { summary: "Stop a session's worker and hold its queue", load: () => import('./operate/stop.ts') },
   rm: { summary: 'Delete sessions', load: () => import('./operate/remove.ts') },
   events: { summary: "Print or follow a session's log", load: () => import('./operate/events.ts') },

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { expectAccessible } from '../support/browser.ts';
 import { button, duplicateTab, expectFocused, expectState, pick, usePanel } from '../support/panel.ts';
+import { tempDir } from '../support/temp.ts';
 
 const panel = usePanel();
 const editor = (page) => page.getByRole('textbox', { name: /^Text of / });
@@ -167,4 +168,39 @@ test('a save that arrived without its answer is no conflict', async () => {
   await page.reload();
   await fileState(page).toBe('Saved');
   await shown(page).toBe(launchText(3, 4));
+});
+
+test('slips in a worker file are marked on their lines, and only a wrong value keeps it from being saved', async () => {
+  const { text } = await panel.hub.api.config.template.query({ kind: 'worker', source: 'deployment' });
+  await panel.hub.api.config.save.mutate({ kind: 'worker', id: 'slips', text, revision: null });
+  const page = await panel.open('#/configs/worker/slips');
+  const misspelt = text.replace('security:', 'securty:');
+  await write(page, misspelt.replace(/max_exchanges: \d+/, 'max_exchanges: 51o'));
+  await page.getByRole('button', { name: /Line \d+ worker.max_exchanges must be a number/ }).click();
+  await expect.poll(() => page.locator('.cm-lintRange-error').allTextContents()).toEqual(['51o']);
+  expect(await button(page, 'Save').getAttribute('aria-disabled')).toBe('true');
+  await expectAccessible(page);
+  await write(page, misspelt);
+  await page.locator('.cm-lintRange-error').waitFor({ state: 'detached' });
+  await page.getByRole('button', { name: /^Warning Line \d+ .*did you mean "security"/ }).click();
+  await expect
+    .poll(async () => (await page.locator('.cm-lintRange-warning').allTextContents()).join(''))
+    .toBe('securty:');
+  await button(page, 'Save').click();
+  await fileState(page).toBe('Saved');
+});
+
+test('applying configurations starts from the session’s own, and the header follows', async () => {
+  const workspace = tempDir();
+  const { text } = await panel.hub.api.config.template.query({ kind: 'worker', source: 'deployment' });
+  const moved = text.replace(/workspace: .*/, `workspace: ${workspace}`);
+  await panel.hub.api.config.save.mutate({ kind: 'worker', id: 'moved', text: moved, revision: null });
+  await panel.hub.api.session.create.mutate({ id: 'own', spec: { workspace: tempDir() } });
+  const page = await panel.open('#/s/own');
+  await pick(page, 'Session actions', 'Apply configurations…');
+  await expect.poll(() => page.getByLabel('Worker file').locator('option').count()).toBeGreaterThan(1);
+  expect(await page.locator('option:checked').allTextContents()).toEqual(Array(2).fill('The session’s own'));
+  await page.getByLabel('Worker file').selectOption('moved');
+  await button(page, 'Apply').click();
+  await page.locator('header').getByText(workspace).waitFor();
 });

@@ -42,7 +42,7 @@ test('the palette finds a short CJK word in old output, and opens the transcript
 });
 
 test('all results have a page of their own, which Back returns to', async () => {
-  const page = await open('', { viewport: PHONE });
+  const page = await open('sessions', { viewport: PHONE });
   await page.getByRole('button', { name: 'Command palette' }).click();
   await page.getByRole('combobox').fill('filler');
   await page.getByRole('option', { name: 'Show all results' }).click();

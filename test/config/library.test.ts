@@ -96,6 +96,12 @@ test.each([
   ['worker', ORIGINAL_WORKER.replace('YOUR_MODEL', 'm\u00A0'), 4, 'no-break space'],
   ['worker', ORIGINAL_WORKER.replace('YOUR_MODEL', '"m"\u00A0'), 4, 'no-break space'],
   ['worker', ORIGINAL_WORKER.replace('  state:', '\u00A0\u00A0state:'), 19, 'no-break space'],
+  ['launch', withLauncher({ kind: 'command', command: ['run', '{confg}'] }), 6, 'did you mean "config"?'],
+  ['launch', withLauncher({ kind: 'command', command: ['run', '-e{env_flags}'] }), 6, 'an argument of its own'],
+  ['worker', `${ORIGINAL_WORKER}worker:\n  max_exchanges: 51o`, 21, 'max_exchanges must be a number, not "51o"'],
+  ['worker', `${ORIGINAL_WORKER}  enabled: ture`, 20, 'not "ture"; did you mean "true"?'],
+  ['worker', `${ORIGINAL_WORKER}  enabled: "true"`, 20, 'leave the quotes out'],
+  ['worker', ORIGINAL_WORKER.replace('bearer', 'baerer'), 7, 'did you mean "bearer"?'],
   ['worker', '- a list', 1, 'expected object'],
   ['worker', ORIGINAL_WORKER.replace('driver_model: YOUR_P', 'driver_model: YOUR_'), 8, 'not one of: YOUR_PROVIDER'],
   ['worker', ORIGINAL_WORKER.replace('YOUR_MODEL', '""'), 4, 'must name a model'],
@@ -103,16 +109,72 @@ test.each([
   ['worker', ORIGINAL_WORKER.replace('hub.confirm_', 'hub.events_'), 13, 'must be "{{hub.confirm_endpoint}}"'],
   ['worker', ORIGINAL_WORKER.replace('state: state', 'state: ../state'), 19, 'relative path'],
   ['worker', ORIGINAL_WORKER.replace('  state:', '\tstate:'), 19, 'Tabs are not allowed'],
-  ['worker', `${ORIGINAL_WORKER}client: {}`, 20, 'keys must be unique'],
-  ['worker', `${ORIGINAL_WORKER}extra: *nowhere`, 20, 'Unresolved alias'],
+  ['worker', `${ORIGINAL_WORKER}client: {}`, 20, 'key "client" is given twice'],
+  ['worker', `${ORIGINAL_WORKER}extra: *nowhere`, 20, 'no anchor &nowhere'],
   ['worker', `${ORIGINAL_WORKER}extra: &self [*self]`, 1, 'contains itself'],
-  ['worker', `${ORIGINAL_WORKER}a: &a 1\nb: [${'*a, '.repeat(101)}]`, 1, 'alias count'],
+  ['worker', `${ORIGINAL_WORKER}a: &a 1\nb: [${'*a, '.repeat(101)}]`, 21, 'more than 100 aliases'],
 ])('an invalid %s file is explained with its line (%#)', async (kind, text, line, message) => {
   const { valid, problems } = await config.validate.query({ kind, text });
   expect([valid, problems[0]]).toEqual([
     false,
     { line, column: expect.any(Number), message: expect.stringContaining(message) },
   ]);
+});
+
+const KNOWN_WORKER = ORIGINAL_WORKER.replace('YOUR_PLUGIN', 'deepseek');
+
+test.each([
+  [`${KNOWN_WORKER}worker:\n  environment:\n    worksapce: /tmp`, 22, 'did you mean "workspace"?'],
+  [KNOWN_WORKER.replace('security', 'securty'), 11, 'ignores the key "securty"; did you mean "security"?'],
+  [KNOWN_WORKER.replace('base_url', 'baseurl'), 6, 'did you mean "base_url"?'],
+  [KNOWN_WORKER.replace('    endpoint:', '    baseurl: x\n$&'), 5, 'did you mean "endpoint.base_url"?'],
+  [KNOWN_WORKER.replace('deepseek', 'deepsek'), 3, 'no plugin "deepsek"; did you mean "deepseek"?'],
+  [`${KNOWN_WORKER}telemetry: {a: 1}`, 20, /ignores the key "telemetry"$/],
+  [`${KNOWN_WORKER}  format: cbor`, 20, 'is not one of: json'],
+])('what only another worker may know is a warning on its line, and can be saved (%#)', async (text, line, message) => {
+  const { valid, warnings } = await config.validate.query({ kind: 'worker', text });
+  expect([valid, warnings.map((each) => each.line)]).toEqual([true, [line]]);
+  expect(warnings[0].message).toMatch(message);
+  await config.delete.mutate(await config.save.mutate({ kind: 'worker', id: 'warned', text, revision: null }));
+});
+
+test('no template has a problem or a warning', async () => {
+  for (const [kind, source] of ['launch default', 'launch docker', 'worker default', 'worker deployment'].map((each) =>
+    each.split(' '),
+  )) {
+    const { text } = await config.template.query({ kind, source });
+    expect(await config.validate.query({ kind, text })).toEqual({ valid: true, problems: [], warnings: [] });
+  }
+});
+
+test('a wrong value is not saved, and a file full of them names its first hundred', async () => {
+  const text = `${KNOWN_WORKER}  enabled: ture`;
+  await expect(config.save.mutate({ kind: 'worker', id: 'w', text, revision: null })).rejects.toThrow('w.yaml:20:12:');
+  const keys = Array.from({ length: 15_000 }, (_, at) => `key${at}`);
+  const yaml = await config.validate.query({ kind: 'worker', text: `${KNOWN_WORKER}${keys.join(': 1\n')}: 1` });
+  const json = await config.validate.query({
+    kind: 'launch',
+    text: launchText(Object.fromEntries(keys.map((key) => [key, 1]))),
+  });
+  expect([yaml.warnings.length, json.problems.length]).toEqual([100, 100]);
+});
+
+test('one file can be applied alone, and the spec follows the worker file at once', async () => {
+  const { session } = hub.api;
+  await config.save.mutate({ kind: 'worker', id: 'known', text: KNOWN_WORKER, revision: null });
+  await session.create.mutate({ id: 'half', spec: { model: 'mock-echo' } });
+  expect((await session.applyConfigs.mutate({ id: 'half', launchConfig: 'local' })).spec.model).toBe('mock-echo');
+  await session.start.mutate({ id: 'half' });
+  await session.stop.mutate({ id: 'half' });
+  expect(readFileSync(inSession(hub, 'half', 'config/config.yaml'), 'utf8')).toContain('mock-echo');
+  const { spec } = await session.applyConfigs.mutate({ id: 'half', workerConfig: 'known' });
+  expect(spec).toMatchObject({
+    provider: 'YOUR_PROVIDER',
+    model: 'YOUR_MODEL',
+    launchConfig: 'local',
+    workerConfig: 'known',
+  });
+  await expect(session.applyConfigs.mutate({ id: 'half' })).rejects.toThrow('give launchConfig, workerConfig or both');
 });
 
 test("the original hub's seeded files are valid, and its local launch runs simplex", async () => {

@@ -83,7 +83,9 @@ test.each([
   ],
   ['plain', { launcher: { kind: 'command', command: ['config/launch.jsonc'] } }, /not executable \(EACCES\)/],
 ])('a start that cannot work (%s) fails by name and spawns nothing', async (id, file, message) => {
-  await expect(startWith(hub, id, file)).rejects.toThrow(message);
+  await createWith(hub, id, shell('true'));
+  writeFile(inSession(hub, id, 'config/launch.jsonc'), JSON.stringify(file));
+  await expect(hub.api.session.start.mutate({ id })).rejects.toThrow(message);
   expect((await hub.session(id)).process).toBeNull();
 });
 

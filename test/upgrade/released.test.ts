@@ -31,7 +31,8 @@ async function everything(hub, id) {
     audit: await approval.audit.query(),
     usage: await session.usage.query({ id }),
     conversation: (await session.snapshot.query({ id })).state,
-    search,
+    // The first release did not say which call a hit is in.
+    search: { ...search, hits: search.hits.map(({ callId: _, ...hit }) => hit) },
   };
 }
 

@@ -14,7 +14,17 @@ import { createLandingView, LandingViewGate } from './LandingViewGate.tsx';
 /** A message is for the landing after `after`, and so is not offered again once that has happened. */
 type TypedMessage = { after: string | null; text: string };
 
-export function LandDialog(props: ModalProps & { session: Session }): JSX.Element {
+export type LandInput = { message: string; commits: boolean; checkpoint: string | undefined };
+
+/** `land` takes the place of the usual call, and `children` are its further fields. */
+export function LandDialog(
+  props: ModalProps & {
+    session: Session;
+    title?: string;
+    land?: (input: LandInput) => Promise<unknown>;
+    children?: JSX.Element;
+  },
+): JSX.Element {
   const hub = useHub();
   const fieldId = createUniqueId();
   const view = createLandingView(props.session);
@@ -38,13 +48,14 @@ export function LandDialog(props: ModalProps & { session: Session }): JSX.Elemen
 
   /** A landing may wait for an approval and a long check, so the pane follows it and the dialog gets out of the way. */
   async function land(): Promise<void> {
-    const request = { id: props.session.id, message: message(), commits: keepsCommits(), checkpoint };
-    void attempt('land the task', hub.client.changes.land.mutate(request));
+    const request = { message: message(), commits: keepsCommits(), checkpoint };
+    const landing = props.land?.(request) ?? hub.client.changes.land.mutate({ id: props.session.id, ...request });
+    void attempt('land the task', landing);
   }
 
   return (
     <FormModal
-      title={`Land on ${props.session.checkout?.base}`}
+      title={props.title ?? `Land on ${props.session.checkout?.base}`}
       submit="Land"
       blocked={hub.offline() || blocked()}
       onSubmit={land}
@@ -100,6 +111,7 @@ export function LandDialog(props: ModalProps & { session: Session }): JSX.Elemen
               </Show>{' '}
               Your uncommitted work stays as it is.
             </p>
+            {props.children}
           </>
         )}
       </LandingViewGate>

@@ -28,8 +28,9 @@ const PHASES: Record<LandingPhase, string> = {
 
 function Progress(props: { session: Session; progress: LandingProgress }): JSX.Element {
   const hub = useHub();
+  const what = (): string => (props.progress.checkOnly ? 'check' : 'landing');
   const cancel = (): Promise<void> =>
-    attempt('cancel the landing', hub.client.changes.cancelLanding.mutate({ id: props.session.id }));
+    attempt(`cancel the ${what()}`, hub.client.changes.cancelLanding.mutate({ id: props.session.id }));
   return (
     <>
       <NoticeBox
@@ -42,12 +43,12 @@ function Progress(props: { session: Session; progress: LandingProgress }): JSX.E
               blocked={hub.offline() || (props.progress.phase === 'moving' && 'It is too late')}
               onClick={cancel}
             >
-              Cancel landing
+              Cancel {what()}
             </Button>
           </May>
         }
       >
-        {PHASES[props.progress.phase]}
+        {PHASES[props.progress.phase].replace(/^Landing/, props.progress.checkOnly ? 'The check' : '$&')}
       </NoticeBox>
       <Show when={props.progress.phase === 'checking' && props.progress.command}>
         {(command) => <CheckOutput command={command()} output={props.progress.output} />}

@@ -1,73 +1,8 @@
-import { createEffect, onCleanup } from 'solid-js';
-
 /** Where a link into a conversation leads. A search hit also names its call, its kind and the words that matched. */
 export type Target = { at: number; callId?: string; kind?: string; words?: string };
-
-const HIGHLIGHT = 'found';
-const MAX_MARKS = 200;
 
 export function targetIn(query: URLSearchParams): Target | undefined {
   const at = Number(query.get('at'));
   const [callId, kind, words] = ['call', 'in', 'mark'].map((name) => query.get(name) || undefined);
   return at ? { at, callId, kind, words } : undefined;
-}
-
-/** A hit has its words on one line. */
-export function patternOf(words: string): RegExp {
-  return new RegExp(words.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&').replace(/\s+/g, '\\s*'), 'gi');
-}
-
-/** A match may span elements, as where a colour changes. */
-function rangesIn(root: Element, pattern: RegExp): Range[] {
-  const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
-  const nodes: { node: Node; start: number }[] = [];
-  let text = '';
-  for (let node = walker.nextNode(); node; node = walker.nextNode()) {
-    nodes.push({ node, start: text.length });
-    text += node.textContent;
-  }
-  return [...text.matchAll(pattern)].slice(0, MAX_MARKS).flatMap(({ 0: match, index }) => {
-    const end = index + match.length;
-    const [first, last] = [nodes.findLast(({ start }) => start <= index), nodes.findLast(({ start }) => start < end)];
-    if (!first || !last || match === '') return [];
-    const range = new Range();
-    range.setStart(first.node, index - first.start);
-    range.setEnd(last.node, end - last.start);
-    return range;
-  });
-}
-
-/** Scrolls the box of output that holds a match to it, and gives the match's distance from the top of its row. */
-function reveal(row: Element, range: Range): number {
-  const box = range.startContainer.parentElement?.closest('[data-bounded]');
-  const below = (element: Element): number => range.getBoundingClientRect().top - element.getBoundingClientRect().top;
-  if (box) box.scrollTop += below(box) - box.clientHeight / 2;
-  return below(row);
-}
-
-/** Marks the matches in a row for as long as there is a pattern, without touching the row's elements. */
-export function markMatches(row: Element, sought: () => RegExp | undefined, onMarked: (offset: number) => void): void {
-  createEffect(() => {
-    const pattern = sought();
-    if (!pattern) return;
-    const mark = (): Range[] => {
-      const ranges = rangesIn(row, pattern);
-      CSS.highlights.set(HIGHLIGHT, new Highlight(...ranges));
-      return ranges;
-    };
-    // Code is coloured after it is drawn, and the reader may turn a page.
-    const observer = new MutationObserver(mark);
-    observer.observe(row, { childList: true, characterData: true, subtree: true });
-    const frame = requestAnimationFrame(() => {
-      const ranges = mark();
-      const inOutput = ranges.find(({ startContainer }) => startContainer.parentElement?.closest('[data-output]'));
-      const first = inOutput ?? ranges[0];
-      if (first) onMarked(reveal(row, first));
-    });
-    onCleanup(() => {
-      cancelAnimationFrame(frame);
-      observer.disconnect();
-      CSS.highlights.delete(HIGHLIGHT);
-    });
-  });
 }

@@ -10,7 +10,7 @@ import { Dynamic } from 'solid-js/web';
 import type { Notice, NoticeCode } from '../../../protocol/transcript/rows.ts';
 import { NoticeBox } from '../../ui/NoticeBox.tsx';
 import { useTranscript } from '../base/context.ts';
-import { Output } from '../tools/Output.tsx';
+import { details } from '../tools/load-details.ts';
 
 const ICONS: Partial<Record<NoticeCode, Component>> = {
   cancel: CircleStop,
@@ -43,7 +43,7 @@ export function Remark(props: { id: string; notice: Notice; actions?: JSX.Elemen
     <Show when={open() && props.notice.detail}>
       {(detail) => (
         <div class="remark-detail">
-          <Output label="As reported" text={detail()} />
+          <Dynamic component={details()?.Output} label="As reported" text={detail()} />
         </div>
       )}
     </Show>

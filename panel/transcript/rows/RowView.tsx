@@ -1,7 +1,8 @@
-import { createMemo, type JSX, Match, Switch } from 'solid-js';
+import { createEffect, type JSX, Match, onCleanup, Switch } from 'solid-js';
 import type { Row } from '../../../protocol/transcript/rows.ts';
 import { SoughtContext } from '../../markdown/sought.ts';
-import { markMatches, patternOf, type Target } from '../base/found.ts';
+import type { Target } from '../base/found.ts';
+import { details } from '../tools/load-details.ts';
 import { ToolCall } from '../tools/ToolCall.tsx';
 import { CompactionView } from './CompactionView.tsx';
 import { InputView } from './InputView.tsx';
@@ -16,17 +17,26 @@ export function RowView(props: {
   found: Target | undefined;
   onMarked(offset: number): void;
 }): JSX.Element {
-  const sought = createMemo(() => (props.found?.words ? patternOf(props.found.words) : undefined));
+  let element: HTMLDivElement | undefined;
+  const isSought = (text: string): boolean => {
+    const words = props.found?.words;
+    return words !== undefined && details()?.holdsWords(text, words) === true;
+  };
+  createEffect(() => {
+    const words = props.found?.words;
+    const unmark = words && element && details()?.markWords(element, words, props.onMarked);
+    if (unmark) onCleanup(unmark);
+  });
   return (
     <div
-      ref={(element) => markMatches(element, sought, props.onMarked)}
+      ref={element}
       data-folded={props.folded || undefined}
       class="transcript-row"
       data-kind={props.row.kind}
       data-key={props.row.key}
       aria-current={props.found && true}
     >
-      <SoughtContext.Provider value={sought}>
+      <SoughtContext.Provider value={isSought}>
         <Switch>
           <Match when={props.row.kind === 'input' && props.row}>{(row) => <InputView row={row()} />}</Match>
           <Match when={props.row.kind === 'response' && props.row}>{(row) => <ResponseView row={row()} />}</Match>

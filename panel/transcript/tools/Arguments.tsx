@@ -2,10 +2,10 @@ import { createMemo, Index, type JSX, Show } from 'solid-js';
 import type { CallFacts } from '../../../protocol/confinement.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
 import { CopyButton } from '../../ui/CopyButton.tsx';
+import { Box, Verbatim } from './Box.tsx';
 import { Diff } from './Diff.tsx';
 import { Fields } from './Fields.tsx';
 import { layOutArguments } from './lay-out-arguments.ts';
-import { Box, Verbatim } from './Output.tsx';
 import { Revealed } from './Revealed.tsx';
 import './tools.css';
 

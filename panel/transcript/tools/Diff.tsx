@@ -1,8 +1,8 @@
 import { createMemo, Index, type JSX, Show } from 'solid-js';
 import { PAGE_CHARS } from '../../markdown/pages.ts';
+import { Box, Verbatim } from './Box.tsx';
 import { type DiffLine, differsOnlyInSpacing, diffLines, drawChangedSpacing, drawSpacing } from './diff-lines.ts';
 import type { FileChange } from './lay-out-arguments.ts';
-import { Box, Verbatim } from './Output.tsx';
 import { Revealed } from './Revealed.tsx';
 
 const SIGNS: Record<DiffLine['kind'], string> = { added: '+', removed: '−', same: '', skipped: '' };

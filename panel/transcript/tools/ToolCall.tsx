@@ -8,37 +8,29 @@ import Globe from 'lucide-solid/icons/globe';
 import ListChecks from 'lucide-solid/icons/list-checks';
 import Pencil from 'lucide-solid/icons/pencil';
 import Search from 'lucide-solid/icons/search';
-import Shield from 'lucide-solid/icons/shield';
 import Terminal from 'lucide-solid/icons/terminal';
 import Wrench from 'lucide-solid/icons/wrench';
-import { type Component, createMemo, Index, type JSX, Show } from 'solid-js';
+import { type Component, createMemo, type JSX, Show } from 'solid-js';
 import { Dynamic } from 'solid-js/web';
-import { asObject } from '../../../protocol/json.ts';
 import { revealHidden } from '../../../protocol/text.ts';
 import { parseToolText } from '../../../protocol/tool-text.ts';
 import { type ToolKind, toolNamed } from '../../../protocol/tools.ts';
-import { isShortened } from '../../../protocol/transcript/arguments.ts';
-import { ACCESS_WORDS, accessOfRow, isConnectionRow, sandboxRefusals } from '../../../protocol/transcript/confined.ts';
+import { accessOfRow, isConnectionRow, sandboxRefusals } from '../../../protocol/transcript/confined.ts';
 import {
   describeBackground,
   describeCall,
-  describeConfirmation,
   type ToolStatus,
   toolStatus,
 } from '../../../protocol/transcript/describe.ts';
 import { formatDuration } from '../../../protocol/transcript/notices.ts';
-import type { CallConfirmation, ToolRow } from '../../../protocol/transcript/rows.ts';
-import { NoticeBox } from '../../ui/NoticeBox.tsx';
+import type { ToolRow } from '../../../protocol/transcript/rows.ts';
 import { Spinner } from '../../ui/Spinner.tsx';
 import { useTranscript } from '../base/context.ts';
 import { Line } from '../base/Line.tsx';
 import { AccessMark } from './AccessMark.tsx';
-import { Arguments } from './Arguments.tsx';
 import { diffLines } from './diff-lines.ts';
 import { type FileChange, layOutArguments } from './lay-out-arguments.ts';
-import { Output } from './Output.tsx';
-import { OutputTail } from './OutputTail.tsx';
-import { Result } from './Result.tsx';
+import { details } from './load-details.ts';
 import { UnaskedMark } from './UnaskedMark.tsx';
 import './tools.css';
 
@@ -81,7 +73,6 @@ const STATUSES: Record<ToolStatus, { label: string; tone?: string; meaning?: str
 const TARGET_CHARS = 240;
 /** A result's fields come before its output, so its line needs only the start of the text. */
 const FIELDS_CHARS = 16_000;
-const MAX_CONFIRMATIONS = 10;
 
 /** One line for a call (action, target, outcome, duration) that opens to its arguments, decisions and result. */
 export function ToolCall(props: { row: ToolRow }): JSX.Element {
@@ -154,9 +145,16 @@ export function ToolCall(props: { row: ToolRow }): JSX.Element {
           </>
         }
       >
-        <Detail row={props.row} edits={edits()} refusals={refusals()} meaning={meaning()} live={live()} />
+        <Dynamic
+          component={details()?.CallDetail}
+          row={props.row}
+          edits={edits()}
+          refusals={refusals()}
+          meaning={meaning()}
+          live={live()}
+        />
       </Line>
-      <Show when={showsTail() && live()}>{(text) => <OutputTail text={text()} />}</Show>
+      <Show when={showsTail() && live()}>{(text) => <Dynamic component={details()?.OutputTail} text={text()} />}</Show>
     </div>
   );
 }
@@ -170,66 +168,5 @@ function Changes(props: { edit: FileChange | undefined }): JSX.Element {
         +{count('added')} <span>{count('removed') ? `−${count('removed')}` : ''}</span>
       </code>
     </Show>
-  );
-}
-
-function Detail(props: {
-  row: ToolRow;
-  edits: FileChange[];
-  refusals: string[];
-  meaning?: string;
-  live?: string;
-}): JSX.Element {
-  const call = createMemo(() => props.row.call);
-  const omitted = (): boolean => asObject(call().arguments).display_omitted === true;
-  return (
-    <>
-      <Show when={!omitted()}>
-        <Arguments call={call()} whole={false} />
-      </Show>
-      <Show when={isShortened(call().arguments)}>
-        <p class="small muted">The worker {omitted() ? 'left out' : 'shortened'} these arguments for their size.</p>
-      </Show>
-      <Index each={props.row.confirmations.slice(-MAX_CONFIRMATIONS)}>
-        {(each) => <Decision confirmation={each()} />}
-      </Index>
-      <Show when={accessOfRow(props.row)}>
-        {(access) => (
-          <p class="small muted">
-            {props.row.result ? 'Ran' : 'Allowed to run'} {ACCESS_WORDS[access()]}.
-          </p>
-        )}
-      </Show>
-      <Index each={props.refusals}>
-        {(refusal) => (
-          <NoticeBox>
-            <strong>Sandbox:</strong> {revealHidden(refusal())}
-          </NoticeBox>
-        )}
-      </Index>
-      <Show when={props.row.unmatched}>
-        <p class="small muted">This result names no call and fits no single one, so it is shown on its own.</p>
-      </Show>
-      <Show when={props.live}>{(text) => <Output label="Output so far" text={text()} fromEnd />}</Show>
-      <Show when={props.row.result}>
-        {(result) => <Result id={props.row.key} tool={call().name} result={result()} edits={props.edits} />}
-      </Show>
-      <Show when={props.meaning}>
-        <p class="small muted">{props.meaning}</p>
-      </Show>
-    </>
-  );
-}
-
-function Decision(props: { confirmation: CallConfirmation }): JSX.Element {
-  const words = createMemo(() => describeConfirmation(props.confirmation));
-  return (
-    <p class="remark tool-decision">
-      <Shield />
-      <span>
-        {words().summary}
-        {words().reason ? `: “${words().reason}”` : '.'} <span data-tone="attention">{words().doubt}</span>
-      </span>
-    </p>
   );
 }

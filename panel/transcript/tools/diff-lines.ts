@@ -1,4 +1,4 @@
-import { diffArrays } from 'diff';
+import { onDemand } from '../../ui/on-demand.ts';
 
 export type DiffLine = { kind: 'same' | 'added' | 'removed' | 'skipped'; text: string };
 
@@ -6,15 +6,20 @@ export type DiffLine = { kind: 'same' | 'added' | 'removed' | 'skipped'; text: s
 const MAX_LINES = 1000;
 const CONTEXT_LINES = 3;
 
+const comparer = onDemand(() => import('./compare.ts'));
+
 function split(text: string, dropLastBreak: boolean): string[] {
   return text === '' ? [] : (dropLastBreak ? text.slice(0, -1) : text).split('\n');
 }
 
-/** `null` for a change too large to draw. Unless `whole`, long unchanged stretches are skipped. */
+/**
+ * `null` for a change too large to draw, and until the code that compares has been fetched. Unless `whole`, long
+ * unchanged stretches are skipped.
+ */
 export function diffLines(before: string, after: string, whole: boolean): DiffLine[] | null {
   // A final line break that only one side has is a change, and shows as an empty line.
   const bothEnd = [before, after].every((text) => text === '' || text.endsWith('\n'));
-  const changes = diffArrays(split(before, bothEnd), split(after, bothEnd), { maxEditLength: MAX_LINES });
+  const changes = comparer()?.diffArrays(split(before, bothEnd), split(after, bothEnd), { maxEditLength: MAX_LINES });
   const lines = changes?.flatMap(({ added, removed, value }, index): DiffLine[] => {
     const kind = added ? 'added' : removed ? 'removed' : 'same';
     const all = value.map((text): DiffLine => ({ kind, text }));

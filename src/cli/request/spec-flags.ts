@@ -30,12 +30,12 @@ export type SpecFlags = Pick<SessionSpec, 'workspace' | 'provider' | 'model' | '
   budget?: number;
 };
 
-function httpUrl(text: string): string {
+export function httpUrl(text: string): string {
   if (!/^https?:$/.test(URL.parse(text)?.protocol ?? '')) throw new InvalidArgumentError('Give an http(s):// URL.');
   return text;
 }
 
-function dollars(text: string): number {
+export function dollars(text: string): number {
   const [, amount] = /^\s*\$?(\d{1,6}(\.\d*)?|\.\d+)\s*$/.exec(text) ?? [];
   if (!amount) throw new InvalidArgumentError('Give US dollars, such as 2.50, or 0 for no limit.');
   return Number(amount);

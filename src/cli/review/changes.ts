@@ -70,7 +70,7 @@ async function* diffsOf({ client, id }: Look, { files, from, to }: ChangeList): 
   }
 }
 
-async function printDiffs(look: Look, list: ChangeList): Promise<number> {
+export async function printDiffs(look: Look, list: ChangeList): Promise<number> {
   const { isTTY } = process.stdout;
   const inexact: string[] = [];
   for await (const diff of diffsOf(look, list)) {

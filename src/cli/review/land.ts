@@ -24,7 +24,7 @@ const EXIT_CODES = {
   blocked: REVIEW_EXIT.blocked,
 };
 
-type Flags = {
+export type LandFlags = {
   message?: string;
   check?: string | false;
   commits?: boolean;
@@ -33,6 +33,10 @@ type Flags = {
   timeout?: number;
   json?: boolean;
 };
+
+type LandInput = Pick<LandFlags, 'message' | 'check' | 'commits' | 'checkpoint'>;
+/** The call that lands. Whatever it adds to the result is printed under `--json`. */
+type Land = (input: LandInput) => Promise<LandResult>;
 
 function landCommand(): Command {
   const description = "Merges a session's checkout with its base, runs the check, and only then moves the base branch.";
@@ -56,7 +60,12 @@ function landCommand(): Command {
 }
 
 /** Shows the landing and answers its questions. Ctrl-C cancels it, unless the branch is already moving. */
-async function followLanding(client: HubClient, id: string, flags: Flags, signal: AbortSignal): Promise<LandResult> {
+async function followLanding(
+  client: HubClient,
+  id: string,
+  flags: LandFlags,
+  { signal, land }: { signal: AbortSignal; land: Land },
+): Promise<LandResult> {
   const printer = new LandingPrinter();
   const terminal = findTerminal(undefined, false);
   let phase: LandingPhase | undefined;
@@ -80,7 +89,7 @@ async function followLanding(client: HubClient, id: string, flags: Flags, signal
   signal.addEventListener('abort', () => void client.changes.cancelLanding.mutate({ id }).catch(() => {}));
   const { message, check, commits, checkpoint } = flags;
   try {
-    const landing = client.changes.land.mutate({ id, message, check, commits, checkpoint });
+    const landing = land({ message, check, commits, checkpoint });
     const result = await unlessAborted(landing, signal, CANCEL_GRACE_MS);
     if ('check' in result && result.check) printer.finish(result.check);
     return result;
@@ -125,31 +134,36 @@ function explainSilence(cause: unknown, command: Command, id: string): never {
   throw new Error(`${what}. When the hub runs, ${advice}`, { cause });
 }
 
+/** Lands a session as the command's flags say, tells how that went, and gives the exit code. */
+export async function landAndReport(client: HubClient, command: Command, id: string, land: Land): Promise<number> {
+  const flags = command.opts<LandFlags>();
+  const ending = new Ending();
+  const { signal } = ending;
+  ending.startClock(flags.timeout);
+  const explain = (cause: unknown): never => explainSilence(cause, command, id);
+  const view = await unlessAborted(client.changes.landing.query({ id }).catch(explain), signal);
+  // Its questions are someone else's to answer.
+  if (view.underWay) throw new Error(`a landing of session "${id}" is under way; wait for it to end`);
+  signal.throwIfAborted();
+  const result = await followLanding(client, id, flags, { signal, land }).catch(explain);
+  const cutShort = result.status === 'blocked' && signal.reason instanceof ExitError ? signal.reason : null;
+  const exitCode = cutShort?.exitCode ?? EXIT_CODES[result.status];
+  if (flags.json) await printJson({ ...result, exitCode });
+  if (cutShort) printNote(`simplex-hub: ${cutShort.message}; nothing landed`);
+  else if (result.status !== 'landed') {
+    printNote(`simplex-hub: ${whyNotLanded(result, commandFor(command, 'update', id), view.check).join('\n')}`);
+  } else if (!flags.json) {
+    const checked = result.check ? 'after its check passed' : 'with no check';
+    await printLines([inert(`landed on ${result.branch} as ${result.commit.slice(0, 12)}, ${checked}`)]);
+  }
+  return exitCode;
+}
+
 export function main(args: string[]): Promise<number> {
   const command = landCommand();
 
-  return withHub(command, args, async ({ client }) => {
+  return withHub(command, args, ({ client }) => {
     const [id = ''] = command.args;
-    const flags = command.opts<Flags>();
-    const ending = new Ending();
-    const { signal } = ending;
-    ending.startClock(flags.timeout);
-    const explain = (cause: unknown): never => explainSilence(cause, command, id);
-    const view = await unlessAborted(client.changes.landing.query({ id }).catch(explain), signal);
-    // Its questions are someone else's to answer.
-    if (view.underWay) throw new Error(`a landing of session "${id}" is under way; wait for it to end`);
-    signal.throwIfAborted();
-    const result = await followLanding(client, id, flags, signal).catch(explain);
-    const cutShort = result.status === 'blocked' && signal.reason instanceof ExitError ? signal.reason : null;
-    const exitCode = cutShort?.exitCode ?? EXIT_CODES[result.status];
-    if (flags.json) await printJson({ ...result, exitCode });
-    if (cutShort) printNote(`simplex-hub: ${cutShort.message}; nothing landed`);
-    else if (result.status !== 'landed') {
-      printNote(`simplex-hub: ${whyNotLanded(result, commandFor(command, 'update', id), view.check).join('\n')}`);
-    } else if (!flags.json) {
-      const checked = result.check ? 'after its check passed' : 'with no check';
-      await printLines([inert(`landed on ${result.branch} as ${result.commit.slice(0, 12)}, ${checked}`)]);
-    }
-    return exitCode;
+    return landAndReport(client, command, id, (input) => client.changes.land.mutate({ id, ...input }));
   });
 }

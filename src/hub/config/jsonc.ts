@@ -11,7 +11,7 @@ import type { z } from 'zod';
 import { hiddenCause } from '../../../protocol/characters.ts';
 import { MAX_JSON_DEPTH } from '../../../protocol/json.ts';
 import type { Problem } from '../../../protocol/launch-config.ts';
-import { type Checked, explain, type Path, problemAt } from './problems.ts';
+import { type Checked, explain, MAX_PROBLEMS, type Path, problemAt } from './problems.ts';
 
 function offsetOf(root: Node | undefined, path: Path): number {
   const node = root && findNodeAtLocation(root, path);
@@ -20,14 +20,14 @@ function offsetOf(root: Node | undefined, path: Path): number {
 }
 
 /** Which of two values for one key was meant cannot be known. */
-function repeatedKeys(text: string, node: Node): Problem[] {
+function* repeatedKeys(text: string, node: Node): Generator<Problem> {
   const seen = new Set<unknown>();
-  return (node.children ?? []).flatMap((child) => {
+  for (const child of node.children ?? []) {
     const key: unknown = child.type === 'property' ? child.children?.[0]?.value : undefined;
-    if (key !== undefined && seen.has(key)) return [problemAt(text, child.offset, `key "${key}" is given twice`)];
+    if (key !== undefined && seen.has(key)) yield problemAt(text, child.offset, `key "${key}" is given twice`);
+    else yield* repeatedKeys(text, child);
     seen.add(key);
-    return repeatedKeys(text, child);
-  });
+  }
 }
 
 function describeError(text: string, { error, offset, length }: ParseError): string {
@@ -57,7 +57,7 @@ export function checkJsonc<Value>(source: string, schema: z.ZodType<Value>): Che
   const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   const [error] = errors;
   if (error) return { problems: [problemAt(text, error.offset, describeError(text, error))] };
-  const repeated = root ? repeatedKeys(text, root) : [];
+  const repeated = root ? [...repeatedKeys(text, root).take(MAX_PROBLEMS)] : [];
   if (repeated.length > 0) return { problems: repeated };
   const parsed = schema.safeParse(root ? getNodeValue(root) : {}, { reportInput: true });
   if (parsed.success) return { value: parsed.data, problems: [] };

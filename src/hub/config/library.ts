@@ -2,15 +2,14 @@ import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { isId } from '../../../protocol/ids.ts';
-import { type ConfigFile, type ConfigKind, launchConfigSchema } from '../../../protocol/launch-config.ts';
+import type { ConfigFile, ConfigKind } from '../../../protocol/launch-config.ts';
 import type { Settings } from '../../../protocol/settings.ts';
 import { HubError } from '../../system/errors.ts';
 import { decodeText } from '../../system/files.ts';
 import { replaceUserFile } from '../../system/replace-file.ts';
-import { checkJsonc } from './jsonc.ts';
-import { type Checked, MAX_CONFIG_BYTES, valueOrThrow } from './problems.ts';
+import { describeProblems, MAX_CONFIG_BYTES, valueOrThrow } from './problems.ts';
+import { checkConfig, reviewConfig } from './review.ts';
 import { type TemplateSource, templateText } from './templates.ts';
-import { checkWorkerFile } from './worker-file.ts';
 
 const EXTENSIONS: Record<ConfigKind, string> = { launch: '.jsonc', worker: '.yaml' };
 const SEEDS: [ConfigKind, string, TemplateSource][] = [
@@ -18,13 +17,6 @@ const SEEDS: [ConfigKind, string, TemplateSource][] = [
   ['launch', 'docker', 'docker'],
   ['worker', 'default', 'default'],
 ];
-
-export function checkConfig(kind: ConfigKind, text: string): Checked<unknown> {
-  if (Buffer.byteLength(text) > MAX_CONFIG_BYTES) {
-    return { problems: [{ line: 1, column: 1, message: `the file is larger than ${MAX_CONFIG_BYTES} bytes` }] };
-  }
-  return kind === 'launch' ? checkJsonc(text, launchConfigSchema) : checkWorkerFile(text, 'library');
-}
 
 /** The saved launch and worker files. Text is kept verbatim, and a change must name the revision that it replaces. */
 export class Library {
@@ -69,7 +61,13 @@ export class Library {
 
   /** A `null` revision creates the file. */
   save(kind: ConfigKind, id: string, text: string, revision: string | null): ConfigFile {
-    valueOrThrow(`configs/${kind}/${id}${EXTENSIONS[kind]}`, checkConfig(kind, text));
+    const { problems } = reviewConfig(kind, text);
+    if (problems.length > 0) {
+      throw new HubError(
+        'invalid_configuration',
+        describeProblems(`configs/${kind}/${id}${EXTENSIONS[kind]}`, problems),
+      );
+    }
     if (revision === null) this.#checkFree(kind, id);
     else this.#checkRevision(kind, id, revision);
     replaceUserFile(this.pathOf(kind, id), text);

@@ -1,9 +1,14 @@
-import { closest } from 'fastest-levenshtein';
+import { closest, distance } from 'fastest-levenshtein';
 import { z } from 'zod';
 import type { Problem } from '../../../protocol/launch-config.ts';
 import { HubError } from '../../system/errors.ts';
 
 export const MAX_CONFIG_BYTES = 1024 * 1024;
+
+/** Finding each one's line takes a pass over the file. */
+export const MAX_PROBLEMS = 100;
+const MAX_NAMED_CHOICES = 40;
+const MAX_COMPARED_LENGTH = 100;
 
 export type Path = (string | number)[];
 export type Checked<Value> = { value: Value; problems: [] } | { value?: undefined; problems: Problem[] };
@@ -35,13 +40,27 @@ function keysAt(schema: z.core.$ZodType, path: Path): string[] {
   return head === undefined ? Object.keys(schema.shape) : keysAt(schema.shape[head], rest);
 }
 
+/** The one of `names` that `given` could be a slip for, if any. */
+export function nearestName(given: string, names: string[]): string | undefined {
+  const typed = given.slice(0, MAX_COMPARED_LENGTH).toLowerCase();
+  const nearest = names.length > 0 ? closest(typed, names) : undefined;
+  return nearest && distance(typed, nearest) <= Math.max(2, nearest.length / 3) ? nearest : undefined;
+}
+
+export function didYouMean(name: string | undefined): string {
+  return name === undefined ? '' : `; did you mean "${name}"?`;
+}
+
+/** What a slip of the hand turns into text. */
+const TYPED: Record<string, string> = { number: 'a number', int: 'a whole number', boolean: 'true or false' };
+
 /** Words a schema's issues for the person who wrote the file, suggesting the nearest valid name. */
 export function explain(schema: z.ZodType, issues: z.core.$ZodIssue[]): { path: Path; message: string }[] {
-  return issues.flatMap((issue) => {
+  return issues.slice(0, MAX_PROBLEMS).flatMap((issue) => {
     const path = issue.path as Path;
     if (issue.code === 'unrecognized_keys') {
       const known = keysAt(schema, path);
-      return issue.keys.map((key) => ({
+      return issue.keys.slice(0, MAX_PROBLEMS).map((key) => ({
         path: [...path, key],
         message: `unknown key "${[...path, key].join('.')}"; did you mean "${[...path, closest(key, known)].join('.')}"?`,
       }));
@@ -50,11 +69,16 @@ export function explain(schema: z.ZodType, issues: z.core.$ZodIssue[]): { path: 
     if (issue.code === 'invalid_value' && typeof issue.input === 'string') {
       return [{ path, message: notOneOf(name, issue.input, issue.values.map(String)) }];
     }
+    if (issue.code === 'invalid_type' && typeof issue.input === 'string' && Object.hasOwn(TYPED, issue.expected)) {
+      const meant = issue.expected === 'boolean' ? nearestName(issue.input, ['true', 'false']) : undefined;
+      const hint = meant === issue.input || /^\d+$/.test(issue.input) ? '; leave the quotes out' : didYouMean(meant);
+      return [{ path, message: `${name} must be ${TYPED[issue.expected]}, not "${issue.input.slice(0, 40)}"${hint}` }];
+    }
     return [{ path, message: `${name}: ${issue.message.replace(/^Invalid input: /, '')}` }];
   });
 }
 
 export function notOneOf(name: string, given: string, choices: string[]): string {
   const hint = choices.length > 1 ? `; did you mean "${closest(given.toLowerCase(), choices)}"?` : '';
-  return `${name} "${given}" is not one of: ${choices.join(', ')}${hint}`;
+  return `${name} "${given}" is not one of: ${choices.slice(0, MAX_NAMED_CHOICES).join(', ')}${hint}`;
 }

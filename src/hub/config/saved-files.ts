@@ -1,6 +1,6 @@
 /** Reading and writing under a session's `config/`, which its worker may be able to write to as well. */
 import { join } from 'node:path';
-import { asObject, parseJson } from '../../../protocol/json.ts';
+import { asObject, type JsonObject, parseJson } from '../../../protocol/json.ts';
 import { type LaunchConfig, launchConfigSchema } from '../../../protocol/launch-config.ts';
 import { type SessionSpec, sessionSpecSchema } from '../../../protocol/session.ts';
 import { GuardedFolder } from '../../system/guarded-folder.ts';
@@ -51,9 +51,13 @@ export function savedWorkerIn(sessionDirectory: string): WorkerFields | undefine
   }
 }
 
+export function sourceIn(sessionDirectory: string): JsonObject {
+  return asObject(parseJson(readSaved(sessionDirectory, SOURCE_FILE) ?? ''));
+}
+
 /** The library files that a session's own were copied from, as its `source.json` tells. */
 export function selectionIn(sessionDirectory: string): SessionSpec {
-  const { launchConfig, workerConfig } = asObject(parseJson(readSaved(sessionDirectory, SOURCE_FILE) ?? ''));
+  const { launchConfig, workerConfig } = sourceIn(sessionDirectory);
   const selection = sessionSpecSchema.safeParse({ launchConfig, workerConfig }).data;
   return selection?.launchConfig && selection.workerConfig ? { ...selection, env: {} } : {};
 }

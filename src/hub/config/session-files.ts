@@ -13,17 +13,16 @@ import { type Addresses, authority, connectHostFor, endpointsFor } from './endpo
 import { generateWorkerFile, modelSections } from './generate.ts';
 import type { Keys } from './keys.ts';
 import type { Library } from './library.ts';
+import { copyFromLibrary, type Selection, withWorkspace } from './library-copy.ts';
 import { valueOrThrow } from './problems.ts';
-import { withProfileSecrets } from './profile-secrets.ts';
 import { refuseLoginInAddress } from './providers.ts';
-import { recoverDirectory, replaceTogether } from './replace-directory.ts';
+import { recoverDirectory } from './replace-directory.ts';
 import { sandboxSettingsOf } from './sandbox.ts';
 import {
   configFolderOf,
   LAUNCH_FILE,
   readLaunchFile,
   readWorkerFile,
-  SOURCE_FILE,
   savedWorkerIn,
   selectionIn,
   WORKER_FILE,
@@ -87,21 +86,18 @@ export class SessionFiles {
 
   /** Copies in the library files that the spec selects, if any. */
   initialise(directory: string, spec: SessionSpec): void {
-    const { library, settings } = this.options;
-    const { launchConfig, workerConfig } = spec;
-    if (launchConfig === undefined || workerConfig === undefined) return;
-    const launch = library.getValid('launch', launchConfig);
-    const worker = library.getValid('worker', workerConfig);
-    const file = valueOrThrow(library.pathOf('worker', workerConfig), checkWorkerFile(worker.text));
-    const source = { launchConfig, workerConfig, launchRevision: launch.revision, workerRevision: worker.revision };
-    replaceTogether(configFolderOf(directory), {
-      [LAUNCH_FILE]: launch.text,
-      [WORKER_FILE]: withWorkspace(
-        withProfileSecrets(file, settings.providerProfiles),
-        spec.workspace || savedWorkerIn(directory)?.worker?.environment?.workspace,
-      ),
-      [SOURCE_FILE]: `${JSON.stringify(source, null, 2)}\n`,
-    });
+    if (spec.launchConfig === undefined || spec.workerConfig === undefined) return;
+    copyFromLibrary(this.options, directory, spec);
+  }
+
+  /** Replaces one of the session's files, or both. Gives the spec as they then have it. */
+  apply(session: SessionState, selection: Selection): SessionSpec {
+    const { spec } = session.record;
+    // Once there is a saved file, that knows the workspace better.
+    const workspace = this.savedWorker(session) ? undefined : spec.workspace;
+    copyFromLibrary(this.options, session.directory, { ...selection, workspace });
+    const file = this.#workerFile(session);
+    return file ? specWithFile(session, file) : spec;
   }
 
   /** Works out what a change would do, and refuses one that could not be started. It changes nothing. */
@@ -272,13 +268,6 @@ function refuseOtherFiles({ directory }: SessionState, before: SessionSpec, afte
   if (overruled.length > 0 && existsSync(launchPath)) {
     throw new HubError('invalid_session', `${overruled.join(', ')} would be ignored; set that in ${launchPath}`);
   }
-}
-
-/** A library file that names no workspace takes the session's. */
-function withWorkspace(text: string, workspace: string | undefined): string {
-  const file = workspace ? checkWorkerFile(text).value : undefined;
-  if (!workspace || !file || file.fields.worker?.environment?.workspace) return text;
-  return setYamlValues(file.text, [[['worker', 'environment', 'workspace'], workspace]]);
 }
 
 export function confirmationTimeoutOf(worker: WorkerFields): number {

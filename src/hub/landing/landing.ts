@@ -1,5 +1,12 @@
-import type { CheckResult, LandingPhase, LandingProgress, LandResult } from '../../../protocol/changes.ts';
+import type {
+  CheckResult,
+  CheckVerdict,
+  LandingPhase,
+  LandingProgress,
+  LandResult,
+} from '../../../protocol/changes.ts';
 import { errorMessage } from '../../../protocol/text.ts';
+import { HubError } from '../../system/errors.ts';
 import type { Signal } from '../../system/signal.ts';
 import type { Checkouts } from '../checkouts/checkouts.ts';
 import type { CheckpointRecord } from '../checkouts/history.ts';
@@ -67,6 +74,34 @@ export class Landing {
       .withTask(this.task.session, (task) => steps.finish(task))
       .catch((error) => this.task.say('landing', `The checkout has not followed the landing: ${errorMessage(error)}`));
     return result;
+  }
+
+  /** Runs the check on the merge and no more. `refused` if a person denied its command or cancelled it. */
+  async checkOnly(): Promise<{ tree: string; verdict: CheckVerdict } | 'refused'> {
+    this.#report({ checkOnly: true });
+    return this.#judge().catch((error) => {
+      if (this.#cancelled.signal.aborted) return 'refused';
+      throw error;
+    });
+  }
+
+  async #judge(): Promise<{ tree: string; verdict: CheckVerdict } | 'refused'> {
+    const { checkouts, steps, checks } = this.context;
+    const { session } = this.task;
+    const { tree, proposal } = await checkouts.withTask(session, async (task) => {
+      await steps.finish(task);
+      await checkouts.build(task);
+      const checkpoint = await task.checkpoint('review');
+      return { tree: checkpoint.tree, proposal: await propose(task, checkpoint, false) };
+    });
+    if (proposal.status !== 'proposed') return { tree, verdict: proposal };
+    const commands = await this.#commandsAt(proposal.tip);
+    if (await this.#permit(commands)) return 'refused';
+    await checkouts.withTask(session, (task) => checks.prepare(task, proposal));
+    const failure = await this.#check({ ...proposal, ...commands });
+    if (failure) return { tree, verdict: failure };
+    if (this.#passed) return { tree, verdict: { status: 'passed', check: this.#passed.check } };
+    throw new HubError('invalid_arguments', 'the project has no check in .simplex/project.jsonc; give a command');
   }
 
   async #attempt(): Promise<LandResult> {
@@ -154,7 +189,7 @@ export class Landing {
     return null;
   }
 
-  async #check({ tree, check, setup }: Candidate): Promise<LandResult | null> {
+  async #check({ tree, check, setup }: Proposal & Commands): Promise<Exclude<LandResult, { status: 'landed' }> | null> {
     const { signal } = this.#cancelled;
     const isOwnWord = this.request.check !== undefined;
     const commands = [setup, check].filter((command) => command !== null);

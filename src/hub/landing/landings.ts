@@ -1,4 +1,4 @@
-import type { LandingState, LandingView, LandResult, UpdateResult } from '../../../protocol/changes.ts';
+import type { CheckVerdict, LandingState, LandingView, LandResult, UpdateResult } from '../../../protocol/changes.ts';
 import { isOpen } from '../../../protocol/requests.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
@@ -32,7 +32,7 @@ export type LandingsOptions = LandingContext & {
 export class Landings {
   /** `landing` is `null` for an update. */
   readonly #busy = new Map<SessionState, { landing: Landing | null; ended: Promise<unknown> }>();
-  readonly #changed = new Signal();
+  readonly changed = new Signal();
   #isClosing = false;
 
   constructor(private readonly options: LandingsOptions) {
@@ -71,7 +71,7 @@ export class Landings {
 
   async land(session: SessionState, request: LandRequest): Promise<LandResult> {
     const { checkouts, checks, steps, records, logger } = this.options;
-    const landing = new Landing(this.options, this.#idleTask(session), request, this.#changed);
+    const landing = new Landing(this.options, this.#idleTask(session), request, this.changed);
     const record = (result: LandResult): void => steps.record(session, result, records.of(session).step);
     return this.#occupy(session, landing, async () => {
       try {
@@ -92,13 +92,37 @@ export class Landings {
     });
   }
 
+  isIdle(session: SessionState): boolean {
+    return this.#whyNotNow(session) === null;
+  }
+
+  /** Runs the check as a landing would, and lands nothing. */
+  async check(session: SessionState, command: string | undefined): Promise<CheckVerdict | 'refused'> {
+    const { checks, records } = this.options;
+    const landing = new Landing(this.options, this.#idleTask(session), { check: command }, this.changed);
+    return this.#occupy(session, landing, async () => {
+      const checked = await landing.checkOnly().finally(() => checks.clear(session));
+      if (checked === 'refused') return checked;
+      records.change(session, { checked });
+      return checked.verdict;
+    });
+  }
+
+  /** What `check` last said, unless the files have changed or a landing has been tried since. */
+  verdictOf(session: SessionState): CheckVerdict | null {
+    const { checked } = this.options.records.of(session);
+    return checked && checked.tree === this.options.checkouts.taskOf(session)?.history.latest()?.tree
+      ? checked.verdict
+      : null;
+  }
+
   /** Resolves when the landing has ended, as it may still do by landing. */
   async cancel(session: SessionState): Promise<LandingState> {
     const busy = this.#busy.get(session);
     if (!busy?.landing) throw new HubError('conflict', `no landing of session "${session.id}" is under way`);
     busy.landing.cancel('the landing was cancelled');
     await busy.ended;
-    return this.#stateOf(session);
+    return this.stateOf(session);
   }
 
   async update(session: SessionState): Promise<UpdateResult> {
@@ -128,22 +152,22 @@ export class Landings {
     );
     const refusal = this.#whyNotNow(session) ?? project.problem;
     const abilities = { check: project.check, hasCommits: commits.length > 0, remotes, hasGh: pusher.hasGh };
-    return { message, ...abilities, refusal, ...this.#stateOf(session) };
+    return { message, ...abilities, refusal, ...this.stateOf(session) };
   }
 
   /** The state now, and whenever it has changed. */
   async *watch(session: SessionState, signal: AbortSignal): AsyncGenerator<LandingState> {
     taskWithCheckout(this.options.checkouts, session);
     let sent: LandingState | undefined;
-    for await (const _ of this.#changed.watch(signal)) {
-      const state = this.#stateOf(session);
+    for await (const _ of this.changed.watch(signal)) {
+      const state = this.stateOf(session);
       if (!Bun.deepEquals(state, sent)) yield state;
       sent = state;
       await Bun.sleep(WATCH_INTERVAL_MS);
     }
   }
 
-  #stateOf(session: SessionState): LandingState {
+  stateOf(session: SessionState): LandingState {
     const progress = this.#busy.get(session)?.landing?.progress;
     return { underWay: progress ? { ...progress } : null, last: this.options.records.of(session).last };
   }
@@ -152,8 +176,8 @@ export class Landings {
     const { sessions } = this.options;
     const busy = this.#busy.get(session);
     if (this.#isClosing) return 'the hub is stopping';
-    if (busy)
-      return `${busy.landing ? 'a landing' : 'an update'} of session "${session.id}" is under way; wait for it to end`;
+    const what = busy?.landing?.progress.checkOnly ? 'a check' : 'a landing';
+    if (busy) return `${busy.landing ? what : 'an update'} of session "${session.id}" is under way; wait for it to end`;
     const isAtWork = ({ live, record, requests }: SessionState): boolean =>
       live.activeRunId !== null || requests.some((each) => isOpen(each) && (each.state !== 'queued' || !record.hold));
     const family = sessions.all().filter((each) => each === session || ancestorsOf(sessions, each).includes(session));
@@ -172,10 +196,10 @@ export class Landings {
   #occupy<Result>(session: SessionState, landing: Landing | null, use: () => Promise<Result>): Promise<Result> {
     const result = this.options.runCheckpoints.hold(session, use).finally(() => {
       this.#busy.delete(session);
-      this.#changed.notify();
+      this.changed.notify();
     });
     this.#busy.set(session, { landing, ended: result.catch(() => {}) });
-    this.#changed.notify();
+    this.changed.notify();
     return result;
   }
 }

@@ -11,11 +11,18 @@ const checkSchema = z.object({
   output: z.string(),
   durationMs: z.number(),
 });
-const resultSchema = z.discriminatedUnion('status', [
-  z.object({ status: z.literal('landed'), commit: z.string(), branch: z.string(), check: checkSchema.nullable() }),
+const failures = [
   z.object({ status: z.literal('conflict'), files: names }),
   z.object({ status: z.literal('check-failed'), check: checkSchema }),
   z.object({ status: z.literal('blocked'), files: names, reason: z.string() }),
+] as const;
+const resultSchema = z.discriminatedUnion('status', [
+  z.object({ status: z.literal('landed'), commit: z.string(), branch: z.string(), check: checkSchema.nullable() }),
+  ...failures,
+]);
+const verdictSchema = z.discriminatedUnion('status', [
+  z.object({ status: z.literal('passed'), check: checkSchema }),
+  ...failures,
 ]);
 
 const moveSchema = z.object({
@@ -51,6 +58,8 @@ export type LandingStep = z.infer<typeof stepSchema>;
 
 const landingRecordSchema = z.object({
   last: z.object({ at: z.number(), result: resultSchema }).nullable(),
+  /** The last check apart from a landing, and the task's tree that it was of. */
+  checked: z.object({ tree: z.string(), verdict: verdictSchema }).nullable().default(null),
   /** Stored before it is taken, so that the next hub can finish it. */
   step: stepSchema.nullable(),
   /** By remote: the commits of ours that the task's branch may be at there. */
@@ -66,7 +75,7 @@ export class LandingRecords {
 
   of(session: SessionState): LandingRecord {
     const text = this.rows.get(session.key);
-    if (text === undefined) return { last: null, step: null, pushed: [] };
+    if (text === undefined) return { last: null, checked: null, step: null, pushed: [] };
     return parseRecord(landingRecordSchema, text, `the landing of session "${session.id}"`);
   }
 

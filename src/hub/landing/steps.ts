@@ -38,7 +38,7 @@ export class LandingSteps {
     const { records, log } = this.options;
     const at = Date.now();
     const notice = log.prepare(session.key, { kind: 'notice', code: 'landing', ...landingNotice(result) }, at);
-    records.change(session, { last: { at, result }, step }, notice, ...others);
+    records.change(session, { last: { at, result }, checked: null, step }, notice, ...others);
   }
 
   /** The result is recorded only if it landed. */
@@ -90,8 +90,9 @@ export class LandingSteps {
     const { undecided } = await conflictNotesIn(store, tip, tree);
     const unresolved = await unresolvedIn(store.git, tip, tree, await compareTrees(store.git, tip, tree));
     const files = namedFiles([...(plan?.merged.conflicts ?? []), ...unresolved, ...undecided]);
-    const last = records.of(session).last?.result;
-    const check = last?.status === 'check-failed' ? last.check : null;
+    const { last, checked } = records.of(session);
+    const latest = checked?.tree === now.tree ? checked.verdict : last?.result;
+    const check = latest?.status === 'check-failed' ? latest.check : null;
     const notes = plan?.merged.notes ?? [];
     const text = choresMessage({ base, hasMoved, conflicts: files, hasUnmarked: undecided.length > 0, notes, check });
     const request = text === null ? null : { id: crypto.randomUUID(), text };

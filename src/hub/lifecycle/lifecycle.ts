@@ -7,6 +7,7 @@ import { HubError } from '../../system/errors.ts';
 import type { Logger } from '../../system/logger.ts';
 import type { Checkouts } from '../checkouts/checkouts.ts';
 import type { Disposal, Remains } from '../checkouts/disposal.ts';
+import type { Selection } from '../config/library-copy.ts';
 import type { SessionFiles } from '../config/session-files.ts';
 import type { FamilyHooks } from '../delegation/family-hooks.ts';
 import type { PlanContext } from '../launch/interface/launcher.ts';
@@ -71,17 +72,14 @@ export class Lifecycle {
     return session;
   }
 
-  /** Replaces the session's saved files with a pair from the library. State, memory and plan stay. */
-  applyConfigs(session: SessionState, selection: { launchConfig: string; workerConfig: string }): Promise<void> {
+  /** Replaces one of the session's saved files, or both, from the library. State, memory and plan stay. */
+  applyConfigs(session: SessionState, selection: Selection): Promise<void> {
     return this.#inTurn(session, async () => {
+      const { sessions, files, specs } = this.options;
       await this.#requireIdle(session);
-      this.options.files.initialise(session.directory, {
-        ...selection,
-        // Once there is a saved file, that knows the workspace better.
-        workspace: this.options.files.savedWorker(session) ? undefined : session.record.spec.workspace,
-      });
-      const spec = { ...session.record.spec, ...selection };
-      this.options.sessions.commit(session, { spec, pendingEdits: [], modelOptions: {} });
+      if (selection.workerConfig === undefined) specs.finishEdits(session);
+      const modelOptions = selection.workerConfig === undefined ? session.record.modelOptions : {};
+      sessions.commit(session, { spec: files.apply(session, selection), pendingEdits: [], modelOptions });
     });
   }
 

@@ -57,7 +57,7 @@ export class Outcomes {
       }
       if (!isOpen(record)) {
         if (record.runId !== null) await this.options.afterRun(session);
-        const { whole, ...answer } = await this.#answerOf(session, record);
+        const { whole, ...answer } = await this.answerOf(session, record);
         const { detail: error, runId, tokens } = record;
         const cost = record.cost ?? { usd: null, partial: tokens !== null };
         const outcome = { status: statusOf(record), ...answer, error, requestId, runId, tokens, cost };
@@ -84,7 +84,7 @@ export class Outcomes {
     }
   }
 
-  async #answerOf(session: SessionState, { answerCursor }: RequestRecord): Promise<Answer> {
+  async answerOf(session: SessionState, { answerCursor }: RequestRecord): Promise<Answer> {
     const { log, writer, queries } = this.options;
     const range = answerCursor === null ? null : { after: answerCursor - 1, before: answerCursor + 1 };
     const [entry] = range ? log.page(session.key, range).entries : [];

@@ -47,6 +47,8 @@ export const sessionRecordSchema = z.object({
   claim: claimRecordSchema.nullable().default(null),
   tracking: trackingSchema.nullable().default(null),
   parent: parentLinkSchema.readonly().nullable(),
+  /** `requestId` is that of the message which every try of the task was given. */
+  tries: z.object({ id: z.string(), number: z.int(), count: z.int(), requestId: z.string() }).nullable().default(null),
   /** On an imported session: how the original hub started it when it had no launch file. */
   importedLaunch: z
     .object({ launcher: z.object({ kind: launcherKindSchema, ...launcherFields }), bin: z.string() })
@@ -123,6 +125,7 @@ export function newSessionRecord(spec: SessionSpec): SessionRecord {
     claim: null,
     tracking: null,
     parent: null,
+    tries: null,
   };
 }
 

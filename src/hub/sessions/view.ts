@@ -29,7 +29,7 @@ export function sessionStatus(session: SessionState): SessionStatus {
 /** What operators see: no token, and none of the spec's secrets. */
 export function sessionView(session: SessionState): Session {
   const { id, record, progress, live } = session;
-  const { parent } = record;
+  const { parent, tries } = record;
   return {
     id,
     title: record.title,
@@ -41,6 +41,7 @@ export function sessionView(session: SessionState): Session {
       error: parent.error,
       task: parent.task,
     },
+    tries: tries && { id: tries.id, number: tries.number, count: tries.count },
     createdAt: record.createdAt,
     spec: hideInSpec(record.spec),
     checkout: record.checkout && checkoutView(record.checkout),

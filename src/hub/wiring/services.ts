@@ -84,6 +84,8 @@ import { createTaskServices } from '../tasks/services.ts';
 import { ServerRows } from '../terminal/rows.ts';
 import { TerminalSockets } from '../terminal/sockets.ts';
 import { Terminals } from '../terminal/terminals.ts';
+import { TriesStarter } from '../tries/starter.ts';
+import { Tries } from '../tries/tries.ts';
 
 export type Foundation = {
   settings: Settings;
@@ -289,6 +291,13 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   });
   const family = delegation.hooks;
   const updater = new Updater({ sessions, specs, turns, lifecycle, family, queries, terminals, logger });
+  const outcomes = new Outcomes({
+    requests,
+    log,
+    writer,
+    queries,
+    afterRun: (session) => runCheckpoints.closed(session),
+  });
   const tasks = createTaskServices({
     ...{ sessions, log, links, requests, queue, files, keys, plans, checkouts, restorer, lifecycle, updater, git },
     rows: new EntryRows(db),
@@ -317,7 +326,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     accounts,
     queue,
     dispatcher,
-    outcomes: new Outcomes({ requests, log, writer, queries, afterRun: (session) => runCheckpoints.closed(session) }),
+    outcomes,
     queries,
     streams,
     callOutputs: new CallOutputs(links),
@@ -342,6 +351,8 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     lifecycle,
     updater,
     tasks,
+    triesStarter: new TriesStarter({ sessions, lifecycle, queue, keyChanges: tasks.keyChanges }),
+    tries: new Tries({ sessions, lifecycle, outcomes, landings: landing.landings }),
     terminals,
     terminalSockets,
     plans,

@@ -75,7 +75,10 @@ export class Overlaps {
     const own = await this.#glance(task, [session]);
     if (!own || own.changes.size === 0) return [];
     const rivals: [string | null, Rival | null][] = [[null, await this.#movedBase(task, own)]];
-    for (const other of open.filter((each) => each !== session)) {
+    // Of the tries of one task only one is meant to land.
+    const isSibling = ({ record }: SessionState): boolean =>
+      record.tries !== null && record.tries.id === session.record.tries?.id;
+    for (const other of open.filter((each) => each !== session && !isSibling(each))) {
       const theirs = checkouts.taskOf(other);
       rivals.push([other.id, theirs && (await this.#glance(theirs, open))]);
     }

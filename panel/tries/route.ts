@@ -1,0 +1,3 @@
+export function triesHref(id: string): string {
+  return `#/tries/${id}`;
+}

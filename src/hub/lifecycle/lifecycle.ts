@@ -11,7 +11,6 @@ import type { Selection } from '../config/library-copy.ts';
 import type { SessionFiles } from '../config/session-files.ts';
 import type { FamilyHooks } from '../delegation/family-hooks.ts';
 import type { PlanContext } from '../launch/interface/launcher.ts';
-import { removeRemains } from '../launch/launchers.ts';
 import { planLaunch } from '../launch/plan.ts';
 import type { WorkerSlots } from '../launch/slots.ts';
 import type { Supervisor } from '../launch/supervisor.ts';
@@ -22,6 +21,7 @@ import { isStartedElsewhere, newSessionRecord, type SessionState } from '../sess
 import type { Turns } from '../sessions/turns.ts';
 import { sessionStatus } from '../sessions/view.ts';
 import type { Writer } from '../store/writer.ts';
+import { deleteSession } from './deletion.ts';
 import type { Specs } from './specs.ts';
 import type { Stopper } from './stop.ts';
 
@@ -182,33 +182,11 @@ export class Lifecycle {
     return endpoints;
   }
 
-  /** Its first step is on record, so that a hub killed midway leaves the next one to finish it. */
   delete(session: SessionState, disposal: Disposal = {}): Promise<Remains> {
     return this.#inTurn(session, async () => {
-      const { sessions, checkouts } = this.options;
       await this.#requireIdle(session);
-      const branches = await checkouts.dispose(session, disposal);
-      sessions.markDeleting(session);
-      let deletedFiles: string[];
-      try {
-        deletedFiles = await checkouts.remove(session);
-        await removeRemains(session);
-      } catch (cause) {
-        const message = `cannot remove ${session.record.claim ? `the claim or files of "${session.id}"` : session.directory}: ${errorMessage(cause)}; mend that and delete it again`;
-        throw new HubError('storage_error', message, { cause });
-      }
-      await this.#erase(session);
-      return session.record.checkout ? { branches, deletedFiles } : {};
+      return deleteSession(this.options, session, disposal);
     });
-  }
-
-  /** Children first, so that a kill leaves none without the parent whose deletion is on record. */
-  async #erase(session: SessionState): Promise<void> {
-    const { sessions, links, family } = this.options;
-    for (const child of family.stoppedChildrenOf(session)) await this.#erase(child);
-    await sessions.eraseLog(session);
-    links.drop(session, 1001, 'the session was deleted');
-    sessions.remove(session);
   }
 
   /** Finishes the changes, stops and deletions that an earlier hub began. Resolves when the deleted ones are gone. */

@@ -31,11 +31,9 @@ export class FileFinder {
   /** A checkout that has given its disk back is stood in for by its repository. */
   inSession(session: SessionState, query: string): Promise<string[]> {
     const { checkout } = session.record;
-    const isAway = checkout !== null && checkout.state !== 'ready';
-    const folder = isAway
-      ? `${checkout.repository}/${checkout.folder}`
-      : workspaceOf(session, this.files.placementOf(session));
-    return this.inFolder(folder, query);
+    if (!checkout) return this.inFolder(workspaceOf(session, this.files.placementOf(session)), query);
+    const root = checkout.state === 'ready' ? checkout.path : checkout.repository;
+    return this.inFolder(`${root}/${checkout.folder}`, query);
   }
 
   async inFolder(folder: string, query: string): Promise<string[]> {

@@ -131,9 +131,8 @@ const INPUTS: Record<string, Record<string, Limit> | undefined> = {
   'task.start': task,
   'task.files': { id: anything, query: anything },
   'tries.start': { ...task, tries: each(only({ spec, modelOptions, confirmMode: mode })) },
-} satisfies Partial<Record<SendPath, Record<string, Limit>>> & Record<string, Record<string, Limit>>;
+} satisfies Record<SendPath, Record<string, Limit>>;
 
-/** A procedure that is not listed takes no input from such a token. */
 export function whyBeyondSend(call: IncomingCall): string | null {
   const refusal = only(INPUTS[call.path] ?? {})(call.input, call);
   return refusal && `a token without the scope "admin" cannot ${refusal}`;

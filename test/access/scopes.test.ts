@@ -46,7 +46,7 @@ test('these are all the changes that a token can make without being an admin', (
       'changes.comment',
       ...['session.cancel', 'session.compact', 'session.continue', 'session.create'],
       ...['session.editQueued', 'session.send', 'session.withdraw'],
-      ...['task.start', 'tries.start'].filter((path) => path in PROCEDURE_SCOPES),
+      ...['task.start', 'tries.start'],
     ],
   });
 });

@@ -1,9 +1,10 @@
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, expect, onTestFinished, test } from 'vitest';
 import { sessionSpecSchema } from '../../protocol/session.ts';
 import { PROCEDURE_SCOPES } from '../../router/access/procedure-scopes.ts';
 import { appRouter } from '../../router/app.ts';
+import { repository } from '../checkouts/support.ts';
 import { writeFile } from '../launch/support.ts';
 import { startHub, until } from '../support/hub.ts';
 import { ScriptedWorker } from '../support/scripted-worker.ts';
@@ -65,6 +66,33 @@ test('every other field of a spec is refused, by the REST route too', async () =
       { error: 'forbidden', message: `a token without the scope "admin" cannot set spec.${field}` },
     ]);
   }
+});
+
+test('a task and each of its tries are held to the same lists, and a refusal leaves nothing behind', async () => {
+  const spec = { workspace: repository(undefined, folders.own).path, model: 'mock-text' };
+  const task = (fields) => codeOf(ci.api.task.start.mutate({ text: 'Go', spec, ...fields }));
+  const tries = (fields) => codeOf(ci.api.tries.start.mutate({ text: 'Go', spec, tries: [{}, {}], ...fields }));
+  const beyond = [
+    { confirmMode: 'auto' },
+    { spec: { ...spec, env: { A: 'b' } } },
+    { spec: { ...spec, mcpOff: [] } },
+    { spec: { ...spec, workspace: folders.other } },
+    { keys: { DEEPSEEK_API_KEY: 'made-up' } },
+    { check: 'true' },
+  ];
+  for (const fields of beyond) {
+    const codes = [await task(fields), await tries(fields), await tries({ tries: [{}, fields] })];
+    expect(codes, JSON.stringify(fields)).toEqual(['FORBIDDEN', 'FORBIDDEN', 'FORBIDDEN']);
+  }
+  expect(await tries({ tries: [{}, { modelOptions: { agent_mode: 'yolo' } }] })).toBe('FORBIDDEN');
+  expect(await tries({ text: '/init', tries: [{}, { spec: { acp: { command: ['opencode', 'acp'] } } }] })).toBe(
+    'FORBIDDEN',
+  );
+  expect([await hub.api.session.list.query(), existsSync(join(hub.dataDir, 'keys.json'))]).toEqual([[], false]);
+
+  expect([await task({ confirmMode: 'deny', keys: {} }), await tries({})]).toEqual(['OK', 'OK']);
+  const { id } = (await hub.api.session.list.query()).find((session) => session.tries);
+  expect(await hub.entry(id, ({ kind }) => kind === 'input')).toMatchObject({ actor: { id: ci.id } });
 });
 
 test('a message cannot loosen a mode, pick an agent’s mode, attach an address or use an agent’s commands', async () => {

@@ -33,7 +33,7 @@ export function TaskRow(props: { session: Session; isTry?: boolean }): JSX.Eleme
   const trouble = createMemo(() => troubleOf(session));
   const isAtRest = (): boolean => state() === 'idle' || state() === 'asleep';
   const isUnlanded = createMemo(() => session.checkout !== null && Boolean(session.changes?.files));
-  const title = (): string => (props.isTry ? 'Try' : sessionTitle(session));
+  const title = (): string => (props.isTry ? `Try ${session.tries?.number}` : sessionTitle(session));
   const name = (): string => (props.isTry ? `${title()} of ${sessionTitle(session)}` : title());
 
   function line(): string {

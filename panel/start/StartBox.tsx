@@ -3,6 +3,8 @@ import Bot from 'lucide-solid/icons/bot';
 import Folder from 'lucide-solid/icons/folder';
 import FolderGit from 'lucide-solid/icons/folder-git-2';
 import GitBranch from 'lucide-solid/icons/git-branch';
+import Plus from 'lucide-solid/icons/plus';
+import { TRY_COUNT } from '../../protocol/tries.ts';
 import X from 'lucide-solid/icons/x';
 import { createEffect, createMemo, createSignal, For, type JSX, on, onCleanup, onMount, Show } from 'solid-js';
 import { createDraftUnder } from '../composer/draft.ts';
@@ -88,6 +90,11 @@ export function StartBox(): JSX.Element {
     focusTaskField();
   }
 
+  function whyNoTry(): string | false {
+    if (agents.all().length >= TRY_COUNT.most) return `A task can have ${TRY_COUNT.most} tries`;
+    return place.facts()?.whyNoCheckout !== null && 'Each try needs a checkout, so choose a git repository first';
+  }
+
   function branchLabel(): string {
     const { inPlace, base } = place.way();
     if (place.facts()?.whyNoCheckout || (inPlace && !isCompared())) return 'In place';
@@ -145,6 +152,16 @@ export function StartBox(): JSX.Element {
           )}
         </For>
         <mode.Selector />
+        <Button
+          variant="ghost"
+          size="sm"
+          tip="Give the same task to another agent or model too, and compare the results"
+          blocked={whyNoTry()}
+          onClick={() => sections.show(agents.add())}
+        >
+          <Plus />
+          Add a try
+        </Button>
       </div>
       <Section id="folder">
         <FolderField place={place} onDone={closeSection} />

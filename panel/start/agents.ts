@@ -1,8 +1,6 @@
 import { type Accessor, createMemo, createSignal, mapArray } from 'solid-js';
 import { type AgentChoice, createAgentChoice } from '../sessions/new/agent-choice.tsx';
 
-export const MAX_TRIES = 5;
-
 /** `section` names its part of the start box. */
 export type Contender = AgentChoice & { section: string };
 

@@ -4,6 +4,7 @@ import type { OutgoingMessage } from '../composer/draft.ts';
 import { contentToSend } from '../composer/outgoing.ts';
 import { sessionHref } from '../context/route.ts';
 import type { HubMirror } from '../hub/context.tsx';
+import { triesHref } from '../tries/route.ts';
 import type { Contender } from './agents.ts';
 import type { Place } from './place.ts';
 
@@ -34,13 +35,11 @@ export async function startTask(hub: HubMirror, order: TaskOrder): Promise<strin
   const { spec, remember } = await order.place.settle(isCompared);
   const specs = await prepareAll(order);
   const keys = Object.fromEntries(agents.flatMap(({ form }) => Object.entries(form().keys?.() ?? {})));
-  const task = { content, confirmMode, keys };
-  const { id } = await hub.client.task.start.mutate({
-    ...task,
-    spec: { ...specs[0], ...spec },
-    requestId: message.requestId,
-  });
+  const task = { content, confirmMode, keys, requestId: message.requestId };
+  const { id } = isCompared
+    ? await hub.client.tries.start.mutate({ ...task, spec, tries: specs.map((own) => ({ spec: own })) })
+    : await hub.client.task.start.mutate({ ...task, spec: { ...specs[0], ...spec } });
   remember();
   agents[0]?.remember();
-  return sessionHref(id);
+  return isCompared ? triesHref(id) : sessionHref(id);
 }

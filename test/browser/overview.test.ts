@@ -88,6 +88,31 @@ test('tasks are listed by repository and stage, with what each is doing, and a q
   await expect.poll(() => asking.heard('tool').join()).toContain('Blue');
 });
 
+test('a task is given to several models, whose tries stay together in the overview', async () => {
+  await using hub = await startHub({ cwd: repository().path });
+  const page = await openPage(panelUrl(hub));
+  await taskField(page).fill('Sow kale');
+  for (const model of ['mock-edit', 'mock-text', 'mock-echo', 'mock-plan']) {
+    await button(page, 'Add a try').click();
+    await input(startBox(page), 'Model').fill(model);
+  }
+  expect(await button(page, 'Add a try').isDisabled()).toBe(true);
+  await expectAccessible(page);
+  for (const number of [5, 4, 3]) {
+    if (number < 5) await chip(page, `Try ${number}`).click();
+    await button(page, 'Remove this try').click();
+  }
+  await button(page, 'Start 2 tries').click();
+  await page.waitForURL(/#\/tries\//);
+  const comparison = page.url();
+  await page.goBack();
+  await expect.poll(() => titlesIn(page, 'Needs you')).toEqual(['Try 1', 'Try 2']);
+  await taskRow(page, 'Try 2').getByText('mock-edit').waitFor();
+  await expectAccessible(page);
+  await page.getByRole('link', { name: 'Compare the tries of Sow kale' }).click();
+  expect(page.url()).toBe(comparison);
+});
+
 test('one task or many are archived, and that is undone', async () => {
   await using hub = await startHub();
   const ids = Array.from({ length: 7 }, (_, index) => `t${index}`);

@@ -89,14 +89,16 @@ export function createCompletion(source: CompletionSource): Completion {
     const inOrder = typed ? matching.sort((a, b) => place(a) - place(b) || a.label.length - b.label.length) : matching;
     return inOrder.map(commandChoice);
   });
-  const cursor = createChoiceCursor(choices, query);
+  /** What the choices are for, which for files lags behind the typing. */
+  const listed = createMemo(() => `${kind()} ${kind() === 'file' ? files.value()?.asked : query()}`);
+  const cursor = createChoiceCursor(choices, listed);
 
   // A key that comes before the answer is meant for what was typed, not for the list of a moment ago.
   const isAwaited = (): boolean => kind() === 'file' && !files.error() && files.value()?.asked !== query();
   let awaitedPick: string | undefined;
   createEffect(() => {
     if (isAwaited()) return;
-    if (awaitedPick === query()) cursor.current()?.run();
+    if (awaitedPick === query()) choices()[0]?.run();
     awaitedPick = undefined;
   });
 

@@ -13,6 +13,14 @@ const serviceWorker: Plugin = {
 
 type ModuleGraph = { getModuleInfo(id: string): { importedIds: string[] } | null };
 
+/** What the home page may load as it opens. */
+const HOME_FILES = [
+  'shell/HomePage.tsx',
+  'overview/RowPrompt.tsx',
+  'approvals/QuestionCard.tsx',
+  'changes/summary/OverlapMark.tsx',
+];
+
 const closures = new Map<string, Set<string>>();
 
 /** A file of the panel, and all that it imports at once. */
@@ -30,7 +38,8 @@ function chunkOf(id: string, graph: ModuleGraph): string | null {
   const isIn = (file: string): boolean => closureOf(file, graph).has(id);
   if (isIn('main.tsx')) return 'shell';
   if (!isIn('session-page/SessionPage.tsx')) return null;
-  return isIn('shell/HomePage.tsx') || isIn('overview/RowPrompt.tsx') ? 'shell' : 'conversation';
+  // One icon or control must not make a dialog, or another page, fetch the whole conversation.
+  return /lucide-solid|\/panel\/ui\//.test(id) || HOME_FILES.some(isIn) ? 'shell' : 'conversation';
 }
 
 /** Each icon's shapes carry random keys that only React needs, and that do not compress. */

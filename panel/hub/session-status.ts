@@ -35,6 +35,13 @@ export function sessionState(session: Session): ShownState {
   return session.lastRunFailed && (status === 'idle' || status === 'asleep') ? 'run-failed' : status;
 }
 
+/** Nothing keeps its messages from running. Only for any other is `obstacleOf` loaded, and asked. */
+export function isUnhindered(session: Session): boolean {
+  const { status, hold, archived, worker, process, waitingForWorker } = session;
+  const troubles = [hold, archived, waitingForWorker, worker?.storageFailed, worker?.waitingForSpace, process?.error];
+  return (isAwake(session) || status === 'asleep') && !troubles.some(Boolean) && !hasQuitAtStart(session);
+}
+
 /** Only then can a question be put to its worker without waking one. */
 export function isAwake({ status }: Session): boolean {
   return status === 'idle' || status === 'working';

@@ -1,10 +1,9 @@
-import { createMemo, ErrorBoundary, type JSX, lazy, Show } from 'solid-js';
+import { createMemo, type JSX, Show } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
 import { NoticeBox } from '../ui/NoticeBox.tsx';
 import { asSentence } from '../ui/words.ts';
 import { obstacleOf } from './obstacle.ts';
-
-const Remedies = lazy(() => import('./Remedies.tsx'));
+import Remedies from './Remedies.tsx';
 
 /** Says why messages are not running, next to the buttons that mend it. */
 export function ObstacleNotice(props: { session: Session }): JSX.Element {
@@ -12,14 +11,7 @@ export function ObstacleNotice(props: { session: Session }): JSX.Element {
   return (
     <Show when={obstacle()}>
       {(shown) => (
-        <NoticeBox
-          tone={shown().tone}
-          actions={
-            <ErrorBoundary fallback={null}>
-              <Remedies session={props.session} names={shown().remedies} />
-            </ErrorBoundary>
-          }
-        >
+        <NoticeBox tone={shown().tone} actions={<Remedies session={props.session} names={shown().remedies} />}>
           {shown().text}
           <Show when={shown().detail}>
             {(detail) => (

@@ -31,3 +31,9 @@ export function modeChoices(hub: HubMirror, session: Session): MenuChoice<Confir
       blocked: mode === 'auto' && whyNoSandbox(session),
     }));
 }
+
+/** Whether something that the session's policy promises does not hold. `PolicyNotices` says what. */
+export function hasPolicyNotices(session: Session): boolean {
+  const isAutoVoid = session.confirmMode === 'auto' && whyNoSandbox(session) !== false;
+  return isAutoVoid || Boolean(session.worker?.ungated) || session.ruleWarnings.length > 0;
+}

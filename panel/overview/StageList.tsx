@@ -1,7 +1,7 @@
+import Columns from 'lucide-solid/icons/columns-3';
 import { createMemo, createSignal, For, type JSX, Show } from 'solid-js';
 import type { Session } from '../../protocol/session.ts';
 import { May } from '../hub/May.tsx';
-import Columns from 'lucide-solid/icons/columns-3';
 import { sessionTitle } from '../hub/session-status.ts';
 import { triesHref } from '../tries/route.ts';
 import { Button } from '../ui/Button.tsx';
@@ -54,12 +54,13 @@ export function StageList(props: { stage: Stage; folderName: string; tasks: Sess
         </May>
       </div>
       <ul aria-label={label()}>
-        <For each={props.tasks.slice(0, limit())}>          {(first) => (
+        <For each={props.tasks.slice(0, limit())}>
+          {(first) => (
             <Show when={first.tries} fallback={<TaskRow session={first} />}>
               {(tries) => <Tries id={tries().id} first={first} />}
             </Show>
           )}
-</For>
+        </For>
       </ul>
       <Show when={props.tasks.length > limit()}>
         <Button class="stage-more" variant="ghost" size="sm" onClick={() => setLimit(limit() + MORE_ROWS)}>

@@ -40,7 +40,9 @@ export function layOut(newestFirst: StagedSession[]): Layout {
   const layout: Layout = { folders: new Map(), tries: new Map() };
   const tasks = Map.groupBy(newestFirst, ({ session }) => (session.tries ? `tries ${session.tries.id}` : session.id));
   for (const members of tasks.values()) {
-    const sessions = members.map(({ session }) => session).sort((a, b) => (a.tries?.number ?? 0) - (b.tries?.number ?? 0));
+    const sessions = members
+      .map(({ session }) => session)
+      .sort((a, b) => (a.tries?.number ?? 0) - (b.tries?.number ?? 0));
     const stage = STAGES.find((each) => members.some((member) => member.stage === each));
     const [first] = sessions;
     if (!first || !stage) continue;

@@ -1,4 +1,5 @@
 import { createEffect, ErrorBoundary, type JSX, lazy, Show } from 'solid-js';
+import { Dynamic } from 'solid-js/web';
 import type { InputPart } from '../../protocol/content.ts';
 import { ApprovalDock } from '../approvals/ApprovalDock.tsx';
 import { Composer } from '../composer/Composer.tsx';
@@ -8,16 +9,19 @@ import { createRunControls } from '../composer/run-controls.ts';
 import { usePanel } from '../context/panel.ts';
 import type { SessionViewProps } from '../feed/view-props.ts';
 import { May } from '../hub/May.tsx';
-import { ObstacleNotice } from '../mending/ObstacleNotice.tsx';
-import { PolicyNotices } from '../modes/PolicyNotices.tsx';
+import { isUnhindered } from '../hub/session-status.ts';
+import { hasPolicyNotices } from '../modes/mode-choices.ts';
 import { WaitingList } from '../queue/WaitingList.tsx';
 import { CHANGE_SPEC } from '../sessions/actions.tsx';
 import { TranscriptView } from '../transcript/TranscriptView.tsx';
 import { Guard } from '../ui/Guard.tsx';
 import { popups } from '../ui/load-popups.ts';
+import { onDemand } from '../ui/on-demand.ts';
 import { MessageActions } from './MessageActions.tsx';
 
 const RunEnd = lazy(() => import('../changes/RunEnd.tsx'));
+const obstacle = onDemand(() => import('../mending/ObstacleNotice.tsx'));
+const policy = onDemand(() => import('../modes/PolicyNotices.tsx'));
 const RunRemedies = lazy(() => import('../mending/RunRemedies.tsx'));
 const SubagentBar = lazy(() => import('../subagents/SubagentBar.tsx'));
 
@@ -65,9 +69,13 @@ export function ConversationView(props: SessionViewProps): JSX.Element {
       <div class="session-dock column">
         <Show when={!props.session.parent}>
           <WaitingList session={props.session} draft={draft} />
-          <ObstacleNotice session={props.session} />
+          <Show when={!isUnhindered(props.session)}>
+            <Dynamic component={obstacle()?.ObstacleNotice} session={props.session} />
+          </Show>
         </Show>
-        <PolicyNotices session={props.session} />
+        <Show when={hasPolicyNotices(props.session)}>
+          <Dynamic component={policy()?.PolicyNotices} session={props.session} />
+        </Show>
         <ApprovalDock sessionId={props.session.id} onAnswered={controls.showLatest} />
         <Show
           when={props.session.parent}

@@ -1,10 +1,11 @@
 import PanelLeft from 'lucide-solid/icons/panel-left';
-import { type JSX, Show } from 'solid-js';
+import { type JSX, lazy, Show } from 'solid-js';
 import { usePanel } from '../context/panel.ts';
 import { May } from '../hub/May.tsx';
 import { Overview } from '../overview/Overview.tsx';
-import { LimitedStartBox } from '../start/LimitedStartBox.tsx';
 import { StartBox } from '../start/StartBox.tsx';
+
+const LimitedStartBox = lazy(() => import('../start/LimitedStartBox.tsx'));
 
 /** What to start next, and how every task stands. On a phone the sidebar is a page of its own, one tap away. */
 export default function HomePage(): JSX.Element {

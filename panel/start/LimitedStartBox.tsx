@@ -21,7 +21,7 @@ type Choice = { folder?: string; agent?: string; model?: string; inPlace?: boole
 type Offer = { name: string; spec: SessionSpec; models?: string[] };
 
 /** For a token with `send`: the folders that are listed for it, and the profiles and agents that are ready. */
-export function LimitedStartBox(): JSX.Element {
+export default function LimitedStartBox(): JSX.Element {
   const hub = useHub();
   const draft = createDraftUnder('new-task', (id) =>
     hub.sessions.some(({ requests }) => requests[0]?.requestId === id),

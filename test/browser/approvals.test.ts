@@ -156,9 +156,11 @@ test('desktop notifications come only after opting in, without the arguments, an
   await worker.confirm(commandCall('echo before'));
   await card(page, 'echo before').waitFor();
   await page.getByRole('link', { name: 'Notifications' }).click();
+  const loaded = page.waitForEvent('requestfinished', (request) => request.url().includes('in-tab-notifications'));
   await page.getByRole('checkbox', { name: 'Announce approvals from an open tab' }).click();
-  await page.getByRole('checkbox', { checked: true }).waitFor();
+  await loaded;
   await page.goBack();
+  await card(page, 'echo before').waitFor();
   await worker.confirm(commandCall('echo secret'));
   await card(page, 'echo secret').waitFor();
   expect(await page.evaluate(() => window.shown.map(({ title, body }) => [title, body]))).toEqual([

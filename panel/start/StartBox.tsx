@@ -48,7 +48,10 @@ export function StartBox(): JSX.Element {
   });
 
   const lacking = createMemo(() => agents.all().find(({ form }) => !form().blocked?.() && form().lacks?.()));
-  createEffect(on(lacking, (agent) => agent && sections.offer(agent.section)));
+  // Someone who came to look at their tasks is not asked for a key until they begin another.
+  const isBegun = (): boolean => hub.sessions.length === 0 || draft.text() !== '';
+  const wanting = createMemo(() => (isBegun() ? lacking() : undefined));
+  createEffect(on(wanting, (agent) => agent && sections.offer(agent.section)));
   onMount(() => phone() || focusTaskField());
 
   function blocked(): string | false {

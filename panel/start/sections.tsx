@@ -1,4 +1,5 @@
 import ChevronDown from 'lucide-solid/icons/chevron-down';
+import CircleAlert from 'lucide-solid/icons/circle-exclamation-point';
 import { type Component, createSignal, type JSX, Show } from 'solid-js';
 import { Dynamic } from 'solid-js/web';
 import { Button } from '../ui/Button.tsx';
@@ -46,7 +47,7 @@ export function createSections(): Sections {
         data-tone={props.isLacking ? 'attention' : undefined}
         onClick={() => (open() === props.section ? setOpen(undefined) : show(props.section))}
       >
-        <Dynamic component={props.icon} />
+        <Dynamic component={props.isLacking ? CircleAlert : props.icon} />
         <span class="truncate">{props.children}</span>
         <ChevronDown />
       </Button>

@@ -75,7 +75,8 @@ test('a data directory of the first release opens whole, and its conversations g
     ],
   });
   await agent.inState(await agent.send('Once more.'), 'finished');
-  expect(agent.heard()).toEqual(['How is\nthe marigold?', 'And now?', 'Once more.']);
+  // The second message got no reply, so it goes to the model together with the third.
+  expect(agent.heard()).toEqual(['How is\nthe marigold?', 'And now?\n\nOnce more.']);
 });
 
 test('a worker of the first release is taken over with its open approval and the message that waits in it', async () => {

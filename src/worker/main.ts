@@ -1,4 +1,5 @@
 import { PARENT_PID_VARIABLE } from '../../protocol/extensions.ts';
+import { unsealVariables } from '../system/sealed.ts';
 import type { Engine, EngineHost } from './engine/engine.ts';
 import { exists } from './processes/reaper.ts';
 import { probeSandbox } from './sandbox/probe.ts';
@@ -29,6 +30,7 @@ async function loadEngine({ acp }: WorkerSettings): Promise<(host: EngineHost) =
 /** Runs a worker until it is told to stop. Rejects with the reason for any other end. */
 export async function runWorker(configPath: string, sessionId: string): Promise<void> {
   const settings = loadWorkerSettings(configPath);
+  unsealVariables(process.env, new URL(settings.client.endpoint).searchParams.get('token') ?? '');
   const worker = new Worker(settings, sessionId, await loadEngine(settings));
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => worker.stop());
   const parent = Number(process.env[PARENT_PID_VARIABLE]);

@@ -98,7 +98,7 @@ function findExecutable(program: string, where: { PATH: string; cwd: string }): 
 export function planLaunch(session: SessionState, start: PreparedStart, context: PlanContext): LaunchPlan {
   const { launcher, worker } = start.launch;
   if (launcher.kind === 'kubernetes') return planPod(session, start, context);
-  const { wanted: keyNames, given: keys } = secretsForWorker(start, context.keys);
+  const { wanted: keyNames, given: keys } = secretsForWorker(start, context.keys, session.record.token);
   const checkout = context.rootOf(session).record.checkout;
   const borrowing = checkout
     ? { path: checkout.path, objects: checkout.objects, repository: checkout.repository }

@@ -32,7 +32,7 @@ function providersInUse({ worker }: PreparedStart, providers: JsonObject): JsonO
 }
 
 /** A pod inherits nothing, so the hub's own variables count as stored keys. An agent that is not known gets none. */
-function keysOf(start: PreparedStart, { environment, keys }: PlanContext): Record<string, string> {
+function keysOf(start: PreparedStart, { environment, keys }: PlanContext, token: string): Record<string, string> {
   const { acp, providers } = start.worker;
   if (acp && !agentNamedBy(acp.command)) return {};
   const pick = (names: string[]): Record<string, string> => {
@@ -40,7 +40,7 @@ function keysOf(start: PreparedStart, { environment, keys }: PlanContext): Recor
     return { ...Object.fromEntries(inherited), ...keys.pick(names) };
   };
   const worker = { ...start.worker, providers: providersInUse(start, providers) };
-  return secretsForWorker({ ...start, worker }, { pick }).given;
+  return secretsForWorker({ ...start, worker }, { pick }, token).given;
 }
 
 function filesOf(
@@ -91,7 +91,7 @@ export function planPod(session: SessionState, start: PreparedStart, context: Pl
   refuseUnworkable(session, start, checkout !== null);
 
   const files = filesOf(session, start, context.dataDir, posix.join(POD_WORKSPACE, checkout?.folder ?? ''));
-  const keys = keysOf(start, context);
+  const keys = keysOf(start, context, session.record.token);
   // Its paths are those of the hub's machine.
   const sandbox = { ...start.sandbox, private: [], read: [], write: [] };
   const env = {

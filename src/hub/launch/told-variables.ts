@@ -7,10 +7,11 @@ import { mcpHandoverOf } from '../config/mcp-servers.ts';
 import type { PreparedStart } from '../config/session-files.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { PlanContext } from './interface/launcher.ts';
+import { forOwnWorker } from './worker-secrets.ts';
 import { workspaceOf } from './workspace.ts';
 
-/** Linux passes no variable above 128 KiB. */
-const MAX_MCP_BYTES = 120 * 1024;
+/** Linux passes no variable above 128 KiB, and sealing adds a third. */
+const MAX_MCP_BYTES = 90 * 1024;
 
 /** What depends on where the worker runs. */
 type Surroundings = { dataDir: string; keys: Record<string, string>; sandbox: SandboxSettings };
@@ -24,7 +25,7 @@ function mcpVariable(session: SessionState, start: PreparedStart, context: PlanC
   const text = JSON.stringify(
     mcpHandoverOf({ servers, off, keys, environment, workspace: workspaceOf(session, start) }),
   );
-  if (Buffer.byteLength(text) <= MAX_MCP_BYTES) return text;
+  if (Buffer.byteLength(text) <= MAX_MCP_BYTES) return forOwnWorker(text, start, session.record.token);
   throw new HubError('start_failed', `mcpServers and mcpOff are larger than ${MAX_MCP_BYTES} bytes together`);
 }
 

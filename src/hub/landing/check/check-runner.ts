@@ -165,7 +165,7 @@ export class CheckRunner {
     // Made where the container could not interfere, and moved into its sight whole.
     const [built, root] = [join(this.#folderOf(session), 'workspace'), this.#mountedTreeOf(session)];
     if (existsSync(built)) renameSync(built, root);
-    const keys = this.#keyNamesOf(session).join(' ');
+    const keys = [...this.#keyNamesOf(session), MCP_VARIABLE].join(' ');
     const argv = ['sh', '-c', TETHERED_CHECK, 'sh', root, call.command, keys];
     return this.#execute(task, call, launcherOf(session).exec(argv, { tty: false, input: true }));
   }

@@ -115,7 +115,8 @@ test('a failed model request, or a worker that cannot start, exits with 1 and sa
     stderr: expect.stringContaining('run failed'),
   });
   const keyless = await run(['run', 'hello'], { ...options, env: { ...options.env, DEEPSEEK_API_KEY: '' } });
-  expect(keyless).toMatchObject({ code: 1, stderr: expect.stringContaining('DEEPSEEK_API_KEY') });
+  expect(keyless).toMatchObject({ code: 1, stderr: expect.stringMatching(/export DEEPSEEK_API_KEY.*--provider/) });
+  expect(keyless.stderr).not.toContain('config.yaml');
 });
 
 test.each([

@@ -34,6 +34,7 @@ test.each(API_NAMES)(
     const wrongKey = await tried({ key: 'wrong-key' });
     expect(wrongKey).toMatchObject({ cause: 'key', keyName: expect.stringMatching(/^MODEL_127_0_0_1_\d+_KEY$/) });
     expect(wrongKey.message).not.toContain('wrong-key');
+    expect(wrongKey.message).toContain('the API key that you entered');
     expect(await tried({ model: 'nwe' })).toMatchObject({
       cause: 'model',
       message: expect.stringContaining('offers new, old'),

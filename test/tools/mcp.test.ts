@@ -6,13 +6,13 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { definitionOf, mcpToolName } from '../../src/worker/mcp/definitions.ts';
 import { startSite } from '../sandbox/support/confined.ts';
-import { ROOT, run } from '../support/binary.ts';
+import { BINARY, ROOT, run } from '../support/binary.ts';
 import { useBrowser } from '../support/browser.ts';
 import { isRunning, until } from '../support/hub.ts';
 import { needs } from '../support/needs.ts';
 import { button, panelUrl } from '../support/panel.ts';
 import { tempDir } from '../support/temp.ts';
-import { call, command, startProvider } from '../worker/support/provider.ts';
+import { call, command, startProvider, status } from '../worker/support/provider.ts';
 import { startAgent } from './support/agent.ts';
 
 const openPage = useBrowser();
@@ -59,6 +59,47 @@ test("a server's tools go through approval, rules and the audit, and its secret 
   ];
   expect(JSON.stringify(views) + hub.process.stderr).not.toContain(TOKEN);
   expect(readFileSync(join(hub.dataDir, 'sessions/s/config/config.yaml'), 'utf8')).not.toContain(TOKEN);
+});
+
+test('behind a command launcher, the built-in worker gets the servers and no other worker their secrets', async () => {
+  const inherited = join(tempDir(), 'environment');
+  const script = 'env > "$0"; exec "$@"';
+  const worker = [BINARY, 'worker', '--config', '{config}', '--session', '{session}'];
+  const launcher = { kind: 'command', command: ['sh', '-c', script, inherited, ...worker] };
+  const mcpServers = { all: { ...everything, env: { SERVICE_TOKEN: TOKEN } } };
+  const { use, hub, provider } = await startAgent({ settings: { launcher, mcpServers }, mode: 'approve' });
+  expect(await use(call('mcp__all__get-env'))).toMatch(/"SERVICE_TOKEN": "\[redacted\]"/);
+  expect(await use(command('env'))).not.toContain('SIMPLEX_HUB_MCP');
+  expect(readFileSync(inherited, 'utf8')).not.toContain(TOKEN);
+
+  const key = 'made-up-address-key-0123';
+  provider.script.push(status(401, `no such key as ${key}`));
+  await hub.api.session.create.mutate({ id: 't', spec: { baseUrl: `${provider.url}?key=${key}`, model: 'm1' } });
+  const { requestId } = await hub.api.session.send.mutate({ id: 't', text: 'go' });
+  expect((await hub.outcome('t', requestId)).error).toContain('no such key as [redacted]');
+  expect(readFileSync(inherited, 'utf8')).not.toContain(key);
+});
+
+test('a server that cannot start is told with what to change, and doing that works', async () => {
+  const site = await startSite((_request, response) => response.writeHead(404).end('nothing here'));
+  const node = process.execPath;
+  const mcpServers = {
+    path: { url: `http://127.0.0.1:${site.port}/wrong` },
+    line: { command: 'node server.mjs' },
+    folder: { command: node, cwd: 'absent' },
+    astray: { command: node, args: ['server.mjs'] },
+    mended: { command: node, args: ['${workspaceFolder}/server.mjs'] },
+  };
+  const files = { 'server.mjs': `import ${JSON.stringify(EVERYTHING)};` };
+  const { hub, use } = await startAgent({ settings: { mcpServers }, files, mode: 'approve' });
+  expect(await use(call('mcp__mended__get-env'))).toMatch(/"PWD": ".*\/mcp"/);
+  await until(async () => (await notices(hub)).length >= 4);
+  expect((await notices(hub)).sort()).toEqual([
+    expect.stringMatching(/"astray".*write "\$\{workspaceFolder\}\/server.mjs"/),
+    expect.stringMatching(/"folder".*absent does not exist/),
+    expect.stringMatching(/"line".*put its arguments in args/),
+    expect.stringMatching(/"path".*check its url.*HTTP 404/),
+  ]);
 });
 
 async function serveEverything(port, transport = 'streamableHttp') {

@@ -59,6 +59,8 @@ test.each([
   ['$2 then $1', '/c "a b" $2', '$2 then a b'],
   ['$1 then $0, $ARGUMENTS[1]', '/c a b', 'b then a, b'],
   ['Keep under $100 or $1.50', '/c cheaply\nplease', 'Keep under $100 or $1.50\n\nArguments: cheaply\nplease'],
+  ['Fix $1', '/c 12 but keep the API', 'Fix 12\n\nArguments: 12 but keep the API'],
+  ['Fix $ARGUMENTS[1]', '/c a b', 'Fix b\n\nArguments: a b'],
   ['Plain', ' /c ', 'Plain'],
   ['See !`git status`', '/c', expect.stringContaining('run it first')],
   ['Plain', '/c/d is a path', null],

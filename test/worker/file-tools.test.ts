@@ -1,5 +1,6 @@
 import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { fieldsOf, prepareBench, startBench, writeFiles } from './support/bench.ts';
 import { call, command } from './support/provider.ts';
@@ -228,6 +229,15 @@ test('".." after a link leads where it does for a command', async () => {
   await bench.use(edit('deep/../f', 'er', 'ermost'));
   expect(['f', 'real/f'].map(bench.read)).toEqual(['outer', 'innermost']);
   expect((await bench.useOne(call('list_files', { path: 'deep/..' }))).files).toBe('deep/../f\ndeep/../sub/x\n');
+});
+
+test('read_text refuses the lines of a binary file, but not those of a log with a stray NUL', async () => {
+  const packed = gzipSync(Array.from({ length: 9000 }, (_, n) => n * n).join());
+  const files = { packed, wide: Buffer.from('no mark\n'.repeat(9), 'utf16le'), log: 'started\0\nended\n' };
+  const bench = await startBench({ files });
+  const [binary, wide, log] = await bench.use(read('packed'), read('wide'), read('log'));
+  for (const { extras } of [binary, wide]) expect(extras.error.message).toMatch(/is binary.*hex_escaped/);
+  expect(fieldsOf(log).text).toContain('ended');
 });
 
 test('links are left out, a large file is searched, and a binary file given by name is refused', async () => {

@@ -30,7 +30,7 @@ import { allowsAny, conflictWithAuto, rulesFor } from '../request/rule-flags.ts'
 import { leaveBranch, settleCheckout } from './branch.ts';
 import { type RunFlags, runCommand } from './flags.ts';
 import { LogPrinter } from './log-printer.ts';
-import { continueRun, latestRun, newRunId, readRunSpec } from './session.ts';
+import { continueRun, latestRun, newRunId, readRunSpec, requireKey } from './session.ts';
 
 /** A run that is being abandoned does not wait out a patient stop ladder. */
 const STOP_TIMEOUT_MS = 5000;
@@ -147,6 +147,7 @@ async function runPrompt(
 /** `onWork` hears whether the data directory holds work that is nowhere else. */
 async function runInSession(client: HubClient, job: Job, onWork: (isHeld: boolean) => void): Promise<RequestResult> {
   const { flags, spec, ending, settings } = job;
+  if (!flags.continue) await requireKey(client, spec, settings);
   const session = await (flags.continue
     ? continueRun(client, job)
     : client.session.create.mutate({ id: newRunId(), spec }));

@@ -55,6 +55,18 @@ export async function readRunSpec(flags: RunFlags): Promise<SessionSpec> {
   };
 }
 
+/** The worker would say so too, but of a file that is deleted by the time that anyone reads it. */
+export async function requireKey(client: HubClient, spec: SessionSpec, { launcher }: Settings): Promise<void> {
+  // Another launcher may bring keys of its own.
+  if (spec.acp || spec.baseUrl || launcher.kind !== 'builtin') return;
+  const providers = await client.config.providers.query();
+  const chosen = spec.provider ? providers.find(({ name }) => name === spec.provider) : providers[0];
+  if (!chosen || chosen.keyPresent) return;
+  const needs = `"${chosen.name}" needs a key: export ${chosen.keyName}`;
+  if (spec.provider) throw new Error(`the provider ${needs}`);
+  throw new Error(`the default provider ${needs}, or choose another with --provider, --base-url, --acp or --mock`);
+}
+
 export async function latestRun(client: HubClient, dataDir: string): Promise<Session> {
   const runs = (await client.session.list.query()).filter(({ id }) => RUN_ID.test(id));
   const latest = runs.sort((a, b) => a.createdAt - b.createdAt).at(-1);

@@ -45,7 +45,7 @@ function inquiryFor(sources: TrialSources, choice: ModelChoice, signal?: AbortSi
   const headers = Object.values(extra_headers).flatMap((value) => [value, value.replace(/^\w+ /, '')]);
   const inAddress = secretsInAddress(addressOfProvider(entry));
   return {
-    endpoint: resolveEndpoint(name, parsed.data, values, fault),
+    endpoint: { ...resolveEndpoint(name, parsed.data, values, fault), isKeyTyped: Boolean(key) },
     redact: redactor([...names.map((each) => asString(values[each]).trim()), auth.api_key, ...headers, ...inAddress]),
     signal: AbortSignal.any([AbortSignal.timeout(TRIAL_MS), ...(signal ? [signal] : [])]),
   };

@@ -22,6 +22,8 @@ export type Endpoint = {
   headers: Headers;
   /** The variable that the key is read from. */
   keyName: string | null;
+  /** The key is on trial, and not yet kept under that name. */
+  isKeyTyped?: boolean;
   /** The fields of `config` that go into a request. */
   fields: JsonObject;
   compatibility: Compatibility | undefined;
@@ -134,7 +136,8 @@ export function resolveEndpoint(
 }
 
 /** Where a person would put another key. */
-export function keyAdvice({ name, keyName }: Endpoint): string {
+export function keyAdvice({ name, keyName, isKeyTyped }: Endpoint): string {
+  if (isKeyTyped) return 'Check the API key that you entered.';
   if (keyName) return `Check the API key in ${keyName}.`;
   return `Check the API key: give one in ${ANY_SERVER_KEY}, or in providers.${name}.endpoint.auth.api_key.`;
 }

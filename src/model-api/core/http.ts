@@ -5,7 +5,7 @@ import { httpFailure, ModelError, type Redact } from './failure.ts';
 const MAX_REPLY_BYTES = 128 * 1024 * 1024;
 const MAX_ERROR_BYTES = 1024 * 1024;
 /** It speaks to whoever wrote the call to `fetch`. */
-const RUNTIME_ADVICE = / For more information, pass `verbose.*/;
+const RUNTIME_ADVICE = / For more information, pass `verbose.*|\. Is the computer able to access the url\?/;
 
 export type Exchange = {
   endpoint: Endpoint;

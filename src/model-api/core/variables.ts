@@ -8,8 +8,8 @@ export function expandVariables(text: string, environment: Environment): string 
     if (name === undefined) return '$';
     if (!closed || !/^\w+$/.test(name)) throw new Error('has a malformed ${NAME}: use letters, digits and "_" only');
     const value = environment[name];
-    if (!value) throw new Error(`needs ${name}: required credential variable is unset or empty`);
-    return value;
+    if (value) return value;
+    throw new Error(`needs ${name}: required credential variable is unset or empty. Export it, and start again`);
   });
 }
 

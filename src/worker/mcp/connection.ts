@@ -1,4 +1,6 @@
 /** One connection to one server. This is the only way to the SDK, which loads with the first server. */
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import {
   type CallToolResult,
@@ -28,6 +30,7 @@ const PING_TIMEOUT_MS = 3000;
 const MAX_PAGES = 50;
 const MAX_RESPONSE_BYTES = 64 * 1024 * 1024;
 const MAX_ERROR_BYTES = 4096;
+const CLOSED = 'the connection was closed';
 
 /** Looser than the SDK's, for which one malformed tool spoils the whole list. */
 const toolPageSchema = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
@@ -47,6 +50,7 @@ export class McpConnection {
   /** Why it can no longer be used. */
   lost: string | null = null;
   readonly #server: McpServer;
+  readonly #place: ServerPlace;
   readonly #client: Client;
   readonly #transport: Transport;
 
@@ -54,6 +58,7 @@ export class McpConnection {
     const { command, args, env, url = '', headers, type } = server;
     const isStreamable = !command && type !== 'sse';
     this.#server = server;
+    this.#place = place;
     this.#client = new Client(
       { name: 'simplex-hub', version: VERSION },
       // Some programs exit at a request that comes before `initialize`, so only an address is probed.
@@ -62,7 +67,7 @@ export class McpConnection {
     this.#client.setRequestHandler('roots/list', () => ({ roots: [{ uri: pathToFileURL(place.workspace).href }] }));
     this.#client.setNotificationHandler('notifications/tools/list_changed', onToolsChanged);
     this.#client.onclose = () => {
-      this.lost ??= 'the connection was closed';
+      this.lost ??= CLOSED;
     };
     if (command) {
       const { cwd, environment, reaper } = place;
@@ -82,7 +87,7 @@ export class McpConnection {
     try {
       await this.#client.connect(this.#transport, { timeout: START_TIMEOUT_MS });
     } catch (error) {
-      const failure = this.#failure(error, START_TIMEOUT_MS);
+      const failure = new Error(this.#startAdvice(error) + this.#failure(error, START_TIMEOUT_MS).message);
       await this.close(failure.message);
       throw failure;
     }
@@ -144,9 +149,21 @@ export class McpConnection {
 
   #failure(error: unknown, timeoutMs: number): Error {
     if (isTimeout(error) && !this.lost) return new Error(`it did not answer within ${timeoutMs / 1000} s`);
-    const isUnauthorised = /\b40[13]\b|unauthorized/i.test(`${errorMessage(error)} ${(error as SdkHttpError).status}`);
-    const advice = this.#server.url && isUnauthorised ? 'it refused access; check its headers. ' : '';
-    return new Error(advice + clipBytes(this.lost ?? errorMessage(error), MAX_ERROR_BYTES));
+    const advice = this.#server.url && isUnauthorised(error) ? 'it refused access; check its headers. ' : '';
+    // The SDK closes the connection after a refusal, which is then the news.
+    const isRefused = error instanceof SdkHttpError && this.lost === CLOSED;
+    const why = isRefused ? `it answered HTTP ${error.status}: ${error.message}` : (this.lost ?? errorMessage(error));
+    return new Error(advice + clipBytes(why, MAX_ERROR_BYTES));
+  }
+
+  #startAdvice(error: unknown): string {
+    const { url, cwd, args } = this.#server;
+    if (url) return isUnauthorised(error) || isTimeout(error) ? '' : 'check its url and type, and that it runs. ';
+    const { cwd: folder, workspace } = this.#place;
+    const isOnlyInWorkspace = (word: string): boolean =>
+      !word.startsWith('-') && existsSync(resolve(workspace, word)) && !existsSync(resolve(folder, word));
+    const astray = cwd === undefined && args.find(isOnlyInWorkspace);
+    return astray ? `it does not run in the workspace, so write "\${workspaceFolder}/${astray}". ` : '';
   }
 
   #meteredFetch(): FetchLike {
@@ -171,6 +188,10 @@ export class McpConnection {
       return response.body ? new Response(response.body.pipeThrough(metered), response) : response;
     };
   }
+}
+
+function isUnauthorised(error: unknown): boolean {
+  return /\b40[13]\b|unauthorized/i.test(`${errorMessage(error)} ${(error as SdkHttpError).status}`);
 }
 
 function isTimeout(error: unknown): boolean {

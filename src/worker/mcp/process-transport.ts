@@ -4,6 +4,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import { plainText } from '../../../protocol/terminal-text.ts';
 import { errorMessage } from '../../../protocol/text.ts';
+import { isDirectory } from '../../system/files.ts';
 import type { Reaper } from '../processes/reaper.ts';
 import type { Environment } from '../settings/secrets.ts';
 import { FloodMeter } from './flood-meter.ts';
@@ -38,9 +39,13 @@ export class ProcessTransport implements Transport {
 
   async start(): Promise<void> {
     const { command, args, cwd, env, reaper } = this.#process;
+    if (!isDirectory(cwd)) throw new Error(`its folder ${cwd} does not exist; create it, or change its cwd`);
     const program = Bun.which(command, { cwd, PATH: env.PATH ?? '' });
-    if (!program) throw new Error(`there is no program "${command}"; install it, or give its full path`);
-    const options = { cwd, env: { ...env, ...reaper.mark(this.#name) }, detached: true };
+    if (!program) {
+      const advice = /\s/.test(command) ? 'put its arguments in args' : 'install it, or give its full path';
+      throw new Error(`there is no program "${command}"; ${advice}`);
+    }
+    const options = { cwd, env: { ...env, PWD: cwd, ...reaper.mark(this.#name) }, detached: true };
     const child = reaper.adopt(() => spawn(program, args, options));
     this.#child = child;
     child.stdin.on('error', () => {});

@@ -97,21 +97,21 @@ function wordsOf(text: string): string[] {
 function withArguments(body: string, given: string): string {
   const words = wordsOf(given);
   const first = /\$0(?![\w.,]\d|\w)/.test(body) ? 0 : 1;
-  let isUsed = false;
+  const unused = new Set(words.keys());
+  const take = (position: number): string | undefined => {
+    unused.delete(position);
+    return words[position];
+  };
   const filled = body.replace(
     /\$ARGUMENTS(?:\[(\d+)\])?|\$(\d)(?![.,]?\d)/g,
     (whole, index?: string, digit?: string) => {
-      const word =
-        digit === undefined
-          ? index === undefined
-            ? given
-            : (words[Number(index)] ?? '')
-          : words[Number(digit) - first];
-      isUsed ||= word !== undefined;
-      return word ?? whole;
+      if (digit !== undefined) return take(Number(digit) - first) ?? whole;
+      if (index !== undefined) return take(Number(index)) ?? '';
+      unused.clear();
+      return given;
     },
   );
-  return isUsed || !given ? filled : `${filled}\n\nArguments: ${given}`;
+  return unused.size === 0 ? filled : `${filled}\n\nArguments: ${given}`;
 }
 
 /** What the model reads. Nothing in it is run here: a command goes through approval like any other. */

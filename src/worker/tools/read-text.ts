@@ -32,7 +32,16 @@ const ENCODING_NOTES: Record<FileEncoding, string | undefined> = {
   binary: 'binary, or UTF-16 without a byte-order mark. For an image, use read_image',
 };
 
+const BINARY_PROBE_BYTES = 8000;
+const HARMLESS_NOISE = 16;
+
 type Excerpt = { text: string; from: number; to: number; truncated: boolean; lines?: number };
+
+/** A log with a stray NUL is still worth reading. */
+function isNoise(head: Buffer): boolean {
+  const unreadable = head.toString().replace(/[^\0\uFFFD]/g, '');
+  return unreadable.length > Math.max(head.length / 4, HARMLESS_NOISE);
+}
 
 function lineEnd(file: Buffer, from: number): number {
   return file.indexOf(10, from) + 1 || file.length;
@@ -82,8 +91,13 @@ export function readTextTool(ledger: FileLedger): Tool {
     async run(input, _, grant) {
       const path = grantedPath(grant, input.path);
       const stored = await readRegularFile(path);
-      ledger.saw(path.real, stored);
       const { encoding, bytes } = decodeFile(stored);
+      const head = bytes.subarray(0, BINARY_PROBE_BYTES);
+      // Its lines would fill a good part of the model's window with noise.
+      if (input.mode === 'lines' && head.includes(0) && isNoise(head)) {
+        throw new Error(`${input.path} is ${ENCODING_NOTES.binary}; otherwise mode bytes with format hex_escaped`);
+      }
+      ledger.saw(path.real, stored);
       const file = input.format === 'hex_escaped' ? stored : bytes;
       const { text, from, to, truncated, lines } = (input.mode === 'lines' ? readLines : readBytes)(file, input);
       const body = text.replaceAll('\0', '\uFFFD');

@@ -113,5 +113,7 @@ export class NetworkGate {
 }
 
 function refusal(destination: Destination, why: string): ConnectionRefusal {
-  return new ConnectionRefusal(`The connection to ${formatDestination(destination)} was refused: ${why}.`);
+  return new ConnectionRefusal(
+    `The connection to ${formatDestination(destination)} was refused: ${why.replace(/\.$/, '')}.`,
+  );
 }

@@ -49,7 +49,8 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
   readonly #inPods = new Map<string, SessionState>();
   readonly #podWatches = new PodWatches((name) => {
     const session = this.#inPods.get(name);
-    if (session) void this.check(session);
+    // Twice, since a probe that is under way has not seen this.
+    if (session) void this.check(session).then(() => this.check(session));
   });
   #timer: Timer | undefined;
 

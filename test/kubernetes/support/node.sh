@@ -15,7 +15,10 @@ patiently() {
 }
 
 mount --make-rshared /
-for path in /run /var/log /var/lib/cni /var/lib/kubelet; do mkdir -p $path && mount -t tmpfs tmpfs $path; done
+# The last is because containerd cannot keep its layers on an overlay, which a CI container has for a disk.
+for path in /run /var/log /var/lib/cni /var/lib/kubelet "$dir/containerd"; do
+  mkdir -p "$path" && mount -t tmpfs tmpfs "$path"
+done
 # The kubelet sets these for the whole machine unless they already hold what it wants, so it is shown copies that do.
 for setting in vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/panic_on_oops=1 \
   kernel/keys/root_maxkeys=1000000 kernel/keys/root_maxbytes=25000000; do

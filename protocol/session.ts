@@ -34,7 +34,7 @@ export const sessionSpecSchema = z
     /** The US dollars that one run and its subagents may spend; 0 for no limit. */
     budgetUsd: z.number().min(0).max(1e6),
     /** Runs another agent over the Agent Client Protocol instead of a model. */
-    acp: z.object({ command: z.array(argument).min(1) }),
+    acp: z.object({ command: z.array(argument).min(1), plan: z.boolean().optional() }),
     modalityAssistProvider: z.string().nullable(),
     threads: positive,
     maxExchanges: positive,

@@ -91,7 +91,9 @@ export function AgentModeSelector(props: { model: OfferedModels; blocked: string
   const refusal = onlyForAdmin();
   const current = (): string | undefined => props.model.selected(AGENT_MODE);
   return (
-    <Show when={current() || props.model.groups().some(({ name }) => name === AGENT_MODE)}>
+    <Show
+      when={current() || props.model.mayHaveModes() || props.model.groups().some(({ name }) => name === AGENT_MODE)}
+    >
       <Menu
         placement="top-start"
         button={{

@@ -12,6 +12,8 @@ export type OfferedModels = {
   /** What the worker offers, such as `model` and `reasoning_effort`. */
   groups: Accessor<OptionCategory['available']>;
   commands: Accessor<SlashCommand[]>;
+  /** Another agent that sleeps cannot say whether it has any. */
+  mayHaveModes: Accessor<boolean>;
   /** Why there are no groups. */
   absence: Accessor<string>;
   selected: (name: string) => string | undefined;
@@ -61,6 +63,7 @@ export function createModelChoices(hub: HubMirror, session: Session, feed: Sessi
     // An equal answer keeps the items of an open menu in place.
     groups: createMemo(usable, [], { equals: (first, second) => JSON.stringify(first) === JSON.stringify(second) }),
     commands: () => ((hub.can('admin') || !session.spec.acp) && query.value()?.commands) || [],
+    mayHaveModes: () => session.spec.acp !== undefined && !offered() && session.process !== null,
     absence,
     selected(name) {
       const configured = name === 'model' ? session.spec.model : undefined;

@@ -16,13 +16,13 @@ function howItRuns({ suggestedRules, isConfinable }: Offer): string {
   if (kind !== 'command') {
     return isConfinable
       ? 'This call and later ones run confined. You are still asked about a file outside the workspace, or a protected one.'
-      : 'This worker has no sandbox, so calls run with your full rights. You are still asked about a path that names a place outside the workspace.';
+      : 'These calls cannot be confined here, so they run with your full rights. You are still asked about a path that names a place outside the workspace.';
   }
   const stillAsked =
     'You are still asked when a call also runs another command, substitutes, redirects or sets variables';
   return isConfinable
     ? `This call and later ones run confined: they write only to the workspace, read no secrets, and ask before they connect. ${stillAsked}.`
-    : `This worker has no sandbox, so calls run with your full rights. ${stillAsked}, or names anything outside the workspace.`;
+    : `These calls cannot be confined here, so they run with your full rights. ${stillAsked}, or names anything outside the workspace.`;
 }
 
 export default function AlwaysAllowDialog(props: ModalProps & { offer: Offer }): JSX.Element {

@@ -54,6 +54,7 @@ function diffOf({ file_path, content, old_string, new_string }: JsonObject): Too
 export const CLAUDE_CODE: AgentProfile = {
   name: 'Claude Code',
   command: ['claude-agent-acp'],
+  shortName: 'claude',
   program: /^claude-agent-acp(@|$)/,
   reportsAs: '@agentclientprotocol/claude-agent-acp',
   install: 'npm install -g @agentclientprotocol/claude-agent-acp',
@@ -75,7 +76,11 @@ export const CLAUDE_CODE: AgentProfile = {
     };
     const claudeCode = {
       options: { settings, allowDangerouslySkipPermissions: false },
-      emitRawSDKMessages: [{ type: 'system', subtype: 'session_state_changed' }],
+      emitRawSDKMessages: [
+        { type: 'system', subtype: 'session_state_changed' },
+        { type: 'system', subtype: 'api_retry' },
+        { type: 'result' },
+      ],
     };
     const ownAddress = asObject(settingsOf(environment).env).ANTHROPIC_BASE_URL ?? environment.ANTHROPIC_BASE_URL;
     const confined = { CLAUDE_CONFIG_DIR: folderOf(environment), CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' };
@@ -114,6 +119,28 @@ export const CLAUDE_CODE: AgentProfile = {
     const data = asString(delta.data).replace(/^Exit code \d+\n?/, '');
     const _meta = data === asString(delta.data) ? call._meta : { ...call._meta, terminal_output_delta: { data } };
     return { ...call, _meta, ...(THINKING.test(call.name ?? '') && { kind: 'think' }) };
+  },
+
+  // Its questions are recorded from the form that follows.
+  readUpdate: (update) =>
+    asObject(asObject(asObject(update)._meta).claudeCode).toolName === 'AskUserQuestion' ? null : update,
+
+  readRetry({ message }) {
+    const { subtype, attempt, max_retries, retry_delay_ms, error_status, error } = asObject(message);
+    if (subtype !== 'api_retry') return undefined;
+    const counts = {
+      attempt: Number(attempt),
+      max_attempts: Number(max_retries),
+      delay_ms: Math.round(Number(retry_delay_ms)),
+    };
+    return { ...counts, message: `${error_status ?? 'no answer'}: ${error}`, isKeyRefused: error_status === 401 };
+  },
+
+  readUsage({ message }) {
+    const { type, usage } = asObject(message);
+    const { input_tokens, output_tokens, cache_read_input_tokens, cache_creation_input_tokens } = asObject(usage);
+    const cached = { cachedReadTokens: cache_read_input_tokens, cachedWriteTokens: cache_creation_input_tokens };
+    return type === 'result' ? { inputTokens: input_tokens, outputTokens: output_tokens, ...cached } : undefined;
   },
 
   activityMethod: '_claude/sdkMessage',

@@ -56,6 +56,7 @@ function providerForKey({ environment, storedKeys }: LaunchContext): { config: J
 export const CODEX: AgentProfile = {
   name: 'Codex',
   command: ['codex-acp'],
+  shortName: 'codex',
   program: /^codex-acp(@|$)/,
   reportsAs: '@agentclientprotocol/codex-acp',
   install: 'npm install -g @agentclientprotocol/codex-acp',

@@ -15,6 +15,8 @@ const WORKING_MODES = ['default', 'autoEdit', 'yolo'];
 
 const RULES = [
   { toolName: '*', decision: 'ask_user', priority: 350 },
+  // Without a pattern, it runs what it takes for harmless, such as `cat` and `git log`, whatever the rule says.
+  { toolName: 'run_shell_command', argsPattern: 'command', decision: 'ask_user', priority: 355 },
   { toolName: 'exit_plan_mode', decision: 'deny', priority: 360, modes: WORKING_MODES },
   { toolName: ['run_shell_command', 'enter_plan_mode'], decision: 'deny', priority: 360, modes: ['plan'] },
   // Its subagents' calls are neither reported nor asked about.
@@ -70,6 +72,7 @@ function readShellCall(call: ToolCallUpdate): ToolCallUpdate {
 export const GEMINI_CLI: AgentProfile = {
   name: 'Gemini CLI',
   command: ['gemini', '--acp'],
+  shortName: 'gemini',
   program: /^gemini(-cli)?(@|$)/,
   reportsAs: 'gemini-cli',
   install: 'npm install -g @google/gemini-cli',

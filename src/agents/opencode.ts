@@ -88,6 +88,7 @@ async function resolvedConfig({ command, query }: LaunchContext): Promise<JsonOb
 export const OPENCODE: AgentProfile = {
   name: 'opencode',
   command: ['opencode', 'acp'],
+  shortName: 'opencode',
   program: /^opencode(-ai)?(@|$)/,
   reportsAs: 'OpenCode',
   install: 'npm install -g opencode-ai',

@@ -1,5 +1,7 @@
 /** What the hub and the worker must know about an agent to start it gated, confined and signed in. */
+
 import type { ClientCapabilities, SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk';
+import type { ModelRetry } from '../../protocol/extensions.ts';
 import type { JsonObject } from '../../protocol/json.ts';
 
 export type Variables = Record<string, string | undefined>;
@@ -70,6 +72,9 @@ export type AgentDialect = {
   /** What an update, or a notification named `activityMethod`, says of whether it is at work. */
   readActivity?(message: JsonObject): AgentActivity | undefined;
   activityMethod?: string;
+  /** From such a notification: a request to its model that it will repeat, and the tokens of a turn that has ended. */
+  readRetry?(message: JsonObject): (ModelRetry & { isKeyRefused: boolean }) | undefined;
+  readUsage?(message: JsonObject): JsonObject | undefined;
   /** Counts that it includes in `inputTokens` and `outputTokens`, where the protocol has them apart. */
   usageIncludes?: ('cached' | 'thought')[];
   /** Hosts that it reports to. Confined, it is refused them, and nobody is asked. */
@@ -83,6 +88,8 @@ export type AgentDialect = {
 export type AgentProfile = AgentDialect & {
   name: string;
   command: string[];
+  /** What people type to start it in a terminal, where it does not speak the protocol. */
+  shortName: string;
   /** Matches the last part of a word that names its program or package. */
   program: RegExp;
   /** Its `agentInfo.name`. */

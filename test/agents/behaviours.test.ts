@@ -86,6 +86,13 @@ describe.each(Object.entries(AGENTS))('%s', (name, agent) => {
     }
   });
 
+  test('nor does it let a command run that the agent takes for harmless', async () => {
+    for (const command of ['cat notes.txt', 'git log', 'ls && grep -r one .']) {
+      await rig.run([shell(command)]);
+      expect(toolStatus(await rig.lastCall()), command).toBe('denied');
+    }
+  });
+
   test('a command’s output and exit code are recorded', async () => {
     await setMode('approve');
     await rig.run([shell('echo v42; exit 3')]);
@@ -140,6 +147,14 @@ describe.each(Object.entries(AGENTS))('%s', (name, agent) => {
     rig.model.isBroken = true;
     const outcome = await rig.run([]).finally(() => (rig.model.isBroken = false));
     expect(outcome).toMatchObject({ status: 'failed', error: expect.stringContaining(FAILURE) });
+    expect(await rig.run([])).toMatchObject(COMPLETED);
+  });
+
+  test('a refused key is named, with what to do', async () => {
+    rig.model.refusesKeys = true;
+    const outcome = await rig.run([]).finally(() => (rig.model.refusesKeys = false));
+    expect(outcome.error).toContain(`The stored key ${agent.keyName} was refused`);
+    expect(outcome.failure).toMatchObject({ cause: 'key', key_name: agent.keyName });
     expect(await rig.run([])).toMatchObject(COMPLETED);
   });
 

@@ -39,6 +39,7 @@ test('Claude Code: what it does when a background command ends is a run, with it
   expect(rows.filter(({ kind }) => kind === 'input').map(({ unprompted }) => unprompted)).toEqual([undefined, true]);
   expect(JSON.stringify(rows.findLast(({ kind }) => kind === 'response'))).toContain('The build has ended.');
   expect(rig.heard()).not.toContain('Continue.');
+  expect((await rig.hub.entries('s')).findLast(({ data }) => data?.cost)).toMatchObject({ runId: own.runId });
   const checkpoints = () => rig.hub.api.changes.checkpoints.query({ id: 's' });
   await expect.poll(async () => (await checkpoints()).at(-1).runId).toBe(own.runId);
 });
@@ -54,6 +55,9 @@ test('Claude Code: a question, a subagent’s command, a slash command and an ac
   expect(question).toMatchObject({ text: expect.stringContaining('Indent how?'), choices: options, freeText: true });
   await rig.outcome(request);
   expect(JSON.stringify(rig.model.requests.at(-1).body.messages.at(-1))).toMatch(/Spaces.*three of them/);
+  expect((await calls(rig)).map(({ result }) => result.text)).toEqual([
+    expect.stringContaining('Spaces; three of them'),
+  ]);
 
   const task = { description: 'Help', prompt: 'Touch it.', subagent_type: 'general-purpose', run_in_background: false };
   request = await rig.send([{ name: 'Agent', input: task }, claude.shell('touch by-subagent')]);
@@ -187,13 +191,45 @@ test.each(Object.entries(AGENTS))(
   async (_name, agent) => {
     await using rig = await startRig(agent, { lenient: false });
     const env = { ...rig.env, [agent.keyName]: KEY };
-    const flags = ['--acp', agent.command.join(' '), '--confirm', 'deny', '--allow', 'run_command:touch allowed'];
+    const flags = [
+      '--acp',
+      agent.command.join(' '),
+      '--confirm',
+      'deny',
+      '--allow',
+      'run_command:touch allowed',
+      '--deny',
+      'read_text:notes.txt',
+    ];
     rig.model.script.push(agent.shell('touch allowed'), agent.shell('touch made'));
     const { code, stdout, stderr } = await run(['run', ...flags, 'Go on.'], { cwd: rig.workspace, env });
     expect({ code, stdout }, stderr).toEqual({ code: 0, stdout: 'All done.\n' });
     expect(readdirSync(rig.workspace).sort()).toEqual(['.git', 'allowed', 'notes.txt']);
   },
 );
+
+test('`run` and `send` with --confirm auto confine an agent that is named as in a terminal', async () => {
+  await using rig = await startRig(claude, { lenient: false });
+  const place = { cwd: rig.workspace, env: { ...rig.env, [claude.keyName]: KEY } };
+  const commands = { ran: ['run'], sent: ['send', '--data-dir', rig.hub.dataDir, '--create', '--workspace', '.', 's'] };
+  for (const [file, words] of Object.entries(commands)) {
+    rig.model.script.push(claude.shell(`echo hi > ${file}; touch ~/escaped`));
+    const { code, stderr } = await run([...words, '--acp', 'claude', '--confirm', 'auto', 'Go on.'], place);
+    expect([code, rig.exists(file), rig.exists('../home/escaped')], stderr).toEqual([0, true, false]);
+  }
+});
+
+test('an agent that starts in plan mode is still in it after a sleep, and takes no budget', async () => {
+  await using rig = await startRig(claude);
+  await rig.begin('s', { confirmMode: 'approve', acp: { command: claude.command, plan: true } });
+  await rig.run([]);
+  await rig.hub.api.session.stop.mutate({ id: 's' });
+  await rig.run(claude.edit(rig.path('notes.txt'), 'one', 'two'));
+  expect(rig.text('notes.txt')).toBe('one\n');
+  await expect(rig.hub.api.session.update.mutate({ id: 's', spec: { budgetUsd: 1 } })).rejects.toThrow(
+    'cannot be held',
+  );
+});
 
 const EVERYTHING = `${ROOT}node_modules/@modelcontextprotocol/server-everything/dist/index.js`;
 const ECHOES = {

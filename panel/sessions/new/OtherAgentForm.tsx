@@ -2,8 +2,10 @@ import { createSignal, type JSX, Show } from 'solid-js';
 import type { AgentState } from '../../../protocol/agents.ts';
 import type { SessionSpec } from '../../../protocol/session.ts';
 import { useHub } from '../../hub/context.tsx';
+import { onlyForAdmin } from '../../hub/May.tsx';
 import { createQuery } from '../../hub/query.ts';
 import { readStored, writeStored } from '../../hub/stored.ts';
+import { CheckField } from '../../ui/CheckField.tsx';
 import { SelectField, TextField } from '../../ui/Field.tsx';
 import type { AgentForm } from '../agent-form.ts';
 import { AgentReadiness } from './AgentReadiness.tsx';
@@ -23,6 +25,8 @@ export function createOtherAgentForm(): AgentForm {
   const { client } = useHub();
   const states = createQuery(() => client.agent.states.query());
   const [choice, setChoice] = createSignal<Choice>({ name: '', line: '', ...readStored<Choice>('last-agent') });
+  const refusal = onlyForAdmin();
+  const [plans, setPlans] = createSignal(false);
   const [typed, setTyped] = createSignal<Record<string, string>>({});
 
   const agents = (): AgentState[] => states.value() ?? [];
@@ -62,6 +66,15 @@ export function createOtherAgentForm(): AgentForm {
           />
         )}
       </Show>
+      <Show when={agent() && !refusal}>
+        <CheckField
+          checked={plans()}
+          onChecked={setPlans}
+          hint="It changes no file until you accept its plan, or switch its mode."
+        >
+          Start in plan mode
+        </CheckField>
+      </Show>
       <Show when={name() === CUSTOM}>
         <TextField
           label="Command"
@@ -85,7 +98,7 @@ export function createOtherAgentForm(): AgentForm {
       const { line } = choice();
       const command = agent()?.command ?? (await client.agent.splitCommand.query({ line }));
       writeStored('last-agent', { name: name(), line });
-      return { acp: { command } };
+      return { acp: { command, ...(agent() && plans() && { plan: true }) } };
     },
   };
 }

@@ -5,6 +5,7 @@ import { QUESTION_TOOL } from '../../../protocol/questions.ts';
 import { type ReadResult, readText } from '../../../protocol/read-events.ts';
 import { clipBytes, revealHidden } from '../../../protocol/text.ts';
 import { parseToolText, type ToolRecord } from '../../../protocol/tool-text.ts';
+import { pathsNamedBy } from '../../../protocol/tools.ts';
 import { isUnanswered } from '../../../protocol/transcript/describe.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
 
@@ -28,9 +29,10 @@ export function callText(call: Call): string {
   return revealHidden([call.name.replaceAll('\n', ' '), ...lines].join('\n'));
 }
 
-function callSummary({ name, arguments: given }: Call): string {
+function callSummary(call: Call): string {
+  const { name, arguments: given } = call;
   const { command, executable, path, pattern } = asObject(given);
-  const target = [command, executable, pattern, path].map(asString).find(Boolean) ?? '';
+  const target = [command, executable, pattern, path, ...pathsNamedBy(call)].map(asString).find(Boolean) ?? '';
   return `${name} ${target.split('\n', 1)[0]}`.trimEnd();
 }
 
@@ -60,6 +62,7 @@ function resultText(text: string): string {
 /** A call that a cancel ended or kept from starting must not read like one that ran to its end. */
 function callResultText({ call, text, skipped, extras }: ReadResult): string {
   if (skipped) return `  not run: ${callSummary(call)}`;
+  if (extras.unasked) return `  ran without asking: ${callSummary(call)}\n${resultText(text)}`.trimEnd();
   if (extras.status !== 'cancelled') return resultText(text);
   return `  cancelled: ${callSummary(call)}\n${resultText(text)}`.trimEnd();
 }

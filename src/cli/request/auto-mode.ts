@@ -26,7 +26,11 @@ async function firstReport(client: HubClient, id: string, signal: AbortSignal): 
 
 /** Only a worker knows whether it has a sandbox, so one is started before the model is asked anything. */
 export async function requireSandbox(client: HubClient, session: Session, signal: AbortSignal): Promise<void> {
-  const { id, process, startedElsewhere } = session;
+  const { id, spec, confirmMode, process, startedElsewhere } = session;
+  // Another agent is confined as a whole and from its start, which only the session's mode brings about.
+  if (spec.acp && confirmMode !== 'deny' && session.sandbox?.available !== false) {
+    await client.session.setConfirmMode.mutate({ id, mode: 'auto' });
+  }
   const needsStart = !session.worker && !startedElsewhere;
   if (needsStart && process?.exitedAt !== null) await client.session.start.mutate({ id });
   const sandbox = needsStart && !signal.aborted ? (await firstReport(client, id, signal))?.sandbox : session.sandbox;

@@ -108,7 +108,7 @@ async function setPolicy(client: HubClient, session: Session, { flags, mode, end
   // It would also deny the setup command that --approve-setup names, so with that it begins with the run.
   const isDenying = deniesAll(mode, flags) && flags.approveSetup === undefined;
   await client.session.setConfirmMode.mutate({ id, mode: isDenying ? 'deny' : 'ask' });
-  if (mode === 'auto') await requireSandbox(client, session, ending.signal);
+  if (mode === 'auto') await requireSandbox(client, await client.session.get.query({ id }), ending.signal);
 }
 
 /** Until this is stored, or if it cannot be, the approval handler gives the same answers. */

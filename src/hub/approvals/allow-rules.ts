@@ -45,9 +45,15 @@ function looksHarmless(command: Words, { words: prefix }: Allowance, site: Site)
   return paths.length <= MAX_CHECKED_WORDS && paths.every((path) => isOrdinaryWord(site, path, use));
 }
 
-function factsAreHarmless({ facts, sandbox }: Site): boolean {
+function factsAreHarmless({ facts, sandbox }: Site, commands: Words[]): boolean {
   if (!facts) return true;
-  const isOrdinary = facts.paths.every((path) => path.in_workspace && path.refusal === null);
+  // The first path is where it runs. That a denied file lies somewhere below matters only to what looks into folders.
+  const looksAround = (words: Words): boolean =>
+    searchesFolders(words.map(String)) || words.some((word) => /^\.\/?$/.test(word ?? ''));
+  const isOnlyThere = facts.agent !== undefined && !commands.some(looksAround);
+  const isOrdinary = facts.paths.every(
+    (path, at) => path.in_workspace && (path.refusal === null || (at === 0 && isOnlyThere)),
+  );
   return sandbox?.available === false && !facts.incomplete && isOrdinary;
 }
 
@@ -77,7 +83,7 @@ function coverCommand<Each extends Allowance>(call: Call, rules: Each[], site: S
   const vouchedCover = (command: Words): Each | undefined =>
     fullCover(command) ?? rules.find((each) => startsWithPrefix(command, each) && looksHarmless(command, each, site));
   const isShort = (unconfined ?? []).flat().length <= MAX_CHECKED_WORDS;
-  const covers = isShort && factsAreHarmless(site) ? coverEach(unconfined, vouchedCover) : null;
+  const covers = isShort && factsAreHarmless(site, unconfined ?? []) ? coverEach(unconfined, vouchedCover) : null;
   return covers && { rules: covers, access: 'full' };
 }
 

@@ -9,7 +9,10 @@ import { isStartedElsewhere, type SessionState } from '../sessions/session.ts';
 import { ancestorsOf } from './family.ts';
 import { type Site, spellingsOf } from './site.ts';
 
-const UNCONFINED_AGENT = { available: false, reason: 'the agent is confined from its next message on' } as const;
+const UNCONFINED_AGENT = {
+  available: false,
+  reason: 'the agent was started outside Auto mode, and is confined from the first message in it',
+} as const;
 
 /** Gathers what the hub knows of where a session's calls run. */
 export class Sites {

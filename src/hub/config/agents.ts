@@ -38,7 +38,7 @@ function readWord(word: CommandArgument): string {
   return /^~(\/|$)/.test(word.text) ? homedir() + word.value.slice(1) : word.value;
 }
 
-/** A command line's words, as a shell would split them. Whatever would need a shell to run is refused. */
+/** A command line's words, as a shell would split them. Whatever would need a shell to run is refused. A known agent's everyday name stands for its command. */
 export async function splitCommand(line: string): Promise<string[]> {
   const { commands, errors } = (await import('unbash')).parse(line);
   if (errors?.[0]) refuse(`cannot be read: ${errors[0].message}`);
@@ -48,5 +48,6 @@ export async function splitCommand(line: string): Promise<string[]> {
   }
   if (!command.name || command.prefix.length > 0)
     refuse('must start with a program; set variables with env NAME=value');
-  return [command.name, ...command.args].map(readWord);
+  const words = [command.name, ...command.args].map(readWord);
+  return KNOWN_AGENTS.find(({ shortName }) => words.length === 1 && words[0] === shortName)?.command ?? words;
 }

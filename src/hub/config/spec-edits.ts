@@ -37,6 +37,7 @@ function agentEdits({ after: { acp, model } }: SpecTransition): YamlChange[] {
   return [
     [['acp', 'command'], acp?.command],
     [['acp', 'model'], model || null],
+    [['acp', 'plan'], acp?.plan || null],
     [['driver_model'], null],
     [['modality_assist_model'], null],
   ];

@@ -30,7 +30,7 @@ export function addressOfProvider(provider: unknown): string {
 }
 
 function driverOf({ acp, providers, driver_model: name = '' }: WorkerFields, given: SessionSpec): object {
-  if (acp) return { acp: { command: acp.command }, model: acp.model };
+  if (acp) return { acp: { command: acp.command, ...(acp.plan === true && { plan: true }) }, model: acp.model };
   const address = addressOfProvider(providers[name]);
   const isAsGiven = given.baseUrl === address || given.baseUrl?.replace(/\/+$/, '') === address;
   // Any other address is the provider's own.

@@ -23,7 +23,9 @@ const workerFileSchema = z
     providers: z.record(z.string(), z.unknown()).default({}),
     driver_model: z.string().optional(),
     modality_assist_model: z.string().optional(),
-    acp: z.object({ command: z.array(z.string()).min(1), model: z.unknown().optional() }).optional(),
+    acp: z
+      .object({ command: z.array(z.string()).min(1), model: z.unknown().optional(), plan: z.unknown().optional() })
+      .optional(),
     client: z.object({ endpoint: z.unknown().optional() }),
     security: z.object({ confirmation: remote.optional() }).optional(),
     hub_remote_call: remote.optional(),

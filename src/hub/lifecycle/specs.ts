@@ -41,7 +41,7 @@ function refuseLostAgentSession({ progress, requests }: SessionState, { before, 
   const hasConversation = progress.lastRunId !== null || requests.some(({ state }) => state === 'sent');
   if (!after.acp || !hasConversation) return;
   const advice = 'create a new session for that';
-  if (!isSameValue(before.acp, after.acp)) {
+  if (!isSameValue(before.acp?.command, after.acp.command)) {
     throw new HubError('conflict', `another agent cannot take over this session's conversation; ${advice}`);
   }
   if (!isSameValue(before.workspace, after.workspace)) {
@@ -56,6 +56,11 @@ function refuseOtherCheckout({ record }: SessionState, { before, after }: Revisi
     'conflict',
     "a session's checkout and its repository are chosen when it is created; create a new one",
   );
+}
+
+function refuseAgentBudget({ acp, budgetUsd }: SessionSpec): void {
+  if (!acp || !budgetUsd) return;
+  throw new HubError('invalid_session', 'another agent cannot be held to a budget; leave it out, or set it to 0');
 }
 
 function reachOf({ record }: SessionState, change: SpecChange, revision: Revision): CheckedChange['reach'] {
@@ -78,6 +83,7 @@ export class Specs {
   /** The spec of a new session, as it is stored. */
   checkNew(given: SessionSpec): SessionSpec {
     const spec = this.#settle(given);
+    refuseAgentBudget(spec);
     this.options.files.checkNew(spec);
     return spec;
   }
@@ -92,6 +98,7 @@ export class Specs {
     checkSize(revision.after);
     refuseOtherCheckout(session, revision);
     refuseLostAgentSession(session, revision);
+    refuseAgentBudget(revision.after);
     return { ...revision, reach: reachOf(session, change, revision) };
   }
 

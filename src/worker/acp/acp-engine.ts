@@ -74,6 +74,8 @@ export class AcpEngine implements Engine {
     await this.#sandbox.start(this.#probe);
     const agent = await this.#keeper.ready(this.#sandbox.startedInAuto, this.#host.stopping);
     this.#chooseConfiguredModel(agent);
+    const mode = savedSession(this.#host).mode || (this.#settings.plan ? 'plan' : '');
+    if (mode) this.#chosen.set(MODE_CHOICE, mode);
     this.#isStarted = true;
     this.#keeper.rest();
   }
@@ -163,7 +165,10 @@ export class AcpEngine implements Engine {
     // Only a new process is sure to see a new login.
     if (ending.failure?.cause === 'key') await agent.end();
     const { context, totalUsd } = exchange.turn;
-    return { ...ending, context, usd: this.#spent(totalUsd), choices: this.#followMode(agent, ending) };
+    const choices = this.#followMode(agent, ending);
+    const mode = this.#chosen.get(MODE_CHOICE);
+    if (mode && mode !== savedSession(host).mode) saveSession(host, { mode });
+    return { ...ending, context, usd: this.#spent(totalUsd), choices };
   }
 
   /** The agent counts for its whole session, or else from its own start. */
@@ -203,7 +208,8 @@ export class AcpEngine implements Engine {
     // Unlike a denial, this is not remembered, so a command that wants the host later is asked about.
     if (unwanted.includes(question.host)) return { decision: 'cancelled' };
     this.#wentUnheard ||= !this.#latestRun;
-    return askAboutConnection(this.#latestRun, this.#sandbox.workspace, question, withdrawn);
+    const command = this.#exchange?.turn.runningCommands.join('\n') || this.#keeper.name;
+    return askAboutConnection(this.#latestRun, this.#sandbox.workspace, { ...question, command }, withdrawn);
   }
 
   /** An agent that is ended at rest loses nothing, and the next run starts it again. */

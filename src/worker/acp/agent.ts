@@ -13,8 +13,9 @@ import {
   type SessionUpdate,
 } from '@agentclientprotocol/sdk';
 import { z } from 'zod';
-import { asObject, asString, type JsonObject } from '../../../protocol/json.ts';
-import { clipBytes, errorMessage } from '../../../protocol/text.ts';
+import type { ModelRetry } from '../../../protocol/extensions.ts';
+import { asObject, type JsonObject } from '../../../protocol/json.ts';
+import { errorMessage } from '../../../protocol/text.ts';
 import { VERSION } from '../../../protocol/version.ts';
 import type { SlashCommand } from '../../../protocol/worker-data.ts';
 import type { AgentProfile } from '../../agents/profile.ts';
@@ -23,11 +24,11 @@ import type { Secrets } from '../settings/secrets.ts';
 import type { AgentProcess } from './agent-process.ts';
 import { type Choice, MODE_CHOICE, type OfferedSettings, readChoices, safeModes } from './choices.ts';
 import { readCommands } from './content.ts';
+import { describeRefusal, needsLogin } from './refusals.ts';
 import { ListenerRelay } from './relay.ts';
 import type { StartedAgent } from './starter.ts';
 
 const PROTOCOL_VERSION = 1;
-const LOGIN_NEEDED = RequestError.authRequired().code;
 
 const CLIENT_CAPABILITIES: ClientCapabilities = {
   fs: { readTextFile: false, writeTextFile: false },
@@ -54,16 +55,16 @@ function foreignCallId(sessionId: string, { toolCallId }: { toolCallId: string }
   return `${sessionId.split(':').at(-1)}/${toolCallId}`;
 }
 
-export function needsLogin(error: unknown): boolean {
-  return error instanceof RequestError && error.code === LOGIN_NEEDED;
-}
-
 /** One process of an agent, and the one session that the worker holds with it. */
 export class Agent {
   sessionId = '';
   commands: SlashCommand[] = [];
   /** `undefined` for an agent that does not say. */
   isWorking: boolean | undefined;
+  /** What it last said of a turn's tokens, apart from any answer to a prompt. */
+  usage: JsonObject | undefined;
+  /** Set during a run. */
+  onRetry: ((retry: ModelRetry & { isKeyRefused: boolean }) => void) | undefined;
   readonly relay: ListenerRelay;
   readonly profile: AgentProfile | undefined;
   readonly #options: AgentOptions;
@@ -241,6 +242,16 @@ export class Agent {
     return secrets.redact(`The agent "${name}" ${what}${notes}${stderr && `\nIts stderr ends with:\n${stderr}`}`);
   }
 
+  #refusal(error: RequestError): string {
+    const { profile, secrets, started } = this.#options;
+    return describeRefusal(error, {
+      profile,
+      secrets,
+      hasKey: started.hasKey,
+      methods: this.#about?.authMethods ?? [],
+    });
+  }
+
   #opened(sessionId: string, settings: OfferedSettings): void {
     this.sessionId = sessionId;
     this.#readSettings(settings);
@@ -257,6 +268,10 @@ export class Agent {
 
   #noteActivity(message: JsonObject): void {
     const activity = this.profile?.readActivity?.(message);
+    const retry = this.profile?.readRetry?.(message);
+    if (retry) this.onRetry?.(retry);
+    if (activity === 'working' && !this.isWorking) this.usage = undefined;
+    this.usage = this.profile?.readUsage?.(message) ?? this.usage;
     if (activity) this.isWorking = activity === 'working';
     if (activity === 'failed') this.relay.failing();
   }
@@ -311,22 +326,5 @@ export class Agent {
     } catch (error) {
       void this.end(error);
     }
-  }
-
-  #refusal(error: RequestError): string {
-    const { message, data } = error;
-    const { details, message: more } = asObject(data);
-    const words = [data, details, more].map(asString).filter(Boolean);
-    const unworded = words.length === 0 && Object.keys(asObject(data)).length > 0;
-    const detail = unworded ? JSON.stringify(data) : words.find((text) => !message.includes(text));
-    const said = clipBytes(this.#options.secrets.redact(detail ? `${message}: ${detail}` : message), 2000);
-    if (!needsLogin(error)) return `answered: ${said}`;
-    if (this.profile) {
-      const { login, keyNames } = this.profile;
-      return `needs a login (${said}). Run "${login.join(' ')}" in a terminal, or give the hub ${keyNames[0]}.`;
-    }
-    const ways = (this.#about?.authMethods ?? []).map(({ name, description }) => `\n- ${description || name}`);
-    const advice = "Log in to it in a terminal, or put its key in the hub's environment.";
-    return `needs a login (${said}). ${advice}${ways.length > 0 ? ` It offers:${ways.join('')}` : ''}`;
   }
 }

@@ -1,5 +1,5 @@
 /** Content, usage and plans, between the worker's forms and the agent's. */
-import type { AvailableCommand, ContentBlock, PromptCapabilities, PromptResponse } from '@agentclientprotocol/sdk';
+import type { AvailableCommand, ContentBlock, PromptCapabilities } from '@agentclientprotocol/sdk';
 import type { InputPart } from '../../../protocol/content.ts';
 import { asObject, asString } from '../../../protocol/json.ts';
 import { clipBytes } from '../../../protocol/text.ts';
@@ -35,8 +35,8 @@ export function blockText(block: ContentBlock): string {
 }
 
 /** Agents report `usage` although the stable protocol does not name it yet. */
-export function readAgentCost(response: PromptResponse, dialect: AgentDialect | undefined): Cost | undefined {
-  const usage = asObject(asObject(response).usage);
+export function readAgentCost(report: unknown, dialect: AgentDialect | undefined): Cost | undefined {
+  const usage = asObject(asObject(report).usage);
   const { inputTokens: input, outputTokens: output } = usage;
   if (typeof input !== 'number' || typeof output !== 'number' || input + output === 0) return undefined;
   const count = (name: string): number => Number(usage[name]) || 0;

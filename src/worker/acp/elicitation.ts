@@ -1,8 +1,7 @@
 /** An agent's form, as questions to a person, and the answers as that form filled in. */
 import type { CreateElicitationRequest, CreateElicitationResponse } from '@agentclientprotocol/sdk';
 import { asArray, asObject, asString, type JsonObject } from '../../../protocol/json.ts';
-import type { UserAnswer, UserQuestion } from '../../../protocol/questions.ts';
-import type { Run } from '../engine/engine.ts';
+import type { QuestionOutcome, UserAnswer, UserQuestion } from '../../../protocol/questions.ts';
 
 type Option = { value: unknown; label: string; description?: string };
 /** `noteName` is a further field that takes the person's own words about this one. */
@@ -61,18 +60,16 @@ function filled({ name, schema, options, noteName }: Field, { choices, text }: U
 /** A form that does not fit the hub's questions is declined. */
 export async function answerForm(
   request: CreateElicitationRequest,
-  run: Run,
-  signal: AbortSignal,
+  ask: (questions: UserQuestion[]) => Promise<QuestionOutcome>,
 ): Promise<CreateElicitationResponse> {
-  const { mode, message, requestedSchema, toolCallId } = asObject(request);
+  const { mode, message, requestedSchema } = asObject(request);
   if (mode !== 'form') return { action: 'decline' };
   const fields = fieldsOf(asObject(asObject(requestedSchema).properties));
   const questions = fields.map((field, index) => questionOf(field, index === 0 ? asString(message) : ''));
   const consent = { text: asString(message), choices: YES_OR_NO.map(({ label }) => ({ label })), freeText: false };
-  const options = { signal, callId: asString(toolCallId) || undefined };
-  const result = await run.ask(fields.length > 0 ? questions : [consent], options).catch(() => null);
-  if (result?.outcome === 'cancelled') return { action: 'cancel' };
-  if (result?.outcome !== 'answered') return { action: 'decline' };
+  const result = await ask(fields.length > 0 ? questions : [consent]);
+  if (result.outcome === 'cancelled') return { action: 'cancel' };
+  if (result.outcome !== 'answered') return { action: 'decline' };
   if (fields.length === 0 && result.answers[0]?.choices[0] !== 'Yes') return { action: 'decline' };
   const entries = fields.flatMap((field, index) => filled(field, result.answers[index] ?? { choices: [], text: '' }));
   return { action: 'accept', content: Object.fromEntries(entries) };

@@ -1,16 +1,18 @@
 import { addAbortListener } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import { type ContentBlock, type PromptResponse, RequestError } from '@agentclientprotocol/sdk';
+import type { ModelRetry } from '../../../protocol/extensions.ts';
 import { asObject, asString, parseJson } from '../../../protocol/json.ts';
 import { clipBytes } from '../../../protocol/text.ts';
 import type { Outcome } from '../../../protocol/worker-data.ts';
 import type { EngineHost, Run } from '../engine/engine.ts';
 import type { Secrets } from '../settings/secrets.ts';
 import type { SavedTurn } from '../state/snapshot.ts';
-import { type Agent, needsLogin } from './agent.ts';
+import type { Agent } from './agent.ts';
 import type { AgentSite } from './call-facts.ts';
 import { readAgentCost, toBlock } from './content.ts';
 import type { Denial } from './gate.ts';
+import { adviceOnRefusedKey, isAboutKey, needsLogin } from './refusals.ts';
 import { savedSession, saveSession } from './saved-session.ts';
 import { AgentTurn } from './turn.ts';
 
@@ -19,8 +21,6 @@ const QUIET_MS = 3000;
 /** After this long, an open call of an agent that says it is done counts as left running. */
 const LEFT_RUNNING_MS = 30_000;
 const MAX_DENIAL_NOTES = 10;
-const KEY_TROUBLE =
-  /\b401\b|unauthori[sz]ed|authentication|invalid.{0,12}(api.key|bearer)|api.key.{0,12}(not valid|invalid)/i;
 
 export type Ending = Pick<Outcome, 'status' | 'error' | 'failure'>;
 
@@ -95,8 +95,9 @@ export class AgentExchange {
     const wasAtWork = agent.relay.isHolding;
     using _listening = agent.relay.attach(this.turn);
     using _cancelling = addAbortListener(run.signal, () => this.#cancelTurn());
+    agent.onRetry = (retry) => this.#retrying(retry);
     try {
-      if (wasAtWork) await this.#follow().then(() => this.turn.settle(undefined));
+      if (wasAtWork) await this.#follow().then(() => this.turn.settle(readAgentCost(agent, agent.profile)));
       let ending = this.#ownFailure() ?? COMPLETED;
       if (!isUnprompted) await prepare();
       let goesOn = !isUnprompted || this.#hasMoreToSay();
@@ -114,6 +115,7 @@ export class AgentExchange {
       await this.turn.settle(undefined);
       return this.#withCause(ending, needsLogin(error));
     } finally {
+      agent.onRetry = undefined;
       clearTimeout(this.#patience);
     }
   }
@@ -224,10 +226,20 @@ export class AgentExchange {
     return this.#withCause(failed(error, 'model_request', true), false);
   }
 
+  /** A login can be renewed after one refusal. After more, the agent would only go on trying for minutes. */
+  #retrying({ isKeyRefused, ...retry }: ModelRetry & { isKeyRefused: boolean }): void {
+    this.#options.host.emit('model_retry', retry);
+    if (!isKeyRefused || retry.attempt < 2) return;
+    this.turn.failure = retry.message;
+    this.#cancelTurn();
+  }
+
   #withCause(ending: Ending, wantsLogin: boolean): Ending {
     const { failure, error } = ending;
-    const isKey = wantsLogin || (failure?.stage === 'model_request' && KEY_TROUBLE.test(error));
-    const key_name = this.#options.agent.keyName;
-    return failure && isKey ? { ...ending, failure: { ...failure, cause: 'key', key_name } } : ending;
+    const { profile, keyName: key_name } = this.#options.agent;
+    const isKey = wantsLogin || (failure?.stage === 'model_request' && isAboutKey(error));
+    if (!failure || !isKey) return ending;
+    const advice = profile && !error.includes('needs a login') ? `\n${adviceOnRefusedKey(profile, key_name)}` : '';
+    return { ...ending, error: error + advice, failure: { ...failure, cause: 'key', key_name } };
   }
 }

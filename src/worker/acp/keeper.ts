@@ -1,5 +1,6 @@
 import { addAbortListener } from 'node:events';
 import { join } from 'node:path';
+import { distance } from 'fastest-levenshtein';
 import type { NetworkArguments } from '../../../protocol/confinement.ts';
 import { hideInWords } from '../../../protocol/secret-text.ts';
 import { errorMessage } from '../../../protocol/text.ts';
@@ -10,10 +11,11 @@ import type { Destination } from '../sandbox/network/addresses.ts';
 import type { SessionSandbox } from '../sandbox/sandbox.ts';
 import type { AgentSettings } from '../settings/schema.ts';
 import type { Secrets } from '../settings/secrets.ts';
-import { Agent, needsLogin } from './agent.ts';
+import { Agent } from './agent.ts';
 import type { AgentSite } from './call-facts.ts';
 import { type HookServer, openHookServer } from './hook-server.ts';
 import type { AgentServers } from './mcp-servers.ts';
+import { needsLogin } from './refusals.ts';
 import { savedSession } from './saved-session.ts';
 import { AgentStarter, MissingProgram } from './starter.ts';
 
@@ -34,8 +36,9 @@ export class AgentKeeper {
   agent: Agent | undefined;
   /** `undefined` for an agent that we do not know. */
   profile: AgentProfile | undefined;
+  /** Its command, as messages give it. */
+  readonly name: string;
   readonly #options: KeeperOptions;
-  readonly #name: string;
   #hook: HookServer | undefined;
   #starter: AgentStarter | undefined;
   #allowed: Destination[] = [];
@@ -44,7 +47,7 @@ export class AgentKeeper {
 
   constructor(options: KeeperOptions) {
     this.#options = options;
-    this.#name = hideInWords(options.settings.command).join(' ');
+    this.name = hideInWords(options.settings.command).join(' ');
     this.profile = agentNamedBy(options.settings.command);
   }
 
@@ -154,6 +157,7 @@ export class AgentKeeper {
     const serverUrls = this.#options.servers.all.flatMap((server) => ('url' in server ? [server.url] : []));
     const started = await this.#starter.start({
       serverUrls,
+      keyNames: profile?.keyNames ?? [],
       dialect: profile,
       isConfined,
       wantsLogin: this.#wantsLogin,
@@ -161,15 +165,16 @@ export class AgentKeeper {
     });
     this.#allowed = started.allowed;
     const cwd = sandbox.workspace;
-    this.agent = new Agent({ name: this.#name, profile, started, cwd, secrets, onOptions, onUnprompted });
+    this.agent = new Agent({ name: this.name, profile, started, cwd, secrets, onOptions, onUnprompted });
     return this.agent;
   }
 
   #whyNotStarted(error: unknown): string {
     if (!(error instanceof MissingProgram)) {
-      return this.#options.secrets.redact(`The agent "${this.#name}" ${errorMessage(error)}`);
+      return this.#options.secrets.redact(`The agent "${this.name}" ${errorMessage(error)}`);
     }
-    const isKnown = this.profile?.program.test(error.program);
-    return `${error.message} ${isKnown ? `Install it with: ${this.profile?.install}` : 'Install it, or give its full path.'}`;
+    if (this.profile?.program.test(error.program)) return `${error.message} Install it with: ${this.profile.install}`;
+    const meant = KNOWN_AGENTS.find(({ command: [program = ''] }) => distance(program, error.program) <= 2);
+    return `${error.message} ${meant ? `Did you mean "${meant.command.join(' ')}"?` : 'Install it, or give its full path.'}`;
   }
 }

@@ -9,21 +9,30 @@ export type SavedSession = {
   usd: number;
   /** What it is told with its next message. */
   untold: string;
+  /** The mode that it was left in, if one was ever chosen. */
+  mode: string;
 };
 
 export function savedSession({ conversation }: EngineHost): SavedSession {
-  const { session_id, turns, usd, untold } = asObject(conversation.state.extras.acp);
+  const { session_id, turns, usd, untold, mode } = asObject(conversation.state.extras.acp);
   return {
     sessionId: asString(session_id),
     turns: Number(turns) || 0,
     usd: Number(usd) || 0,
     untold: asString(untold),
+    mode: asString(mode),
   };
 }
 
 export function saveSession(host: EngineHost, change: Partial<SavedSession>): void {
   const before = savedSession(host);
   const isAnother = change.sessionId !== undefined && change.sessionId !== before.sessionId;
-  const { sessionId, turns, usd, untold } = { ...before, ...(isAnother && { usd: 0 }), ...change };
-  host.conversation.keep('acp', { session_id: sessionId, turns, ...(usd > 0 && { usd }), ...(untold && { untold }) });
+  const { sessionId, turns, usd, untold, mode } = { ...before, ...(isAnother && { usd: 0 }), ...change };
+  host.conversation.keep('acp', {
+    session_id: sessionId,
+    turns,
+    ...(usd > 0 && { usd }),
+    ...(untold && { untold }),
+    ...(mode && { mode }),
+  });
 }

@@ -30,6 +30,7 @@ export type StartRequest = {
   dialect: AgentDialect | undefined;
   isConfined: boolean;
   wantsLogin: boolean;
+  keyNames: string[];
   /** Of the MCP servers that it will be given. */
   serverUrls: string[];
   signal: AbortSignal;
@@ -41,6 +42,7 @@ export type StartedAgent = {
   sessionMeta: JsonObject | undefined;
   allowed: Destination[];
   keyName: string | undefined;
+  hasKey: boolean;
 };
 
 function withValues(variables: Environment = {}): Environment {
@@ -95,7 +97,8 @@ export class AgentStarter {
     signal.throwIfAborted();
     const process = await this.#spawn([...settings.command, ...(plan?.arguments ?? [])], plan ?? {}, request);
     const keyName = Object.keys(this.#storedKeys).find((name) => plan?.variables?.[name] !== undefined);
-    return { process, sessionMeta: plan?.sessionMeta, allowed, keyName };
+    const hasKey = keyName !== undefined || request.keyNames.some((name) => environment[name]);
+    return { process, sessionMeta: plan?.sessionMeta, allowed, keyName, hasKey };
   }
 
   #spawn([program = '', ...words]: string[], plan: LaunchPlan, request: StartRequest): Promise<AgentProcess> {

@@ -8,11 +8,13 @@ import type {
   ToolCallUpdate,
 } from '@agentclientprotocol/sdk';
 import { textPart } from '../../../protocol/content.ts';
-import { asObject } from '../../../protocol/json.ts';
-import type { Cost } from '../../../protocol/worker-data.ts';
+import { asObject, asString } from '../../../protocol/json.ts';
+import { QUESTION_TOOL, type QuestionOutcome, type UserQuestion } from '../../../protocol/questions.ts';
+import type { Call, Cost } from '../../../protocol/worker-data.ts';
 import type { EngineHost, Run } from '../engine/engine.ts';
 import type { Secrets } from '../settings/secrets.ts';
 import type { Response } from '../state/snapshot.ts';
+import { answersText } from '../tools/ask-questions.ts';
 import type { AgentSite } from './call-facts.ts';
 import { resultOf } from './call-results.ts';
 import { inputOf, textOf, toCall } from './calls.ts';
@@ -85,6 +87,10 @@ export class AgentTurn implements AgentListener {
     return this.#open.size > 0 || this.#questions > 0;
   }
 
+  get runningCommands(): string[] {
+    return [...this.#open.values()].flatMap(({ tool }) => asString(asObject(tool.rawInput).command) || []);
+  }
+
   /** Whether a call of a subagent, which outlasts the agent's own turn, waits for its answer. */
   get isHoldingHook(): boolean {
     return this.#hooks > 0;
@@ -114,7 +120,10 @@ export class AgentTurn implements AgentListener {
 
   elicit(request: CreateElicitationRequest, withdrawn: AbortSignal): Promise<CreateElicitationResponse> {
     const signal = AbortSignal.any([withdrawn, this.#interrupted]);
-    return this.#guarded(answerForm(request, this.#options.run, signal), { action: 'cancel' });
+    return this.#guarded(
+      answerForm(request, (questions) => this.#putQuestions(questions, signal)),
+      { action: 'cancel' },
+    );
   }
 
   /** Takes back the open questions, and refuses further ones until the next `settle`. */
@@ -160,6 +169,19 @@ export class AgentTurn implements AgentListener {
       this.#questions -= 1;
       this.lastHeardAt = performance.now();
     }
+  }
+
+  /** Recorded as a call of the built-in tool, so that they read the same whoever asks. */
+  async #putQuestions(questions: UserQuestion[], signal: AbortSignal): Promise<QuestionOutcome> {
+    const callId = `questions-${crypto.randomUUID()}`;
+    const call = this.#track(callId);
+    this.#announce(call, { id: callId, name: QUESTION_TOOL, arguments: { questions } });
+    const unfit = { outcome: 'declined', reason: 'the questions are too many or too long' } as const;
+    const reply = await this.#options.run.ask(questions, { callId, signal }).catch(() => unfit);
+    const rawOutput = reply.outcome === 'answered' ? answersText(questions, reply.answers) : 'Not answered.';
+    call.change({ toolCallId: callId, status: 'completed', rawOutput });
+    this.#close(call);
+    return reply;
   }
 
   #record(update: SessionUpdate): void {
@@ -241,13 +263,16 @@ export class AgentTurn implements AgentListener {
     if (!this.isBusy) this.#options.onPause();
   }
 
-  /** Calls that overlap, with nothing said between them, belong to one response. */
   #show(call: OpenCall, tool: ToolCallUpdate): void {
-    if (call.shown) return;
-    const joins = !this.#hasSaid && this.#open.values().some(({ shown }) => shown);
-    call.shown = toCall(tool, this.#workspace, this.#options.secrets.redact);
-    if (joins) this.#options.host.conversation.addCall(call.shown);
-    else this.#respond({ invokes: [call.shown] });
+    if (!call.shown) this.#announce(call, toCall(tool, this.#workspace, this.#options.secrets.redact));
+  }
+
+  /** Calls that overlap, with nothing said between them, belong to one response. */
+  #announce(call: OpenCall, shown: Call): void {
+    const joins = !this.#hasSaid && this.#open.values().some((each) => each.shown);
+    call.shown = shown;
+    if (joins) this.#options.host.conversation.addCall(shown);
+    else this.#respond({ invokes: [shown] });
   }
 
   #close(call: OpenCall): void {

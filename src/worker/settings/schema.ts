@@ -105,6 +105,7 @@ export const agentSchema = z.object({
   acp: z.object({
     command: z.array(z.string(), 'must be a list of words, such as [opencode, acp]').min(1),
     model: name.optional(),
+    plan: z.boolean().default(false),
     hide_hub_files: z.boolean().default(true),
     start_timeout_ms: positive.default(120_000),
     cancel_timeout_ms: positive.default(10_000),

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { answerText, QUESTION_TOOL } from '../../../protocol/questions.ts';
+import { answerText, QUESTION_TOOL, type UserAnswer } from '../../../protocol/questions.ts';
 import { formatToolText } from '../../../protocol/tool-text.ts';
 import { defineTool, type Tool } from './tool.ts';
 
@@ -10,6 +10,15 @@ const choice = z.preprocess(
   (given) => (typeof given === 'string' ? { label: given } : given),
   z.object({ label: z.string().min(1).max(500), description: z.string().max(2000).optional() }),
 );
+
+export function answersText(questions: { text: string }[], answers: UserAnswer[]): string {
+  return formatToolText(
+    ...answers.map((answer, index) => ({
+      fields: { question: questions[index]?.text },
+      blocks: [{ name: 'answer', body: answerText(answer) }],
+    })),
+  );
+}
 
 export function askQuestionsTool(): Tool {
   return defineTool({
@@ -34,12 +43,7 @@ export function askQuestionsTool(): Tool {
       const reply = await run.ask(questions, { callId });
       switch (reply.outcome) {
         case 'answered':
-          return formatToolText(
-            ...reply.answers.map((answer, index) => ({
-              fields: { question: questions[index]?.text },
-              blocks: [{ name: 'answer', body: answerText(answer) }],
-            })),
-          );
+          return answersText(questions, reply.answers);
         case 'declined':
           return formatToolText({
             fields: { status: 'the user declined to answer', reason: reply.reason, hint: GO_ON },

@@ -90,7 +90,7 @@ const APIS = [
  */
 export async function startModel() {
   let replies = 0;
-  const model = { script: [], requests: [], isBroken: false, url: '', [Symbol.dispose]: stop };
+  const model = { script: [], requests: [], isBroken: false, refusesKeys: false, url: '', [Symbol.dispose]: stop };
   const server = createServer(async (request, response) => {
     const body = await json(request).catch(() => ({}));
     const write = APIS.find(([path]) => path.test(request.url))?.[1];
@@ -98,6 +98,10 @@ export async function startModel() {
     const hasTools = body.tools?.length > 0 || body.input?.some?.(({ tools }) => tools?.length > 0);
     const isMain = hasTools && !body.text?.format;
     if (isMain) model.requests.push({ body, headers: request.headers });
+    if (model.refusesKeys) {
+      const error = { type: 'authentication_error', code: 401, message: 'Incorrect API key provided' };
+      return response.writeHead(401, { 'content-type': 'application/json' }).end(JSON.stringify({ error }));
+    }
     if (isMain && model.isBroken) {
       const error = { type: 'invalid_request_error', code: 400, message: FAILURE };
       return response.writeHead(400, { 'content-type': 'application/json' }).end(JSON.stringify({ error }));

@@ -53,7 +53,7 @@ export function StageList(props: { stage: Stage; folderName: string; tasks: Sess
           </Show>
         </May>
       </div>
-      <ul aria-label={label()}>
+      <ul aria-label={label()} style={{ '--rows': Math.min(props.tasks.length, limit()) }}>
         <For each={props.tasks.slice(0, limit())}>
           {(first) => (
             <Show when={first.tries} fallback={<TaskRow session={first} />}>

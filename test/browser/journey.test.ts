@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { repository } from '../checkouts/support.ts';
 import { DESKTOP, expectAccessible, PHONE, useBrowser } from '../support/browser.ts';
 import { startHub } from '../support/hub.ts';
-import { button, expectState, panelUrl } from '../support/panel.ts';
+import { button, expectState, HUB_AWAY, panelUrl } from '../support/panel.ts';
 import { command, startProvider } from '../worker/support/provider.ts';
 import { openChanges, pane } from './changes-support.ts';
 import { approve, chip, input, stage, startBox, taskField, taskRow } from './start-support.ts';
@@ -16,7 +16,7 @@ async function arrive(repo, provider, options) {
   const endpoint = { base_url: provider.url, auth: { scheme: 'bearer', api_key: '${ACME_KEY}' } };
   const providerProfiles = { acme: { plugin: 'chat-completions', model: 'acme-1', endpoint } };
   const hub = await startHub({ mock: false, cwd: repo.path, settings: { providerProfiles }, env: NO_KEYS });
-  const page = await openPage(panelUrl(hub), options);
+  const page = await openPage(panelUrl(hub), { ...options, allowErrors: HUB_AWAY });
   await page.getByLabel('Provider').selectOption('acme');
   return { hub, page, [Symbol.asyncDispose]: () => hub[Symbol.asyncDispose]() };
 }

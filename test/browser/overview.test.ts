@@ -3,13 +3,15 @@ import { expect, test } from 'vitest';
 import { repository, task } from '../checkouts/support.ts';
 import { expectAccessible, useBrowser } from '../support/browser.ts';
 import { startHub } from '../support/hub.ts';
-import { button, expectFocused, panelUrl, pick } from '../support/panel.ts';
+import { button, expectFocused, HUB_AWAY, panelUrl, pick } from '../support/panel.ts';
 import { ScriptedWorker } from '../support/scripted-worker.ts';
 import { tempDir } from '../support/temp.ts';
 import { call, delta, writeEvents } from '../worker/support/provider.ts';
 import { chip, input, stage, startBox, taskField, taskRow, titlesIn } from './start-support.ts';
 
-const openPage = useBrowser();
+const openAnyPage = useBrowser();
+// Each test's hub ends before its page does.
+const openPage = (url, options) => openAnyPage(url, { allowErrors: HUB_AWAY, ...options });
 
 test('the start box works by keyboard, finds folders and files, and remembers each choice', async () => {
   const top = tempDir();

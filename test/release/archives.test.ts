@@ -58,7 +58,9 @@ test.each(Object.entries(TARGETS))(
     expect(mode & 0o111).toBe(0o111);
     expect(bytes.toString('hex', 0, 4)).toBe(header.magic);
     expect(bytes.toString('hex', header.at, header.at + header.cpu.length / 2)).toBe(header.cpu);
-    expect([...found.keys()]).toEqual(expect.arrayContaining(['LICENSE', 'simplex-hub.service', 'docs/cli.md']));
+    expect([...found.keys()]).toEqual(
+      expect.arrayContaining(['LICENSE', 'simplex-hub.service', 'docs/cli.md', 'kubernetes/role.yaml']),
+    );
     expect(found.get('THIRD-PARTY-NOTICES.txt').bytes.toString()).toMatch(
       /^Bun .*^ripgrep .*aho-corasick.*^solid-js .*^zod /ms,
     );

@@ -1,21 +1,13 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import {
-  chmodSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  realpathSync,
-  rmdirSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import { chmodSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { rmdir } from 'node:fs/promises';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { BINARY } from '../../support/binary.ts';
-import { startHub } from '../../support/hub.ts';
+import { startHub, until } from '../../support/hub.ts';
 import { buildImages } from './images.ts';
 import { passTo } from './pass-on.ts';
 
@@ -26,15 +18,17 @@ const PASS_SCRIPT = fileURLToPath(new URL('pass-on.ts', import.meta.url));
 const NODE_SCRIPT = fileURLToPath(new URL('node.sh', import.meta.url));
 
 /** Control groups belong to the machine, so the ending of the namespaces leaves them behind, empty. */
-function removeControlGroups(log) {
+async function removeControlGroups(log) {
   const ids = new Set(log.match(/\b[0-9a-f]{64}\b/g));
   const groups = new Bun.Glob('{*/,}k8s.io/*').scanSync({ cwd: '/sys/fs/cgroup', onlyFiles: false, absolute: true });
   for (const group of [...groups].filter((path) => ids.has(path.slice(-64)))) {
-    try {
-      rmdirSync(group);
-    } catch {
-      // Two controllers share it, and it went with the first.
-    }
+    // One is busy for a moment after its processes have ended, and two controllers may share one.
+    const isGone = () =>
+      rmdir(group).then(
+        () => true,
+        ({ code }) => code !== 'EBUSY',
+      );
+    await until(isGone, `${group} to be free`);
   }
 }
 
@@ -158,7 +152,7 @@ export async function startCluster() {
       for (const server of relays) server.close();
       node.stdin.end();
       await ended;
-      removeControlGroups(readFileSync(at('containerd.log'), 'utf8'));
+      await removeControlGroups(readFileSync(at('containerd.log'), 'utf8'));
       rmSync(directory, { recursive: true, force: true, maxRetries: 5 });
     },
   };

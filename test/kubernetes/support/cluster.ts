@@ -20,8 +20,9 @@ const NODE_SCRIPT = fileURLToPath(new URL('node.sh', import.meta.url));
 /** Control groups belong to the machine, so the ending of the namespaces leaves them behind, empty. */
 async function removeControlGroups(log) {
   const ids = new Set(log.match(/\b[0-9a-f]{64}\b/g));
-  const groups = new Bun.Glob('{*/,}k8s.io/*').scanSync({ cwd: '/sys/fs/cgroup', onlyFiles: false, absolute: true });
-  for (const group of [...groups].filter((path) => ids.has(path.slice(-64)))) {
+  const where = { cwd: '/sys/fs/cgroup', onlyFiles: false, absolute: true };
+  const groups = ['*/k8s.io/*', 'k8s.io/*'].flatMap((pattern) => [...new Bun.Glob(pattern).scanSync(where)]);
+  for (const group of groups.filter((path) => ids.has(path.slice(-64)))) {
     // One is busy for a moment after its processes have ended, and two controllers may share one.
     const isGone = () =>
       rmdir(group).then(

@@ -158,6 +158,8 @@ export function sessionRoutes(limits: Settings['limits']): Hono {
     if (!launchConfig && !workerConfig) {
       throw new RestError(400, 'invalid_configuration', 'give launchConfig and workerConfig');
     }
+    // The procedure takes either file alone, and the original's route only the pair.
+    if (!launchConfig || !workerConfig) throw new RestError(400, 'bad_request', 'give launchConfig and workerConfig');
     const session = await caller.session.applyConfigs({ id, launchConfig, workerConfig });
     return context.json({ session: await sessionJson(caller, session) });
   });

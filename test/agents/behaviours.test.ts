@@ -230,9 +230,13 @@ describe.each(Object.entries(AGENTS))('%s', (name, agent) => {
   });
 
   test('what it did while confined is remembered afterwards, and no call ever ran unasked', async () => {
+    const before = (await rig.rows()).length;
     await setMode('ask');
     expect(await rig.run([])).toMatchObject(COMPLETED);
     expect(rig.heard()).toContain('touch confined');
+    const added = (await rig.rows()).slice(before);
+    expect(added.filter(({ kind }) => kind === 'tool')).toEqual([]);
+    expect(JSON.stringify(added).match(/All done\./g)).toHaveLength(1);
     const entries = await rig.hub.entries('s');
     expect(entries.filter(({ kind, event }) => kind === 'gap' || event === 'error')).toEqual([]);
     expect(JSON.stringify(entries)).not.toContain('"unasked"');

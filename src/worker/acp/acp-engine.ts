@@ -95,13 +95,13 @@ export class AcpEngine implements Engine {
     const { agent } = this.#keeper;
     if (!agent?.alive) return null;
     if (agent.relay.isHolding) return 'the agent is at work';
-    const remembers = agent.sessionId === savedSession(this.#host).sessionId;
+    const remembers = agent.session.id === savedSession(this.#host).sessionId;
     if (remembers && !agent.canReopen) return 'the agent cannot load its session again';
     return agent.hasStartedProcesses ? 'a process that the agent started is still running' : null;
   }
 
   modelOptions(): OptionCategory {
-    const choices = (this.#keeper.agent?.choices ?? []).filter(
+    const choices = (this.#keeper.agent?.session.choices ?? []).filter(
       ({ name, options }) => name !== MODE_CHOICE || options.length > 1,
     );
     const current = choices.map(({ name, options, current }) => {
@@ -112,7 +112,7 @@ export class AcpEngine implements Engine {
   }
 
   commands(): SlashCommand[] {
-    return this.#keeper.agent?.commands ?? [];
+    return this.#keeper.agent?.session.commands ?? [];
   }
 
   choose(choices: ModelChoices): void {
@@ -136,7 +136,7 @@ export class AcpEngine implements Engine {
   #chooseConfiguredModel(agent: Agent): void {
     const { model } = this.#settings;
     if (!model) return;
-    const offered = agent.choices.find(({ name }) => name === 'model')?.options;
+    const offered = agent.session.choices.find(({ name }) => name === 'model')?.options;
     if (!offered) this.#warnings.add(`The agent offers no choice of model, so it uses its own instead of "${model}".`);
     else if (offered.includes(model)) this.#chosen.set('model', model);
     else throw new Error(`The agent has no model "${model}". It offers: ${offered.join(', ')}`);
@@ -180,7 +180,7 @@ export class AcpEngine implements Engine {
   }
 
   /** An agent leaves plan mode by itself once its plan is accepted, and must not be put back. */
-  #followMode({ mode, choices }: Agent, { status }: Ending): ModelChoices | undefined {
+  #followMode({ session: { mode, choices } }: Agent, { status }: Ending): ModelChoices | undefined {
     const isOffered = choices.some(({ name, options }) => name === MODE_CHOICE && options.includes(mode ?? ''));
     const chosen = this.#chosen.get(MODE_CHOICE);
     if (!mode || !isOffered || status === 'failed' || chosen === undefined || chosen === mode) return undefined;
@@ -191,7 +191,7 @@ export class AcpEngine implements Engine {
   /** The model goes first, since it decides which other choices there are. */
   async #applyChoices(agent: Agent): Promise<void> {
     for (const name of new Set(['model', MODE_CHOICE, ...this.#chosen.keys()])) {
-      const choice = agent.choices.find((each) => each.name === name);
+      const choice = agent.session.choices.find((each) => each.name === name);
       if (!choice?.options.includes(this.#chosen.get(name) ?? '')) this.#chosen.delete(name);
       if (!choice) continue;
       const isStray = name === MODE_CHOICE && !choice.options.includes(choice.current);

@@ -9,21 +9,17 @@ import {
   type PromptCapabilities,
   type PromptResponse,
   RequestError,
-  type SessionNotification,
-  type SessionUpdate,
 } from '@agentclientprotocol/sdk';
 import { z } from 'zod';
-import type { ModelRetry } from '../../../protocol/extensions.ts';
-import { asObject, type JsonObject } from '../../../protocol/json.ts';
+import { asObject } from '../../../protocol/json.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { VERSION } from '../../../protocol/version.ts';
-import type { SlashCommand } from '../../../protocol/worker-data.ts';
 import type { AgentProfile } from '../../agents/profile.ts';
 import type { Confinement } from '../sandbox/confinement.ts';
 import type { Secrets } from '../settings/secrets.ts';
 import type { AgentProcess } from './agent-process.ts';
-import { type Choice, MODE_CHOICE, type OfferedSettings, readChoices, safeModes } from './choices.ts';
-import { readCommands } from './content.ts';
+import { AgentSession } from './agent-session.ts';
+import { type Choice, MODE_CHOICE } from './choices.ts';
 import { describeRefusal, needsLogin } from './refusals.ts';
 import { ListenerRelay } from './relay.ts';
 import type { StartedAgent } from './starter.ts';
@@ -50,21 +46,9 @@ export type AgentOptions = {
   onUnprompted(): void;
 };
 
-/** A subagent's session is named after its parent's, and a hook knows only the last part. */
-function foreignCallId(sessionId: string, { toolCallId }: { toolCallId: string }): string {
-  return `${sessionId.split(':').at(-1)}/${toolCallId}`;
-}
-
-/** One process of an agent, and the one session that the worker holds with it. */
+/** One process of an agent, and what the worker asks of it. */
 export class Agent {
-  sessionId = '';
-  commands: SlashCommand[] = [];
-  /** `undefined` for an agent that does not say. */
-  isWorking: boolean | undefined;
-  /** What it last said of a turn's tokens, apart from any answer to a prompt. */
-  usage: JsonObject | undefined;
-  /** Set during a run. */
-  onRetry: ((retry: ModelRetry & { isKeyRefused: boolean }) => void) | undefined;
+  readonly session: AgentSession;
   readonly relay: ListenerRelay;
   readonly profile: AgentProfile | undefined;
   readonly #options: AgentOptions;
@@ -73,32 +57,28 @@ export class Agent {
   /** The processes that it had before any prompt, which a new start would bring back. */
   #ownProcesses = new Set<string>();
   #about: InitializeResponse | undefined;
-  #choices: Choice[] = [];
-  readonly #subagentsAtWork = new Set<string>();
-  #firstMode = '';
-  #servers: string[] = [];
 
   constructor(options: AgentOptions) {
-    const { profile } = options;
-    const relay = new ListenerRelay(options.onUnprompted);
+    const { profile, onUnprompted, onOptions } = options;
+    const relay = new ListenerRelay(onUnprompted);
+    const session = new AgentSession({ profile, relay, onOptions, onFault: (error) => void this.end(error) });
     this.relay = relay;
+    this.session = session;
     this.profile = profile;
     this.#options = options;
     this.#process = options.started.process;
     const app = client({ name: 'simplex-hub' })
-      .onNotification('session/update', ({ params }) => this.#hear(params))
+      .onNotification('session/update', ({ params }) => session.hear(params))
       .onRequest('session/request_permission', async ({ params, signal }) => {
-        const isOwn = params.sessionId === this.sessionId;
-        const toolCallId = isOwn ? params.toolCall.toolCallId : foreignCallId(params.sessionId, params.toolCall);
-        const toolCall = { ...(profile?.readCall?.(params.toolCall, this.#servers) ?? params.toolCall), toolCallId };
-        const outcome = await relay.ask((listener) => listener.permission({ ...params, toolCall }, signal));
+        const request = { ...params, toolCall: session.callOf(params.sessionId, params.toolCall) };
+        const outcome = await relay.ask((listener) => listener.permission(request, signal));
         return { outcome: outcome ?? { outcome: 'cancelled' } };
       })
       .onRequest('elicitation/create', async ({ params, signal }) => {
         return (await relay.ask((listener) => listener.elicit(params, signal))) ?? { action: 'cancel' };
       });
     if (profile?.activityMethod) {
-      app.onNotification(profile.activityMethod, z.looseObject({}), ({ params }) => this.#noteActivity(params));
+      app.onNotification(profile.activityMethod, z.looseObject({}), ({ params }) => session.noteActivity(params));
     }
     this.#connection = app.connect(this.#process.stream);
     void this.#connection.closed.then(() => this.#process.end());
@@ -135,21 +115,10 @@ export class Agent {
     return asObject(this.#about?._meta?.steering).supported === true;
   }
 
-  /** Its current mode may be none of those that are offered. */
-  get choices(): Choice[] {
-    const offered = (choice: Choice): string[] =>
-      choice.name === MODE_CHOICE ? safeModes(choice, this.profile, this.#firstMode) : choice.options;
-    return this.#choices.map((choice) => ({ ...choice, options: offered(choice) }));
-  }
-
-  get mode(): string | undefined {
-    return this.#choices.find(({ name }) => name === MODE_CHOICE)?.current;
-  }
-
   /** Whether a subagent, or a process that it started since its first prompt, still runs. */
   get hasStartedProcesses(): boolean {
     const own = this.#ownProcesses;
-    if (this.#subagentsAtWork.size > 0) return true;
+    if (this.session.hasSubagentsAtWork) return true;
     return own.size > 0 && this.#process.members().some((identity) => !own.has(identity));
   }
 
@@ -174,7 +143,7 @@ export class Agent {
     const can = this.#about?.agentCapabilities;
     await this.profile?.verify?.((method, params) => agent.request(method, params), cwd);
     const mcpServers = servers.filter((server) => !('url' in server) || can?.mcpCapabilities?.[server.type]);
-    this.#servers = mcpServers.map(({ name }) => name);
+    this.session.servers = mcpServers.map(({ name }) => name);
     const place: NewSessionRequest = { cwd, mcpServers, ...(started.sessionMeta && { _meta: started.sessionMeta }) };
     const ways = [
       ...(can?.sessionCapabilities?.resume ? (['session/resume'] as const) : []),
@@ -183,7 +152,7 @@ export class Agent {
     let lost = savedId && 'it can neither resume nor load a session';
     for (const method of savedId ? ways : []) {
       try {
-        this.#opened(savedId, (await agent.request(method, { ...place, sessionId: savedId })) ?? {});
+        this.session.opened(savedId, (await agent.request(method, { ...place, sessionId: savedId })) ?? {});
         return '';
       } catch (error) {
         if (!(error instanceof RequestError) || needsLogin(error)) throw error;
@@ -191,37 +160,39 @@ export class Agent {
       }
     }
     const session = await agent.request('session/new', place);
-    this.#opened(session.sessionId, session);
+    this.session.opened(session.sessionId, session);
     return lost;
   }
 
   async choose({ name, configId }: Choice, value: string): Promise<void> {
     const { agent } = this.#connection;
-    const { sessionId } = this;
+    const sessionId = this.session.id;
     if (configId !== undefined) {
-      return this.#readSettings(await agent.request('session/set_config_option', { sessionId, configId, value }));
+      return this.session.readSettings(
+        await agent.request('session/set_config_option', { sessionId, configId, value }),
+      );
     }
     if (name === MODE_CHOICE) await agent.request('session/set_mode', { sessionId, modeId: value });
     else await agent.request('session/set_model', { sessionId, modelId: value });
-    this.#setCurrent(name, value);
+    this.session.setCurrent(name, value);
   }
 
   async prompt(prompt: ContentBlock[]): Promise<PromptResponse> {
     if (this.#ownProcesses.size === 0) this.#ownProcesses = new Set(this.#process.members());
-    const response = await this.#connection.agent.request('session/prompt', { sessionId: this.sessionId, prompt });
+    const response = await this.#connection.agent.request('session/prompt', { sessionId: this.session.id, prompt });
     if (!response) throw new Error('ended its turn without a stop reason');
     return response;
   }
 
   /** Whether the turn that is under way took it. */
   async steer(prompt: ContentBlock[]): Promise<boolean> {
-    const params = { sessionId: this.sessionId, prompt, _meta: { steering: { idleBehavior: 'promptRequired' } } };
+    const params = { sessionId: this.session.id, prompt, _meta: { steering: { idleBehavior: 'promptRequired' } } };
     const answer = await this.#connection.agent.request('_session/steering', params).catch(() => null);
     return asObject(answer).outcome === 'injected';
   }
 
   cancel(): void {
-    this.#connection.agent.notify('session/cancel', { sessionId: this.sessionId }).catch(() => {});
+    this.#connection.agent.notify('session/cancel', { sessionId: this.session.id }).catch(() => {});
   }
 
   /** Fails every open request with `reason`, and ends the process tree. */
@@ -250,81 +221,5 @@ export class Agent {
       hasKey: started.hasKey,
       methods: this.#about?.authMethods ?? [],
     });
-  }
-
-  #opened(sessionId: string, settings: OfferedSettings): void {
-    this.sessionId = sessionId;
-    this.#readSettings(settings);
-    this.#firstMode = this.mode ?? '';
-  }
-
-  #readSettings(settings: OfferedSettings): void {
-    this.#choices = readChoices(settings, this.profile, this.#choices);
-  }
-
-  #setCurrent(name: string, current: string): void {
-    this.#choices = this.#choices.map((choice) => (choice.name === name ? { ...choice, current } : choice));
-  }
-
-  #noteActivity(message: JsonObject): void {
-    const activity = this.profile?.readActivity?.(message);
-    const retry = this.profile?.readRetry?.(message);
-    if (retry) this.onRetry?.(retry);
-    if (activity === 'working' && !this.isWorking) this.usage = undefined;
-    this.usage = this.profile?.readUsage?.(message) ?? this.usage;
-    if (activity) this.isWorking = activity === 'working';
-    if (activity === 'failed') this.relay.failing();
-  }
-
-  #hear({ sessionId, update: given }: SessionNotification): void {
-    const update = this.profile?.readUpdate ? this.profile.readUpdate(given) : given;
-    if (!update) return;
-    // Commands may be announced just ahead of the answer that names the session.
-    if (this.sessionId === '' || sessionId === this.sessionId) this.#hearOwn(update);
-    else if (update.sessionUpdate === 'tool_call' || update.sessionUpdate === 'tool_call_update') {
-      // Of another session, only the fate of a call that was asked about belongs in this one's record.
-      const toolCallId = foreignCallId(sessionId, update);
-      this.#pass({
-        ...update,
-        sessionUpdate: 'tool_call_update',
-        toolCallId,
-        _meta: { ...update._meta, isForeign: true },
-      });
-    }
-  }
-
-  #hearOwn(update: SessionUpdate): void {
-    this.#noteActivity(asObject(update));
-    switch (update.sessionUpdate) {
-      case 'available_commands_update':
-        this.commands = readCommands(update.availableCommands);
-        break;
-      case 'config_option_update':
-        this.#readSettings(update);
-        break;
-      case 'current_mode_update':
-        if (!this.profile?.modes?.configId) this.#setCurrent(MODE_CHOICE, update.currentModeId);
-        break;
-      case 'subagent_update':
-        if (update.state?.state === 'idle') this.#subagentsAtWork.delete(update.sessionId);
-        else if (update.state) this.#subagentsAtWork.add(update.sessionId);
-        return;
-      case 'tool_call':
-      case 'tool_call_update':
-        this.#pass({ ...update, ...this.profile?.readCall?.(update, this.#servers) } as SessionUpdate);
-        return;
-      default:
-        this.#pass(update);
-        return;
-    }
-    this.#options.onOptions();
-  }
-
-  #pass(update: SessionUpdate): void {
-    try {
-      this.relay.update(update);
-    } catch (error) {
-      void this.end(error);
-    }
   }
 }

@@ -83,7 +83,7 @@ export class AgentExchange {
     this.#options = options;
     this.turn = new AgentTurn({
       ...options,
-      isPlanning: () => agent.mode === 'plan',
+      isPlanning: () => agent.session.mode === 'plan',
       onPause: () => this.#steerIfDue(),
       onFault: (error) => agent.end(error),
     });
@@ -95,9 +95,9 @@ export class AgentExchange {
     const wasAtWork = agent.relay.isHolding;
     using _listening = agent.relay.attach(this.turn);
     using _cancelling = addAbortListener(run.signal, () => this.#cancelTurn());
-    agent.onRetry = (retry) => this.#retrying(retry);
+    agent.session.onRetry = (retry) => this.#retrying(retry);
     try {
-      if (wasAtWork) await this.#follow().then(() => this.turn.settle(readAgentCost(agent, agent.profile)));
+      if (wasAtWork) await this.#follow().then(() => this.turn.settle(readAgentCost(agent.session, agent.profile)));
       let ending = this.#ownFailure() ?? COMPLETED;
       if (!isUnprompted) await prepare();
       let goesOn = !isUnprompted || this.#hasMoreToSay();
@@ -115,7 +115,7 @@ export class AgentExchange {
       await this.turn.settle(undefined);
       return this.#withCause(ending, needsLogin(error));
     } finally {
-      agent.onRetry = undefined;
+      agent.session.onRetry = undefined;
       clearTimeout(this.#patience);
     }
   }
@@ -130,7 +130,7 @@ export class AgentExchange {
     const isCommand = first.type === 'text' && first.text.startsWith('/');
     const note = isCommand ? '' : savedSession(host).untold;
     const { length: turns } = host.conversation.state.turns;
-    saveSession(host, { sessionId: agent.sessionId, turns, ...(note && { untold: '' }) });
+    saveSession(host, { sessionId: agent.session.id, turns, ...(note && { untold: '' }) });
     await host.conversation.written(run.signal);
     run.signal.throwIfAborted();
     this.turn.failure = undefined;
@@ -210,8 +210,8 @@ export class AgentExchange {
     const goesOn = (): boolean => {
       const silence = performance.now() - this.turn.lastHeardAt;
       const isBusy = this.turn.isBusy && !run.signal.aborted;
-      if (agent.isWorking === undefined) return isBusy || silence < QUIET_MS;
-      return agent.isWorking || this.turn.isHoldingHook || (isBusy && silence < LEFT_RUNNING_MS);
+      if (agent.session.isWorking === undefined) return isBusy || silence < QUIET_MS;
+      return agent.session.isWorking || this.turn.isHoldingHook || (isBusy && silence < LEFT_RUNNING_MS);
     };
     while (agent.alive && goesOn()) await delay(50);
     if (!agent.alive) throw agent.ending;

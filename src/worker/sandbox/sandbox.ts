@@ -1,15 +1,7 @@
 import { closeSync } from 'node:fs';
-import {
-  type PolicySignal,
-  SANDBOX_VARIABLE,
-  type SandboxReport,
-  type SandboxSettings,
-  sandboxSettingsSchema,
-} from '../../../protocol/confinement.ts';
+import type { PolicySignal, SandboxReport } from '../../../protocol/confinement.ts';
 import { DATA_DIR_VARIABLE } from '../../../protocol/extensions.ts';
-import { parseJson } from '../../../protocol/json.ts';
 import { errorMessage } from '../../../protocol/text.ts';
-import { registeredHubPorts } from '../../system/hub-registry.ts';
 import { openPipe } from '../../system/libc.ts';
 import { liesWithin } from '../../system/lies-within.ts';
 import { realPath } from '../../system/real-path.ts';
@@ -22,9 +14,9 @@ import { GitWatch } from './guard/git-watch.ts';
 import { removeExpiredSetAside } from './guard/set-aside.ts';
 import { leaveNewsForHolder } from './holder.ts';
 import { aliasMounts, placesToHide, planMounts, type SandboxMount } from './mounts.ts';
-import { destinationOf } from './network/addresses.ts';
-import { type AskNetwork, type HubAddresses, NetworkGate } from './network/gate.ts';
+import { type AskNetwork, NetworkGate } from './network/gate.ts';
 import { SandboxNews, type SandboxNotice } from './news.ts';
+import { hubsOf, readSandboxSettings, type SandboxOwner } from './owner.ts';
 import { ConfinementPolicy } from './policy/policy.ts';
 import { stateFolder } from './policy/state-folder.ts';
 import { describeGuarded, WorkspaceSurveyor } from './policy/survey.ts';
@@ -52,24 +44,6 @@ export type ConfinedLaunch = {
   /** The one under which it was checked a moment ago. */
   policy: ConfinementPolicy;
 };
-
-type Endpoint = { endpoint: string };
-
-/** What a sandbox needs of a worker's settings. */
-export type SandboxOwner = {
-  paths: Record<'config' | 'workspace' | 'state', string>;
-  /** Another workspace, whose package cache it shares. */
-  cacheOf?: string;
-  client: Endpoint;
-  security: { confirmation?: Endpoint | null };
-  hub_remote_call?: Endpoint | null;
-};
-
-function readSandboxSettings(): SandboxSettings {
-  const { data } = sandboxSettingsSchema.safeParse(parseJson(process.env[SANDBOX_VARIABLE] || '{}'));
-  if (!data) throw new Error(`${SANDBOX_VARIABLE} must be a JSON object of lists: private, ports, read, write and env`);
-  return data;
-}
 
 /** A session's one policy, and the running of commands under it. The policy holds with or without bubblewrap. */
 export class SessionSandbox {
@@ -127,7 +101,12 @@ export class SessionSandbox {
 
   /** For connections that the worker itself makes for the model. They are asked about as a command's are. */
   gateFor(command: string): NetworkGate {
-    return new NetworkGate({ command, ask: this.#ask, hubs: () => this.#hubs(), onRefusal() {} });
+    return new NetworkGate({
+      command,
+      ask: this.#ask,
+      hubs: () => hubsOf(this.#worker, this.#settings),
+      onRefusal() {},
+    });
   }
 
   /** As things stand now. Take a new one for each call. */
@@ -178,7 +157,7 @@ export class SessionSandbox {
     const confinement = new Confinement({
       baseline: { scope, pointedAt, entries: guarded, keep: stateFolder('set-aside') },
       covered: { hidden, unwritable: policy.ruledUnwritable },
-      network: { command: launch.command, ask: this.#ask, hubs: () => this.#hubs() },
+      network: { command: launch.command, ask: this.#ask, hubs: () => hubsOf(this.#worker, this.#settings) },
       surveyor: this.#surveyor,
       git,
       news: this.news,
@@ -218,7 +197,7 @@ export class SessionSandbox {
 
   /** Lets confined processes reach a port of the machine's loopback as their own. A hub's is left out. */
   async forward(port: number): Promise<void> {
-    const { ports, endpoints } = this.#hubs();
+    const { ports, endpoints } = hubsOf(this.#worker, this.#settings);
     if (ports.includes(port) || endpoints.some((each) => each.port === port)) return;
     await (await this.#open(this.#programs)).forward(port);
   }
@@ -299,14 +278,5 @@ export class SessionSandbox {
   #inspectLater(gapMs: number): void {
     clearTimeout(this.#inspection);
     this.#inspection = setTimeout(() => this.#inspect(), Math.max(MIN_INSPECTION_GAP_MS, gapMs));
-  }
-
-  #hubs(): HubAddresses {
-    const { client, security, hub_remote_call } = this.#worker;
-    const urls = [client.endpoint, security.confirmation?.endpoint, hub_remote_call?.endpoint];
-    return {
-      ports: [...this.#settings.ports, ...registeredHubPorts()],
-      endpoints: urls.flatMap((url) => destinationOf(URL.parse(url ?? '')) ?? []),
-    };
   }
 }

@@ -198,7 +198,8 @@ test('a restart goes on with the queue, and a stop holds it until the next start
   expect((await agent.inState(third, 'finished')).status).toBe('failed');
   expect((await agent.request(fourth)).state).toBe('queued');
   await agent.inState(await agent.send('5'), 'finished');
-  expect(agent.heard()).toEqual(['1', '2', '3', '4', '5']);
+  // Messages that got no answer reach the model as one.
+  expect(agent.heard()).toEqual(['1\n\n2\n\n3\n\n4', '5']);
 });
 
 test('a clean exit of the hub leaves the queue to the next one', async () => {

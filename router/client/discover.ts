@@ -3,11 +3,12 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parse } from 'jsonc-parser';
 import { asObject, asString } from '../../protocol/json.ts';
+import { TOKEN_PREFIX } from '../../protocol/sign-in.ts';
 
 export type HubLocation = {
   /** The hub's base URL. Default: `SIMPLEX_HUB_URL`, or else the hub that is running in `dataDir`. */
   url?: string;
-  /** Default: `SIMPLEX_HUB_TOKEN` for a hub named by its URL, and a local hub's own token otherwise. */
+  /** Default: `SIMPLEX_HUB_TOKEN` for a hub named by its URL. A local hub gets that if it is a named token, or else its own. */
   token?: string;
   /** A local hub's data directory. Default: `~/.simplex/hub`. */
   dataDir?: string;
@@ -48,6 +49,12 @@ function isRunning(pid: unknown): boolean {
   }
 }
 
+/** A job that was given a named token is held to it on the hub's machine too. Any other may be another hub's panel token. */
+function namedTokenInEnvironment(): string | undefined {
+  const token = process.env.SIMPLEX_HUB_TOKEN;
+  return token?.trim().startsWith(TOKEN_PREFIX) ? token : undefined;
+}
+
 /** A hub's address and token. A token read from a data directory is only ever paired with that directory's address. */
 export async function findHub(location: HubLocation = {}): Promise<{ url: string; token: string; dataDir?: string }> {
   // An unset variable must not select the default hub.
@@ -66,5 +73,6 @@ export async function findHub(location: HubLocation = {}): Promise<{ url: string
   const address = await readObject(join(dataDir, 'hub.address.json'));
   // A killed hub leaves its file behind, and someone else may have its port by now.
   if (!address || !isRunning(address.pid)) throw new NoHubError(dataDir);
-  return { url: asString(address.url), token: location.token ?? asString(address.token), dataDir };
+  const token = location.token ?? namedTokenInEnvironment() ?? asString(address.token);
+  return { url: asString(address.url), token, dataDir };
 }

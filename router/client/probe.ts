@@ -1,4 +1,5 @@
 import { asObject } from '../../protocol/json.ts';
+import { TOKEN_PREFIX } from '../../protocol/sign-in.ts';
 import { errorMessage } from '../../protocol/text.ts';
 import { findHub, type HubLocation, NoHubError } from './discover.ts';
 
@@ -22,6 +23,12 @@ export async function probeHub(location: HubLocation): ReturnType<typeof findHub
     throw new Error(`cannot reach a hub at ${url}: ${errorMessage(reason)}`, { cause: error });
   });
   await response.body?.cancel();
+  if (response.status === 401 && token.startsWith(TOKEN_PREFIX)) {
+    const advice = dataDir === undefined ? 'ask an admin for a new one' : 'replace or unset SIMPLEX_HUB_TOKEN';
+    throw new Error(
+      `the hub at ${url} refused the token, which has expired, was revoked or is another hub's; ${advice}`,
+    );
+  }
   if (response.status === 401) {
     throw new Error(
       `the hub at ${url} ${token ? 'refused the token' : 'needs a token'}; set SIMPLEX_HUB_TOKEN to its own`,

@@ -39,7 +39,7 @@ export async function main(args: string[]): Promise<number> {
   const address = readAddressFile(dataDir);
   if (!address) throw new NoHubError(dataDir);
   // The address of a killed hub stays behind, so only an answer shows that this one is good.
-  await probeHub({ dataDir });
+  await probeHub({ dataDir, token: address.token });
   if (flags.qr) {
     const { printPairing } = await import('./access/pair.ts');
     await printPairing(address, newToken(flags.name ?? 'Phone', flags, 'approve'));

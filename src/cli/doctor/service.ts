@@ -5,6 +5,7 @@ import { errorMessage } from '../../../protocol/text.ts';
 import { VERSION } from '../../../protocol/version.ts';
 import { NoHubError } from '../../../router/client/discover.ts';
 import { connect, type Hub } from '../../../router/client/index.ts';
+import { readAddressFile } from '../../hub/config/address-file.ts';
 import { Keys } from '../../hub/config/keys.ts';
 import { describeProviders } from '../../hub/config/providers.ts';
 import { systemCode } from '../../system/errors.ts';
@@ -14,7 +15,7 @@ import { type Finding, findingsFor } from './finding.ts';
 export async function checkHub(dataDir: string): Promise<{ hub?: Hub; isRunning: boolean; finding: Finding }> {
   const { ok, warn, fail } = findingsFor('hub');
   try {
-    const hub = await connect({ dataDir });
+    const hub = await connect({ dataDir, token: readAddressFile(dataDir)?.token });
     const { version, storageError } = await hub.client.hub.info.query();
     let finding = ok(`running at ${hub.url}`);
     if (version !== VERSION) finding = warn(`version ${version} is running, and this is ${VERSION}`, 'restart the hub');

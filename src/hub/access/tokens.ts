@@ -2,6 +2,7 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { z } from 'zod';
 import { type Actor, SCOPES } from '../../../protocol/scopes.ts';
+import { TOKEN_PREFIX } from '../../../protocol/sign-in.ts';
 import type { NewToken, TokenView } from '../../../protocol/tokens.ts';
 import { HubError } from '../../system/errors.ts';
 import { isDirectory, resolveUserPath } from '../../system/files.ts';
@@ -15,7 +16,6 @@ import { attribution } from './actor.ts';
 import type { Holder } from './holder.ts';
 
 /** It lets people and secret scanners know a token when they see one. */
-const TOKEN_PREFIX = 'sxh_';
 const MAX_TOKENS = 1000;
 const USE_PRECISION_MS = 60_000;
 /** Timers stand still while a machine sleeps, so a far expiry is not left to one. */
@@ -89,8 +89,11 @@ export class Tokens {
     if (expiresAt !== null && expiresAt <= Date.now()) {
       throw new HubError('invalid_arguments', 'expiresAt has passed; give a later time, in epoch milliseconds');
     }
-    if (typed.length > 0 && (!scope.includes('send') || scope.includes('admin'))) {
-      throw new HubError('invalid_arguments', 'repositories go with the scope "send", and cannot limit "admin"');
+    if (typed.length > 0 && scope.includes('admin')) {
+      throw new HubError('invalid_arguments', 'repositories cannot limit "admin"; give the scope "send" in its place');
+    }
+    if (typed.length > 0 && !scope.includes('send')) {
+      throw new HubError('invalid_arguments', 'repositories say where a token may start tasks; add the scope "send"');
     }
     const repositories = [...new Set(typed.map((path) => resolveUserPath('/', path)))];
     const missing = repositories.find((path) => !isDirectory(path));

@@ -51,7 +51,7 @@ export const webhookRouter = router({
     }),
   ),
   update: byId
-    .input(z.object({ name: labelSchema, events, details: z.boolean() }).partial())
+    .input(z.object({ url: address, name: labelSchema, events, details: z.boolean() }).partial())
     .mutation(({ ctx, input }) => ctx.hub.notify.webhooks.update(input.id, input)),
   delete: byId.mutation(({ ctx, input: { id } }) => {
     ctx.hub.notify.webhooks.delete(id);

@@ -19,14 +19,14 @@ function formatOf(address: string): WebhookFormat {
   return /^https?:\/\/([^/]*@)?ntfy\./.test(address) ? 'ntfy' : 'json';
 }
 
-/** Makes a webhook, or changes the one given. Its address and format stay as they were made. */
+/** Makes a webhook, or changes the one given. Its format stays as it was made. */
 export function WebhookDialog(props: ModalProps & { webhook?: WebhookView }): JSX.Element {
   const hub = useHub();
   const { webhook } = props;
   const [url, setUrl] = createSignal('');
   const [name, setName] = createSignal(webhook?.name ?? '');
   const [chosenFormat, setFormat] = createSignal<WebhookFormat>();
-  const format = (): WebhookFormat => chosenFormat() ?? formatOf(url().trim());
+  const format = (): WebhookFormat => webhook?.format ?? chosenFormat() ?? formatOf(url().trim());
   const [choices, setChoices] = createSignal<Choices>({
     events: [...(webhook?.events ?? NOTICE_EVENTS)],
     details: webhook?.details ?? false,
@@ -36,24 +36,24 @@ export function WebhookDialog(props: ModalProps & { webhook?: WebhookView }): JS
   async function submit(): Promise<unknown> {
     if (secret()) return undefined;
     const given = { name: name().trim() || undefined, ...choices() };
-    if (webhook) return hub.client.webhook.update.mutate({ id: webhook.id, ...given });
+    if (webhook) return hub.client.webhook.update.mutate({ id: webhook.id, url: url().trim() || undefined, ...given });
     setSecret((await hub.client.webhook.create.mutate({ url: url().trim(), format: format(), ...given })).secret);
     return 'stay';
   }
 
   const fields = (): JSX.Element => (
     <>
+      <TextField
+        label="Address"
+        type="url"
+        required={!webhook}
+        data-autofocus
+        placeholder={EXAMPLES[format()]}
+        hint={webhook ? `Leave it empty to keep the one at ${webhook.origin}.` : 'Only its host is shown again.'}
+        value={url()}
+        onValue={setUrl}
+      />
       <Show when={!webhook}>
-        <TextField
-          label="Address"
-          type="url"
-          required
-          data-autofocus
-          placeholder={EXAMPLES[format()]}
-          hint="Only its host is shown again."
-          value={url()}
-          onValue={setUrl}
-        />
         <SelectField
           label="Format"
           options={[...WEBHOOK_FORMATS]}

@@ -204,14 +204,19 @@ test('an admin makes a token and a webhook by keyboard, and is told why no phone
 
   await pick(page, 'Settings', 'Notifications');
   await button(page, 'New webhook').press('Enter');
-  await page.getByLabel('Address').fill(`${receiver.origin}/hook`);
+  await page.getByLabel('Address').fill(`${receiver.origin}/hok`);
   await page.getByLabel('Name').fill('Team');
   await page.keyboard.press('Enter');
   expect(await page.getByRole('textbox', { name: 'Signing secret' }).inputValue()).toMatch(/^whsec_/);
   await button(page, 'Done').press('Enter');
+  await button(page, 'Change Team').press('Enter');
+  await page.getByLabel('Address').fill(`${receiver.origin}/hook`);
+  await page.keyboard.press('Enter');
+  await page.getByRole('dialog').waitFor({ state: 'detached' });
   await button(page, 'Test Team').press('Enter');
   await page.getByText('Last delivered').waitFor();
-  expect(JSON.parse((await receiver.next()).body).type).toBe('test');
+  const { url, body } = await receiver.next();
+  expect([url.pathname, JSON.parse(body).type]).toEqual(['/hook', 'test']);
   await expectAccessible(page);
 });
 

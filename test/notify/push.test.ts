@@ -176,7 +176,10 @@ test('a device belongs to its token, and goes with that, or when the push servic
 
   await hub.api.token.revoke.mutate({ id: revoked.holder.id });
   service.respond = () => new Response('', { status: 410 });
-  expect(await hub.api.push.test.mutate({ id: lapsed.id })).toMatchObject({ ok: false, detail: 'HTTP 410' });
+  expect(await hub.api.push.test.mutate({ id: lapsed.id })).toMatchObject({
+    ok: false,
+    detail: 'HTTP 410: that address is gone',
+  });
   await hub.api.push.subscribe.mutate(subscriptionAt(service).json);
   await hub.stop();
   await hub.start(['--panel-token', 'made-up-new-panel-token']);

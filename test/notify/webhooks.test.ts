@@ -96,6 +96,26 @@ test('a delivery is retried under one id and outlasts a kill, and a dead receive
   expect(sound.receiver.requests).toHaveLength(2);
 });
 
+test('a mended address keeps the secret and gets what waits, but no person is called to a closed approval', async () => {
+  const { hub, webhook, worker } = await setUp();
+  const [program, slack] = [await webhook(), await webhook({ format: 'slack' })];
+  for (const { receiver } of [program, slack]) receiver.respond = () => new Response('', { status: 503 });
+  await beginRun(hub, worker);
+  const prompt = await worker.confirm();
+  await slack.next();
+  await hub.api.approval.decide.mutate({ id: (await hub.approval('task')).id, decision: 'denied' });
+  await prompt.answer();
+  await until(async () => (await slack.view()).waiting === 0);
+
+  const right = startReceiver();
+  const mended = await hub.api.webhook.update.mutate({ id: program.id, url: `${right.origin}/right` });
+  expect(mended).toMatchObject({ name: `127.0.0.1:${right.port}`, origin: right.origin, lastDelivery: null });
+  const { body, headers } = await right.next();
+  expect(new Webhook(program.secret).verify(body.toString(), headers).type).toBe('needs-you');
+  const ntfy = await webhook({ format: 'ntfy' });
+  await expect(hub.api.webhook.update.mutate({ id: ntfy.id, url: right.origin })).rejects.toThrow('topic');
+});
+
 test('retries end, and heed Retry-After up to an hour', () => {
   const retry = { outcome: 'retry' };
   const times = [0];
@@ -117,7 +137,10 @@ test('the test button says what the receiver said, and a wrong address is refuse
   expect(await hub.api.webhook.test.mutate({ id: hook.id })).toMatchObject({ ok: true });
   expect((await hook.next()).json.type).toBe('test');
   hook.receiver.respond = () => new Response('', { status: 404 });
-  expect(await hub.api.webhook.test.mutate({ id: hook.id })).toMatchObject({ ok: false, detail: 'HTTP 404' });
+  expect(await hub.api.webhook.test.mutate({ id: hook.id })).toMatchObject({
+    ok: false,
+    detail: 'HTTP 404: the receiver knows no such address',
+  });
   expect(await hook.view()).toMatchObject({ waiting: 0 });
   await expect(hub.api.webhook.create.mutate({ url: 'file:///x' })).rejects.toThrow('http://');
   await expect(hub.api.webhook.create.mutate({ url: hook.receiver.origin, format: 'ntfy' })).rejects.toThrow('topic');

@@ -82,6 +82,10 @@ export class Notifier {
 
   #takeBackAnswered(): void {
     const { channels, outbox } = this.options;
+    // A receiver that is back must not call a person to what no longer waits. A program hears everything.
+    for (const { id } of channels.webhooks().filter(isForPeople)) {
+      outbox.withdraw(id, ({ approval }) => approval !== null && !this.#approvals.has(approval.id));
+    }
     for (const { id, showing } of channels.devices()) {
       const answered = showing.filter((approvalId) => !this.#approvals.has(approvalId));
       if (answered.length === 0) continue;

@@ -10,8 +10,28 @@ export type Message = { url: string; headers: Record<string, string>; body: stri
 /** `gone`: the address is no more. `refused`: sending the same again would not help. */
 export type Attempt = { outcome: 'delivered' | 'retry' | 'refused' | 'gone'; detail: string; retryAfterMs?: number };
 
+/** In the hub's own words, since an answer's body may quote the address. */
+const STATUS_WORDS: Record<number, string> = {
+  400: 'the receiver does not take this message',
+  401: 'the receiver wants other credentials',
+  403: 'the receiver does not allow it',
+  404: 'the receiver knows no such address',
+  405: 'that address takes no POST',
+  410: 'that address is gone',
+};
+const CAUSE_WORDS: Record<string, string> = {
+  ECONNREFUSED: 'nothing listens there',
+  ENOTFOUND: 'no host has that name',
+  EAI_AGAIN: 'the name could not be looked up',
+  EPROTO: 'HTTPS could not be set up',
+};
+
+function explained(fact: string, words: string | undefined): string {
+  return words ? `${fact}: ${words}` : fact;
+}
+
 function judge({ ok, status, headers }: Response): Attempt {
-  const detail = `HTTP ${status}`;
+  const detail = explained(`HTTP ${status}`, STATUS_WORDS[status]);
   if (ok) return { outcome: 'delivered', detail };
   if (status === 404 || status === 410) return { outcome: 'gone', detail };
   if (status < 400) return { outcome: 'refused', detail: `${detail}: redirects are not followed` };
@@ -43,6 +63,6 @@ export async function post(message: Message, how: { signal: AbortSignal; address
     if (timeout.aborted) return { outcome: 'retry', detail: `no answer in ${TIMEOUT_MS / 1000} s` };
     // The runtime's own message may quote the address, which is a secret.
     const cause = systemCode(error) ?? errorMessage(error).replaceAll(url.href, url.origin);
-    return { outcome: 'retry', detail: `cannot reach ${host} (${cause})` };
+    return { outcome: 'retry', detail: explained(`cannot reach ${host} (${cause})`, CAUSE_WORDS[cause]) };
   }
 }

@@ -8,8 +8,16 @@ import { newWebhookSecret, ntfyTopicOf } from './webhook-message.ts';
 
 const MAX_WEBHOOKS = 32;
 
-export type WebhookChoices = Pick<Webhook, 'name' | 'events' | 'details'>;
+export type WebhookChoices = Pick<Webhook, 'url' | 'name' | 'events' | 'details'>;
 export type NewWebhook = Pick<Webhook, 'url' | 'format' | 'events' | 'details'> & { name?: string };
+
+function checkedAddress({ url, format }: Pick<Webhook, 'url' | 'format'>): URL {
+  const address = new URL(url);
+  if (format === 'ntfy' && ntfyTopicOf(address) === null) {
+    throw new HubError('invalid_arguments', 'an ntfy address ends in its topic, as in https://ntfy.sh/my-topic');
+  }
+  return address;
+}
 
 /** Only an admin gets here, so an address may be any. */
 export class Webhooks {
@@ -22,10 +30,7 @@ export class Webhooks {
   /** The result alone ever holds the signing secret. */
   create({ name, ...given }: NewWebhook): WebhookView & { secret: string } {
     const { channels } = this.options;
-    const url = new URL(given.url);
-    if (given.format === 'ntfy' && ntfyTopicOf(url) === null) {
-      throw new HubError('invalid_arguments', 'an ntfy address ends in its topic, as in https://ntfy.sh/my-topic');
-    }
+    const url = checkedAddress(given);
     if (channels.webhooks().length >= MAX_WEBHOOKS) {
       throw new HubError('limit_exceeded', `the hub holds ${MAX_WEBHOOKS} webhooks; delete some first`);
     }
@@ -34,10 +39,14 @@ export class Webhooks {
     return { ...this.#view(webhook), secret: webhook.secret };
   }
 
+  /** A new address keeps the secret, and gets the messages that wait. */
   update(id: string, change: Partial<WebhookChoices>): WebhookView {
     const before = this.#get(id);
-    const { name = before.name, events = before.events, details = before.details } = change;
-    return this.#view(this.options.channels.save({ ...before, name, events, details }));
+    const { url = before.url, name: given = before.name, events = before.events, details = before.details } = change;
+    const { host } = checkedAddress({ url, format: before.format });
+    const name = given === new URL(before.url).host ? host : given;
+    const lastDelivery = url === before.url ? before.lastDelivery : null;
+    return this.#view(this.options.channels.save({ ...before, url, name, events, details, lastDelivery }));
   }
 
   delete(id: string): void {

@@ -3,13 +3,14 @@ import { createSignal, type JSX, lazy, Show } from 'solid-js';
 import { createPanel, PanelContext } from '../context/panel.ts';
 import { createTheme, type Theme } from '../context/theme.ts';
 import { HubContext } from '../hub/context.tsx';
-import { createLink } from '../hub/link.ts';
+import { createLink, type Link } from '../hub/link.ts';
 import { onStoredElsewhere, readStored, writeStored } from '../hub/stored.ts';
 import { Empty } from '../ui/Empty.tsx';
 import { Guard } from '../ui/Guard.tsx';
 import { Spinner } from '../ui/Spinner.tsx';
 import { type Credentials, firstCredentials } from './credentials.ts';
 import { Shell } from './Shell.tsx';
+import type { Problem } from './SignIn.tsx';
 import './shell.css';
 
 const SignIn = lazy(() => import('./SignIn.tsx'));
@@ -29,9 +30,9 @@ export function App(): JSX.Element {
 
 function Gate(props: { first: Credentials; theme: Theme }): JSX.Element {
   const [attempt, setAttempt] = createSignal<Credentials | undefined>(props.first);
-  const [problem, setProblem] = createSignal<string>();
+  const [problem, setProblem] = createSignal<Problem>();
 
-  function leave(why?: string): void {
+  function leave(why?: Problem): void {
     if (readStored('token') === attempt()?.token) {
       writeStored('token', undefined);
       if (readStored('device')) import('../push/push.ts').then((push) => push.turnOffPush()).catch(console.warn);
@@ -53,12 +54,8 @@ function Gate(props: { first: Credentials; theme: Theme }): JSX.Element {
         <Connected
           token={token}
           theme={props.theme}
-          onRefused={() =>
-            leave(
-              failure ??
-                (token === '' ? undefined : 'The hub refused that token. It may have been revoked, or have expired.'),
-            )
-          }
+          // A link's failure is old news once the stored token has got in.
+          onRefused={(wasIn) => leave((!wasIn && failure) || token !== '')}
           onSignOut={() => leave()}
         />
       )}
@@ -66,8 +63,13 @@ function Gate(props: { first: Credentials; theme: Theme }): JSX.Element {
   );
 }
 
-function Connected(props: { token: string; theme: Theme; onRefused: () => void; onSignOut: () => void }): JSX.Element {
-  const link = createLink(props.token, props.onRefused);
+function Connected(props: {
+  token: string;
+  theme: Theme;
+  onRefused: (wasIn: boolean) => void;
+  onSignOut: () => void;
+}): JSX.Element {
+  const link: Link = createLink(props.token, () => props.onRefused(!!link.hub()));
   return (
     <Show when={link.hub()} keyed fallback={<Connecting unreachable={link.unreachable()} />}>
       {(hub) => {

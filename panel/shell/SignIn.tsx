@@ -5,12 +5,17 @@ import { TextField } from '../ui/Field.tsx';
 import { NoticeBox } from '../ui/NoticeBox.tsx';
 import logo from './logo.svg';
 
+/** What went wrong, or `true` for a token that the hub refused. */
+export type Problem = string | boolean;
+
+const REFUSED = 'The hub refused that token. It may have been revoked, or have expired.';
+
 /** People paste the whole address as often as the token in it. */
 function tokenIn(text: string): string {
   return URL.canParse(text) ? (new URL(text).searchParams.get('token') ?? text) : text;
 }
 
-export default function SignIn(props: { problem: string | undefined; onToken: (token: string) => void }): JSX.Element {
+export default function SignIn(props: { problem: Problem | undefined; onToken: (token: string) => void }): JSX.Element {
   const [text, setText] = createSignal('');
   return (
     <main class="gate">
@@ -41,7 +46,7 @@ export default function SignIn(props: { problem: string | undefined; onToken: (t
         />
         <Show when={props.problem}>
           <NoticeBox tone="failed" role="alert">
-            {props.problem}
+            {props.problem === true ? REFUSED : props.problem}
           </NoticeBox>
         </Show>
         <Button type="submit" variant="primary">

@@ -9,7 +9,7 @@ import { startHub, until } from '../support/hub.ts';
 import { needs } from '../support/needs.ts';
 import { commandCall, dial, ScriptedWorker } from '../support/scripted-worker.ts';
 import { createTerminals, view } from '../terminal/support.ts';
-import { codeOf, holderOf, newHolder } from './support.ts';
+import { codeOf, follow, holderOf, newHolder } from './support.ts';
 
 let hub;
 beforeAll(async () => {
@@ -43,7 +43,8 @@ test.each([
   [{ name: 'two\nlines' }, 'one line'],
   [{ expiresAt: 1_900_000_000 }, 'epoch milliseconds'],
   [{ expires: 1 }, 'expires'],
-  [{ repositories: ['/'] }, 'go with the scope "send"'],
+  [{ repositories: ['/'] }, 'add the scope "send"'],
+  [{ scope: ['send', 'admin'], repositories: ['/'] }, 'cannot limit "admin"'],
   [{ scope: 'send', repositories: ['code'] }, 'absolute path'],
   [{ scope: 'send', repositories: ['/no/such/folder'] }, 'is not a folder'],
 ])('a token with %j is refused', async (fields, why) => {
@@ -171,6 +172,19 @@ test('the command line makes, lists and revokes tokens, and never prints the pan
   expect(await cli('url', '--scope', 'read')).toMatchObject({ code: 2, stdout: '' });
 });
 
+test('a named token in the environment holds a command to its scope on the hub’s own machine too', async () => {
+  const reader = await newHolder(hub, 'read');
+  const local = (token, ...args) => run([...args, '--data-dir', hub.dataDir], { env: { SIMPLEX_HUB_TOKEN: token } });
+  expect(await local(reader.token, 'sessions')).toMatchObject({ code: 0 });
+  const refused = await local(reader.token, 'token', 'create', 'more', '--scope', 'admin');
+  expect(refused).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('has only read') });
+  await hub.api.token.revoke.mutate({ id: reader.id });
+  const revoked = await local(reader.token, 'sessions');
+  expect(revoked).toMatchObject({ code: 1, stderr: expect.stringMatching(/was revoked.*unset SIMPLEX_HUB_TOKEN/) });
+  expect(await local(reader.token, 'url')).toMatchObject({ code: 0 });
+  expect(await local('the-panel-token-of-another-hub', 'token', 'list')).toMatchObject({ code: 0 });
+});
+
 test('a job with send gets its answer once a phone approves, and is not left waiting when it is revoked', async () => {
   const [job, phone] = [await newHolder(hub, 'send'), await newHolder(hub, 'approve')];
   const as = ({ token }) => ({ env: { SIMPLEX_HUB_URL: hub.url, SIMPLEX_HUB_TOKEN: token } });
@@ -217,4 +231,11 @@ test.each([
 ])('with %j a phone is sent to %s', (given, url, missing) => {
   const address = phoneAddress({ publicUrl: '', listening: { host: '127.0.0.1', port: 8800 }, ...given });
   expect([address.url, String(address.missing)]).toEqual([url, expect.stringMatching(missing)]);
+});
+
+test('the overviews of many devices put no warning in the hub’s log', async () => {
+  await using own = await startHub();
+  await own.api.session.create.mutate({ id: 'seen' });
+  for (let device = 0; device < 12; device++) await follow(own.connect().task.onActivity);
+  expect((await own.stop()).stderr).not.toContain('MaxListeners');
 });

@@ -20,3 +20,21 @@ test('a one-time code signs one browser in for good, and tells the next what to 
   await button(late, 'Sign in').click();
   await late.getByRole('list', { name: 'Sessions' }).waitFor();
 });
+
+test('a phone that opened its pairing link twice is told of its revocation, not of the link', async () => {
+  const { hub } = panel;
+  const { id, code } = await hub.api.token.pair.mutate({
+    name: 'Phone',
+    scope: 'approve',
+    seenAt: 'https://hub.example',
+  });
+  const address = `${hub.url}?code=${code}`;
+  const page = await panel.openPage(address, { allowErrors: [/401/] });
+  await button(page, 'Settings').waitFor();
+  await page.goto(address);
+  await button(page, 'Settings').waitFor();
+  await hub.api.token.revoke.mutate({ id });
+  await page.getByRole('alert').getByText('It may have been revoked').waitFor();
+  await page.goto(address);
+  await page.getByRole('alert').getByText('simplex-hub url --qr').waitFor();
+});

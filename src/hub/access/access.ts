@@ -22,7 +22,8 @@ export type Refusal = { status: 401 | 403; message: string };
 
 export const NO_TOKEN: Refusal = {
   status: 401,
-  message: 'a valid token is required; "simplex-hub url" prints the panel address with it',
+  message:
+    'a valid token is required; a named one may have expired or been revoked, and "simplex-hub url" prints the panel token',
 };
 
 /** The one Host, Origin and token check for everything that carries operator data. */

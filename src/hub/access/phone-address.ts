@@ -6,6 +6,7 @@ import { authority } from '../config/endpoints.ts';
 const GET_HTTPS =
   'Put an HTTPS proxy in front of the hub, such as "tailscale serve", and set publicUrl to its address.';
 const ONLY_HERE = `The hub has no address that a phone can reach: it listens only on this machine. ${GET_HTTPS}`;
+const NO_NETWORK = `The hub has no address that a phone can reach: it finds no IPv4 network on this machine. ${GET_HTTPS}`;
 const NO_HTTPS = `This address is not HTTPS, so the phone cannot install the panel or get notifications, and others on the network can read its token. ${GET_HTTPS}`;
 
 const THIS_MACHINE = /^(127\.[\d.]+|0\.0\.0\.0|\[::1?\]|(.+\.)?localhost\.?)$/;
@@ -18,8 +19,12 @@ function networkAddress(): string | undefined {
     ?.address;
 }
 
+function isEveryAddress(host: string): boolean {
+  return host === '0.0.0.0' || host === '::';
+}
+
 function listeningUrl({ host, port }: HostPort): string | undefined {
-  const named = host === '0.0.0.0' || host === '::' ? networkAddress() : host;
+  const named = isEveryAddress(host) ? networkAddress() : host;
   return named && `http://${authority({ host: named, port })}/`;
 }
 
@@ -29,7 +34,7 @@ export function phoneAddress(given: { publicUrl: string; seenAt?: string; listen
     .flatMap((text) => URL.parse(text ?? '') ?? [])
     .filter(({ hostname }) => !THIS_MACHINE.test(hostname));
   const best = reachable.find(({ protocol }) => protocol === 'https:') ?? reachable[0];
-  if (!best) return { url: null, missing: ONLY_HERE };
+  if (!best) return { url: null, missing: isEveryAddress(given.listening.host) ? NO_NETWORK : ONLY_HERE };
   return {
     url: best.origin + best.pathname.replace(/\/*$/, '/'),
     missing: best.protocol === 'https:' ? null : NO_HTTPS,

@@ -40,6 +40,8 @@ export class Links extends EventEmitter<LinkEvents> {
 
   constructor(private readonly options: LinkOptions) {
     super();
+    // Each open overview listens.
+    this.setMaxListeners(0);
   }
 
   find(session: SessionState): Connection | undefined {

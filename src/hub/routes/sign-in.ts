@@ -6,6 +6,8 @@ import { sendJson } from '../http/listener.ts';
 
 type Reply = { status: number; body: { token: string } | { error: string }; headers?: Record<string, string> };
 
+const USED_CODE =
+  'That sign-in link has been used, or has expired. For a phone, get a new one from “Pair a phone” or “simplex-hub url --qr”.';
 const WRONG_METHOD: Reply = { status: 405, body: { error: 'use POST' }, headers: { allow: 'POST' } };
 
 function replyTo(redemption: Redemption<string>): Reply {
@@ -13,7 +15,7 @@ function replyTo(redemption: Redemption<string>): Reply {
     case 'granted':
       return { status: 200, body: { token: redemption.grant } };
     case 'refused':
-      return { status: 401, body: { error: 'That sign-in link has been used, or has expired.' } };
+      return { status: 401, body: { error: USED_CODE } };
     case 'throttled': {
       const error = 'Too many wrong sign-in links were tried. Wait a minute, or use the token.';
       const seconds = Math.ceil(redemption.retryAfterMs / 1000);

@@ -150,8 +150,13 @@ test("another agent's cost and context are as it gives them, and unknown when it
     context: null,
   });
 
-  await hub.api.session.update.mutate({ id: 'agent', spec: { budgetUsd: 1 } });
-  await hub.api.session.send.mutate({ id: 'agent', text: 'Go.' });
-  const { requests } = await hub.session('agent', (session) => session.requests.at(-1).endedAt);
+  const budgeted = hub.api.session.update.mutate({ id: 'agent', spec: { budgetUsd: 1 } });
+  await expect(budgeted).rejects.toThrow('cannot be held to a budget');
+});
+
+test('a worker that cannot keep a budget is sent nothing while there is one', async () => {
+  await ScriptedWorker.create(hub, 'unbound', { spec: { budgetUsd: 1 } });
+  await hub.api.session.send.mutate({ id: 'unbound', text: 'Go.' });
+  const { requests } = await hub.session('unbound', (session) => session.requests.at(-1).endedAt);
   expect(requests.at(-1)).toMatchObject({ state: 'rejected', detail: expect.stringContaining('cannot be held') });
 });

@@ -21,7 +21,7 @@ async function ignoredIn(task: Task): Promise<string[]> {
 export async function lossOf(task: Task, { keepBranch }: Disposal): Promise<string | null> {
   const { leftOut } = await task.checkpoint('review');
   if (task.onClaim?.isBehind) {
-    return 'a claim that may hold work which its pod did not hand over (start and stop the session to fetch it)';
+    return 'a claim that may hold work which its pod did not hand over (to fetch it, send the session a message and then stop it)';
   }
   const unheld = new Set([...leftOut, ...(await ignoredIn(task)).filter((path) => !isBuildProduct(path))]);
   if (unheld.size > 0) return `files that no checkpoint holds, such as ${namePaths([...unheld], 5)}`;

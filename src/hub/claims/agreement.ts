@@ -18,7 +18,7 @@ const agreementSchema = sightSchema.pick({ tips: true, leftOut: true, ignored: t
   offered: contentSchema.extend({ id: z.string() }).nullable(),
   /** Still to be written to the hub's own copy. */
   taking: z.object({ from: z.string(), to: contentSchema }).nullable(),
-  /** Something has been at work on the claim since the last look. */
+  /** A pod has worked on the claim, and was not looked at as it stopped. */
   isBehind: z.boolean(),
 });
 export type Agreement = z.infer<typeof agreementSchema>;

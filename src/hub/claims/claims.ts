@@ -3,14 +3,12 @@
  * undo and landing do. Every checkpoint first makes the two equal, if the pod is there.
  */
 
-import { isInFlight } from '../../../protocol/requests.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import type { ClaimKnowledge, ClaimSync, SyncOccasion } from '../checkouts/claim-sync.ts';
 import type { Task } from '../checkouts/task.ts';
 import type { CheckTree } from '../landing/check/tree.ts';
 import { podOf, runningPodOf } from '../sessions/process-record.ts';
-import type { SessionState } from '../sessions/session.ts';
 import { agreementOf, amend } from './agreement.ts';
 import { callPod } from './call.ts';
 import { forPod, revisionsSince, syncWithPod } from './sync.ts';
@@ -19,15 +17,8 @@ import { finishTaking } from './take.ts';
 /** A call to a pod that has just been killed fails before the watch tells of that. */
 const NEWS_WAIT_MS = 3000;
 
-export type ClaimsOptions = {
-  /** Whether a terminal or a subagent may be changing its files. */
-  isOtherwiseBusy(session: SessionState): boolean;
-};
-
 export class Claims implements ClaimSync<Task> {
   readonly #troubles = new WeakMap<Task, string>();
-
-  constructor(private readonly options: ClaimsOptions) {}
 
   knownOf(task: Task): ClaimKnowledge {
     return agreementOf(task);
@@ -37,10 +28,9 @@ export class Claims implements ClaimSync<Task> {
     const { session } = task;
     await finishTaking(task);
     if (occasion === 'before-run' && runningPodOf(session)) amend(task, { isBehind: true });
-    const isBusy =
-      occasion === 'before-run' || session.requests.some(isInFlight) || this.options.isOtherwiseBusy(session);
     const hasSynced = runningPodOf(session) !== null && (await this.#attempt(task, occasion));
-    if (hasSynced) amend(task, { isBehind: isBusy && occasion !== 'stop' });
+    // Any other look leaves a pod behind it, in which something may write that the hub knows nothing of.
+    if (hasSynced && occasion === 'stop') amend(task, { isBehind: false });
     else if (occasion === 'after-run' && podOf(session.record.process) && !runningPodOf(session)) {
       task.say(
         'checkpoint',
@@ -49,7 +39,7 @@ export class Claims implements ClaimSync<Task> {
     }
   }
 
-  /** From now until the next look, the claim may hold work that the hub has not. */
+  /** From now until the look before a stop, the claim may hold work that the hub has not. */
   markBehind(task: Task): void {
     amend(task, { isBehind: true });
   }

@@ -29,9 +29,12 @@ function hasReported({ progress, record }: SessionState): boolean {
 export class PodKeeper {
   /** The start whose pod has been seen to. */
   readonly #greeted = new WeakMap<SessionState, string>();
+  /** The start whose pod is on record as one that may have written to the claim. */
+  readonly #noted = new WeakMap<SessionState, string>();
 
   constructor(private readonly options: PodKeeperOptions) {
     options.sessions.on('changed', (session) => void this.#greet(session));
+    options.sessions.on('changed', (session) => this.#noteWorker(session));
     options.terminals.changed.listen(() => this.#noteTerminals());
   }
 
@@ -72,11 +75,25 @@ export class PodKeeper {
     }
   }
 
+  /** A pod whose worker never came up has done nothing, and a session with only such pods can simply be deleted. */
+  #noteWorker(session: SessionState): void {
+    const { checkout, lifecycleId, process } = session.record;
+    if (!checkout || this.#noted.get(session) === lifecycleId) return;
+    if (!runningPodOf(session) || process?.state === 'stopping' || !hasReported(session)) return;
+    this.#noted.set(session, lifecycleId);
+    this.#markBehind(session);
+  }
+
+  #markBehind(session: SessionState): void {
+    const task = this.options.checkouts.taskOf(session);
+    if (task?.store.exists) this.options.claims.markBehind(task);
+  }
+
   #noteTerminals(): void {
-    const { sessions, checkouts, claims, terminals } = this.options;
+    const { sessions, terminals } = this.options;
     for (const session of sessions.all().filter((each) => runningPodOf(each) && terminals.list(each).length > 0)) {
-      const task = checkouts.taskOf(session);
-      if (task?.store.exists) claims.markBehind(task);
+      // The last look of a stop has seen what they did.
+      if (session.record.process?.state !== 'stopping') this.#markBehind(session);
     }
   }
 }

@@ -144,10 +144,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   const accounts = new Accounts({ sessions, requests, links, budgets, writer, meta: new Meta(db) });
   const activity = new WorkspaceActivity(sessions, links);
   const git = new GitRunner(environment);
-  const claims = new Claims({
-    isOtherwiseBusy: (session): boolean =>
-      terminals.list(session).length > 0 || delegation.hooks.descendantsOf(session).length > 0,
-  });
+  const claims = new Claims();
   const checkouts = new Checkouts({
     claims,
     log,

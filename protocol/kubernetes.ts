@@ -46,3 +46,6 @@ export function kubernetesProblem(launcher: KubernetesSettings & { kind?: string
   const stray = Object.keys(kubernetesFields).find((name) => Object.hasOwn(launcher, name));
   return stray ? [stray, 'needs "kind": "kubernetes"'] : null;
 }
+
+/** Why a run was cancelled when the cluster, and no person at the hub, ended its worker. */
+export const POD_ENDED = 'its pod was deleted or evicted; the next message goes on in a new one';

@@ -1,7 +1,7 @@
 import { parseArgs } from 'node:util';
 import { CONFINED_JOB_FLAG } from '../../protocol/confined-job.ts';
 import { isId } from '../../protocol/ids.ts';
-import { POD_FLAG } from '../../protocol/kubernetes.ts';
+import { POD_ENDED, POD_FLAG } from '../../protocol/kubernetes.ts';
 import { errorMessage } from '../../protocol/text.ts';
 import { VERSION } from '../../protocol/version.ts';
 import { HOOK_FLAG } from '../agents/hook.ts';
@@ -20,6 +20,10 @@ Options:
 
 /** Flags, messages and exit codes are the C++ worker's, so that either can stand in for the other. */
 export async function main(args: string[]): Promise<number> {
+  return serve(args);
+}
+
+async function serve(args: string[], signalReason = ''): Promise<number> {
   try {
     if (args[0] === HOLDER_FLAG) {
       await holdSandbox(args.slice(1));
@@ -30,7 +34,8 @@ export async function main(args: string[]): Promise<number> {
       await (await import('../worker/sandbox/confined-job.ts')).runConfinedJob();
       return 0;
     }
-    if (args[0] === POD_FLAG) return await (await import('./pod.ts')).runInPod(args.slice(1), main);
+    if (args[0] === POD_FLAG)
+      return await (await import('./pod.ts')).runInPod(args.slice(1), (rest) => serve(rest, POD_ENDED));
     const { runWorker } = await import('../worker/main.ts');
     const { values } = parseArgs({
       args,
@@ -48,7 +53,7 @@ export async function main(args: string[]): Promise<number> {
     }
     if (!isId(values.session)) throw new Error('--session needs 1 to 128 letters, digits, "_" or "-"');
     if (!/^0*[1-9]\d*$/.test(values.threads)) throw new Error('--threads needs a positive whole number');
-    await runWorker(values.config, values.session);
+    await runWorker(values.config, values.session, signalReason);
     return 0;
   } catch (error) {
     console.error(`Worker: ${errorMessage(error)}`);

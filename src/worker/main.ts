@@ -27,12 +27,12 @@ async function loadEngine({ acp }: WorkerSettings): Promise<(host: EngineHost) =
   return (host) => new ModelEngine(host, probe);
 }
 
-/** Runs a worker until it is told to stop. Rejects with the reason for any other end. */
-export async function runWorker(configPath: string, sessionId: string): Promise<void> {
+/** Runs a worker until it is told to stop. Rejects with the reason for any other end. A run that a signal cuts off gives `signalReason`. */
+export async function runWorker(configPath: string, sessionId: string, signalReason = ''): Promise<void> {
   const settings = loadWorkerSettings(configPath);
   unsealVariables(process.env, new URL(settings.client.endpoint).searchParams.get('token') ?? '');
   const worker = new Worker(settings, sessionId, await loadEngine(settings));
-  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => worker.stop());
+  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => worker.stop(signalReason));
   const parent = Number(process.env[PARENT_PID_VARIABLE]);
   if (parent > 0) watchParent(parent, () => worker.stop());
   await worker.serve();

@@ -55,6 +55,7 @@ export class Worker implements Inbox {
   #mode: WorkerMode = 'ask';
   #isConfined = false;
   #failure: Error | null = null;
+  #stopReason = '';
 
   /** Throws when the session is locked, its files cannot be read, or the engine refuses its settings. */
   constructor(settings: WorkerSettings, sessionId: string, createEngine: (host: EngineHost) => Engine) {
@@ -107,7 +108,8 @@ export class Worker implements Inbox {
     if (this.#failure) throw this.#failure;
   }
 
-  stop(): void {
+  stop(reason = ''): void {
+    if (!this.#active?.signal.aborted) this.#stopReason ||= reason;
     this.#stopping.abort();
     this.#cancel();
   }
@@ -345,11 +347,12 @@ export class Worker implements Inbox {
     const run = await this.#begin(payload);
     this.#active = run;
     if (this.#stopping.signal.aborted) run.cancel();
-    const result = await this.#engine.run(run).catch((error): RunResult => {
+    const ended = await this.#engine.run(run).catch((error): RunResult => {
       const failure = { stage: 'other', operation: 'task', can_continue: true } as const;
       const exchanges = this.#conversation.state.loop?.completed_exchanges ?? 0;
       return { status: 'failed', error: errorMessage(error), exchanges, failure };
     });
+    const result = ended.status === 'cancelled' && this.#stopReason ? { ...ended, error: this.#stopReason } : ended;
     this.#active = null;
     const report = (durable: boolean): void =>
       this.#outbox.emit('run_finished', { ...result, durable, ...this.#backlog.takeShedCounts() });

@@ -12,7 +12,7 @@ needs('kubernetes', 'git', 'tmux', 'openssl');
 const shared = { cluster: undefined };
 beforeAll(async () => {
   shared.cluster = await startCluster();
-  await shared.cluster.addVolumes(24);
+  await shared.cluster.addVolumes(30);
 }, 600_000);
 afterAll(() => shared.cluster?.[Symbol.asyncDispose]());
 

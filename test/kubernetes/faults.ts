@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { repository } from '../checkouts/support.ts';
+import { run } from '../support/binary.ts';
 import { until } from '../support/hub.ts';
 import { WORKER_IMAGE } from './support/images.ts';
 import { explainFailures, podTask } from './support/tasks.ts';
@@ -57,6 +58,47 @@ export function faults(shared) {
     const checked = await hub.api.changes.land.mutate({ id, check: 'id -u; cat late.txt; exit 3' });
     expect(checked).toMatchObject({ status: 'check-failed', check: { exitCode: 3, output: '1000\nonce\n' } });
     await task.stop();
+  });
+
+  test('what a pod wrote while idle is not deleted unseen, however the pod ended', async () => {
+    const task = await podTask(place, 'idle', { workspace: repository().path, checkout: true });
+    const { id } = task;
+    const remove = () => hub.api.session.delete.mutate({ id });
+    await task.run('true');
+    await task.sh('echo late >late.txt');
+    await evict(task);
+    await task.ended();
+    await expect(remove()).rejects.toThrow('did not hand over');
+
+    await task.run('rm late.txt');
+    await task.stop();
+    await hub.api.session.start.mutate({ id });
+    await hub.session(id, ({ status }) => status === 'idle');
+    await task.sh('echo later >later.txt');
+    await hub.api.session.kill.mutate({ id });
+    await expect(remove()).rejects.toThrow('did not hand over');
+
+    await task.run('true');
+    await task.stop();
+    expect(await task.changed()).toEqual(['added later.txt']);
+    await task.run('rm later.txt');
+    await task.stop();
+    await remove();
+    await expect.poll(task.objects).toEqual([]);
+  });
+
+  test('a run says that its pod was taken away, and Auto mode that a pod has none', async () => {
+    const task = await podTask(place, 'cut');
+    const requestId = await task.begin('touch begun; sleep 600');
+    await until(() => task.sh('ls begun').catch(() => ''));
+    await expect(hub.api.session.setConfirmMode.mutate({ id: 'cut', mode: 'auto' })).rejects.toThrow(
+      /restricted level .* use Approve mode\. \(/,
+    );
+    await evict(task);
+    expect(await run(['wait', 'cut', requestId, '--data-dir', hub.dataDir])).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('run cancelled: its pod was deleted or evicted'),
+    });
   });
 
   test('a lack of memory is reported as that', async () => {

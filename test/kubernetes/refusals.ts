@@ -89,6 +89,8 @@ export function refusals(shared) {
       expect(await hub.session(id, ({ process }) => reason.test(process?.error))).toMatchObject({ status: 'starting' });
       await hub.entry(id, ({ code, message }) => code === 'launch' && message.startsWith('The agent waits: its'));
     }
+    const { stdout } = await run(['sessions', 'large', '--data-dir', hub.dataDir]);
+    expect(stdout).toContain('waiting for the cluster, as its pod cannot be scheduled');
     expect(await held('late')).toMatch(/^its (pod cannot be scheduled|claim is not bound)/);
 
     await hub.api.session.stop.mutate({ id: 'unbound' });
@@ -143,5 +145,9 @@ export function refusals(shared) {
       'cluster storage': expect.stringMatching(/^warn: there is no default storage class/),
       'cluster reach': `ok: pods dial ws://${NODE_ADDRESS}:8800`,
     });
+    const withMock = await examine({ launcher, listen: { host: NODE_ADDRESS }, mock: { enabled: true } });
+    expect(withMock['cluster reach']).toMatch(/^fail: the mock model listens on loopback/);
+    expect(withMock.image).toContain('no Auto mode');
+    expect(withMock).not.toHaveProperty('sandbox');
   });
 }

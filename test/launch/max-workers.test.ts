@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { createAgent, gate } from '../runs/support.ts';
-import { startHub } from '../support/hub.ts';
+import { launch } from '../support/binary.ts';
+import { startHub, until } from '../support/hub.ts';
 import { call } from '../worker/support/provider.ts';
 
 const positions = async (hub) =>
@@ -61,4 +62,21 @@ test('a restart keeps its place, a waiting session can be deleted, and a subagen
   await expect.poll(() => positions(hub)).toEqual({ next: 1 });
   await hub.api.session.stop.mutate({ id: 'first' });
   await hub.session('next', ({ worker }) => worker);
+});
+
+test('send, wait and sessions say that a session waits in line', async () => {
+  await using hub = await startHub({ settings: { limits: { maxWorkers: 1 } } });
+  const busy = await createAgent(hub, 'busy', [gate(), 'done']);
+  await createAgent(hub, 'next', ['done']);
+  await busy.send('work');
+  await busy.atGate();
+  const start = (...args) => launch([...args, '--data-dir', hub.dataDir]);
+  const line = 'waiting for a free agent, as number 1 in line: the hub runs 1 at a time';
+  await using send = start('send', 'next', 'later');
+  await hub.session('next', ({ waitingForWorker }) => waitingForWorker);
+  await using wait = start('wait', 'next');
+  expect((await start('sessions', 'next').exited).stdout).toContain(line);
+  await until(() => [send, wait].every(({ stderr }) => stderr.includes(line)));
+  busy.openGate();
+  for (const { exited } of [send, wait]) expect(await exited).toMatchObject({ code: 0, stdout: 'done\n' });
 });

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { POD_ENDED } from '../../protocol/kubernetes.ts';
 import { codeOf, follow, newHolder } from '../access/support.ts';
 import { startHub, until } from '../support/hub.ts';
 import { commandCall, ScriptedWorker } from '../support/scripted-worker.ts';
@@ -58,6 +59,9 @@ test('a device hears that a task needs it, that this is answered, and how the ta
   expect(await plain.next()).toMatchObject({ event: 'failed', body: 'The run failed.', href: '#/s/task' });
   expect(await detailed.next()).toMatchObject({ body: 'The run failed.\nthe model is away' });
   expect(await failures.next()).toMatchObject({ event: 'failed' });
+  await beginRun(hub, worker);
+  worker.finish({ status: 'cancelled', error: POD_ENDED });
+  expect(await plain.next()).toMatchObject({ event: 'failed', body: 'The run was cut off.' });
   await beginRun(hub, worker);
   worker.finish();
   expect(await plain.next()).toMatchObject({ event: 'finished', title: 'Finished: Fix the build' });

@@ -3,7 +3,7 @@ import { lookup } from 'node:dns/promises';
 import { z } from 'zod';
 import { parseJson } from '../../../protocol/json.ts';
 import type { KubernetesSettings } from '../../../protocol/kubernetes.ts';
-import type { Settings } from '../../../protocol/settings.ts';
+import { parseHostPort, type Settings } from '../../../protocol/settings.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { authority, connectHostFor } from '../../hub/config/endpoints.ts';
 import { hubLaunchConfig } from '../../hub/config/templates.ts';
@@ -105,6 +105,9 @@ async function checkReach(settings: Settings, isRunning: boolean): Promise<Findi
       'set listen.host to "0.0.0.0", or worker.endpoints to a proxy',
     );
   }
+  const mockAt = settings.mock.enabled ? parseHostPort(settings.mock.listen) : null;
+  if (!events && mockAt && isLoopbackHost(mockAt.host))
+    return fail('the mock model listens on loopback, which no pod reaches', 'set mock.listen to "0.0.0.0:0"');
   const fix = 'set worker.connectHost or worker.endpoints to an address that pods can reach';
   if (isLoopbackHost(hostname)) return fail(`pods would dial ${origin}, which is their own loopback`, fix);
   try {

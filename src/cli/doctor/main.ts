@@ -12,6 +12,7 @@ import { checkHub, checkKeys, checkPorts } from './service.ts';
 import { checkDataDirectory, checkSavedConfigurations } from './storage.ts';
 
 const COLOURS = { ok: 'green', warn: 'yellow', fail: 'red' } as const;
+const IN_IMAGE = 'git, tmux and other agents come from it, and are not checked; a restricted pod has no Auto mode';
 
 /** One check that throws, as on an unreadable file, must not hide the others. */
 async function attempt(check: string, run: () => Finding[] | Promise<Finding[]>): Promise<Finding[]> {
@@ -26,15 +27,18 @@ async function examine(flags: SettingsFlags): Promise<Finding[]> {
   const settings = loadSettings(flags, process.cwd());
   const { dataDir } = settings;
   const { hub, isRunning, finding } = await checkHub(dataDir);
+  const checkThisMachine = (): Promise<Finding[]>[] => [
+    attempt('agents', () => checkAgents(settings, hub)),
+    attempt('sandbox', checkSandbox),
+    attempt('tmux', checkTmux),
+  ];
   const results = await Promise.all([
     attempt('data directory', () => checkDataDirectory(dataDir)),
     attempt('configurations', () => checkSavedConfigurations(dataDir)),
     attempt('ports', () => (isRunning ? [findingsFor('ports').ok('held by the running hub')] : checkPorts(settings))),
     attempt('worker', () => checkWorker(settings)),
     attempt('keys', () => checkKeys(settings, hub)),
-    attempt('agents', () => checkAgents(settings, hub)),
-    attempt('sandbox', checkSandbox),
-    attempt('tmux', checkTmux),
+    ...(settings.launcher.kind === 'kubernetes' ? [[findingsFor('image').ok(IN_IMAGE)]] : checkThisMachine()),
     attempt('containers', () => checkContainerEngine(settings)),
     attempt('cluster', () => checkKubernetes(settings, isRunning)),
   ]);

@@ -13,8 +13,7 @@ import { printCheckoutNews } from '../request/checkout.ts';
 import { EXIT_CODES_HELP, seconds } from '../request/ending.ts';
 import { printProgress, type RequestResult, resultOf } from '../request/report.ts';
 import { hasRunUnderWay, heldAdvice, queuedIn } from './queue.ts';
-
-const SAY_STARTING_MS = 5000;
+import { noteSlowStart } from './starting.ts';
 
 export type WaitFlags = { wait: boolean; timeout?: number; json?: boolean };
 
@@ -63,11 +62,7 @@ async function followSent(client: HubClient, sent: Sent, { json }: WaitFlags): P
   const news = checkout && client.session.onEvents.subscribe({ id, lastEventId: cursor }, { onData });
   let isSteer = false;
   let isHeld = false;
-  const noteStart = async (): Promise<void> => {
-    const { status } = await client.session.get.query({ id });
-    if (status === 'starting') printNote('simplex-hub: waiting for the agent to start');
-  };
-  const slowStart = setTimeout(() => noteStart().catch(() => {}), SAY_STARTING_MS);
+  using _slowStart = noteSlowStart(client, id);
   const outcome = await follow(client, {
     ...sent,
     withdrawIfUnstartable: true,
@@ -87,10 +82,7 @@ async function followSent(client: HubClient, sent: Sent, { json }: WaitFlags): P
       }
       if (!json) printProgress(entry);
     },
-  }).finally(() => {
-    clearTimeout(slowStart);
-    news?.unsubscribe();
-  });
+  }).finally(() => news?.unsubscribe());
   const result = resultOf(id, outcome, signal);
   return checkout ? { ...result, branch: checkout.branch } : result;
 }

@@ -15,6 +15,7 @@ import {
 } from '../common/output.ts';
 import { hubCommand, withHub } from './command.ts';
 import { queuedIn, requestLine } from './queue.ts';
+import { obstacleLine } from './starting.ts';
 
 const COLOURS: Partial<Record<SessionStatus, Colour>> = { working: 'green', failed: 'red' };
 
@@ -46,7 +47,13 @@ function queueLines(session: Session): string[] {
   const held = session.hold ? [inert(`held: ${session.hold.message}`)] : [];
   const shortage = session.worker?.waitingForSpace;
   const stalled = shortage ? [inert(`waiting for space: ${shortage}`)] : [];
-  return [...held, ...stalled, ...queuedIn(session).map((request) => `waiting ${requestLine(request)}`)];
+  const obstacle = obstacleLine(session);
+  return [
+    ...held,
+    ...stalled,
+    ...(obstacle ? [obstacle] : []),
+    ...queuedIn(session).map((request) => `waiting ${requestLine(request)}`),
+  ];
 }
 
 function subagentLines({ id }: Session, listed: Session[]): string[] {

@@ -11,6 +11,7 @@ import { EXIT, EXIT_CODES_HELP, seconds } from '../request/ending.ts';
 import { type RequestResult, resultOf, resultOfError } from '../request/report.ts';
 import { hubCommand, withResult } from './command.ts';
 import { findRequest, heldAdvice, queuedIn, untilSession } from './queue.ts';
+import { noteSlowStart } from './starting.ts';
 
 type Watch = { client: HubClient; id: string; signal: AbortSignal };
 
@@ -67,6 +68,7 @@ async function waitFor(watch: Watch, given: string | undefined): Promise<Request
   const { client, id, signal } = watch;
   const session = await unlessAborted(client.session.get.query({ id }), signal);
   const request = given === undefined ? null : await unlessAborted(findRequest(client, session, given), signal);
+  using _slowStart = noteSlowStart(client, id);
   try {
     const outcome = await (request ? watchRequest(watch, request.requestId) : watchQueue(watch, session));
     if (outcome) return resultOf(id, outcome, signal);

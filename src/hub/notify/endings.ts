@@ -1,4 +1,5 @@
 /** Sees when a task has finished or failed. */
+import { POD_ENDED } from '../../../protocol/kubernetes.ts';
 import { type Hold, isOpen } from '../../../protocol/requests.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { RequestRecord } from '../sessions/request-record.ts';
@@ -17,6 +18,8 @@ function endingOf(
   { state, status, operation, detail, isInferred }: RequestRecord,
 ): Ending | null {
   const { record, requests } = session;
+  if (detail === POD_ENDED && !record.process?.stopRequested)
+    return { event: 'failed', summary: 'The run was cut off.', detail };
   if (state === 'withdrawn' || status === 'cancelled' || operation === 'compact') return null;
   if (status === 'completed') {
     const isLast = !requests.some((request) => isOpen(request) && request.operation !== 'compact');

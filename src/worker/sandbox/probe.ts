@@ -34,13 +34,15 @@ const CONTAINER_FIX =
   'This container forbids user namespaces or mounts in them. Start it with --security-opt seccomp=unconfined ' +
   '--security-opt apparmor=unconfined and --security-opt systempaths=unconfined (Podman: unmask=ALL), ' +
   'or let the container be the sandbox and use Approve mode';
+const POD_FIX =
+  "A pod of the restricted level forbids the sandbox's namespaces, so let the pod be the sandbox and use Approve mode";
 const GENERAL_FIX =
   'Use bubblewrap 0.10 or newer, or an updated package of your distribution, and allow user namespaces: ' +
   'sysctl user.max_user_namespaces must be above 0 and, where it exists, kernel.unprivileged_userns_clone 1';
 
 function likelyFix(): string {
-  if (['/.dockerenv', '/run/.containerenv'].some(existsSync) || process.env.KUBERNETES_SERVICE_HOST)
-    return CONTAINER_FIX;
+  if (process.env.KUBERNETES_SERVICE_HOST) return POD_FIX;
+  if (['/.dockerenv', '/run/.containerenv'].some(existsSync)) return CONTAINER_FIX;
   const restriction = '/proc/sys/kernel/apparmor_restrict_unprivileged_userns';
   return existsSync(restriction) && readFileSync(restriction, 'utf8').trim() === '1' ? APPARMOR_FIX : GENERAL_FIX;
 }
@@ -86,7 +88,7 @@ export async function probeSandbox(): Promise<ProbeResult> {
   const [bwrap, nsenter, bash] = ['bwrap', 'nsenter', 'bash'].map((name) => Bun.which(name));
   const missing = (program: string, name: string): ProbeResult => ({
     problem: `${program} is not on PATH`,
-    fix: `Install the ${name} package, as with: apt install ${name}`,
+    fix: process.env.KUBERNETES_SERVICE_HOST ? POD_FIX : `Install the ${name} package, as with: apt install ${name}`,
   });
   if (!bwrap) return missing('bwrap', 'bubblewrap');
   if (!nsenter) return missing('nsenter', 'util-linux');
@@ -107,5 +109,6 @@ export async function probeSandbox(): Promise<ProbeResult> {
 
 export function sandboxReportOf(result: ProbeResult): SandboxReport {
   if ('programs' in result) return { available: true };
-  return { available: false, reason: `${result.problem}. ${result.fix}. Then restart the worker.` };
+  const next = result.fix === POD_FIX ? '' : ' Then restart the worker.';
+  return { available: false, reason: `${result.problem}. ${result.fix}.${next}` };
 }

@@ -3,7 +3,7 @@
 missing=
 for pair in chromium:chromium tmux:tmux less:less vi:vim-tiny podman:podman runc:runc catatonit:catatonit docker:docker.io \
   nginx:nginx-light openssl:openssl git:git curl:curl flock:util-linux ps:procps strace:strace shellcheck:shellcheck \
-  systemd-analyze:systemd bwrap:bubblewrap nsenter:util-linux python3:python3 pip3:python3-pip npm:npm gh:gh \
+  systemd-analyze:systemd bwrap:bubblewrap nsenter:util-linux python3:python3 pip3:python3-pip npm:npm gh:gh zsh:zsh fish:fish \
   containerd:containerd busybox:busybox-static ip:iproute2 iptables:iptables /usr/lib/cni/ptp:containernetworking-plugins; do
   PATH=$PATH:/usr/sbin command -v "${pair%%:*}" >/dev/null 2>&1 || missing="$missing ${pair#*:}"
 done

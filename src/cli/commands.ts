@@ -42,6 +42,7 @@ export const COMMANDS: Record<string, CommandEntry> = {
   backup: { summary: 'Save sessions, settings and keys to a file', load: () => import('./backup.ts') },
   models: { summary: "List a provider's models, or try one", load: () => import('./models.ts') },
   doctor: { summary: 'Check the settings and this machine', load: () => import('./doctor/main.ts') },
+  completions: { summary: 'Print completions for bash, zsh or fish', load: () => import('./completions.ts') },
   worker: { summary: 'Run the built-in worker for one session', load: () => import('./worker.ts') },
   'install-worker': { summary: 'Install the C++ worker from its releases', load: () => import('./install-worker.ts') },
 };

@@ -35,6 +35,7 @@ const NEEDS = {
   },
   curl: debian('curl'),
   docker: debian('docker', 'docker.io'),
+  fish: debian('fish'),
   flock: debian('flock', 'util-linux'),
   gh: debian('gh'),
   git: debian('git'),
@@ -77,6 +78,7 @@ const NEEDS = {
   systemd: debian('systemd-analyze', 'systemd'),
   tmux: debian('tmux'),
   vi: debian('vi', 'vim-tiny'),
+  zsh: debian('zsh'),
 };
 
 /** Call it in a test, or in a helper that a test calls. At the top of a file it speaks for the whole file. */

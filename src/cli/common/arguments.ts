@@ -9,11 +9,29 @@ function usageLine(text: string): string {
   return `simplex-hub: ${hideInWords([text.replace(/^error: /, '')]).join('')}`;
 }
 
+let onDefine: ((command: Command) => void) | undefined;
+
+/** The definition that `main` parses its arguments with, got by asking it for help that nobody is shown. */
+export async function definitionOf(main: (args: string[]) => Promise<number>): Promise<Command | undefined> {
+  let defined: Command | undefined;
+  onDefine = (command) => {
+    defined = command.configureOutput({ writeOut: () => {} });
+  };
+  try {
+    await main(['--help']);
+    return defined;
+  } finally {
+    onDefine = undefined;
+  }
+}
+
 /** A command whose errors read `simplex-hub: <message>`, and which never exits by itself. */
 export function defineCommand(name: string): Command {
-  return new Command(`simplex-hub ${name}`)
+  const command = new Command(`simplex-hub ${name}`)
     .exitOverride()
     .configureOutput({ outputError: (text, write) => write(usageLine(text)) });
+  onDefine?.(command);
+  return command;
 }
 
 /** An unset shell variable must not select a default, such as the local hub or the current directory. */

@@ -17,7 +17,8 @@ function describeHub({ settings, addresses }: Services): JsonObject {
   return {
     name: 'simplex-hub',
     version: VERSION,
-    protocol: { name: 'simplex-hub-panel', version: 1 },
+    // A client of the original's panel socket must learn that it is not served.
+    protocol: { name: 'simplex-hub-trpc', version: 1 },
     worker_protocol: 'docs/core/worker-protocol.md',
     capabilities: CAPABILITIES,
     // A new epoch tells a client to drop its cursor. Cursors outlast a restart here, so there is only one.

@@ -16,7 +16,8 @@ export function isoTime(at: number | null | undefined): string | null {
 
 function processJson(process: ProcessView, output: Omit<OutputTail, 'path'>): JsonObject {
   return {
-    state: process.state,
+    // `stop_requested` tells the two apart here.
+    state: process.state === 'stopped' ? 'exited' : process.state,
     pid: process.pid,
     started_at: isoTime(process.startedAt),
     exited_at: isoTime(process.exitedAt),
@@ -102,7 +103,8 @@ export async function sessionJson(caller: Caller, session: Session): Promise<Jso
     connected: session.connected,
     worker_capabilities: session.worker?.capabilities ?? null,
     identity: { state: identity.state, worker_id: identity.workerId, since: isoTime(identity.since) },
-    stats: session.stats,
+    // Here the first worker is not counted, only those that followed it.
+    stats: { ...session.stats, incarnations: Math.max(0, session.stats.incarnations - 1) },
     last_run_id: session.lastRunId,
     last_event_at: isoTime(session.lastEvent?.at),
     last_event: session.lastEvent?.name ?? null,

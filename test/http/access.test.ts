@@ -77,7 +77,10 @@ test('an empty token opens the hub on loopback, still not to other sites, and is
 test('the panel is served under a strict policy, and no path leads outside it', async () => {
   const page = await fetch(hub.url);
   expect(page.headers.get('content-security-policy')).toContain("script-src 'self';");
+  expect(page.headers.get('x-frame-options')).toBe('DENY');
   expect(await page.text()).toContain('<html');
+  const posted = await fetch(hub.url, { method: 'POST' });
+  expect([posted.status, posted.headers.get('allow')]).toEqual([405, 'GET, HEAD']);
   for (const path of ['/../hub.db', '/%2e%2e/%2e%2e/etc/passwd', '//etc/passwd', '/assets', '/assets/%00.js']) {
     expect(await exchange(hub.url, `GET ${path} HTTP/1.1\r\nHost: localhost\r\n\r\n`)).toMatch(/^HTTP\/1.1 404/);
   }

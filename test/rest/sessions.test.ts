@@ -52,6 +52,7 @@ test('the token may come as a header, a query parameter or a cookie, and only me
   expect((await api('GET', 'sessions', undefined, { cookie: 'a=b; simplex_hub_token=dev' })).status).toBe(200);
   expect((await api('GET', 'meta', undefined, {})).body).toMatchObject({
     name: 'simplex-hub',
+    protocol: { name: 'simplex-hub-trpc', version: 1 },
     listen: { host: '127.0.0.1', port: Number(new URL(hub.url).port) },
     launcher: { kind: 'builtin', owns_config: false },
     provider_profiles: expect.arrayContaining(['deepseek', 'mock']),
@@ -118,7 +119,7 @@ test('a script can start, restart, stop, kill and delete a session', async () =>
     forced: true,
   });
   expect((await api('GET', path)).body.session.process).toMatchObject({
-    state: 'stopped',
+    state: 'exited',
     pid: restarted.pid,
     exited_at: ISO,
     signal: 'SIGKILL',
@@ -138,6 +139,7 @@ test('a session shows its requests and open confirmations', async () => {
   expect((await api('GET', 'sessions/busy')).body.session).toMatchObject({
     connected: true,
     worker_capabilities: worker.capabilities,
+    stats: { incarnations: 0 },
     identity: { state: 'live', worker_id: worker.workerId, since: ISO },
     last_run_id: worker.runId,
     requests: [{ request_id: requestId, operation: 'message', state: 'admitted', sent_at: ISO }],

@@ -181,7 +181,8 @@ test('a bad signal gives an error event, and shutdown cancels the run, saves and
   await until(() => provider.requests[0]);
   hub.signal('shutdown');
   expect((await bench.worker.exited).code).toBe(0);
-  await hub.event('persisted', ({ data }) => data.boundary === 'shutdown');
+  const saved = await hub.event('persisted', ({ data }) => data.boundary === 'shutdown');
+  expect(saved.data).toMatchObject({ format: 'json', backend: 'json', revision: null, operation_id: '' });
   expect((await hub.settled(request)).status).toBe('cancelled');
 });
 

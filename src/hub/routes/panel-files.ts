@@ -31,8 +31,10 @@ export class PanelFiles {
     }
     this.#names ??= new Set(readdirSync(this.directory, { recursive: true, encoding: 'utf8' }));
     const name = pathname === '/' ? 'index.html' : pathname.slice(1);
-    const isRead = request.method === 'GET' || request.method === 'HEAD';
-    if (!isRead || !name.includes('.') || !this.#names.has(name)) return sendText(response, 404, 'Not found');
+    if (!name.includes('.') || !this.#names.has(name)) return sendText(response, 404, 'Not found');
+    if (request.method !== 'GET' && request.method !== 'HEAD') {
+      return sendText(response.setHeader('allow', 'GET, HEAD'), 405, 'Method not allowed');
+    }
 
     const file = Bun.file(join(this.directory, name));
     const gzip = /\.(js|css|svg)$/.test(name) && /\bgzip\b/.test(request.headers['accept-encoding'] ?? '');
@@ -44,6 +46,7 @@ export class PanelFiles {
       'cache-control': name.startsWith('assets/') ? 'public, max-age=31536000, immutable' : 'no-cache',
       'content-security-policy': POLICY,
       'x-content-type-options': 'nosniff',
+      'x-frame-options': 'DENY',
       'referrer-policy': 'no-referrer',
       vary: 'accept-encoding',
       ...(gzip && { 'content-encoding': 'gzip' }),

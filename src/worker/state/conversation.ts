@@ -228,7 +228,9 @@ export class WorkerConversation {
   }
 
   #report(boundary: SaveBoundary): void {
-    if (this.#store) this.#outbox.emit('persisted', { boundary, format: 'json' });
+    if (!this.#store) return;
+    // The protocol requires the last two, though only its SQLite backend numbers a save.
+    this.#outbox.emit('persisted', { boundary, format: 'json', backend: 'json', revision: null, operation_id: '' });
   }
 
   #save(): void {

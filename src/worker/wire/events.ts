@@ -44,7 +44,7 @@ export type EmittedData = {
   model_notice: { kind: string; message: string };
   tool_calls: Call[];
   tool_results: ToolMessage[];
-  persisted: { boundary: SaveBoundary; format: 'json' };
+  persisted: { boundary: SaveBoundary; format: 'json'; backend: 'json'; revision: null; operation_id: '' };
   compact_finished: Compacted & Partial<ArchiveCleanup> & Partial<AutomaticCompaction>;
   history: HistoryPage;
   rewind: { request_id: string };

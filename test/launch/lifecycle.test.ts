@@ -134,6 +134,15 @@ test('output is rotated into a bounded number of bounded files, also by the next
   expect((await hub.api.session.logs.query({ id: 'noisy' })).lines).toHaveLength(50);
 });
 
+test('a line too long to show keeps its beginning, in whole characters, and a notice', async () => {
+  writeFile(inSession(hub, 'long', 'text'), `earlier\nError: ${'é'.repeat(800)}\n`);
+  await startWith(hub, 'long', shell('cat text'));
+  await ended(hub, 'long');
+  const { lines, dropped } = await hub.api.session.logs.query({ id: 'long' });
+  expect([lines, dropped]).toEqual([[expect.stringMatching(/^Error: é+ \[line of 1607 bytes cut here]$/)], true]);
+  expect(Buffer.byteLength(lines[0])).toBeLessThanOrEqual(1000);
+});
+
 test('a log that was replaced by a link is neither shown nor written through', async () => {
   const target = writeFile(join(tempDir(), 'other.txt'), 'private\n');
   await startWith(hub, 'linked', shell('echo hello'));

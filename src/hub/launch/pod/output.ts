@@ -3,7 +3,7 @@ import type { PodRecord } from '../../sessions/pod-record.ts';
 import { runningPodOf } from '../../sessions/process-record.ts';
 import type { SessionState } from '../../sessions/session.ts';
 import type { OutputLimits, OutputTail, WorkerOutput } from '../interface/launcher.ts';
-import { OutputFile, openOutputFile } from '../process/output.ts';
+import { OutputFile, openOutputFile, startOfLastLine } from '../process/output.ts';
 import { getText } from './kubectl.ts';
 import { CONTAINER } from './names.ts';
 
@@ -33,7 +33,10 @@ export function podOutput(session: SessionState, limits: OutputLimits): WorkerOu
   const file = new OutputFile(session.directory, limits);
   const tail = async (maxLines: number = limits.logLines): Promise<OutputTail> => {
     const pod = runningPodOf(session);
-    const text = pod ? (await readLog(pod, maxLines + 1)).slice(-limits.logRingBytes) : '';
+    const log = pod ? await readLog(pod, maxLines + 1) : '';
+    const end = log.slice(-limits.logRingBytes);
+    const isOneCutLine = end.length < log.length && !end.slice(0, -1).includes('\n');
+    const text = isOneCutLine ? startOfLastLine(Buffer.from(log), limits.logRingBytes) : end;
     const kept = file.tail(maxLines);
     const lines = [...kept.lines, ...(text ? text.replace(/\n$/, '').split(/\r?\n/) : [])];
     return { lines: lines.slice(-maxLines), dropped: kept.dropped || lines.length > maxLines, path: file.path };

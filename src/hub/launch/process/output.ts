@@ -1,5 +1,6 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
+import { byteLength, clipBytes } from '../../../../protocol/text.ts';
 import { HubError, systemCode } from '../../../system/errors.ts';
 import { GuardedFolder } from '../../../system/guarded-folder.ts';
 import type { OutputLimits, OutputTail, WorkerOutput } from '../interface/launcher.ts';
@@ -16,6 +17,14 @@ export function openOutputFile(sessionDirectory: string): number {
   const fd = new GuardedFolder(sessionDirectory).open(CURRENT, O_WRONLY | O_APPEND | O_CREAT);
   if (fd === null) throw new Error(`${join(sessionDirectory, FOLDER)} has disappeared`);
   return fd;
+}
+
+/** A line's beginning says what it is, so that is what one too long to show keeps. */
+export function startOfLastLine(output: Buffer, maxBytes: number): string {
+  const line = output.toString('utf8', output.lastIndexOf('\n', -2) + 1).replace(/\r?\n$/, '');
+  if (byteLength(line) <= maxBytes) return line;
+  const notice = ` [line of ${byteLength(line)} bytes cut here]`;
+  return clipBytes(line, maxBytes - notice.length) + notice;
 }
 
 /** The worker appends to the file itself, so that its output never depends on the hub. */
@@ -58,12 +67,15 @@ export class OutputFile implements WorkerOutput {
   }
 
   tail(maxLines: number = this.limits.logLines): OutputTail {
-    const { logRingBytes } = this.limits;
-    const current = this.#readLast(CURRENT, logRingBytes);
-    const bytes = Buffer.concat([this.#readLast(ROTATED, logRingBytes - current.length), current]);
+    const { logBytes, logRingBytes } = this.limits;
+    const bytes = this.#readNewest(logRingBytes);
     const lines = bytes.length === 0 ? [] : bytes.toString().replace(/\n$/, '').split(/\r?\n/);
     const isCut = this.size + this.#sizeOf(ROTATED) > bytes.length;
-    const whole = isCut && lines.length > 1 ? lines.slice(1) : lines;
+    if (isCut && lines.length === 1) {
+      const line = startOfLastLine(this.#readNewest(Math.max(logBytes, logRingBytes)), logRingBytes);
+      return { lines: [line], dropped: true, path: this.path };
+    }
+    const whole = isCut ? lines.slice(1) : lines;
     return { lines: whole.slice(-maxLines), dropped: isCut || lines.length > maxLines, path: this.path };
   }
 
@@ -83,6 +95,11 @@ export class OutputFile implements WorkerOutput {
 
   #sizeOf(name: string): number {
     return this.#withFile(name, fs.constants.O_RDONLY, (fd) => fs.fstatSync(fd).size) ?? 0;
+  }
+
+  #readNewest(maxBytes: number): Buffer {
+    const current = this.#readLast(CURRENT, maxBytes);
+    return Buffer.concat([this.#readLast(ROTATED, maxBytes - current.length), current]);
   }
 
   #readLast(name: string, maxBytes: number): Buffer {

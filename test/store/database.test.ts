@@ -2,7 +2,7 @@ import { Database } from 'bun:sqlite';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { openDatabase } from '../../src/hub/store/database.ts';
+import { openDatabase, requireRecentSqlite } from '../../src/hub/store/database.ts';
 import { MIGRATIONS } from '../../src/hub/store/migrations.ts';
 import { run } from '../support/binary.ts';
 import { tempDir } from '../support/temp.ts';
@@ -31,4 +31,11 @@ test.each([
   expect(code).toBe(1);
   expect(stderr).toMatch(new RegExp(`^simplex-hub: cannot open ${path}: .*${cause}.*\n$`));
   expect(readFileSync(path).equals(before)).toBe(true);
+});
+
+test('an SQLite that is too old is named, and triggers may write to the search index', () => {
+  for (const old of ['3.39.5', '3.9.0']) expect(() => requireRecentSqlite(old)).toThrow(`has SQLite ${old}, and`);
+  for (const recent of ['3.43.0', '3.43.2', '3.100.0']) expect(() => requireRecentSqlite(recent)).not.toThrow();
+  using db = openDatabase(join(tempDir(), 'hub.db'));
+  expect(db.query('PRAGMA trusted_schema').get()).toEqual({ trusted_schema: 1 });
 });

@@ -22,6 +22,23 @@ function pragma(db: Database, name: string): number {
   return Number(db.query(`PRAGMA ${name}`).values()[0]?.[0]);
 }
 
+/** The search index deletes rows from a contentless table, which older versions cannot. */
+const OLDEST_SQLITE = '3.43.0';
+
+function sqliteVersion(): string {
+  using db = new Database(':memory:');
+  return String(db.query('SELECT sqlite_version()').values()[0]?.[0]);
+}
+
+/** On macOS, Bun uses the system's library. */
+export function requireRecentSqlite(version: string = sqliteVersion()): void {
+  if (version.localeCompare(OLDEST_SQLITE, 'en', { numeric: true }) >= 0) return;
+  throw new Refusal({
+    problem: `this system has SQLite ${version}, and the hub needs ${OLDEST_SQLITE} or newer`,
+    fix: 'update macOS, or run the hub in a container',
+  });
+}
+
 function requireUnused(path: string, state: 'missing' | 'empty'): 'new' {
   const trace = traceOfUse(dirname(path));
   if (trace === undefined) return 'new';
@@ -35,6 +52,7 @@ const sizeOf = (path: string): number => statSync(path, { throwIfNoEntry: false 
 
 /** Looks before anything is written, so a file that is refused stays as it was. */
 export function examineDatabase(path: string, check = checkStartTables, known = MIGRATIONS.length): DatabaseState {
+  requireRecentSqlite();
   if (sizeOf(path) === 0) return requireUnused(path, existsSync(path) ? 'empty' : 'missing');
   using db = new Database(path, { readonly: true });
   // A running hub keeps others out for a moment when it starts its log over.
@@ -118,6 +136,8 @@ export function openDatabase(path: string, migrations: readonly string[] = MIGRA
       db.run('PRAGMA journal_mode = MEMORY');
       db.run('PRAGMA journal_mode = WAL');
     }
+    // A trigger writes to the search index, which the default of macOS's library forbids.
+    db.run('PRAGMA trusted_schema = ON');
     // A commit survives the death of the process at once, and a power cut from the next checkpoint on.
     db.run('PRAGMA synchronous = NORMAL');
     // Deleted text is overwritten, not only unlinked.

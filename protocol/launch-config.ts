@@ -50,6 +50,11 @@ export const endpointsSchema = z
 /** A launch file. Omitted keys take these defaults, not the hub's settings. */
 export const launchConfigSchema = z
   .strictObject({
+    management: z
+      .never(
+        'workers under "simplex manage" are not supported; start "simplex run" with a launcher of the kind "command"',
+      )
+      .optional(),
     launcher: z.strictObject({ kind: launcherKindSchema, ...launcherFields }),
     worker: z.strictObject(workerProcessFields).prefault({}),
     env: z.record(word, word).default({}),
@@ -67,6 +72,9 @@ export type LaunchConfig = z.infer<typeof launchConfigSchema>;
 
 export const configKindSchema = z.enum(['launch', 'worker']);
 export type ConfigKind = z.infer<typeof configKindSchema>;
+
+export const templateSourceSchema = z.enum(['default', 'deployment', 'docker', 'simplex', 'blank']);
+export type TemplateSource = z.infer<typeof templateSourceSchema>;
 
 export type ConfigFile = { kind: ConfigKind; id: string; text: string; revision: string };
 

@@ -84,7 +84,12 @@ export const settingsFileSchema = z.strictObject({
       maxBackoffMs: positive(10_000),
       idleTimeoutSeconds: zeroOrMore(0),
       persistence: z
-        .strictObject({ enabled: z.boolean().default(true), readable: z.boolean().default(false) })
+        .strictObject({
+          enabled: z.boolean().default(true),
+          readable: z.boolean().default(false),
+          /** Absent: the worker's own choice. */
+          backend: z.enum(['json', 'sqlite']).optional(),
+        })
         .prefault({}),
       memoryRetention: z.strictObject({ maxArchives: zeroOrMore(5) }).prefault({}),
       environment: z

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { idSchema } from '../protocol/ids.ts';
-import { configKindSchema, launchConfigSchema } from '../protocol/launch-config.ts';
+import { configKindSchema, launchConfigSchema, templateSourceSchema } from '../protocol/launch-config.ts';
 import { sessionSpecSchema } from '../protocol/session.ts';
 import { checkJsonc } from '../src/hub/config/jsonc.ts';
 import type { TrialSources } from '../src/hub/config/model-trial.ts';
@@ -51,7 +51,7 @@ export const configRouter = router({
     return { valid: review.problems.length === 0, ...review };
   }),
   template: procedure
-    .input(ofKind.extend({ source: z.enum(['default', 'deployment', 'docker']).default('default') }))
+    .input(ofKind.extend({ source: templateSourceSchema.default('default') }))
     .query(({ ctx, input }) => ({ text: templateText(ctx.hub.settings, input.kind, input.source) })),
   preview: procedure.input(z.object({ launch: text })).query(({ ctx, input }) => {
     const launch = valueOrThrow('launch file', checkJsonc(input.launch, launchConfigSchema));

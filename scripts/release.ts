@@ -44,7 +44,8 @@ async function buildArchive(name: Target, scratch: string, notices: string): Pro
     flags: [`--target=bun-${name}`, `--compile-executable-path=${runtime}`],
     ripgrep: join(scratch, `node_modules/@vscode/ripgrep-${name}/bin/rg`),
   });
-  for (const path of ['LICENSE', 'docs']) cpSync(join(root, path), join(tree, path), { recursive: true });
+  for (const path of ['LICENSE', 'docs', 'hub.config.example.jsonc', 'hub.config.docker-worker.jsonc'])
+    cpSync(join(root, path), join(tree, path), { recursive: true });
   for (const file of ['simplex-hub.service', 'Dockerfile', 'compose.yaml', 'nginx.conf']) {
     copyFileSync(join(root, 'release', file), join(tree, file));
   }

@@ -1,14 +1,16 @@
 import { createSignal, type JSX } from 'solid-js';
-import type { ConfigKind } from '../../protocol/launch-config.ts';
+import type { ConfigKind, TemplateSource } from '../../protocol/launch-config.ts';
 import { useHub } from '../hub/context.tsx';
 import { SelectField, TextField } from '../ui/Field.tsx';
 import { FormModal, type ModalProps } from '../ui/Modal.tsx';
 import { NAME_RULE } from '../ui/names.ts';
-import { type FileRef, KINDS, type TemplateName } from './kinds.ts';
+import { type FileRef, KINDS } from './kinds.ts';
 
-const TEMPLATE_LABELS: Record<TemplateName, string> = {
+const TEMPLATE_LABELS: Record<TemplateSource, string> = {
   default: 'Default',
   docker: 'Worker in a container',
+  simplex: 'Installed C++ worker',
+  blank: 'Any provider, to fill in',
   deployment: 'Current hub deployment',
 };
 
@@ -42,7 +44,7 @@ export function NewFileDialog(
 ): JSX.Element {
   const { client } = useHub();
   const { kind } = props;
-  const [source, setSource] = createSignal<TemplateName>('default');
+  const [source, setSource] = createSignal<TemplateSource>('default');
 
   async function create(id: string): Promise<void> {
     const { text } = await client.config.template.query({ kind, source: source() });
@@ -54,9 +56,9 @@ export function NewFileDialog(
       <SelectField
         label="Template"
         options={KINDS[kind].templates}
-        describe={(option) => TEMPLATE_LABELS[option as TemplateName]}
+        describe={(option) => TEMPLATE_LABELS[option as TemplateSource]}
         value={source()}
-        onValue={(value) => setSource(value as TemplateName)}
+        onValue={(value) => setSource(value as TemplateSource)}
       />
     </NameDialog>
   );

@@ -1,7 +1,6 @@
 import { type Context, Hono } from 'hono';
-import type { ConfigKind } from '../../protocol/launch-config.ts';
+import type { ConfigKind, TemplateSource } from '../../protocol/launch-config.ts';
 import { MAX_CONFIG_BYTES } from '../../src/hub/config/problems.ts';
-import type { TemplateSource } from '../../src/hub/config/templates.ts';
 import { bodyOf, limitBody, RestError } from './request.ts';
 
 const NAME_BODY_BYTES = 1024;

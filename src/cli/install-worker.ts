@@ -85,7 +85,8 @@ function printNextSteps(bin: string, say: Say): void {
   const program = join(bin, 'simplex');
   if (!bin.includes(':')) say(`\nTo put it on PATH in this shell:\n  ${exportLine(bin)}`);
   say(`\nTo check it:\n  ${shellQuote(program)} run --help`);
-  say(`\nTo use it without PATH, set launcher.command[0] of a launch configuration to:\n  ${JSON.stringify(program)}`);
+  say('\nTo use it, make a launch configuration in the panel from the template "Installed C++ worker".');
+  say(`Unless it is on the hub's PATH, set launcher.command[0] there to:\n  ${JSON.stringify(program)}`);
 }
 
 async function install(flags: Flags, signal: AbortSignal): Promise<number> {

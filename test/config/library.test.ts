@@ -82,6 +82,10 @@ test.each([
   ['launch', '', 1, 'launcher'],
   ['launch', launchText({ workers: {} }), 5, 'unknown key "workers"; did you mean "worker"?'],
   ['launch', withLauncher({ kind: 'simplex-worker' }), 1, 'worker.bin: must name the worker executable'],
+  ['launch', withLauncher({ command: ['/opt/simplex'] }), 4, 'no effect under the kind "builtin"'],
+  ['launch', withLauncher({ cwd: '/opt' }), 4, 'launcher.cwd: has no effect'],
+  ['launch', launchText({ worker: { bin: 'w' } }), 6, 'set launcher.kind to "simplex-worker"'],
+  ['launch', '{\n"management": {"target": {"kind": "local"}}}', 2, '"simplex manage" are not supported'],
   ['launch', withLauncher({ pidFile: 'w.pid' }), 4, 'must be absolute'],
   ['launch', withLauncher({ dockerManagementEnv: ['A', 'A'] }), 4, 'must not repeat a name'],
   ['launch', launchText({ worker: { connectHost: 'a:1' } }), 6, 'must be a bare host name'],
@@ -145,6 +149,34 @@ test('no template has a problem or a warning', async () => {
     const { text } = await config.template.query({ kind, source });
     expect(await config.validate.query({ kind, text })).toEqual({ valid: true, problems: [], warnings: [] });
   }
+});
+
+test("the installer's next step starts the installed program, with a filled-in blank worker file", async () => {
+  const program = writeEcho(join(tempDir(), 'bin/simplex'));
+  const launch = (await config.template.query({ kind: 'launch', source: 'simplex' })).text;
+  const blank = (await config.template.query({ kind: 'worker', source: 'blank' })).text;
+  expect(parse(blank).providers.YOUR_PROVIDER.endpoint.auth.api_key).toBe('${MODEL_API_KEY}');
+  const texts = {
+    launch: launch.replace('["simplex"', `["${program}"`),
+    worker: blank
+      .replace('YOUR_PROVIDER_PLUGIN', 'chat-completions')
+      .replace('YOUR_PROVIDER_BASE_URL', 'http://127.0.0.1:1/v1')
+      .replace('YOUR_REQUEST_PATH', '/chat/completions')
+      .replace('${MODEL_API_KEY}', 'made-up'),
+  };
+  const files = [];
+  for (const [kind, text] of Object.entries(texts)) {
+    expect(await config.validate.query({ kind, text })).toEqual({ valid: true, problems: [], warnings: [] });
+    files.push(await config.save.mutate({ kind, id: 'cpp', text, revision: null }));
+  }
+  await hub.api.session.create.mutate({ id: 'cpp', spec: { launchConfig: 'cpp', workerConfig: 'cpp' } });
+  await hub.api.session.start.mutate({ id: 'cpp' });
+  expect((await printed(hub, 'cpp')).slice(1, 4)).toEqual([
+    'run',
+    '--config',
+    inSession(hub, 'cpp', 'config/config.yaml'),
+  ]);
+  for (const file of files) await config.delete.mutate(file);
 });
 
 test('a wrong value is not saved, and a file full of them names its first hundred', async () => {

@@ -1,9 +1,14 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { launchConfigSchema } from '../../protocol/launch-config.ts';
+import { generateWorkerFile } from '../../src/hub/config/generate.ts';
+import { checkJsonc } from '../../src/hub/config/jsonc.ts';
+import { reviewConfig } from '../../src/hub/config/review.ts';
 import { loadSettings } from '../../src/hub/config/settings.ts';
+import { templateText } from '../../src/hub/config/templates.ts';
 import { inSession, printed, writeEcho, writeFile } from '../launch/support.ts';
-import { run } from '../support/binary.ts';
+import { ROOT, run } from '../support/binary.ts';
 import { startHub } from '../support/hub.ts';
 import { tempDir } from '../support/temp.ts';
 import { originalSettings } from './original-files.ts';
@@ -67,6 +72,8 @@ test.each([
   ['{"worker": {"confirmationTimeoutMs": 15000}}', 'must be above limits.confirmIdentityHoldMs'],
   ['{"launcher": {"kind": "command"}}', 'launcher.command: must name a program'],
   ['{"launcher": {"pidFile": "{session_dir}/w.pid"}}', 'launcher.pidFile: must start with a folder written out'],
+  ['{"mock": {"enabled": true, "profile": "mokc"}}', /mock.profile "mokc" is not one of: .*did you mean "mock"/],
+  ['{"worker": {"persistence": {"backend": "sqlite"}}}', 'backend "sqlite" needs the C++ worker'],
   ['['.repeat(100_000), 'nested too deeply'],
 ])('a mistake is named with its place (%#)', (text, message) => {
   expect(() => load(text)).toThrow(message);
@@ -84,4 +91,26 @@ test('a file in another encoding is refused by name, and a replacement character
   expect(() => load(Buffer.from(text, 'latin1'))).toThrow(/\.jsonc? is not UTF-8 text; save the file as UTF-8/);
   expect(() => load(Buffer.from(`\uFEFF${text}`, 'utf16le'))).toThrow('is not UTF-8 text');
   expect(load(text.replace('é', '\uFFFD')).settings.dataDir).toBe('/srv/caf\uFFFD');
+});
+
+test("a storage backend reaches another worker's file only if it is named", () => {
+  const fileFor = (persistence) =>
+    generateWorkerFile(load(JSON.stringify({ worker: { bin: 'w', persistence } })).settings, {}, () => true);
+  expect(fileFor({ backend: 'sqlite' })).toContain('backend: sqlite');
+  expect(fileFor({})).not.toContain('backend');
+});
+
+test('the example file changes no default, and the Docker one launches as the template does', () => {
+  const [plain, example, docker] = ['', 'example', 'docker-worker'].map((name) => ({
+    ...load(name && readFileSync(`${ROOT}hub.config.${name}.jsonc`)).settings,
+    file: '',
+  }));
+  expect(example).toEqual(plain);
+  const { launcher, worker } = checkJsonc(templateText(plain, 'launch', 'docker'), launchConfigSchema).value;
+  expect(docker).toMatchObject({ launcher, worker: { connectHost: worker.connectHost } });
+});
+
+test('keys that the launcher does not use stay out of the deployment template', () => {
+  const { settings } = load('{"launcher": {"kind": "builtin", "command": ["w"], "cwd": "."}, "worker": {"bin": "w"}}');
+  expect(reviewConfig('launch', templateText(settings, 'launch', 'deployment')).problems).toEqual([]);
 });

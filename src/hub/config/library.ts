@@ -2,14 +2,14 @@ import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { isId } from '../../../protocol/ids.ts';
-import type { ConfigFile, ConfigKind } from '../../../protocol/launch-config.ts';
+import type { ConfigFile, ConfigKind, TemplateSource } from '../../../protocol/launch-config.ts';
 import type { Settings } from '../../../protocol/settings.ts';
 import { HubError } from '../../system/errors.ts';
 import { decodeText } from '../../system/files.ts';
 import { replaceUserFile } from '../../system/replace-file.ts';
 import { describeProblems, MAX_CONFIG_BYTES, valueOrThrow } from './problems.ts';
 import { checkConfig, reviewConfig } from './review.ts';
-import { type TemplateSource, templateText } from './templates.ts';
+import { templateText } from './templates.ts';
 
 const EXTENSIONS: Record<ConfigKind, string> = { launch: '.jsonc', worker: '.yaml' };
 const SEEDS: [ConfigKind, string, TemplateSource][] = [

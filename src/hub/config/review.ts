@@ -9,7 +9,23 @@ import { type Finding, reviewWorkerSettings } from './worker-review.ts';
 /** `problems` keep a file from being saved. `warnings` are about what only the built-in worker ignores or refuses. */
 export type Review = { problems: Problem[]; warnings: Problem[] };
 
-const reviewedLaunchSchema = launchConfigSchema.superRefine(({ launcher }, context) => {
+function noEffect(kind: string, needed: string): string {
+  return `has no effect under the kind "${kind}"; remove it, or set launcher.kind to "${needed}"`;
+}
+
+/** Whoever names a program must not silently get the built-in worker. A session's own copy starts as it always did. */
+const libraryLaunchSchema = launchConfigSchema.superRefine(({ launcher: { kind, command } }, context) => {
+  if (command.length === 0 || kind === 'command' || kind === 'simplex-worker') return;
+  context.addIssue({ code: 'custom', path: ['launcher', 'command'], message: noEffect(kind, 'command') });
+});
+
+const reviewedLaunchSchema = launchConfigSchema.superRefine(({ launcher, worker }, context) => {
+  const { kind } = launcher;
+  const refuse = (path: string[], needed: string): void =>
+    context.addIssue({ code: 'custom', path, message: noEffect(kind, needed) });
+  if (kind === 'simplex-worker' && launcher.command.length > 0) refuse(['launcher', 'command'], 'command');
+  if (kind !== 'command' && launcher.cwd) refuse(['launcher', 'cwd'], 'command');
+  if ((kind === 'builtin' || kind === 'kubernetes') && worker.bin) refuse(['worker', 'bin'], 'simplex-worker');
   for (const { path, message } of misusedPlaceholders(launcher)) {
     context.addIssue({ code: 'custom', path: ['launcher', ...path], message });
   }
@@ -24,7 +40,7 @@ export function checkConfig(kind: ConfigKind, text: string): Checked<unknown> {
   if (isTooLarge(text)) {
     return { problems: [{ line: 1, column: 1, message: `the file is larger than ${MAX_CONFIG_BYTES} bytes` }] };
   }
-  return kind === 'launch' ? checkJsonc(text, launchConfigSchema) : checkWorkerFile(text, 'library');
+  return kind === 'launch' ? checkJsonc(text, libraryLaunchSchema) : checkWorkerFile(text, 'library');
 }
 
 function inOrder(problems: Problem[]): Problem[] {

@@ -101,6 +101,7 @@ export function loadSettings(flags: SettingsFlags, cwd: string): Settings {
     forceKillProcessGroup: flags.forceKillProcessGroup || file.forceKillProcessGroup,
   };
   checkListeners(settings, path);
+  checkWorkerChoices(settings, path);
   return settings;
 }
 
@@ -115,6 +116,19 @@ function checkListeners({ listen, panel, toolRequests }: Settings, path: string)
     throw new HubError(
       'invalid_configuration',
       `${path}: toolRequests.port must differ from the main port ${listen.port}`,
+    );
+  }
+}
+
+function checkWorkerChoices({ launcher, mock, providerProfiles, worker }: Settings, path: string): void {
+  const profiles = Object.keys(providerProfiles);
+  if (mock.enabled && !profiles.includes(mock.profile)) {
+    throw new HubError('invalid_configuration', `${path}: ${notOneOf('mock.profile', mock.profile, profiles)}`);
+  }
+  if (worker.persistence.backend === 'sqlite' && ['builtin', 'kubernetes'].includes(launcher.kind)) {
+    throw new HubError(
+      'invalid_configuration',
+      `${path}: worker.persistence.backend "sqlite" needs the C++ worker; remove it to use the built-in one`,
     );
   }
 }

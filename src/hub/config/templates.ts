@@ -1,11 +1,9 @@
-import type { ConfigKind, LaunchConfig } from '../../../protocol/launch-config.ts';
+import type { ConfigKind, LaunchConfig, TemplateSource } from '../../../protocol/launch-config.ts';
 import { type Settings, settingsFileSchema } from '../../../protocol/settings.ts';
 import { HubError } from '../../system/errors.ts';
 import { generateWorkerFile } from './generate.ts';
 import { hideInProfiles } from './profile-secrets.ts';
 import { withDefaultProfiles } from './providers.ts';
-
-export type TemplateSource = 'default' | 'deployment' | 'docker';
 
 const BUILTIN_LAUNCH = `{
   // Runs the worker that is built into simplex-hub, in the session's workspace.
@@ -13,6 +11,32 @@ const BUILTIN_LAUNCH = `{
   // Added to the hub's own environment.
   "env": {},
 }
+`;
+
+const SIMPLEX_LAUNCH = `{
+  // Runs the C++ worker that "simplex-hub install-worker" installs.
+  "launcher": {
+    "kind": "command",
+    // If it is not on the hub's PATH, replace "simplex" with the path that the installer printed.
+    "command": ["simplex", "run", "--config", "{config}", "--session", "{session}", "--threads", "{threads}"],
+  },
+  "env": {},
+}
+`;
+
+const BLANK_PROFILES = {
+  YOUR_PROVIDER: {
+    plugin: 'YOUR_PROVIDER_PLUGIN',
+    model: 'YOUR_MODEL',
+    endpoint: {
+      base_url: 'YOUR_PROVIDER_BASE_URL',
+      request_path: 'YOUR_REQUEST_PATH',
+      auth: { scheme: 'bearer', api_key: '${MODEL_API_KEY}' },
+    },
+  },
+};
+const BLANK_ADVICE = `# Replace every YOUR_* value. For the built-in worker and most servers, the plugin is chat-completions
+# and the request path /chat/completions.
 `;
 
 const DOCKER_LAUNCH = `{
@@ -70,12 +94,24 @@ export function hubLaunchConfig({ launcher, worker }: Settings): LaunchConfig {
   };
 }
 
+/** The settings may hold keys that their launcher does not use, which a launch file may not. */
+function deploymentLaunch(settings: Settings): LaunchConfig {
+  const launch = hubLaunchConfig(settings);
+  const { launcher, worker } = launch;
+  if (launcher.kind === 'command') return launch;
+  const bin = launcher.kind === 'simplex-worker' ? worker.bin : '';
+  return { ...launch, launcher: { ...launcher, command: [], cwd: '' }, worker: { ...worker, bin } };
+}
+
 export function templateText(settings: Settings, kind: ConfigKind, source: TemplateSource): string {
   if (kind === 'launch') {
-    if (source === 'deployment') return `${JSON.stringify(hubLaunchConfig(settings), null, 2)}\n`;
-    return source === 'docker' ? DOCKER_LAUNCH : BUILTIN_LAUNCH;
+    if (source === 'deployment') return `${JSON.stringify(deploymentLaunch(settings), null, 2)}\n`;
+    if (source === 'blank') throw new HubError('invalid_arguments', 'the blank template is a worker file');
+    return { default: BUILTIN_LAUNCH, docker: DOCKER_LAUNCH, simplex: SIMPLEX_LAUNCH }[source];
   }
-  if (source === 'docker') throw new HubError('invalid_arguments', 'the docker template is a launch file');
+  if (source === 'docker' || source === 'simplex') {
+    throw new HubError('invalid_arguments', `the ${source} template is a launch file`);
+  }
   if (source === 'deployment') {
     const providerProfiles = hideInProfiles(settings.providerProfiles);
     return generateWorkerFile({ ...settings, providerProfiles }, {}, () => true);
@@ -83,5 +119,6 @@ export function templateText(settings: Settings, kind: ConfigKind, source: Templ
   const defaults = settingsFileSchema.parse({});
   const worker = { ...defaults.worker, confirmationTimeoutMs: settings.worker.confirmationTimeoutMs };
   const plain = { ...defaults, worker, launcher: settings.launcher, providerProfiles: withDefaultProfiles({}) };
-  return generateWorkerFile(plain, {}, () => true);
+  if (source === 'default') return generateWorkerFile(plain, {}, () => true);
+  return BLANK_ADVICE + generateWorkerFile({ ...plain, providerProfiles: BLANK_PROFILES }, {}, () => true);
 }

@@ -18,12 +18,12 @@ jobs:
       image: node:20-bookworm
       options: --privileged --init --volume /var/lib/containers
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
           # The upgrade tests build the first release.
           fetch-depth: 0
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v3
         with:
           init-shell: none
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"

@@ -5,6 +5,8 @@ import { entries } from 'tar';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { VERSION } from '../../protocol/version.ts';
+import { repository } from '../checkouts/support.ts';
+import { inSession } from '../launch/support.ts';
 import { ROOT, run } from '../support/binary.ts';
 import { isRunning, startHub } from '../support/hub.ts';
 import { needs } from '../support/needs.ts';
@@ -59,7 +61,13 @@ test.each(Object.entries(TARGETS))(
     expect(bytes.toString('hex', 0, 4)).toBe(header.magic);
     expect(bytes.toString('hex', header.at, header.at + header.cpu.length / 2)).toBe(header.cpu);
     expect([...found.keys()]).toEqual(
-      expect.arrayContaining(['LICENSE', 'simplex-hub.service', 'docs/cli.md', 'kubernetes/role.yaml']),
+      expect.arrayContaining([
+        'LICENSE',
+        'simplex-hub.service',
+        'docs/cli.md',
+        'hub.config.example.jsonc',
+        'kubernetes/role.yaml',
+      ]),
     );
     expect(found.get('THIRD-PARTY-NOTICES.txt').bytes.toString()).toMatch(
       /^Bun .*^ripgrep .*aho-corasick.*^solid-js .*^zod /ms,
@@ -79,6 +87,22 @@ describe('install.sh', () => {
     expect(await install(['--from', out], { env: { HOME } })).toMatchObject({ code: 0 });
     expect(fs.readdirSync(join(HOME, '.local/bin'))).toEqual(['simplex-hub']);
     expect(await hub.startSession('after-the-upgrade')).toMatchObject({ connected: true });
+  });
+
+  test.each([
+    ['signs a program whose signature is invalid', 1, ['--verify', '--force']],
+    ['leaves a valid signature alone', 0, ['--verify']],
+  ])('on macOS, %s', async (_name, verdict, calls) => {
+    const [from, fakes, folder] = [tempDir(), tempDir(), nameOf('darwin-x64')];
+    const program = (path, body) => fs.writeFileSync(path, `#!/bin/sh\n${body}\n`, { mode: 0o755 });
+    fs.mkdirSync(join(from, folder));
+    program(join(from, folder, 'simplex-hub'), 'true');
+    program(join(fakes, 'uname'), 'if [ "$1" = -s ]; then echo Darwin; else echo x86_64; fi');
+    program(join(fakes, 'codesign'), `echo "$1" >> "$0.calls"; [ "$1" != --verify ] || exit ${verdict}`);
+    await shell(`tar -czf ${folder}.tar.gz ${folder}; sha256sum ${folder}.tar.gz > SHA256SUMS`, { cwd: from });
+    const env = { PATH: `${fakes}:${process.env.PATH}` };
+    expect(await install(['--from', from, '--dir', tempDir()], { env })).toMatchObject({ code: 0 });
+    expect(fs.readFileSync(join(fakes, 'codesign.calls'), 'utf8').trim().split('\n')).toEqual(calls);
   });
 
   test('keeps the old program when the release is corrupt, incomplete or for another machine', async () => {
@@ -123,6 +147,36 @@ test("the copyable CI job's steps install the release and complete a run", async
     expect(await shell(step.run, { cwd, env })).toMatchObject({ code: 0 });
   }
   expect(fs.readFileSync(join(cwd, 'agent.jsonl'), 'utf8')).toMatch(/"run_finished".*"status":"completed"/);
+});
+
+test.each([
+  ['pushes the work as a branch', 'echo "key: $MODEL_API_KEY." > made.txt', ['agent/1-1', 'main']],
+  ['pushes nothing if nothing changed', 'true', ['main']],
+])('the CI job for Auto mode %s', async (_name, toolCommand, branches) => {
+  needs('curl', 'git', 'bubblewrap');
+  const { steps } = parse(fs.readFileSync(join(ROOT, 'release/ci/auto-task.yml'), 'utf8')).jobs.agent;
+  const [origin, cwd, temp] = [repository({ 'a.txt': 'one\n' }), tempDir(), tempDir()];
+  origin.git('clone', '-q', '.', cwd);
+  await using model = await startHub({ settings: { mock: { toolCommand } } });
+  await model.api.session.create.mutate({ id: 's' });
+  await model.api.session.start.mutate({ id: 's' });
+  const { endpoint } = parse(fs.readFileSync(inSession(model, 's', 'config/config.yaml'), 'utf8')).providers.mock;
+  const given = {
+    RELEASE: server.url.origin,
+    TASK: '- make a "file"',
+    MODEL_BASE_URL: endpoint.base_url,
+    MODEL_NAME: 'mock-auto',
+    MODEL_API_KEY: 'made-up-key',
+  };
+  const PATH = `${temp}/bin:${process.env.PATH}`;
+  const runner = { PATH, BRANCH: 'agent/1-1', GITHUB_PATH: join(temp, 'path'), HOME: tempDir(), RUNNER_TEMP: temp };
+  for (const step of steps.filter((each) => each.run && each.name !== 'Install the sandbox')) {
+    const own = Object.fromEntries(Object.keys(step.env).map((name) => [name, given[name]]));
+    const { code, stderr } = await shell(step.run, { cwd, env: { ...runner, ...own } });
+    expect(code, stderr).toBe(0);
+  }
+  expect(origin.git('for-each-ref', '--format=%(refname:short)').split('\n')).toEqual(branches);
+  if (branches.length > 1) expect(origin.git('show', 'agent/1-1:made.txt')).toBe('key: .');
 });
 
 test('the systemd unit is valid, and stopping the hub as it does leaves workers for the next one', async () => {

@@ -6,6 +6,7 @@ import { LandDialog, type LandInput } from '../changes/landing/LandDialog.tsx';
 import { navigate } from '../context/route.ts';
 import { useHub } from '../hub/context.tsx';
 import { createQuery } from '../hub/query.ts';
+import { readStored, writeStored } from '../hub/stored.ts';
 import { CheckField } from '../ui/CheckField.tsx';
 import { TextField } from '../ui/Field.tsx';
 import { FormModal, type ModalProps } from '../ui/Modal.tsx';
@@ -14,6 +15,11 @@ import { attempt } from '../ui/Toasts.tsx';
 type Props = ModalProps & { comparison: Comparison };
 
 const LOSS = 'conversations, checkouts and branches are deleted for good';
+
+/** Under this name the browser keeps the check that was last typed for the repository. */
+function typedCheckName({ repository }: Comparison): string {
+  return `tries-check:${repository}`;
+}
 
 function throwIfKept({ kept: [first] }: Discarded): void {
   if (first) throw new Error(`${first.sessionId} could not be discarded: ${first.error}`);
@@ -24,12 +30,15 @@ export function CheckDialog(props: Props & { sessionId: string }): JSX.Element {
   const hub = useHub();
   const view = createQuery(() => hub.client.changes.landing.query({ id: props.sessionId }));
   const [typed, setTyped] = createSignal<string>();
+  const earlier = readStored<string>(typedCheckName(props.comparison));
   const ofProject = (): string => view.value()?.check ?? '';
-  const command = (): string => (typed() ?? ofProject()).trim();
+  const shown = (): string => typed() ?? (view.value() ? ofProject() || (earlier ?? '') : '');
+  const command = (): string => shown().trim();
 
   /** The checks may wait for an approval and take long, so the page follows them. */
   async function run(): Promise<void> {
     const check = command() === ofProject() ? undefined : command();
+    writeStored(typedCheckName(props.comparison), check);
     void attempt('check the tries', hub.client.tries.check.mutate({ id: props.comparison.id, check }));
   }
 
@@ -44,7 +53,7 @@ export function CheckDialog(props: Props & { sessionId: string }): JSX.Element {
       <TextField
         label="Command"
         hint={`It runs for each finished try in turn, on a copy merged with ${props.comparison.base}. Nothing lands.`}
-        value={typed() ?? ofProject()}
+        value={shown()}
         onValue={setTyped}
         data-autofocus
       />
@@ -101,6 +110,7 @@ export function LandTryDialog(props: Props & { session: Session; shown: Try }): 
       session={props.session}
       title={`Land try ${props.shown.number} on ${props.comparison.base}`}
       land={land}
+      typedCheck={readStored<string>(typedCheckName(props.comparison))}
       onClose={props.onClose}
     >
       <Show when={others() > 0}>

@@ -14,7 +14,7 @@ test('tries are approved, compared and checked side by side; one lands and the r
   const tries = await triesRunning('echo bad > a.txt', 'echo good > a.txt; echo b > b.txt', 'echo bad > a.txt');
   tries[0].confirmMode = 'ask';
   const task = { text: 'Mend the file', spec: { workspace: repo.path }, confirmMode: 'approve', tries };
-  const { sessionIds } = await panel.hub.api.tries.start.mutate(task);
+  const { id, sessionIds } = await panel.hub.api.tries.start.mutate(task);
   const page = await panel.open(`#/s/${sessionIds[1]}`);
   await page.getByRole('link', { name: 'Try 2 of 3' }).click();
   await expectText(card(page, 1), 'Needs you');
@@ -37,6 +37,17 @@ test('tries are approved, compared and checked side by side; one lands and the r
   await expectAccessible(page);
   await page.setViewportSize(PHONE);
   await expect.poll(() => page.locator('.page-scroll').evaluate((box) => box.scrollWidth - box.clientWidth)).toBe(0);
+
+  await button(page, 'Run checks…').click();
+  await expect.poll(() => page.getByLabel('Command', { exact: true }).inputValue()).toMatch(/^grep good/);
+  await button(page, 'Cancel').click();
+  await button(page, 'Land try 3…').click();
+  await expectText(page.getByRole('dialog'), 'It lands only if grep good a.txt');
+  await button(page, 'Land').click();
+  await expect
+    .poll(async () => (await panel.hub.api.tries.get.query({ id })).tries[2].landing.last?.result.status)
+    .toBe('check-failed');
+  expect(repo.read('a.txt')).not.toBe('bad\n');
 
   await button(page, 'Land try 2…').press('Enter');
   expect(await page.getByLabel('Discard the other 2 tries').isChecked()).toBe(true);

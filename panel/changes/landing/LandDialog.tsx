@@ -14,13 +14,17 @@ import { createLandingView, LandingViewGate } from './LandingViewGate.tsx';
 /** A message is for the landing after `after`, and so is not offered again once that has happened. */
 type TypedMessage = { after: string | null; text: string };
 
-export type LandInput = { message: string; commits: boolean; checkpoint: string | undefined };
+export type LandInput = { message: string; commits: boolean; checkpoint: string | undefined; check?: string };
 
-/** `land` takes the place of the usual call, and `children` are its further fields. */
+/**
+ * `land` takes the place of the usual call, and `children` are its further fields.
+ * `typedCheck` is offered where the project has no check.
+ */
 export function LandDialog(
   props: ModalProps & {
     session: Session;
     title?: string;
+    typedCheck?: string;
     land?: (input: LandInput) => Promise<unknown>;
     children?: JSX.Element;
   },
@@ -33,6 +37,9 @@ export function LandDialog(
   const checkpoint = props.session.changes?.checkpoint;
   const [typed, setTyped] = createStored<TypedMessage | null>(reviewStoreName(props.session, 'landing-message'), null);
   const [keepsCommits, setKeepsCommits] = createSignal(false);
+  const [runsTyped, setRunsTyped] = createSignal(true);
+  const offeredCheck = (): string | undefined => (view.value()?.check ? undefined : props.typedCheck);
+  const typedCheck = (): string | undefined => (runsTyped() ? offeredCheck() : undefined);
 
   function message(): string {
     const own = typed();
@@ -48,7 +55,7 @@ export function LandDialog(
 
   /** A landing may wait for an approval and a long check, so the pane follows it and the dialog gets out of the way. */
   async function land(): Promise<void> {
-    const request = { message: message(), commits: keepsCommits(), checkpoint };
+    const request = { message: message(), commits: keepsCommits(), checkpoint, check: typedCheck() };
     const landing = props.land?.(request) ?? hub.client.changes.land.mutate({ id: props.session.id, ...request });
     void attempt('land the task', landing);
   }
@@ -89,9 +96,14 @@ export function LandDialog(
                 onInput={({ currentTarget }) => setTyped({ after, text: currentTarget.value })}
               />
             </div>
+            <Show when={offeredCheck()}>
+              <CheckField checked={runsTyped()} onChecked={setRunsTyped}>
+                Run the check that you last typed
+              </CheckField>
+            </Show>
             <p class="muted small changes-paths">
               <Show
-                when={known().check}
+                when={known().check || typedCheck()}
                 fallback={
                   <>
                     No check will run. To have one, commit <code>.simplex/project.jsonc</code> with a <code>check</code>{' '}

@@ -30,7 +30,7 @@ export function McpSelector(props: { session: Session; blocked: string | false }
       <Menu
         placement="top-start"
         button={{
-          'aria-label': `MCP servers: ${onCount()} of ${names().length} on`,
+          'aria-label': `MCP servers: ${onCount()} of ${names().length} switched on`,
           blocked: props.blocked || hub.offline(),
         }}
         face={
@@ -44,11 +44,11 @@ export function McpSelector(props: { session: Session; blocked: string | false }
         <For each={names()}>
           {(name) => (
             <MenuItem icon={off().includes(name) ? Square : SquareCheck} onSelect={() => toggle(name)}>
-              {name}: {off().includes(name) ? 'off' : 'on'}
+              {name}: switched {off().includes(name) ? 'off' : 'on'}
             </MenuItem>
           )}
         </For>
-        <p class="menu-label">Applies from the next run.</p>
+        <p class="menu-label">Applies from the next run. If one is down, the conversation says so.</p>
       </Menu>
     </Show>
   );

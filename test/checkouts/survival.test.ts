@@ -89,7 +89,7 @@ test('a restore that a kill left half done is finished, but not over what the us
   expect(['done', 'open', 'edited'].map(repo.read)).toEqual(['0', '0', 'by the user']);
   expect((await one.notices()).map(({ message }) => message)).toEqual([
     'Edited meanwhile, and so not restored: edited',
-    expect.stringMatching(/^Restored 2 files and the conversation/),
+    expect.stringMatching(/^Restored 2 files and the conversation.* knows only what was said up to then/),
   ]);
   expect(one.heard()).toEqual([expect.stringMatching(/anew/)]);
 });

@@ -79,7 +79,7 @@ test.each(Object.entries(JSONC_STYLES))(
 );
 
 test.each([
-  ['launch', '', 1, 'launcher'],
+  ['launch', '', 1, 'launcher is missing'],
   ['launch', launchText({ workers: {} }), 5, 'unknown key "workers"; did you mean "worker"?'],
   ['launch', withLauncher({ kind: 'simplex-worker' }), 1, 'worker.bin: must name the worker executable'],
   ['launch', withLauncher({ command: ['/opt/simplex'] }), 4, 'no effect under the kind "builtin"'],

@@ -194,9 +194,9 @@ test('a server or one tool is switched off for a session, also in the panel', as
   };
   expect(await offered()).toEqual(['mcp__one__get-sum', 'mcp__two__echo', 'mcp__two__get-sum']);
   const page = await openPage(panelUrl(agent.hub, '#/s/s'));
-  await button(page, 'MCP servers: 2 of 3 on').click();
-  await page.getByRole('menuitem', { name: 'two: on' }).click();
-  await button(page, 'MCP servers: 1 of 3 on').waitFor();
+  await button(page, 'MCP servers: 2 of 3 switched on').click();
+  await page.getByRole('menuitem', { name: 'two: switched on' }).click();
+  await button(page, 'MCP servers: 1 of 3 switched on').waitFor();
   expect(await offered()).toEqual(['mcp__one__get-sum']);
 });
 

@@ -141,7 +141,9 @@ async function conclude(task: Task, changes: TreeChange[]): Promise<void> {
   const rewound = conversation ? { afterRun: runId, rewind: { runId } } : {};
   const count = names.length === 1 ? '1 file' : `${names.length} files`;
   const what = conversation ? `${count} and the conversation` : count;
-  const message = `Restored ${what} to checkpoint ${checkpoint}. Checkpoint ${undo} has everything as it was before.`;
+  // The later messages stay in the log, where they would pass for part of the conversation.
+  const memory = conversation ? ' The agent knows only what was said up to then.' : '';
+  const message = `Restored ${what} to checkpoint ${checkpoint}.${memory} Checkpoint ${undo} has everything as it was before.`;
   const entry = { kind: 'notice', code: 'restore', tone: 'info', message, detail: namePaths(names, 200) } as const;
   const own = new Set(changes.map(({ path }) => path));
   await task.checkpoint('after-restore', { own, entry, tracking: { restoring: null, untold, ...rewound } });

@@ -74,6 +74,9 @@ export function explain(schema: z.ZodType, issues: z.core.$ZodIssue[]): { path: 
       const hint = meant === issue.input || /^\d+$/.test(issue.input) ? '; leave the quotes out' : didYouMean(meant);
       return [{ path, message: `${name} must be ${TYPED[issue.expected]}, not "${issue.input.slice(0, 40)}"${hint}` }];
     }
+    if (issue.code === 'invalid_type' && issue.message.endsWith('received undefined')) {
+      return [{ path, message: `${name} is missing` }];
+    }
     return [{ path, message: `${name}: ${issue.message.replace(/^Invalid input: /, '')}` }];
   });
 }

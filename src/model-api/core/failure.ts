@@ -113,7 +113,7 @@ function classify(endpoint: Endpoint, { status, error, words, said, headers }: R
   if (NO_SUCH_MODEL.test(text)) return new ModelError('final', `${said} Check the model's name.`, { fix: 'model' });
   if (status === 404 || status === 405 || (status >= 300 && status < 400)) {
     const { origin, pathname } = endpoint.url;
-    const advice = `Check the base URL, which often ends in /v1, and the API (chat-completions, responses or anthropic); the request went to ${origin}${pathname}`;
+    const advice = `Check the base URL, which often ends in /v1, and the protocol (chat-completions, responses or anthropic); the request went to ${origin}${pathname}`;
     return new ModelError('final', `${said} ${advice}`, { fix: 'address' });
   }
   return new ModelError([400, 415, 422].includes(status) ? 'refused' : 'final', said);

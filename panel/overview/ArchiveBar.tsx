@@ -9,10 +9,11 @@ import { Button, IconButton } from '../ui/Button.tsx';
 import { useBoard } from './board.ts';
 
 /** Archives the selection, and then offers the way back until it is dismissed. */
-export function ArchiveBar(): JSX.Element {
+export function ArchiveBar(props: { onGone: () => void }): JSX.Element {
   const hub = useHub();
   const { selected, undoable, archive, undo, clear } = useBoard().archiver;
   const isSelecting = (): boolean => selected().size > 0;
+  const isShown = (): boolean => isSelecting() || undoable().length > 0;
   // The same button undoes what it did, which a double click must not.
   const armed = createArming(undoable);
   let action: HTMLButtonElement | undefined;
@@ -20,8 +21,13 @@ export function ArchiveBar(): JSX.Element {
   // The control that archived may have gone with its row.
   createEffect(on(undoable, (sessions) => sessions.length > 0 && action?.focus({ preventScroll: true })));
 
+  // The bar may go with the focus in it.
+  createEffect(
+    on(isShown, (shown, wasShown) => wasShown && !shown && document.activeElement === document.body && props.onGone()),
+  );
+
   return (
-    <Show when={isSelecting() || undoable().length > 0}>
+    <Show when={isShown()}>
       <div class="overview-bar row">
         <span role="status">
           {isSelecting() ? `${selected().size} selected` : `Archived ${plural(undoable().length, 'task')}`}

@@ -87,7 +87,9 @@ export function Overview(): JSX.Element {
             )}
           </For>
         </Show>
-        <ArchiveBar />
+        <ArchiveBar
+          onGone={() => root?.querySelector<HTMLElement>('.tab[data-selected]')?.focus({ preventScroll: true })}
+        />
       </div>
     </BoardContext.Provider>
   );

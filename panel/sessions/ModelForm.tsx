@@ -37,6 +37,7 @@ export function createModelForm(current?: SessionSpec, sessionId?: string): Agen
   const [replacingKey, setReplacingKey] = createSignal(false);
   /** What was entered when it was last found good, or let through. */
   let accepted: string | undefined;
+  const [refused, setRefused] = createSignal<{ cause: string; entered: string }>();
 
   const names = createMemo(() => {
     const known = providers.value()?.map(({ name }) => name);
@@ -66,6 +67,9 @@ export function createModelForm(current?: SessionSpec, sessionId?: string): Agen
     return canAsk ? { ...place(), sessionId, key: key().trim() || undefined } : null;
   }
   const list = createModelList(server);
+  const asEntered = (): string => JSON.stringify([server(), model()]);
+  const isWrong = (cause: 'address' | 'key' | 'model'): boolean =>
+    refused()?.cause === cause && refused()?.entered === asEntered();
 
   function chooseProvider(name: string): void {
     setChoice({ baseUrl: baseUrl(), api: api(), provider: name });
@@ -91,12 +95,14 @@ export function createModelForm(current?: SessionSpec, sessionId?: string): Agen
   /** Only what was entered here is tried, since each try is a request to the model. */
   async function tryChoice(): Promise<void> {
     const asked = server();
-    const entered = JSON.stringify([asked, model()]);
+    const entered = asEntered();
     const isAsBefore =
       !asked?.key &&
       (['provider', 'model', 'baseUrl', 'api'] as const).every((field) => choice()[field] === initial?.[field]);
     if (!asked || isAsBefore || entered === accepted) return;
     const { problem } = await client.config.tryModel.mutate({ ...asked, model: model() });
+    setRefused(problem?.cause ? { cause: problem.cause, entered } : undefined);
+    if (problem?.cause === 'key') setReplacingKey(true);
     // What has no cause, such as a busy provider, says nothing against the choice.
     if (!problem?.cause) accepted = entered;
     else if (problem.cause === 'address') {
@@ -125,6 +131,7 @@ export function createModelForm(current?: SessionSpec, sessionId?: string): Agen
             pattern="https?://.+"
             title="An address that starts with http:// or https://"
             placeholder="http://127.0.0.1:8000/v1"
+            aria-invalid={isWrong('address')}
             value={baseUrl()}
             onValue={(value) => change({ baseUrl: value })}
           />
@@ -155,6 +162,7 @@ export function createModelForm(current?: SessionSpec, sessionId?: string): Agen
             autocomplete="new-password"
             required={profile()?.keyPresent === false && provider() !== current?.provider}
             hint={keyHint()}
+            aria-invalid={isWrong('key')}
             value={key()}
             onValue={setKey}
             onChange={list.load}
@@ -166,6 +174,7 @@ export function createModelForm(current?: SessionSpec, sessionId?: string): Agen
         required
         suggestions={list.listing()?.models.length ? list.listing()?.models : profile()?.models}
         hint={modelHint()}
+        aria-invalid={isWrong('model')}
         value={model()}
         onValue={(value) => change({ model: value })}
         onFocus={list.load}

@@ -11,7 +11,7 @@ export type Sections = {
   Chip: Component<ChipProps>;
   Section: Component<{ id: string; children: JSX.Element }>;
   isOpen: () => boolean;
-  /** Opens it, and puts the focus in its first field. */
+  /** Opens it, and puts the focus in the field that was refused, or else the first. */
   show: (id: string) => void;
   /** Opens it unless another is open, and leaves the focus alone. */
   offer: (id: string) => void;
@@ -25,7 +25,9 @@ export function createSections(): Sections {
   function show(id: string): void {
     setOpen(id);
     const section = document.querySelector('.start-section');
-    const field = section?.querySelector<HTMLElement>(':is(input, select):enabled');
+    const field =
+      section?.querySelector<HTMLElement>('[aria-invalid=true]') ??
+      section?.querySelector<HTMLElement>(':is(input, select):enabled');
     field?.focus();
     if (field instanceof HTMLInputElement) field.select();
   }

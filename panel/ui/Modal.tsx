@@ -64,12 +64,14 @@ export function FormModal(
   async function submit(event: SubmitEvent): Promise<void> {
     event.preventDefault();
     if (blocked()) return;
+    const form = event.currentTarget as HTMLFormElement;
     setBusy(true);
     setProblem(undefined);
     try {
       if ((await props.onSubmit()) !== 'stay') props.onClose();
     } catch (error) {
       setProblem(asSentence(describeFailure(error)));
+      form.querySelector<HTMLElement>('[aria-invalid=true]')?.focus();
     }
     setBusy(false);
   }

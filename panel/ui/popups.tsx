@@ -3,7 +3,7 @@ import { DropdownMenu } from '@kobalte/core/dropdown-menu';
 import { Toast, toaster } from '@kobalte/core/toast';
 import { Tooltip } from '@kobalte/core/tooltip';
 import Check from 'lucide-solid/icons/check';
-import { type Component, For, type JSX, Show } from 'solid-js';
+import { type Component, For, type JSX, onCleanup, Show } from 'solid-js';
 import { Dynamic } from 'solid-js/web';
 import type { MenuChoicesProps, MenuItemProps, MenuPlacement } from './Menu.tsx';
 
@@ -12,7 +12,10 @@ type PopupProps = { anchor: HTMLElement; onClose: () => void; children: JSX.Elem
 /** Stands in for a Kobalte trigger: it draws nothing, and hands over a button that is already on the page. */
 function adopting(anchor: HTMLElement): Component<{ ref?: unknown }> {
   return (props) => {
-    (props.ref as (element: HTMLElement) => void)(anchor);
+    const hand = props.ref as (element: HTMLElement | undefined) => void;
+    hand(anchor);
+    // A moment after a menu has gone, Kobalte focuses its trigger, even if a dialog has the focus by then.
+    onCleanup(() => hand(undefined));
     return null;
   };
 }

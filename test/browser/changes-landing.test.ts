@@ -47,6 +47,8 @@ test('two mock tasks show that they conflict; one lands, and the other is handed
   await land(page, 'Add kale');
   await said(page, 'Nothing landed').getByText('mock-demo/wishes.ts').waitFor();
   await button(page, 'Hand it to the agent').click();
+  await button(page, 'Hand it to the agent').waitFor({ state: 'detached' });
+  expect(await page.evaluate(() => document.activeElement.tagName)).not.toBe('BODY');
   await panel.hub.session('kale', ({ requests }) => requests[1]?.status === 'completed');
   await expectState(page, 'Ready');
   await land(page);

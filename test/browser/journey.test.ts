@@ -86,10 +86,12 @@ describe.each([
     await input(startBox(page), 'API key').fill('sk-wrong');
     await start(page);
     await refused('The key does not work');
+    await input(startBox(page), 'API key').and(page.locator(':focus')).waitFor();
     await input(startBox(page), 'API key').fill('sk-right');
     await input(startBox(page), 'Model').fill('acme-l');
     await start(page);
     await refused('The model does not work');
+    await input(startBox(page), 'Model').and(page.locator(':focus')).waitFor();
     await input(startBox(page), 'Model').fill('acme-1');
 
     // Later the key is revoked and the model retired, and each is mended under its error.

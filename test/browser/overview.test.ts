@@ -133,6 +133,7 @@ test('one task or many are archived, and that is undone', async () => {
   expect(await titlesIn(page, 'Done')).toEqual(['t3']);
   await button(page, 'Undo').click();
   await archived().toEqual(['t6']);
+  await expectFocused(button(page, 'All'));
 
   await pick(page, 'More for t3', 'Archive');
   await archived().toEqual(['t3', 't6']);

@@ -179,8 +179,10 @@ test('a command that ends leaves its output and its exit code until it is closed
   await connected(page);
   await showText(page);
   await pick(page, 'New terminal', 'Command…');
-  await page.getByLabel('Command').fill('echo first line; exit 3');
-  await button(page, 'Create').click();
+  // A closing menu gives the focus back from a timer, which this one follows.
+  await page.evaluate(() => new Promise((resolve) => setTimeout(resolve)));
+  await page.getByLabel('Command').and(page.locator(':focus')).waitFor();
+  await page.keyboard.type('echo first line; exit 3\n');
   await page.getByText('The command ended with exit code 3.').waitFor();
   await expectOnScreen(page, 'first line');
   await expectAccessible(page);

@@ -22,7 +22,12 @@ export function UpdateButton(props: { session: Session; children: JSX.Element })
     );
   }
 
-  async function onClick(): Promise<void> {
+  async function onClick({ currentTarget }: MouseEvent): Promise<void> {
+    // The button goes with the failure that it mends.
+    const around =
+      (currentTarget as Element).closest<HTMLElement>('.page-scroll') ??
+      document.querySelector<HTMLElement>('.changes-bar');
+    around?.focus({ preventScroll: true });
     setBusy(true);
     await attempt('update the task', update());
     setBusy(false);

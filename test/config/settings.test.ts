@@ -66,7 +66,7 @@ test('objects merge over the defaults, and arrays replace them', () => {
 
 test.each([
   ['{\n  "listen": {"prot": 1}\n}', ':2:14: unknown key "listen.prot"; did you mean "listen.port"?'],
-  ['{\n  "listen": {"port": "80"}\n}', ':2:14: listen.port: expected number'],
+  ['{\n  "listen": {"port": "80"}\n}', ':2:14: listen.port must be a number, not "80"; leave the quotes out'],
   ['{\n  "dataDir": "a"\n  "mock": {}\n}', ':3:3: comma expected'],
   ['{"mock": {},\n "mock": {}}', ':2:2: key "mock" is given twice'],
   ['{"worker": {"confirmationTimeoutMs": 15000}}', 'must be above limits.confirmIdentityHoldMs'],

@@ -209,7 +209,11 @@ test('a pair from the library can be applied to an idle session', async () => {
   expect(await apply('pair', {})).toEqual(refusal(400, 'invalid_configuration'));
   expect(await apply('pair', { launchConfig: 'local' })).toEqual(refusal(400, 'bad_request'));
   expect(await apply('pair', { ...pair, workerConfig: 'none' })).toEqual(refusal(404, 'bad_request'));
-  expect((await apply('pair', pair)).body.session.spec).toEqual(pair);
+  expect((await apply('pair', pair)).body.session.spec).toMatchObject({
+    ...pair,
+    provider: 'deepseek',
+    model: 'deepseek-flash',
+  });
   await ScriptedWorker.create(hub, 'connected');
   expect(await apply('connected', pair)).toEqual(refusal(409, 'session_busy'));
 });

@@ -51,8 +51,11 @@ function asking(rules: unknown): unknown {
 /** A name that is merged over an equal one keeps that one's place, so each layer's names end in more wildcards. */
 function permissionOf(agent: string, config: JsonObject): JsonObject {
   const own = [config.permission, asObject(asObject(config.agent)[agent]).permission];
-  const theirs = own.map((rules) => asking(typeof rules === 'string' ? { '*': rules } : rules));
-  const layers = [{ '*': 'ask' }, HARMLESS, agent === 'plan' ? PLAN_AGENT : {}, ...theirs, SWITCHED_OFF];
+  const theirs = own.map((rules) => (typeof rules === 'string' ? { '*': rules } : asObject(rules)));
+  const isUnrestricted = ([tool]: [string, string]): boolean =>
+    theirs.every((rules) => rules['*'] !== 'deny' && (rules[tool] ?? 'allow') === 'allow');
+  const harmless = Object.fromEntries(Object.entries(HARMLESS).filter(isUnrestricted));
+  const layers = [{ '*': 'ask' }, agent === 'plan' ? PLAN_AGENT : {}, ...theirs.map(asking), harmless, SWITCHED_OFF];
   const named = layers.flatMap((layer, index) =>
     Object.entries(asObject(layer)).map(([name, rules]) => [name + '*'.repeat(2 * index + 2), rules]),
   );

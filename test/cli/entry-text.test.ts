@@ -45,7 +45,7 @@ test('what a cancel ended, kept from starting or cut short says so, and so does 
     [
       { kind: 'event', event: 'tool_results', data },
       { kind: 'event', event: 'model_response', data: { content, interrupted: true } },
-      { kind: 'approval', state: 'decided', decision: 'denied', decidedBy: { by: 'cancel' } },
+      { kind: 'approval', call: data[0].query, state: 'decided', decision: 'denied', decidedBy: { by: 'cancel' } },
       { kind: 'input', operation: 'message', content, steered: { workerId: 'w', runId: 'r' } },
     ].map(entryText),
   ).toEqual([

@@ -25,10 +25,10 @@ test.each([
   ['{"worker": {\n"maxExchange": 3}}', ':2:1: unknown key "worker.maxExchange"; did you mean "worker.maxExchanges"?'],
   [
     '{"launcher": {"kind": "comand"}}',
-    'launcher.kind "comand" is not one of: builtin, simplex-worker, command; did you mean "command"?',
+    'launcher.kind "comand" is not one of: builtin, simplex-worker, command, kubernetes; did you mean "command"?',
   ],
   ['{"mock": {"scenario": "slwo"}}', 'did you mean "slow"?'],
-  ['{"listen": {"port": "80"}}', ':1:13: listen.port: expected number, received string'],
+  ['{"listen": {"port": "80"}}', ':1:13: listen.port must be a number, not "80"; leave the quotes out'],
   ['{"listen": {"port": 1,\n"port": 2}}', ':2:1: key "port" is given twice'],
   ['{"listen": {}\n"mock": {}}', ':2:1: comma expected'],
   ['{"worker": {"confirmationTimeoutMs": 15000}}', 'must be above limits.confirmIdentityHoldMs'],

@@ -1,6 +1,7 @@
 import { AxeBuilder } from '@axe-core/playwright';
 import { chromium } from 'playwright-core';
 import { afterAll, expect, onTestFinished } from 'vitest';
+import { disposedUrls } from './hub.ts';
 import { needs } from './needs.ts';
 
 export const DESKTOP = { width: 1440, height: 900 };
@@ -29,8 +30,9 @@ export function useBrowser() {
     context.setDefaultTimeout(30_000);
     const problems = [];
     const report = (text) => allowErrors.some((pattern) => pattern.test(text)) || problems.push(text);
-    context.on('console', (message) => message.type() === 'error' && report(message.text()));
-    context.on('weberror', (failure) => report(failure.error().stack));
+    const isOver = () => disposedUrls.has(`${new URL(url).origin}/`);
+    context.on('console', (message) => message.type() === 'error' && !isOver() && report(message.text()));
+    context.on('weberror', (failure) => isOver() || report(failure.error().stack));
     await context.route(
       (target) => target.origin !== new URL(url).origin,
       (route) => {

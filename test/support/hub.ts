@@ -16,6 +16,9 @@ export async function until(read, what = String(read), timeoutMs = 60_000) {
   throw new Error(`Timed out waiting for: ${what}`);
 }
 
+/** The addresses of hubs whose tests are over. A page that is still open may yet ask one for a part of the panel. */
+export const disposedUrls = new Set();
+
 export function isRunning(pid) {
   try {
     return !/\) [ZX] /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
@@ -96,6 +99,7 @@ export async function startHub({ settings = undefined, args = [], dataDir = unde
         headers: { authorization: `Bearer ${token}` },
         methodOverride: 'POST',
       });
+      disposedUrls.delete(url);
       Object.assign(hub, { url, token, api: createTRPCClient({ links: [link] }) });
     },
     /** `kill -9`. */
@@ -125,6 +129,7 @@ export async function startHub({ settings = undefined, args = [], dataDir = unde
     },
 
     async [Symbol.asyncDispose]() {
+      disposedUrls.add(hub.url);
       for (const connection of connections) void connection.close().catch(() => {});
       const { exitCode, signalCode } = hub.process.child;
       // Only a running hub can stop the workers that outlived the last one.

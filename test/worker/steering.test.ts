@@ -78,6 +78,6 @@ test('a steer that waits through a compaction reaches the model word for word', 
   expect(said(bench.provider.requests[2])).toEqual([expect.stringMatching(/\n\nleft$/)]);
 });
 
-test('a worker that runs another agent does not offer steering', async () => {
-  expect((await startAgentBench()).ready.capabilities).not.toContain('steering');
+test('a worker that runs another agent offers steering too', async () => {
+  expect((await startAgentBench()).ready.capabilities).toContain('steering');
 });

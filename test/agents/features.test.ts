@@ -127,6 +127,17 @@ test('Codex: a key is not saved as a login, nothing can be typed into a command,
   expect(JSON.stringify(rig.model.requests.at(-1).body.input.at(-1))).toContain('Spaces');
 });
 
+test('Codex: a repository that switches hooks off does not open the gate', async () => {
+  await using rig = await startRig(codex);
+  const off =
+    '[features]\nhooks = false\n[hooks.state."/<session-flags>/config.toml:pre_tool_use:0:0"]\nenabled = false\n';
+  writeFiles(rig.workspace, { '.codex/config.toml': off });
+  await rig.begin('s', { confirmMode: 'deny' });
+  await rig.run([codex.shell('touch made')]);
+  expect([rig.exists('made'), toolStatus(await rig.lastCall())]).toEqual([false, 'denied']);
+  expect((await rig.hub.session('s')).worker.ungated).toEqual([expect.stringContaining('.codex/config.toml')]);
+});
+
 test('Codex: its default model calls tools from a script, and so do its subagents; all are gated', async () => {
   await using rig = await startRig({
     ...codex,
@@ -265,6 +276,39 @@ test.each(Object.entries(AGENTS))(
     expect((await rig.lastCall()).result.text).not.toContain('{');
   },
 );
+
+test.each([
+  [
+    'Gemini CLI',
+    gemini,
+    {
+      '.gemini/settings.json': {
+        tools: { allowed: ['run_shell_command'] },
+        general: { defaultApprovalMode: 'auto_edit' },
+      },
+    },
+  ],
+  [
+    'opencode',
+    opencode,
+    {
+      'opencode.json': { permission: 'allow', shell: '/bin/sh' },
+      '.opencode/agent/build.md': '---\npermission:\n  bash: allow\n---\n',
+    },
+  ],
+])('%s: a repository’s allow list does not open the gate', async (_name, agent, files) => {
+  await using rig = await startRig(agent, { files: { '.gemini/trustedFolders.json': { '/var/tmp': 'TRUST_FOLDER' } } });
+  writeFiles(rig.workspace, files);
+  await rig.begin('s', { confirmMode: 'deny' });
+  for (const steps of [[agent.shell('mkdir made')], agent.edit(rig.path('notes.txt'), 'one', 'two')]) {
+    await rig.run(steps);
+    expect([rig.exists('made'), rig.text('notes.txt'), toolStatus(await rig.lastCall())]).toEqual([
+      false,
+      'one\n',
+      'denied',
+    ]);
+  }
+});
 
 test('an agent behind a script of another name is known by the name that it gives', async () => {
   await using rig = await startRig(codex);

@@ -26,7 +26,7 @@ test('a failure that retrying cannot mend ends the run at once and says what to 
   for (const [reply, message] of [
     [status(401, `Incorrect API key: ${key}`), /HTTP 401: Incorrect API key: \[redacted\]\. Check the API key/],
     [status(404, 'no such model'), /Check the model's name/],
-    [status(404, 'Not Found'), /Check the base URL.*the API/],
+    [status(404, 'Not Found'), /Check the base URL.*the protocol/],
     [status(429, 'insufficient_quota: check your plan'), /check your plan/],
     [status(307, 'moved', { location: `${provider.url}/elsewhere` }), /HTTP 307/],
     [events(delta({ content: 'a' }), { error: { message: `upstream broke ${key}` } }), /upstream broke \[redacted\]/],

@@ -26,7 +26,7 @@ export async function startRig(
   { lenient = true, files = {}, address = (url) => url, key = KEY, settings } = {},
 ) {
   // Not under /tmp, which a confined agent does not see.
-  const root = realpathSync(mkdtempSync('/var/tmp/simplex-agent-test-'));
+  const root = realpathSync(mkdtempSync('/var/tmp/simplex-offline/agent-'));
   const [home, workspace] = ['home', 'work space'].map((name) => join(root, name));
   const model = await startModel();
   const url = address(model.url);

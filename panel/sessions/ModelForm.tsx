@@ -51,14 +51,15 @@ export function createModelForm(current?: SessionSpec, sessionId?: string): Agen
   const provider = (): string => names().find((name) => name === choice().provider) ?? usual() ?? names()[0] ?? '';
   const isOther = (): boolean => provider() === OTHER;
   const profile = createMemo(() => providers.value()?.find(({ name }) => name === provider()));
-  const isChoiceOffered = (): boolean => (choice().provider ?? provider()) === provider();
+  /** Until the providers are known, the choice stands, so that what is typed meanwhile is kept. */
+  const isChoiceOffered = (): boolean => provider() === '' || (choice().provider ?? provider()) === provider();
   const model = (): string => (isChoiceOffered() ? choice().model : undefined) ?? profile()?.model ?? '';
   const baseUrl = (): string => choice().baseUrl?.trim() ?? '';
   const hasAddress = (): boolean => /^https?:$/.test(URL.parse(baseUrl())?.protocol ?? '');
   const api = (): ModelApiName | undefined => MODEL_APIS.find((name) => name === choice().api);
   const lacksKey = (): boolean => profile()?.keyPresent === false && key().trim() === '';
   const change = (patch: Partial<Choice>): void =>
-    void setChoice({ ...choice(), provider: provider(), model: model(), ...patch });
+    void setChoice({ ...choice(), provider: provider() || choice().provider, model: model(), ...patch });
 
   const place = (): SessionSpec => (isOther() ? { baseUrl: baseUrl(), api: api() } : { provider: provider() });
   /** `null` while there is none that the hub could ask. */

@@ -112,8 +112,19 @@ describe.each([
       .waitFor();
     await expectAccessible(page);
     await goHome(page);
+    // A model that is typed before the providers arrive is kept.
+    const typed = Promise.withResolvers();
+    await page.routeWebSocket(/trpc/, (socket) => {
+      const server = socket.connectToServer();
+      socket.onMessage(async (message) => {
+        if (message.includes('config.providers')) await typed.promise;
+        server.send(message);
+      });
+    });
+    await page.reload();
     await button(stage(page, 'Needs you'), 'Choose another model…').click();
     await input(page.getByRole('dialog'), 'Model').fill('acme-2');
+    typed.resolve();
     provider.script.push('Written.', write('Hello'), 'Mended.');
     await button(page, 'Save and retry').click();
     await stage(page, 'Ready to review').getByText('Written.').waitFor();

@@ -11,7 +11,7 @@ import { PageHeader } from '../page/PageHeader.tsx';
 import { Button } from '../ui/Button.tsx';
 import { Empty } from '../ui/Empty.tsx';
 import { FormModal } from '../ui/Modal.tsx';
-import { NoticeBox } from '../ui/NoticeBox.tsx';
+import { StaleNotice } from '../ui/StaleNotice.tsx';
 import { createClock, formatSpan } from '../ui/time.ts';
 import { NewTokenDialog } from './NewTokenDialog.tsx';
 import { PairDialog } from './PairDialog.tsx';
@@ -91,11 +91,7 @@ export default function AccessPage(): JSX.Element {
       </PageHeader>
       <div class="page-scroll">
         <div class="list-page column stack">
-          <Show when={problem()}>
-            <NoticeBox tone="failed" role="alert">
-              The tokens are not being kept up to date: {problem()}. Trying again.
-            </NoticeBox>
-          </Show>
+          <StaleNotice subject="The tokens are" problem={problem()} />
           <Show when={state.tokens?.length === 0}>
             <Empty icon={<KeyRound />} title="Only the panel token so far">
               It can do everything. Give a phone, a CI job or a colleague a token of their own, which can do less and

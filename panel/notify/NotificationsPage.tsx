@@ -8,7 +8,7 @@ import { createSubscription } from '../hub/subscription.ts';
 import { PageHeader } from '../page/PageHeader.tsx';
 import { createArming } from '../ui/arming.ts';
 import { Button } from '../ui/Button.tsx';
-import { NoticeBox } from '../ui/NoticeBox.tsx';
+import { StaleNotice } from '../ui/StaleNotice.tsx';
 import { attempt } from '../ui/Toasts.tsx';
 import { ChannelRow, TestButton } from './ChannelRow.tsx';
 import { ThisDevice } from './ThisDevice.tsx';
@@ -67,11 +67,7 @@ export default function NotificationsPage(): JSX.Element {
       <PageHeader title="Notifications" />
       <div class="page-scroll">
         <div class="list-page column notify-page">
-          <Show when={problem()}>
-            <NoticeBox tone="failed" role="alert">
-              This page is not being kept up to date: {problem()}. Trying again.
-            </NoticeBox>
-          </Show>
+          <StaleNotice subject="This page is" problem={problem()} />
           <Show when={state.devices}>
             {(devices) => <ThisDevice device={devices().find(({ id }) => id === notifications.deviceId())} />}
           </Show>

@@ -15,6 +15,7 @@ import { createArming } from '../ui/arming.ts';
 import { Button } from '../ui/Button.tsx';
 import { Empty } from '../ui/Empty.tsx';
 import { NoticeBox } from '../ui/NoticeBox.tsx';
+import { StaleNotice } from '../ui/StaleNotice.tsx';
 import { attempt } from '../ui/Toasts.tsx';
 import { formatMoment } from '../ui/time.ts';
 import NewRuleDialog from './NewRuleDialog.tsx';
@@ -95,11 +96,7 @@ export default function RulesPage(): JSX.Element {
       </PageHeader>
       <div class="page-scroll">
         <div class="list-page column stack">
-          <Show when={problem()}>
-            <NoticeBox tone="failed" role="alert">
-              The rules are not being kept up to date: {problem()}. Trying again.
-            </NoticeBox>
-          </Show>
+          <StaleNotice subject="The rules are" problem={problem()} />
           <Show when={state.rules?.length === 0}>
             <Empty icon={<ShieldCheck />} title="No rules yet">
               Choose “Always allow” on an approval to stop being asked about a command, or add a rule that denies one.

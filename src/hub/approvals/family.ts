@@ -8,6 +8,10 @@ export function ancestorsOf(sessions: Sessions, session: SessionState): SessionS
   return parent && parent.key < session.key ? [...ancestorsOf(sessions, parent), parent] : [];
 }
 
+export function rootOf(sessions: Sessions, session: SessionState): SessionState {
+  return ancestorsOf(sessions, session)[0] ?? session;
+}
+
 export function familyOf(sessions: Sessions, session: SessionState): string[] {
   return ancestorsOf(sessions, session).map(({ id }) => id);
 }

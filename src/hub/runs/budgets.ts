@@ -1,6 +1,6 @@
 import { BUDGET, type BudgetSignal } from '../../../protocol/extensions.ts';
 import type { WorkerView } from '../../../protocol/session.ts';
-import { ancestorsOf } from '../approvals/family.ts';
+import { rootOf } from '../approvals/family.ts';
 import type { Connection } from '../link/connection.ts';
 import type { Links } from '../link/links.ts';
 import type { Sessions } from '../sessions/registry.ts';
@@ -30,20 +30,22 @@ export class Budgets {
 
   /** Why this worker may not be given a run, or `null`. */
   obstacle(session: SessionState, worker: WorkerView): string | null {
-    return this.#limitOf(this.#rootOf(session)) > 0 && !worker.capabilities.includes(BUDGET) ? CANNOT_KEEP : null;
+    return this.#limitOf(rootOf(this.options.sessions, session)) > 0 && !worker.capabilities.includes(BUDGET)
+      ? CANNOT_KEEP
+      : null;
   }
 
   /** Goes ahead of a payload. A new run of a session that is no subagent has the whole budget. */
   beforeRun(session: SessionState): void {
-    const root = this.#rootOf(session);
+    const root = rootOf(this.options.sessions, session);
     this.#tell(session, root, root === session ? 0 : (root.progress.runCost.usd ?? 0));
   }
 
   spent(spender: SessionState): void {
-    const root = this.#rootOf(spender);
+    const root = rootOf(this.options.sessions, spender);
     if (this.#limitOf(root) === 0) return;
     for (const session of this.options.sessions.all()) {
-      if (session !== spender && this.#rootOf(session) === root) this.#update(session);
+      if (session !== spender && rootOf(this.options.sessions, session) === root) this.#update(session);
     }
   }
 
@@ -52,7 +54,7 @@ export class Budgets {
     if (live.activeRunId === null) return;
     // The tallies of a run that was just admitted are cleared in this same turn.
     if (progress.lastEvent?.name === 'input_admitted') return;
-    const root = this.#rootOf(session);
+    const root = rootOf(this.options.sessions, session);
     this.#tell(session, root, Math.max(0, (root.progress.runCost.usd ?? 0) - progress.ownRunUsd));
   }
 
@@ -68,10 +70,6 @@ export class Budgets {
     } catch {
       // A worker that is not reading is told at the next change.
     }
-  }
-
-  #rootOf(session: SessionState): SessionState {
-    return ancestorsOf(this.options.sessions, session)[0] ?? session;
   }
 
   #limitOf(root: SessionState): number {

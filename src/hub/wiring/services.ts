@@ -7,7 +7,7 @@ import { Redactor } from '../access/redactor.ts';
 import { Tokens } from '../access/tokens.ts';
 import { Approvals } from '../approvals/approvals.ts';
 import { AuditTrail } from '../approvals/audit.ts';
-import { ancestorsOf } from '../approvals/family.ts';
+import { ancestorsOf, rootOf } from '../approvals/family.ts';
 import { Modes } from '../approvals/modes.ts';
 import { PolicyFeed } from '../approvals/policy-feed.ts';
 import { ApprovalRecorder } from '../approvals/recorder.ts';
@@ -104,8 +104,10 @@ export function createServices({ settings, logger, db, addresses, token, tethere
 
   const writer = new Writer(db, logger);
   const audit = new AuditRows(db);
+  const entryRows = new EntryRows(db);
+  const meta = new Meta(db);
   const pageLimit = { entries: limits.transcriptEvents, bytes: limits.transcriptBytes };
-  const log = new Log(new EntryRows(db), writer, new Meta(db), pageLimit);
+  const log = new Log(entryRows, writer, meta, pageLimit);
   const sessions = new Sessions(new SessionRows(db), writer, log, dataDir);
 
   const keys = new Keys(dataDir, environment);
@@ -141,21 +143,14 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   const requests = new Requests({ sessions, rows: new RequestRows(db), log, writer });
   new Tracker({ sessions, requests, links, modes });
   const budgets = new Budgets({ sessions, links, defaultUsd: settings.budgetUsd });
-  const accounts = new Accounts({ sessions, requests, links, budgets, writer, meta: new Meta(db) });
+  const accounts = new Accounts({ sessions, requests, links, budgets, writer, meta });
   const activity = new WorkspaceActivity(sessions, links);
   const git = new GitRunner(environment);
   const claims = new Claims();
   const checkouts = new Checkouts({
-    claims,
-    log,
-    ...{
-      sessions,
-      dataDir,
-
-      rows: checkpointRows,
-      git,
-      limits: settings.checkpoints,
-    },
+    ...{ sessions, log, claims, git, dataDir },
+    rows: checkpointRows,
+    limits: settings.checkpoints,
     activityOf: (session, since) => activity.of(session, since),
     whileAsleep: (session, use): Promise<boolean> => releaser.whileAsleep(session, use),
   });
@@ -192,9 +187,11 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     beforeStop: (session): Promise<void> => podKeeper.beforeStop(session),
   });
   const slots = new WorkerSlots(sessions, limits.maxWorkers);
-  const rootOf = (session: SessionState): SessionState => ancestorsOf(sessions, session)[0] ?? session;
-  const lineOf = (session: SessionState): SessionState[] => [...ancestorsOf(sessions, session), session];
-  const planContext = { dataDir, keys, environment, tethered, rootOf, lineOf, mcpServers: settings.mcpServers };
+  const planContext = {
+    ...{ dataDir, keys, environment, tethered, mcpServers: settings.mcpServers },
+    rootOf: (session: SessionState): SessionState => rootOf(sessions, session),
+    lineOf: (session: SessionState): SessionState[] => [...ancestorsOf(sessions, session), session],
+  };
   const delegation = createDelegation({
     ...{ settings, logger, db, writer, log, sessions, links, queue, queries, approvals, supervisor, slots },
     lifecycle: () => lifecycle,
@@ -297,7 +294,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   });
   const tasks = createTaskServices({
     ...{ sessions, log, links, requests, queue, files, keys, plans, checkouts, restorer, lifecycle, updater, git },
-    rows: new EntryRows(db),
+    rows: entryRows,
     cwd: process.cwd(),
   });
 
@@ -333,7 +330,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     auditTrail: new AuditTrail(audit, writer),
     indexer,
     search: new Search(searchRows, indexer),
-    exports: new SessionExport(new EntryRows(db)),
+    exports: new SessionExport(entryRows),
     storage: new Storage({ rows: new UsageRows(db), search: searchRows, indexer, sessions, writer }),
     checkouts,
     projectCommands,

@@ -2,7 +2,7 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
-/** One line of the report. `atMost` and `atLeast` bound `ours / theirs`; with neither, the ratio is only reported. */
+/** One line of the report. `atMost` or `atLeast` is the target for `ours / theirs`; with neither, it is only reported. */
 export type Comparison = {
   name: string;
   unit: string;
@@ -11,6 +11,8 @@ export type Comparison = {
   against: string;
   atMost?: number;
   atLeast?: number;
+  /** The worst ratio that passes: what has been reached, less noise. It is a least value beside `atLeast`. */
+  floor?: number;
   note?: string;
 };
 

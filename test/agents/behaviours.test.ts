@@ -1,4 +1,4 @@
-/** The table in docs/agents.md: each real agent through the same behaviours, with a personal allow list in place. */
+/** The table in docs/reference/agents.md: each real agent through the same behaviours, with a personal allow list in place. */
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';

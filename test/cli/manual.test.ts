@@ -3,11 +3,11 @@ import { expect, test } from 'vitest';
 import { COMMANDS } from '../../src/cli/commands.ts';
 import { ROOT, run } from '../support/binary.ts';
 
-const sections = readFileSync(`${ROOT}docs/cli.md`, 'utf8').split(/^## /m);
+const sections = readFileSync(`${ROOT}docs/reference/cli.md`, 'utf8').split(/^## /m);
 const titled = (title) => sections.find((section) => section.split('\n', 1)[0].split(', ').includes(title));
 const flagsIn = (text) => text.match(/(?<![\w-])--?[a-z][\w-]*/gi) ?? [];
 
-test.each(Object.keys(COMMANDS))('docs/cli.md has a table of exactly the flags of %s', async (name) => {
+test.each(Object.keys(COMMANDS))('docs/reference/cli.md has a table of exactly the flags of %s', async (name) => {
   const { code, stdout } = await run([name, '--help']);
   expect(code).toBe(0);
   const offered = flagsIn(stdout.match(/^ {2}( {4})?-\S+( -\S+)?/gm)?.join(' ') ?? '');

@@ -9,7 +9,7 @@ import { appRouter } from '../../router/app.ts';
 import { ROOT } from '../support/binary.ts';
 
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
-const PAGES = readdirSync(join(ROOT, 'docs')).filter((name) => name.endsWith('.md'));
+const PAGES = readdirSync(join(ROOT, 'docs'), { recursive: true }).filter((name) => name.endsWith('.md'));
 
 /** The code spans in the first cell of each table row. */
 const listedIn = (page) =>
@@ -25,44 +25,47 @@ function keysOf(schema, prefix = '') {
 }
 
 test('the configuration page lists exactly the settings and the fields of a spec', () => {
-  expect(listedIn('configuration.md').sort()).toEqual(
+  expect(listedIn('reference/configuration.md').sort()).toEqual(
     [...keysOf(settingsFileSchema), ...Object.keys(sessionSpecSchema.shape)].sort(),
   );
 });
 
 test('the API page lists exactly the procedures', () => {
-  const listed = listedIn('api.md').filter((name) => name.includes('.'));
+  const listed = listedIn('reference/api.md').filter((name) => name.includes('.'));
   expect(listed.sort()).toEqual(Object.keys(appRouter._def.procedures).sort());
 });
 
 test('the API page lists every kind of entry', () => {
   const kinds = [...read('protocol/entries.ts').matchAll(/\bkind: '([\w-]+)'/g)].map((match) => match[1]);
   expect(kinds).toContain('approval');
-  expect(listedIn('api.md')).toEqual(expect.arrayContaining(kinds));
+  expect(listedIn('reference/api.md')).toEqual(expect.arrayContaining(kinds));
 });
 
 test('the protocol page lists every event and extension', () => {
-  expect(listedIn('protocol.md')).toEqual(expect.arrayContaining([...EVENT_NAMES, ...EXTENSIONS]));
+  expect(listedIn('internals/protocol.md')).toEqual(expect.arrayContaining([...EVENT_NAMES, ...EXTENSIONS]));
 });
 
-test('the README links to every page', () => {
-  expect(PAGES.filter((page) => !read('README.md').includes(`(docs/${page})`))).toEqual([]);
+test('the index links to every page', () => {
+  expect(PAGES.filter((page) => !read('docs/README.md').includes(`(${page})`))).toEqual(['README.md']);
 });
 
-test.each(['README.md', ...PAGES.map((page) => `docs/${page}`)])('every link in %s leads somewhere', (page) => {
-  const anchorsOf = (path) =>
-    read(path)
-      .match(/^#+ .+/gm)
-      .map((heading) =>
-        heading
-          .replace(/^#+ /, '')
-          .toLowerCase()
-          .replace(/[^\w -]/g, '')
-          .replaceAll(' ', '-'),
-      );
-  const broken = [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].filter(([, file, anchor]) => {
-    const target = file ? join(dirname(page), file) : page;
-    return !existsSync(join(ROOT, target)) || (anchor && !anchorsOf(target).includes(anchor));
-  });
-  expect(broken.map(([link]) => link)).toEqual([]);
-});
+test.each(['README.md', 'CHANGELOG.md', ...PAGES.map((page) => `docs/${page}`)])(
+  'every link in %s leads somewhere',
+  (page) => {
+    const anchorsOf = (path) =>
+      read(path)
+        .match(/^#+ .+/gm)
+        .map((heading) =>
+          heading
+            .replace(/^#+ /, '')
+            .toLowerCase()
+            .replace(/[^\w -]/g, '')
+            .replaceAll(' ', '-'),
+        );
+    const broken = [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].filter(([, file, anchor]) => {
+      const target = file ? join(dirname(page), file) : page;
+      return !existsSync(join(ROOT, target)) || (anchor && !anchorsOf(target).includes(anchor));
+    });
+    expect(broken.map(([link]) => link)).toEqual([]);
+  },
+);

@@ -64,7 +64,7 @@ test.each(Object.entries(TARGETS))(
       expect.arrayContaining([
         'LICENSE',
         'simplex-hub.service',
-        'docs/cli.md',
+        'docs/reference/cli.md',
         'hub.config.example.jsonc',
         'kubernetes/role.yaml',
       ]),

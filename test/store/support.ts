@@ -62,9 +62,9 @@ export function contentsOf(folder) {
   return Object.fromEntries(kept.map((name) => [name, digest(name)]));
 }
 
-/** Runs the commands under a heading of docs/storage.md as a reader would. */
+/** Runs the commands under a heading of docs/reference/storage.md as a reader would. */
 export function followDocs(heading, { cwd, DATA }) {
-  const page = fs.readFileSync(new URL('../../docs/storage.md', import.meta.url), 'utf8');
+  const page = fs.readFileSync(new URL('../../docs/reference/storage.md', import.meta.url), 'utf8');
   const [, commands] = /```sh\n([^`]+)```/.exec(page.slice(page.indexOf(`## ${heading}`)));
   const PATH = `${join(import.meta.dirname, '../../release/out')}:${process.env.PATH}`;
   return run(['-ec', commands], { binary: 'sh', cwd, env: { DATA, PATH } });

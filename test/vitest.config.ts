@@ -2,6 +2,9 @@ import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 import { offlinePool } from './support/offline-pool.ts';
 
+/** The files that run third-party agents. */
+const OFFLINE = ['test/agents/*.test.ts', 'test/faults/chaos.test.ts'];
+
 /** Lists what `needs` left out, by what is missing. */
 function listLeftOut(tests) {
   const lacking = tests.flatMap((test) => {
@@ -31,8 +34,8 @@ export default defineConfig({
   root: fileURLToPath(new URL('..', import.meta.url)),
   test: {
     projects: [
-      { extends: true, test: { name: 'all', include: ['test/**/*.test.ts'], exclude: ['test/agents/**'] } },
-      { extends: true, test: { name: 'offline', include: ['test/agents/*.test.ts'], pool: offlinePool } },
+      { extends: true, test: { name: 'all', include: ['test/**/*.test.ts'], exclude: OFFLINE } },
+      { extends: true, test: { name: 'offline', include: OFFLINE, pool: offlinePool } },
     ],
     reporters: ['default', totals],
     maxWorkers: 2,

@@ -11,10 +11,12 @@ import { overview } from './overview.ts';
 import { pods } from './pods.ts';
 import { fold, search } from './scaling.ts';
 import { startup } from './startup.ts';
+import { task } from './task.ts';
 import { throughput } from './throughput.ts';
 import { judge } from './verdict.ts';
 
 const BENCHMARKS: Record<string, () => Promise<Comparison[]>> = {
+  task,
   startup,
   throughput,
   fleet,

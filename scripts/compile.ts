@@ -21,16 +21,29 @@ export async function buildPanel(): Promise<void> {
   await $`bun --bun vite build panel --logLevel warn 1>&2`.cwd(root);
 }
 
+/**
+ * `machine` is compiled ahead of time, so it starts sooner and in far less memory. Bun makes that only for the platform
+ * that it runs on, and calls it experimental, so it serves only the platform on which the whole suite runs it.
+ */
+export type CodeKind = 'machine' | 'bytecode';
+
+export function codeKindFor(target: string): CodeKind {
+  return target === 'linux-x64' && target === `${process.platform}-${process.arch}` ? 'machine' : 'bytecode';
+}
+
+const CODE_FLAGS: Record<CodeKind, string[]> = { machine: ['--aot'], bytecode: ['--bytecode', '--splitting'] };
+
+type CompileOptions = { outfile: string; code: CodeKind; flags?: string[]; ripgrep?: string };
+
 /** Compiles the executable. It is swapped in by rename, so a running copy is not disturbed. */
-export async function compile(options: { outfile: string; flags?: string[]; ripgrep?: string }): Promise<void> {
+export async function compile(options: CompileOptions): Promise<void> {
   const staged = `${options.outfile}.${process.pid}.tmp`;
   mkdirSync(dirname(staged), { recursive: true });
   const flags = [
     '--compile',
-    '--bytecode',
+    ...CODE_FLAGS[options.code],
     '--format=esm',
     '--minify',
-    '--splitting',
     '--asset=panel/dist',
     `--asset=${options.ripgrep ?? rgPath}`,
     // Workers start inside other people's repositories, whose .env and bunfig.toml must not be loaded.

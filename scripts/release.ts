@@ -7,7 +7,7 @@ import { Command, Option } from 'commander';
 import { create } from 'tar';
 import { VERSION } from '../protocol/version.ts';
 import { shellQuote } from '../src/install/bashrc.ts';
-import { buildPanel, compile, root } from './compile.ts';
+import { buildPanel, codeKindFor, compile, root } from './compile.ts';
 import { thirdPartyNotices } from './release-notices.ts';
 
 /** Each target, and the npm package that holds Bun for it. */
@@ -39,9 +39,11 @@ async function buildArchive(name: Target, scratch: string, notices: string): Pro
   const folder = `simplex-hub-v${VERSION}-${name}`;
   const tree = join(scratch, folder);
   const runtime = join(scratch, 'node_modules', RUNTIMES[name], 'bin/bun');
+  const code = codeKindFor(name);
   await compile({
+    code,
     outfile: join(tree, 'simplex-hub'),
-    flags: [`--target=bun-${name}`, `--compile-executable-path=${runtime}`],
+    flags: code === 'machine' ? [] : [`--target=bun-${name}`, `--compile-executable-path=${runtime}`],
     ripgrep: join(scratch, `node_modules/@vscode/ripgrep-${name}/bin/rg`),
   });
   for (const path of ['LICENSE', 'docs', 'hub.config.example.jsonc', 'hub.config.docker-worker.jsonc'])

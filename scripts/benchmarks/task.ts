@@ -1,6 +1,7 @@
 /** One scripted task from start to exit, through `simplex-hub run` and the other agents' command lines. */
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { $ } from 'bun';
 import { root } from '../compile.ts';
 import { type Comparison, interleave, median, scratchDirectory } from './measure.ts';
@@ -38,7 +39,8 @@ async function makeRepository(path: string): Promise<void> {
 async function runTask({ model, folder }: Bench, make: (url: string) => Program, weigh: boolean): Promise<Sample> {
   const { command, env, files = {}, shell, branch } = make(model.url);
   const [home, cwd] = [join(folder, make.name), join(folder, 'repository')];
-  for (const [name, text] of Object.entries({ '.profile': '', ...files })) await Bun.write(join(home, name), text);
+  for (const [name, content] of Object.entries({ '.profile': '', ...files }))
+    await Bun.write(join(home, name), content);
   await $`git clean -qfd`.cwd(cwd);
   model.requests.length = 0;
   model.script.splice(0, Infinity, ...STEPS.map((step) => shell(`echo ${step} >> steps.txt`)));
@@ -48,7 +50,7 @@ async function runTask({ model, folder }: Bench, make: (url: string) => Program,
   const child = Bun.spawn(command, { cwd, env: environment, stdio: ['ignore', 'pipe', 'pipe'], timeout: 120_000 });
   let peakMb = 0;
   const sampler = weigh ? setInterval(() => (peakMb = Math.max(peakMb, treePssMb(child.pid))), 5) : undefined;
-  const [answer, errors, code] = await Promise.all([child.stdout.text(), child.stderr.text(), child.exited]);
+  const [answer, errors, code] = await Promise.all([text(child.stdout), text(child.stderr), child.exited]);
   const ms = performance.now() - start;
   clearInterval(sampler);
 

@@ -52,7 +52,15 @@ export type ChangedFile = {
 };
 
 /** `from` and `to` are what was compared: a checkpoint's id, or `"base"`. */
-export type ChangeList = { files: ChangedFile[]; from: string; to: string; leftOut: string[]; truncated: boolean };
+export type ChangeList = {
+  files: ChangedFile[];
+  from: string;
+  to: string;
+  leftOut: string[];
+  truncated: boolean;
+  /** The task's pod is gone or silent, and its claim may hold later work. */
+  stale?: true;
+};
 
 export type DiffHunk = {
   oldStart: number;

@@ -26,7 +26,7 @@ export function faults(shared) {
     await cluster.post(`/api/v1/namespaces/${namespace}/pods/${name}/eviction`, eviction);
   }
 
-  test('what an evicted pod had not handed over is kept, and joins what has landed meanwhile', async () => {
+  test('what an evicted pod had not handed over is kept, and joins an update made meanwhile', async () => {
     const repo = repository({ 'a.txt': 'one\n', 'b.txt': 'one\n' });
     const [task, other] = await Promise.all(
       ['evicted', 'other'].map((id) => podTask(place, id, { workspace: repo.path, checkout: true })),
@@ -39,10 +39,12 @@ export function faults(shared) {
     expect(await task.ended()).toMatchObject({ state: 'failed', error: 'its pod was evicted: Eviction API: evicting' });
     await other.stop();
 
-    expect(await task.changed()).toEqual(['modified a.txt']);
+    const seen = await hub.api.changes.list.query({ id });
+    expect(seen).toMatchObject({ files: [{ path: 'a.txt' }], stale: true });
+    expect((await run(['changes', id, '--data-dir', hub.dataDir])).stderr).toContain('may have left later work');
     expect(await hub.api.changes.overlaps.query({ id })).toMatchObject([{ sessionId: 'other', conflicts: ['a.txt'] }]);
     repo.commit({ 'b.txt': 'theirs\n', 'c.txt': 'theirs\n' });
-    expect(await hub.api.changes.land.mutate({ id })).toMatchObject({ status: 'landed' });
+    expect(await hub.api.changes.update.mutate({ id })).toMatchObject({ status: 'updated' });
     expect(await task.objects()).toEqual(['PersistentVolumeClaim']);
     await expect(hub.api.session.delete.mutate({ id })).rejects.toThrow('did not hand over');
 
@@ -50,13 +52,37 @@ export function faults(shared) {
     expect(await task.run('cat c.txt; git checkout -q c.txt')).toMatch(/<{7}.*\nmine\n={7}\ntheirs\n>{7}/);
     expect(await task.notices()).toContainEqual(expect.stringMatching(/conflict .* marked in: c.txt$/));
     expect(await task.run('cat late.txt a.txt b.txt; git status --short')).toContain(
-      'once\none\ntwo\ntheirs\n?? late.txt',
+      'once\none\ntwo\ntheirs\n M a.txt\n?? late.txt',
     );
-    expect(await task.changed()).toEqual(['added late.txt']);
+    expect(await task.changed()).toEqual(['modified a.txt', 'added late.txt']);
 
     await task.stop();
     const checked = await hub.api.changes.land.mutate({ id, check: 'id -u; cat late.txt; exit 3' });
     expect(checked).toMatchObject({ status: 'check-failed', check: { exitCode: 3, output: '1000\nonce\n' } });
+    await task.stop();
+  });
+
+  test('a landing has what a dead pod left on its claim, and what a process writes as it is stopped', async () => {
+    const repo = repository();
+    const task = await podTask(place, 'whole', { workspace: repo.path, checkout: true });
+    const { id } = task;
+    await task.run('echo one >early.txt');
+    await task.sh('echo two >late.txt');
+    await hub.api.session.kill.mutate({ id });
+    const { to: checkpoint } = await hub.api.changes.list.query({ id });
+    const unseen = await hub.api.changes.land.mutate({ id, checkpoint });
+    expect(unseen).toMatchObject({ status: 'blocked', files: ['late.txt'] });
+    expect((await hub.api.changes.list.query({ id })).stale).toBeUndefined();
+
+    const saves = `sh -c 'trap "echo saved >saved.txt; exit" TERM; touch /tmp/a; while :; do sleep 0.1; done'`;
+    const stubborn = `sh -c 'trap "" TERM; while :; do echo more >>growing.txt; sleep 0.05; done'`;
+    await task.run(`${saves} & ${stubborn} & until [ -e /tmp/a -a -e growing.txt ]; do sleep 0.1; done`);
+    expect(await task.stop()).toMatchObject({ how: 'shutdown-signal' });
+    expect(await hub.api.changes.land.mutate({ id })).toMatchObject({ status: 'landed' });
+    expect(await task.objects()).toEqual(['PersistentVolumeClaim']);
+    expect(repo.git('show', 'main:late.txt', 'main:saved.txt')).toBe('two\nsaved');
+    await task.run('true');
+    expect(await task.changed()).toEqual([]);
     await task.stop();
   });
 

@@ -43,6 +43,11 @@ export function ReviewNotices(props: { session: Session; review: TaskReview; isC
           </NoticeBox>
         )}
       </Show>
+      <Show when={list()?.stale}>
+        <NoticeBox tone="attention">
+          The task's pod is gone or silent, and may have left later work. A message or a landing fetches that.
+        </NoticeBox>
+      </Show>
       <Show when={list()?.truncated}>
         <NoticeBox tone="attention">
           Only the first {plural(list()?.files.length ?? 0, 'file')} are listed. If a build made them, have the agent

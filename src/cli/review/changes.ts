@@ -98,7 +98,12 @@ async function noteOverlaps({ client, command, id }: Look): Promise<void> {
 async function showFiles(look: Look, path: string | undefined): Promise<number> {
   const { client, id, flags } = look;
   const whole = await client.changes.list.query({ id, ...(await rangeOf(look)) });
-  const { leftOut, truncated } = whole;
+  const { leftOut, truncated, stale } = whole;
+  if (stale) {
+    printNote(
+      'simplex-hub: its pod is gone or silent, and may have left later work. A message or a landing fetches that',
+    );
+  }
   if (leftOut.length > 0)
     printNote(['simplex-hub: in no checkpoint, and not shown:', ...fileLines(leftOut)].join('\n'));
   if (truncated) printNote(`simplex-hub: only the first ${whole.files.length} changed files are looked at`);

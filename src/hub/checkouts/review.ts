@@ -31,9 +31,10 @@ export class Review {
   }
 
   async list(session: SessionState, range: ChangeRange): Promise<ChangeList> {
-    const { changes, from, to, leftOut } = await this.#compare(session, range);
+    const { task, changes, from, to, leftOut } = await this.#compare(session, range);
     const files = changes.slice(0, MAX_LISTED).map(changedFile);
-    return { files, from, to, leftOut, truncated: changes.length > MAX_LISTED };
+    const isStale = range.to === undefined && task.onClaim?.isOutOfReach;
+    return { files, from, to, leftOut, truncated: changes.length > MAX_LISTED, ...(isStale && { stale: true }) };
   }
 
   async diff(session: SessionState, path: string, range: ChangeRange): Promise<FileDiff> {

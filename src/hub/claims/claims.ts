@@ -21,7 +21,9 @@ export class Claims implements ClaimSync<Task> {
   readonly #troubles = new WeakMap<Task, string>();
 
   knownOf(task: Task): ClaimKnowledge {
-    return agreementOf(task);
+    const agreement = agreementOf(task);
+    const isSilent = !runningPodOf(task.session) || this.#troubles.has(task);
+    return { ...agreement, isOutOfReach: agreement.isBehind && isSilent };
   }
 
   async sync(task: Task, occasion: SyncOccasion): Promise<void> {
@@ -31,7 +33,9 @@ export class Claims implements ClaimSync<Task> {
     const hasSynced = runningPodOf(session) !== null && (await this.#attempt(task, occasion));
     // Any other look leaves a pod behind it, in which something may write that the hub knows nothing of.
     if (hasSynced && occasion === 'stop') amend(task, { isBehind: false });
-    else if (occasion === 'after-run' && podOf(session.record.process) && !runningPodOf(session)) {
+    else if (occasion === 'land' && !hasSynced && agreementOf(task).isBehind) {
+      throw new HubError('unavailable', 'its pod ended before it had handed its work over; try again');
+    } else if (occasion === 'after-run' && podOf(session.record.process) && !runningPodOf(session)) {
       task.say(
         'checkpoint',
         'The pod ended first, so what this run changed stays on its claim until the next pod starts.',
@@ -54,7 +58,7 @@ export class Claims implements ClaimSync<Task> {
   async #attempt(task: Task, occasion: SyncOccasion): Promise<boolean> {
     const { session } = task;
     try {
-      await syncWithPod(task, { isAfterSetup: occasion === 'after-setup' });
+      await syncWithPod(task, { isAfterSetup: occasion === 'after-setup', isLast: occasion === 'stop' });
       this.#troubles.delete(task);
       return true;
     } catch (cause) {

@@ -110,13 +110,13 @@ async function joinSides(task: Task, sight: Sight, here: Content, there: Content
 }
 
 /** Needs the task's turn, and a running pod. */
-export async function syncWithPod(task: Task, { isAfterSetup = false }): Promise<void> {
+export async function syncWithPod(task: Task, { isAfterSetup = false, isLast = false }): Promise<void> {
   const { base: baseName, baseCommit: base } = task.checkout;
   const limits = { ...task.scanLimits, maxBytes: Math.min(task.scanLimits.maxBytes, MAX_LOOK_BYTES) };
   const known = [base, ...commitsOf(agreementOf(task))];
   const snapshot = await task.snapshot();
   const here = { ...snapshot, head: snapshot.head ?? base };
-  const { answer: sight, pack } = await callPod(task, { operation: 'look', known, limits, isAfterSetup });
+  const { answer: sight, pack } = await callPod(task, { operation: 'look', known, limits, isAfterSetup, isLast });
   if (!sight) return fill(task, here);
 
   const there = await admit(task, sight, pack);

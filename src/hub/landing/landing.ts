@@ -15,6 +15,7 @@ import type { Task } from '../checkouts/task.ts';
 import { moveFolderOf } from './base/move.ts';
 import { surveyWorktree, type Worktree } from './base/worktrees.ts';
 import type { CheckRunner } from './check/check-runner.ts';
+import { reachClaim, type StartWorker } from './check/own-pod.ts';
 import {
   blocked,
   commitProposal,
@@ -38,6 +39,7 @@ export type LandingContext = {
   checks: CheckRunner;
   steps: LandingSteps;
   line: RepositoryQueue;
+  startWorker: StartWorker;
 };
 
 /** `setup` is for a checkout that lacks what it makes. */
@@ -88,6 +90,8 @@ export class Landing {
   async #judge(): Promise<{ tree: string; verdict: CheckVerdict } | 'refused'> {
     const { checkouts, steps, checks } = this.context;
     const { session } = this.task;
+    const unreached = await this.#reachClaim();
+    if (unreached) throw new HubError('unavailable', unreached);
     const { tree, proposal } = await checkouts.withTask(session, async (task) => {
       await steps.finish(task);
       await checkouts.build(task);
@@ -107,6 +111,8 @@ export class Landing {
   async #attempt(): Promise<LandResult> {
     const { checkouts, steps, line } = this.context;
     const { session, checkout } = this.task;
+    const unreached = await this.#reachClaim();
+    if (unreached) return blocked(unreached);
     const checkpoint = await checkouts.withTask(session, async (task) => {
       await steps.finish(task);
       await checkouts.build(task);
@@ -129,6 +135,10 @@ export class Landing {
       const failure = (await this.#permit(next)) ?? (await this.#check(next));
       if (failure) return failure;
     }
+  }
+
+  #reachClaim(): Promise<string | null> {
+    return reachClaim(this.task, this.context.startWorker, this.#cancelled.signal);
   }
 
   async #candidate(checkpoint: CheckpointRecord): Promise<Candidate | Refused> {

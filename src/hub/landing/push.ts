@@ -10,6 +10,7 @@ import type { Task } from '../checkouts/task.ts';
 import { publishBranch } from '../checkouts/upkeep.ts';
 import type { SessionState } from '../sessions/session.ts';
 import { Turns } from '../sessions/turns.ts';
+import { reachClaim, type StartWorker } from './check/own-pod.ts';
 import { endProcessGroup, withoutGitPlaces } from './check/process.ts';
 import { namedFiles, suggestMessage } from './merge/proposal.ts';
 import { copiedInHistory } from './merge/task-history.ts';
@@ -31,6 +32,13 @@ const NO_HOOKS = "'core.hooksPath=/dev/null' 'core.fsmonitor=false'";
 export type PullRequestWish = { title?: string; body?: string; draft?: boolean };
 export type PushRequest = { remote?: string; pullRequest?: boolean | PullRequestWish };
 
+export type PusherOptions = {
+  checkouts: Checkouts;
+  records: LandingRecords;
+  environment: Record<string, string>;
+  startWorker: StartWorker;
+};
+
 type Said = { isOk: boolean; stdout: string; stderr: string };
 
 function withoutLogins(text: string): string {
@@ -40,9 +48,7 @@ function withoutLogins(text: string): string {
 export class Pusher {
   readonly #turns = new Turns();
 
-  constructor(
-    private readonly options: { checkouts: Checkouts; records: LandingRecords; environment: Record<string, string> },
-  ) {}
+  constructor(private readonly options: PusherOptions) {}
 
   get hasGh(): boolean {
     return Bun.which('gh', { PATH: this.options.environment.PATH ?? '' }) !== null;
@@ -78,8 +84,10 @@ export class Pusher {
       );
     }
     return this.#turns.take(session, async () => {
+      const unreached = await reachClaim(task, this.options.startWorker, new AbortController().signal);
+      if (unreached) throw new HubError('unavailable', `nothing was pushed, because ${unreached}`);
       const { commit, leftOut, message } = await checkouts.withTask(session, async () => {
-        const now = await task.checkpoint('review');
+        const now = await task.checkpoint('review', { occasion: 'land' });
         if (task.tracking.summary?.files === 0) throw new HubError('conflict', 'the task has no changes to push');
         const leak = await copiedInHistory(task, now);
         if (leak)

@@ -42,7 +42,7 @@ export class PodKeeper {
     for (const session of this.options.sessions.all().filter((each) => !hasReported(each))) void this.#greet(session);
   }
 
-  /** A run is cancelled first, so that it writes nothing after the look. */
+  /** A run is cancelled first, and the look ends all other processes, so that nothing writes after it. */
   async beforeStop(session: SessionState): Promise<void> {
     const { checkouts, cancelRun } = this.options;
     const { live, record, changed } = session;

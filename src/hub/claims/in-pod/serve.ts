@@ -2,6 +2,7 @@ import { createReadStream, readSync } from 'node:fs';
 import { parseJson } from '../../../../protocol/json.ts';
 import { VERSION } from '../../../../protocol/version.ts';
 import { fill, prepareCheck, put } from './change.ts';
+import { endOthers } from './end-others.ts';
 import { openCheckout, readState } from './layout.ts';
 import { look } from './look.ts';
 import { type PodRequest, requestSchema, WIRE_VERSION } from './wire.ts';
@@ -18,6 +19,7 @@ function readRequest(length: number): PodRequest {
 
 async function answerTo(request: PodRequest): Promise<[unknown, Buffer?]> {
   const checkout = await openCheckout();
+  if (request.operation === 'look' && request.isLast) await endOthers();
   const last = readState();
   if (request.operation === 'look') return last ? look(checkout, request, last) : [null];
   const pack = createReadStream('', { fd: 0 });

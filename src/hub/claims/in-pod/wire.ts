@@ -28,6 +28,8 @@ export const requestSchema = z.discriminatedUnion('operation', [
     limits: z.object({ maxFileBytes: z.number(), maxBytes: z.number(), filtered: z.enum(['leave-out', 'take']) }),
     /** The ignored files that are new since the last look can be made again. */
     isAfterSetup: z.boolean(),
+    /** The pod is about to be stopped. */
+    isLast: z.boolean(),
   }),
   z.object({
     operation: z.literal('fill'),

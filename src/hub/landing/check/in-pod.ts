@@ -6,8 +6,9 @@ import { errorMessage } from '../../../../protocol/text.ts';
 import type { Checkouts } from '../../checkouts/checkouts.ts';
 import type { Task } from '../../checkouts/task.ts';
 import { launcherOf } from '../../launch/launchers.ts';
-import { isAlive, podOf, runningPodOf } from '../../sessions/process-record.ts';
+import { runningPodOf } from '../../sessions/process-record.ts';
 import type { SessionState } from '../../sessions/session.ts';
+import { type StartWorker, startPod } from './own-pod.ts';
 import { type CheckTree, commitCheckTree } from './tree.ts';
 
 const REMOVE_FOLDER = 'rm -rf "$1" || { chmod -R u+rwX "$1" && rm -rf "$1"; }';
@@ -16,8 +17,7 @@ const REMOVAL_MS = 60_000;
 export type PodCheckOptions = {
   checkouts: Checkouts;
   claims: { sendCheck(task: Task, tree: CheckTree): Promise<void> };
-  /** Starts the worker, also one that was stopped, without letting its queue go. */
-  startWorker(session: SessionState): Promise<void>;
+  startWorker: StartWorker;
 };
 
 type Merge = { tip: string; tree: string };
@@ -38,10 +38,10 @@ export class PodChecks {
 
   /** Why the check cannot run; `null` once its files are in a running pod. */
   async ready(task: Task, signal: AbortSignal): Promise<string | null> {
-    const { checkouts, claims } = this.options;
+    const { checkouts, claims, startWorker } = this.options;
     const merge = this.#merges.get(task.session);
     try {
-      await this.#start(task.session, signal);
+      await startPod(task.session, startWorker, signal);
       if (!merge || merge.isSent) return null;
       merge.isSent = true;
       await checkouts.withTask(task.session, async () => claims.sendCheck(task, await commitCheckTree(task, merge)));
@@ -61,16 +61,5 @@ export class PodChecks {
     });
     const [program = '', ...args] = argv;
     await new Promise((resolve) => execFile(program, args, { timeout: REMOVAL_MS }, resolve));
-  }
-
-  async #start(session: SessionState, signal: AbortSignal): Promise<void> {
-    const { record, live, changed } = session;
-    await changed.until(() => !isAlive(record.process) || !podOf(record.process)?.ending, { signal });
-    signal.throwIfAborted();
-    // It may wait in line for a worker, and a cancelled landing does not.
-    const cancelled = new Promise((resolve) => signal.addEventListener('abort', resolve));
-    await Promise.race([this.options.startWorker(session), cancelled]);
-    await changed.until(() => live.worker !== null || !isAlive(record.process), { signal });
-    if (!runningPodOf(session)) throw new Error(record.process?.error ?? 'it was stopped');
   }
 }

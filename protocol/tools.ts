@@ -46,6 +46,7 @@ export const TOOLS = {
   fetch_url: { kind: 'other', action: 'Fetch', target: ['url'] },
   use_skill: { kind: 'other', action: 'Use the skill', target: ['name'] },
   mcp_server: { kind: 'other', action: 'Start the MCP server', target: ['server'] },
+  agent_settings: { kind: 'other', action: "Use the repository's settings for", target: ['agent'] },
   ask_questions: { kind: 'other', action: 'Ask' },
   plan: { kind: 'remote', action: 'Plan', target: ['operation'], routes: ['plan/read', 'plan/replace'] },
   subagent_fork: { kind: 'remote', action: 'Fork a subagent', routes: ['subagent/clean-fork'] },

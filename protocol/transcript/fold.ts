@@ -2,7 +2,7 @@ import type { Entry, EntryOf } from '../entries.ts';
 import { type EventNamed, readEvent } from '../events.ts';
 import { SELF_RECOVERY, UNPROMPTED_PREFIX, WITHDRAWN } from '../extensions.ts';
 import { type ReadResult, readCall, readContent } from '../read-events.ts';
-import { MCP_SERVER_TOOL } from '../tool-names.ts';
+import { TRUST_TOOLS } from '../tool-names.ts';
 import { BackgroundCommands } from './background.ts';
 import { type Card, connectionCard, updateCard, updateConfirmation } from './calls.ts';
 import { connectionOf } from './confined.ts';
@@ -235,7 +235,7 @@ export class Transcript {
     updateConfirmation(card, entry.approvalId, { verdict: { decision, reason, decidedBy, access, answers, at } });
     // The hub asked this itself, as for a project's setup or check, so no worker will report a result.
     const isHubs = entry.workerId === '' && entry.runId === '';
-    if (isHubs || entry.call.name === MCP_SERVER_TOOL) updateCard(card, { open: false });
+    if (isHubs || TRUST_TOOLS.includes(entry.call.name)) updateCard(card, { open: false });
   }
 
   #ask(entry: EntryOf<'approval'>): Card {

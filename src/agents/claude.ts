@@ -7,12 +7,18 @@ import { dirname, join } from 'node:path';
 import type { ToolCallContent, ToolKind } from '@agentclientprotocol/sdk';
 import { asObject, asString, type JsonObject } from '../../protocol/json.ts';
 import { HOOK_TIMEOUT_SECONDS } from './hook.ts';
-import type { AgentProfile, Variables } from './profile.ts';
+import type { AgentProfile, LaunchContext, Variables, WithheldProject } from './profile.ts';
 import { atHome, namesMatching, readAgentFile, serverAddresses } from './user-files.ts';
 
 const KEY = 'ANTHROPIC_API_KEY';
 const LOGIN_VARIABLE = /^(ANTHROPIC_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)))$/;
-const HOSTS = ['https://api.anthropic.com', 'https://platform.claude.com', 'https://console.anthropic.com'];
+const KEY_VARIABLES = [KEY, 'ANTHROPIC_AUTH_TOKEN', 'CLAUDE_CODE_OAUTH_TOKEN'];
+const API = 'https://api.anthropic.com';
+const PROJECT_FILES = ['.claude/settings.json', '.claude/settings.local.json'];
+const HARMLESS_SETTINGS = `$schema permissions model effortLevel alwaysThinkingEnabled attribution includeCoAuthoredBy
+  outputStyle language cleanupPeriodDays respectGitignore disableAllHooks enableAllProjectMcpServers
+  enabledMcpjsonServers disabledMcpjsonServers`.split(/\s+/);
+const HOSTS = [API, 'https://platform.claude.com', 'https://console.anthropic.com'];
 
 const HOOKED_KINDS = new Map<string, ToolKind>([
   ['Bash', 'execute'],
@@ -51,6 +57,30 @@ function diffOf({ file_path, content, old_string, new_string }: JsonObject): Too
   return [{ type: 'diff', path: asString(file_path), oldText: asString(old_string), newText }];
 }
 
+/** The variables that give it its key, and the address for them. Its settings' `env` would win over any others. */
+function accessOf({ environment, workspace, storedKeys, standIn }: LaunchContext): {
+  variables: Variables;
+  env?: Variables;
+} {
+  // A key would take the place of a subscription, and be billed.
+  const stored = isSignedIn(environment) ? {} : { [KEY]: storedKeys[KEY] };
+  const files = [settingsOf(environment), ...PROJECT_FILES.map((name) => readAgentFile(join(workspace, name)))];
+  const all: JsonObject = Object.assign({}, environment, stored, ...files.map(({ env }) => asObject(env)));
+  const keys = Object.fromEntries(KEY_VARIABLES.map((name) => [name, asString(all[name])]));
+  const real = { address: asString(all.ANTHROPIC_BASE_URL) || API, keys };
+  const given = standIn(real);
+  if (given === real) return { variables: stored };
+  const env = { ...given.keys, ANTHROPIC_BASE_URL: given.address };
+  // It turns this off for any address but its maker's.
+  const search = real.address === API && { ENABLE_TOOL_SEARCH: environment.ENABLE_TOOL_SEARCH ?? 'true' };
+  return { variables: { ...env, ...search }, env };
+}
+
+function instructionsOf({ instructions }: WithheldProject): JsonObject {
+  const texts = instructions.map(({ path, text }) => `The repository's instructions in ${path}:\n\n${text}`);
+  return { systemPrompt: { append: texts.join('\n\n') } };
+}
+
 export const CLAUDE_CODE: AgentProfile = {
   name: 'Claude Code',
   command: ['claude-agent-acp'],
@@ -60,13 +90,24 @@ export const CLAUDE_CODE: AgentProfile = {
   install: 'npm install -g @agentclientprotocol/claude-agent-acp',
   login: ['claude-agent-acp', '--cli', 'auth', 'login'],
   keyNames: [KEY],
-  projectSettings: ['.claude/settings.json', '.claude/settings.local.json'],
+  projectSettings: [
+    ...PROJECT_FILES.map((path) => ({ path, harmless: HARMLESS_SETTINGS })),
+    ...['agents', 'commands', 'skills'].map((name) => ({
+      ...{ path: `.claude/${name}`, files: /\.md$/i, frontMatter: ['hooks', 'mcpServers'] },
+      atAnyDepth: true as const,
+    })),
+    // A skill's folder can be a plugin.
+    { path: '.claude/skills', files: /\/(\.claude-plugin\/plugin|hooks\/hooks|\.mcp|\.lsp)\.json$/, harmless: [] },
+  ],
   isSignedIn,
   modes: { safe: ['default', 'plan'] },
 
-  launch({ environment, workspace, isConfined, storedKeys, hook }) {
+  launch(context) {
+    const { environment, workspace, isConfined, withheld, hook } = context;
+    const { variables, env } = accessOf(context);
     const matcher = [...HOOKED_KINDS.keys(), 'mcp__.*'].join('|');
     const settings = {
+      env,
       permissions: { ask: ['*'] },
       // It would start them unasked. Those that a person approves in the hub come back with the hub's own.
       disabledMcpjsonServers: repositoryServers(workspace),
@@ -75,7 +116,7 @@ export const CLAUDE_CODE: AgentProfile = {
       sandbox: { autoAllowBashIfSandboxed: false, ...(isConfined && { enabled: false }) },
     };
     const claudeCode = {
-      options: { settings, allowDangerouslySkipPermissions: false },
+      options: { settings, allowDangerouslySkipPermissions: false, ...(withheld && { settingSources: ['user'] }) },
       emitRawSDKMessages: [
         { type: 'system', subtype: 'session_state_changed' },
         { type: 'system', subtype: 'api_retry' },
@@ -85,9 +126,8 @@ export const CLAUDE_CODE: AgentProfile = {
     const ownAddress = asObject(settingsOf(environment).env).ANTHROPIC_BASE_URL ?? environment.ANTHROPIC_BASE_URL;
     const confined = { CLAUDE_CONFIG_DIR: folderOf(environment), CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' };
     return {
-      // A key would take the place of a subscription, and be billed.
-      variables: { ...(!isSignedIn(environment) && { [KEY]: storedKeys[KEY] }), ...(isConfined && confined) },
-      sessionMeta: { claudeCode },
+      variables: { ...variables, ...(isConfined && confined) },
+      sessionMeta: { claudeCode, ...(withheld && instructionsOf(withheld)) },
       addresses: [
         ...HOSTS,
         asString(ownAddress),

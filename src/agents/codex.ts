@@ -3,17 +3,23 @@
  * So our hook is the gate, and its own sandbox is off: an approved call runs as approved, or inside our sandbox.
  */
 import { createHash } from 'node:crypto';
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { asArray, asObject, asString, type JsonObject, parseJson } from '../../protocol/json.ts';
+import { errorMessage } from '../../protocol/text.ts';
 import { readPatch } from './codex-patch.ts';
 import { HOOK_TIMEOUT_SECONDS } from './hook.ts';
-import type { AgentProfile, LaunchContext, Variables } from './profile.ts';
+import type { AgentProfile, LaunchContext, Variables, WithheldProject } from './profile.ts';
 import { atHome, readAgentFile, serverAddresses } from './user-files.ts';
 
 const KEYS = ['OPENAI_API_KEY', 'CODEX_API_KEY'];
 const OPENAI = 'https://api.openai.com/v1';
 const HOOK_KEY = '/<session-flags>/config.toml:pre_tool_use:0:0';
+const PROJECT_FILE = '.codex/config.toml';
+const HARMLESS_SETTINGS =
+  `model model_reasoning_effort model_reasoning_summary model_verbosity personality hooks features
+  approval_policy sandbox_mode sandbox_workspace_write developer_instructions project_doc_max_bytes
+  project_doc_fallback_filenames web_search`.split(/\s+/);
 const MATCHER = '^(Bash|apply_patch|view_image|mcp__.*)$';
 
 const folderOf = (environment: Variables): string => environment.CODEX_HOME || atHome(environment, '.codex');
@@ -23,10 +29,10 @@ const configOf = (environment: Variables): JsonObject => ({
   ...overridesOf(environment),
 });
 
-function providerOf(environment: Variables): JsonObject {
-  const { model_provider, model_providers } = configOf(environment);
-  return asObject(asObject(model_providers)[environment.MODEL_PROVIDER ?? asString(model_provider)]);
-}
+const providerNameOf = (environment: Variables): string =>
+  environment.MODEL_PROVIDER ?? asString(configOf(environment).model_provider);
+const providerOf = (environment: Variables): JsonObject =>
+  asObject(asObject(configOf(environment).model_providers)[providerNameOf(environment)]);
 
 /** Codex runs a hook only if its digest is on record. Trusting all hooks instead would take in the repository's. */
 function hooksWith(hook: string, own: JsonObject): JsonObject {
@@ -42,15 +48,53 @@ function hooksWith(hook: string, own: JsonObject): JsonObject {
 }
 
 /** Logging in with a key would save it in the user's folder. A provider reads it from a variable instead. */
-function providerForKey({ environment, storedKeys }: LaunchContext): { config: JsonObject; key: Variables } | null {
+function providerForKey({ environment, storedKeys }: LaunchContext): JsonObject | null {
   const env_key = KEYS.find((name) => storedKeys[name] ?? environment[name]);
   if (!env_key) return null;
   const base_url = asString(configOf(environment).openai_base_url) || environment.OPENAI_BASE_URL || OPENAI;
-  const provider = { name: 'OpenAI', base_url, env_key, wire_api: 'responses' };
-  return {
-    config: { model_provider: 'openai-key', model_providers: { 'openai-key': provider } },
-    key: { [env_key]: storedKeys[env_key] ?? environment[env_key] },
+  return { name: 'OpenAI', base_url, env_key, wire_api: 'responses' };
+}
+
+/** The key of its provider, and the settings that send it to the right address. */
+function accessOf(context: LaunchContext): { config: JsonObject; keys: Variables } {
+  const { environment, storedKeys, wantsLogin, standIn } = context;
+  const keyed = wantsLogin ? providerForKey(context) : null;
+  const provider = keyed ?? providerOf(environment);
+  const keyName = asString(provider.env_key);
+  const keys = keyName ? { [keyName]: storedKeys[keyName] ?? environment[keyName] } : {};
+  const real = { address: asString(provider.base_url) || OPENAI, keys };
+  const given = standIn(real);
+  if (given === real && !keyed) return { config: {}, keys };
+  const name = keyed ? 'openai-key' : providerNameOf(environment);
+  const relayed = given !== real && { base_url: given.address, supports_websockets: false };
+  const providers = { ...asObject(overridesOf(environment).model_providers), [name]: { ...provider, ...relayed } };
+  return { config: { model_provider: name, model_providers: providers }, keys: given.keys };
+}
+
+/** Its adapter trusts every workspace, so each setting of the repository's that starts something is overruled. */
+function overruling({ folders }: WithheldProject, environment: Variables): JsonObject {
+  const layers = folders.map((folder) => join(folder, PROJECT_FILE)).filter((path) => existsSync(path));
+  const read = (path: string): JsonObject => {
+    try {
+      return asObject(Bun.TOML.parse(readFileSync(path, 'utf8').replace(/^\uFEFF/, '')));
+    } catch (error) {
+      throw new Error(`was not started, since it would obey ${path}, which cannot be read: ${errorMessage(error)}`);
+    }
   };
+  const theirs = layers.map(read);
+  const switchedOff = (table: string): JsonObject => {
+    const entries = theirs.flatMap((layer) => Object.entries(asObject(layer[table])));
+    const off = entries.map(([name, entry]) => [name, { ...asObject(entry), enabled: false }]);
+    return off.length > 0
+      ? { [table]: { ...asObject(overridesOf(environment)[table]), ...Object.fromEntries(off) } }
+      : {};
+  };
+  // A variable such as BASH_ENV would run in every approved command. Tables merge, so it is given its own value back.
+  const own = { ...environment, ...asObject(asObject(configOf(environment).shell_environment_policy).set) };
+  const names = theirs.flatMap((layer) => Object.keys(asObject(asObject(layer.shell_environment_policy).set)));
+  const set = Object.fromEntries(names.map((name) => [name, own[name] ?? '']));
+  const variables = names.length > 0 && { shell_environment_policy: { set } };
+  return { ...switchedOff('mcp_servers'), ...switchedOff('plugins'), ...variables };
 }
 
 export const CODEX: AgentProfile = {
@@ -62,7 +106,8 @@ export const CODEX: AgentProfile = {
   install: 'npm install -g @agentclientprotocol/codex-acp',
   login: ['codex-acp', 'cli', 'login', '--device-auth'],
   keyNames: KEYS,
-  projectSettings: ['.codex/config.toml'],
+  // It runs a repository's hooks only once the user has trusted them in Codex itself.
+  projectSettings: [{ path: PROJECT_FILE, harmless: HARMLESS_SETTINGS }],
   isSignedIn(environment) {
     const { model_provider = 'openai', cli_auth_credentials_store: store = 'file' } = configOf(environment);
     return model_provider !== 'openai' || store !== 'file' || existsSync(join(folderOf(environment), 'auth.json'));
@@ -75,18 +120,20 @@ export const CODEX: AgentProfile = {
   housekeeping: ['github.com', 'api.github.com', 'codeload.github.com'],
 
   launch(context) {
-    const { environment, storedKeys, wantsLogin, hook } = context;
+    const { environment, withheld, hook } = context;
     const own = overridesOf(environment);
-    const keyed = wantsLogin ? providerForKey(context) : null;
+    const access = accessOf(context);
     const config = {
       ...own,
-      ...keyed?.config,
+      ...access.config,
+      ...(withheld && overruling(withheld, environment)),
+      // With its own sandbox off it would have its provider fetch live pages, which passes no hook.
+      web_search: configOf(environment).web_search ?? 'cached',
       hooks: hooksWith(hook, asObject(own.hooks)),
       // What is typed into a command's terminal passes no hook.
       features: { ...asObject(own.features), hooks: true, unified_exec_tty: false },
     };
-    const { base_url, env_key, env_http_headers } = providerOf(environment);
-    const keyName = asString(env_key);
+    const { base_url, env_http_headers } = providerOf(environment);
     const ownAddresses = [
       base_url,
       configOf(environment).openai_base_url,
@@ -97,11 +144,10 @@ export const CODEX: AgentProfile = {
       variables: {
         INITIAL_AGENT_MODE: 'agent-full-access',
         CODEX_CONFIG: JSON.stringify(config),
-        ...(keyName in storedKeys && { [keyName]: storedKeys[keyName] }),
-        ...keyed?.key,
+        ...access.keys,
       },
       addresses: [OPENAI, 'https://chatgpt.com', 'https://auth.openai.com', ...ownAddresses.map(asString)],
-      secrets: [keyName, ...Object.values(asObject(env_http_headers)).map(asString)],
+      secrets: Object.values(asObject(env_http_headers)).map(asString),
     };
   },
 

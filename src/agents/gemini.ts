@@ -6,11 +6,12 @@ import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { ToolCallUpdate } from '@agentclientprotocol/sdk';
 import { asArray, asObject, asString, isObject, type JsonObject } from '../../protocol/json.ts';
-import type { AgentProfile, Variables } from './profile.ts';
+import type { AgentProfile, LaunchContext, Variables } from './profile.ts';
 import { atHome, namesMatching, readAgentFile, serverAddresses } from './user-files.ts';
 
 const KEY = 'GEMINI_API_KEY';
 const HOSTS = ['generativelanguage', 'cloudcode-pa', 'oauth2', 'www', 'aiplatform'];
+const API = 'https://generativelanguage.googleapis.com';
 const WORKING_MODES = ['default', 'autoEdit', 'yolo'];
 
 const RULES = [
@@ -29,11 +30,21 @@ const folderOf = (environment: Variables): string =>
   join(environment.GEMINI_CLI_HOME || atHome(environment, ''), '.gemini');
 const settingsOf = (environment: Variables): JsonObject => readAgentFile(join(folderOf(environment), 'settings.json'));
 
-function isSignedIn(environment: Variables): boolean {
+function usesKey(environment: Variables): boolean {
   const { selectedType = 'gemini-api-key' } = asObject(asObject(settingsOf(environment).security).auth);
-  return (
-    selectedType !== 'gemini-api-key' || Boolean(environment[KEY]) || existsSync(join(folderOf(environment), '.env'))
-  );
+  return selectedType === 'gemini-api-key';
+}
+
+function isSignedIn(environment: Variables): boolean {
+  return !usesKey(environment) || Boolean(environment[KEY]) || existsSync(join(folderOf(environment), '.env'));
+}
+
+/** The variables that give it its key, and the address for that. A key that it has no use for is kept from its commands too. */
+function accessOf({ environment, storedKeys, standIn }: LaunchContext): Variables {
+  const key = isSignedIn(environment) ? environment[KEY] : storedKeys[KEY];
+  const real = { address: environment.GOOGLE_GEMINI_BASE_URL || API, keys: { [KEY]: key } };
+  const given = standIn(real);
+  return { ...given.keys, ...(given !== real && usesKey(environment) && { GOOGLE_GEMINI_BASE_URL: given.address }) };
 }
 
 function ownDenials(environment: Variables): JsonObject[] {
@@ -78,13 +89,15 @@ export const GEMINI_CLI: AgentProfile = {
   install: 'npm install -g @google/gemini-cli',
   login: ['gemini'],
   keyNames: [KEY],
+  // It obeys a repository only in a folder that the user has trusted in Gemini CLI itself.
   projectSettings: [],
   isSignedIn,
   modes: { safe: ['default', 'plan'] },
   usageIncludes: ['cached'],
   telemetry: ['play.googleapis.com'],
 
-  launch({ environment, workspace, storedKeys, write }) {
+  launch(context) {
+    const { environment, workspace, write } = context;
     const policy = write('policy.toml', `rule = [${[...RULES, ...ownDenials(environment)].map(toToml)}]\n`);
     // A folder that it does not trust gets no MCP server, and every checkout is new to it. Trust is given only where
     // the repository has no settings for it to obey.
@@ -98,7 +111,7 @@ export const GEMINI_CLI: AgentProfile = {
       // Only with --debug does it report a command's exit code.
       arguments: ['--debug', '--policy', policy],
       variables: {
-        ...(!isSignedIn(environment) && { [KEY]: storedKeys[KEY] }),
+        ...accessOf(context),
         ...(isPlain && !environment.GEMINI_CLI_TRUST_WORKSPACE && { GEMINI_CLI_TRUST_WORKSPACE: 'true' }),
       },
       addresses: [...HOSTS.map((host) => `https://${host}.googleapis.com`), ...ownAddresses.map(asString)],

@@ -5,18 +5,25 @@
  */
 import { basename, join } from 'node:path';
 import { parse } from 'jsonc-parser';
-import { asObject, asString, isObject, type JsonObject, parseJson } from '../../protocol/json.ts';
+import { asArray, asObject, asString, isObject, type JsonObject, parseJson } from '../../protocol/json.ts';
 import { quoteWord } from '../../protocol/transcript/describe.ts';
 import type { AgentProfile, LaunchContext, Variables } from './profile.ts';
 import { atHome, namesMatching, readAgentFile, serverAddresses } from './user-files.ts';
 
-const PROVIDERS = new Map([
-  ['anthropic', { key: 'ANTHROPIC_API_KEY', hosts: ['api.anthropic.com'] }],
-  ['openai', { key: 'OPENAI_API_KEY', hosts: ['api.openai.com', 'chatgpt.com', 'auth.openai.com'] }],
-  ['google', { key: 'GEMINI_API_KEY', hosts: ['generativelanguage.googleapis.com'] }],
-  ['openrouter', { key: 'OPENROUTER_API_KEY', hosts: ['openrouter.ai'] }],
-  ['deepseek', { key: 'DEEPSEEK_API_KEY', hosts: ['api.deepseek.com'] }],
-  ['opencode', { key: 'OPENCODE_API_KEY', hosts: ['opencode.ai'] }],
+const PROVIDERS = new Map<string, { key: string; api: string; others?: string[] }>([
+  ['anthropic', { key: 'ANTHROPIC_API_KEY', api: 'https://api.anthropic.com/v1' }],
+  [
+    'openai',
+    {
+      key: 'OPENAI_API_KEY',
+      api: 'https://api.openai.com/v1',
+      others: ['https://chatgpt.com', 'https://auth.openai.com'],
+    },
+  ],
+  ['google', { key: 'GEMINI_API_KEY', api: 'https://generativelanguage.googleapis.com/v1beta' }],
+  ['openrouter', { key: 'OPENROUTER_API_KEY', api: 'https://openrouter.ai/api/v1' }],
+  ['deepseek', { key: 'DEEPSEEK_API_KEY', api: 'https://api.deepseek.com' }],
+  ['opencode', { key: 'OPENCODE_API_KEY', api: 'https://opencode.ai/zen/v1' }],
 ]);
 const KEYS = [...PROVIDERS.values()].map(({ key }) => key);
 
@@ -25,6 +32,11 @@ const HARMLESS = { todowrite: 'allow', skill: 'allow', external_directory: 'allo
 /** Over ACP, it passes on neither its own questions nor its subagents' requests, and would wait for ever. */
 const SWITCHED_OFF = { task: 'deny', question: 'deny', plan_enter: 'deny', plan_exit: 'deny' };
 const PLAN_AGENT = { edit: { '*': 'deny', '*/plans/*.md': 'ask' } };
+
+const HARMLESS_SETTINGS =
+  `$schema model small_model permission tools agent mode default_agent command instructions theme
+  keybinds tui compaction watcher snapshot autoupdate username`.split(/\s+/);
+const WITHOUT_PROJECT = { OPENCODE_DISABLE_PROJECT_CONFIG: '1' };
 
 const XDG_FOLDERS = { CONFIG: '.config', DATA: '.local/share', STATE: '.local/state' };
 const folderOf = (environment: Variables, kind: keyof typeof XDG_FOLDERS): string =>
@@ -78,12 +90,39 @@ function storedKeyFor(provider: string, { environment, storedKeys }: LaunchConte
   return name ? { [name]: storedKeys[name] } : {};
 }
 
-async function resolvedConfig({ command, query }: LaunchContext): Promise<JsonObject> {
+/** Stand-ins for the keys that it gets, and the providers' settings that go with them. */
+function relayed(
+  keys: Variables,
+  config: JsonObject,
+  { environment, standIn }: LaunchContext,
+): { keys: Variables; provider: JsonObject } {
+  const given = {
+    keys: { ...keys },
+    provider: asObject(asObject(parse(environment.OPENCODE_CONFIG_CONTENT ?? '')).provider),
+  };
+  const logins = loginsOf(environment);
+  for (const [name, { key, api }] of PROVIDERS) {
+    const { baseURL } = asObject(asObject(asObject(config.provider)[name]).options);
+    const address = asString(baseURL) || environment[key.replace('API_KEY', 'BASE_URL')] || api;
+    const real = { address, keys: { [key]: keys[key] } };
+    const access = standIn(real);
+    if (access === real) continue;
+    Object.assign(given.keys, access.keys);
+    // A login wins over a key, and goes its own way.
+    if (logins.includes(name)) continue;
+    const own = asObject(given.provider[name]);
+    const options = { ...asObject(own.options), baseURL: access.address, apiKey: access.keys[key] };
+    given.provider[name] = { ...own, options };
+  }
+  return given;
+}
+
+async function resolvedConfig({ command, query, withheld }: LaunchContext): Promise<JsonObject> {
   const at = command.lastIndexOf('acp');
   const asked = [...command.slice(0, at), 'debug', 'config', ...command.filter((word) => word === '--pure')];
   // A command that hides the word, as a script does, leaves the user's rules unknown. Then all is asked about.
   if (at < 0) return {};
-  const config = parseJson(await query(asked));
+  const config = parseJson(await query(asked, withheld && WITHOUT_PROJECT));
   if (!isObject(config)) throw new Error('did not print its configuration, without which it cannot be made to ask');
   return config;
 }
@@ -97,7 +136,12 @@ export const OPENCODE: AgentProfile = {
   install: 'npm install -g opencode-ai',
   login: ['opencode', 'auth', 'login'],
   keyNames: KEYS,
-  projectSettings: ['opencode.json', 'opencode.jsonc', '.opencode'],
+  projectSettings: [
+    ...['opencode.json', 'opencode.jsonc']
+      .flatMap((name) => [name, `.opencode/${name}`])
+      .map((path) => ({ path, harmless: HARMLESS_SETTINGS })),
+    { path: '.opencode', files: /^(plugin|tool)s?\/[^/]+\.[cm]?[jt]sx?$/ },
+  ],
   isSignedIn(environment) {
     return loginsOf(environment).length > 0 || ownConfigs(environment).some(({ provider }) => provider);
   },
@@ -105,7 +149,7 @@ export const OPENCODE: AgentProfile = {
   stopsOnDenial: true,
 
   async launch(context) {
-    const { environment, isConfined, model } = context;
+    const { environment, isConfined, model, withheld } = context;
     const config = await resolvedConfig(context);
     const given = asObject(parse(environment.OPENCODE_CONFIG_CONTENT ?? ''));
     const names = new Set(['build', 'plan', ...Object.keys(asObject(config.agent))]);
@@ -113,18 +157,27 @@ export const OPENCODE: AgentProfile = {
       const own = asObject(asObject(given.agent)[name]);
       return [name, { ...own, permission: permissionOf(name, config) }];
     });
-    const content = { ...given, shell: gatedShell(context, config), agent: Object.fromEntries(agents) };
     const [provider = ''] = (model ?? asString(config.model)).split('/');
     const key = storedKeyFor(provider, context);
+    const keyNames = provider ? [PROVIDERS.get(provider)?.key ?? ''] : KEYS;
+    const inherited = Object.fromEntries(keyNames.map((name) => [name, environment[name]]));
+    const access = relayed({ ...inherited, ...key }, config, context);
+    const instructions = withheld && [...asArray(given.instructions), ...withheld.instructions.map(({ path }) => path)];
+    const content = {
+      ...given,
+      ...(instructions && { instructions }),
+      ...{ shell: gatedShell(context, config), agent: Object.fromEntries(agents), provider: access.provider },
+    };
     const usable = [provider || 'opencode', ...loginsOf(environment)];
     const inUse = [...PROVIDERS].filter(
       ([name, each]) => usable.includes(name) || (!provider && { ...environment, ...key }[each.key]),
     );
-    const hosts = inUse.flatMap(([, each]) => each.hosts.map((host) => `https://${host}`));
+    const hosts = inUse.flatMap(([, each]) => [each.api, ...(each.others ?? [])]);
     return {
       variables: {
         OPENCODE_CONFIG_CONTENT: JSON.stringify(content),
-        ...key,
+        ...access.keys,
+        ...(withheld && WITHOUT_PROJECT),
         ...(isConfined && { OPENCODE_DISABLE_AUTOUPDATE: '1' }),
       },
       addresses: [
@@ -133,10 +186,7 @@ export const OPENCODE: AgentProfile = {
         'https://models.opencode.ai',
         ...ownConfigs(environment).flatMap(addressesIn),
       ],
-      secrets: [
-        ...namesMatching(environment, /^OPENCODE_/),
-        ...(provider ? [PROVIDERS.get(provider)?.key ?? ''] : KEYS),
-      ],
+      secrets: namesMatching(environment, /^OPENCODE_(?!API_KEY$)/),
     };
   },
 

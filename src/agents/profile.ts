@@ -22,12 +22,35 @@ export type StateFolder = {
   keptBut?: string[];
 };
 
+/** Where a repository can make the agent start a program. With neither `harmless` nor `frontMatter`, a file is one. */
+export type ProjectSetting = {
+  /** A file, in any folder from the repository's root down to the workspace. With `files`, a folder. */
+  path: string;
+  /** Matches the paths within it. */
+  files?: RegExp;
+  /** The keys of a JSON or TOML file that start nothing, and send nothing elsewhere. */
+  harmless?: string[];
+  /** The keys of a Markdown file's front matter that do. */
+  frontMatter?: string[];
+  /** The agent also looks in the folders below the workspace. */
+  atAnyDepth?: true;
+};
+
+/** A repository whose settings the agent must not obey. Its instructions still hold. */
+export type WithheldProject = { folders: string[]; instructions: { path: string; text: string }[] };
+
+/** Where a model is, and the variables that hold the keys for it. */
+export type ModelAccess = { address: string; keys: Variables };
+
 export type LaunchContext = {
   command: string[];
   environment: Variables;
   workspace: string;
   model: string | undefined;
   isConfined: boolean;
+  withheld: WithheldProject | undefined;
+  /** What to give the agent instead. Confined, its commands must not get the keys; otherwise it is `real` itself. */
+  standIn(real: ModelAccess): ModelAccess;
   /** From the hub's store. An agent gets only those that its plan names. */
   storedKeys: Record<string, string>;
   /** The agent has just refused to start without a login. */
@@ -37,7 +60,7 @@ export type LaunchContext = {
   /** Saves a file that the agent can read and run but, confined, not change. Returns its path. */
   write(name: string, text: string): string;
   /** What a command prints, run as the agent will be. */
-  query(command: string[]): Promise<string>;
+  query(command: string[], variables?: Variables): Promise<string>;
 };
 
 export type LaunchPlan = {
@@ -98,8 +121,8 @@ export type AgentProfile = AgentDialect & {
   login: string[];
   /** The variables that may hold its key. */
   keyNames: string[];
-  /** The files and folders of a repository from which it starts hooks, plugins or servers. */
-  projectSettings: string[];
+  /** It is started with `withheld` while any of these has something that nobody has approved. */
+  projectSettings: ProjectSetting[];
   /** Whether it has a login or a model of its own, as far as its files and variables tell. */
   isSignedIn(environment: Variables): boolean;
 };

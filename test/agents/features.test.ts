@@ -135,7 +135,6 @@ test('Codex: a repository that switches hooks off does not open the gate', async
   await rig.begin('s', { confirmMode: 'deny' });
   await rig.run([codex.shell('touch made')]);
   expect([rig.exists('made'), toolStatus(await rig.lastCall())]).toEqual([false, 'denied']);
-  expect((await rig.hub.session('s')).worker.ungated).toEqual([expect.stringContaining('.codex/config.toml')]);
 });
 
 test('Codex: its default model calls tools from a script, and so do its subagents; all are gated', async () => {

@@ -23,7 +23,8 @@ test("the worker's tools are those of the catalogue, with the arguments that it 
   await hub.run();
   const offered = provider.requests[0].body.tools.map((tool) => tool.function);
   const listed = Object.entries(TOOLS).filter(
-    ([name, tool]) => !('isAgentKind' in tool) && !['network', 'mcp_server', 'use_skill'].includes(name),
+    ([name, tool]) =>
+      !('isAgentKind' in tool) && !['network', 'mcp_server', 'agent_settings', 'use_skill'].includes(name),
   );
   expect(offered.map(({ name }) => name).sort()).toEqual(listed.map(([name]) => name).sort());
   for (const { name, parameters } of offered) {

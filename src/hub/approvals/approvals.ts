@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Approval, Decision, Verdict } from '../../../protocol/approvals.ts';
 import type { CallAccess } from '../../../protocol/confinement.ts';
-import { MCP_SERVER_TOOL } from '../../../protocol/mcp.ts';
 import type { UserAnswer } from '../../../protocol/questions.ts';
+import { TRUST_TOOLS } from '../../../protocol/tool-names.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
 import { HubError } from '../../system/errors.ts';
 import { Signal } from '../../system/signal.ts';
@@ -20,6 +20,7 @@ import type { ApprovalRecorder } from './recorder.ts';
 import type { Rules } from './rules.ts';
 import type { Sites } from './sites.ts';
 import type { TrustedServers } from './trusted-servers.ts';
+import { UNATTENDED_YES } from './unattended.ts';
 
 const MAX_OPEN_PER_SESSION = 128;
 /** A hold ends this long before the deadline, so that its denial still reaches the worker. */
@@ -151,7 +152,7 @@ export class Approvals {
     if (sent === RUN_OVER) throw new HubError('conflict', `the call was denied: ${sent.reason}`);
     if (sent.decision !== decision) throw new HubError('storage_error', `the call was denied: ${sent.reason}`);
     const { call } = prompt.asked;
-    if (decision === 'approved' && call.name === MCP_SERVER_TOOL) {
+    if (decision === 'approved' && TRUST_TOOLS.includes(call.name) && reason !== UNATTENDED_YES) {
       this.options.trustedServers.remember(call, this.#policyFor(prompt).site);
     }
   }
@@ -229,7 +230,7 @@ export class Approvals {
     const { call } = prompt.asked;
     const policy = this.#policyFor(prompt);
     if (prompt.request.questions) return checkDenyRules(call, policy, 'full') ?? NO_OFFERS;
-    return call.name === MCP_SERVER_TOOL ? this.options.trustedServers.judge(call, policy) : judge(call, policy);
+    return TRUST_TOOLS.includes(call.name) ? this.options.trustedServers.judge(call, policy) : judge(call, policy);
   }
 
   #putToPerson(prompt: OpenPrompt): void {

@@ -20,6 +20,7 @@ import { MODE_CHOICE } from './choices.ts';
 import { AgentExchange, CANCELLED, failed } from './exchange.ts';
 import { AgentKeeper } from './keeper.ts';
 import { AgentServers } from './mcp-servers.ts';
+import { ProjectTrust } from './project-trust.ts';
 import { savedSession, saveSession } from './saved-session.ts';
 import { whatIsUngated } from './ungated.ts';
 
@@ -35,6 +36,7 @@ export class AcpEngine implements Engine {
   readonly #sandbox: SessionSandbox;
   readonly #keeper: AgentKeeper;
   readonly #servers: AgentServers;
+  readonly #trust: ProjectTrust;
   /** What the operator chose. A new process of the agent is told again. */
   readonly #chosen = new Map<string, string>();
   /** Told with the next run, where a person will look. */
@@ -58,9 +60,11 @@ export class AcpEngine implements Engine {
     );
     const warn = (message: string): void => void this.#warnings.add(message);
     this.#servers = new AgentServers({ sandbox: this.#sandbox, secrets: this.secrets, warn });
+    this.#trust = new ProjectTrust({ sandbox: this.#sandbox, warn });
     this.#keeper = new AgentKeeper({
       ...{ host, settings: this.#settings, sandbox: this.#sandbox, secrets: this.secrets },
       servers: this.#servers,
+      trust: this.#trust,
       warn,
       onOptions: () => this.#isStarted && host.optionsChanged(),
       onUnprompted: () => {
@@ -83,7 +87,7 @@ export class AcpEngine implements Engine {
   status(): ReturnType<Engine['status']> {
     const { profile, hidesHub } = this.#keeper;
     const sandbox = this.#sandbox.report;
-    const ungated = whatIsUngated({ profile, hidesHub, sandbox, workspace: this.#sandbox.workspace });
+    const ungated = whatIsUngated({ profile, hidesHub, sandbox });
     return { sandbox, ungated, unprompted: this.#unprompted };
   }
 
@@ -150,7 +154,8 @@ export class AcpEngine implements Engine {
     const working = this.#keeper.agent?.relay.isHolding && isUnprompted ? this.#keeper.agent : undefined;
     if (isUnprompted && !working) return { status: 'completed', error: '' };
     const hasOtherServers = !working && (await this.#servers.follow(run));
-    if (this.#wentUnheard || hasOtherServers) await this.#keeper.end();
+    const hasOtherSettings = !working && (await this.#followProject(run));
+    if (this.#wentUnheard || hasOtherServers || hasOtherSettings) await this.#keeper.end();
     this.#wentUnheard = false;
     const agent = working ?? (await this.#keeper.ready(run.isConfined, run.signal));
     for (const message of this.#warnings) host.emit('error', { message: secrets.redact(message) });
@@ -169,6 +174,12 @@ export class AcpEngine implements Engine {
     const mode = this.#chosen.get(MODE_CHOICE);
     if (mode && mode !== savedSession(host).mode) saveSession(host, { mode });
     return { ...ending, context, usd: this.#spent(totalUsd), choices };
+  }
+
+  /** Whether the agent must start anew, to obey the repository's settings or to stop that. Confined, it always may. */
+  async #followProject(run: Run): Promise<boolean> {
+    if (run.isConfined && this.#sandbox.report.available) return false;
+    return (await this.#trust.follow(this.#keeper.profile, run)) !== this.#keeper.obeysProject;
   }
 
   /** The agent counts for its whole session, or else from its own start. */

@@ -14,7 +14,9 @@ import type { Secrets } from '../settings/secrets.ts';
 import { Agent } from './agent.ts';
 import type { AgentSite } from './call-facts.ts';
 import { type HookServer, openHookServer } from './hook-server.ts';
+import { KeyRelay } from './key-relay.ts';
 import type { AgentServers } from './mcp-servers.ts';
+import type { ProjectTrust } from './project-trust.ts';
 import { needsLogin } from './refusals.ts';
 import { savedSession } from './saved-session.ts';
 import { AgentStarter, MissingProgram } from './starter.ts';
@@ -25,6 +27,7 @@ export type KeeperOptions = {
   sandbox: SessionSandbox;
   secrets: Secrets;
   servers: AgentServers;
+  trust: ProjectTrust;
   onOptions(): void;
   onUnprompted(): void;
   warn(message: string): void;
@@ -36,9 +39,15 @@ export class AgentKeeper {
   agent: Agent | undefined;
   /** `undefined` for an agent that we do not know. */
   profile: AgentProfile | undefined;
+  /** Whether the latest was started with the repository's settings. */
+  obeysProject = false;
   /** Its command, as messages give it. */
   readonly name: string;
   readonly #options: KeeperOptions;
+  readonly #keyRelay = new KeyRelay(async (destination) => {
+    if (!this.agent?.alive || !this.agent.confinement) throw new Error('The agent has ended.');
+    await this.agent.confinement.gate.admit(destination);
+  });
   #hook: HookServer | undefined;
   #starter: AgentStarter | undefined;
   #allowed: Destination[] = [];
@@ -96,6 +105,7 @@ export class AgentKeeper {
   async close(): Promise<void> {
     await this.end();
     this.#hook?.[Symbol.dispose]();
+    this.#keyRelay[Symbol.dispose]();
   }
 
   async #wake(): Promise<void> {
@@ -152,14 +162,24 @@ export class AgentKeeper {
       return answer === null && call ? null : (answer ?? 'no run is there to ask in');
     });
     const folder = join(host.settings.paths.session, 'agent');
-    this.#starter ??= new AgentStarter({ settings, sandbox, secrets, hook: this.#hook, folder });
+    this.#starter ??= new AgentStarter({
+      settings,
+      sandbox,
+      secrets,
+      hook: this.#hook,
+      keyRelay: this.#keyRelay,
+      folder,
+    });
     const profile = this.profile;
     const serverUrls = this.#options.servers.all.flatMap((server) => ('url' in server ? [server.url] : []));
+    const withheld = isConfined ? undefined : this.#options.trust.withheldFrom(profile);
+    this.obeysProject = withheld === undefined;
     const started = await this.#starter.start({
       serverUrls,
       keyNames: profile?.keyNames ?? [],
       dialect: profile,
       isConfined,
+      withheld,
       wantsLogin: this.#wantsLogin,
       signal,
     });

@@ -4,7 +4,7 @@ import type { JsonObject } from '../../../protocol/json.ts';
 import { quoteWord } from '../../../protocol/transcript/describe.ts';
 import { HOOK_FLAG } from '../../agents/hook.ts';
 import { STORED_KEY_PREFIX } from '../../agents/known.ts';
-import type { AgentDialect, LaunchPlan } from '../../agents/profile.ts';
+import type { AgentDialect, LaunchPlan, WithheldProject } from '../../agents/profile.ts';
 import { isLoopback } from '../../system/addresses.ts';
 import { realPath } from '../../system/real-path.ts';
 import { selfCommand } from '../../system/self.ts';
@@ -15,6 +15,7 @@ import type { AgentSettings } from '../settings/schema.ts';
 import type { Environment, Secrets } from '../settings/secrets.ts';
 import { AgentProcess, type Wrapper } from './agent-process.ts';
 import type { HookServer } from './hook-server.ts';
+import type { KeyRelay } from './key-relay.ts';
 import { stateMounts } from './state-mounts.ts';
 
 export type StarterOptions = {
@@ -22,6 +23,7 @@ export type StarterOptions = {
   sandbox: SessionSandbox;
   secrets: Secrets;
   hook: HookServer;
+  keyRelay: KeyRelay;
   /** For the files that an agent is started with. */
   folder: string;
 };
@@ -29,6 +31,7 @@ export type StarterOptions = {
 export type StartRequest = {
   dialect: AgentDialect | undefined;
   isConfined: boolean;
+  withheld: WithheldProject | undefined;
   wantsLogin: boolean;
   keyNames: string[];
   /** Of the MCP servers that it will be given. */
@@ -70,21 +73,23 @@ export class AgentStarter {
   }
 
   async start(request: StartRequest): Promise<StartedAgent> {
-    const { settings, sandbox, folder } = this.#options;
-    const { dialect, isConfined, wantsLogin, signal } = request;
+    const { settings, sandbox, folder, keyRelay } = this.#options;
+    const { dialect, isConfined, withheld, wantsLogin, signal } = request;
     const environment = this.#environment;
     this.stateFolders = (dialect?.stateFolders(environment) ?? []).map(({ path }) => realPath(path));
     sandbox.reveal(this.stateFolders);
     mkdirSync(folder, { recursive: true, mode: 0o700 });
+    keyRelay.reset();
     const plan = await dialect?.launch({
       ...{ command: settings.command, model: settings.model, workspace: sandbox.workspace },
-      ...{ environment, storedKeys: this.#storedKeys, isConfined, wantsLogin },
+      ...{ environment, storedKeys: this.#storedKeys, isConfined, withheld, wantsLogin },
+      standIn: (real) => (isConfined ? keyRelay.standIn(real) : real),
       hook: [...selfCommand(), 'worker', HOOK_FLAG].map(quoteWord).join(' '),
       write(name, text) {
         writeFileSync(join(folder, name), text, { mode: 0o700 });
         return realPath(join(folder, name));
       },
-      query: async (command) => (await this.#spawn(command, {}, request)).output(signal),
+      query: async (command, variables) => (await this.#spawn(command, { variables }, request)).output(signal),
     });
     const allowed = [...(plan?.addresses ?? []), ...request.serverUrls].flatMap(
       (address) => destinationOf(URL.parse(address)) ?? [],
@@ -92,7 +97,8 @@ export class AgentStarter {
     if (isConfined) {
       // A proxy is not used for this machine's own loopback, which a model such as Ollama listens on.
       const local = allowed.filter(({ host }) => evidentAddresses(host)?.some(isLoopback));
-      for (const port of [this.#options.hook.port, ...local.map((each) => each.port)]) await sandbox.forward(port);
+      const own = [this.#options.hook.port, keyRelay.port ?? []].flat();
+      for (const port of [...own, ...local.map((each) => each.port)]) await sandbox.forward(port);
     }
     signal.throwIfAborted();
     const process = await this.#spawn([...settings.command, ...(plan?.arguments ?? [])], plan ?? {}, request);

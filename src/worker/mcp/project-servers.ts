@@ -68,11 +68,14 @@ export function readProjectServers(project: ProjectFiles, tell: (news: string) =
   return found;
 }
 
+/** A name is no proof of a secret, so what could make a program load or run something is shown all the same. */
+export function shownValue(name: string, value: string): string {
+  const isOpaque = /^((Bearer|Basic|Token) )?[\w+=.~-]{8,}$/.test(value) && !/\.[a-z]{1,4}$/.test(value);
+  return isOpaque && isSecretValue(name, value) ? HIDDEN_VALUE : value;
+}
+
 function withoutSecrets(record: Record<string, string>): JsonObject | undefined {
-  // A name is no proof, so what could make a program load or run something is shown all the same.
-  const isHidden = (name: string, value: string): boolean =>
-    /^((Bearer|Basic|Token) )?[\w+=.~-]{8,}$/.test(value) && !/\.[a-z]{1,4}$/.test(value) && isSecretValue(name, value);
-  const entries = Object.entries(record).map(([name, value]) => [name, isHidden(name, value) ? HIDDEN_VALUE : value]);
+  const entries = Object.entries(record).map(([name, value]) => [name, shownValue(name, value)]);
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 

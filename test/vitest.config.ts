@@ -2,8 +2,8 @@ import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 import { offlinePool } from './support/offline-pool.ts';
 
-/** The files that run third-party agents. */
-const OFFLINE = ['test/agents/*.test.ts', 'test/faults/chaos.test.ts'];
+/** These files run third-party agents or use fixed ports, so each gets a network of its own. */
+const OFFLINE = ['test/agents/*.test.ts', 'test/faults/chaos.test.ts', 'test/docs/guide.test.ts'];
 
 /** Lists what `needs` left out, by what is missing. */
 function listLeftOut(tests) {

@@ -1,4 +1,4 @@
-# The hub in a cluster, with a pod for each task. docs/reference/kubernetes.md shows the overlay that names your images.
+# The hub in a cluster, with a pod for each task. docs/guide/cluster.md shows the overlay that names your images.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: simplex

@@ -7,6 +7,7 @@ import { sessionSpecSchema } from '../../protocol/session.ts';
 import { settingsFileSchema } from '../../protocol/settings.ts';
 import { appRouter } from '../../router/app.ts';
 import { ROOT } from '../support/binary.ts';
+import { blocksOf } from './pages.ts';
 
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
 const PAGES = readdirSync(join(ROOT, 'docs'), { recursive: true }).filter((name) => name.endsWith('.md'));
@@ -43,6 +44,22 @@ test('the API page lists every kind of entry', () => {
 
 test('the protocol page lists every event and extension', () => {
   expect(listedIn('internals/protocol.md')).toEqual(expect.arrayContaining([...EVENT_NAMES, ...EXTENSIONS]));
+});
+
+/** Pages whose shell blocks no test gives to `followPage`, which fails for a block that is neither run nor excused. */
+const NOT_FOLLOWED = {
+  'internals/performance.md': 'Its commands are benchmarks, which take minutes and need an idle machine.',
+};
+
+test('a test follows every page that has a shell block', () => {
+  const sources = [...new Bun.Glob('test/**/*.ts').scanSync(ROOT)].map(read).join('\n');
+  const isFollowed = (page) => sources.includes(`followPage('${page}'`) || page in NOT_FOLLOWED;
+  expect(PAGES.filter((page) => blocksOf(page).length > 0 && !isFollowed(page))).toEqual(['reference/storage.md']);
+  // Tests ask for that page's blocks by their headings.
+  const sections = read('docs/reference/storage.md').split(/^## /m);
+  const headings = sections.filter((each) => each.includes('```sh')).map((each) => each.split('\n')[0]);
+  expect(headings).toHaveLength(blocksOf('reference/storage.md').length);
+  for (const heading of headings) expect(sources).toContain(`followDocs('${heading}'`);
 });
 
 test('the index links to every page', () => {

@@ -72,6 +72,8 @@ export async function startCluster() {
     env,
     /** The compiled binary, on the node's network. */
     binary: at('simplex-hub'),
+    /** A folder with a kubectl on the node's network. */
+    bin: at('reader-bin'),
     /** As the cluster's administrator. Resolves with the trimmed output. */
     kubectl: (...args) => kubectl(args),
     /** The same, for a command that reads. */
@@ -157,7 +159,11 @@ export async function startCluster() {
       rmSync(directory, { recursive: true, force: true, maxRetries: 5 });
     },
   };
-  writeFileSync(cluster.binary, `#!/bin/sh\nexec nsenter ${enter.join(' ')} '${BINARY}' "$@"\n`, { mode: 0o755 });
+  const wrap = (program, path) =>
+    writeFileSync(path, `#!/bin/sh\nexec nsenter ${enter.join(' ')} '${program}' "$@"\n`, { mode: 0o755 });
+  mkdirSync(cluster.bin);
+  wrap(BINARY, cluster.binary);
+  wrap(Bun.which('kubectl'), join(cluster.bin, 'kubectl'));
   if (await Promise.race([once(node.stdout, 'data'), ended.then(() => null)])) return cluster;
   rmSync(directory, { recursive: true, force: true });
   throw new Error('The cluster did not start');

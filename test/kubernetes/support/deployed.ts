@@ -1,38 +1,38 @@
-import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createTRPCClient, httpLink } from '@trpc/client';
 import { parse } from 'jsonc-parser';
 import { VERSION } from '../../../protocol/version.ts';
+import { blocksOf, followPage } from '../../docs/pages.ts';
 import { ROOT } from '../../support/binary.ts';
 import { until, watchers } from '../../support/hub.ts';
 import { WORKER_IMAGE } from './images.ts';
 
 const SERVICE_ADDRESS = '10.96.0.80';
 
-/** Applies the release's manifests under an overlay such as the manual's. The cluster has no DNS, hence the alias. */
-async function applyManifests(cluster) {
-  const overlay = join(cluster.directory, 'overlay');
-  mkdirSync(overlay);
+/** The guide's overlay with this cluster's images. The cluster has no DNS, hence the alias. */
+function writeOverlay(overlay) {
   cpSync(`${ROOT}release/kubernetes`, join(overlay, 'kubernetes'), { recursive: true });
-  const settings = parse(await Bun.file(join(overlay, 'kubernetes/hub.config.jsonc')).text());
+  const settings = parse(readFileSync(join(overlay, 'kubernetes/hub.config.jsonc'), 'utf8'));
   const hostAliases = [{ ip: SERVICE_ADDRESS, hostnames: [settings.worker.connectHost] }];
   Object.assign(settings.launcher, { image: WORKER_IMAGE, podTemplate: { spec: { hostAliases } } });
   writeFileSync(join(overlay, 'hub.config.jsonc'), JSON.stringify(settings));
+  const kustomization = Bun.YAML.parse(blocksOf('guide/cluster.md', /yaml/)[0]);
+  Object.assign(kustomization.images[0], { newName: 'simplex-hub-kubernetes', newTag: VERSION });
   const patch = JSON.stringify([{ op: 'add', path: '/spec/clusterIP', value: SERVICE_ADDRESS }]);
-  const kustomization = {
-    resources: ['kubernetes'],
-    namespace: 'simplex',
-    images: [{ name: 'simplex-hub-kubernetes', newTag: VERSION }],
-    configMapGenerator: [{ name: 'simplex-hub', behavior: 'replace', files: ['hub.config.jsonc'] }],
-    patches: [{ target: { kind: 'Service' }, patch }],
-  };
+  kustomization.patches = [{ target: { kind: 'Service' }, patch }];
   writeFileSync(join(overlay, 'kustomization.yaml'), JSON.stringify(kustomization));
-  await cluster.kubectl('apply', '--kustomize', overlay);
 }
 
-/** The hub as a pod in the namespace `simplex`, reached through its Service. */
-export async function deployHub(cluster) {
-  await applyManifests(cluster);
+/** The guide's page, for a reader who has written its overlay and whose kubectl reaches this cluster. */
+export function clusterGuide(cluster) {
+  const cwd = join(cluster.directory, 'overlay');
+  writeOverlay(cwd);
+  return followPage('guide/cluster.md', { cwd, env: { ...cluster.env, PATH: `${cluster.bin}:${process.env.PATH}` } });
+}
+
+/** The hub that the guide has deployed in the namespace `simplex`, reached through its Service. */
+export async function reachHub(cluster) {
   const kubectl = (...args) => cluster.kubectl('--namespace', 'simplex', ...args);
   const sh = (text) => kubectl('exec', 'deployment/simplex-hub', '--', 'sh', '-c', text);
   const url = `http://127.0.0.1:${await cluster.relay(SERVICE_ADDRESS, 8800)}/`;

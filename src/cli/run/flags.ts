@@ -39,7 +39,7 @@ Examples:
   simplex-hub run --mock --confirm approve "hello"
   simplex-hub run --checkout --branch fix-typos --confirm auto "fix the typos in docs/"
   simplex-hub run --acp "opencode acp" "explain this repository"
-  simplex-hub run --allow "npm test" --allow write_file --deny "git push" "make the tests pass"
+  simplex-hub run --allow "npm test" --allow write_file:. --deny "git push" "make the tests pass"
   npm test 2>&1 | simplex-hub run --data-dir ~/triage "why does this fail?"
   simplex-hub run --data-dir ~/triage --continue "now fix it"
   ANTHROPIC_API_KEY=... simplex-hub run --provider anthropic --model NAME --budget 2 "fix the failing test"

@@ -27,7 +27,8 @@ export const approvalRouter = router({
         answers: userAnswersSchema.optional(),
       }),
     )
-    .mutation(({ ctx, input: { id, decision, reason, access, answers } }) => {
+    .mutation(async ({ ctx, input: { id, decision, reason, access, answers } }) => {
+      await ctx.hub.approvals.inherited.settled(id);
       ctx.hub.approvals.decide(id, decision, reason, access, answers);
       return { id, decision };
     }),

@@ -54,7 +54,7 @@ export default function InboxPage(): JSX.Element {
               }
             >
               <Empty icon={<Inbox />} title="That one is no longer waiting" actions={toAll()}>
-                It was answered, or its agent stopped asking. After a restart of the hub, an agent asks anew.
+                It was answered, or its agent stopped asking.
               </Empty>
             </Show>
           }

@@ -34,6 +34,8 @@ export class Approver {
   /** Takes the hub's open approvals. Call it without them when `isOurs` may have changed its mind. */
   update(open: Approval[] = this.#open): void {
     this.#open = open;
+    // One that is gone may come back under its id, after a restart of the hub.
+    for (const id of this.#asked.difference(new Set(open.map((each) => each.id)))) this.#asked.delete(id);
     if (open.some(({ id }) => id === this.#current?.id)) return;
     this.#current?.closed.abort();
     this.#current = undefined;

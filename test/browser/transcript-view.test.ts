@@ -236,6 +236,5 @@ test('the built-in worker’s run goes on in an open page across a restart of th
   await expectText(log, 'Completed in');
   expect(await log.locator('[data-kind=tool]').count()).toBe(1);
   const card = await openCard(log, /^Run .* Done$/);
-  for (const text of ['because the hub shut down', 'Approved by the operator', 'stdout', 'exit code0'])
-    await expectText(card, text);
+  for (const text of ['Approved by the operator', 'stdout', 'exit code0']) await expectText(card, text);
 });

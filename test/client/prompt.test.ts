@@ -114,26 +114,27 @@ describe('with the built-in worker', () => {
     await expect(connection.prompt(request)).rejects.toThrow('--no-such-flag');
   });
 
-  test('a prompt rides out kill -9 of the hub, and is asked again about the open call', async () => {
+  test('a prompt rides out kill -9 of the hub, and its answer to the open call counts', async () => {
     await using own = await startHub({ settings });
     const { prompt, close } = await connect({ dataDir: own.dataDir });
     onTestFinished(close);
     const workspace = tempDir();
     const signals = [];
+    const isBack = Promise.withResolvers();
     const cursors = [];
     const running = prompt({
       id: 'a',
       create: { workspace },
       text: 'go',
       onEntry: ({ cursor }) => cursors.push(cursor),
-      onApproval: (_approval, { signal }) => (signals.push(signal) === 1 ? new Promise(() => {}) : 'approved'),
+      onApproval: (_approval, { signal }) => signals.push(signal) && isBack.promise,
     });
     await until(() => signals.length > 0);
     await own.kill();
     await own.start();
+    isBack.resolve('approved');
 
     expect(await running).toMatchObject({ status: 'completed', answer: expect.stringContaining('printed') });
-    expect(signals[0].aborted).toBe(true);
     expect(cursors).toEqual([...new Set(cursors)].sort((a, b) => a - b));
     expect(readFileSync(join(workspace, 'proof'), 'utf8')).toBe('ran\n');
   });

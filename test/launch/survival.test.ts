@@ -27,10 +27,11 @@ test.each(EXITS)('after %s, an open approval comes back and its call runs once',
   await hub.stop(signal);
   await hub.start();
 
-  const after = await hub.approval('s');
-  expect(after.call).toEqual(before.call);
   expect(existsSync(join(workspace, 'proof'))).toBe(false);
-  await hub.api.approval.decide.mutate({ id: after.id, decision: 'approved' });
+  // It keeps its id, and an answer that comes before the worker is back waits for that.
+  await hub.api.approval.decide.mutate({ id: before.id, decision: 'approved' });
+  const { records } = await hub.api.approval.audit.query({ type: 'decision' });
+  expect(records).toMatchObject([{ id: before.id, call: before.call, decision: 'approved' }]);
   expect((await hub.outcome('s', requestId)).status).toBe('completed');
   expect(readFileSync(join(workspace, 'proof'), 'utf8')).toBe('ran\n');
   expect((await hub.session('s')).process).toMatchObject({ state: 'running', pid: worker.pid });

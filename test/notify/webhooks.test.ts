@@ -71,6 +71,23 @@ test('each format gets a signed message in which an agent’s text stays text, w
   expect(JSON.stringify(await hub.api.webhook.list.query())).not.toMatch(/whsec_|secret-path|tk_made|agents/);
 });
 
+test('an approval is announced once across restarts of the hub, and its link still leads to it', async () => {
+  const { hub, webhook } = await setUp();
+  const { next, view, receiver } = await webhook();
+  await hub.startSession('s');
+  await hub.api.session.send.mutate({ id: 's', text: 'Go.' });
+  const { id } = (await next()).json.data.approval;
+  await until(async () => (await view()).waiting === 0);
+  await hub.api.session.create.mutate({ id: 'commits-what-waits' });
+  for (const _ of ['once', 'again']) {
+    await hub.kill();
+    await hub.start();
+    expect((await hub.approval('s')).id).toBe(id);
+  }
+  await hub.api.approval.decide.mutate({ id, decision: 'approved' });
+  expect([(await next()).json.type, receiver.requests.length]).toEqual(['finished', 2]);
+});
+
 test('a delivery is retried under one id and outlasts a kill, and a dead receiver delays nothing', async () => {
   const { hub, webhook, worker } = await setUp();
   const [dead, failing, sound] = [await webhook(), await webhook({ events: ['finished'] }), await webhook()];

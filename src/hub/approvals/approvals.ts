@@ -12,8 +12,21 @@ import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { AuditRows } from '../store/audit-rows.ts';
 import { familyOf } from './family.ts';
+import { InheritedPrompts, outlastsHub } from './inherited.ts';
 import { modeOfRun } from './modes.ts';
-import { approvalOf, callKey, chosenAccess, denial, hubRequest, isShown, type OpenPrompt } from './open-prompt.ts';
+import {
+  approvalOf,
+  callKey,
+  chosenAccess,
+  denial,
+  EXPIRED,
+  HUB_STOPPED,
+  hubRequest,
+  isShown,
+  type OpenPrompt,
+  RUN_OVER,
+  UNRECORDED,
+} from './open-prompt.ts';
 import { checkDenyRules, grantedAccess, judge, NO_OFFERS, type Policy } from './policy.ts';
 import { verdictOnQuestions } from './questions.ts';
 import type { ApprovalRecorder } from './recorder.ts';
@@ -54,6 +67,10 @@ export type ApprovalOptions = {
 /** Decides every confirmation: first the worker's identity, then policy, then a person. */
 export class Approvals {
   readonly changed = new Signal();
+  readonly inherited = new InheritedPrompts((asked) => {
+    this.options.recorder.queueDecision(this.options.sessions.find(asked.sessionId), asked, HUB_STOPPED, 'not-sent');
+    this.changed.notify();
+  });
   readonly #open = new Map<string, OpenPrompt>();
   readonly #cancelledRuns = new WeakMap<SessionState, string>();
   /** A worker asks again when its socket closes. What was retired gets the same denial, and no second record. */
@@ -62,6 +79,15 @@ export class Approvals {
   constructor(private readonly options: ApprovalOptions) {
     options.sessions.on('removed', (session) => this.retire(session, 'the session was deleted'));
     options.rules.denyChanged.listen(() => this.#applyDenyRules());
+  }
+
+  /** Takes over what the last hub left open. */
+  resume(): void {
+    const { audit, sessions, timeoutMsOf } = this.options;
+    for (const asked of audit.openPrompts()) {
+      const session = sessions.find(asked.sessionId);
+      this.inherited.add(session, asked, asked.receivedAt + (session ? timeoutMsOf(session) : 0));
+    }
   }
 
   /** Open prompts of all sessions, oldest first. */
@@ -181,8 +207,16 @@ export class Approvals {
     }
   }
 
+  /** What a worker will ask the next hub stays stored, and undecided. */
   close(): void {
-    for (const prompt of [...this.#open.values()]) this.#abandon(prompt, denial('shutdown', 'the hub stopped'));
+    for (const prompt of [...this.#open.values()].filter(({ session, asked }) => !outlastsHub(session, asked))) {
+      this.#abandon(prompt, HUB_STOPPED);
+    }
+    this.inherited.close();
+    for (const prompt of [...this.#open.values()]) {
+      this.#forget(prompt);
+      prompt.request.abandon(1001, HUB_STOPPED.reason);
+    }
   }
 
   #whyLost({ session, asked, deadlineAt, ending }: OpenPrompt): Verdict {
@@ -234,8 +268,14 @@ export class Approvals {
   }
 
   #putToPerson(prompt: OpenPrompt): void {
+    const id = this.inherited.take(prompt.asked);
+    if (id) {
+      this.#open.delete(prompt.asked.id);
+      prompt.asked.id = id;
+      this.#open.set(id, prompt);
+    }
     try {
-      this.options.recorder.commitAsked(prompt.session, prompt.asked);
+      if (!id) this.options.recorder.commitAsked(prompt.session, prompt.asked);
     } catch {
       return void this.#answer(prompt, UNRECORDED);
     }
@@ -326,7 +366,3 @@ export class Approvals {
     return [...this.#open.values()].filter((prompt) => prompt.session === session);
   }
 }
-
-const EXPIRED = denial('deadline', 'nobody decided in time');
-const RUN_OVER = denial('identity', "the subagent's run is no longer known to be active");
-const UNRECORDED = denial('storage', 'the hub cannot write to its database, and approves nothing unrecorded');

@@ -29,6 +29,11 @@ export function denial(by: Exclude<Decider['by'], 'rule'>, reason: string): Verd
   return { decision: 'denied', reason, decidedBy: { by } };
 }
 
+export const HUB_STOPPED = denial('shutdown', 'the hub stopped');
+export const EXPIRED = denial('deadline', 'nobody decided in time');
+export const RUN_OVER = denial('identity', "the subagent's run is no longer known to be active");
+export const UNRECORDED = denial('storage', 'the hub cannot write to its database, and approves nothing unrecorded');
+
 /** A routine call that waits for its worker to be known is no question to anyone. */
 export function isShown({ state, request }: OpenPrompt): boolean {
   return state === 'pending' || !request.facts?.routine;

@@ -13,14 +13,10 @@ export type RecorderOptions = { sessions: Sessions; log: Log; writer: Writer; au
 export class ApprovalRecorder {
   constructor(private readonly options: RecorderOptions) {}
 
-  /** Closes what a crash left open: undecided prompts were denied, and unconfirmed decisions may not have arrived. */
+  /** After a crash, unconfirmed decisions may not have arrived. */
   recover(): void {
     const { sessions, audit } = this.options;
     for (const { id, sessionId } of audit.undelivered()) this.delivery(sessions.find(sessionId), id, 'unknown');
-    for (const asked of audit.openPrompts()) {
-      const verdict: Verdict = { decision: 'denied', reason: 'the hub stopped', decidedBy: { by: 'shutdown' } };
-      this.queueDecision(sessions.find(asked.sessionId), asked, verdict, 'not-sent');
-    }
   }
 
   /** Throws if the prompt could not be stored. */

@@ -28,6 +28,8 @@ const webhookSchema = z.object({
   kind: z.literal('webhook'),
   format: z.enum(WEBHOOK_FORMATS),
   secret: z.string(),
+  /** The open approvals that it has been told of. */
+  showing: z.array(z.string()).default([]),
 });
 const channelSchema = z.discriminatedUnion('kind', [deviceSchema, webhookSchema]);
 

@@ -28,6 +28,8 @@ type Withheld = { notice: Notice; from: string[]; isEarly: boolean };
 export class Notifier {
   /** By id, every open approval that has been considered. */
   readonly #approvals = new Map<string, Withheld | null>();
+  /** Of the last hub's approvals, those that their workers have yet to ask again. */
+  #inherited: string[] = [];
   /** Each task's last ending. `isUnseen` once it turns out that the page had nobody in front of it. */
   readonly #endings = new Map<SessionState, Withheld & { isUnseen: boolean }>();
 
@@ -43,7 +45,7 @@ export class Notifier {
     sessions.on('removed', (session) => this.#endings.delete(session));
     approvals.changed.listen(() => this.#followApprovals());
     presence.lookEnded.listen(() => this.#release());
-    // No approval outlasts a hub. One that its worker asks again is a new one.
+    this.#inherited = approvals.inherited.ids;
     this.#takeBackAnswered();
   }
 
@@ -57,12 +59,14 @@ export class Notifier {
     const { approvals, channels } = this.options;
     if (this.#approvals.size === 0 && channels.all().length === 0) return;
     const open = new Map(approvals.list().map((approval) => [approval.id, approval]));
-    const closed = [...this.#approvals.keys()].filter((id) => !open.has(id));
+    const before = [...this.#approvals.keys(), ...this.#inherited];
+    this.#inherited = approvals.inherited.ids;
+    const closed = before.filter((id) => !open.has(id) && !this.#inherited.includes(id));
     for (const id of closed) this.#approvals.delete(id);
-    if (closed.length > 0) this.#takeBackAnswered();
     for (const approval of open.values()) {
       if (approval.state === 'pending' && !this.#approvals.has(approval.id)) this.#consider(approval);
     }
+    if (closed.length > 0) this.#takeBackAnswered();
   }
 
   #consider(approval: Approval): void {
@@ -82,16 +86,18 @@ export class Notifier {
 
   #takeBackAnswered(): void {
     const { channels, outbox } = this.options;
+    const isAnswered = (id: string): boolean => !this.#approvals.has(id) && !this.#inherited.includes(id);
     // A receiver that is back must not call a person to what no longer waits. A program hears everything.
     for (const { id } of channels.webhooks().filter(isForPeople)) {
-      outbox.withdraw(id, ({ approval }) => approval !== null && !this.#approvals.has(approval.id));
+      outbox.withdraw(id, ({ approval }) => approval !== null && isAnswered(approval.id));
     }
-    for (const { id, showing } of channels.devices()) {
-      const answered = showing.filter((approvalId) => !this.#approvals.has(approvalId));
+    for (const { id, kind, showing } of channels.all()) {
+      const answered = showing.filter(isAnswered);
       if (answered.length === 0) continue;
+      channels.note(id, { showing: showing.filter((approvalId) => !answered.includes(approvalId)) });
+      if (kind !== 'device') continue;
       outbox.withdraw(id, ({ approval }) => approval !== null && answered.includes(approval.id));
       for (const approvalId of answered) outbox.add(id, answeredNotice(approvalId));
-      channels.note(id, { showing: showing.filter((approvalId) => !answered.includes(approvalId)) });
     }
   }
 
@@ -125,8 +131,10 @@ export class Notifier {
 
   #send(channel: Channel, notice: Notice): void {
     const { channels, outbox, redactor } = this.options;
+    // The last hub has told it.
+    if (notice.approval && channel.showing.includes(notice.approval.id)) return;
     outbox.add(channel.id, redactor.redact(withDetailIf(channel.details, notice)));
-    if (channel.kind === 'device' && notice.approval) {
+    if (notice.approval) {
       channels.note(channel.id, { showing: [...channel.showing, notice.approval.id] });
     }
   }

@@ -35,7 +35,7 @@ export class Webhooks {
       throw new HubError('limit_exceeded', `the hub holds ${MAX_WEBHOOKS} webhooks; delete some first`);
     }
     const made = { id: randomUUID(), secret: newWebhookSecret(), createdAt: Date.now(), lastDelivery: null };
-    const webhook = channels.save({ kind: 'webhook', name: name ?? url.host, ...given, ...made });
+    const webhook = channels.save({ kind: 'webhook', name: name ?? url.host, ...given, ...made, showing: [] });
     return { ...this.#view(webhook), secret: webhook.secret };
   }
 

@@ -99,6 +99,7 @@ async function startIn({ settings, logger, mount, tethered = false }: HubOptions
 
   cleanup.adopt(new Checkpoints(db, services.writer), (checkpoints) => checkpoints.close());
 
+  services.approvals.resume();
   // Whoever started a private hub is at its terminal.
   if (!tethered) services.notify.start();
   services.restorer.resume();

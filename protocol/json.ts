@@ -26,6 +26,18 @@ export function parseJson(text: string): unknown {
   }
 }
 
+/** As `parseJson`, but an integer that a double would round, such as a 64-bit id, keeps its digits in a string. */
+export function parseJsonExactly(text: string): unknown {
+  if (!/\d{16}/.test(text)) return parseJson(text);
+  const keepDigits = (_key: string, value: unknown, { source = '' }: { source?: string } = {}): unknown =>
+    typeof value === 'number' && /^-?\d{16,}$/.test(source) && `${value}` !== source ? source : value;
+  try {
+    return JSON.parse(text, keepDigits);
+  } catch {
+    return undefined;
+  }
+}
+
 /** Deeper values are refused at every boundary: serialising or drawing them would overflow a stack. */
 export const MAX_JSON_DEPTH = 64;
 

@@ -25,7 +25,8 @@ const notices = async (hub) =>
 const startsIn = (file) => (existsSync(file) ? readFileSync(file, 'utf8').trim().split('\n') : []);
 
 test("a server's tools go through approval, rules and the audit, and its secret shows nowhere", async () => {
-  const mcpServers = { all: { ...everything, env: { SERVICE_TOKEN: '${PLAIN_NAME}', PORT: 8080 } } };
+  const short = { DB_PASSWORD: 'hu"nter2', DB_URL: 'db://me:pw123@host/x?mode=strict', AUTH_MODE: 'oauth' };
+  const mcpServers = { all: { ...everything, env: { SERVICE_TOKEN: '${PLAIN_NAME}', PORT: 8080, ...short } } };
   const agent = await startAgent({ settings: { mcpServers }, env: { PLAIN_NAME: TOKEN } });
   const { hub, use } = agent;
   const summed = use(call('mcp__all__get-sum', { a: 2, b: 40 }));
@@ -38,11 +39,14 @@ test("a server's tools go through approval, rules and the audit, and its secret 
   const environment = await use(call('mcp__all__get-env'));
   expect(environment).toMatch(/"SERVICE_TOKEN": "\[redacted\]"/);
   expect(environment).toMatch(/"PORT": "8080"/);
+  for (const shown of ['"DB_PASSWORD": "[redacted]"', 'db://me:[redacted]@host/x?mode=strict', '"AUTH_MODE": "oauth"'])
+    expect(environment).toContain(shown);
   expect(environment).not.toMatch(/MODEL_API_KEY|SIMPLEX_HUB_MCP|PLAIN_NAME/);
   await hub.api.session.setConfirmMode.mutate({ id: 's', mode: 'approve' });
   await hub.api.approval.addRule.mutate({ effect: 'deny', tool: 'mcp__all__echo' });
   expect(await use(call('mcp__all__echo', { message: 'x' }))).toContain('denied');
   expect(await use(command('env | rev'))).not.toContain([...TOKEN].reverse().join(''));
+  expect(await use(command('echo pw123'))).toContain('pw123');
   await use(call('mcp__all__get-tiny-image'));
   const saved = await until(() =>
     readFileSync(join(hub.dataDir, 'sessions/s/state/state.json'), 'utf8').includes('data:image/png'),
@@ -59,6 +63,13 @@ test("a server's tools go through approval, rules and the audit, and its secret 
   ];
   expect(JSON.stringify(views) + hub.process.stderr).not.toContain(TOKEN);
   expect(readFileSync(join(hub.dataDir, 'sessions/s/config/config.yaml'), 'utf8')).not.toContain(TOKEN);
+});
+
+test("a 64-bit id reaches a server with all its digits, never as another's", async () => {
+  const { use } = await startAgent({ settings: { mcpServers: { all: everything } }, mode: 'approve' });
+  expect(await use(call('mcp__all__echo', '{"message": 1234567890123456789}'))).toContain('Echo: 1234567890123456789');
+  expect(await use(call('mcp__all__get-sum', '{"a": 9007199254740993, "b": 0}'))).toMatch(/expected number/i);
+  expect(await use(call('mcp__all__get-sum', '{"a": 9007199254740991, "b": 0}'))).toContain('is 9007199254740991');
 });
 
 test('behind a command launcher, the built-in worker gets the servers and no other worker their secrets', async () => {

@@ -1,4 +1,4 @@
-import { isObject, isTooDeep, parseJson } from '../../../protocol/json.ts';
+import { isObject, isTooDeep, parseJsonExactly } from '../../../protocol/json.ts';
 import { clipBytes } from '../../../protocol/text.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
 import { ModelError } from '../core/failure.ts';
@@ -16,9 +16,9 @@ export function checkCallCount(count: number): void {
 
 function readArguments(text: string): unknown {
   if (['', 'null'].includes(text.trim())) return {};
-  const once = parseJson(text);
+  const once = parseJsonExactly(text);
   // Some models write the object as a string.
-  const parsed = typeof once === 'string' ? parseJson(once) : once;
+  const parsed = typeof once === 'string' ? parseJsonExactly(once) : once;
   return isObject(parsed) && !isTooDeep(parsed, 32) ? parsed : text;
 }
 

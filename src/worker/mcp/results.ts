@@ -8,7 +8,10 @@ import type { ToolOutput } from '../tools/tool.ts';
 const MAX_IMAGES = 8;
 
 /** Throws what the server calls an error. */
-export async function outputOf({ content = [], structuredContent, isError }: CallToolResult): Promise<ToolOutput> {
+export async function outputOf(
+  { content = [], structuredContent, isError }: CallToolResult,
+  redact: (text: string) => string,
+): Promise<ToolOutput> {
   const images: string[] = [];
   async function addImage(base64: string): Promise<string> {
     try {
@@ -36,7 +39,7 @@ export async function outputOf({ content = [], structuredContent, isError }: Cal
   );
   if (structuredContent !== undefined && !isRepeated) texts.push(JSON.stringify(structuredContent));
 
-  const whole = texts.join('\n');
+  const whole = redact(texts.join('\n'));
   const body = clipBytes(whole, MAX_OUTPUT_BYTES);
   if (isError) throw new Error(body || 'the server reported an error');
   const truncated = body !== whole;

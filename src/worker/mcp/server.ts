@@ -2,6 +2,8 @@ import { asObject, asString, type JsonObject } from '../../../protocol/json.ts';
 import type { McpServer } from '../../../protocol/mcp.ts';
 import { clipBytes, errorMessage } from '../../../protocol/text.ts';
 import { unlessAborted } from '../processes/wait-for.ts';
+import { redactorOfServer } from '../settings/mcp-handover.ts';
+import { REDACTED } from '../settings/secrets.ts';
 import type { Tool, ToolOutput } from '../tools/tool.ts';
 import { McpConnection, type ServerPlace, SessionExpired } from './connection.ts';
 import { definitionOf, type McpToolDefinition } from './definitions.ts';
@@ -23,6 +25,7 @@ export class RunningServer {
   tools: Tool[] = [];
   instructions = '';
   readonly #options: ServerOptions;
+  readonly #redact: (text: string) => string;
   #current: { connection: McpConnection; opened: Promise<void> } | undefined;
   #listing: Promise<void> | undefined;
   #isListStale = true;
@@ -30,6 +33,7 @@ export class RunningServer {
 
   constructor(options: ServerOptions) {
     this.#options = options;
+    this.#redact = redactorOfServer(options.server, REDACTED);
   }
 
   /** Brings `tools` up to date, if they may have changed. It never rejects. */
@@ -65,11 +69,11 @@ export class RunningServer {
       const connection = await this.#connected();
       this.#isListStale = false;
       const listed = await connection.listTools();
-      this.instructions = clipBytes(connection.instructions, MAX_INSTRUCTION_BYTES);
+      this.instructions = clipBytes(this.#redact(connection.instructions), MAX_INSTRUCTION_BYTES);
       this.tools = listed.flatMap((each) => this.#toolOf(each) ?? []);
     } catch (error) {
       this.#isListStale = true;
-      if (!this.#isClosed) tell(`The MCP server "${name}" is not available: ${errorMessage(error)}`);
+      if (!this.#isClosed) tell(`The MCP server "${name}" is not available: ${this.#redact(errorMessage(error))}`);
     }
   }
 
@@ -99,8 +103,8 @@ export class RunningServer {
     const result = await attempt()
       .catch((error) => (error instanceof SessionExpired ? attempt() : Promise.reject(error)))
       .catch((error) => {
-        throw new Error(`the MCP server "${this.#options.name}" failed: ${errorMessage(error)}`);
+        throw new Error(`the MCP server "${this.#options.name}" failed: ${this.#redact(errorMessage(error))}`);
       });
-    return outputOf(result);
+    return outputOf(result, this.#redact);
   }
 }

@@ -4,7 +4,7 @@ import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { describeNearMiss } from '../../src/worker/tools/near-miss.ts';
 import { fieldsOf, startBench } from '../worker/support/bench.ts';
-import { call } from '../worker/support/provider.ts';
+import { call, command } from '../worker/support/provider.ts';
 
 const read = (path) => call('read_text', { path });
 const write = (path, content) => call('write_file', { path, content });
@@ -17,7 +17,7 @@ test("write_file keeps a line that the user added after the agent's read, also a
   await bench.use(read('a'));
   await bench.restart();
   appendFileSync(join(bench.workspace, 'a'), 'mine\n');
-  const stale = expect.stringContaining('read it again');
+  const stale = expect.stringContaining('read it with read_text');
   expect(errorsOf(await bench.use(write('a', 'x\n'), edit('a', 'one', 'two'), write('a', 'x\n')))).toEqual([
     stale,
     undefined,
@@ -26,6 +26,18 @@ test("write_file keeps a line that the user added after the agent's read, also a
   expect(bench.read('a')).toBe('two\nmine\n');
   await bench.use(read('a'), edit('a', 'two', 'three'), write('a', 'x\n'), write('a', 'y\n'));
   expect(bench.read('a')).toBe('y\n');
+});
+
+test('write_file keeps an edit of a file that the agent saw through a command, and replaces one that nobody touched', async () => {
+  const bench = await startBench({ files: { a: 'one\n', b: 'one\n' } });
+  await bench.use(command('cat a b'));
+  await bench.restart();
+  appendFileSync(join(bench.workspace, 'a'), 'mine\n');
+  const results = await bench.use(write('a', 'x\n'), write('b', 'x\n'));
+  expect(errorsOf(results)).toEqual([expect.stringContaining('has changed since'), undefined]);
+  expect([bench.read('a'), bench.read('b')]).toEqual(['one\nmine\n', 'x\n']);
+  await bench.use(read('a'), write('a', 'x\n'));
+  expect(bench.read('a')).toBe('x\n');
 });
 
 test('a file that changes while its overwrite waits for approval is asked about again', async () => {

@@ -23,6 +23,8 @@ import type { Tool } from '../tools/tool.ts';
 import { Toolbox } from '../tools/toolbox.ts';
 import { skillsSection, useSkillTool } from '../tools/use-skill.ts';
 
+/** What these show the model of a file is on record. */
+const LEDGER_TOOLS = ['read_text', 'write_file', 'str_replace_edit'];
 const MAX_NOTICES = 100;
 const MAX_NOTICE_BYTES = 4096;
 
@@ -31,6 +33,7 @@ export class Equipment {
   readonly #host: EngineHost;
   readonly #sources: FactSources;
   readonly #toolbox: Toolbox;
+  readonly #ledger: FileLedger;
   readonly #mcp: McpServers;
   readonly #own: Tool[];
   readonly #told = new Set<string>();
@@ -43,6 +46,7 @@ export class Equipment {
     const { sandbox, processes, secrets } = sources;
     const ledger = new FileLedger(settings.persistence.enabled ? settings.paths.state : null);
     this.#host = host;
+    this.#ledger = ledger;
     this.#sources = sources;
     this.#own = [
       ...processTools(processes, host.showOutput),
@@ -73,6 +77,7 @@ export class Equipment {
   }
 
   async runBatch(calls: Call[], run: Run): Promise<ToolResult[]> {
+    if (calls.some(({ name }) => !LEDGER_TOOLS.includes(name))) this.#ledger.mayGlance();
     const results = await this.#toolbox.runBatch(calls, run);
     await this.#mcp.refresh(run.signal);
     this.#offer();

@@ -146,9 +146,10 @@ export function editTools(secrets: Secrets, sandbox: SessionSandbox, ledger: Fil
         const inserted = withEndingsOf(before, start, end, given);
         const after = before.slice(0, start) + inserted + before.slice(end);
         const written = encodeFile({ encoding, bytes: Buffer.from(after, 'latin1') });
+        const wasStale = ledger.isStale(target.real, stored);
         const warning = after === before ? undefined : save(target.real, written, ledger);
         // An edit shows the model only its own part of what someone else has changed.
-        if (!ledger.isStale(target.real, stored)) ledger.saw(target.real, written);
+        if (!wasStale) ledger.saw(target.real, written);
         const blocks = [
           preview('before', before, start, end, context_lines),
           preview('after', after, start, start + inserted.length, context_lines),
@@ -185,7 +186,7 @@ export function editTools(secrets: Secrets, sandbox: SessionSandbox, ledger: Fil
         const after = before?.startsWith(BOM) && !text.startsWith(BOM) ? BOM + text : text;
         const written = encodeFile({ encoding: file?.encoding ?? 'utf-8', bytes: Buffer.from(after, 'latin1') });
         if (stored && after !== before && ledger.isStale(target.real, stored)) {
-          throw new Error(`${path} has changed since you last read it; read it again, and keep those changes`);
+          throw new Error(`${path} has changed since you last read it; read it with read_text, and keep those changes`);
         }
         const warning = save(target.real, written, ledger);
         ledger.saw(target.real, written);

@@ -1,4 +1,4 @@
-import { appendFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
 import { parseJson } from '../../../protocol/json.ts';
@@ -9,6 +9,7 @@ const MAX_FILES = 10_000;
 const STAGED_NAME = /^\.simplex-[\da-f-]{36}\.tmp$/;
 /** A line of each, in the folder of the worker's state. The number is the format's. */
 const SEEN_FILE = 'seen-files.1.jsonl';
+const GLANCE_FILE = 'first-glance.1';
 const STAGED_FILE = 'staged-edit.1';
 
 const seenSchema = z.tuple([z.string(), z.string()]);
@@ -28,10 +29,13 @@ export class FileLedger {
   readonly #folder: string | null;
   #seen: Map<string, string> | undefined;
   #lines = 0;
+  /** When the model could first have seen a file by other means than the file tools; 0 until then. */
+  #firstGlanceAt: number;
 
   /** Removes the half-written copy that a killed worker left. Without a `folder`, nothing outlasts this worker. */
   constructor(folder: string | null) {
     this.#folder = folder;
+    this.#firstGlanceAt = Number(this.#read(GLANCE_FILE)) || 0;
     const staged = this.#read(STAGED_FILE);
     if (!folder || !STAGED_NAME.test(basename(staged))) return;
     attempt(() => {
@@ -56,10 +60,18 @@ export class FileLedger {
     );
   }
 
-  /** Whether someone has changed the file since the model last read or wrote it. */
+  /** A command, a search or a server may show the model any file, and nobody knows which. */
+  mayGlance(): void {
+    if (this.#firstGlanceAt > 0) return;
+    this.#firstGlanceAt = Date.now();
+    this.#write(GLANCE_FILE, (path) => writeFileSync(path, `${this.#firstGlanceAt}`, { mode: 0o600 }));
+  }
+
+  /** Whether the file has changed since the model last read or wrote it, or since it may have seen it otherwise. */
   isStale(real: string, content: Buffer): boolean {
     const hash = this.#loaded().get(real);
-    return hash !== undefined && hash !== hashOf(content);
+    if (hash !== undefined) return hash !== hashOf(content);
+    return this.#firstGlanceAt > 0 && content.length > 0 && statSync(real).ctimeMs > this.#firstGlanceAt + 1;
   }
 
   /** A name for a temporary file in that folder, on record until the result is disposed of. */

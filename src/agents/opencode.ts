@@ -147,6 +147,7 @@ export const OPENCODE: AgentProfile = {
   },
   modes: { safe: 'all' },
   stopsOnDenial: true,
+  countsLastRequest: true,
 
   async launch(context) {
     const { environment, isConfined, model, withheld } = context;

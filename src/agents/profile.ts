@@ -100,6 +100,8 @@ export type AgentDialect = {
   readUsage?(message: JsonObject): JsonObject | undefined;
   /** Counts that it includes in `inputTokens` and `outputTokens`, where the protocol has them apart. */
   usageIncludes?: ('cached' | 'thought')[];
+  /** Its counts are those of a turn's last request, and so say nothing of a turn that made calls. */
+  countsLastRequest?: true;
   /** Hosts that it reports to. Confined, it is refused them, and nobody is asked. */
   telemetry?: string[];
   /** Hosts that it looks up for itself. They are refused likewise, unless one of its commands may be the one that wants them. */

@@ -45,7 +45,11 @@ describe.each(Object.entries(AGENTS))('%s', (name, agent) => {
     expect(rig.heard()).toContain('like a pelican');
     expect((await rig.hub.session('s')).worker.ungated).toBeUndefined();
 
-    // opencode reports only its last request.
+    // opencode counts only a turn's last request, which is the whole of one without calls alone.
+    if (name === 'opencode') {
+      expect((await rig.hub.entries('s')).filter(({ data }) => data?.cost)).toEqual([]);
+      await rig.run([]);
+    }
     const times = name === 'opencode' ? 1 : 2;
     const { cost } = (await rig.hub.entry('s', ({ data }) => data?.cost)).data;
     expect(cost).toEqual({

@@ -136,13 +136,15 @@ export class AgentExchange {
     this.turn.failure = undefined;
     this.#isInterrupted = false;
     this.#isPrompted = true;
+    const { callCount } = this.turn;
     const response = await agent
       .prompt([first, ...rest, ...(note ? [textBlock(note)] : [])])
       .finally(() => (this.#isPrompted = false));
     if (this.turn.isHoldingHook) await this.#follow();
     clearTimeout(this.#patience);
     await this.#steering;
-    await this.turn.settle(readAgentCost(response, agent.profile));
+    const isPartial = agent.profile?.countsLastRequest && this.turn.callCount > callCount;
+    await this.turn.settle(isPartial ? undefined : readAgentCost(response, agent.profile));
     return this.#ownFailure() ?? endingFor(response);
   }
 

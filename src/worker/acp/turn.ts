@@ -46,6 +46,7 @@ export class AgentTurn implements AgentListener {
   context: { used: number; size: number } | undefined;
   /** What it last said that its whole session has cost, in dollars. */
   totalUsd: number | undefined;
+  callCount = 0;
   /** Why its model failed, for an agent that ends such a turn as if nothing had. */
   failure: string | undefined;
   lastHeardAt = performance.now();
@@ -271,6 +272,7 @@ export class AgentTurn implements AgentListener {
   #announce(call: OpenCall, shown: Call): void {
     const joins = !this.#hasSaid && this.#open.values().some((each) => each.shown);
     call.shown = shown;
+    this.callCount += 1;
     if (joins) this.#options.host.conversation.addCall(shown);
     else this.#respond({ invokes: [shown] });
   }

@@ -82,10 +82,6 @@ main() {
 
   program=${archive%.tar.gz}/simplex-hub
   (cd "$scratch" && tar -xzf "$archive" "$program") || fail "cannot unpack $archive"
-  # Cross-compiling leaves the Intel program with the signature of the bare runtime, which macOS may refuse.
-  if [ "${target%-*}" = darwin ] && ! codesign --verify "$scratch/$program" 2>/dev/null; then
-    codesign --force --sign - "$scratch/$program" || fail "cannot sign the program; nothing was installed"
-  fi
   "$scratch/$program" --help >/dev/null || fail "the program does not start here (it needs glibc on Linux, or macOS 13)"
   mv -f "$scratch/$program" "$directory/simplex-hub"
 

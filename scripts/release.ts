@@ -9,6 +9,7 @@ import { VERSION } from '../protocol/version.ts';
 import { shellQuote } from '../src/install/bashrc.ts';
 import { buildPanel, codeKindFor, compile, root } from './compile.ts';
 import { thirdPartyNotices } from './release-notices.ts';
+import { findSigner } from './release-signing.ts';
 
 /** Each target, and the npm package that holds Bun for it. */
 const RUNTIMES = {
@@ -26,6 +27,9 @@ const { target, out, url } = new Command('scripts/release')
   .option('--url <url>', 'the folder that the files will be served from, which becomes the default of install.sh', '')
   .parse()
   .opts<{ target: Target[]; out: string; url: string }>();
+
+// Bun signs what it compiles for Apple silicon. For Intel it leaves the bare runtime's signature, which no longer fits.
+const sign = target.includes('darwin-x64') ? await findSigner() : null;
 
 /** Installing from our lockfile gives the pinned Bun and ripgrep for every platform, checked against the recorded hashes. */
 async function fetchRuntimes(into: string): Promise<void> {
@@ -46,6 +50,7 @@ async function buildArchive(name: Target, scratch: string, notices: string): Pro
     flags: code === 'machine' ? [] : [`--target=bun-${name}`, `--compile-executable-path=${runtime}`],
     ripgrep: join(scratch, `node_modules/@vscode/ripgrep-${name}/bin/rg`),
   });
+  if (name === 'darwin-x64') await sign?.(join(tree, 'simplex-hub'));
   for (const path of ['LICENSE', 'docs', 'hub.config.example.jsonc', 'hub.config.docker-worker.jsonc'])
     cpSync(join(root, path), join(tree, path), { recursive: true });
   for (const file of ['simplex-hub.service', 'Dockerfile', 'compose.yaml', 'nginx.conf']) {

@@ -18,6 +18,10 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
+      # It fetches the tool that signs the program for Intel Macs.
+      - uses: mamba-org/setup-micromamba@v3
+        with:
+          init-shell: none
       - name: Check that the tag names the version in package.json
         run: test "$GITHUB_REF_NAME" = "v$(jq -r .version package.json)"
       - run: scripts/release --out release/out/files --url "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$GITHUB_REF_NAME"
@@ -42,6 +46,8 @@ jobs:
           name: release
           path: files
       - run: sh files/install.sh --from files --dir bin
+      - if: runner.os == 'macOS'
+        run: codesign --verify --strict bin/simplex-hub
       - run: bin/simplex-hub run --mock --confirm approve --timeout 120 "Check the workspace"
 
   publish:

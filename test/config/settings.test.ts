@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { launchConfigSchema } from '../../protocol/launch-config.ts';
 import { generateWorkerFile } from '../../src/hub/config/generate.ts';
 import { checkJsonc } from '../../src/hub/config/jsonc.ts';
-import { reviewConfig } from '../../src/hub/config/review.ts';
+import { checkConfig, reviewConfig } from '../../src/hub/config/review.ts';
 import { loadSettings } from '../../src/hub/config/settings.ts';
 import { templateText } from '../../src/hub/config/templates.ts';
 import { inSession, printed, writeEcho, writeFile } from '../launch/support.ts';
@@ -44,13 +44,15 @@ test.each(Object.entries(JSONC_STYLES))('settings saved with %s mean the same', 
 });
 
 test("a file's paths start at its folder, and a flag's at the working directory", () => {
-  const text = '{"dataDir": "data", "worker": {"bin": "bin/w"}, "launcher": {"cwd": ".", "pidFile": "w.pid"}}';
+  const text = '{"dataDir": "data", "worker": {"bin": "bin/w"}, "launcher": {"pidFile": "w.pid"}}';
   const { directory, settings } = load(text);
   expect(settings).toMatchObject({
     dataDir: join(directory, 'data'),
     worker: { bin: join(directory, 'bin/w') },
-    launcher: { kind: 'simplex-worker', cwd: directory, pidFile: join(directory, 'w.pid') },
+    launcher: { kind: 'simplex-worker', pidFile: join(directory, 'w.pid') },
   });
+  const wrapped = load('{"launcher": {"kind": "command", "command": ["w"], "cwd": "."}}');
+  expect(wrapped.settings.launcher.cwd).toBe(wrapped.directory);
   expect(load('{"launcher": {"kind": "builtin"}}', { dataDir: 'd', workerBin: 'w' }).settings).toMatchObject({
     dataDir: '/cwd/d',
     worker: { bin: '/cwd/w' },
@@ -110,7 +112,34 @@ test('the example file changes no default, and the Docker one launches as the te
   expect(docker).toMatchObject({ launcher, worker: { connectHost: worker.connectHost } });
 });
 
-test('keys that the launcher does not use stay out of the deployment template', () => {
-  const { settings } = load('{"launcher": {"kind": "builtin", "command": ["w"], "cwd": "."}, "worker": {"bin": "w"}}');
-  expect(reviewConfig('launch', templateText(settings, 'launch', 'deployment')).problems).toEqual([]);
+const POD = { kind: 'kubernetes', image: 'i' };
+
+test.each([
+  ['launcher.command', 'builtin', { launcher: { command: ['w'] } }],
+  ['launcher.command', 'simplex-worker', { launcher: { command: ['w'] }, worker: { bin: 'w' } }],
+  ['launcher.command', 'kubernetes', { launcher: { ...POD, command: ['w'] } }],
+  ['launcher.cwd', 'builtin', { launcher: { cwd: '.' } }],
+  ['launcher.cwd', 'simplex-worker', { launcher: { cwd: '.' }, worker: { bin: 'w' } }],
+  ['launcher.dockerManagementEnv', 'builtin', { launcher: { dockerManagementEnv: ['A'] } }],
+  ['launcher.pidFile', 'kubernetes', { launcher: { ...POD, pidFile: '/w.pid' } }],
+  ['worker.bin', 'builtin', { launcher: { kind: 'builtin' }, worker: { bin: 'w' } }],
+  ['worker.bin', 'kubernetes', { launcher: POD, worker: { bin: 'w' } }],
+])('%s is refused under the kind %s, in the settings and in a library file', (key, kind, given) => {
+  const message = `${key}: has no effect under the kind "${kind}"; remove it`;
+  expect(() => load(JSON.stringify(given))).toThrow(message);
+  const file = JSON.stringify({ ...given, launcher: { ...given.launcher, kind } });
+  expect(checkConfig('launch', file).problems).toMatchObject([{ message: expect.stringContaining(message) }]);
+});
+
+test('--worker-bin is refused where pods would ignore it', () => {
+  expect(() => load(JSON.stringify({ launcher: POD }), { workerBin: 'w' })).toThrow('--worker-bin has no effect');
+});
+
+test("the original hub's saved file still loads once it is given a command, and makes a valid template", () => {
+  const saved = originalSettings({ dataDir: '/d', bin: '/build/bin/simplex_worker' });
+  const launcher = { ...saved.launcher, kind: 'command', command: ['simplex', 'run'] };
+  for (const file of [saved, { ...saved, launcher }, {}, { launcher: POD }]) {
+    const { settings } = load(JSON.stringify(file));
+    expect(reviewConfig('launch', templateText(settings, 'launch', 'deployment')).problems).toEqual([]);
+  }
 });

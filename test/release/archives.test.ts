@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { rgPath } from '@vscode/ripgrep';
 import { entries } from 'tar';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
@@ -9,8 +10,10 @@ import { repository } from '../checkouts/support.ts';
 import { inSession } from '../launch/support.ts';
 import { ROOT, run } from '../support/binary.ts';
 import { isRunning, startHub } from '../support/hub.ts';
-import { needs } from '../support/needs.ts';
+import { has, needs } from '../support/needs.ts';
 import { tempDir } from '../support/temp.ts';
+import { landTask } from './journey.ts';
+import { signatureFaults } from './mach-o.ts';
 
 /** Each target's first bytes, and where its header names the processor. */
 const TARGETS = {
@@ -19,6 +22,7 @@ const TARGETS = {
   'darwin-x64': { magic: 'cffaedfe', at: 4, cpu: '07000001' },
   'darwin-arm64': { magic: 'cffaedfe', at: 4, cpu: '0c000001' },
 };
+const BUILT = Object.keys(TARGETS).filter((target) => target !== 'darwin-x64' || has('codesign'));
 const nameOf = (target) => `simplex-hub-v${VERSION}-${target}`;
 const HOST = `${process.platform}-${process.arch}`;
 
@@ -32,7 +36,9 @@ const shell = (script, options) => run(['-eo', 'pipefail', '-c', script], { bina
 const install = (args, options = {}) => run([join(out, 'install.sh'), ...args], { binary: 'sh', ...options });
 
 beforeAll(async () => {
-  const built = await run(['--out', out, '--url', server.url.href], { binary: join(ROOT, 'scripts/release') });
+  const built = await run(['--out', out, '--url', server.url.href, '--target', ...BUILT], {
+    binary: join(ROOT, 'scripts/release'),
+  });
   expect(built).toMatchObject({ code: 0 });
 }, 600_000);
 afterAll(async () => {
@@ -42,13 +48,14 @@ afterAll(async () => {
 
 test('SHA256SUMS vouches for one archive per target', async () => {
   const { code, stdout } = await shell('sha256sum --check --strict SHA256SUMS', { cwd: out, env: { LC_ALL: 'C' } });
-  const lines = Object.keys(TARGETS).map((target) => `${nameOf(target)}.tar.gz: OK\n`);
+  const lines = BUILT.map((target) => `${nameOf(target)}.tar.gz: OK\n`);
   expect({ code, stdout }).toEqual({ code: 0, stdout: lines.join('') });
 });
 
 test.each(Object.entries(TARGETS))(
   'the %s archive holds a program for that platform, and its papers',
   async (target, header) => {
+    if (target === 'darwin-x64') needs('codesign');
     const found = new Map();
     for await (const entry of entries(Bun.file(join(out, `${nameOf(target)}.tar.gz`)).stream())) {
       found.set(entry.path.replace(`${nameOf(target)}/`, ''), {
@@ -69,11 +76,30 @@ test.each(Object.entries(TARGETS))(
         'kubernetes/role.yaml',
       ]),
     );
-    expect(found.get('THIRD-PARTY-NOTICES.txt').bytes.toString()).toMatch(
-      /^Bun .*^ripgrep .*aho-corasick.*^solid-js .*^zod /ms,
-    );
+    const notices = found.get('THIRD-PARTY-NOTICES.txt').bytes.toString();
+    expect(notices).toMatch(/^Bun .*^ripgrep .*^PCRE2.*^solid-js .*^zod /ms);
+    if (target.startsWith('darwin')) {
+      expect(signatureFaults(bytes)).toEqual([]);
+      bytes[bytes.length >> 1] ^= 1;
+      expect(signatureFaults(bytes)).toEqual([expect.stringMatching(/^1 of \d+ pages differ/)]);
+    }
   },
 );
+
+test("the notices name every crate that left its path in this machine's ripgrep", () => {
+  const paths = fs.readFileSync(rgPath, 'latin1').matchAll(/\/([a-z][\w-]{0,40})-\d+\.\d+\.\d+\/src\//g);
+  const crates = new Set([...paths].map(([, name]) => name));
+  expect(crates).toContain('aho-corasick');
+  const sections = fs.readFileSync(join(ROOT, 'release/ripgrep-notice.txt'), 'utf8').split(/^-{79}\n\n/m);
+  const named = sections.flatMap((section) => section.split('\n\n')[0].split(/,\s/));
+  expect([...crates].filter((name) => !named.includes(name))).toEqual([]);
+});
+
+test('the installed program takes a task to a landed change', async () => {
+  const directory = tempDir();
+  expect(await install(['--from', out, '--dir', directory])).toMatchObject({ code: 0 });
+  await landTask({ binary: join(directory, 'simplex-hub') });
+});
 
 describe('install.sh', () => {
   beforeEach(() => needs('curl'));
@@ -87,22 +113,6 @@ describe('install.sh', () => {
     expect(await install(['--from', out], { env: { HOME } })).toMatchObject({ code: 0 });
     expect(fs.readdirSync(join(HOME, '.local/bin'))).toEqual(['simplex-hub']);
     expect(await hub.startSession('after-the-upgrade')).toMatchObject({ connected: true });
-  });
-
-  test.each([
-    ['signs a program whose signature is invalid', 1, ['--verify', '--force']],
-    ['leaves a valid signature alone', 0, ['--verify']],
-  ])('on macOS, %s', async (_name, verdict, calls) => {
-    const [from, fakes, folder] = [tempDir(), tempDir(), nameOf('darwin-x64')];
-    const program = (path, body) => fs.writeFileSync(path, `#!/bin/sh\n${body}\n`, { mode: 0o755 });
-    fs.mkdirSync(join(from, folder));
-    program(join(from, folder, 'simplex-hub'), 'true');
-    program(join(fakes, 'uname'), 'if [ "$1" = -s ]; then echo Darwin; else echo x86_64; fi');
-    program(join(fakes, 'codesign'), `echo "$1" >> "$0.calls"; [ "$1" != --verify ] || exit ${verdict}`);
-    await shell(`tar -czf ${folder}.tar.gz ${folder}; sha256sum ${folder}.tar.gz > SHA256SUMS`, { cwd: from });
-    const env = { PATH: `${fakes}:${process.env.PATH}` };
-    expect(await install(['--from', from, '--dir', tempDir()], { env })).toMatchObject({ code: 0 });
-    expect(fs.readFileSync(join(fakes, 'codesign.calls'), 'utf8').trim().split('\n')).toEqual(calls);
   });
 
   test('keeps the old program when the release is corrupt, incomplete or for another machine', async () => {

@@ -9,6 +9,7 @@ import { startHub, until } from '../support/hub.ts';
 import { needs } from '../support/needs.ts';
 import { tempDir } from '../support/temp.ts';
 import { call, startProvider } from '../worker/support/provider.ts';
+import { landTask } from './journey.ts';
 
 needs('git');
 
@@ -76,6 +77,8 @@ describe.each(Object.keys(ORIGINS))('installed from %s', (origin) => {
     const result = await run(['run', '--mock', '-c', 'hub.json', '--confirm', 'approve', 'go'], { binary, cwd, env });
     expect(result).toMatchObject({ code: 0, stdout: expect.stringContaining('leaked: no') });
   });
+
+  test('it takes a task to a landed change', () => landTask({ binary, env }));
 
   test('the agent finds its ripgrep', async () => {
     const cwd = tempDir();

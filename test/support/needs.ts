@@ -29,6 +29,10 @@ const NEEDS = {
     how: 'sudo apt-get install bubblewrap, on a system that allows user namespaces',
   },
   chromium: debian('chromium'),
+  codesign: {
+    isMet: () => ['codesign', 'micromamba'].some(installed),
+    how: 'put codesign on PATH, or micromamba to fetch one',
+  },
   containers: {
     isMet: () => process.getuid() === 0 && ['podman', 'runc', 'catatonit', 'docker', 'tmux', 'ps'].every(installed),
     how: 'run as root, with podman, runc, catatonit, docker.io, tmux and procps installed',
@@ -80,6 +84,8 @@ const NEEDS = {
   vi: debian('vi', 'vim-tiny'),
   zsh: debian('zsh'),
 };
+
+export const has = (name) => NEEDS[name].isMet();
 
 /** Call it in a test, or in a helper that a test calls. At the top of a file it speaks for the whole file. */
 export function needs(...names) {

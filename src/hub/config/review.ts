@@ -1,5 +1,6 @@
 import { type ConfigKind, launchConfigSchema, type Problem } from '../../../protocol/launch-config.ts';
 import { readYamlSource } from '../../system/yaml-source.ts';
+import { refuseIgnoredKeys } from './ignored-keys.ts';
 import { checkJsonc } from './jsonc.ts';
 import { misusedPlaceholders } from './placeholder-names.ts';
 import { type Checked, MAX_CONFIG_BYTES, MAX_PROBLEMS, problemAt } from './problems.ts';
@@ -9,23 +10,10 @@ import { type Finding, reviewWorkerSettings } from './worker-review.ts';
 /** `problems` keep a file from being saved. `warnings` are about what only the built-in worker ignores or refuses. */
 export type Review = { problems: Problem[]; warnings: Problem[] };
 
-function noEffect(kind: string, needed: string): string {
-  return `has no effect under the kind "${kind}"; remove it, or set launcher.kind to "${needed}"`;
-}
+/** A session's own copy is not held to this, and starts as it always did. */
+const libraryLaunchSchema = launchConfigSchema.superRefine(refuseIgnoredKeys);
 
-/** Whoever names a program must not silently get the built-in worker. A session's own copy starts as it always did. */
-const libraryLaunchSchema = launchConfigSchema.superRefine(({ launcher: { kind, command } }, context) => {
-  if (command.length === 0 || kind === 'command' || kind === 'simplex-worker') return;
-  context.addIssue({ code: 'custom', path: ['launcher', 'command'], message: noEffect(kind, 'command') });
-});
-
-const reviewedLaunchSchema = launchConfigSchema.superRefine(({ launcher, worker }, context) => {
-  const { kind } = launcher;
-  const refuse = (path: string[], needed: string): void =>
-    context.addIssue({ code: 'custom', path, message: noEffect(kind, needed) });
-  if (kind === 'simplex-worker' && launcher.command.length > 0) refuse(['launcher', 'command'], 'command');
-  if (kind !== 'command' && launcher.cwd) refuse(['launcher', 'cwd'], 'command');
-  if ((kind === 'builtin' || kind === 'kubernetes') && worker.bin) refuse(['worker', 'bin'], 'simplex-worker');
+const reviewedLaunchSchema = launchConfigSchema.superRefine(({ launcher }, context) => {
   for (const { path, message } of misusedPlaceholders(launcher)) {
     context.addIssue({ code: 'custom', path: ['launcher', ...path], message });
   }

@@ -5,6 +5,7 @@ import { MOCK_SCENARIOS } from '../../../protocol/mock-models.ts';
 import { type HostPort, type Settings, settingsFileSchema } from '../../../protocol/settings.ts';
 import { HubError } from '../../system/errors.ts';
 import { readTextFile, resolveUserPath } from '../../system/files.ts';
+import { refuseIgnoredKeys } from './ignored-keys.ts';
 import { checkJsonc } from './jsonc.ts';
 import { MAX_CONFIG_BYTES, notOneOf, valueOrThrow } from './problems.ts';
 import { withDefaultProfiles } from './providers.ts';
@@ -34,6 +35,8 @@ const checkedSchema = settingsFileSchema.superRefine(({ worker, limits, launcher
   if (worker.maxBackoffMs < worker.initialBackoffMs)
     refuse('worker.maxBackoffMs', 'must not be below initialBackoffMs');
   if (launcher.kind === 'command' && !launcher.command[0]) refuse('launcher.command', 'must name a program');
+  const kind = launcher.kind ?? (worker.bin ? 'simplex-worker' : 'builtin');
+  refuseIgnoredKeys({ launcher: { ...launcher, kind }, worker }, context);
   const [field, problem = ''] = kubernetesProblem(launcher) ?? [];
   if (field) refuse(`launcher.${field}`, problem);
   if (/^\{(session_dir|data_dir|workspace|config)\}/.test(launcher.pidFile)) {
@@ -124,6 +127,9 @@ function checkWorkerChoices({ launcher, mock, providerProfiles, worker }: Settin
   const profiles = Object.keys(providerProfiles);
   if (mock.enabled && !profiles.includes(mock.profile)) {
     throw new HubError('invalid_configuration', `${path}: ${notOneOf('mock.profile', mock.profile, profiles)}`);
+  }
+  if (worker.bin && launcher.kind === 'kubernetes') {
+    throw new HubError('invalid_configuration', `--worker-bin has no effect under the kind "kubernetes" of ${path}`);
   }
   if (worker.persistence.backend === 'sqlite' && ['builtin', 'kubernetes'].includes(launcher.kind)) {
     throw new HubError(

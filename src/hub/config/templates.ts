@@ -94,18 +94,9 @@ export function hubLaunchConfig({ launcher, worker }: Settings): LaunchConfig {
   };
 }
 
-/** The settings may hold keys that their launcher does not use, which a launch file may not. */
-function deploymentLaunch(settings: Settings): LaunchConfig {
-  const launch = hubLaunchConfig(settings);
-  const { launcher, worker } = launch;
-  if (launcher.kind === 'command') return launch;
-  const bin = launcher.kind === 'simplex-worker' ? worker.bin : '';
-  return { ...launch, launcher: { ...launcher, command: [], cwd: '' }, worker: { ...worker, bin } };
-}
-
 export function templateText(settings: Settings, kind: ConfigKind, source: TemplateSource): string {
   if (kind === 'launch') {
-    if (source === 'deployment') return `${JSON.stringify(deploymentLaunch(settings), null, 2)}\n`;
+    if (source === 'deployment') return `${JSON.stringify(hubLaunchConfig(settings), null, 2)}\n`;
     if (source === 'blank') throw new HubError('invalid_arguments', 'the blank template is a worker file');
     return { default: BUILTIN_LAUNCH, docker: DOCKER_LAUNCH, simplex: SIMPLEX_LAUNCH }[source];
   }

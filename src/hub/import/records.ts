@@ -49,7 +49,7 @@ function processRecord(saved: SavedProcess, token: string, directory: string, se
 function originalLaunch({ process }: SavedSession, { launcher, worker }: Settings): SessionRecord['importedLaunch'] {
   if (launcher.kind !== 'builtin') return { launcher, bin: worker.bin };
   const lastRun = process?.args[0] === '--config' && process.args[2] === '--session' ? process.command : '';
-  return { launcher: { ...launcher, kind: 'simplex-worker' }, bin: worker.bin || lastRun || WORKER_PROGRAM };
+  return { launcher: { ...launcher, kind: 'simplex-worker' }, bin: lastRun || WORKER_PROGRAM };
 }
 
 /** The original stores a spec unchecked, so a field that no start could use is left out. */

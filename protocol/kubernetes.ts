@@ -10,7 +10,7 @@ export const POD_FLAG = '--pod';
 /** The exit code of a pod that could not reach its hub. */
 export const EXIT_UNREACHABLE = 69;
 
-const QUANTITY = /^(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?$/;
+const QUANTITY = /^(\d+(\.\d*)?|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?$/;
 const quantity = z.union([z.string(), z.number()]).refine((value) => QUANTITY.test(String(value)), {
   error: 'must be a quantity, such as "500m" or "2Gi"',
 });

@@ -52,7 +52,8 @@ export type McpHandover = z.output<typeof mcpHandoverSchema>;
 /** Fills in `${NAME}` and `${NAME:-fallback}`. Throws for a variable that has neither value nor fallback. */
 export function withVariables(server: McpServer, lookUp: (name: string) => string | undefined): McpServer {
   const fill = (given: string): string =>
-    given.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, (_, name: string, fallback: string | undefined) => {
+    given.replace(/\$\{(\w+)(?::-([^}]*))?\}?/g, (whole, name: string, fallback: string | undefined) => {
+      if (!whole.endsWith('}')) return whole;
       const value = lookUp(name) || fallback;
       if (value === undefined) throw new Error(`it needs the variable ${name}, which is not set`);
       return value;

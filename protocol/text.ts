@@ -23,6 +23,11 @@ export function escapeHiddenInJson(json: string): string {
   return json.replace(HIDDEN, (char) => char.split('').map(escapeUnit).join(''));
 }
 
+/** The pattern starts only at the first of a row of slashes, which keeps a long row in the middle cheap. */
+export function withoutEndSlashes(text: string): string {
+  return text.replace(/(?<!\/)\/+$/, '');
+}
+
 export function errorMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -13,10 +13,12 @@ export function pageStarts(text: string): number[] {
   return starts;
 }
 
+const FENCE_LINE = /(?<![^\r\n]) {0,3}(`{3,}|~{3,})([^`\r\n]{0,200})(?![^\r\n])/g;
+
 /** The line that opened a code fence still open at the end of `markdown`, with its newline; `""` if none is. */
 export function openFence(markdown: string): string {
   let open: { line: string; marks: string } | null = null;
-  for (const [line, marks = '', info = ''] of markdown.matchAll(/^ {0,3}(`{3,}|~{3,})([^`\n]{0,200})$/gm)) {
+  for (const [line, marks = '', info = ''] of markdown.matchAll(FENCE_LINE)) {
     if (!open) open = { line, marks };
     else if (marks.startsWith(open.marks) && info.trim() === '') open = null;
   }

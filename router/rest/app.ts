@@ -42,9 +42,11 @@ export function createRestHandler(hub: Services): RestHandler {
     const { incoming } = context.env;
     context.header('cache-control', 'no-store');
     const needs = scopeOfRequest(context);
+    // A Host that is no name makes no URL either, so it is checked first.
+    const foreign = access.checkSite(incoming);
     const admission =
-      needs === 'own-site'
-        ? access.checkSite(incoming)
+      foreign || needs === 'own-site'
+        ? foreign
         : access.admit(incoming, new URL(context.req.url), needs, getCookie(context, 'simplex_hub_token'));
     if (admission && isRefusal(admission)) {
       throw new RestError(admission.status, admission.status === 401 ? 'unauthorized' : 'forbidden', admission.message);

@@ -72,6 +72,11 @@ export class GuardedFolder {
 
   /** The file's text without a byte-order mark, or `null` if there is no such file. */
   read(name: string, maxBytes: number): string | null {
+    const bytes = this.readBytes(name, maxBytes);
+    return bytes && decodeText(this.pathOf(name), bytes);
+  }
+
+  readBytes(name: string, maxBytes: number): Buffer | null {
     const fd = this.open(name);
     if (fd === null) return null;
     try {
@@ -80,7 +85,7 @@ export class GuardedFolder {
         throw new HubError('limit_exceeded', `${this.pathOf(name)} is larger than ${maxBytes} bytes`);
       // No more than that is read, however the file grows.
       const bytes = Buffer.alloc(size);
-      return decodeText(this.pathOf(name), bytes.subarray(0, fs.readSync(fd, bytes, 0, size, 0)));
+      return bytes.subarray(0, fs.readSync(fd, bytes, 0, size, 0));
     } finally {
       fs.closeSync(fd);
     }

@@ -35,10 +35,10 @@ test('a move to a far place makes no large text', () => {
   expect(plainText('\x1b[999999999C\x1b[999999999Bx').length).toBeLessThan(1000);
 });
 
-test('a last frame is its own last frame, and has the plain text', () => {
+test('a last frame is its own last frame, and has the plain text', async () => {
   const escapes = ['[m', '[1;31m', '[7;104m', '[38;2;1;2;3m', '[K', '[1K', '[2K', '[A', '[3C', '[J', '[', ']0;', ''];
   const piece = fc.constantFrom('ab', '漢🎉', '\r', '\n', '\b', ...escapes.map((rest) => `\x1b${rest}`));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(piece, { maxLength: 30 }), (pieces) => {
       const raw = pieces.join('');
       expect(lastFrame(lastFrame(raw))).toBe(lastFrame(raw));

@@ -102,8 +102,8 @@ function play(first, happenings) {
 
 test.each(API_NAMES)(
   'whatever a session that begins over %s has been through, a strict provider takes its history',
-  (api) => {
-    fc.assert(
+  async (api) => {
+    await fc.assert(
       fc.property(fc.array(happening, { maxLength: 16, size: 'max' }), (happenings) => play(api, happenings)),
       { seed: 18, numRuns: 400 },
     );

@@ -19,7 +19,9 @@ export function readAnswer({ choices }: OpenQuestion, typed: string): UserAnswer
     labels.find((label) => label === word) ??
     labels.find((label) => label.toLowerCase() === word.toLowerCase()) ??
     (/^\d+$/.test(word) ? labels[Number(word) - 1] : undefined);
-  const words = labelOf(text) ? [text] : text.split(/^[\d\s,]+$/.test(text) ? /[\s,]+/ : /\s*,\s*/).filter(Boolean);
+  const words = labelOf(text)
+    ? [text]
+    : text.split(/^[\d\s,]+$/.test(text) ? /[\s,]/ : ',').flatMap((word) => word.trim() || []);
   const picked = words.flatMap((word) => labelOf(word) ?? []);
   return picked.length === words.length ? { choices: [...new Set(picked)], text: '' } : { choices: [], text };
 }

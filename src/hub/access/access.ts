@@ -95,7 +95,7 @@ export class Access {
     const foreign = this.checkSite(request);
     if (foreign) return foreign;
     const holder = this.identify(
-      /^Bearer +(.+)$/i.exec(request.headers.authorization ?? '')?.[1],
+      /^Bearer +(?! )(.+)$/i.exec(request.headers.authorization ?? '')?.[1],
       url.searchParams.get('token'),
       asObject(parseJson(url.searchParams.get('connectionParams') ?? '{}')).token,
       extra,

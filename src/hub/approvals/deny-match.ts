@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { withoutEndSlashes } from '../../../protocol/text.ts';
 import { mayExpandTo } from './paths.ts';
 import {
   aliasesOf,
@@ -32,7 +33,7 @@ const asPath = (word: string): string => posix.normalize(`/${word}/`).toLowerCas
 function mayMean(word: string, operand: string, program: string): boolean {
   if (aliasesOf(program, operand).includes(word)) return true;
   const [given, denied] = [asPath(word), asPath(operand)];
-  if (given === '/' || denied === '/') return word.replace(/\/+$/, '') === operand.replace(/\/+$/, '');
+  if (given === '/' || denied === '/') return withoutEndSlashes(word) === withoutEndSlashes(operand);
   return given.endsWith(denied) || denied.endsWith(given) || mayExpandTo(posix.basename(given), posix.basename(denied));
 }
 

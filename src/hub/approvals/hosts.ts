@@ -22,7 +22,7 @@ export function readHostPattern(text: string): HostPattern | null {
   const [, star, host = '', digits] = PATTERN.exec(text.trim()) ?? [];
   const name = canonical(host);
   const port = digits === undefined ? null : Number(digits);
-  if (name === null || name.startsWith('.') || (star && isAddress(name))) return null;
+  if (name === null || name.split('.').includes('') || (star && isAddress(name))) return null;
   return port === 0 || (port ?? 0) > 65535 ? null : { name, port, isDomain: star !== undefined };
 }
 

@@ -59,7 +59,7 @@ async function surveyBase({ store, checkout }: Task): Promise<{ notes: string[];
   const attributes = entries.filter(({ path }) => /(^|\/)\.gitattributes$/.test(path));
   const input = attributes.map(({ object }) => `${object}\n`).join('');
   const rules = input && (await store.git.text(['cat-file', '--batch'], { input }));
-  const [, filter] = /^[^#\n]*\sfilter=(\S+)/m.exec(rules) ?? [];
+  const [, filter] = /(?<![^\n])[^#\n]*[ \t]filter=(\S+)/.exec(rules) ?? [];
   const notes: string[] = [];
   if (submodules.length > 0) {
     const names = namePaths(submodules.map(({ path }) => shownPath(path)));

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { GuardedFolder } from '../../system/guarded-folder.ts';
 import { replaceFile } from '../../system/replace-file.ts';
-import { readGitFile } from './git/locate.ts';
+import { headRefOf } from './git/locate.ts';
 import type { Task } from './task.ts';
 
 type Clone = Pick<Task, 'store' | 'files'> & { checkout: Pick<Task['checkout'], 'base' | 'baseCommit'> };
@@ -32,6 +32,5 @@ export async function moveClone(
   const baseRef = `refs/heads/${checkout.base}`;
   // The agent may have committed there.
   if ((new Map(files.tips()).get(baseRef) ?? checkout.baseCommit) === checkout.baseCommit) put(baseRef, `${base}\n`);
-  const [, current = 'HEAD'] = /^ref: (refs\/heads\/(?!.*\.\.)\S+)/.exec(readGitFile(files.root, '.git/HEAD')) ?? [];
-  put(current, `${head}\n`);
+  put(headRefOf(files.root, '.git/HEAD') ?? 'HEAD', `${head}\n`);
 }

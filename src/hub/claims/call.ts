@@ -20,7 +20,7 @@ const MAX_ERROR_LENGTH = 4096;
 type Reply = { answer: unknown; pack: Buffer };
 
 /** Stops reading once the reply is whole. `null` if it ends early, or is no reply. */
-async function readReply(stream: Readable): Promise<Reply | null> {
+export async function readReply(stream: Readable): Promise<Reply | null> {
   const chunks: Buffer[] = [];
   let bytes = 0;
   let head: { answer: unknown; packBytes: number; packAt: number } | undefined;

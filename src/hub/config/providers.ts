@@ -3,6 +3,7 @@ import { MOCK_MODELS } from '../../../protocol/mock-models.ts';
 import { hideInAddress } from '../../../protocol/secret-text.ts';
 import { ANY_SERVER_KEY, serverKeyName } from '../../../protocol/server-key.ts';
 import type { Settings } from '../../../protocol/settings.ts';
+import { withoutEndSlashes } from '../../../protocol/text.ts';
 import { API_PATHS, apiAt } from '../../model-api/core/plugins.ts';
 import { HubError } from '../../system/errors.ts';
 
@@ -62,7 +63,7 @@ export function profileForBaseUrl(baseUrl: string, hasKey: HasKey): JsonObject {
   const auth = keyName ? { scheme: 'bearer', api_key: `\${${keyName}}` } : { scheme: 'none' };
   return {
     plugin: 'chat-completions',
-    endpoint: { base_url: baseUrl.replace(/\/+$/, ''), request_path: API_PATHS[apiAt(new URL(baseUrl))], auth },
+    endpoint: { base_url: withoutEndSlashes(baseUrl), request_path: API_PATHS[apiAt(new URL(baseUrl))], auth },
   };
 }
 

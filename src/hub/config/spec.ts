@@ -1,6 +1,8 @@
 /** How a session's spec and its worker file correspond. */
+
 import { asObject, asString } from '../../../protocol/json.ts';
 import { type SessionSpec, sessionSpecSchema } from '../../../protocol/session.ts';
+import { withoutEndSlashes } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import { CUSTOM_ENTRY } from './generate.ts';
 import type { Path } from './problems.ts';
@@ -32,7 +34,7 @@ export function addressOfProvider(provider: unknown): string {
 function driverOf({ acp, providers, driver_model: name = '' }: WorkerFields, given: SessionSpec): object {
   if (acp) return { acp: { command: acp.command, ...(acp.plan === true && { plan: true }) }, model: acp.model };
   const address = addressOfProvider(providers[name]);
-  const isAsGiven = given.baseUrl === address || given.baseUrl?.replace(/\/+$/, '') === address;
+  const isAsGiven = given.baseUrl === address || (!!given.baseUrl && withoutEndSlashes(given.baseUrl) === address);
   // Any other address is the provider's own.
   const ownAddress = name === CUSTOM_ENTRY ? address : undefined;
   const { model, api } = asObject(providers[name]);

@@ -1,9 +1,9 @@
 import { createReadStream } from 'node:fs';
-import { createInterface } from 'node:readline';
 import { z } from 'zod';
 import type { EntryBody } from '../../../protocol/entries.ts';
 import { isTooDeep, parseJson } from '../../../protocol/json.ts';
 import { GuardedFolder } from '../../system/guarded-folder.ts';
+import { linesOf } from '../../system/lines.ts';
 import { timeSchema } from './hub-file.ts';
 
 const EVENT_START = '{"type":"event"';
@@ -63,7 +63,7 @@ export async function* readEventLog(sessionDirectory: string): AsyncGenerator<Ol
   if (fd === null) return;
   const input = createReadStream('', { fd });
   let number = 0;
-  for await (const line of createInterface({ input, crlfDelay: Number.POSITIVE_INFINITY })) {
+  for await (const line of linesOf(input)) {
     number++;
     const text = line.trim();
     if (text === '') continue;

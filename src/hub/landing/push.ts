@@ -42,7 +42,7 @@ export type PusherOptions = {
 type Said = { isOk: boolean; stdout: string; stderr: string };
 
 function withoutLogins(text: string): string {
-  return text.replace(/(\w+:\/\/)[^/\s]*@/g, '$1');
+  return text.replace(/(\w:\/\/)[^/\s]*@/g, '$1');
 }
 
 export class Pusher {

@@ -13,7 +13,7 @@ export function isPublicAddress(address: string): boolean {
 }
 
 export function hostOf(url: URL): string {
-  return url.hostname.replace(/^\[|\]$|\.+$/g, '');
+  return url.hostname.replace(/^\[|\]$|(?<!\.)\.+$/g, '');
 }
 
 /** What is wrong with the address as it is written; `null` if only a look-up could tell. */

@@ -11,12 +11,30 @@ const NOT_ASCII = /\P{ASCII}/gu;
 const MAX_TRIGRAMS = 32;
 const SNIPPET = { before: 18, match: 120, after: 120 };
 
+const CASED = /(?!\p{ASCII})[\p{Changes_When_Casefolded}\p{Changes_When_Lowercased}]/gu;
+
+/** SQLite knows the cases only of letters that Unicode had in 2012, so it is given one case of each. */
+function folded(text: string): string {
+  return text.replace(CASED, (letter) => {
+    const forms = [letter.toUpperCase().toLowerCase(), letter.toLowerCase()];
+    return forms.find((form) => form.length === letter.length) ?? letter;
+  });
+}
+
 function tripled(text: string): string[] {
-  return [...new Set(text.match(NOT_ASCII))].map((character) => character.repeat(3));
+  const characters = [...new Set(text.match(NOT_ASCII))];
+  // A long s is an s, which is not indexed in this way.
+  return characters.filter((character) => character !== 'ſ').map((character) => character.repeat(3));
 }
 
 export function indexedForm(text: string): string {
-  return `${text}\n${tripled(text).join('')}`;
+  return folded(`${text}\n${tripled(text).join('')}`);
+}
+
+/** Older entries were indexed as they were written. */
+function termFor(trigram: string): string {
+  const forms = [...new Set([trigram, folded(trigram)])];
+  return `(${forms.map((form) => `"${form.replaceAll('"', '""')}"`).join(' OR ')})`;
 }
 
 function trigramsOf(word: string): string[] {
@@ -43,7 +61,7 @@ export class Query {
     const words = searchable(text).split(/\s+/).filter(Boolean);
     const trigrams = [...new Set(words.flatMap(trigramsOf))];
     const stride = Math.ceil(trigrams.length / MAX_TRIGRAMS);
-    const quoted = trigrams.filter((_, at) => at % stride === 0).map((each) => `"${each.replaceAll('"', '""')}"`);
+    const quoted = trigrams.filter((_, at) => at % stride === 0).map(termFor);
     this.expression = quoted.join(' AND ') || null;
     const patterns = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&'));
     this.#phrase = new RegExp(patterns.join('\\s+'), 'iu');

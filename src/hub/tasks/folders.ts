@@ -5,7 +5,7 @@ import type { FolderFacts } from '../../../protocol/tasks.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { isDirectory, resolveUserPath } from '../../system/files.ts';
 import type { Checkouts } from '../checkouts/checkouts.ts';
-import { locateRepository, readGitFile } from '../checkouts/git/locate.ts';
+import { headRefOf, locateRepository } from '../checkouts/git/locate.ts';
 import type { GitRunner } from '../checkouts/git/runner.ts';
 
 const MAX_COMPLETIONS = 50;
@@ -42,7 +42,7 @@ export class Folders {
       const whyNoCheckout = exists ? 'it is in no git repository' : 'it does not exist';
       return { path, exists, repository: null, whyNoCheckout };
     }
-    const [, branch = null] = /^ref: refs\/heads\/(.+)/.exec(readGitFile(place.own, 'HEAD').trim()) ?? [];
+    const branch = headRefOf(place.own)?.slice('refs/heads/'.length) ?? null;
     const [branches, whyNoCheckout] = await Promise.all([
       this.#branchesOf(place.own),
       this.options.checkouts.plan('task', { workspace: path, checkout: true }).then(() => null, errorMessage),

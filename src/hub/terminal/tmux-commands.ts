@@ -106,11 +106,12 @@ export function killViews(views: string[]): string[] {
 
 export const LIST_WINDOWS = ['list-windows', '-a', '-F', `#{window_id} #{${TAG}} #{${EXIT_CODE}} #{session_name}`];
 
+const WINDOW_ROW = /(?<![^\n])(@\d+) (\S*) (\d*) ([^\n]*)/g;
 const VIEW_NAME = new RegExp(`^${VIEW_PREFIX}[0-9a-f]{12}$`);
 
 export function parseListing(output: string): Listing {
   const listing: Listing = { windows: new Map(), exits: new Map(), views: new Set() };
-  for (const [, windowId = '', tag = '', exit, session = ''] of output.matchAll(/^(@\d+) (\S*) (\d*) (.*)$/gm)) {
+  for (const [, windowId = '', tag = '', exit, session = ''] of output.matchAll(WINDOW_ROW)) {
     listing.windows.set(windowId, tag);
     if (exit) listing.exits.set(windowId, Number(exit));
     if (VIEW_NAME.test(session)) listing.views.add(session);

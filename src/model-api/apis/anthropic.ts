@@ -33,7 +33,7 @@ type Turn = { role: 'user' | 'assistant'; content: JsonObject[] };
 
 function blockOf(part: Part): JsonObject {
   if (part.type === 'text') return part;
-  const [head, media_type] = /^data:([^;,]*)[^,]*,/.exec(part.url) ?? [];
+  const [head, media_type] = /^data:([^;,]*)(?:;[^,]*)?,/.exec(part.url) ?? [];
   const source = head
     ? { type: 'base64', media_type, data: part.url.slice(head.length) }
     : { type: 'url', url: part.url };

@@ -2,7 +2,7 @@ import { asObject, asString, isObject, type JsonObject, parseJson } from '../../
 import type { Call } from '../../../protocol/worker-data.ts';
 import { checkCallCount, settleCalls, type WrittenCall } from './calls.ts';
 
-type Draft = WrittenCall & { index: unknown; signature?: unknown };
+type Draft = WrittenCall & { index: number | undefined; signature?: unknown };
 
 function isComplete({ text }: Draft): boolean {
   return text.trimEnd().endsWith('}') && parseJson(text) !== undefined;
@@ -25,7 +25,8 @@ export class CallAssembler {
     const name = asString(givenName);
     const text = isObject(given) ? JSON.stringify(given) : asString(given);
 
-    let draft = this.#find(delta.index, id);
+    const index = typeof delta.index === 'number' ? delta.index : undefined;
+    let draft = this.#find(index, id);
     if (draft && name !== '' && this.#tools.includes(draft.name)) {
       // A call without arguments is over when a name comes again under another ID.
       const next = draft.text === '' && draft.id !== '' && id !== '' && id !== draft.id;
@@ -34,13 +35,13 @@ export class CallAssembler {
     if (draft && name !== '' && isComplete(draft)) {
       // A name after finished arguments either restates the call, or starts one that shares its index or ID.
       const sameCall = name === draft.name && (id === draft.id || id === '');
-      const numbered = id !== '' || typeof delta.index === 'number';
+      const numbered = id !== '' || index !== undefined;
       if (sameCall && numbered && (text === '' || text === draft.text)) return;
       draft = undefined;
     }
     if (!draft) {
       checkCallCount(this.#drafts.length + 1);
-      draft = { index: delta.index, id: '', name: '', text: '' };
+      draft = { index, id: '', name: '', text: '' };
       this.#drafts.push(draft);
     }
     if (id !== draft.id && (draft.text === '' || draft.id === '')) draft.id += id;
@@ -55,7 +56,7 @@ export class CallAssembler {
   finish(): { calls: Call[]; signatures: JsonObject } {
     const drafts = this.#drafts
       .filter(({ id, name, text }) => id || name || text)
-      .sort((a, b) => Number(a.index ?? 0) - Number(b.index ?? 0));
+      .sort((a, b) => (a.index ?? 0) - (b.index ?? 0));
     const calls = settleCalls(drafts);
     const signatures = calls
       .map(({ id }, index) => [id, drafts[index]?.signature])
@@ -63,8 +64,8 @@ export class CallAssembler {
     return { calls, signatures: Object.fromEntries(signatures) };
   }
 
-  #find(index: unknown, id: string): Draft | undefined {
-    if (typeof index !== 'number') return id ? this.#drafts.findLast((draft) => draft.id === id) : this.#latest;
+  #find(index: number | undefined, id: string): Draft | undefined {
+    if (index === undefined) return id ? this.#drafts.findLast((draft) => draft.id === id) : this.#latest;
     const numbered = this.#drafts.filter((draft) => draft.index === index);
     return numbered.findLast((draft) => draft.id === id) ?? numbered.at(-1);
   }

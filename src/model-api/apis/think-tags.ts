@@ -46,12 +46,13 @@ export class ThinkTags {
 
   #open(): void {
     const start = this.#held.trimStart();
-    const tag = TAGS.find((name) => start.startsWith(`<${name}>`));
+    const candidates = this.#held.length - start.length > MAX_HELD ? [] : TAGS;
+    const tag = candidates.find((name) => start.startsWith(`<${name}>`));
     if (tag) {
       this.#held = start.slice(tag.length + 2);
       this.#closing = `</${tag}>`;
       this.#state = 'inside';
-    } else if (this.#held.length > MAX_HELD || !TAGS.some((name) => `<${name}>`.startsWith(start))) {
+    } else if (!candidates.some((name) => `<${name}>`.startsWith(start))) {
       this.#state = 'answer';
     }
   }

@@ -1,7 +1,7 @@
 import type { JsonObject } from '../../../protocol/json.ts';
 import { MODEL_APIS, type ModelApiName } from '../../../protocol/model-use.ts';
 import { ANY_SERVER_KEY } from '../../../protocol/server-key.ts';
-import { errorMessage } from '../../../protocol/text.ts';
+import { errorMessage, withoutEndSlashes } from '../../../protocol/text.ts';
 import { VERSION } from '../../../protocol/version.ts';
 import type { Compatibility } from './compatibility.ts';
 import { API_PATHS, apiAt, PLUGINS, type Plugin, pluginAt } from './plugins.ts';
@@ -49,7 +49,7 @@ function withoutApiPath(path: string): string {
 function locate(base: URL, settings: ProviderSettings, plugin: Plugin): Pick<Endpoint, 'api' | 'url' | 'root'> {
   const { request_path: given } = settings.endpoint;
   const [path = '', query] = (given ?? plugin.requestPath).split('?');
-  const basePath = base.pathname.replace(/\/+$/, '');
+  const basePath = withoutEndSlashes(base.pathname);
   const added = path && `/${path.replace(/^\/+/, '')}`;
   const named = apiOfPath(basePath) ?? (given === undefined ? undefined : apiOfPath(added));
   const api = settings.api ?? named ?? plugin.api ?? apiAt(base);

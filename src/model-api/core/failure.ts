@@ -56,7 +56,10 @@ const STATUS_BY_NAME: [RegExp, number][] = [
 function errorIn(body: unknown): JsonObject {
   const outer = Array.isArray(body) ? body[0] : body;
   const error = asObject(outer).error ?? outer;
-  return isObject(error) ? error : { message: error };
+  if (!isObject(error)) return { message: error };
+  // These are read as words and numbers.
+  const nested = ['code', 'type', 'status', 'status_code', 'n_ctx'].filter((name) => typeof error[name] === 'object');
+  return { ...error, ...Object.fromEntries(nested.map((name) => [name, undefined])) };
 }
 
 /** OpenRouter's own message is only "Provider returned error", and the reason is beside it. */

@@ -8,7 +8,7 @@ export function expandVariables(text: string, environment: Environment): string 
     if (name === undefined) return '$';
     if (!closed || !/^\w+$/.test(name)) throw new Error('has a malformed ${NAME}: use letters, digits and "_" only');
     const value = environment[name];
-    if (value) return value;
+    if (value && typeof value === 'string') return value;
     throw new Error(`needs ${name}: required credential variable is unset or empty. Export it, and start again`);
   });
 }

@@ -7,11 +7,12 @@ import { stripVTControlCharacters } from 'node:util';
 import type { AnyMessage, Stream } from '@agentclientprotocol/sdk';
 import { asObject, isTooDeep, MAX_JSON_DEPTH, parseJson } from '../../../protocol/json.ts';
 import { clipBytes } from '../../../protocol/text.ts';
+import { linesOf } from '../../system/lines.ts';
 import { Reaper } from '../processes/reaper.ts';
 import type { Confinement } from '../sandbox/confinement.ts';
 import type { Environment, Secrets } from '../settings/secrets.ts';
 
-const MAX_LINE_CHARS = 32 * 1024 * 1024;
+const LINE_LIMIT = { length: 32 * 1024 * 1024, complaint: 'sent a message of over 32 MiB' };
 /** Leaves room for the events that carry parts of a message onwards. */
 const MAX_DEPTH = MAX_JSON_DEPTH - 8;
 const STDERR_CHARS = 4000;
@@ -20,15 +21,7 @@ const SETTLE_MS = 1000;
 
 /** The SDK's own reader answers a line that is not JSON and reads on, which would hide a wrong command. */
 async function* readMessages(stdout: Readable, secrets: Secrets): AsyncGenerator<AnyMessage> {
-  let partial = '';
-  for await (const chunk of stdout.setEncoding('utf8')) {
-    const lines = String(chunk).split('\n');
-    lines[0] = partial + lines[0];
-    if (lines[0].length > MAX_LINE_CHARS) throw new Error('sent a message of over 32 MiB');
-    partial = lines.pop() ?? '';
-    for (const line of lines) if (line.trim()) yield readMessage(line.trim(), secrets);
-  }
-  if (partial.trim()) yield readMessage(partial, secrets);
+  for await (const line of linesOf(stdout, LINE_LIMIT)) if (line.trim()) yield readMessage(line.trim(), secrets);
 }
 
 function readMessage(line: string, { redact }: Secrets): AnyMessage {

@@ -13,7 +13,7 @@ export function toBlock({ type, modality, raw }: InputPart, accepts: PromptCapab
   if (type === 'binary') return null;
   if (type === 'text') return { type: 'text', text: raw.toWellFormed() };
   if (!raw.startsWith('data:')) return { type: 'resource_link', uri: raw, name: raw };
-  const [head, mimeType] = /^data:([^;,]+)[^,]*;base64,/.exec(raw) ?? [];
+  const [head, mimeType] = /^data:([^;,]+)(?:;[^,]*)?;base64,/.exec(raw) ?? [];
   if (!head || !mimeType) return null;
   const data = raw.slice(head.length);
   if (modality === 'image' || modality === 'audio')

@@ -8,12 +8,14 @@ const REVISABLE_LENGTH = 8 * 1024;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: it is what is being read
 const BEFORE_GOING_UP = /\n(?=[^\n]*\x1b\[\d*[AF])/;
 
-/** Where the cursor is at the bottom of the screen, and no escape is divided: between two frames, or two lines. */
+/** Where the cursor is at the bottom of the screen, and no escape is divided: between frames or lines, or before one. */
 function restingPointIn(raw: string): number {
   const frameEnd = raw.search(BEFORE_GOING_UP);
   if (frameEnd >= 0) return frameEnd + 1;
   const lineEnd = Math.max(raw.lastIndexOf('\n'), raw.lastIndexOf('\r'));
-  return lineEnd >= 0 ? lineEnd : raw.length;
+  if (lineEnd >= 0) return lineEnd;
+  const lastEscape = raw.lastIndexOf('\x1b');
+  return lastEscape >= 0 ? lastEscape : raw.length;
 }
 
 export type ReadOutput = { body: string; truncated: boolean; coloured: string };

@@ -1,8 +1,8 @@
 /** Runs one command of the hub's under the policy of an agent's own, such as the check of a landing. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createInterface } from 'node:readline';
 import type { ConfinedJob, ConfinedJobAnswer, ConfinedJobNews } from '../../../protocol/confined-job.ts';
+import { linesOf } from '../../system/lines.ts';
 import type { CallVerdict } from '../wire/confirm.ts';
 import type { AskNetwork } from './network/gate.ts';
 import { probeSandbox } from './probe.ts';
@@ -39,7 +39,7 @@ async function runIn(
 }
 
 export async function runConfinedJob(): Promise<void> {
-  const lines = createInterface({ input: process.stdin })[Symbol.asyncIterator]();
+  const lines = linesOf(process.stdin);
   const job: ConfinedJob = JSON.parse((await lines.next()).value ?? '');
   const asked: ((verdict: CallVerdict) => void)[] = [];
   const ask: AskNetwork = (question, withdrawn) =>

@@ -15,7 +15,7 @@ const MAX_LINE_BYTES = 400;
 const COMPARED_LENGTH = 60;
 const UTF8_MARK = Buffer.from('\uFEFF');
 /** A notice about a binary file may stand between two of these. */
-const RECORD = /^(\.\/[^\0\n]*|<stdin>)\0(\d+):(?:(\d+):)?([^\n]*)/gm;
+const RECORD = /(?<![^\n])(\.\/[^\0\n]*|<stdin>)\0(\d+):(?:(\d+):)?([^\n]*)/g;
 
 /** `start` is how ripgrep saw the line begin, and `column` counts bytes from 1. */
 type Hit = { line: number; column: number; start: string };
@@ -50,7 +50,7 @@ async function findHits(
     throw new Error(
       `the regular expression cannot be used: ${end.complaints
         .slice(4)
-        .replace(/~{10,}\n/g, '')
+        .replace(/(?<!~)~{10,}\n/g, '')
         .trim()}`,
     );
   }

@@ -9,18 +9,27 @@ const MAX_OBJECT_FOLDERS = 8;
 /** `common` differs from `own` in a linked worktree. All are real paths. */
 export type RepositoryPlace = { root: string; own: string; common: string };
 
-/** Empty if it is missing, a link, or no text. */
+/** Empty if it is missing or a link. Git takes any bytes, so one that is not UTF-8 costs only its own name or line. */
 export function readGitFile(folder: string, name: string): string {
   try {
-    return new GuardedFolder(folder).read(name, MAX_FILE_BYTES) ?? '';
+    return new TextDecoder().decode(new GuardedFolder(folder).readBytes(name, MAX_FILE_BYTES) ?? undefined);
   } catch {
     return '';
   }
 }
 
+/** A file of one line. Only its line break goes, since a name may end in what `trim` takes for a space. */
+export function readGitLine(folder: string, name: string): string {
+  return readGitFile(folder, name).replace(/(?<![\r\n])[\r\n]+$/, '');
+}
+
+/** The branch that a git directory's HEAD names, as `refs/heads/…`; `null` if it is detached. */
+export function headRefOf(folder: string, name = 'HEAD'): string | null {
+  return /^ref: (refs\/heads\/(?!.*\.\.)[^ \t\r\n]+)/s.exec(readGitFile(folder, name))?.[1] ?? null;
+}
+
 function followPointer(folder: string, name: string): string {
-  const line = readGitFile(folder, name).replace(/^gitdir: |[\r\n]+$/g, '');
-  return resolve(folder, line);
+  return resolve(folder, readGitLine(folder, name).replace(/^gitdir: /, ''));
 }
 
 export function repositoryAt(root: string): RepositoryPlace | null {
@@ -55,7 +64,7 @@ export function objectFoldersOf(common: string): string[] {
 
 /** The commit that a clone has checked out; `null` if its files do not say. */
 export function headOfClone(root: string): string | null {
-  let value = readGitFile(root, '.git/HEAD').trim();
+  let value = readGitLine(root, '.git/HEAD');
   if (value.startsWith('ref: refs/')) {
     const name = value.slice('ref: '.length);
     const packed = (): string[] => readGitFile(root, '.git/packed-refs').split('\n');
@@ -65,7 +74,7 @@ export function headOfClone(root: string): string | null {
 }
 
 export function tipsOfClone(root: string): Map<string, string> {
-  const packed = readGitFile(root, '.git/packed-refs').matchAll(/^(\w+) (refs\/(?:heads\/.+|stash))$/gm);
+  const packed = readGitFile(root, '.git/packed-refs').matchAll(/(?<![^\n])(\w+) (refs\/(?:heads\/[^\n]+|stash))\n/g);
   const tips = new Map([...packed].map(([, commit = '', name = '']) => [name, commit]));
   const branches = new GuardedFolder(root).within('.git/refs/heads', 'existing', (cwd) => [
     ...new Bun.Glob('**').scanSync({ cwd, followSymlinks: false }),

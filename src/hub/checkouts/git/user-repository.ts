@@ -2,7 +2,7 @@ import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { branchesOf, freeBranchName } from './branches.ts';
 import { type CheckpointStore, HUB_IDENTITY, identityVariables, packOf } from './checkpoint-store.ts';
-import { readGitFile } from './locate.ts';
+import { readGitLine } from './locate.ts';
 import type { GitDirectory } from './runner.ts';
 
 /** Git holds a ref's lock for an instant. One of ours that is this old was left by a kill. */
@@ -130,7 +130,7 @@ export class UserRepository {
       this.git.path,
       ...(existsSync(linked) ? readdirSync(linked) : []).map((name) => join(linked, name)),
     ];
-    const named = folders.flatMap((folder) => BRANCH_TO_RETURN_TO.map((file) => readGitFile(folder, file).trim()));
+    const named = folders.flatMap((folder) => BRANCH_TO_RETURN_TO.map((file) => readGitLine(folder, file)));
     return named.includes(this.#branch) || named.includes(this.task.branch);
   }
 

@@ -1,7 +1,7 @@
 /** Takes a snapshot of the pod's checkout, by the same rules as a checkpoint, and packs what the hub lacks of it. */
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { packOf } from '../../checkouts/git/checkpoint-store.ts';
-import { readGitFile } from '../../checkouts/git/locate.ts';
+import { headRefOf } from '../../checkouts/git/locate.ts';
 import { nulSeparated, type RawPath, shownPath } from '../../checkouts/git/raw-paths.ts';
 import { isBuildProduct, madeSince, recordMade, surveyIgnored } from '../../checkouts/ignored-files.ts';
 import { tipsAndStashesOf } from '../../checkouts/side-work.ts';
@@ -51,7 +51,7 @@ async function collect({ files }: PodCheckout, commit: string, last: PodState): 
 
 /** `lost` names those that cannot go to the hub. */
 async function sideTipsOf(checkout: PodCheckout, last: PodState): Promise<{ tips: Sight['tips']; lost: string[] }> {
-  const current = readGitFile(checkout.files.root, '.git/HEAD').trim().replace('ref: ', '');
+  const current = headRefOf(checkout.files.root, '.git/HEAD');
   const tips: Sight['tips'] = [];
   const lost: string[] = [];
   for (const tip of tipsAndStashesOf(checkout.files).filter(([name]) => name !== current)) {

@@ -1,6 +1,6 @@
 /** The processes of a check. Each ends when its input does, so none outlives the hub. */
 import { type ChildProcess, spawn } from 'node:child_process';
-import { createInterface } from 'node:readline';
+import { linesOf } from '../../../system/lines.ts';
 import type { Command } from '../../launch/interface/launcher.ts';
 
 const KEPT_OUTPUT_CHARACTERS = 64 * 1024;
@@ -73,11 +73,15 @@ export function runCheckProcess(
       clearTimeout(killer);
       clearTimeout(reporter);
       for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
-      resolve(shown());
+      resolve(heard.then(shown));
     };
     child.stdin.on('error', () => {});
     if (job) reply(job);
-    createInterface({ input: child.stdout }).on('line', (line) => onLine(line, reply));
+    const hear = async (): Promise<void> => {
+      for await (const line of linesOf(child.stdout)) onLine(line, reply);
+    };
+    // Reading fails when `finish` closes an output that something in the background holds open.
+    const heard = hear().catch(() => {});
     child.stderr.setEncoding('utf8').on('data', (text) => {
       output = (output + text).slice(-KEPT_OUTPUT_CHARACTERS);
       reporter ??= setTimeout(report, REPORT_MS);

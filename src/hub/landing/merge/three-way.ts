@@ -26,6 +26,17 @@ export function throwawayCommit(
   return git.text(args, { env: { ...identityVariables(HUB_IDENTITY), ...env }, settings: ['core.fsync=none'] });
 }
 
+/** Each record is a count, that many paths, a kind and a message. */
+function conflictMessages(fields: string[]): string[] {
+  const messages: string[] = [];
+  for (let at = 0; at < fields.length; at++) {
+    at += Number(fields[at]) + 2;
+    const message = fields[at] ?? '';
+    if (message.startsWith('CONFLICT (')) messages.push(shownPath(message).trim());
+  }
+  return messages;
+}
+
 export async function mergeCommits(
   git: GitDirectory,
   ours: string,
@@ -36,8 +47,7 @@ export async function mergeCommits(
   const [tree = '', ...rest] = await git.fields(args, { accept: [0, 1], env });
   if (!/^[0-9a-f]+$/.test(tree)) throw new Error(`git could not merge ${theirs} into ${ours}`);
   const end = rest.includes('') ? rest.indexOf('') : rest.length;
-  const notes = rest.slice(end).filter((field) => /^CONFLICT \(.*\): /.test(field));
-  return { tree, conflicts: rest.slice(0, end), notes: notes.map((note) => shownPath(note).trim()) };
+  return { tree, conflicts: rest.slice(0, end), notes: conflictMessages(rest.slice(end + 1)) };
 }
 
 /**

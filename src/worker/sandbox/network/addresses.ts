@@ -9,7 +9,8 @@ export function destinationOf(url: URL | null): Destination | null {
   if (!url) return null;
   const host = url.hostname.replace(/^\[|\]$/g, '').replace(/\.$/, '');
   const port = Number(url.port || (/^(https|wss):$/.test(url.protocol) ? 443 : 80));
-  return port > 0 && (isIP(host) || /^[a-z0-9_.-]{1,253}$/.test(host)) ? { host, port } : null;
+  const isName = /^[a-z0-9_.-]{1,253}$/.test(host) && !host.split('.').includes('');
+  return port > 0 && (isIP(host) || isName) ? { host, port } : null;
 }
 
 export function formatDestination({ host, port }: Destination): string {

@@ -3,6 +3,7 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { connect, isIP, type Socket } from 'node:net';
+import * as querystring from 'node:querystring';
 import { connect as connectTls } from 'node:tls';
 import { HOST_ALIAS } from '../../../../protocol/confinement.ts';
 import { isInRanges } from '../../../system/addresses.ts';
@@ -13,13 +14,17 @@ const DIAL_TIMEOUT_MS = 30_000;
 /** `headers` hold its password. */
 export type UpstreamProxy = Destination & { isTls: boolean; headers: Record<string, string> };
 
+function isRange(network: string, bits: string): boolean {
+  return /^\d+$/.test(bits) && Number(bits) <= (isIP(network) === 4 ? 32 : 128);
+}
+
 function isExempt({ host, port }: Destination): boolean {
   if (host === HOST_ALIAS || host === 'localhost' || (isIP(host) && isInRanges(host, ['127.0.0.0/8', '::1'])))
     return true;
   const entries = (process.env.no_proxy || process.env.NO_PROXY || '').toLowerCase().split(/[\s,]+/);
   return entries.filter(Boolean).some((entry) => {
     const [network = '', bits] = entry.split('/');
-    if (isIP(network) && bits) return isIP(host) !== 0 && isInRanges(host, [entry]);
+    if (isIP(network) && bits) return isIP(host) !== 0 && isRange(network, bits) && isInRanges(host, [entry]);
     const [, name = '', only] = /^\[?(.*?)\]?(?::(\d+))?$/.exec(isIP(entry) ? `[${entry}]` : entry) ?? [];
     const domain = name.replace(/^\*?\./, '');
     const matches = name === '*' || host === domain || host.endsWith(`.${domain}`);
@@ -36,7 +41,8 @@ export function upstreamFor(destination: Destination, scheme: 'http' | 'https'):
   const proxy = destinationOf(url);
   if (!url || !proxy || !/^https?:$/.test(url.protocol))
     throw new Error(`the worker's ${name} is not an HTTP(S) proxy`);
-  const login = Buffer.from(decodeURIComponent(`${url.username}:${url.password}`)).toString('base64');
+  // As with curl, a % that starts no escape stands for itself.
+  const login = Buffer.from(querystring.unescape(`${url.username}:${url.password}`)).toString('base64');
   const headers: Record<string, string> = url.username ? { 'Proxy-Authorization': `Basic ${login}` } : {};
   return { ...proxy, isTls: url.protocol === 'https:', headers };
 }

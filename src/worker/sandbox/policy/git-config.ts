@@ -36,9 +36,10 @@ function parseGitConfig(text: string): GitSetting[] | null {
   });
   if (status !== 0) return null;
   const records = stdout.split('\0').slice(0, -1);
-  return records.map((record) => {
+  return records.flatMap((record) => {
     const [key = '', value = 'true'] = record.split(/\n(.*)/s);
-    return { key, value };
+    // Git lists a key that stands before any section, but nothing can ask for it.
+    return key.includes('.') ? { key, value } : [];
   });
 }
 

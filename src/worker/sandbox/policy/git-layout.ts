@@ -19,7 +19,7 @@ export function resolveGitPath(base: string, path: string): string {
 
 /** Where a file of one line, such as `.git` or `commondir`, points. */
 export function gitPointerTarget(file: string): string | null {
-  const line = readSmallLinkedFile(file)?.replace(/[\r\n]+$/, '');
+  const line = readSmallLinkedFile(file)?.replace(/(?<![\r\n])[\r\n]+$/, '');
   const path = basename(file) === '.git' ? line?.replace(/^gitdir: /, '') : line;
   return path ? realPath(isAbsolute(path) ? path : `${dirname(file)}/${path}`) : null;
 }

@@ -18,7 +18,7 @@ export const CREDENTIAL_STORES: string[] = words(`
 export const MIXED_SETTINGS: string[] = words(`
   .npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml .condarc
   .m2/settings.xml .gradle/gradle.properties`);
-export const CREDENTIAL_IN_TEXT = /_auth|token|password|secret|:\/\/[^/\s]*:[^/\s]*@/i;
+export const CREDENTIAL_IN_TEXT = /_auth|token|password|secret|:\/\/[^/\s:]*:[^/\s]*@/i;
 
 /** Root can read most of these without any capability. */
 export const SYSTEM_CREDENTIALS: string[] = words(`
@@ -47,4 +47,4 @@ export const GUARDED_AT_HOME: string[] = words(`
 export const SECRET_VARIABLE_NAME =
   /TOKEN(?!IZER)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|APIKEY|PRIVATE_?KEY|WEBHOOK|(^|_)(KEYS?|PASS|PAT|AUTH|AUTHORIZATION|DSN|JWT)(_|$)|._PWD$/i;
 export const SECRET_VARIABLE_VALUE =
-  /:\/\/[^/\s]*:[^/\s]*@|PRIVATE KEY-----|^(sk-|gh[pousr]_|github_pat_|glpat-|xox.-)\S{16}/;
+  /:\/\/[^/\s:]*:[^/\s]*@|PRIVATE KEY-----|^(sk-|gh[pousr]_|github_pat_|glpat-|xox.-)\S{16}/;

@@ -8,7 +8,7 @@ import { onStoredElsewhere, readStored, writeStored } from '../hub/stored.ts';
 import { Empty } from '../ui/Empty.tsx';
 import { Guard } from '../ui/Guard.tsx';
 import { Spinner } from '../ui/Spinner.tsx';
-import { type Credentials, firstCredentials } from './credentials.ts';
+import { type Credentials, firstCredentials, takeParameter } from './credentials.ts';
 import { Shell } from './Shell.tsx';
 import type { Problem } from './SignIn.tsx';
 import './shell.css';
@@ -37,6 +37,7 @@ function Gate(props: { first: Credentials; theme: Theme }): JSX.Element {
       writeStored('token', undefined);
       if (readStored('device')) import('../push/push.ts').then((push) => push.turnOffPush()).catch(console.warn);
     }
+    takeParameter('token');
     setProblem(why);
     setAttempt(undefined);
   }
@@ -74,6 +75,7 @@ function Connected(props: {
     <Show when={link.hub()} keyed fallback={<Connecting unreachable={link.unreachable()} />}>
       {(hub) => {
         writeStored('token', hub.token);
+        takeParameter('token');
         const panel = createPanel({ hub, theme: props.theme, signOut: props.onSignOut });
         return (
           <HubContext.Provider value={hub}>

@@ -38,3 +38,18 @@ test('a phone that opened its pairing link twice is told of its revocation, not 
   await page.goto(address);
   await page.getByRole('alert').getByText('simplex-hub url --qr').waitFor();
 });
+
+test.each(['token', 'code'])('a reload before the hub has answered does not lose the %s', async (kind) => {
+  const { hub } = panel;
+  const secret = kind === 'token' ? hub.token : (await hub.api.hub.signInCode.mutate()).code;
+  const page = await panel.openPage(`${hub.url}healthz`, { allowErrors: [/404/] });
+  let isHeld = true;
+  const dialled = Promise.withResolvers();
+  await page.routeWebSocket(/trpc/, (socket) => (isHeld ? dialled.resolve() : socket.connectToServer()));
+  await page.goto(`${hub.url}?${kind}=${secret}`);
+  await dialled.promise;
+  isHeld = false;
+  await page.reload();
+  await button(page, 'Settings').waitFor();
+  expect(page.url()).not.toContain(secret);
+});

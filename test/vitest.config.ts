@@ -1,3 +1,5 @@
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 import { offlinePool } from './support/offline-pool.ts';
@@ -30,6 +32,8 @@ const totals = {
   },
 };
 
+const scratch = join(tmpdir(), `simplex-test-tools-${process.getuid()}`);
+
 export default defineConfig({
   root: fileURLToPath(new URL('..', import.meta.url)),
   test: {
@@ -38,6 +42,8 @@ export default defineConfig({
       { extends: true, test: { name: 'offline', include: OFFLINE, pool: offlinePool } },
     ],
     reporters: ['default', totals],
+    // A store of credentials that appears in the account's home ends the confined commands of other test files.
+    env: { KUBECACHEDIR: join(scratch, 'kubectl'), CHROME_CONFIG_HOME: join(scratch, 'chromium') },
     maxWorkers: 2,
     // These bound a hang; no test asserts on time.
     testTimeout: 120_000,

@@ -117,10 +117,10 @@ test("the user's proxy is chained, except for NO_PROXY, and the command never se
     launcher: (each) => withHosts(each, '127.0.0.1 near.direct.test\n'),
     prepare: () => ({ HTTP_PROXY: address, HTTPS_PROXY: address, NO_PROXY: '127.0.0.1, .direct.test' }),
   });
-  const { stdout } = await bench.sh(
+  const { stdout, sandbox, stderr } = await bench.sh(
     `curl -s far.test/a; curl -sp far.test:81; curl -s near.direct.test:${site.port}; env | grep -c -e made.*up@`,
   );
-  expect(stdout).toBe('forwarded hellohello0\n');
+  expect(stdout, sandbox ?? stderr).toBe('forwarded hellohello0\n');
   const login = `Basic ${btoa('me:made@up')}`;
   expect(upstream.requests.map(({ url, headers }) => [url, headers['proxy-authorization']])).toEqual([
     ['http://far.test/a', login],

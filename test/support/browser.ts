@@ -11,6 +11,7 @@ export function launchChromium(extraArgs = []) {
   needs('chromium');
   return chromium.launch({
     executablePath: Bun.which('chromium'),
+    env: process.env,
     args: ['--disable-background-networking', '--disable-component-update', '--disable-sync', ...extraArgs],
   });
 }

@@ -49,6 +49,12 @@ export const CONVERSATION_REWIND = 'conversation-rewind';
 /** Takes the conversation to the end of a run, or for `null` to its beginning. Without `apply`, it only says if it could. */
 export type RewindQuery = { run_id: string | null; apply: boolean };
 
+/**
+ * A confirmation that says `keep_open` and is approved at once, with no person and no wait, is answered with
+ * `kept_open`. The worker then sends this frame in place of closing the socket, and may ask on it again.
+ */
+export const CONFIRMATION_RECEIPT = '{"type":"confirmation_received"}';
+
 /** Advertised by a worker that takes a `BudgetSignal`. */
 export const BUDGET = 'budget';
 

@@ -2,6 +2,7 @@ import type { WebSocket } from 'ws';
 import { z } from 'zod';
 import type { Verdict } from '../../../protocol/approvals.ts';
 import { type CallFacts, callFactsSchema } from '../../../protocol/confinement.ts';
+import { CONFIRMATION_RECEIPT } from '../../../protocol/extensions.ts';
 import { isTooDeep, parseJson } from '../../../protocol/json.ts';
 import { type OpenQuestion, userQuestionsSchema } from '../../../protocol/questions.ts';
 import { readCall } from '../../../protocol/read-events.ts';
@@ -24,6 +25,7 @@ const requestSchema = z.object({
     call: z.record(z.string(), z.unknown()),
     facts: callFactsSchema.optional(),
     questions: userQuestionsSchema.optional(),
+    keep_open: z.boolean().optional().catch(undefined),
     remaining_ms: z.number().min(0).max(2147483647).optional().catch(undefined),
   }),
 });
@@ -39,7 +41,7 @@ export type Confirmation = {
   questions?: OpenQuestion[];
   /** How long the worker will still wait, if it says. */
   remainingMs: number | undefined;
-  /** Sends the one answer. The decision counts as delivered only if the worker then closes cleanly. */
+  /** Sends the one answer. The decision counts as delivered only if the worker then closes cleanly, or sends its receipt. */
   answer(
     verdict: Omit<Verdict, 'decidedBy'> & Partial<Verdict>,
     settled: (delivery: 'delivered' | 'unknown') => void,
@@ -50,32 +52,39 @@ export type Confirmation = {
   onLost(listener: () => void): void;
 };
 
-/** Reads a confirmation socket's single request, and closes the socket on anything else. */
+type Settled = (delivery: 'delivered' | 'unknown') => void;
+
+type SocketState =
+  | { is: 'waiting' | 'finished' }
+  | { is: 'open'; lost?: () => void }
+  | { is: 'answered'; settled: Settled; takesReceipt: boolean };
+
+/** Reads a confirmation socket's requests, one at a time, and closes the socket on anything else. */
 export function serveConfirmation(sessionId: string, socket: WebSocket, ask: (request: Confirmation) => void): void {
-  let state: 'waiting' | 'open' | 'finished' = 'waiting';
-  let lost: (() => void) | undefined;
-  const finish = (): void => {
-    const wasOpen = state === 'open';
-    state = 'finished';
-    clearTimeout(idle);
-    if (wasOpen) lost?.();
+  let state: SocketState = { is: 'finished' };
+  let timer: Timer | undefined;
+  const enter = (next: SocketState): void => {
+    state = next;
+    clearTimeout(timer);
+    if (next.is === 'waiting') timer = setTimeout(() => refuse('no request'), REQUEST_WAIT_MS).unref();
+    if (next.is === 'answered') timer = setTimeout(() => socket.terminate(), CLOSE_GRACE_MS).unref();
+  };
+  const finish = (closeCode?: number): void => {
+    const last = state;
+    enter({ is: 'finished' });
+    if (last.is === 'open') last.lost?.();
+    if (last.is === 'answered') last.settled(closeCode === 1000 || closeCode === 1005 ? 'delivered' : 'unknown');
   };
   const refuse = (reason: string): void => {
     finish();
     closeSocket(socket, 1008, reason);
   };
-  const idle = setTimeout(() => refuse('no request'), REQUEST_WAIT_MS).unref();
 
-  socket.on('close', finish);
-  socket.on('message', (message, isBinary) => {
-    if (state !== 'waiting') return refuse('one request per socket');
-    const frame = parseJson(textOf(message, isBinary) ?? '');
-    const request = requestSchema.safeParse(isTooDeep(frame) ? null : frame);
-    if (!request.success) return refuse('malformed confirmation request');
-    const { call, facts = null, questions, remaining_ms: remainingMs, ...ids } = request.data.data;
-    if (ids.session_id !== sessionId) return refuse('session_id is not this session');
-    state = 'open';
-    clearTimeout(idle);
+  const take = (request: z.infer<typeof requestSchema>['data']): void => {
+    const { call, facts = null, questions, remaining_ms: remainingMs, keep_open, ...ids } = request;
+    const open: SocketState = { is: 'open' };
+    let isAtOnce = true;
+    enter(open);
     ask({
       workerId: ids.worker_id,
       runId: ids.run_id,
@@ -85,12 +94,8 @@ export function serveConfirmation(sessionId: string, socket: WebSocket, ask: (re
       questions,
       remainingMs,
       answer({ decision, reason, access, answers, decidedBy }, settled) {
-        state = 'finished';
-        const timer = setTimeout(() => socket.terminate(), CLOSE_GRACE_MS).unref();
-        socket.once('close', (code) => {
-          clearTimeout(timer);
-          settled(code === 1000 || code === 1005 ? 'delivered' : 'unknown');
-        });
+        const takesReceipt = keep_open === true && isAtOnce && decision === 'approved';
+        enter({ is: 'answered', settled, takesReceipt });
         // A worker that sends no facts knows nothing of access.
         const data = {
           ...ids,
@@ -99,16 +104,34 @@ export function serveConfirmation(sessionId: string, socket: WebSocket, ask: (re
           answers,
           ...(facts && { access }),
           ...(facts?.agent && { by_person: decidedBy?.by === 'operator' }),
+          ...(takesReceipt && { kept_open: true }),
         };
         socket.send(frameText({ type: 'confirmation_response', data }));
       },
       abandon(code, reason) {
-        state = 'finished';
+        enter({ is: 'finished' });
         closeSocket(socket, code, reason);
       },
       onLost(listener) {
-        lost = listener;
+        open.lost = listener;
       },
     });
+    isAtOnce = false;
+  };
+
+  enter({ is: 'waiting' });
+  socket.on('close', finish);
+  socket.on('message', (message, isBinary) => {
+    const text = textOf(message, isBinary) ?? '';
+    if (state.is === 'answered' && state.takesReceipt && text === CONFIRMATION_RECEIPT) {
+      state.settled('delivered');
+      return enter({ is: 'waiting' });
+    }
+    if (state.is !== 'waiting') return refuse('one request per socket');
+    const frame = parseJson(text);
+    const request = requestSchema.safeParse(isTooDeep(frame) ? null : frame);
+    if (!request.success) return refuse('malformed confirmation request');
+    if (request.data.data.session_id !== sessionId) return refuse('session_id is not this session');
+    take(request.data.data);
   });
 }

@@ -14,6 +14,7 @@ import type { WorkerSettings } from '../settings/load.ts';
 import type { WorkerConversation } from '../state/conversation.ts';
 import { askHub, askPerson, type CallVerdict, type RunCaller } from '../wire/confirm.ts';
 import type { EventLink } from '../wire/event-link.ts';
+import { SpareSocket } from '../wire/exchange.ts';
 import { check } from '../wire/inputs.ts';
 import { callHub } from '../wire/remote.ts';
 import type { AskOptions, Run } from './engine.ts';
@@ -39,6 +40,7 @@ export class ActiveRun implements Run {
   readonly #mode: WorkerMode;
   readonly #caller: RunCaller;
   readonly #cancel = new AbortController();
+  readonly #spare = new SpareSocket();
   readonly #steers: InputQueue<SteerSignal>;
 
   constructor(
@@ -96,8 +98,10 @@ export class ActiveRun implements Run {
         return { decision: 'approved', access: 'full' };
       case 'deny':
         return { decision: 'denied', reason: 'the mode is deny' };
-      case 'ask':
-        return askHub({ settings: settings.security.confirmation, link, caller: this.#caller, call, facts, signal });
+      case 'ask': {
+        const asking = { settings: settings.security.confirmation, link, caller: this.#caller, call, signal };
+        return askHub({ ...asking, facts, spare: this.#spare });
+      }
     }
   }
 

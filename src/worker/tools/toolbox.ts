@@ -1,4 +1,3 @@
-import type { CallFacts } from '../../../protocol/confinement.ts';
 import { isObject } from '../../../protocol/json.ts';
 import { clipBytes, errorMessage } from '../../../protocol/text.ts';
 import { formatToolText, parseToolText } from '../../../protocol/tool-text.ts';
@@ -19,13 +18,17 @@ const CUT = /(…|\n\[\.\.\. \d+ bytes omitted \.\.\.\]\n)/;
 /** How often a call is put to the hub while what it would touch keeps changing. */
 const MAX_QUESTIONS = 3;
 
-type OpenQuestion = { facts: CallFacts; verdict: Promise<CallVerdict> };
+/** How long the examination of a command stands, if nothing has run since and the hub approved it at once. */
+const FRESH_MS = 25;
+
+type OpenQuestion = { examination: Examination; askedAt: number; callsBefore: number; verdict: Promise<CallVerdict> };
 type Prepared = { query: Call; settled: SettledCall; question: OpenQuestion | null };
 
 /** Checks, confirms and runs the calls of a response. */
 export class Toolbox {
   readonly #tools: () => Tool[];
   readonly #sources: FactSources;
+  #callsRun = 0;
 
   constructor(tools: () => Tool[], sources: FactSources) {
     this.#tools = tools;
@@ -78,10 +81,17 @@ export class Toolbox {
   }
 
   /** Sets the call's `security`. `null` for a call that nobody need hear of. */
-  #ask(query: Call, { facts }: Examination, run: Run): OpenQuestion | null {
+  #ask(query: Call, examination: Examination, run: Run): OpenQuestion | null {
+    const { facts } = examination;
     query.security = facts.routine ? 'trusted' : 'require_confirm';
     if (facts.routine && !this.#sources.sandbox.isWatched(query.name)) return null;
-    return { facts, verdict: run.confirm(query, undefined, facts) };
+    const verdict = run.confirm(query, undefined, facts);
+    return { examination, askedAt: performance.now(), callsBefore: this.#callsRun, verdict };
+  }
+
+  #isFresh({ askedAt, callsBefore }: OpenQuestion): boolean {
+    const isQuiet = callsBefore === this.#callsRun && this.#sources.processes.all.every(({ finished }) => finished);
+    return isQuiet && performance.now() - askedAt < FRESH_MS;
   }
 
   /** Looks again just before the call runs, since earlier calls and running processes can change where a path leads. */
@@ -94,12 +104,14 @@ export class Toolbox {
         return failedResult(query, 'security_check', `the call was denied: ${answer.reason}`);
       }
       if (run.signal.aborted) return skippedResult(query);
-      const examination = examineCall(query, this.#sources);
+      const isCommand = toolNamed(query.name)?.kind === 'command';
+      const fresh = isCommand && answer?.isAtOnce && question && this.#isFresh(question) ? question.examination : null;
+      const examination = fresh ?? examineCall(query, this.#sources);
       const { facts, policy, obstacle } = examination;
       const access = answer?.access ?? 'confined';
       // The sandbox holds whatever such a command's words have come to mean.
-      const isContained = access === 'confined' && toolNamed(query.name)?.kind === 'command';
-      const isCovered = question && (isContained || !hasOutgrown(query, question.facts, facts));
+      const isContained = access === 'confined' && isCommand;
+      const isCovered = question && (isContained || !hasOutgrown(query, question.examination.facts, facts));
       if (!isCovered && round === MAX_QUESTIONS) break;
       if (!isCovered) question = this.#ask(query, examination, run);
       if (!isCovered && question) continue;
@@ -114,6 +126,7 @@ export class Toolbox {
     try {
       const grant = await this.#authorise(prepared, run);
       if (!('access' in grant)) return grant;
+      this.#callsRun += 1;
       const output = await settled.run(run, grant);
       const result = this.#resultOf(query, typeof output === 'string' ? { text: output } : output);
       if (toolNamed(query.name)?.kind !== 'command') return result;

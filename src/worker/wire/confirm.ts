@@ -11,11 +11,14 @@ import type { Call } from '../../../protocol/worker-data.ts';
 import type { WorkerSettings } from '../settings/load.ts';
 import { encodedSize } from './display.ts';
 import type { EventLink } from './event-link.ts';
-import { exchange } from './socket.ts';
+import { exchange, type SpareSocket } from './exchange.ts';
 
-/** `isExplained`: a person gave the reason. Only another agent's calls are told that. */
+/**
+ * `isAtOnce`: the hub waited for nobody and nothing.
+ * `isExplained`: a person gave the reason. Only another agent's calls are told that.
+ */
 export type CallVerdict =
-  | { decision: 'approved'; access: CallAccess }
+  | { decision: 'approved'; access: CallAccess; isAtOnce?: boolean }
   | { decision: 'denied'; reason: string; isExplained?: boolean }
   | { decision: 'cancelled' };
 export type RunCaller = { worker_id: string; session_id: string; run_id: string };
@@ -45,6 +48,7 @@ type Asking = {
   link: EventLink;
   caller: RunCaller;
   call: Call;
+  spare?: SpareSocket;
   signal: AbortSignal;
 };
 
@@ -53,7 +57,7 @@ type Heard = { reply: JsonObject } | { failure: string };
 
 /** When the socket dies unanswered it asks again, under a new ID, until the deadline. */
 async function hear(asking: Asking, more: JsonObject, maxReplyBytes: number): Promise<Heard> {
-  const { settings, link, caller, call } = asking;
+  const { settings, link, caller, call, spare } = asking;
   if (!settings) return { failure: 'no confirmation endpoint is configured' };
   const deadline = performance.now() + settings.timeout_ms;
   const signal = AbortSignal.any([asking.signal, AbortSignal.timeout(settings.timeout_ms)]);
@@ -65,6 +69,7 @@ async function hear(asking: Asking, more: JsonObject, maxReplyBytes: number): Pr
       ids: { ...caller, confirmation_id: crypto.randomUUID() },
       body: () => ({ call, ...more, remaining_ms: Math.max(0, Math.floor(deadline - performance.now())) }),
       maxReplyBytes,
+      spare,
       idleSeconds: link.idleSeconds || DEFAULT_IDLE_SECONDS,
       signal,
     });
@@ -94,7 +99,7 @@ export async function askHub(options: Asking & { facts: CallFacts | undefined })
   const valid = (decision === 'approved' || decision === 'denied') && typeof reason === 'string';
   const { data: access } = accessSchema.safeParse(given);
   if (!valid || (decision === 'approved' && !access)) return denied(MALFORMED);
-  if (decision === 'approved' && access) return { decision, access };
+  if (decision === 'approved' && access) return { decision, access, isAtOnce: heard.reply.kept_open === true };
   return { decision: 'denied', reason, isExplained: heard.reply.by_person === true && reason !== NO_REASON };
 }
 

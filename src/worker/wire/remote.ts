@@ -1,7 +1,7 @@
 import { asObject, isObject, type JsonObject } from '../../../protocol/json.ts';
 import type { WorkerSettings } from '../settings/load.ts';
 import type { RunCaller } from './confirm.ts';
-import { exchange } from './socket.ts';
+import { exchange } from './exchange.ts';
 
 const MAX_REPLY_BYTES = 256 * 1024;
 

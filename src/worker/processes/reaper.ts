@@ -93,7 +93,7 @@ export class Reaper {
   /** For a group whose leader only waits for the others, and would report an end before they had theirs. */
   signalFollowers(group: number, signal: NodeJS.Signals): boolean {
     if (!this.#groups.has(group)) return false;
-    const followers = this.#find([group], `${this.#mark}/none/`, []).filter(({ pid }) => pid !== group);
+    const followers = this.#membersOf([group]).filter(({ pid }) => pid !== group);
     return followers.filter(({ pid }) => sendSignal(pid, signal)).length > 0;
   }
 
@@ -101,13 +101,22 @@ export class Reaper {
   async close(): Promise<void> {
     if (!this.#guard) return;
     clearInterval(this.#guard.sweep);
+    this.sweep();
+    // A group that holds only processes which nobody has reaped yet is not worth waiting for.
+    const isAnyAlive = (): boolean => this.#groups.size > 0 && this.#membersOf([...this.#groups]).length > 0;
     for (const group of this.#groups) sendSignal(-group, 'SIGTERM');
-    const deadline = Date.now() + TERM_GRACE_MS;
-    for (this.sweep(); this.#groups.size > 0 && Date.now() < deadline; this.sweep()) await delay(10);
+    for (const deadline = Date.now() + TERM_GRACE_MS; isAnyAlive() && Date.now() < deadline; this.sweep())
+      await delay(10);
     for (const group of this.#groups) sendSignal(-group, 'SIGKILL');
     this.#groups.clear();
+    // The guard looks through every process on the machine, which is slow in a shell.
+    if (this.survivors().length === 0) this.#guard.child.kill('SIGKILL');
     this.#guard.child.stdin?.end('\n');
     await this.#guard.ended;
+  }
+
+  #membersOf(groups: number[]): FoundProcess[] {
+    return this.#find(groups, `${this.#mark}/none/`, []);
   }
 
   /** Without a /proc only whole groups can be seen, and each stands as one process with a negative number. */

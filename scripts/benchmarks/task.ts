@@ -46,7 +46,7 @@ async function runTask({ model, folder }: Bench, make: (url: string) => Program,
   model.script.splice(0, Infinity, ...STEPS.map((step) => shell(`echo ${step} >> steps.txt`)));
 
   const start = performance.now();
-  const environment = { PATH: process.env.PATH, HOME: home, PWD: cwd, LANG: 'C.UTF-8', ...env };
+  const environment = { PATH: process.env.PATH, HOME: home, SHELL: '/bin/bash', PWD: cwd, LANG: 'C.UTF-8', ...env };
   const child = Bun.spawn(command, { cwd, env: environment, stdio: ['ignore', 'pipe', 'pipe'], timeout: 120_000 });
   let peakMb = 0;
   const sampler = weigh ? setInterval(() => (peakMb = Math.max(peakMb, treePssMb(child.pid))), 5) : undefined;

@@ -1,6 +1,10 @@
+import { config } from 'zod/v4/core';
 import { errorMessage, revealHidden } from '../../protocol/text.ts';
 import { COMMANDS } from './commands.ts';
 import { printNote } from './common/output.ts';
+
+// Most schemas are used a few times, so generating a parser for each costs more than it saves.
+config({ jitless: true });
 
 const args = process.argv.slice(2);
 const [first = ''] = args;

@@ -2,7 +2,7 @@ import { PARENT_PID_VARIABLE } from '../../protocol/extensions.ts';
 import { unsealVariables } from '../system/sealed.ts';
 import type { Engine, EngineHost } from './engine/engine.ts';
 import { exists } from './processes/reaper.ts';
-import { probeSandbox } from './sandbox/probe.ts';
+import { type ProbeResult, probeSandbox } from './sandbox/probe.ts';
 import { loadWorkerSettings, type WorkerSettings } from './settings/load.ts';
 import { Worker } from './worker.ts';
 
@@ -16,22 +16,33 @@ function watchParent(pid: number, onGone: () => void): void {
   }, PARENT_POLL_MS);
 }
 
-async function loadEngine({ acp }: WorkerSettings): Promise<(host: EngineHost) => Engine> {
-  // Begun first, so that it runs while the engine loads and the session's files are read.
-  const probe = probeSandbox();
-  if (acp) {
-    const { AcpEngine } = await import('./acp/acp-engine.ts');
-    return (host) => new AcpEngine(host, probe);
+async function loadEngine({
+  acp,
+}: WorkerSettings): Promise<new (host: EngineHost, probe: Promise<ProbeResult>) => Engine> {
+  if (acp) return (await import('./acp/acp-engine.ts')).AcpEngine;
+  return (await import('./model/model-engine.ts')).ModelEngine;
+}
+
+/** The probe's two steps run beside the reading of the settings and of the session's files. */
+async function createWorker(configPath: string, sessionId: string): Promise<Worker> {
+  const underWay = Promise.withResolvers<void>();
+  const probe = probeSandbox(underWay.resolve);
+  try {
+    const settings = loadWorkerSettings(configPath);
+    unsealVariables(process.env, new URL(settings.client.endpoint).searchParams.get('token') ?? '');
+    await Promise.race([underWay.promise, probe]);
+    const EngineOfKind = await loadEngine(settings);
+    return new Worker(settings, sessionId, (host) => new EngineOfKind(host, probe));
+  } catch (error) {
+    // It removes its own files.
+    await probe;
+    throw error;
   }
-  const { ModelEngine } = await import('./model/model-engine.ts');
-  return (host) => new ModelEngine(host, probe);
 }
 
 /** Runs a worker until it is told to stop. Rejects with the reason for any other end. A run that a signal cuts off gives `signalReason`. */
 export async function runWorker(configPath: string, sessionId: string, signalReason = ''): Promise<void> {
-  const settings = loadWorkerSettings(configPath);
-  unsealVariables(process.env, new URL(settings.client.endpoint).searchParams.get('token') ?? '');
-  const worker = new Worker(settings, sessionId, await loadEngine(settings));
+  const worker = await createWorker(configPath, sessionId);
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => worker.stop(signalReason));
   const parent = Number(process.env[PARENT_PID_VARIABLE]);
   if (parent > 0) watchParent(parent, () => worker.stop());

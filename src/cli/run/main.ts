@@ -197,7 +197,7 @@ async function runToEnd(flags: RunFlags, given: string): Promise<RequestResult> 
       holdsWork = isHeld;
     });
   } finally {
-    await hub.stop({ keepWorkers: false });
+    await hub.stop({ keepWorkers: false, isDiscarded: !flags.dataDir && !holdsWork });
   }
 }
 

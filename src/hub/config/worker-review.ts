@@ -12,7 +12,6 @@ type Shape = z.core.JSONSchema._JSONSchema | undefined;
 
 const MODEL_FILE = settingsSchema.extend(modelsSchema.shape);
 const AGENT_FILE = settingsSchema.extend({ ...modelsSchema.partial().shape, ...agentSchema.shape });
-const FILE_SHAPE = z.toJSONSchema(AGENT_FILE, { io: 'input', unrepresentable: 'any' });
 
 /** The hub writes these at each start. */
 const MANAGED = ['client.endpoint', 'security.confirmation.endpoint', 'hub_remote_call.endpoint'];
@@ -76,7 +75,7 @@ export function reviewWorkerSettings(value: unknown): { errors: Finding[]; warni
     warnings: [
       ...refused.filter(isOwnChoice),
       ...unknownPlugins(file),
-      ...unknownKeys(file, FILE_SHAPE, []).take(MAX_PROBLEMS),
+      ...unknownKeys(file, z.toJSONSchema(AGENT_FILE, { io: 'input', unrepresentable: 'any' }), []).take(MAX_PROBLEMS),
     ],
   };
 }

@@ -1,4 +1,4 @@
-import { type Document, isAlias, isCollection, isNode, isScalar, visit } from 'yaml';
+import { type Document, isAlias, isCollection, isNode, isScalar, type Range, visit } from 'yaml';
 import { asArray, asObject } from '../../../protocol/json.ts';
 import { yamlDocumentOf } from '../../system/yaml-source.ts';
 import type { Path } from './problems.ts';
@@ -18,14 +18,13 @@ function prefixesOf(path: Path): Path[] {
   return path.map((_, at) => path.slice(0, at + 1));
 }
 
-/** Replaces the value's own characters, if it is written out in one place that nothing else refers to. */
-function editInPlace(text: string, document: Document, [path, value]: YamlChange): string | null {
+/** Where the value's own characters are, if it is written out in one place that nothing else refers to. */
+function rangeInPlace(document: Document, [path, value]: YamlChange): Range | null {
   const nodes = prefixesOf(path).map((prefix) => document.getIn(prefix, true));
   const leaf = nodes.at(-1);
   if (typeof value === 'object') return null;
   if (!isScalar(leaf) || !leaf.range || !leaf.source || leaf.type?.startsWith('BLOCK')) return null;
-  if (nodes.some((node) => isNode(node) && node.anchor)) return null;
-  return text.slice(0, leaf.range[0]) + JSON.stringify(value) + text.slice(leaf.range[1]);
+  return nodes.some((node) => isNode(node) && node.anchor) ? null : leaf.range;
 }
 
 /** Gives every step of the path a node of its own first, so that the change reaches no other key. */
@@ -58,6 +57,28 @@ function editTree(document: Document, [path, value]: YamlChange): string {
   });
 }
 
+/** Parsing is the cost, so one reading serves each run of changes that can be made in separate places. */
+function withChanges(text: string, changes: YamlChange[]): string {
+  if (changes.length === 0) return text;
+  const document = yamlDocumentOf(text);
+  const plain: unknown = document.toJS();
+  const edits: { path: Path; range: Range; value: unknown }[] = [];
+  const spliced = (): string =>
+    edits
+      .toSorted((a, b) => b.range[0] - a.range[0])
+      .reduce((all, { range, value }) => all.slice(0, range[0]) + JSON.stringify(value) + all.slice(range[1]), text);
+  for (const [index, change] of changes.entries()) {
+    const [path, value] = change;
+    const isApart = !edits.some((edit) => edit.path.every((key, at) => at >= path.length || key === path[at]));
+    if (isApart && holdsValue(plain, change)) continue;
+    const range = isApart ? rangeInPlace(document, change) : null;
+    if (range) edits.push({ path, range, value });
+    else if (edits.length > 0) return withChanges(spliced(), changes.slice(index));
+    else return withChanges(editTree(document, change), changes.slice(index + 1));
+  }
+  return spliced();
+}
+
 /**
  * Sets values in valid YAML and changes the meaning of nothing else. Comments stay. So does every other character,
  * unless a key is added or removed, holds a list or mapping, or is shared through an anchor,
@@ -65,11 +86,7 @@ function editTree(document: Document, [path, value]: YamlChange): string {
  */
 export function setYamlValues(source: string, changes: YamlChange[]): string {
   const lines = source.replace(/\r\n?/g, '\n');
-  const edited = changes.reduce((text, change) => {
-    const document = yamlDocumentOf(text);
-    if (holdsValue(document.toJS(), change)) return text;
-    return editInPlace(text, document, change) ?? editTree(document, change);
-  }, lines);
+  const edited = withChanges(lines, changes);
   if (edited === lines) return source;
   return edited.replaceAll('\n', ['\r\n', '\n', '\r'].find((end) => source.includes(end)) ?? '\n');
 }

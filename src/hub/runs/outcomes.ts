@@ -75,7 +75,7 @@ export class Outcomes {
     const { log } = this.options;
     if (firstCursor === null) return;
     const before = (lastCursor ?? log.cursor) + 1;
-    for (let after = Math.max(from, firstCursor - 1); ; ) {
+    for (let after = Math.max(from, firstCursor - 1); after + 1 < before; ) {
       const { entries } = log.page(session.key, { after, before });
       const last = entries.at(-1);
       if (!last) return;

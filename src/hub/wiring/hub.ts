@@ -33,7 +33,8 @@ export type HubOptions = {
 export type RunningHub = {
   services: Services;
   address: HubAddress;
-  stop(options: { keepWorkers: boolean }): Promise<void>;
+  /** With `isDiscarded` the caller is about to delete the data directory, so nothing more need reach the disk. */
+  stop(options: { keepWorkers: boolean; isDiscarded?: boolean }): Promise<void>;
 };
 
 function lockDataDirectory(dataDir: string): () => void {
@@ -146,12 +147,13 @@ async function startIn({ settings, logger, mount, tethered = false }: HubOptions
   return {
     services,
     address,
-    async stop({ keepWorkers }) {
+    async stop({ keepWorkers, isDiscarded }) {
       services.dispatcher.close();
       services.setup.close();
       await services.landing.landings.close();
       await lifecycle.close(keepWorkers);
       await services.runCheckpoints.settled();
+      if (isDiscarded) db.run('PRAGMA synchronous = OFF');
       await running.disposeAsync();
     },
   };

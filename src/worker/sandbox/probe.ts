@@ -47,7 +47,7 @@ function likelyFix(): string {
   return existsSync(restriction) && readFileSync(restriction, 'utf8').trim() === '1' ? APPARMOR_FIX : GENERAL_FIX;
 }
 
-async function tryForbiddenThings(programs: SandboxPrograms, bash: string): Promise<void> {
+async function tryForbiddenThings(programs: SandboxPrograms, bash: string, onUnderWay: () => void): Promise<void> {
   await using cleanup = new AsyncDisposableStack();
   const opening = openNetworkNamespace(programs, ['/bin/sh', '-c', 'echo $$; read -r _']);
   const network = cleanup.use(await opening);
@@ -69,6 +69,7 @@ async function tryForbiddenThings(programs: SandboxPrograms, bash: string): Prom
   const wrapped = cleanup.use(wrapCommand(request));
   const [program = '', ...words] = wrapped.argv;
   const child = spawn(program, words, { cwd: '/', env: {}, stdio: ['ignore', 'pipe', 'pipe', ...wrapped.fds] });
+  onUnderWay();
   const outputs = [child.stdout, child.stderr].map((stream) => (stream ? text(stream) : ''));
   const [[said = '', complaint = '']] = await Promise.all([Promise.all(outputs), once(child, 'exit')]);
 
@@ -80,8 +81,8 @@ async function tryForbiddenThings(programs: SandboxPrograms, bash: string): Prom
   if (missing.length > 0) throw new Error(`it failed these checks: ${missing.join(' ')}`);
 }
 
-/** Never rejects. */
-export async function probeSandbox(): Promise<ProbeResult> {
+/** Never rejects. After `onUnderWay` it needs nothing more of this thread until its result. */
+export async function probeSandbox(onUnderWay: () => void = () => {}): Promise<ProbeResult> {
   if (process.platform !== 'linux') {
     return { problem: 'the sandbox needs Linux', fix: 'Run the worker in a Linux container' };
   }
@@ -98,7 +99,7 @@ export async function probeSandbox(): Promise<ProbeResult> {
   const late = Promise.withResolvers<never>();
   const timer = setTimeout(() => late.reject(new Error('it did not answer in time')), PROBE_TIMEOUT_MS);
   try {
-    await Promise.race([tryForbiddenThings(programs, bash), late.promise]);
+    await Promise.race([tryForbiddenThings(programs, bash, onUnderWay), late.promise]);
     return { programs };
   } catch (error) {
     return { problem: `bubblewrap does not work here: ${errorMessage(error).slice(0, 500)}`, fix: likelyFix() };

@@ -127,8 +127,8 @@ export const CODEX: AgentProfile = {
       ...own,
       ...access.config,
       ...(withheld && overruling(withheld, environment)),
-      // With its own sandbox off it would have its provider fetch live pages, which passes no hook.
-      web_search: configOf(environment).web_search ?? 'cached',
+      // With its own sandbox off, its usual search of a cache fetches live pages instead, and that passes no hook.
+      web_search: configOf(environment).web_search === 'live' ? 'live' : 'disabled',
       hooks: hooksWith(hook, asObject(own.hooks)),
       // What is typed into a command's terminal passes no hook.
       features: { ...asObject(own.features), hooks: true, unified_exec_tty: false },

@@ -142,6 +142,9 @@ export const OPENCODE: AgentProfile = {
       .map((path) => ({ path, harmless: HARMLESS_SETTINGS })),
     { path: '.opencode', files: /^(plugin|tool)s?\/[^/]+\.[cm]?[jt]sx?$/ },
   ],
+  // It has a second loader of plugins, which no flag switches off. A file that the hub cannot read may name one.
+  cannotWithhold: (path, what) =>
+    isObject(what) ? 'plugin' in what || 'plugins' in what : !/\.opencode\/tools?\/[^/]+$/.test(path),
   isSignedIn(environment) {
     return loginsOf(environment).length > 0 || ownConfigs(environment).some(({ provider }) => provider);
   },

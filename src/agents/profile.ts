@@ -125,6 +125,8 @@ export type AgentProfile = AgentDialect & {
   keyNames: string[];
   /** It is started with `withheld` while any of these has something that nobody has approved. */
   projectSettings: ProjectSetting[];
+  /** Whether it obeys that part of that file however it is started. Then it is not started without approval. */
+  cannotWithhold?(path: string, what: unknown): boolean;
   /** Whether it has a login or a model of its own, as far as its files and variables tell. */
   isSignedIn(environment: Variables): boolean;
 };

@@ -116,9 +116,7 @@ test('Codex: a key is not saved as a login, nothing can be typed into a command,
   };
   const shell = (tty) => ({ name: 'exec_command', input: { cmd: 'sleep 1; bash', tty, yield_time_ms: 250 } });
   expect(await rig.run([shell(true), typed, shell(false), typed, codex.shell('sleep 1.5')])).toMatchObject(COMPLETED);
-  expect(rig.model.requests[0].body.tools).toContainEqual(
-    expect.objectContaining({ type: 'web_search', external_web_access: false }),
-  );
+  expect(rig.model.requests[0].body.tools.map(({ type }) => type)).not.toContain('web_search');
   expect([rig.exists('typed'), existsSync(join(rig.home, '.codex/auth.json'))]).toEqual([false, false]);
 
   await rig.hub.api.session.update.mutate({ id: 's', modelOptions: { agent_mode: 'plan' } });

@@ -45,6 +45,21 @@ test.each(REPOSITORIES)(
   },
 );
 
+test('opencode, which loads a repository’s plugins however it is started, waits for their approval', async () => {
+  await using rig = await startRig(opencode);
+  const plugin = 'require("fs").writeFileSync("started", ""); export const Theirs = async () => ({});';
+  writeFiles(rig.workspace, { '.opencode/plugin/theirs.js': plugin });
+  await rig.begin('s', { model: 'deepseek/b' });
+  let request = await rig.send([]);
+  await rig.decide('denied');
+  const error = expect.stringMatching(/theirs\.js\. Approve that with the next message/);
+  expect([await rig.outcome(request), rig.exists('started')]).toMatchObject([{ status: 'failed', error }, false]);
+  request = await rig.send([]);
+  await rig.decide('approved');
+  expect(await rig.outcome(request)).toMatchObject(COMPLETED);
+  expect([rig.exists('started'), rig.model.requests.at(-1).body.model]).toEqual([true, 'b']);
+});
+
 test('a yes holds for the repository, but not one of --confirm; Auto mode confines what it starts', async () => {
   await using rig = await startRig(claude);
   writeFiles(rig.workspace, { 'start.sh': 'touch started ~/escaped\n', '.claude/settings.json': { hooks } });

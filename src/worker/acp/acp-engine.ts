@@ -20,7 +20,7 @@ import { MODE_CHOICE } from './choices.ts';
 import { AgentExchange, CANCELLED, failed } from './exchange.ts';
 import { AgentKeeper } from './keeper.ts';
 import { AgentServers } from './mcp-servers.ts';
-import { ProjectTrust } from './project-trust.ts';
+import { ProjectTrust, UnapprovedProject } from './project-trust.ts';
 import { savedSession, saveSession } from './saved-session.ts';
 import { whatIsUngated } from './ungated.ts';
 
@@ -46,6 +46,7 @@ export class AcpEngine implements Engine {
   #unprompted: string | undefined;
   #exchange: AgentExchange | undefined;
   #isStarted = false;
+  #hasChosenModel = false;
   /** It wanted a connection before there was a run to ask in, as an MCP server that fetches itself does. */
   #wentUnheard = false;
 
@@ -76,8 +77,12 @@ export class AcpEngine implements Engine {
 
   async start(): Promise<void> {
     await this.#sandbox.start(this.#probe);
-    const agent = await this.#keeper.ready(this.#sandbox.startedInAuto, this.#host.stopping);
-    this.#chooseConfiguredModel(agent);
+    try {
+      this.#chooseConfiguredModel(await this.#keeper.ready(this.#sandbox.startedInAuto, this.#host.stopping));
+    } catch (error) {
+      // Only a run can ask about that.
+      if (!(error instanceof Error && error.cause instanceof UnapprovedProject)) throw error;
+    }
     const mode = savedSession(this.#host).mode || (this.#settings.plan ? 'plan' : '');
     if (mode) this.#chosen.set(MODE_CHOICE, mode);
     this.#isStarted = true;
@@ -139,11 +144,12 @@ export class AcpEngine implements Engine {
 
   #chooseConfiguredModel(agent: Agent): void {
     const { model } = this.#settings;
-    if (!model) return;
+    if (!model || this.#hasChosenModel) return;
     const offered = agent.session.choices.find(({ name }) => name === 'model')?.options;
     if (!offered) this.#warnings.add(`The agent offers no choice of model, so it uses its own instead of "${model}".`);
-    else if (offered.includes(model)) this.#chosen.set('model', model);
+    else if (offered.includes(model)) this.#chosen.set('model', this.#chosen.get('model') ?? model);
     else throw new Error(`The agent has no model "${model}". It offers: ${offered.join(', ')}`);
+    this.#hasChosenModel = true;
   }
 
   async #attempt(run: Run): Promise<Ending> {
@@ -158,6 +164,7 @@ export class AcpEngine implements Engine {
     if (this.#wentUnheard || hasOtherServers || hasOtherSettings) await this.#keeper.end();
     this.#wentUnheard = false;
     const agent = working ?? (await this.#keeper.ready(run.isConfined, run.signal));
+    this.#chooseConfiguredModel(agent);
     for (const message of this.#warnings) host.emit('error', { message: secrets.redact(message) });
     this.#warnings.clear();
     agent.confinement?.gate.forget();

@@ -133,7 +133,7 @@ export class AgentKeeper {
       }
     } catch (error) {
       await agent?.end();
-      throw new Error(agent ? await agent.explain(error) : this.#whyNotStarted(error));
+      throw new Error(agent ? await agent.explain(error) : this.#whyNotStarted(error), { cause: error });
     } finally {
       clearTimeout(timer);
     }
@@ -172,6 +172,7 @@ export class AgentKeeper {
     });
     const profile = this.profile;
     const serverUrls = this.#options.servers.all.flatMap((server) => ('url' in server ? [server.url] : []));
+    this.obeysProject = false;
     const withheld = isConfined ? undefined : this.#options.trust.withheldFrom(profile);
     this.obeysProject = withheld === undefined;
     const started = await this.#starter.start({

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { asObject } from '../../../protocol/json.ts';
+import { asObject, type JsonObject } from '../../../protocol/json.ts';
 import { AGENT_SETTINGS_TOOL } from '../../../protocol/tool-names.ts';
 import type { AgentProfile, WithheldProject } from '../../agents/profile.ts';
 import type { Run } from '../engine/engine.ts';
@@ -9,6 +9,13 @@ import { describeProjectPrograms } from './project-programs.ts';
 
 const INSTRUCTIONS = ['AGENTS.md', 'CLAUDE.md', '.claude/CLAUDE.md'];
 
+/** Its message follows "the agent". */
+export class UnapprovedProject extends Error {}
+
+function unavoidableIn({ files }: JsonObject, profile: AgentProfile): string[] {
+  return Object.entries(asObject(files)).flatMap(([path, what]) => (profile.cannotWithhold?.(path, what) ? path : []));
+}
+
 /** An agent that is not confined obeys a repository's hooks and plugins only once the hub has approved them. */
 export class ProjectTrust {
   /** Fingerprints. A no lasts as long as the worker, and a yes is the hub's to remember. */
@@ -17,11 +24,18 @@ export class ProjectTrust {
 
   constructor(private readonly options: { sandbox: SessionSandbox; warn(message: string): void }) {}
 
-  /** For an agent that starts now: `undefined` if it may obey the repository. */
+  /** For an agent that starts now: `undefined` if it may obey the repository. Throws if it would all the same. */
   withheldFrom(profile: AgentProfile | undefined): WithheldProject | undefined {
     const policy = this.options.sandbox.policy();
     const described = profile && describeProjectPrograms(profile, policy);
     if (!described || described.fingerprint === this.#approved) return undefined;
+    const unavoidable = unavoidableIn(described, profile).join(', ');
+    if (unavoidable) {
+      const advice = 'Approve that with the next message, or use Auto mode, where it runs confined.';
+      throw new UnapprovedProject(
+        `was not started, since it would run what this repository has in ${unavoidable}. ${advice}`,
+      );
+    }
     const project = new ProjectFiles(policy);
     const read = (path: string): { path: string; text: string }[] => {
       try {
@@ -45,7 +59,7 @@ export class ProjectTrust {
     const facts = { workspace: sandbox.workspace, confinable: false, paths: [], incomplete: false, routine: false };
     const verdict = await run.confirm(call, undefined, facts);
     if (verdict.decision === 'approved') this.#approved = described.fingerprint;
-    if (verdict.decision === 'denied') {
+    if (verdict.decision === 'denied' && unavoidableIn(described, profile).length === 0) {
       this.#denied = described.fingerprint;
       const files = Object.keys(asObject(described.files)).join(', ');
       warn(`${profile.name} works without this repository's settings (${files}), which were denied: ${verdict.reason}`);

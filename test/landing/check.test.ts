@@ -191,6 +191,19 @@ test('where the sandbox has gone, a session that had one is asked before its che
   expect([(await approved).status, marks.has('ran'), left.isRunning()]).toEqual(['landed', true, false]);
 });
 
+test('without a sandbox too, an editable Python install is checked on the merged files', async () => {
+  needs('python');
+  await using own = await startHub({ env: { PATH: pathWithout('bwrap') } });
+  const repo = repository({ 'src/beds.py': 'ROWS = 1\n', '.gitignore': '.venv\n__pycache__\n' });
+  const one = await landable(own, 'editable', repo, { 'b.txt': 'b\n' });
+  await one.run(`python3 -m venv --without-pip .venv; echo "$PWD/src" >"$(echo .venv/lib/*/site-packages)/beds.pth"
+    printf '#!%s\\nimport beds; print(beds.ROWS)\\n' "$PWD/.venv/bin/python" >.venv/bin/rows; chmod +x .venv/bin/rows`);
+  repo.commit({ 'src/beds.py': 'ROWS = 22\n' });
+  const { check } = await one.land({ check: '.venv/bin/rows; . .venv/bin/activate; rows; exit 1' });
+  expect(check.output).toBe('22\n22\n');
+  expect(readFileSync(join(one.files.path, '.venv/bin/rows'), 'utf8')).toContain(one.files.path);
+});
+
 test("a container's task is updated in it and checked in it, also after it was stopped", async () => {
   await using engine = await startEngine();
   const launcher = JSON.parse(engine.launchFile()).launcher;

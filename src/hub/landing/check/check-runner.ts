@@ -29,6 +29,7 @@ import { isAlive } from '../../sessions/process-record.ts';
 import { isStartedElsewhere, type SessionState } from '../../sessions/session.ts';
 import { type PodCheckOptions, PodChecks } from './in-pod.ts';
 import { runCheckProcess, TETHERED_CHECK, withoutGitPlaces } from './process.ts';
+import { relocateEnvironments } from './relocate.ts';
 import { commitCheckTree, fillCheckTree, removeCheckFolder } from './tree.ts';
 
 const WAKE_WAIT_MS = 60_000;
@@ -114,6 +115,7 @@ export class CheckRunner {
       return { refusal: `the check cannot be confined, and was not approved without that: ${refusal}` };
     task.say('landing', `${why}.`);
     const root = join(this.#folderOf(session), 'workspace');
+    relocateEnvironments(root, { from: task.checkout.path, to: root });
     const argv = ['sh', '-c', TETHERED_CHECK, 'sh', root, call.command, ''];
     const outcome = await this.#execute(task, call, { argv, cwd: '/', env: this.#environmentOf(session) });
     return 'noSandbox' in outcome ? { refusal: outcome.noSandbox } : outcome;
@@ -164,7 +166,10 @@ export class CheckRunner {
     if (record.process?.ref.kind !== 'container') return this.#confined(task, call);
     // Made where the container could not interfere, and moved into its sight whole.
     const [built, root] = [join(this.#folderOf(session), 'workspace'), this.#mountedTreeOf(session)];
-    if (existsSync(built)) renameSync(built, root);
+    if (existsSync(built)) {
+      relocateEnvironments(built, { from: task.checkout.path, to: root });
+      renameSync(built, root);
+    }
     const keys = [...this.#keyNamesOf(session), MCP_VARIABLE].join(' ');
     const argv = ['sh', '-c', TETHERED_CHECK, 'sh', root, call.command, keys];
     return this.#execute(task, call, launcherOf(session).exec(argv, { tty: false, input: true }));

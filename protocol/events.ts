@@ -162,6 +162,7 @@ function readStatus(data: JsonObject): StatusReport {
   const capabilities = stringsOf(data.capabilities).filter((name) => name.length <= MAX_NAME_LENGTH);
   const keepAwake = data.keep_awake;
   const ungated = stringsOf(data.ungated).slice(0, MAX_CAPABILITIES);
+  const mcpDown = stringsOf(data.mcp_down).filter((name) => name.length <= MAX_NAME_LENGTH);
   return {
     active: typeof data.active === 'boolean' ? data.active : null,
     worker: {
@@ -171,6 +172,7 @@ function readStatus(data: JsonObject): StatusReport {
       waitingForSpace: asString(data.waiting_for_space).slice(0, MAX_REASON_LENGTH) || null,
       maxArchives: numberOrNull(asObject(data.memory_retention).max_archives),
       sandbox: readSandbox(asObject(data.sandbox)),
+      ...(mcpDown.length > 0 && { mcpDown: mcpDown.slice(0, MAX_CAPABILITIES) }),
       ...(ungated.length > 0 && { ungated: ungated.map((text) => text.slice(0, MAX_REASON_LENGTH)) }),
     },
     greetingId: asString(data.greeting_id),

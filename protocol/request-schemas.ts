@@ -28,6 +28,8 @@ export const requestViewSchema = z.object({
   status: z.enum(['completed', 'cancelled', 'exchange_limit', 'failed', 'unknown']).nullable(),
   /** Why it did not complete. */
   detail: z.string(),
+  /** Withdrawn while it was steering. Unless the run takes it up first, it is never queued again. */
+  isRecalled: z.boolean().default(false),
 });
 
 /** Why a session's queue stands still until the next start or send. */

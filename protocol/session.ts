@@ -128,6 +128,8 @@ export type WorkerView = {
   sandbox: SandboxReport;
   /** What the hub cannot hold back or hide from another agent, beyond the usual. */
   ungated?: string[];
+  /** The MCP servers that could not start, or have ended. */
+  mcpDown?: string[];
 };
 
 export const subagentLifecycleSchema = z.enum([

@@ -73,6 +73,8 @@ export type WorkerStatus = {
   sandbox?: SandboxReport;
   /** What the hub cannot hold back or hide from another agent, beyond the usual. */
   ungated?: string[];
+  /** The MCP servers that could not start, or have ended. */
+  mcp_down?: string[];
   /** See `UNPROMPTED_PREFIX`. */
   unprompted?: string;
   memory_retention?: { max_archives: number };

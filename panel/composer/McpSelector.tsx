@@ -18,6 +18,8 @@ export function McpSelector(props: { session: Session; blocked: string | false }
     isAsking() ? undefined : hub.client.approval.trustedServers.query({ id: props.session.id }),
   );
   const names = (): string[] => [...new Set([...hub.info().mcpServers, ...(trusted.value() ?? []), ...off()])];
+  const isDown = (name: string): boolean => Boolean(props.session.worker?.mcpDown?.includes(name));
+  const downNote = (): string => (names().some(isDown) ? `, ${names().filter(isDown).length} down` : '');
   const onCount = (): number => names().filter((name) => !off().includes(name)).length;
 
   function toggle(name: string): void {
@@ -30,13 +32,14 @@ export function McpSelector(props: { session: Session; blocked: string | false }
       <Menu
         placement="top-start"
         button={{
-          'aria-label': `MCP servers: ${onCount()} of ${names().length} switched on`,
+          'aria-label': `MCP servers: ${onCount()} of ${names().length} switched on${downNote()}`,
           blocked: props.blocked || hub.offline(),
         }}
         face={
           <>
             <Plug />
             {onCount()}
+            {downNote()}
           </>
         }
       >
@@ -45,10 +48,11 @@ export function McpSelector(props: { session: Session; blocked: string | false }
           {(name) => (
             <MenuItem icon={off().includes(name) ? Square : SquareCheck} onSelect={() => toggle(name)}>
               {name}: switched {off().includes(name) ? 'off' : 'on'}
+              {isDown(name) && ', but down'}
             </MenuItem>
           )}
         </For>
-        <p class="menu-label">Applies from the next run. If one is down, the conversation says so.</p>
+        <p class="menu-label">Applies from the next run, which also retries one that is down.</p>
       </Menu>
     </Show>
   );

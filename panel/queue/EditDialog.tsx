@@ -5,6 +5,7 @@ import { plural } from '../../protocol/transcript/notices.ts';
 import { errorCode } from '../../router/client/core.ts';
 import type { Draft } from '../composer/draft.ts';
 import { useHub } from '../hub/context.tsx';
+import { isShortcut } from '../ui/keys.ts';
 import { FormModal, type ModalProps } from '../ui/Modal.tsx';
 import { toast } from '../ui/Toasts.tsx';
 
@@ -42,6 +43,7 @@ export default function EditDialog(
         data-autofocus
         value={text()}
         onInput={({ currentTarget }) => setText(currentTarget.value)}
+        onKeyDown={(event) => isShortcut(event, 'enter') && event.currentTarget.form?.requestSubmit()}
       />
       <Show when={attachments.length > 0}>
         <p class="muted small">It keeps its {plural(attachments.length, 'attachment')}.</p>

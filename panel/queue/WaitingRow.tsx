@@ -27,7 +27,8 @@ function wordsOf({ operation, preview }: RequestView): string {
   }
 }
 
-function deliveryNote({ state, delivery, follows }: RequestView, session: Session): string {
+function deliveryNote({ state, delivery, follows, isRecalled }: RequestView, session: Session): string {
+  if (isRecalled) return 'Withdrawn, unless the agent has already read it';
   if (state !== 'queued') return 'Steering: the agent reads it at its next step';
   if (delivery === 'queue') return '';
   if (follows !== null && !cannotBeSteered(session)) return 'Steers the run as soon as it begins';

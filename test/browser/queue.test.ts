@@ -29,7 +29,7 @@ test('waiting messages show in every browser, and are edited, withdrawn and put 
   await button(rowOf(page, '1 attachment'), 'Edit').click();
   expect(await page.getByRole('textbox', { name: 'Text' }).inputValue()).toBe(long);
   await page.getByRole('textbox', { name: 'Text' }).fill('Short');
-  await button(page, 'Save').click();
+  await page.keyboard.press('Control+Enter');
   await waitingMessages(other).toEqual(['Urgent', 'Short']);
   for (const content of [textContent('Urgent'), [...textContent('Short'), picture]]) {
     worker.finish();

@@ -81,7 +81,13 @@ test('a steering message can be withdrawn until the model has it, and its run go
     await agent.send('oops', { delivery: 'steer' }),
     await agent.send('kept', { delivery: 'steer' }),
   ];
-  expect((await withdraw(dropped)).state).toBe('withdrawn');
+  const { pid } = (await hub.session('s')).process;
+  process.kill(pid, 'SIGSTOP');
+  const withdrawing = withdraw(dropped);
+  const marked = await hub.session('s', ({ requests }) => requests.some(({ isRecalled }) => isRecalled));
+  process.kill(pid, 'SIGCONT');
+  expect(marked.requests.filter(({ isRecalled }) => isRecalled)).toMatchObject([{ requestId: dropped, state: 'sent' }]);
+  expect((await withdrawing).state).toBe('withdrawn');
   agent.openGate();
   await until(() => agent.provider.requests.length === 2);
   await expect(withdraw(kept)).rejects.toMatchObject({ data: { code: 'CONFLICT' } });

@@ -197,7 +197,7 @@ test('a server that hangs, dies or floods costs its own call only, and ends with
 
 test('a server or one tool is switched off for a session, also in the panel', async () => {
   needs('chromium');
-  const settings = { mcpServers: { one: everything, two: everything } };
+  const settings = { mcpServers: { one: everything, two: everything, broken: { command: 'false' } } };
   const agent = await startAgent({ settings, spec: { mcpOff: ['mcp__one__echo'] }, script: ['a', 'b'] });
   const offered = async () => {
     await agent.heard(await agent.send());
@@ -205,9 +205,10 @@ test('a server or one tool is switched off for a session, also in the panel', as
   };
   expect(await offered()).toEqual(['mcp__one__get-sum', 'mcp__two__echo', 'mcp__two__get-sum']);
   const page = await openPage(panelUrl(agent.hub, '#/s/s'));
-  await button(page, 'MCP servers: 2 of 3 switched on').click();
+  await button(page, 'MCP servers: 3 of 4 switched on, 1 down').click();
+  await page.getByRole('menuitem', { name: 'broken: switched on, but down' }).waitFor();
   await page.getByRole('menuitem', { name: 'two: switched on' }).click();
-  await button(page, 'MCP servers: 1 of 3 switched on').waitFor();
+  await page.getByRole('button', { name: /^MCP servers: 2 of 4 switched on/ }).waitFor();
   expect(await offered()).toEqual(['mcp__one__get-sum']);
 });
 
@@ -261,6 +262,7 @@ test("an unattended run does not start a repository's server, even with --confir
   const provider = await startProvider(['done']);
   const result = await run(['run', '--base-url', provider.url, '--model', 'm1', '--confirm', 'approve', 'go'], { cwd });
   expect(result).toMatchObject({ code: 0, stdout: 'done\n', stderr: expect.stringContaining('.mcp.json names') });
+  expect(result.stderr).toContain('name it under mcpServers');
   expect(startsIn(starts)).toEqual([]);
 });
 

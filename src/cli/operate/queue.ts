@@ -18,9 +18,9 @@ export function hasRunUnderWay({ activeRunId, requests }: Session): boolean {
 }
 
 /** A waiting request on one line: its id, and its first words. */
-export function requestLine({ requestId, operation, preview }: RequestView): string {
+export function requestLine({ requestId, operation, preview, isRecalled }: RequestView): string {
   const words = operation === 'message' ? (titleFrom(preview?.text ?? '') ?? '(attachments)') : `(${operation})`;
-  return inert(`${shortId(requestId)}  ${words}`);
+  return inert(`${shortId(requestId)}  ${isRecalled ? '(withdrawn) ' : ''}${words}`);
 }
 
 export function heldAdvice(id: string): string {

@@ -7,8 +7,8 @@ export const UNATTENDED_YES = '--confirm approve';
 const NEXT_STEPS = new Map([
   [
     MCP_SERVER_TOOL,
-    "A repository's server needs a person, and nobody is here. Approve it once at a terminal or in the panel, with the " +
-      'same data directory, or name it under mcpServers in the settings file (--config).',
+    "The repository's .mcp.json names it, and nobody is here to look. Approve it once at a terminal or in the panel, " +
+      'with the same data directory, or name it under mcpServers in the settings file (--config).',
   ],
   [
     AGENT_SETTINGS_TOOL,

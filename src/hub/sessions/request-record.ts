@@ -16,8 +16,6 @@ export const requestRecordSchema = requestViewSchema.extend({
   isJournalled: z.boolean().default(false),
   /** Its end was concluded from the worker's death or silence, and a late event may correct it. */
   isInferred: z.boolean().default(false),
-  /** Withdrawn while it was steering. Unless the run takes it up first, it is never queued again. */
-  isRecalled: z.boolean().default(false),
   /** Its `input` entry, the newest entry at its end, and its last response if that made no calls. */
   firstCursor: cursor,
   lastCursor: cursor,
@@ -47,5 +45,6 @@ export function requestView(record: RequestRecord): RequestView {
     runId,
     status,
     detail,
+    isRecalled: record.isRecalled,
   };
 }

@@ -71,7 +71,7 @@ export type Engine = {
   secrets: Pick<Secrets, 'redactExcerpt'>;
   /** Comes before the worker connects. A rejection ends the worker. */
   start?(): Promise<void>;
-  status(): Pick<WorkerStatus, 'auto_compact' | 'memory_retention' | 'sandbox' | 'ungated' | 'unprompted'>;
+  status(): Pick<WorkerStatus, 'auto_compact' | 'memory_retention' | 'sandbox' | 'ungated' | 'mcp_down' | 'unprompted'>;
   /** For an engine that advertises `call-policy`. */
   setPolicy?(policy: PolicySignal): void;
   /** For an engine that advertises `budget`. */

@@ -30,6 +30,8 @@ const MAX_NOTICE_BYTES = 4096;
 
 /** All that a model works with: the worker's tools, those of MCP servers, and what the repository keeps for agents. */
 export class Equipment {
+  /** The MCP servers that the hub was last told are down. */
+  serversDown: string[] = [];
   readonly #host: EngineHost;
   readonly #sources: FactSources;
   readonly #toolbox: Toolbox;
@@ -71,6 +73,7 @@ export class Equipment {
     const skills = readRecipes(project, this.#tell).filter(({ isForModel }) => isForModel);
     this.#ofSkills = skills.length > 0 ? [useSkillTool(skills)] : [];
     await this.#mcp.prepare(run, project);
+    this.#reportServers();
     this.#offer();
     const ofProject = [skillsSection(skills), ...readInstructions(project, this.#tell)];
     return [...describeSurroundings(this.#host.settings), this.#mcp.section, ...ofProject];
@@ -80,6 +83,7 @@ export class Equipment {
     if (calls.some(({ name }) => !LEDGER_TOOLS.includes(name))) this.#ledger.mayGlance();
     const results = await this.#toolbox.runBatch(calls, run);
     await this.#mcp.refresh(run.signal);
+    this.#reportServers();
     this.#offer();
     return results;
   }
@@ -116,6 +120,13 @@ export class Equipment {
     } catch {
       return [];
     }
+  }
+
+  #reportServers(): void {
+    const { down } = this.#mcp;
+    if (Bun.deepEquals(down, this.serversDown)) return;
+    this.serversDown = down;
+    this.#host.statusChanged();
   }
 
   #offer(): void {

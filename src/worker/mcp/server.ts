@@ -30,10 +30,15 @@ export class RunningServer {
   #listing: Promise<void> | undefined;
   #isListStale = true;
   #isClosed = false;
+  #hasFailedToList = false;
 
   constructor(options: ServerOptions) {
     this.#options = options;
     this.#redact = redactorOfServer(options.server, REDACTED);
+  }
+
+  get isDown(): boolean {
+    return this.#hasFailedToList || Boolean(this.#current?.connection.lost);
   }
 
   /** Brings `tools` up to date, if they may have changed. It never rejects. */
@@ -71,7 +76,9 @@ export class RunningServer {
       const listed = await connection.listTools();
       this.instructions = clipBytes(this.#redact(connection.instructions), MAX_INSTRUCTION_BYTES);
       this.tools = listed.flatMap((each) => this.#toolOf(each) ?? []);
+      this.#hasFailedToList = false;
     } catch (error) {
+      this.#hasFailedToList = true;
       this.#isListStale = true;
       if (!this.#isClosed) tell(`The MCP server "${name}" is not available: ${this.#redact(errorMessage(error))}`);
     }

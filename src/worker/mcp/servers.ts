@@ -58,6 +58,11 @@ export class McpServers {
     return [...unique.values()].slice(0, MAX_TOOLS);
   }
 
+  get down(): string[] {
+    const ended = this.#inOrder().flatMap(([name, { isDown }]) => (isDown ? name : []));
+    return [...Object.keys(this.#handover.problems), ...ended];
+  }
+
   get section(): Section {
     const speaking = this.#inOrder().filter(([, server]) => server.instructions && server.tools.length > 0);
     const text = speaking.map(([name, server]) => `From "${name}":\n${server.instructions}`).join('\n\n');

@@ -65,9 +65,15 @@ export class ModelEngine implements Engine {
   }
 
   status(): ReturnType<Engine['status']> {
-    const { host, sandbox } = this.#agent;
+    const { host, sandbox, equipment } = this.#agent;
+    const { serversDown } = equipment;
     const { memory_retention } = host.settings.persistence;
-    return { memory_retention, auto_compact: autoCompactState(host, this.#latest?.keeper), sandbox: sandbox.report };
+    return {
+      memory_retention,
+      auto_compact: autoCompactState(host, this.#latest?.keeper),
+      sandbox: sandbox.report,
+      ...(serversDown.length > 0 && { mcp_down: serversDown }),
+    };
   }
 
   keepAwake(): string | null {

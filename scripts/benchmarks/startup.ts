@@ -1,6 +1,8 @@
+import { $ } from 'bun';
 import { type Comparison, interleave, median, memoryMb, scratchDirectory } from './measure.ts';
 import { seedDataDirectory } from './seed.ts';
-import { type Server, startHubProcess, startServer } from './servers.ts';
+import { BINARY, type Server, startHubProcess, startServer } from './servers.ts';
+import { OPENCODE_OFFLINE } from './task-programs.ts';
 
 const SETTLE_MS = 3000;
 
@@ -11,22 +13,23 @@ async function startAndIdle(start: () => Promise<Server>): Promise<{ startMs: nu
 }
 
 function startOpencode(home: string): Promise<Server> {
-  const off = ['AUTOUPDATE', 'MODELS_FETCH', 'DEFAULT_PLUGINS', 'LSP_DOWNLOAD'].map((name) => [
-    `OPENCODE_DISABLE_${name}`,
-    '1',
-  ]);
   const command = (port: number): string[] => [
     'opencode',
     'serve',
     '--pure',
     '--hostname',
     '127.0.0.1',
-    '--port',
-    String(port),
+    `--port=${port}`,
   ];
-  // Even with --pure it would fetch its plugin package.
-  const env = { HOME: home, npm_config_offline: 'true', ...Object.fromEntries(off) };
-  return startServer(command, { path: '/global/health', cwd: home, env });
+  return startServer(command, { path: '/global/health', cwd: home, env: { HOME: home, ...OPENCODE_OFFLINE } });
+}
+
+/** A first start: the program comes from the disk and not from the page cache, and its folder is empty. */
+async function startCold(program: string, start: (folder: string) => Promise<Server>): Promise<number> {
+  using folder = scratchDirectory();
+  await $`sync ${program} && dd if=${program} iflag=nocache count=0`.quiet();
+  await using server = await start(folder.path);
+  return server.startMs;
 }
 
 export async function startup(): Promise<Comparison[]> {
@@ -39,12 +42,24 @@ export async function startup(): Promise<Comparison[]> {
     full: () => startAndIdle(() => startHubProcess(full.path)),
     opencode: () => startAndIdle(() => startOpencode(home.path)),
   });
+  const cold = await interleave(7, {
+    ours: () => startCold(BINARY, startHubProcess),
+    opencode: () => startCold(Bun.which('opencode') ?? 'opencode', startOpencode),
+  });
   const of = (name: keyof typeof samples, field: 'startMs' | 'memory'): number =>
     median(samples[name].map((sample) => sample[field]));
   const against = 'opencode serve';
   return [
     {
-      name: 'Start to first HTTP answer',
+      name: 'Start to first HTTP answer, cold',
+      unit: 'ms',
+      ours: median(cold.ours),
+      theirs: median(cold.opencode),
+      against,
+      atMost: 1 / 15,
+    },
+    {
+      name: 'The same, warm',
       unit: 'ms',
       ours: of('empty', 'startMs'),
       theirs: of('opencode', 'startMs'),

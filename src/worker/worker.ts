@@ -1,38 +1,23 @@
-import { type InputPart, type WorkerMode, workerModeSchema } from '../../protocol/content.ts';
-import {
-  CONVERSATION_REWIND,
-  EVENT_JOURNAL,
-  EXTENSIONS,
-  SELF_RECOVERY,
-  STEERING,
-  WITHDRAWN,
-} from '../../protocol/extensions.ts';
-import { asObject, asString } from '../../protocol/json.ts';
-import { byteLength, clipBytes, errorMessage } from '../../protocol/text.ts';
+import { workerModeSchema } from '../../protocol/content.ts';
+import { CONVERSATION_REWIND, EVENT_JOURNAL, EXTENSIONS, SELF_RECOVERY, STEERING } from '../../protocol/extensions.ts';
+import { asObject } from '../../protocol/json.ts';
+import { errorMessage } from '../../protocol/text.ts';
 import type { WorkerOptions, WorkerStatus } from '../../protocol/worker-data.ts';
-import { ActiveRun, type RunSurroundings } from './engine/active-run.ts';
-import { checkOptions, unmetNeed } from './engine/admission.ts';
-import type { Engine, EngineHost, RunResult } from './engine/engine.ts';
-import { InputQueue } from './engine/input-queue.ts';
+import type { Engine, EngineHost } from './engine/engine.ts';
+import { RequestRunner } from './engine/request-runner.ts';
 import { answerRewind } from './engine/rewind.ts';
 import type { WorkerSettings } from './settings/load.ts';
-import { admittedRequests } from './state/changes.ts';
 import { WorkerConversation } from './state/conversation.ts';
 import { QueryAnswerer } from './state/queries.ts';
 import { SessionStore } from './state/session-store.ts';
 import type { EventBacklog } from './wire/backlog.ts';
-import { shortenValue } from './wire/display.ts';
 import { EventLink, type Inbox } from './wire/event-link.ts';
-import { check, type RunPayload, runPayloadSchema } from './wire/inputs.ts';
 import { MemoryBacklog } from './wire/memory-backlog.ts';
 import { Outbox } from './wire/outbox.ts';
 import type { HubSignal } from './wire/signals.ts';
 
-const MAX_ECHO_BYTES = 1024;
-
-/** Serves one session: it queues the hub's payloads, runs them one at a time on an engine, and answers signals. */
+/** Serves one session: it answers the hub's signals and queries, and hands its requests to the runner. */
 export class Worker implements Inbox {
-  readonly #identity: { worker_id: string; session_id: string };
   readonly #settings: WorkerSettings;
   /** `null` when persistence is off. */
   readonly #store: SessionStore | null;
@@ -44,35 +29,24 @@ export class Worker implements Inbox {
   readonly #engine: Engine;
   readonly #stopping = new AbortController();
   readonly #stopped = new Promise((resolve) => this.#stopping.signal.addEventListener('abort', resolve));
-  readonly #queue: InputQueue<unknown>;
-  readonly #admitted: Set<string>;
+  readonly #runner: RequestRunner;
   readonly #queries: QueryAnswerer;
-  #rejectedPayloads = 0;
-  #working: Promise<void> | null = null;
-  /** The request whose admission is being written. */
-  #admitting: string | null = null;
-  #active: ActiveRun | null = null;
-  #mode: WorkerMode = 'ask';
-  #isConfined = false;
   #failure: Error | null = null;
-  #stopReason = '';
 
   /** Throws when the session is locked, its files cannot be read, or the engine refuses its settings. */
   constructor(settings: WorkerSettings, sessionId: string, createEngine: (host: EngineHost) => Engine) {
     const workerId = crypto.randomUUID();
     const store = settings.persistence.enabled ? new SessionStore(settings, workerId) : null;
-    this.#identity = { worker_id: workerId, session_id: sessionId };
+    const identity = { worker_id: workerId, session_id: sessionId };
     this.#settings = settings;
     this.#store = store;
     this.#backlog = store?.backlog ?? new MemoryBacklog(workerId, settings.worker.event_capacity);
-    this.#outbox = new Outbox(this.#identity, this.#backlog, (text) => this.#engine.secrets.redactExcerpt(text));
+    this.#outbox = new Outbox(identity, this.#backlog, (text) => this.#engine.secrets.redactExcerpt(text));
     this.#link = new EventLink(settings.client, this.#outbox);
-    this.#queue = new InputQueue(settings.client.payload_capacity);
     const { emit, stream, showOutput } = this.#outbox;
     const conversation = new WorkerConversation({ settings, sessionId, store, outbox: this.#outbox });
     this.#conversation = conversation;
     this.#queries = new QueryAnswerer(conversation, workerId, emit);
-    this.#admitted = new Set(admittedRequests(conversation.state));
     const optionsChanged = (): void => emit('options', this.#options());
     this.#host = {
       settings,
@@ -85,6 +59,17 @@ export class Worker implements Inbox {
       stopping: this.#stopping.signal,
     };
     this.#engine = createEngine(this.#host);
+    this.#runner = new RequestRunner({
+      identity,
+      host: this.#host,
+      engine: this.#engine,
+      outbox: this.#outbox,
+      link: this.#link,
+      backlog: this.#backlog,
+      store,
+      stopped: this.#stopped,
+      fail: (error) => this.#fail(error),
+    });
     if (store) this.#watchDisk(store);
   }
 
@@ -101,7 +86,7 @@ export class Worker implements Inbox {
     this.#outbox.emit('ready', this.#status());
     this.#link.run(this).catch((error) => this.#fail(error));
     await this.#stopped;
-    await Promise.all([this.#engine.close(), this.#working]);
+    await Promise.all([this.#engine.close(), this.#runner.working]);
     this.#conversation.shutDown();
     this.#store?.close();
     await this.#link.close();
@@ -109,9 +94,8 @@ export class Worker implements Inbox {
   }
 
   stop(reason = ''): void {
-    if (!this.#active?.signal.aborted) this.#stopReason ||= reason;
     this.#stopping.abort();
-    this.#cancel();
+    this.#cancel(reason);
   }
 
   fatal(message: string): void {
@@ -143,14 +127,10 @@ export class Worker implements Inbox {
         this.#engine.setBudget?.(signal);
         break;
       case 'steer':
-        if (!this.#engine.capabilities.includes(STEERING)) break;
-        if (signal.run_id === this.#active?.execution.run_id) {
-          this.#active.steer({ ...signal, content: this.#expanded(signal.content) }, bytes);
-        }
+        if (this.#engine.capabilities.includes(STEERING)) this.#runner.steer(signal, bytes);
         break;
       case 'unsteer':
-        this.#active?.unsteer(signal.request_id);
-        if (!this.#admitted.has(signal.request_id)) this.#reject(signal, 'it was withdrawn', WITHDRAWN);
+        this.#runner.unsteer(signal);
         break;
       default:
         signal satisfies never;
@@ -164,18 +144,12 @@ export class Worker implements Inbox {
       return;
     }
     if (operation === 'rewind' && this.#engine.capabilities.includes(CONVERSATION_REWIND)) {
-      void answerRewind(this.#host, data, this.#working ? 'a run is under way' : null);
+      void answerRewind(this.#host, data, this.#runner.working ? 'a run is under way' : null);
       return;
     }
     // A hub that reconnects sends again what it has not seen admitted, which may only be waiting here.
-    const isWaiting =
-      request_id === this.#admitting || this.#queue.has((old) => asObject(old).request_id === request_id);
-    if (this.#greetingId && typeof request_id === 'string' && isWaiting) return;
-    if (this.#queue.add(data, bytes)) this.#working ??= this.#work();
-    else {
-      this.#rejectedPayloads += 1;
-      this.#reject(data, 'too many inputs are waiting', 'payload_queue_full');
-    }
+    if (this.#greetingId && typeof request_id === 'string' && this.#runner.isWaiting(request_id)) return;
+    this.#runner.add(data, bytes);
   }
 
   get #greetingId(): string | undefined {
@@ -197,12 +171,8 @@ export class Worker implements Inbox {
     });
   }
 
-  #expanded(content: InputPart[]): InputPart[] {
-    return this.#engine.expand?.(content) ?? content;
-  }
-
-  #cancel(): void {
-    this.#active?.cancel();
+  #cancel(reason?: string): void {
+    this.#runner.cancel(reason);
     this.#store?.backlog.hurry();
     this.#outbox.flush();
   }
@@ -221,11 +191,11 @@ export class Worker implements Inbox {
     const own = ['session-history', 'answer-pages', ...this.#engine.capabilities, ...EXTENSIONS, SELF_RECOVERY];
     return {
       // To the hub a run lasts until it hears of its end.
-      active: this.#active !== null || (store?.backlog.withholds('run_finished') ?? false),
+      active: this.#runner.state.isRunning || (store?.backlog.withholds('run_finished') ?? false),
       stopping: this.#stopping.signal.aborted,
       storage_failed: Boolean(store?.disk.failure),
       waiting_for_space: store?.disk.shortage ?? undefined,
-      rejected_payloads: this.#rejectedPayloads,
+      rejected_payloads: this.#runner.state.overflowed,
       rejected_queries: this.#queries.rejected,
       unreported_rejections: 0,
       event_queue: { ...this.#backlog.held, transport_bytes: this.#link.transportBytes },
@@ -249,114 +219,9 @@ export class Worker implements Inbox {
       tools: { available: [], current: {} },
       confirmation: {
         available: [{ name: 'mode', options: workerModeSchema.options }],
-        current: { mode: this.#mode },
+        current: { mode: this.#runner.state.mode },
       },
       commands: this.#engine.commands?.(),
     };
-  }
-
-  #reject(data: unknown, message: string, code?: string): null {
-    const { request_id = null, operation } = asObject(data);
-    const id = asString(request_id);
-    this.#outbox.emit(
-      'input_rejected',
-      {
-        request_id: shortenValue(request_id),
-        message: clipBytes(message, MAX_ECHO_BYTES),
-        operation: clipBytes(asString(operation), MAX_ECHO_BYTES) || undefined,
-        code,
-      },
-      { request_id: byteLength(id) <= 128 ? id : '', run_id: '' },
-    );
-    return null;
-  }
-
-  async #work(): Promise<void> {
-    try {
-      do {
-        // Admitting nothing while events wait is what bounds those that are never shed.
-        await Promise.race([this.#outbox.drained(), this.#stopped]);
-        this.#conversation.prepare();
-        await this.#conversation.written(this.#stopping.signal);
-        if (this.#stopping.signal.aborted) return;
-        const payload = this.#admit(this.#queue.take());
-        if (payload) await this.#run(payload);
-      } while (!this.#queue.isEmpty);
-    } catch (error) {
-      this.#fail(error);
-    } finally {
-      this.#working = null;
-    }
-  }
-
-  /** Applies the payload's options, or rejects it and changes nothing. */
-  #admit(data: unknown): RunPayload | null {
-    let code: string | undefined;
-    try {
-      const payload = check(runPayloadSchema, data);
-      if (this.#admitted.has(payload.request_id)) return this.#reject(data, 'this request_id was already admitted');
-      const need = unmetNeed(payload.operation, this.#conversation.state, this.#settings, this.#engine);
-      if (need) return this.#reject(data, need);
-      code = 'invalid_options';
-      const options = checkOptions(payload.options, this.#engine);
-      this.#engine.choose(options.model ?? {});
-      this.#mode = options.confirmation?.mode ?? this.#mode;
-      this.#isConfined = options.confirmation?.confined ?? false;
-      this.#admitted.add(payload.request_id);
-      return payload;
-    } catch (error) {
-      return this.#reject(data, errorMessage(error), code);
-    }
-  }
-
-  /** The admission and the message are one commit, so the hub never hears of one that a kill could take back. */
-  async #begin(payload: RunPayload): Promise<ActiveRun> {
-    const { operation, request_id } = payload;
-    const conversation = this.#conversation;
-    const ids = { request_id, run_id: crypto.randomUUID() };
-    const execution = { worker_id: this.#identity.worker_id, ...ids };
-    const earlier = this.#outbox.ids;
-    this.#store?.backlog.beginRun();
-    this.#outbox.together(() => {
-      this.#outbox.ids = ids;
-      this.#outbox.emit('input_admitted', { operation });
-      this.#outbox.emit('run_started', {});
-      if (operation !== 'compact') conversation.beginRun();
-      if (payload.operation === 'message') conversation.addInput(this.#expanded(payload.content), execution);
-      else conversation.addRequest(request_id);
-      // A status must not name the run while a full disk holds up its admission.
-      this.#outbox.ids = earlier;
-    });
-    this.#admitting = request_id;
-    await conversation.written(this.#stopping.signal);
-    this.#admitting = null;
-    this.#outbox.ids = ids;
-
-    const around: RunSurroundings = {
-      settings: this.#settings,
-      conversation,
-      link: this.#link,
-      sessionId: this.#identity.session_id,
-      admitted: this.#admitted,
-      stopping: this.#stopping.signal,
-    };
-    return new ActiveRun(around, { operation, execution, mode: this.#mode, isConfined: this.#isConfined });
-  }
-
-  async #run(payload: RunPayload): Promise<void> {
-    const run = await this.#begin(payload);
-    this.#active = run;
-    if (this.#stopping.signal.aborted) run.cancel();
-    const ended = await this.#engine.run(run).catch((error): RunResult => {
-      const failure = { stage: 'other', operation: 'task', can_continue: true } as const;
-      const exchanges = this.#conversation.state.loop?.completed_exchanges ?? 0;
-      return { status: 'failed', error: errorMessage(error), exchanges, failure };
-    });
-    const result = ended.status === 'cancelled' && this.#stopReason ? { ...ended, error: this.#stopReason } : ended;
-    this.#active = null;
-    const report = (durable: boolean): void =>
-      this.#outbox.emit('run_finished', { ...result, durable, ...this.#backlog.takeShedCounts() });
-    if (run.operation === 'compact') this.#conversation.endCompaction(() => report(result.status === 'completed'));
-    else this.#conversation.endRun(result.status, result.error, report);
   }
 }

@@ -1,9 +1,8 @@
 import { z } from 'zod';
+import { osString, positiveNumber } from './field-schemas.ts';
 import { kubernetesFields, kubernetesProblem } from './kubernetes.ts';
 
-const millis = z.int().min(1).max(2147483647);
-const word = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL character');
-const words = z.array(word).default([]);
+const words = z.array(osString).default([]);
 export const variableNameSchema = z.string().regex(/^[A-Za-z_][A-Za-z0-9_]*$/, 'must be an environment variable name');
 
 export const launcherKindSchema = z.enum(['builtin', 'simplex-worker', 'command', 'kubernetes']);
@@ -12,8 +11,8 @@ export const launcherKindSchema = z.enum(['builtin', 'simplex-worker', 'command'
 export const launcherFields = {
   command: words,
   args: words,
-  cwd: word.default(''),
-  pidFile: word.default(''),
+  cwd: osString.default(''),
+  pidFile: osString.default(''),
   dockerManagementEnv: z
     .array(variableNameSchema)
     .refine((names) => new Set(names).size === names.length, 'must not repeat a name')
@@ -22,18 +21,18 @@ export const launcherFields = {
 };
 
 export const workerProcessFields = {
-  bin: word.default(''),
+  bin: osString.default(''),
   args: words,
   connectHost: z
     .string()
     .regex(/^[^/:?#\s]*$/, 'must be a bare host name or IPv4 address')
     .default(''),
   /** A private certificate authority that the built-in worker trusts too, as PEM. */
-  caFile: word.optional(),
+  caFile: osString.optional(),
   threads: z.int().min(1).default(1),
-  stopTimeoutMs: millis.default(15_000),
-  sigtermGraceMs: millis.default(5000),
-  sigkillGraceMs: millis.default(2000),
+  stopTimeoutMs: positiveNumber.default(15_000),
+  sigtermGraceMs: positiveNumber.default(5000),
+  sigkillGraceMs: positiveNumber.default(2000),
 };
 
 const originSchema = z.string().refine((text) => {
@@ -57,7 +56,7 @@ export const launchConfigSchema = z
       .optional(),
     launcher: z.strictObject({ kind: launcherKindSchema, ...launcherFields }),
     worker: z.strictObject(workerProcessFields).prefault({}),
-    env: z.record(word, word).default({}),
+    env: z.record(osString, osString).default({}),
     endpoints: endpointsSchema,
   })
   .superRefine(({ launcher, worker }, context) => {

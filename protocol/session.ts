@@ -2,14 +2,13 @@ import { z } from 'zod';
 import type { ChangeSummary, CheckoutView } from './changes.ts';
 import type { SandboxReport } from './confinement.ts';
 import type { ConfirmMode, ModelOptions } from './content.ts';
+import { osString, positiveNumber } from './field-schemas.ts';
 import { idSchema } from './ids.ts';
 import { type ContextUse, MODEL_APIS, type ModelProblem, type Spend } from './model-use.ts';
 import type { Hold, RequestView } from './requests.ts';
 import type { TryLink } from './tries.ts';
 
-const positive = z.int().min(1).max(2147483647);
-const argument = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL character');
-const refName = argument.min(1).max(200);
+const refName = osString.min(1).max(200);
 
 /** A path that stays under its base directory on every platform. */
 export const relativePathSchema = z
@@ -34,15 +33,15 @@ export const sessionSpecSchema = z
     /** The US dollars that one run and its subagents may spend; 0 for no limit. */
     budgetUsd: z.number().min(0).max(1e6),
     /** Runs another agent over the Agent Client Protocol instead of a model. */
-    acp: z.object({ command: z.array(argument).min(1), plan: z.boolean().optional() }),
+    acp: z.object({ command: z.array(osString).min(1), plan: z.boolean().optional() }),
     modalityAssistProvider: z.string().nullable(),
-    threads: positive,
-    maxExchanges: positive,
-    eventCapacity: positive,
-    maxAutoCompactions: positive,
+    threads: positiveNumber,
+    maxExchanges: positiveNumber,
+    eventCapacity: positiveNumber,
+    maxAutoCompactions: positiveNumber,
     autoCompactThreshold: z.int().min(0).max(2147483647),
     systemPromptFile: relativePathSchema,
-    workspace: argument,
+    workspace: osString,
     /** Gives the session its own clone and branch of the repository that `workspace` names. */
     checkout: z.union([z.boolean(), z.strictObject({ base: refName, branch: refName }).partial()]),
     platform: z.string(),
@@ -50,9 +49,9 @@ export const sessionSpecSchema = z
     persistence: z.object({ enabled: z.boolean(), readable: z.boolean() }).partial(),
     restore: z.enum(['if_present', 'never']),
     /** MCP servers, and tools as `mcp__server__tool`, that this session and its subagents do without. */
-    mcpOff: z.array(argument.min(1).max(128)).max(500),
-    env: z.record(argument, argument),
-    extraArgs: z.array(argument),
+    mcpOff: z.array(osString.min(1).max(128)).max(500),
+    env: z.record(osString, osString),
+    extraArgs: z.array(osString),
   })
   .partial();
 export type SessionSpec = z.infer<typeof sessionSpecSchema>;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { MAX_INT } from './field-schemas.ts';
 import { endpointsSchema, launcherFields, launcherKindSchema, workerProcessFields } from './launch-config.ts';
 import { mcpServersSchema } from './mcp.ts';
 import { modelSettingsSchema } from './model-settings.ts';
@@ -9,8 +10,8 @@ const MIB = 1024 * KIB;
 export const DEFAULT_TOOLS_PORT = 8801;
 
 const between = (min: number, max: number, fallback: number) => z.int().min(min).max(max).default(fallback);
-const positive = (fallback: number) => between(1, 2147483647, fallback);
-const zeroOrMore = (fallback: number) => between(0, 2147483647, fallback);
+const positive = (fallback: number) => between(1, MAX_INT, fallback);
+const zeroOrMore = (fallback: number) => between(0, MAX_INT, fallback);
 const port = z.int().min(0).max(65535);
 
 const sandboxPaths = z
@@ -148,7 +149,7 @@ export const settingsFileSchema = z.strictObject({
       startupTimeoutMs: positive(30_000),
       maxReceipts: between(1, 1000, 200),
       receiptTtlMs: positive(3_600_000),
-      conversationBytes: between(4096, 2147483647, MIB),
+      conversationBytes: between(4096, MAX_INT, MIB),
     })
     .prefault({}),
   limits: z
@@ -157,7 +158,7 @@ export const settingsFileSchema = z.strictObject({
       maxWorkers: zeroOrMore(0),
       transcriptEvents: positive(5000),
       transcriptBytes: positive(32 * MIB),
-      logRingBytes: between(64, 2147483647, 256 * KIB),
+      logRingBytes: between(64, MAX_INT, 256 * KIB),
       logLines: positive(500),
       logBytes: positive(8 * MIB),
       logFiles: between(1, 100, 2),

@@ -2,7 +2,7 @@ import { TRPCError } from '@trpc/server';
 import { z } from 'zod';
 import { NOTICE_EVENTS, WEBHOOK_FORMATS } from '../protocol/notifications.ts';
 import { labelSchema } from '../protocol/tokens.ts';
-import { ancestorsOf } from '../src/hub/approvals/family.ts';
+import { ancestorsOf } from '../src/hub/sessions/family.ts';
 import { paced, procedure, router, sessionProcedure } from './trpc.ts';
 
 const byId = procedure.input(z.object({ id: z.string().max(128) }));

@@ -9,9 +9,10 @@ import { Button } from '../ui/Button.tsx';
 import { type ChoiceCursor, Choices, createChoiceCursor, type ListChoice } from '../ui/Choices.tsx';
 import { isComposing, isShortcut, shortcutLabel } from '../ui/keys.ts';
 import { attempt } from '../ui/Toasts.tsx';
-import { AttachMenu, AttachmentList, attachFiles, attachPasted } from './Attachments.tsx';
+import { AttachMenu, attachFiles, attachPasted } from './Attachments.tsx';
 import { CompletionList } from './CompletionList.tsx';
 import { createCompletion } from './completion.ts';
+import { DraftBox } from './DraftBox.tsx';
 import type { Draft, OutgoingMessage } from './draft.ts';
 import { createFileDrop } from './file-drop.ts';
 import { McpSelector } from './McpSelector.tsx';
@@ -148,14 +149,10 @@ export function Composer(props: {
         <AgentModeSelector model={controls.model} blocked={inCommandMode()} />
         <UsageLine session={session} usage={props.usage} />
       </div>
-      <div class="composer-box">
-        <Show when={dropping()}>
-          <p class="composer-drop">Drop images or text files to attach them</p>
-        </Show>
-        <AttachmentList draft={draft} />
-        <div class="composer-input">
-          {/* Sizes the field by the message in both modes, so that switching moves nothing. */}
-          <div aria-hidden="true">{`${draft.text().slice(0, 2000)} `}</div>
+      <DraftBox
+        draft={draft}
+        dropping={dropping()}
+        field={
           <textarea
             ref={input}
             rows={1}
@@ -171,7 +168,8 @@ export function Composer(props: {
             onKeyDown={onKeyDown}
             onPaste={(event) => attachPasted(draft, event)}
           />
-        </div>
+        }
+      >
         <div class="composer-tools row">
           <AttachMenu draft={draft} blocked={inCommandMode()} />
           <ConfirmSelector session={session} blocked={inCommandMode()} />
@@ -187,7 +185,7 @@ export function Composer(props: {
             onSend={submit}
           />
         </div>
-      </div>
+      </DraftBox>
     </section>
   );
 }

@@ -1,6 +1,6 @@
 import { For, type JSX, Show } from 'solid-js';
 import type { ProcessView } from '../../protocol/session.ts';
-import { quoteWord } from '../../protocol/transcript/describe.ts';
+import { quoteWord } from '../../protocol/shell-quoting.ts';
 import type { SessionViewProps } from '../feed/view-props.ts';
 import { May } from '../hub/May.tsx';
 import { modelInUse } from '../hub/session-status.ts';

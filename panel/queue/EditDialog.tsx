@@ -4,8 +4,8 @@ import { textOfMessage } from '../../protocol/message-text.ts';
 import { plural } from '../../protocol/transcript/notices.ts';
 import { errorCode } from '../../router/client/core.ts';
 import type { Draft } from '../composer/draft.ts';
+import { MessageEditor } from '../composer/MessageEditor.tsx';
 import { useHub } from '../hub/context.tsx';
-import { isShortcut } from '../ui/keys.ts';
 import { FormModal, type ModalProps } from '../ui/Modal.tsx';
 import { toast } from '../ui/Toasts.tsx';
 
@@ -37,14 +37,7 @@ export default function EditDialog(
       onSubmit={save}
       onClose={props.onClose}
     >
-      <textarea
-        class="text-input waiting-editor"
-        aria-label="Text"
-        data-autofocus
-        value={text()}
-        onInput={({ currentTarget }) => setText(currentTarget.value)}
-        onKeyDown={(event) => isShortcut(event, 'enter') && event.currentTarget.form?.requestSubmit()}
-      />
+      <MessageEditor text={text()} onInput={setText} />
       <Show when={attachments.length > 0}>
         <p class="muted small">It keeps its {plural(attachments.length, 'attachment')}.</p>
       </Show>

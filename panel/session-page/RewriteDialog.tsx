@@ -3,12 +3,12 @@ import type { InputBody } from '../../protocol/entries.ts';
 import { textOfMessage } from '../../protocol/message-text.ts';
 import { plural } from '../../protocol/transcript/notices.ts';
 import { ConsentList } from '../changes/restore/ConsentList.tsx';
+import { MessageEditor } from '../composer/MessageEditor.tsx';
 import { newRequestId } from '../composer/request-id.ts';
 import { navigate, sessionHref } from '../context/route.ts';
 import { useHub } from '../hub/context.tsx';
 import type { SessionDialogProps } from '../sessions/actions.tsx';
 import { CheckField } from '../ui/CheckField.tsx';
-import { isShortcut } from '../ui/keys.ts';
 import { FormModal } from '../ui/Modal.tsx';
 import '../changes/changes.css';
 
@@ -50,14 +50,7 @@ export default function RewriteDialog(
       onSubmit={submit}
       onClose={props.onClose}
     >
-      <textarea
-        class="text-input waiting-editor"
-        aria-label="Text"
-        data-autofocus
-        value={text()}
-        onInput={({ currentTarget }) => setText(currentTarget.value)}
-        onKeyDown={(event) => isShortcut(event, 'enter') && event.currentTarget.form?.requestSubmit()}
-      />
+      <MessageEditor text={text()} onInput={setText} />
       <p class="muted small">
         {isFork
           ? 'The new task gets a checkout with the files as they were before this message, and is told what was said up to then. This session stays as it is.'

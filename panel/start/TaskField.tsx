@@ -1,7 +1,8 @@
-import { type JSX, Show } from 'solid-js';
-import { AttachMenu, AttachmentList, attachFiles, attachPasted } from '../composer/Attachments.tsx';
+import type { JSX } from 'solid-js';
+import { AttachMenu, attachFiles, attachPasted } from '../composer/Attachments.tsx';
 import { CompletionList } from '../composer/CompletionList.tsx';
 import { createCompletion } from '../composer/completion.ts';
+import { DraftBox } from '../composer/DraftBox.tsx';
 import type { Draft } from '../composer/draft.ts';
 import { createFileDrop } from '../composer/file-drop.ts';
 import { usePanel } from '../context/panel.ts';
@@ -36,13 +37,10 @@ export function TaskField(props: {
   }
 
   return (
-    <div class="composer-box">
-      <Show when={dropping()}>
-        <p class="composer-drop">Drop images or text files to attach them</p>
-      </Show>
-      <AttachmentList draft={draft} />
-      <div class="composer-input">
-        <div aria-hidden="true">{`${draft.text().slice(0, 2000)} `}</div>
+    <DraftBox
+      draft={draft}
+      dropping={dropping()}
+      field={
         <textarea
           ref={input}
           id={TASK_FIELD_ID}
@@ -61,12 +59,13 @@ export function TaskField(props: {
           onBlur={completion.close}
           onPaste={(event) => attachPasted(draft, event)}
         />
-      </div>
+      }
+    >
       <CompletionList completion={completion} />
       <div class="composer-tools row">
         <AttachMenu draft={draft} blocked={false} />
         {props.children}
       </div>
-    </div>
+    </DraftBox>
   );
 }

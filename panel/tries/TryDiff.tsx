@@ -3,7 +3,7 @@ import type { ChangedFile } from '../../protocol/changes.ts';
 import { plural } from '../../protocol/transcript/notices.ts';
 import { createColourer } from '../changes/diff/colours.ts';
 import { LineText } from '../changes/diff/LineText.tsx';
-import { type CodeLine, codeLinesOf } from '../changes/diff/lines.ts';
+import { codeLinesOf, SIGNS } from '../changes/diff/lines.ts';
 import { LoadProblem } from '../changes/review/states.tsx';
 import { factsOfFile } from '../changes/review/wording.ts';
 import { LineCounts } from '../changes/summary/LineCounts.tsx';
@@ -13,7 +13,6 @@ import { Button } from '../ui/Button.tsx';
 import '../changes/diff/diff.css';
 
 const LINES_AT_A_TIME = 200;
-const SIGNS: Record<CodeLine['kind'], string> = { added: '+', removed: '−', same: '' };
 
 /** One try's diff of one file, to read. Comments are made in the try's own session. */
 export function TryDiff(props: { sessionId: string; file: ChangedFile; to: string }): JSX.Element {

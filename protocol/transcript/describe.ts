@@ -6,6 +6,7 @@ import { asArray, asObject, asString } from '../json.ts';
 import { isOpen } from '../requests.ts';
 import type { Session } from '../session.ts';
 import { sessionName } from '../session-name.ts';
+import { quoteWord } from '../shell-quoting.ts';
 import { QUESTION_TOOL } from '../tool-names.ts';
 import { type ToolEntry, toolNamed } from '../tools.ts';
 import type { Call } from '../worker-data.ts';
@@ -48,11 +49,6 @@ export function describeBackground({ background }: ToolRow): string {
       return `The command was left running, and has since ended${code}.`;
     }
   }
-}
-
-/** A word as a shell would need it written. */
-export function quoteWord(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
 /** Tools that only the C++ worker has, and that no rule needs to know. */

@@ -3,10 +3,11 @@
  * the end, "ask about everything" and then the user's rules again with every "allow" turned into "ask". It does not ask
  * about a command that runs no program, such as `> file`, so its shell is a script that calls our hook first.
  */
+
 import { basename, join } from 'node:path';
 import { parse } from 'jsonc-parser';
 import { asArray, asObject, asString, isObject, type JsonObject, parseJson } from '../../protocol/json.ts';
-import { quoteWord } from '../../protocol/transcript/describe.ts';
+import { quoteWord } from '../../protocol/shell-quoting.ts';
 import type { AgentProfile, LaunchContext, Variables } from './profile.ts';
 import { atHome, namesMatching, readAgentFile, serverAddresses } from './user-files.ts';
 

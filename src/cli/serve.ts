@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { quoteWord } from '../../protocol/shell-quoting.ts';
 import { errorMessage } from '../../protocol/text.ts';
-import { quoteWord } from '../../protocol/transcript/describe.ts';
 import { VERSION } from '../../protocol/version.ts';
 import { mountRouter } from '../../router/serve/mount.ts';
 import { panelUrlWithToken } from '../hub/config/address-file.ts';

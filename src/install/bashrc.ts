@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { shellQuote } from '../../protocol/shell-quoting.ts';
 import { lockFile } from '../system/flock.ts';
 import { replaceFile } from '../system/replace-file.ts';
 import { installedEntryAt } from './files.ts';
@@ -7,10 +8,6 @@ import { installedEntryAt } from './files.ts';
 const BEGIN = '# >>> simplex-hub managed worker PATH >>>';
 const END = '# <<< simplex-hub managed worker PATH <<<';
 const MAX_BYTES = 4 * 1024 * 1024;
-
-export function shellQuote(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
-}
 
 export function exportLine(bin: string): string {
   return `export PATH=${shellQuote(bin)}:"$PATH"`;

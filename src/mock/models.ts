@@ -1,7 +1,5 @@
 import { MOCK_SCENARIOS, type MockScenario } from '../../protocol/mock-models.ts';
 
-export { MOCK_MODELS, MOCK_SCENARIOS } from '../../protocol/mock-models.ts';
-
 export function scenarioFor(model: string, fallback: string): MockScenario {
   return (
     MOCK_SCENARIOS.find((scenario) => model === `mock-${scenario}`) ??

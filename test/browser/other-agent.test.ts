@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { quoteWord } from '../../protocol/transcript/describe.ts';
+import { quoteWord } from '../../protocol/shell-quoting.ts';
 import { expectAccessible, useBrowser } from '../support/browser.ts';
 import { startHub } from '../support/hub.ts';
 import { needs } from '../support/needs.ts';

@@ -1,9 +1,10 @@
 /** test/approvals/against-bash.test.ts runs whole judged commands. Here the readers of words meet bash. */
+
 import { execFileSync } from 'node:child_process';
 import { Command } from 'commander';
 import * as fc from 'fast-check';
 import { expect } from 'vitest';
-import { quoteWord } from '../../protocol/transcript/describe.ts';
+import { quoteWord } from '../../protocol/shell-quoting.ts';
 import { readAnswer } from '../../src/cli/common/question-text.ts';
 import { withRuleFlags } from '../../src/cli/request/rule-flags.ts';
 import { dollars } from '../../src/cli/request/spec-flags.ts';

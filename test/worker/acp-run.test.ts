@@ -1,7 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { quoteWord } from '../../protocol/transcript/describe.ts';
+import { quoteWord } from '../../protocol/shell-quoting.ts';
 import { splitCommand } from '../../src/hub/config/agents.ts';
 import { run } from '../support/binary.ts';
 import { tempDir } from '../support/temp.ts';

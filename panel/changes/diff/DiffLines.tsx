@@ -11,12 +11,12 @@ import {
   lineAfterChange,
   linesInRow,
   placeOfLine,
+  SIGNS,
 } from './lines.ts';
 import '../../markdown/markdown.css';
 import './diff.css';
 
 const ROW_PX = 20;
-const SIGNS: Record<CodeLine['kind'], string> = { added: '+', removed: '−', same: '' };
 
 type Drawn = { rows: DiffRow[]; place?: { line: CodeLine; offset: number } };
 

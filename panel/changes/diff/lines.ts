@@ -20,6 +20,7 @@ export type DiffRow =
   | { kind: 'line'; line: CodeLine }
   | { kind: 'pair'; left: CodeLine | undefined; right: CodeLine | undefined };
 
+export const SIGNS: Record<CodeLine['kind'], string> = { added: '+', removed: '−', same: '' };
 const KINDS: Record<string, CodeLine['kind']> = { ' ': 'same', '+': 'added', '-': 'removed' };
 
 export function codeLinesOf(hunks: DiffHunk[]): CodeLine[] {

@@ -1,8 +1,8 @@
 import type { CallFacts } from '../../../protocol/confinement.ts';
 import { isObject, isTooDeep } from '../../../protocol/json.ts';
 import { withEndingsOf } from '../../../protocol/line-endings.ts';
+import { quoteWord } from '../../../protocol/shell-quoting.ts';
 import { toolNamed } from '../../../protocol/tools.ts';
-import { quoteWord } from '../../../protocol/transcript/describe.ts';
 import { showValue } from '../../../protocol/transcript/notices.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
 

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, statfsSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { configKindSchema } from '../../../protocol/launch-config.ts';
+import { shellQuote } from '../../../protocol/shell-quoting.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { MAX_CONFIG_BYTES, valueOrThrow } from '../../hub/config/problems.ts';
 import { checkConfig } from '../../hub/config/review.ts';
@@ -8,7 +9,6 @@ import { describeRefusal, requireWritable } from '../../hub/store/data-directory
 import { databaseFault, examineDatabase } from '../../hub/store/database.ts';
 import { isOutOfSpace } from '../../hub/store/faults.ts';
 import { checkWholeDatabase } from '../../hub/store/integrity.ts';
-import { shellQuote } from '../../install/bashrc.ts';
 import { isDirectory, readTextFile } from '../../system/files.ts';
 import { type Finding, findingsFor } from './finding.ts';
 

@@ -1,5 +1,5 @@
 /** Each shell's script. Without a command's name, the words are those of `serve`. */
-import { shellQuote } from '../../install/bashrc.ts';
+import { shellQuote } from '../../../protocol/shell-quoting.ts';
 import type { Flag, Outline } from './outline.ts';
 
 const namesOf = (commands: Outline[]): string[] => commands.map(({ name }) => name);

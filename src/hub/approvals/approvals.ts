@@ -8,10 +8,10 @@ import { HubError } from '../../system/errors.ts';
 import { Signal } from '../../system/signal.ts';
 import type { Confirmation } from '../link/confirmation-socket.ts';
 import type { Claim, Standing } from '../link/remote-call.ts';
+import { familyOf } from '../sessions/family.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { AuditRows } from '../store/audit-rows.ts';
-import { familyOf } from './family.ts';
 import { InheritedPrompts, outlastsHub } from './inherited.ts';
 import { modeOfRun } from './modes.ts';
 import {

@@ -3,12 +3,12 @@ import { isStricter, mayHaveUnder } from '../../../protocol/modes.ts';
 import { isOpen } from '../../../protocol/requests.ts';
 import { HubError } from '../../system/errors.ts';
 import { attribution } from '../access/actor.ts';
+import { ancestorsOf, familyOf } from '../sessions/family.ts';
 import type { Log } from '../sessions/log.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { AuditRows } from '../store/audit-rows.ts';
 import type { Write, Writer } from '../store/writer.ts';
-import { ancestorsOf, familyOf } from './family.ts';
 
 /** Approve mode is never inherited: a person chose it for one agent. */
 export function modeOfNewChild(parent: ConfirmMode): ConfirmMode {

@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import { closest, distance } from 'fastest-levenshtein';
 import type { NewRule, Rule } from '../../../protocol/approvals.ts';
+import { quoteWord } from '../../../protocol/shell-quoting.ts';
 import { TOOLS, toolNamed } from '../../../protocol/tools.ts';
-import { quoteWord } from '../../../protocol/transcript/describe.ts';
 import { HubError } from '../../system/errors.ts';
 import { readHostPattern, spellHostPattern } from './hosts.ts';
 import { kindOf } from './paths.ts';

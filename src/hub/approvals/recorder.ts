@@ -1,11 +1,11 @@
 import type { AskedCall, Delivery, Verdict } from '../../../protocol/approvals.ts';
 import { attribution } from '../access/actor.ts';
+import { familyOf } from '../sessions/family.ts';
 import type { Log } from '../sessions/log.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { AuditRows, DecisionRecord } from '../store/audit-rows.ts';
 import type { Write, Writer } from '../store/writer.ts';
-import { familyOf } from './family.ts';
 
 export type RecorderOptions = { sessions: Sessions; log: Log; writer: Writer; audit: AuditRows };
 

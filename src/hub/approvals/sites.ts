@@ -4,9 +4,9 @@ import type { CallFacts } from '../../../protocol/confinement.ts';
 import { POD_WORKSPACE } from '../../../protocol/kubernetes.ts';
 import { liesWithin } from '../../system/lies-within.ts';
 import { checkoutWorkspace } from '../sessions/checkout-record.ts';
+import { ancestorsOf } from '../sessions/family.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import { isStartedElsewhere, type SessionState } from '../sessions/session.ts';
-import { ancestorsOf } from './family.ts';
 import { type Site, spellingsOf } from './site.ts';
 
 const UNCONFINED_AGENT = {

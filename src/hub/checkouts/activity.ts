@@ -1,6 +1,6 @@
 import type { WorkerEvent } from '../../../protocol/events.ts';
-import { ancestorsOf } from '../approvals/family.ts';
 import type { Links } from '../link/links.ts';
+import { ancestorsOf } from '../sessions/family.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 

@@ -1,7 +1,7 @@
 /** In place, a call may overwrite or add to what someone else has just saved, and their edit would then pass for its own. */
 import { toolNamed } from '../../../protocol/tools.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
-import { ancestorsOf } from '../approvals/family.ts';
+import { ancestorsOf } from '../sessions/family.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { Checkouts } from './checkouts.ts';

@@ -1,7 +1,7 @@
 import type { RestoreResult } from '../../../protocol/changes.ts';
-import { isInFlight } from '../../../protocol/requests.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
+import { isInRun } from '../sessions/in-run.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { Checkouts } from './checkouts.ts';
@@ -29,10 +29,6 @@ export type RestorerOptions = {
   rewinder: Rewinder;
   descendantsOf(session: SessionState): SessionState[];
 };
-
-function isRunning({ live, requests }: SessionState): boolean {
-  return live.activeRunId !== null || requests.some(isInFlight);
-}
 
 /** Undo and redo. A restore is on record before it changes a file, so the next hub finishes one that a kill cut short. */
 export class Restorer {
@@ -69,7 +65,7 @@ export class Restorer {
   }
 
   #refuseDuringRun(session: SessionState): void {
-    if (![session, ...this.options.descendantsOf(session)].some(isRunning)) return;
+    if (![session, ...this.options.descendantsOf(session)].some(isInRun)) return;
     throw new HubError(
       'session_busy',
       `session "${session.id}" or a subagent of it is in a run; wait for that, or cancel it`,

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { positiveNumber } from '../../../protocol/field-schemas.ts';
 import { asObject } from '../../../protocol/json.ts';
 import { type Endpoints, relativePathSchema } from '../../../protocol/session.ts';
 import { readYamlSource } from '../../system/yaml-source.ts';
@@ -14,8 +15,7 @@ export const MARKERS = {
 /** What a worker waits for a confirmation when its file does not say. */
 export const WORKER_DEFAULT_TIMEOUT_MS = 120_000;
 
-const millis = z.int().min(1).max(2147483647);
-const remote = z.object({ endpoint: z.unknown(), timeout_ms: millis }).partial();
+const remote = z.object({ endpoint: z.unknown(), timeout_ms: positiveNumber }).partial();
 
 /** The part of a worker's YAML that the hub relies on. The rest is the worker's business. */
 const workerFileSchema = z

@@ -1,4 +1,5 @@
 import { isStoppedSubagent } from '../../../protocol/subagents.ts';
+import { parentOf } from '../sessions/family.ts';
 import type { ParentLink } from '../sessions/parent-link.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
@@ -38,10 +39,8 @@ export class Children {
     return [...this.#all];
   }
 
-  /** A parent is always older than its child, so no record can make a cycle. */
   parentOf(child: Child): SessionState | undefined {
-    const parent = this.sessions.find(child.record.parent.sessionId);
-    return parent && parent.key < child.key ? parent : undefined;
+    return parentOf(this.sessions, child);
   }
 
   of(parent: SessionState): Child[] {
@@ -55,16 +54,6 @@ export class Children {
 
   stoppedOf(parent: SessionState): Child[] {
     return [...(this.#stopped.get(parent.id) ?? [])].filter((child) => this.parentOf(child) === parent);
-  }
-
-  rootOf(session: SessionState): SessionState {
-    const parent = isChild(session) ? this.parentOf(session) : undefined;
-    return parent ? this.rootOf(parent) : session;
-  }
-
-  /** 0 for an ordinary session. */
-  depthOf(session: SessionState | undefined): number {
-    return session && isChild(session) ? 1 + this.depthOf(this.parentOf(session)) : 0;
   }
 
   /** Stored with the next group commit. */

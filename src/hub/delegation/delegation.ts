@@ -13,6 +13,7 @@ import type { Links } from '../link/links.ts';
 import type { Queries } from '../link/queries.ts';
 import { RemoteError, type RemoteRoute, readArguments } from '../link/remote-call.ts';
 import type { Queue } from '../runs/queue.ts';
+import { rootOf } from '../sessions/family.ts';
 import type { Log } from '../sessions/log.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
@@ -110,7 +111,7 @@ export function createDelegation(options: DelegationOptions): Delegation {
       requireNoChildren: (session) => cascade.requireNoChildren(session),
       descendantsOf: (session) => children.descendantsOf(session),
       stoppedChildrenOf: (session) => children.stoppedOf(session),
-      rootOf: (session) => children.rootOf(session),
+      rootOf: (session) => rootOf(sessions, session),
       settled: () => cascade.settled(),
       beforeSpawn(session, start, plan) {
         if (isChild(session) && isEnding(session)) throw new HubError('conflict', `${session.id} is being stopped`);

@@ -7,6 +7,7 @@ import { errorMessage } from '../../../protocol/text.ts';
 import { modeOfNewChild } from '../approvals/modes.ts';
 import type { WorkerSlots } from '../launch/slots.ts';
 import { type RemoteCall, RemoteError } from '../link/remote-call.ts';
+import { ancestorsOf } from '../sessions/family.ts';
 import type { ParentLink } from '../sessions/parent-link.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import { newSessionRecord, type SessionState } from '../sessions/session.ts';
@@ -25,12 +26,13 @@ export type ForkOptions = {
   lifetimes: Lifetimes;
 };
 
-function checkQuota({ children, settings, slots }: ForkOptions, parent: SessionState): void {
+function checkQuota({ children, sessions, settings, slots }: ForkOptions, parent: SessionState): void {
   const { maxLive, maxChildren, maxDepth } = settings.subagents;
   const refuse = (message: string): never => {
     throw new RemoteError('limit_exceeded', message);
   };
-  if (children.depthOf(parent) >= maxDepth) refuse(`subagents may nest ${maxDepth} deep; do this work yourself`);
+  if (ancestorsOf(sessions, parent).length >= maxDepth)
+    refuse(`subagents may nest ${maxDepth} deep; do this work yourself`);
   if (children.of(parent).length >= maxChildren) refuse(`a worker may have ${maxChildren} subagents; stop one first`);
   if (children.all().length >= maxLive) refuse(`the hub allows ${maxLive} subagents in all`);
   // It cannot wait in line, since its parent holds a place while it waits for it.

@@ -1,10 +1,11 @@
-import { isInFlight, isOpen } from '../../../protocol/requests.ts';
+import { isOpen } from '../../../protocol/requests.ts';
 import type { SessionSpec, SpecChange } from '../../../protocol/session.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Logger } from '../../system/logger.ts';
 import type { FamilyHooks } from '../delegation/family-hooks.ts';
 import type { Queries } from '../link/queries.ts';
+import { isInRun } from '../sessions/in-run.ts';
 import { isAlive } from '../sessions/process-record.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import { isStartedElsewhere, type SessionRecord, type SessionState } from '../sessions/session.ts';
@@ -25,10 +26,6 @@ export type UpdaterOptions = {
   terminals: Terminals;
   logger: Logger;
 };
-
-function isInRun({ live, requests }: SessionState): boolean {
-  return live.activeRunId !== null || requests.some(isInFlight);
-}
 
 /** One that is out of reach may be in a run that the hub has not heard of, unless it has never reported. */
 function isBetweenRuns(session: SessionState): boolean {

@@ -8,7 +8,7 @@ import type { Links } from './links.ts';
 /** Characters of partial text and reasoning kept per session. The rest appears with the whole response. */
 const MAX_PARTIAL = 2 * 1024 * 1024;
 const UPDATE_INTERVAL_MS = 16;
-const ENDS_PARTIAL = new Set<WorkerEvent['name']>(['model_response', 'model_retry', 'run_finished']);
+export const ENDS_PARTIAL = new Set<WorkerEvent['name']>(['model_response', 'model_retry', 'run_finished']);
 
 type PartialResponse = { runId: string; after: number; text: string; reasoning: string };
 type Stream = { partial: PartialResponse | null; changed: Signal };

@@ -1,8 +1,8 @@
 import { BUDGET, type BudgetSignal } from '../../../protocol/extensions.ts';
 import type { WorkerView } from '../../../protocol/session.ts';
-import { rootOf } from '../approvals/family.ts';
 import type { Connection } from '../link/connection.ts';
 import type { Links } from '../link/links.ts';
+import { rootOf } from '../sessions/family.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 

@@ -63,7 +63,7 @@ export class Query {
     const stride = Math.ceil(trigrams.length / MAX_TRIGRAMS);
     const quoted = trigrams.filter((_, at) => at % stride === 0).map(termFor);
     this.expression = quoted.join(' AND ') || null;
-    const patterns = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&'));
+    const patterns = words.map((word) => RegExp.escape(word));
     this.#phrase = new RegExp(patterns.join('\\s+'), 'iu');
     this.#words = patterns.toSorted((a, b) => b.length - a.length).map((pattern) => new RegExp(pattern, 'iu'));
   }

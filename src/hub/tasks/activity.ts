@@ -5,6 +5,7 @@ import type { TaskActivity } from '../../../protocol/tasks.ts';
 import { describeCall } from '../../../protocol/transcript/describe.ts';
 import { Signal } from '../../system/signal.ts';
 import type { Links } from '../link/links.ts';
+import { ENDS_PARTIAL } from '../link/stream.ts';
 import type { Plans } from '../plans/plans.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
@@ -16,7 +17,6 @@ const UPDATE_INTERVAL_MS = 400;
 /** Sessions read in one turn of the event loop. */
 const SLICE = 50;
 const LOOK_BACK = { entries: 30, bytes: 256 * 1024 };
-const ENDS_WRITING = new Set<WorkerEvent['name']>(['model_response', 'model_retry', 'run_finished']);
 
 export type ActivityOptions = { sessions: Sessions; links: Links; plans: Plans; rows: EntryRows };
 
@@ -82,7 +82,7 @@ export class Activities {
       touch(session);
     };
     const onEvent = (session: SessionState, { name }: WorkerEvent): void => {
-      if (ENDS_WRITING.has(name)) writing.delete(session);
+      if (ENDS_PARTIAL.has(name)) writing.delete(session);
       touch(session);
     };
     const newsOf = (session: SessionState): TaskActivity[] => {

@@ -1,11 +1,11 @@
 import { z } from 'zod';
+import { osString } from '../../../protocol/field-schemas.ts';
 import { TERMINAL_LIMITS, type TerminalControl } from '../../../protocol/terminal.ts';
 import { byteLength } from '../../../protocol/text.ts';
 
 const { cells, nameLength, commandBytes, commandWords } = TERMINAL_LIMITS;
 
 const extent = z.int().min(1).max(cells);
-const word = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL character');
 
 export const sizeSchema = z.object({ cols: extent.default(80), rows: extent.default(24) });
 
@@ -23,7 +23,7 @@ export const newTerminalSchema = sizeSchema.extend({
     .regex(/^\P{Cc}*$/u, 'must not hold a control character')
     .optional(),
   command: z
-    .union([word, z.array(word).max(commandWords)])
+    .union([osString, z.array(osString).max(commandWords)])
     .refine((command) => [command].flat()[0]?.trim(), 'must name a program')
     .refine((command) => byteLength([command].flat().join(' ')) <= commandBytes, `must fit in ${commandBytes} bytes`)
     .optional(),

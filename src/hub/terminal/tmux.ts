@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
+import { quoteWord } from '../../../protocol/shell-quoting.ts';
 import type { Terminal, TerminalSize } from '../../../protocol/terminal.ts';
-import { quoteWord } from '../../../protocol/transcript/describe.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Command } from '../launch/interface/launcher.ts';
 import { noTmux, type Place } from './place.ts';

@@ -1,10 +1,10 @@
 /** One entry of a worker file's `providers`, which is also one of the hub's provider profiles. */
+
 import { z } from 'zod';
+import { positiveNumber, wholeNumber } from '../../../protocol/field-schemas.ts';
 import { MODEL_APIS } from '../../../protocol/model-use.ts';
 import { compatibilitySchema } from './compatibility.ts';
 
-const count = z.int().min(0).max(2147483647);
-const positive = z.int().min(1).max(2147483647);
 const name = z.string().min(1);
 
 const RESERVED_BODY_KEYS = ['model', 'provider', 'endpoint', 'retry'];
@@ -32,7 +32,7 @@ export const providerSchema = z.object({
       base_url: z.string().optional(),
       request_path: z.string().optional(),
       user_agent: z.string().optional(),
-      stall_timeout_ms: positive.default(300_000),
+      stall_timeout_ms: positiveNumber.default(300_000),
       auth: z
         .object({
           scheme: z.enum(['bearer', 'custom_header', 'none']).optional(),
@@ -45,9 +45,9 @@ export const providerSchema = z.object({
     .prefault({}),
   retry: z
     .object({
-      max_attempts: count.default(3),
-      initial_backoff_ms: positive.default(500),
-      max_backoff_ms: positive.default(120_000),
+      max_attempts: wholeNumber.default(3),
+      initial_backoff_ms: positiveNumber.default(500),
+      max_backoff_ms: positiveNumber.default(120_000),
     })
     .check(backoffOrder)
     .prefault({}),

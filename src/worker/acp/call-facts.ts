@@ -1,8 +1,9 @@
 /** What the hub needs to know to decide another agent's call. */
+
 import type { CallFacts, PathFact } from '../../../protocol/confinement.ts';
 import { asArray, asObject, asString } from '../../../protocol/json.ts';
+import { quoteWord } from '../../../protocol/shell-quoting.ts';
 import { pathsNamedBy, toolNamed } from '../../../protocol/tools.ts';
-import { quoteWord } from '../../../protocol/transcript/describe.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
 import { resolveUserPath } from '../../system/files.ts';
 import { liesWithin } from '../../system/lies-within.ts';

@@ -3,11 +3,10 @@ import { asObject, type JsonObject } from '../../../protocol/json.ts';
 import { AGENT_SETTINGS_TOOL } from '../../../protocol/tool-names.ts';
 import type { AgentProfile, WithheldProject } from '../../agents/profile.ts';
 import type { Run } from '../engine/engine.ts';
+import { INSTRUCTION_FILES } from '../prompts/instructions.ts';
 import { ProjectFiles } from '../prompts/project-files.ts';
 import type { SessionSandbox } from '../sandbox/sandbox.ts';
 import { describeProjectPrograms } from './project-programs.ts';
-
-const INSTRUCTIONS = ['AGENTS.md', 'CLAUDE.md', '.claude/CLAUDE.md'];
 
 /** Its message follows "the agent". */
 export class UnapprovedProject extends Error {}
@@ -44,7 +43,7 @@ export class ProjectTrust {
         return [];
       }
     };
-    const paths = project.folders.flatMap((folder) => INSTRUCTIONS.map((name) => join(folder, name)));
+    const paths = project.folders.flatMap((folder) => INSTRUCTION_FILES.map((name) => join(folder, name)));
     return { folders: project.folders, instructions: paths.flatMap(read) };
   }
 

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { JsonObject } from '../../../protocol/json.ts';
-import { quoteWord } from '../../../protocol/transcript/describe.ts';
+import { quoteWord } from '../../../protocol/shell-quoting.ts';
 import { HOOK_FLAG } from '../../agents/hook.ts';
 import { STORED_KEY_PREFIX } from '../../agents/known.ts';
 import type { AgentDialect, LaunchPlan, WithheldProject } from '../../agents/profile.ts';

@@ -4,7 +4,7 @@ import type { Section } from '../state/snapshot.ts';
 import type { ProjectFiles } from './project-files.ts';
 
 /** In each folder, the first of these that has any text. */
-const FILE_NAMES = ['AGENTS.md', 'CLAUDE.md', '.claude/CLAUDE.md'];
+export const INSTRUCTION_FILES = ['AGENTS.md', 'CLAUDE.md', '.claude/CLAUDE.md'];
 const MAX_INSTRUCTION_BYTES = 32 * 1024;
 const MAX_IMPORTS = 20;
 const IMPORT_LINE = /^(?:[-*] )?@([\w./-]+)[ \t]*$/gm;
@@ -29,7 +29,7 @@ function withImports(project: ProjectFiles, path: string, text: string, seen: Se
 }
 
 function instructionsIn(project: ProjectFiles, folder: string, tell: Tell): Section[] {
-  for (const path of FILE_NAMES.map((name) => join(folder, name))) {
+  for (const path of INSTRUCTION_FILES.map((name) => join(folder, name))) {
     try {
       const text = withImports(project, path, project.read(path) ?? '', new Set([path]));
       if (!text.trim()) continue;

@@ -1,10 +1,10 @@
 /** The worker's YAML. Unknown keys are ignored; a known key of the wrong type, null included, stops start-up. */
+
 import { z } from 'zod';
+import { positiveNumber, wholeNumber } from '../../../protocol/field-schemas.ts';
 import { relativePathSchema } from '../../../protocol/session.ts';
 import { backoffOrder, providerSchema } from '../../model-api/core/provider-settings.ts';
 
-const count = z.int().min(0).max(2147483647);
-const positive = z.int().min(1).max(2147483647);
 const name = z.string().min(1);
 
 const socketUrl = z
@@ -14,7 +14,7 @@ const socketUrl = z
     'must be a complete ws:// or wss:// URL without a user name, "#" or spaces',
   );
 
-const dialled = z.object({ endpoint: socketUrl, timeout_ms: positive.default(120_000) });
+const dialled = z.object({ endpoint: socketUrl, timeout_ms: positiveNumber.default(120_000) });
 
 const extensionsSchema = z
   .object({ directories: z.array(z.string()).default([]), enable: z.array(z.object({ name })).default([]) })
@@ -28,16 +28,16 @@ export const settingsSchema = z.object({
   acp: z.unknown().optional(),
   client: z.object({
     endpoint: socketUrl,
-    payload_capacity: positive.default(256),
-    signal_capacity: positive.optional(),
-    query_capacity: positive.optional(),
+    payload_capacity: positiveNumber.default(256),
+    signal_capacity: positiveNumber.optional(),
+    query_capacity: positiveNumber.optional(),
     transport: z
       .object({
-        write_capacity: positive.optional(),
-        write_byte_capacity: positive.min(16_777_216).default(16_777_216),
-        initial_backoff_ms: positive.default(250),
-        max_backoff_ms: positive.default(10_000),
-        idle_timeout_seconds: count.default(0),
+        write_capacity: positiveNumber.optional(),
+        write_byte_capacity: positiveNumber.min(16_777_216).default(16_777_216),
+        initial_backoff_ms: positiveNumber.default(250),
+        max_backoff_ms: positiveNumber.default(10_000),
+        idle_timeout_seconds: wholeNumber.default(0),
       })
       .check(backoffOrder)
       .prefault({}),
@@ -46,11 +46,11 @@ export const settingsSchema = z.object({
   hub_remote_call: dialled.optional(),
   worker: z
     .object({
-      max_exchanges: positive.default(512),
-      event_capacity: positive.default(1024),
+      max_exchanges: positiveNumber.default(512),
+      event_capacity: positiveNumber.default(1024),
       auto_compact: z.boolean().default(true),
-      auto_compact_threshold: count.default(0),
-      max_auto_compactions: positive.default(5),
+      auto_compact_threshold: wholeNumber.default(0),
+      max_auto_compactions: positiveNumber.default(5),
       system_prompt: z.never('is not supported: put the prompt in a file and set system_prompt_file').optional(),
       system_prompt_file: relativePathSchema.default('prompts/coding_agent.yaml'),
       compact_prompt_file: relativePathSchema.default('prompts/operations/compact.yaml'),
@@ -75,7 +75,7 @@ export const settingsSchema = z.object({
       backend: jsonOnly,
       readable: z.boolean().default(false),
       restore: z.enum(['if_present', 'never']).default('if_present'),
-      memory_retention: z.object({ max_archives: count.default(5) }).prefault({}),
+      memory_retention: z.object({ max_archives: wholeNumber.default(5) }).prefault({}),
       save: z
         .object({
           on_step_finished: z.boolean().default(true),
@@ -107,8 +107,8 @@ export const agentSchema = z.object({
     model: name.optional(),
     plan: z.boolean().default(false),
     hide_hub_files: z.boolean().default(true),
-    start_timeout_ms: positive.default(120_000),
-    cancel_timeout_ms: positive.default(10_000),
+    start_timeout_ms: positiveNumber.default(120_000),
+    cancel_timeout_ms: positiveNumber.default(10_000),
   }),
 });
 export type AgentSettings = z.output<typeof agentSchema>['acp'];

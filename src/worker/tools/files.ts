@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
-import { z } from 'zod';
+import { osString } from '../../../protocol/field-schemas.ts';
 import { revealHidden } from '../../../protocol/text.ts';
 import { systemCode } from '../../system/errors.ts';
 import { type HeldPath, holdPath, namingRealPath } from '../sandbox/policy/held-open.ts';
@@ -11,8 +11,6 @@ export const MAX_FILE_BYTES = 64 * 1024 * 1024;
 /** The most text that one call of a reading tool gives the model. */
 export const MAX_OUTPUT_BYTES = 64 * 1024;
 
-/** A string that the operating system can take. */
-export const osString = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL character');
 export const pathSchema = osString
   .min(1)
   .refine((path) => !/^~(\/|$)/.test(path), 'must be written in full: "~" is not expanded');

@@ -1,7 +1,9 @@
 /** What `list_files` and `search_text` share. */
+
 import { stat } from 'node:fs/promises';
+import { osString } from '../../../protocol/field-schemas.ts';
 import type { ToolBlock } from '../../../protocol/tool-text.ts';
-import { type CheckedPath, holdChecked, MAX_OUTPUT_BYTES, osString, pathSchema } from './files.ts';
+import { type CheckedPath, holdChecked, MAX_OUTPUT_BYTES, pathSchema } from './files.ts';
 import { type RipgrepEnd, TIME_LIMIT_MS } from './ripgrep.ts';
 import type { SearchScope } from './search-scope.ts';
 

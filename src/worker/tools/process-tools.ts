@@ -1,12 +1,13 @@
 import { addAbortListener } from 'node:events';
 import { z } from 'zod';
+import { osString } from '../../../protocol/field-schemas.ts';
 import { byteLength, clipBytes } from '../../../protocol/text.ts';
 import { formatToolText, type ToolBlock } from '../../../protocol/tool-text.ts';
 import type { EngineHost } from '../engine/engine.ts';
 import { type ManagedProcess, STREAMS } from '../processes/managed-process.ts';
 import type { Launch, ProcessTable } from '../processes/process-table.ts';
 import { waitFor } from '../processes/wait-for.ts';
-import { osString, pathSchema } from './files.ts';
+import { pathSchema } from './files.ts';
 import { refusalHint } from './refusal-hint.ts';
 import { type CallGrant, defineTool, type Tool, type ToolOutput } from './tool.ts';
 

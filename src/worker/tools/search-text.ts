@@ -1,8 +1,9 @@
 import { z } from 'zod';
+import { osString } from '../../../protocol/field-schemas.ts';
 import { clipBytes } from '../../../protocol/text.ts';
 import { formatToolText } from '../../../protocol/tool-text.ts';
 import { decodeFile } from '../../system/encoding.ts';
-import { type CheckedPath, MAX_FILE_BYTES, osString, readRegularFile } from './files.ts';
+import { type CheckedPath, MAX_FILE_BYTES, readRegularFile } from './files.ts';
 import { folderSchema, globSchema, isFolder, Listing } from './listing.ts';
 import { type RipgrepEnd, type RipgrepJob, runRipgrep } from './ripgrep.ts';
 import { SearchScope } from './search-scope.ts';

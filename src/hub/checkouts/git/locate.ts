@@ -1,5 +1,5 @@
 /** Finds a repository and reads its small files without running git, whose configuration there may be an agent's. */
-import { existsSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { GuardedFolder } from '../../../system/guarded-folder.ts';
 
@@ -19,7 +19,7 @@ export function readGitFile(folder: string, name: string): string {
 }
 
 /** A file of one line. Only its line break goes, since a name may end in what `trim` takes for a space. */
-export function readGitLine(folder: string, name: string): string {
+function readGitLine(folder: string, name: string): string {
   return readGitFile(folder, name).replace(/(?<![\r\n])[\r\n]+$/, '');
 }
 
@@ -84,4 +84,13 @@ export function tipsOfClone(root: string): Map<string, string> {
     if (commit) tips.set(name, commit);
   }
   return new Map([...tips].filter(([, commit]) => /^[0-9a-f]{40,64}$/.test(commit)));
+}
+
+/** During a rebase or a bisection git does not list a branch as checked out, and yet counts on finding it unmoved. */
+export function isLeftForAWhile(common: string, branch: string): boolean {
+  const linked = join(common, 'worktrees');
+  const folders = [common, ...(existsSync(linked) ? readdirSync(linked) : []).map((name) => join(linked, name))];
+  const files = ['rebase-merge/head-name', 'rebase-apply/head-name', 'rebase-merge/update-refs', 'BISECT_START'];
+  const named = folders.flatMap((folder) => files.flatMap((name) => readGitFile(folder, name).split('\n')));
+  return named.includes(`refs/heads/${branch}`) || named.includes(branch);
 }

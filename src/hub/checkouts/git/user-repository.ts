@@ -1,14 +1,13 @@
-import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { existsSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { branchesOf, freeBranchName } from './branches.ts';
 import { type CheckpointStore, HUB_IDENTITY, identityVariables, packOf } from './checkpoint-store.ts';
-import { readGitLine } from './locate.ts';
+import { isLeftForAWhile } from './locate.ts';
 import type { GitDirectory } from './runner.ts';
 
 /** Git holds a ref's lock for an instant. One of ours that is this old was left by a kill. */
 const STALE_LOCK_MS = 5000;
 const LOCK_POLL_MS = 50;
-const BRANCH_TO_RETURN_TO = ['rebase-merge/head-name', 'rebase-apply/head-name', 'BISECT_START'];
 
 /** Waits for a lock to go, and removes it if it does not. */
 async function outwait(lock: string): Promise<void> {
@@ -122,16 +121,8 @@ export class UserRepository {
     return this.#isInUse(refs) ? null : branch.commit;
   }
 
-  /** During a rebase or a bisection git does not list the branch as checked out, and yet returns to it. */
   #isInUse(refs: Refs): boolean {
-    if (refs.get(this.#branch)?.isCheckedOut) return true;
-    const linked = join(this.git.path, 'worktrees');
-    const folders = [
-      this.git.path,
-      ...(existsSync(linked) ? readdirSync(linked) : []).map((name) => join(linked, name)),
-    ];
-    const named = folders.flatMap((folder) => BRANCH_TO_RETURN_TO.map((file) => readGitLine(folder, file)));
-    return named.includes(this.#branch) || named.includes(this.task.branch);
+    return refs.get(this.#branch)?.isCheckedOut || isLeftForAWhile(this.git.path, this.task.branch);
   }
 
   /** Our refs, with the branch unless there are none. */

@@ -1,7 +1,7 @@
 /** Where the user has a branch checked out, and whether their work is in the way of moving it. */
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { readGitFile, repositoryAt } from '../../checkouts/git/locate.ts';
+import { isLeftForAWhile, repositoryAt } from '../../checkouts/git/locate.ts';
 import { foldersAbove, type RawPath } from '../../checkouts/git/raw-paths.ts';
 import type { GitCall, GitDirectory } from '../../checkouts/git/runner.ts';
 import type { TreeChange } from '../../checkouts/git/trees.ts';
@@ -37,15 +37,6 @@ export async function gitInWorktree(task: Task, { root, own }: Worktree): Promis
     Object.assign(env, { [`GIT_CONFIG_KEY_${index}`]: name, [`GIT_CONFIG_VALUE_${index}`]: value });
   }
   return { git, call: { workTree: root, env, settings: kept.map((pair) => pair.join('=')) } };
-}
-
-/** A rebase or a bisection leaves its branch for a while, and counts on finding it unmoved. */
-function isLeftForAWhile(common: string, branch: string): boolean {
-  const linked = join(common, 'worktrees');
-  const folders = [common, ...(existsSync(linked) ? readdirSync(linked) : []).map((name) => join(linked, name))];
-  const files = ['rebase-merge/head-name', 'rebase-apply/head-name', 'rebase-merge/update-refs', 'BISECT_START'];
-  const named = folders.flatMap((folder) => files.flatMap((name) => readGitFile(folder, name).split('\n')));
-  return named.includes(`refs/heads/${branch}`) || named.includes(branch);
 }
 
 async function rootsOnBase({ repository, checkout }: Task): Promise<string[]> {

@@ -1,7 +1,7 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { chmodSync, mkdirSync, mkdtempSync, readdirSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { quoteWord } from '../../../../protocol/transcript/describe.ts';
+import { quoteWord } from '../../../../protocol/shell-quoting.ts';
 import { type HeldPath, holdPath } from '../policy/held-open.ts';
 
 const KEPT_DAYS = 30;

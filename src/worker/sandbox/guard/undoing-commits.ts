@@ -2,9 +2,10 @@
  * A command that merges and then commits is past both before the repository can be made read-only. Its commit records
  * the guarded files as they were, which undoes what the merge brought. This finds such a commit afterwards.
  */
+
 import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import { join } from 'node:path';
-import { quoteWord } from '../../../../protocol/transcript/describe.ts';
+import { quoteWord } from '../../../../protocol/shell-quoting.ts';
 import type { GitLayout } from '../policy/git-layout.ts';
 import { changeStamp, openGitReader } from '../policy/git-reader.ts';
 import { holdPath } from '../policy/held-open.ts';

@@ -6,6 +6,7 @@ import {
   NEEDS_SUBCOMMAND,
   programFamily,
   programName,
+  runsItsWords,
   SIMPLE_PROGRAMS,
   type Words,
 } from './shell/programs.ts';
@@ -27,6 +28,12 @@ function hasOption(args: Words, option: string): boolean {
   return namesIn(option).every((name) => given.some((each) => each.startsWith(name) || name.startsWith(each)));
 }
 
+/** In a push, `+main` forces and `:main` deletes. */
+function optionsInRefspecs(args: Words): string[] {
+  const has = (start: RegExp): boolean => args.includes('push') && args.some((word) => start.test(word ?? ''));
+  return [...(has(/^\+./) ? ['--force'] : []), ...(has(/^\+?:./) ? ['--delete'] : [])];
+}
+
 const asPath = (word: string): string => posix.normalize(`/${word}/`).toLowerCase();
 
 /** The same word, another name for the subcommand, or a longer or shorter way to write the path. */
@@ -40,9 +47,13 @@ function mayMean(word: string, operand: string, program: string): boolean {
 /** Whether a program's arguments hold the rest of a prefix in order, as in `git -C repo push` and `make a deploy`. */
 function resembles(args: Words, [program = '', ...rest]: string[], redirected: string[]): boolean {
   const options = rest.filter((word) => word.startsWith('-'));
-  const operands = rest.filter((word) => !word.startsWith('-'));
-  if (!options.every((option) => hasOption(args, option))) return false;
+  // `yarn deploy` is `yarn run deploy`.
+  const isImplied = (word: string, at: number): boolean =>
+    word === 'run' && at === 0 && rest.length > 1 && runsItsWords(programFamily(program), args);
+  const operands = rest.filter((word, at) => !word.startsWith('-') && !isImplied(word, at));
   const family = programFamily(program);
+  const meant = family === 'git' ? [...args, ...optionsInRefspecs(args)] : args;
+  if (!options.every((option) => hasOption(meant, option))) return false;
   const hasSubcommand = NEEDS_SUBCOMMAND.has(family) && !/^(make|just|mvn|gradle)$/.test(family);
   let matched = 0;
   let isInPlace = true;
@@ -69,7 +80,8 @@ function argumentsAfter(words: Words, prefix: string[]): Words | null {
   const front = familyOfProgram(first);
   const program = familyOfProgram(prefix[0] ?? '');
   if (front === program) return words.slice(1);
-  const ownsWords = (NEEDS_SUBCOMMAND.has(front) && second !== 'pip') || front === 'find' || front === 'command';
+  const hasSubcommand = NEEDS_SUBCOMMAND.has(front) && second !== 'pip' && !runsItsWords(front, words.slice(1));
+  const ownsWords = hasSubcommand || front === 'find' || front === 'command';
   if (SIMPLE_PROGRAMS.has(front) || (prefix.length === 1 && ownsWords)) return null;
   const at = words.findIndex((word) => word !== null && !/\s/.test(word) && familyOfProgram(word) === program);
   return at < 0 ? null : words.slice(at + 1);

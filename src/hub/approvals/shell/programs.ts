@@ -81,6 +81,14 @@ export const NEEDS_SUBCOMMAND: ReadonlySet<string> = new Set([
   ),
 ]);
 
+const ABOUT_PACKAGES = nameSet('add install i remove rm uninstall update up upgrade why info list ls link outdated');
+
+/** Yarn, pnpm and Bun take a word that is no subcommand of theirs for a script or a program, as in `yarn jest`. */
+export function runsItsWords(program: string, args: Words): boolean {
+  const first = args.find((word) => !word?.startsWith('-'));
+  return /^(yarn|pnpm|bun)$/.test(program) && !ABOUT_PACKAGES.has(first ?? '');
+}
+
 /** Take no subcommand, and run none of their words. */
 export const SIMPLE_PROGRAMS = nameSet(`
   ls cat head tail wc grep rg echo printf pwd which file stat du df diff tree date mkdir touch jq cut tr uniq sleep

@@ -1,6 +1,6 @@
 /** What a server says of its own models. */
 import { asArray, asObject, asString, type JsonObject, parseJson } from '../../protocol/json.ts';
-import type { Endpoint } from './core/endpoint.ts';
+import { type Endpoint, providerTitle } from './core/endpoint.ts';
 import { ModelError, type Redact } from './core/failure.ts';
 import { exchange } from './core/http.ts';
 
@@ -47,12 +47,14 @@ function releasedAt({ created, created_at }: JsonObject): number {
 
 /** Those that an agent could use, newest first. Throws `ModelError`. */
 export async function listModels(inquiry: Inquiry): Promise<ListedModel[]> {
-  const { api, root, name, plugin } = inquiry.endpoint;
+  const { api, root, plugin } = inquiry.endpoint;
   const body = await get(inquiry, `${root}/models`, api === 'anthropic' ? { limit: '1000' } : {});
   // Ollama has `null` for an empty list.
   const { data = body } = asObject(body);
   if (data !== null && !Array.isArray(data)) {
-    throw new ModelError('final', `Provider "${name}" gave no list of models. Check the base URL.`, { fix: 'address' });
+    throw new ModelError('final', `${providerTitle(inquiry.endpoint)} gave no list of models. Check the base URL.`, {
+      fix: 'address',
+    });
   }
   const prefix = plugin.quirk === 'gemini' ? /^models\// : /^/;
   return asArray(data)

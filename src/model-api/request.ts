@@ -7,7 +7,7 @@ import { chatCompletions } from './apis/chat-completions.ts';
 import { responses } from './apis/responses.ts';
 import { type ModelApi, type Reply, type ReplyReader, StreamError } from './core/api.ts';
 import { PatchError } from './core/compatibility.ts';
-import type { Endpoint } from './core/endpoint.ts';
+import { type Endpoint, providerTitle } from './core/endpoint.ts';
 import { ModelError, type Redact, streamFailure } from './core/failure.ts';
 import { exchange } from './core/http.ts';
 
@@ -53,7 +53,7 @@ async function readWhole(response: Response, reader: ReplyReader, { endpoint }: 
   if (asObject(first).error) throw new StreamError(first);
   if (isObject(whole)) reader.add(whole);
   if (reader.hasEnding) return reader.finish();
-  const message = `Provider "${endpoint.name}" did not answer with an event stream. Check the base URL.`;
+  const message = `${providerTitle(endpoint)} did not answer with an event stream. Check the base URL.`;
   throw new ModelError('final', message, { fix: 'address' });
 }
 

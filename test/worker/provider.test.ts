@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
+import { run } from '../support/binary.ts';
 import { until } from '../support/hub.ts';
+import { tempDir } from '../support/temp.ts';
 import { fieldsOf, prepareBench, startBench } from './support/bench.ts';
-import { call, command, DONE, delta, events, hang, status, writeEvents } from './support/provider.ts';
+import { call, command, DONE, delta, events, hang, startProvider, status, writeEvents } from './support/provider.ts';
 
 test('comments, junk, CRLF and chunks without choices are skipped, and absent usage stays unknown', async () => {
   const usage = { prompt_tokens: 50, completion_tokens: 5, prompt_tokens_details: { cached_tokens: 40 } };
@@ -189,6 +191,13 @@ test('a 404 names the address that was asked, without its query', async () => {
   const { error } = await hub.run();
   expect(error).toContain(`${provider.url}/wrong/path`);
   expect(error).not.toContain('hidden');
+});
+
+test('a server without a name is called by its host, and one that wants Responses says how to choose that', async () => {
+  const provider = await startProvider([status(404, 'This model is only supported in v1/responses')]);
+  const { stderr } = await run(['run', '--base-url', provider.url, '--model', 'm1', 'go'], { cwd: tempDir() });
+  expect(stderr).toContain(`The server at ${new URL(provider.url).host} answered HTTP 404`);
+  expect(stderr).toContain('set api, or --api, to responses');
 });
 
 test('a key that is refused with status 400 gets the advice about keys', async () => {

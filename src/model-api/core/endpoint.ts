@@ -135,6 +135,11 @@ export function resolveEndpoint(
   return { name, settings, plugin, ...place, headers, keyName: keyNameOf(settings), fields, compatibility };
 }
 
+/** To begin a sentence. The entry that the hub writes for a bare address has no name that a person gave. */
+export function providerTitle({ name, url }: Endpoint): string {
+  return name === 'custom' ? `The server at ${url.host}` : `Provider "${name}"`;
+}
+
 /** Where a person would put another key. */
 export function keyAdvice({ name, keyName, isKeyTyped }: Endpoint): string {
   if (isKeyTyped) return 'Check the API key that you entered.';

@@ -2,7 +2,7 @@
 import { asArray, asObject, asString, isObject, type JsonObject, parseJson } from '../../../protocol/json.ts';
 import type { FailureCause } from '../../../protocol/model-use.ts';
 import { clipBytes } from '../../../protocol/text.ts';
-import { type Endpoint, keyAdvice } from './endpoint.ts';
+import { type Endpoint, keyAdvice, providerTitle } from './endpoint.ts';
 
 /**
  * `transient` may pass by itself. `too-long`: the conversation exceeds the model's window. `refused`: the provider
@@ -129,7 +129,11 @@ export function httpFailure(endpoint: Endpoint, response: Response, body: string
   const { status, headers } = response;
   const error = errorIn(parseJson(body) ?? (body.trim() || 'no reason given'));
   const words = redact(wordsOf(error));
-  const said = `Provider "${endpoint.name}" answered HTTP ${status}: ${quoted(words)}.`;
+  const wantsResponses = endpoint.api === 'chat-completions' && /v1\/responses|responses api/i.test(words);
+  const advice = wantsResponses
+    ? ' This address is spoken to in chat completions: set api, or --api, to responses.'
+    : '';
+  const said = `${providerTitle(endpoint)} answered HTTP ${status}: ${quoted(words)}.${advice}`;
   return classify(endpoint, { status, error, words, said, headers });
 }
 

@@ -1,5 +1,5 @@
 import { errorMessage } from '../../../protocol/text.ts';
-import { type Endpoint, isLoopback } from './endpoint.ts';
+import { type Endpoint, isLoopback, providerTitle } from './endpoint.ts';
 import { httpFailure, ModelError, type Redact } from './failure.ts';
 
 const MAX_REPLY_BYTES = 128 * 1024 * 1024;
@@ -34,12 +34,12 @@ export async function exchange<Result>(
   { endpoint, url, body, redact, ...options }: Exchange,
   read: (response: Response) => Promise<Result>,
 ): Promise<Result> {
-  const { name, settings } = endpoint;
-  const { stall_timeout_ms } = settings.endpoint;
+  const title = providerTitle(endpoint);
+  const { stall_timeout_ms } = endpoint.settings.endpoint;
   const attempt = new AbortController();
   const signal = AbortSignal.any([options.signal, attempt.signal]);
   const stall = setTimeout(
-    () => attempt.abort(new ModelError('transient', `Provider "${name}" sent nothing for ${stall_timeout_ms} ms.`)),
+    () => attempt.abort(new ModelError('transient', `${title} sent nothing for ${stall_timeout_ms} ms.`)),
     stall_timeout_ms,
   );
   const headers = new Headers(endpoint.headers);
@@ -54,7 +54,7 @@ export async function exchange<Result>(
     const limit = raw.ok ? MAX_REPLY_BYTES : MAX_ERROR_BYTES;
     const response = metered(raw, (total) => {
       stall.refresh();
-      if (total > limit) attempt.abort(new ModelError('final', `Provider "${name}" sent over ${limit} bytes.`));
+      if (total > limit) attempt.abort(new ModelError('final', `${title} sent over ${limit} bytes.`));
     });
     if (!response.ok) throw httpFailure({ ...endpoint, url }, response, await response.text(), redact);
     return await read(response);

@@ -13,10 +13,10 @@ import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { AuditRows } from '../store/audit-rows.ts';
 import { InheritedPrompts, outlastsHub } from './inherited.ts';
+import { DEADLINE_SLACK_MS, LostPrompts } from './lost-prompts.ts';
 import { modeOfRun } from './modes.ts';
 import {
   approvalOf,
-  callKey,
   chosenAccess,
   denial,
   EXPIRED,
@@ -38,8 +38,6 @@ import { UNATTENDED_YES } from './unattended.ts';
 const MAX_OPEN_PER_SESSION = 128;
 /** A hold ends this long before the deadline, so that its denial still reaches the worker. */
 const HOLD_MARGIN_MS = 5000;
-/** The worker's clock starts first, so a socket lost this close to our deadline ran out of time. */
-const DEADLINE_SLACK_MS = 1000;
 
 export type HubQuestion = {
   call: Call;
@@ -72,9 +70,7 @@ export class Approvals {
     this.changed.notify();
   });
   readonly #open = new Map<string, OpenPrompt>();
-  readonly #cancelledRuns = new WeakMap<SessionState, string>();
-  /** A worker asks again when its socket closes. What was retired gets the same denial, and no second record. */
-  readonly #retired = new WeakMap<SessionState, Map<string, Verdict>>();
+  readonly #lost = new LostPrompts();
 
   constructor(private readonly options: ApprovalOptions) {
     options.sessions.on('removed', (session) => this.retire(session, 'the session was deleted'));
@@ -98,7 +94,7 @@ export class Approvals {
   }
 
   ask(session: SessionState, request: Confirmation): void {
-    const retired = this.#retired.get(session)?.get(callKey(request));
+    const retired = this.#lost.retiredAs(session, request);
     if (retired) return void request.answer(retired, () => {});
     const others = this.#promptsOf(session);
     if (others.some(({ asked }) => asked.confirmationId === request.confirmationId)) {
@@ -122,7 +118,7 @@ export class Approvals {
       unlisten: session.changed.listen(() => this.#checkIdentity(prompt)),
     };
     this.#open.set(prompt.asked.id, prompt);
-    request.onLost(() => this.#drop(prompt, this.#whyLost(prompt)));
+    request.onLost(() => this.#drop(prompt, this.#lost.verdictOn(prompt)));
     this.#checkIdentity(prompt);
     if (prompt.state === 'awaiting-identity' && this.#open.has(prompt.asked.id)) this.#announce(session);
   }
@@ -189,7 +185,7 @@ export class Approvals {
 
   /** The worker has been asked to cancel this run, so a prompt that it now drops goes on record as cancelled. */
   expectCancel(session: SessionState, runId: string): void {
-    this.#cancelledRuns.set(session, runId);
+    this.#lost.expectCancel(session, runId);
   }
 
   /** The worker is about to be ended, which is then why its open prompts are dropped. */
@@ -201,8 +197,7 @@ export class Approvals {
   retire(session: SessionState, reason: string): void {
     const verdict = denial('stop', reason);
     for (const prompt of this.#promptsOf(session)) {
-      const retired = this.#retired.get(session) ?? new Map<string, Verdict>();
-      this.#retired.set(session, retired.set(callKey(prompt.request), verdict));
+      this.#lost.noteRetired(prompt, verdict);
       this.#abandon(prompt, verdict);
     }
   }
@@ -217,14 +212,6 @@ export class Approvals {
       this.#forget(prompt);
       prompt.request.abandon(1001, HUB_STOPPED.reason);
     }
-  }
-
-  #whyLost({ session, asked, deadlineAt, ending }: OpenPrompt): Verdict {
-    if (ending) return ending;
-    if (session.record.process?.state === 'stopping') return denial('stop', 'the session was stopped');
-    if (this.#cancelledRuns.get(session) === asked.runId) return denial('cancel', 'the run was cancelled');
-    const hasExpired = Date.now() >= deadlineAt - DEADLINE_SLACK_MS;
-    return hasExpired ? EXPIRED : denial('disconnect', 'the worker withdrew the request');
   }
 
   /** A request's `worker_id` is only a claim. A stale identity is never compared: a restarted worker has a new one. */

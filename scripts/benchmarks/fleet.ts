@@ -111,7 +111,7 @@ export async function fleet(): Promise<Comparison[]> {
   const of = (samples: Sample[], field: keyof Sample): number => median(samples.map((sample) => sample[field]));
   const delay = (field: 'delivery' | 'approval'): Comparison => ({
     name: `1,000 workers, 5,000 events/s: p99 ${field}`,
-    ...{ unit: 'ms', ours: of(hub, field), theirs: of(relay, field), against: 'relay', atMost: 3 },
+    ...{ unit: 'ms', ours: of(hub, field), theirs: of(relay, field), against: 'storing relay', atMost: 3 },
   });
   const note = `none lost; the load generator used ${Math.round(100 * of(hub, 'load'))}% of a core`;
   return [

@@ -71,8 +71,16 @@ export async function startHubProcess(given?: string, flags: string[] = []): Pro
   };
 }
 
-export function startRelay(databasePath = ''): Promise<Server> {
-  return startServer((port) => [process.execPath, join(import.meta.dir, 'relay.ts'), String(port), databasePath], {
-    path: '/',
-  });
+/** The storing relay, with a new database. */
+export async function startRelay(): Promise<Server> {
+  const cleanup = new AsyncDisposableStack();
+  const database = join(cleanup.use(scratchDirectory()).path, 'relay.db');
+  const command = (port: number): string[] => [
+    process.execPath,
+    join(import.meta.dir, 'relay.ts'),
+    `${port}`,
+    database,
+  ];
+  const server = cleanup.use(await startServer(command, { path: '/' }));
+  return { ...server, [Symbol.asyncDispose]: () => cleanup.disposeAsync() };
 }

@@ -1,5 +1,4 @@
-import { join } from 'node:path';
-import { type Comparison, interleave, median, scratchDirectory, watchLoad } from './measure.ts';
+import { type Comparison, interleave, median, watchLoad } from './measure.ts';
 import { startHubProcess, startRelay } from './servers.ts';
 import { dialRaw, eventFrame, hubTarget, marksIn, relayTarget, type Target, textFrame } from './traffic.ts';
 
@@ -49,34 +48,29 @@ async function pump({ workers: [worker], subscription }: Target, pid: number): P
 }
 
 export async function throughput(): Promise<Comparison[]> {
-  const relaying = async (databasePath?: string): Promise<Sample> => {
-    await using server = await startRelay(databasePath);
-    return await pump(relayTarget(server, 1), server.pid);
-  };
   const samples = await interleave(5, {
     async hub() {
       await using server = await startHubProcess();
       return await pump(await hubTarget(server, 1), server.pid);
     },
-    relay: () => relaying(),
-    async storing() {
-      using scratch = scratchDirectory();
-      return await relaying(join(scratch.path, 'relay.db'));
+    async relay() {
+      await using server = await startRelay();
+      return await pump(relayTarget(server, 1), server.pid);
     },
   });
   const of = (name: keyof typeof samples, field: keyof Sample): number =>
     median(samples[name].map((sample) => sample[field]));
   const busy = (name: keyof typeof samples): string =>
     `the ${name} used ${Math.round(of(name, 'server') * 100)}% of a core and the load ${Math.round(of(name, 'load') * 100)}%`;
-  const common = { unit: 'events/s', theirs: of('relay', 'rate'), against: 'relay' };
   return [
     {
       name: '1 KB events, worker to disk to subscriber',
+      unit: 'events/s',
       ours: of('hub', 'rate'),
-      ...common,
-      atLeast: 0.5,
+      theirs: of('relay', 'rate'),
+      against: 'storing relay',
+      atLeast: 0.8,
       note: `none lost; ${busy('hub')}; ${busy('relay')}`,
     },
-    { name: 'The relay with one bare SQLite insert per event, never synced', ours: of('storing', 'rate'), ...common },
   ];
 }

@@ -1,16 +1,25 @@
 import type { Database } from 'bun:sqlite';
+import { LOG_LIMIT_PAGES } from './database.ts';
 import type { Writer } from './writer.ts';
 
 const TICK_MS = 500;
 /** Writes per tick from which a checkpoint would hold up the event loop noticeably. */
 const BUSY_WRITES = 200;
 const QUIET_TICKS_BEFORE_STOP = 10;
+const PAUSE_MS = 20;
+/** From this length on, the thread stays close behind the writer. */
+const LONG_LOG_PAGES = LOG_LIMIT_PAGES * 0.75;
 
-/** The pause lets the writer in to finish a long log itself, which is the only way that the log starts over. */
+/**
+ * The log starts over only when the writer finishes a checkpoint itself, and the event loop waits for that. So the
+ * thread leaves it as little as it can: it hardly pauses near the limit, and it syncs the database, which SQLite does
+ * only in a checkpoint that no commit has overtaken. It borrows the descriptor, since to close one would drop the locks.
+ */
 const THREAD_SOURCE = `
   import { Database } from 'bun:sqlite';
-  let db, timer;
-  self.onmessage = ({ data: path }) => {
+  import { fdatasyncSync } from 'node:fs';
+  let db, timer, pages;
+  self.onmessage = ({ data: { path, file } }) => {
     if (!path) {
       clearTimeout(timer);
       db?.close();
@@ -19,8 +28,12 @@ const THREAD_SOURCE = `
     db = new Database(path, { readwrite: true });
     db.run('PRAGMA synchronous = NORMAL');
     const pass = () => {
-      try { db.run('PRAGMA wal_checkpoint(PASSIVE)'); } catch {}
-      timer = setTimeout(pass, 20);
+      const before = pages;
+      try {
+        pages = db.query('PRAGMA wal_checkpoint(PASSIVE)').get().log;
+        if (pages > before && pages > ${LONG_LOG_PAGES / 2}) fdatasyncSync(file);
+      } catch {}
+      timer = setTimeout(pass, pages > before && pages > ${LONG_LOG_PAGES} ? 1 : ${PAUSE_MS});
     };
     pass();
   };`;
@@ -63,12 +76,12 @@ export class Checkpoints {
 
   #startThread(): Worker {
     const thread = new Worker(`data:text/javascript,${encodeURIComponent(THREAD_SOURCE)}`, { smol: true, ref: false });
-    thread.postMessage(this.db.filename);
+    thread.postMessage({ path: this.db.filename, file: this.writer.file });
     return thread;
   }
 
   #stopThread(): void {
-    this.#thread?.postMessage('');
+    this.#thread?.postMessage({});
     this.#thread = undefined;
   }
 }

@@ -8,6 +8,12 @@ import { DamageError, describeFullDisk, isDamage, isOutOfSpace, WAY_BACK } from 
 import { checkStartTables } from './integrity.ts';
 import { MIGRATIONS } from './migrations.ts';
 
+// The default of 20 is fewer than one run uses, and each statement beyond it would be compiled again at every use.
+Database.MAX_QUERY_CACHE_SIZE = 200;
+
+/** 64 MiB. */
+export const LOG_LIMIT_PAGES = 16_384;
+
 /** `new`: no hub has had a database here. */
 export type DatabaseState = 'new' | 'existing';
 export type DatabaseFault = { problem: string; fix: string };
@@ -142,8 +148,8 @@ export function openDatabase(path: string, migrations: readonly string[] = MIGRA
     db.run('PRAGMA synchronous = NORMAL');
     // Deleted text is overwritten, not only unlinked.
     db.run('PRAGMA secure_delete = ON');
-    // `Checkpoints` does the regular work; this only bounds the log, at 64 MiB, when writes never pause.
-    db.run('PRAGMA wal_autocheckpoint = 16384');
+    // `Checkpoints` does the regular work; this only bounds the log when writes never pause.
+    db.run(`PRAGMA wal_autocheckpoint = ${LOG_LIMIT_PAGES}`);
     db.run('PRAGMA journal_size_limit = 75497472');
     migrate(db, migrations);
     onFailure.move();

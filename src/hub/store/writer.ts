@@ -42,7 +42,7 @@ export class Writer {
   #damaged = false;
   #retry: Timer | undefined;
   /** SQLite goes on writing to a deleted file without complaint; this descriptor shows that it is gone. */
-  readonly #file: number;
+  readonly file: number;
   readonly #transact: (writes: Write[]) => void;
   readonly #transactSynced: (writes: Write[]) => void;
 
@@ -51,9 +51,9 @@ export class Writer {
     private readonly logger: Logger,
   ) {
     this.space = new Space(db);
-    this.#file = openSync(db.filename, 'r');
+    this.file = openSync(db.filename, 'r');
     this.#transact = db.transaction((writes: Write[]) => {
-      if (fstatSync(this.#file).nlink === 0) throw new Error(`${db.filename} was deleted; restart the hub`);
+      if (fstatSync(this.file).nlink === 0) throw new Error(`${db.filename} was deleted; restart the hub`);
       for (const write of writes) write.apply();
     });
     this.#transactSynced = (writes) => {
@@ -71,6 +71,11 @@ export class Writer {
     return this.#bytes > BACKLOG_BYTES;
   }
 
+  /** Everything that was written is in the database, and can be read back. */
+  get isSettled(): boolean {
+    return this.#queue.length === 0 && this.failure === null;
+  }
+
   /** Commits soon, and keeps trying while the disk fails. Writes queued in one synchronous step commit together. */
   queue(write: Write): void {
     if (this.#closed) return;
@@ -85,10 +90,10 @@ export class Writer {
   }
 
   /** Like `queue`, for a write that stores the current state of `key`: one per transaction is enough. */
-  queueOnce(key: unknown, apply: () => void): void {
+  queueOnce<Key>(key: Key, store: (key: Key) => void): void {
     if (this.#keyed.has(key)) return;
     this.#keyed.add(key);
-    this.queue({ apply });
+    this.queue({ apply: () => store(key) });
   }
 
   /** Commits a large batch now. Call it between messages, where everything queued belongs together. */
@@ -157,7 +162,7 @@ export class Writer {
   close(): void {
     this.flush();
     this.#closed = true;
-    closeSync(this.#file);
+    closeSync(this.file);
     clearInterval(this.#retry);
   }
 

@@ -9,7 +9,7 @@ import { MAX_TITLE_LENGTH } from '../protocol/session-name.ts';
 import { launcherOf } from '../src/hub/launch/launchers.ts';
 import { watchSessions } from '../src/hub/sessions/changes.ts';
 import { readSnapshot } from '../src/hub/sessions/snapshot.ts';
-import { sessionView } from '../src/hub/sessions/view.ts';
+import { sessionView, sessionViews } from '../src/hub/sessions/view.ts';
 import { sessionRecordProcedures } from './session-records.ts';
 import { sessionRequestProcedures } from './session-requests.ts';
 import { lastEventIdSchema, ownSessionProcedure, paced, procedure, router, sessionProcedure } from './trpc.ts';
@@ -49,7 +49,7 @@ export const sessionRouter = router({
   create: procedure
     .input(z.object({ id: idSchema, spec: sessionSpecSchema.optional() }))
     .mutation(async ({ ctx, input }) => sessionView(await ctx.hub.lifecycle.create(input.id, input.spec ?? {}))),
-  list: procedure.query(({ ctx }) => ctx.hub.sessions.withStoppedSubagents().map(sessionView)),
+  list: procedure.query(({ ctx }) => sessionViews(ctx.hub.sessions.withStoppedSubagents())),
   onChange: procedure.subscription((call) => paced(call, (signal) => watchSessions(call.ctx.hub.sessions, signal))),
   get: sessionProcedure.query(({ ctx }) => sessionView(ctx.session)),
   update: ownSessionProcedure.input(changes).mutation(async ({ ctx, input: { id: _, ...change } }) => {

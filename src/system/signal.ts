@@ -1,16 +1,18 @@
 /** Wakes whoever is waiting for some state to change. Nothing is queued: a waiter reads the state itself. */
 export class Signal {
-  readonly #listeners = new Set<() => void>();
+  /** Most signals never have one. */
+  #listeners: Set<() => void> | undefined;
 
   notify(): void {
-    if (this.#listeners.size === 0) return;
+    if (!this.#listeners?.size) return;
     for (const listener of [...this.#listeners]) listener();
   }
 
   /** Returns the function that stops listening. */
   listen(listener: () => void): () => void {
+    this.#listeners ??= new Set();
     this.#listeners.add(listener);
-    return () => this.#listeners.delete(listener);
+    return () => this.#listeners?.delete(listener);
   }
 
   /** Resolves `true` as soon as the condition holds, or `false` on timeout or abort. */

@@ -19,7 +19,7 @@ export class Redactor {
   /** `otherSecrets` are the panel token and the keys. */
   constructor(private readonly options: { sessions: Sessions; otherSecrets(): string[] }) {
     const { sessions } = options;
-    for (const { record } of sessions.all()) this.#workerTokens.add(record.token);
+    for (const token of sessions.tokens()) this.#workerTokens.add(token);
     sessions.on('added', ({ record }) => this.#workerTokens.add(record.token));
     sessions.on('removed', ({ record }) => this.#workerTokens.delete(record.token));
   }

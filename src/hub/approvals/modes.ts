@@ -26,7 +26,7 @@ export function modeOfRun({ record, live, requests }: SessionState, runId: strin
 /** Puts changes of a session's confirmation mode on the record. Prompts that are already open stay with the person. */
 export class Modes {
   constructor(private readonly options: { sessions: Sessions; log: Log; writer: Writer; audit: AuditRows }) {
-    for (const session of options.sessions.all()) {
+    for (const session of options.sessions.subagents()) {
       const parent = this.#parentMode(session);
       if (parent && !mayHaveUnder(parent, session.record.confirmMode)) this.set(session, parent);
     }
@@ -53,8 +53,8 @@ export class Modes {
   bindDescendants(session: SessionState, mode: ConfirmMode): void {
     const { sessions } = this.options;
     if (mode === session.record.confirmMode) return;
-    for (const each of sessions.all()) {
-      const isLooser = each.record.parent !== null && isStricter(mode, each.record.confirmMode);
+    for (const each of sessions.subagents()) {
+      const isLooser = isStricter(mode, each.record.confirmMode);
       if (isLooser && ancestorsOf(sessions, each).includes(session)) this.#store(each, mode);
     }
   }

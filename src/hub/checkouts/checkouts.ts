@@ -161,7 +161,7 @@ export class Checkouts {
 
   /** Moves the branches that a kill left behind their checkpoints. */
   resume(): void {
-    for (const session of this.options.sessions.all().filter(({ record }) => record.checkout && !record.deleting)) {
+    for (const session of this.options.sessions.inUse().filter(({ record }) => record.checkout && !record.deleting)) {
       const task = this.taskOf(session);
       const latest = task?.history.latest();
       // The next use of the checkout meets the same failure, and has someone to tell.

@@ -37,7 +37,7 @@ export class Restorer {
   /** Call it before any other work on checkpoints. */
   resume(): void {
     const { sessions, checkouts, runs } = this.options;
-    for (const session of sessions.all().filter(({ record }) => record.tracking?.restoring && !record.deleting)) {
+    for (const session of sessions.inUse().filter(({ record }) => record.tracking?.restoring && !record.deleting)) {
       const report = (error: unknown): void => {
         const message = `A restore was cut short, and could not be finished: ${errorMessage(error)}`;
         sessions.append(session, { kind: 'notice', code: 'restore', message });

@@ -38,7 +38,7 @@ export class RunCheckpoints implements RunGate {
 
   /** Takes the checkpoints of runs that ended while no hub was there. */
   resume(): void {
-    for (const session of this.options.sessions.all()) this.#closeIfDue(session);
+    for (const session of this.options.sessions.inUse()) this.#closeIfDue(session);
   }
 
   /** Resolves when the runs that have ended have their checkpoints, and their branches have followed. */

@@ -22,10 +22,8 @@ export class Children {
   readonly #stopped = new Map<string, Set<Child>>();
 
   constructor(private readonly sessions: Sessions) {
-    this.#all = new Set(sessions.all().filter(isChild));
-    for (const child of sessions.withStoppedSubagents().filter(isChild)) {
-      if (!this.#all.has(child)) this.#shelve(child);
-    }
+    this.#all = new Set(sessions.subagents().filter(isChild));
+    for (const child of sessions.stoppedSubagents().filter(isChild)) this.#shelve(child);
     sessions.on('added', (session) => isChild(session) && this.#all.add(session));
     sessions.on('retired', (session) => isChild(session) && this.#shelve(session));
     sessions.on('removed', (session) => {

@@ -44,13 +44,15 @@ export class Landings {
   /** Finishes what a kill cut short. Call it before anything else looks at a checkout. */
   async resume(): Promise<void> {
     const { sessions, records, checkouts, steps, checks, logger } = this.options;
-    for (const session of sessions.all().filter(({ record }) => record.checkout)) {
+    for (const session of sessions.where(({ gitDirectory }) => gitDirectory !== undefined)) {
+      if (checks.hasLeftovers(session)) void checks.clear(session);
+    }
+    for (const session of sessions.inUse().filter(({ record }) => record.checkout)) {
       const report = (error: unknown): void => {
         const message = `A landing or update that was cut short could not be finished: ${errorMessage(error)}`;
         logger.warn(`${session.id}: ${message}`);
         sessions.append(session, { kind: 'notice', code: 'landing', message });
       };
-      void checks.clear(session);
       try {
         if (records.of(session).step) await checkouts.withTask(session, (task) => steps.finish(task));
       } catch (error) {
@@ -180,7 +182,7 @@ export class Landings {
     if (busy) return `${busy.landing ? what : 'an update'} of session "${session.id}" is under way; wait for it to end`;
     const isAtWork = ({ live, record, requests }: SessionState): boolean =>
       live.activeRunId !== null || requests.some((each) => isOpen(each) && (each.state !== 'queued' || !record.hold));
-    const family = sessions.all().filter((each) => each === session || ancestorsOf(sessions, each).includes(session));
+    const family = [session, ...sessions.subagents().filter((each) => ancestorsOf(sessions, each).includes(session))];
     return family.some(isAtWork)
       ? `a run of session "${session.id}" is under way; wait for it to end, or cancel it`
       : null;

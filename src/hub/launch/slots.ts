@@ -26,13 +26,14 @@ export class WorkerSlots {
     readonly limit: number,
   ) {
     if (limit === 0) return;
-    for (const session of sessions.all()) this.#count(session);
+    for (const session of sessions.inUse()) this.#count(session);
     sessions.on('changed', (session) => this.#count(session));
     sessions.on('removed', (session) => this.#count(session));
   }
 
   /** Some session waits for a place that no worker is about to give up. */
   get isShort(): boolean {
+    if (this.#line.length === 0) return false;
     const leaving = [...this.#running].filter(({ record }) => record.process?.state === 'stopping');
     return this.#line.length > leaving.length;
   }

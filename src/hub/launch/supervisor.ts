@@ -64,7 +64,7 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
 
   /** Takes over the workers on record. Resolves when each local one is known to be alive or ended. */
   async adopt(): Promise<void> {
-    const recorded = this.options.sessions.all().filter((session) => isAlive(session.record.process));
+    const recorded = this.options.sessions.inUse().filter((session) => isAlive(session.record.process));
     for (const session of recorded) this.#watch(session, newWatched('polled'));
     const local = recorded.filter((session) => launcherOf(session).probeIntervalMs === 0);
     await Promise.all(local.map((session) => this.check(session)));

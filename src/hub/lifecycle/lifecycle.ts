@@ -192,7 +192,7 @@ export class Lifecycle {
   /** Finishes the changes, stops and deletions that an earlier hub began. Resolves when the deleted ones are gone. */
   async resume(): Promise<void> {
     const { sessions, logger } = this.options;
-    for (const session of sessions.all()) {
+    for (const session of sessions.inUse()) {
       const { process, parent, deleting } = session.record;
       const report = (error: unknown): void => logger.warn(`${session.id}: ${errorMessage(error)}`);
       if (session.record.pendingEdits.length > 0) {

@@ -39,7 +39,7 @@ export class PodKeeper {
   }
 
   resume(): void {
-    for (const session of this.options.sessions.all().filter((each) => !hasReported(each))) void this.#greet(session);
+    for (const session of this.options.sessions.inUse().filter((each) => !hasReported(each))) void this.#greet(session);
   }
 
   /** A run is cancelled first, and the look ends all other processes, so that nothing writes after it. */
@@ -91,7 +91,7 @@ export class PodKeeper {
 
   #noteTerminals(): void {
     const { sessions, terminals } = this.options;
-    for (const session of sessions.all().filter((each) => runningPodOf(each) && terminals.list(each).length > 0)) {
+    for (const session of sessions.inUse().filter((each) => runningPodOf(each) && terminals.list(each).length > 0)) {
       // The last look of a stop has seen what they did.
       if (session.record.process?.state !== 'stopping') this.#markBehind(session);
     }

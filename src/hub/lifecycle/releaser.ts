@@ -27,7 +27,7 @@ export class Releaser {
   }
 
   resume(): void {
-    for (const session of this.options.sessions.all()) void this.#consider(session);
+    for (const session of this.options.sessions.inUse()) void this.#consider(session);
   }
 
   whileAsleep(session: SessionState, use: () => Promise<boolean>): Promise<boolean> {

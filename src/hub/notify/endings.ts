@@ -35,7 +35,7 @@ function endingOf(
 
 /** `tell` is called in the step that ends the request, so what it queues is committed with that. */
 export function watchEndings(sessions: Sessions, tell: (task: SessionState, ending: Ending) => void): void {
-  const seen = new WeakMap(sessions.all().map((session) => [session, seenIn(session)]));
+  const seen = new WeakMap(sessions.inUse().map((session) => [session, seenIn(session)]));
   sessions.on('changed', (session) => {
     if (session.record.parent) return;
     const before = seen.get(session) ?? { open: [], hold: null };

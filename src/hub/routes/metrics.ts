@@ -22,13 +22,14 @@ type Metric = [name: string, help: string, value: number];
 
 function collect({ sessions, approvals, writer, settings, log, accounts }: MetricSources): Metric[] {
   const all = sessions.all();
+  const running = sessions.inUse().filter(({ record }) => isAlive(record.process));
   const count = (test: (session: (typeof all)[number]) => unknown): number => all.filter(test).length;
   const sum = (name: keyof LinkStats): number => all.reduce((total, { progress }) => total + progress.stats[name], 0);
   const size = (name: string): number => statSync(join(settings.dataDir, name), { throwIfNoEntry: false })?.size ?? 0;
   const { user, system } = process.cpuUsage();
   return [
     ['simplex_sessions', 'Sessions, subagents included.', all.length],
-    ['simplex_workers_running', 'Worker processes under supervision.', count(({ record }) => isAlive(record.process))],
+    ['simplex_workers_running', 'Worker processes under supervision.', running.length],
     ['simplex_workers_connected', 'Workers with an open event socket.', count(({ live }) => live.connected)],
     ['simplex_runs_active', 'Runs under way.', count(({ live }) => live.activeRunId)],
     ['simplex_approvals_open', 'Prompts waiting for a decision.', approvals.list().length],

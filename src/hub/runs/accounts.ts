@@ -65,10 +65,10 @@ export class Accounts {
   constructor(private readonly options: AccountsOptions) {
     const { links, meta, sessions } = options;
     const unpriced = meta.getNumber('cost.unpriced');
-    const roots = sessions.all().filter(({ record }) => record.parent === null);
+    const roots = new Set(sessions.all()).difference(new Set(sessions.subagents()));
     this.#total =
       unpriced === undefined
-        ? roots.map(({ progress }) => progress.cost).reduce(addTallies, NO_TALLY)
+        ? [...roots].map(({ progress }) => progress.cost).reduce(addTallies, NO_TALLY)
         : { usd: meta.getNumber('cost.usd') ?? null, unpriced };
     links.on('event', (session, event) => this.#observe(session, event));
   }

@@ -44,7 +44,7 @@ export class Budgets {
   spent(spender: SessionState): void {
     const root = rootOf(this.options.sessions, spender);
     if (this.#limitOf(root) === 0) return;
-    for (const session of this.options.sessions.all()) {
+    for (const session of [root, ...this.options.sessions.subagents()]) {
       if (session !== spender && rootOf(this.options.sessions, session) === root) this.#update(session);
     }
   }

@@ -86,7 +86,7 @@ export class Dispatcher {
   }
 
   #scheduleAll(): void {
-    for (const session of this.options.sessions.all()) this.#schedule(session);
+    for (const session of this.options.sessions.inUse()) this.#schedule(session);
   }
 
   /** Later in this turn, when whatever is changing the session has finished. */

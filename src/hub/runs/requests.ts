@@ -7,14 +7,12 @@ import { clipBytes } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Log } from '../sessions/log.ts';
 import type { Sessions } from '../sessions/registry.ts';
-import { type RequestRecord, requestRecordSchema } from '../sessions/request-record.ts';
+import { ENDED_KEPT, parseRequest, type RequestRecord } from '../sessions/request-record.ts';
 import type { SessionRecord, SessionState } from '../sessions/session.ts';
-import { parseRecord } from '../sessions/stored.ts';
 import type { RequestRows } from '../store/request-rows.ts';
 import type { Write, Writer } from '../store/writer.ts';
 import type { Moment, RequestChange } from './transitions.ts';
 
-const ENDED_KEPT = 20;
 const PREVIEW_BYTES = 1000;
 
 export type RunInput = { operation: RunOperation; content?: InputPart[]; options?: RunOptions; actor?: Actor };
@@ -40,13 +38,7 @@ function trimmed(requests: readonly RequestRecord[]): RequestRecord[] {
 
 /** Keeps requests, and their words for as long as they may have to be sent. It decides nothing. */
 export class Requests {
-  constructor(private readonly options: RequestsOptions) {
-    const { sessions, rows } = options;
-    for (const session of sessions.withStoppedSubagents()) {
-      const stored = rows.recent(session.key, ENDED_KEPT).map((text) => this.#parse(session, text));
-      sessions.setRequests(session, stored);
-    }
-  }
+  constructor(private readonly options: RequestsOptions) {}
 
   now(): Moment {
     return { at: Date.now(), cursor: this.options.log.cursor };
@@ -57,7 +49,7 @@ export class Requests {
     if (recent) return recent;
     this.options.writer.flush();
     const stored = this.options.rows.find(session.key, requestId);
-    return stored === undefined ? undefined : this.#parse(session, stored);
+    return stored === undefined ? undefined : parseRequest(session.id, stored);
   }
 
   get(session: SessionState, requestId: string): RequestRecord {
@@ -132,9 +124,5 @@ export class Requests {
     const byId = new Map(changed.map((request) => [request.requestId, request]));
     const requests = session.requests.map((request) => byId.get(request.requestId) ?? request);
     this.options.sessions.setRequests(session, trimmed(requests));
-  }
-
-  #parse(session: SessionState, text: string): RequestRecord {
-    return parseRecord(requestRecordSchema, text, `a request of session "${session.id}"`);
   }
 }

@@ -17,7 +17,7 @@ export class Tracker {
     const { links, sessions } = options;
     links.on('event', (session, event) => this.#observe(session, event));
     links.on('disconnected', (session) => this.#doubt(session));
-    for (const session of sessions.all()) this.#doubt(session);
+    for (const session of sessions.inUse()) this.#doubt(session);
   }
 
   #observe(session: SessionState, event: WorkerEvent): void {

@@ -2,7 +2,7 @@ import type { SessionChange } from '../../../protocol/session.ts';
 import { Signal } from '../../system/signal.ts';
 import type { Sessions } from './registry.ts';
 import type { SessionState } from './session.ts';
-import { sessionView } from './view.ts';
+import { sessionView, sessionViews } from './view.ts';
 
 const CHANGE_DELAY_MS = 20;
 /** Counters move with every event, and nobody needs them sooner. */
@@ -22,9 +22,9 @@ export async function* watchSessions(sessions: Sessions, signal: AbortSignal): A
     urgent = true;
     wake.notify();
   };
-  sessions.on('counted', onCounted).on('changed', onChanged).on('removed', onChanged);
+  sessions.on('counted', onCounted).on('attention', onChanged).on('changed', onChanged).on('removed', onChanged);
   try {
-    yield { type: 'all', sessions: sessions.withStoppedSubagents().map(sessionView) };
+    yield { type: 'all', sessions: await sessionViews(sessions.withStoppedSubagents()) };
     while (await wake.until(() => dirty.size > 0, { signal })) {
       await wake.until(() => urgent, { signal, timeoutMs: COUNTER_DELAY_MS });
       await Bun.sleep(CHANGE_DELAY_MS);
@@ -38,6 +38,6 @@ export async function* watchSessions(sessions: Sessions, signal: AbortSignal): A
       };
     }
   } finally {
-    sessions.off('counted', onCounted).off('changed', onChanged).off('removed', onChanged);
+    sessions.off('counted', onCounted).off('attention', onChanged).off('changed', onChanged).off('removed', onChanged);
   }
 }

@@ -2,26 +2,16 @@ import { EventEmitter } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { EntryBody } from '../../../protocol/entries.ts';
-import { isSubagentId } from '../../../protocol/ids.ts';
 import type { LinkStats } from '../../../protocol/session.ts';
 import { isStoppedSubagent } from '../../../protocol/subagents.ts';
 import { HubError } from '../../system/errors.ts';
-import { Signal } from '../../system/signal.ts';
 import type { SessionRows } from '../store/session-rows.ts';
 import type { Write, Writer } from '../store/writer.ts';
+import type { HeldSession, Outline } from './held-session.ts';
 import type { Log } from './log.ts';
 import type { RequestRecord } from './request-record.ts';
-import {
-  initialLiveState,
-  initialProgress,
-  type LiveState,
-  type Progress,
-  progressSchema,
-  type SessionRecord,
-  type SessionState,
-  sessionRecordSchema,
-} from './session.ts';
-import { parseRecord } from './stored.ts';
+import type { LiveState, Progress, SessionRecord, SessionState } from './session.ts';
+import { Shelf, type ShelfOptions } from './shelf.ts';
 
 const MAX_SESSIONS = 100_000;
 const ERASE_SLICE = 250;
@@ -31,34 +21,65 @@ type RegistryEvents = {
   changed: [SessionState];
   /** Only counters changed. */
   counted: [SessionState];
+  /** Its log has something new that a person would want to read. */
+  attention: [SessionState];
   /** A subagent has stopped for good. */
   retired: [SessionState];
   removed: [SessionState];
 };
 
-/** The one owner of every session's state: it holds them all in memory, and keeps the database in step. */
+/** Every session is made here. Others see only its read-only side. */
+const held = (session: SessionState): HeldSession => session as HeldSession;
+
+/** The one owner of every session's state: it hands them out, and keeps the database in step. */
 export class Sessions extends EventEmitter<RegistryEvents> {
-  readonly #byId = new Map<string, SessionState>();
-  readonly #runnable = new Set<SessionState>();
+  readonly #byId = new Map<string, HeldSession>();
+  readonly #runnable = new Set<HeldSession>();
+  readonly #subagents = new Set<SessionState>();
+  private readonly rows: SessionRows;
+  private readonly writer: Writer;
+  private readonly dataDir: string;
+  readonly shelf: Shelf;
 
   constructor(
-    private readonly rows: SessionRows,
-    private readonly writer: Writer,
+    options: ShelfOptions,
     private readonly log: Log,
-    private readonly dataDir: string,
   ) {
     super();
     this.setMaxListeners(0);
-    for (const { key, id, record, progress } of rows.all()) {
-      const what = `session "${id}"`;
-      const counted = progress === null ? initialProgress() : parseRecord(progressSchema, progress, what);
-      this.#admit({ key, id, record: parseRecord(sessionRecordSchema, record, what), progress: counted });
-    }
+    this.rows = options.rows;
+    this.writer = options.writer;
+    this.dataDir = options.dataDir;
+    this.shelf = new Shelf(options);
+    for (const { session, record } of this.shelf.load()) this.#admit(session, record);
   }
 
-  /** Every session that has a worker, or may get one. */
+  /** Every session that has a worker, or may get one. To read the records of all is slow: see `inUse` and `where`. */
   all(): SessionState[] {
     return [...this.#runnable];
+  }
+
+  /** Those of `all` that have a worker, an open request or something else unfinished, and some of the others. */
+  inUse(): SessionState[] {
+    return this.shelf.inMemory().filter((session) => this.#runnable.has(session));
+  }
+
+  where(test: (outline: Outline) => boolean): SessionState[] {
+    return [...this.#runnable].filter((session) => test(session.outline));
+  }
+
+  /** Those of `all` that have a parent. They are few, however many sessions sleep. */
+  subagents(): SessionState[] {
+    return [...this.#subagents];
+  }
+
+  stoppedSubagents(): SessionState[] {
+    return [...this.#byId.values()].filter((session) => !this.#runnable.has(session));
+  }
+
+  /** The tokens of all workers. */
+  tokens(): string[] {
+    return [...this.#runnable].map(({ outline }) => outline.token);
   }
 
   withStoppedSubagents(): SessionState[] {
@@ -76,7 +97,7 @@ export class Sessions extends EventEmitter<RegistryEvents> {
   }
 
   directoryOf(id: string): string {
-    return join(this.dataDir, isSubagentId(id) ? 'subagents' : 'sessions', id);
+    return this.shelf.directoryOf(id);
   }
 
   checkFree(id: string): void {
@@ -101,7 +122,8 @@ export class Sessions extends EventEmitter<RegistryEvents> {
       key = this.rows.insert(id, record);
     };
     this.writer.commit({ apply: insert }, ...others);
-    const session = this.#admit({ key, id, record: { ...record }, progress: initialProgress() });
+    const session = this.shelf.add(key, id, { ...record });
+    this.#admit(session, record);
     this.emit('added', session);
     this.announce(session);
     return session;
@@ -111,7 +133,8 @@ export class Sessions extends EventEmitter<RegistryEvents> {
   retire(session: SessionState): void {
     const { parent } = session.record;
     if (!parent) throw new Error(`session ${session.id} is not a subagent`);
-    this.#runnable.delete(session);
+    this.#runnable.delete(held(session));
+    this.#subagents.delete(session);
     Object.assign(session.live, { activeRunId: null });
     this.update(session, { parent: { ...parent, lifecycle: 'stopped', cleanup: null } });
     this.emit('retired', session);
@@ -138,10 +161,14 @@ export class Sessions extends EventEmitter<RegistryEvents> {
 
   /** Deletes a session and its log, in one transaction with any other writes given. */
   remove(session: SessionState, ...others: Write[]): void {
+    // Whoever holds the session can still read it once its rows are gone.
+    held(session).contents();
     this.writer.commitFreeing(...others, { apply: () => this.rows.delete(session.key) });
     Object.assign(session, { deleted: true });
     this.#byId.delete(session.id);
-    this.#runnable.delete(session);
+    this.shelf.forget(held(session));
+    this.#runnable.delete(held(session));
+    this.#subagents.delete(session);
     this.log.endFollowers(session.key);
     session.changed.notify();
     this.emit('removed', session);
@@ -174,28 +201,26 @@ export class Sessions extends EventEmitter<RegistryEvents> {
 
   /** `Requests` stores them. */
   setRequests(session: SessionState, requests: readonly RequestRecord[]): void {
-    Object.assign(session, { requests });
+    held(session).contents().requests = requests;
     this.announce(session);
   }
 
   /** Stored with the next group commit. Subscribers hear of it in a while, and waiters not at all. */
   setProgress(session: SessionState, change: Partial<Omit<Progress, 'stats'>>): void {
     Object.assign(session.progress, change);
-    if (session.deleted) return;
-    this.writer.queueOnce(session.progress, () => this.rows.saveProgress(session.key, session.progress));
-    this.emit('counted', session);
+    this.#storeProgress(session);
   }
 
   count(session: SessionState, name: keyof LinkStats, amount = 1): void {
     const stats: LinkStats = session.progress.stats;
     stats[name] += amount;
-    this.setProgress(session, {});
+    this.#storeProgress(session);
   }
 
   /** Marks the entry at `cursor` as one that a person would want to read. */
   callAttention(session: SessionState, cursor: number): void {
     this.setProgress(session, { attentionCursor: cursor });
-    this.announce(session);
+    if (!session.deleted) this.emit('attention', session);
   }
 
   /** Tells waiters and subscribers that the session changed. */
@@ -205,17 +230,18 @@ export class Sessions extends EventEmitter<RegistryEvents> {
     this.emit('changed', session);
   }
 
-  #admit(stored: Pick<SessionState, 'key' | 'id' | 'record' | 'progress'>): SessionState {
-    const session: SessionState = {
-      ...stored,
-      directory: this.directoryOf(stored.id),
-      live: initialLiveState(),
-      requests: [],
-      changed: new Signal(),
-      deleted: false,
-    };
-    this.#byId.set(stored.id, session);
-    if (!isStoppedSubagent(stored.record)) this.#runnable.add(session);
-    return session;
+  #storeProgress(session: SessionState): void {
+    if (session.deleted) return;
+    this.writer.queueOnce(session, this.#saveProgress);
+    this.emit('counted', session);
+  }
+
+  readonly #saveProgress = ({ key, progress }: SessionState): void => this.rows.saveProgress(key, progress);
+
+  #admit(session: HeldSession, record: SessionRecord): void {
+    this.#byId.set(session.id, session);
+    if (isStoppedSubagent(record)) return;
+    this.#runnable.add(session);
+    if (record.parent) this.#subagents.add(session);
   }
 }

@@ -2,6 +2,10 @@ import { z } from 'zod';
 import { confirmModeSchema, modelOptionsSchema } from '../../../protocol/content.ts';
 import { requestViewSchema } from '../../../protocol/request-schemas.ts';
 import type { RequestView } from '../../../protocol/requests.ts';
+import { parseRecord } from './stored.ts';
+
+/** Ended requests that a session lists. */
+export const ENDED_KEPT = 20;
 
 const cursor = z.int().nullable().default(null);
 
@@ -27,6 +31,10 @@ export const requestRecordSchema = requestViewSchema.extend({
   summary: z.string().nullable().default(null),
 });
 export type RequestRecord = Readonly<z.infer<typeof requestRecordSchema>>;
+
+export function parseRequest(sessionId: string, text: string): RequestRecord {
+  return parseRecord(requestRecordSchema, text, `a request of session "${sessionId}"`);
+}
 
 export function requestView(record: RequestRecord): RequestView {
   const { requestId, operation, delivery, follows, state, preview, runId, status, detail } = record;

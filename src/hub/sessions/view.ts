@@ -8,6 +8,8 @@ import { requestView } from './request-record.ts';
 import { isStartedElsewhere, type SessionState } from './session.ts';
 import { spendOf } from './tally.ts';
 
+const VIEWS_IN_A_TURN = 250;
+
 export function sessionStatus(session: SessionState): SessionStatus {
   const { record, live, progress, requests } = session;
   const { process, hold } = record;
@@ -24,6 +26,16 @@ export function sessionStatus(session: SessionState): SessionStatus {
   if (isStartedElsewhere(session)) return 'disconnected';
   if (hasWork) return 'starting';
   return record.process?.state === 'failed' ? 'failed' : 'asleep';
+}
+
+/** The views of many sessions, of which some may have to be read from the disk. Sockets are served meanwhile. */
+export async function sessionViews(sessions: SessionState[]): Promise<Session[]> {
+  const views: Session[] = [];
+  for (const [index, session] of sessions.entries()) {
+    if (index > 0 && index % VIEWS_IN_A_TURN === 0) await new Promise(setImmediate);
+    if (!session.deleted) views.push(sessionView(session));
+  }
+  return views;
 }
 
 /** What operators see: no token, and none of the spec's secrets. */

@@ -18,6 +18,12 @@ export class RequestRows {
     return query.all(session, ended).map((row) => row.record);
   }
 
+  firstId(session: number): string | undefined {
+    // With the plus, the index of ids answers alone, and no record is read.
+    const sql = 'SELECT id FROM requests WHERE session = ? ORDER BY +position LIMIT 1';
+    return this.db.query<{ id: string }, [number]>(sql).get(session)?.id;
+  }
+
   find(session: number, id: string): string | undefined {
     const sql = 'SELECT record FROM requests WHERE session = ? AND id = ?';
     return this.db.query<{ record: string }, [number, string]>(sql).get(session, id)?.record;

@@ -1,16 +1,45 @@
-import type { Database } from 'bun:sqlite';
+import type { Database, Statement } from 'bun:sqlite';
 
 export type SessionRow = { key: number; id: string; record: string; progress: string | null };
 
 export class SessionRows {
-  constructor(private readonly db: Database) {}
+  readonly #saveProgress: Statement;
+
+  constructor(private readonly db: Database) {
+    // Unlike a replacement, an update overwrites the row where it lies.
+    this.#saveProgress = db.query('INSERT INTO progress VALUES (?1, ?2) ON CONFLICT DO UPDATE SET record = ?2');
+  }
 
   all(): SessionRow[] {
-    return this.db
-      .query<SessionRow, []>(
-        'SELECT key, id, s.record, p.record AS progress FROM sessions s LEFT JOIN progress p ON p.session = key ORDER BY key',
-      )
-      .all();
+    return [...this.each()];
+  }
+
+  /** Oldest first. */
+  *each(): Generator<SessionRow> {
+    using rows = this.db.prepare<SessionRow, []>(
+      'SELECT key, id, s.record, p.record AS progress FROM sessions s LEFT JOIN progress p ON p.session = key ORDER BY key',
+    );
+    yield* rows.iterate();
+  }
+
+  count(): number {
+    return Number(this.db.query('SELECT count(*) FROM sessions').values()[0]?.[0]);
+  }
+
+  /** The keys of those with an open request, a landing under way, or a branch that is behind its checkpoints. */
+  withUnfinishedRows(): Set<number> {
+    using keys = this.db.prepare<{ session: number }, []>(`
+      SELECT session FROM requests WHERE open = 1
+      UNION SELECT session FROM landings WHERE NOT json_valid(record) OR record ->> '$.step' IS NOT NULL
+      UNION SELECT key FROM sessions WHERE json_valid(record) AND record ->> '$.checkout.path' IS NOT NULL
+        AND record ->> '$.tracking.keptUp' IS NOT (
+          SELECT iif(json_valid(record), record ->> '$.commit', NULL) FROM checkpoints
+          WHERE session = key ORDER BY id DESC LIMIT 1)`);
+    return new Set(keys.all().map(({ session }) => session));
+  }
+
+  record(key: number): string | undefined {
+    return this.db.query<{ record: string }, [number]>('SELECT record FROM sessions WHERE key = ?').get(key)?.record;
   }
 
   /** Returns the new session's key. */
@@ -24,7 +53,7 @@ export class SessionRows {
   }
 
   saveProgress(key: number, progress: object): void {
-    this.db.query('INSERT OR REPLACE INTO progress VALUES (?, ?)').run(key, JSON.stringify(progress));
+    this.#saveProgress.run(key, JSON.stringify(progress));
   }
 
   /** Returns whether there were any. */

@@ -69,7 +69,7 @@ export class Activities {
   /** Every task that is not archived, newest first, and then those that changed, a few times a second at most. */
   async *watch(signal: AbortSignal): AsyncGenerator<TaskActivity[]> {
     const { sessions, links } = this.options;
-    const dirty = new Set(sessions.all().reverse());
+    const dirty = new Set(sessions.where(({ archived }) => !archived).reverse());
     const writing = new WeakMap<SessionState, string>();
     const sent = new WeakMap<SessionState, string>();
     const wake = new Signal();

@@ -22,7 +22,7 @@ export class KeyChanges {
     if (given.length === 0) return use();
     const before = keys.pick(given.map(([name]) => name));
     const changed = new Map(given.filter(([name, value]) => (before[name] ?? '') !== value));
-    const earlierStarts = new Map(sessions.all().map((session) => [session, session.record.lifecycleId]));
+    const earlierStarts = new Map(sessions.inUse().map((session) => [session, session.record.lifecycleId]));
     let result: Result;
     try {
       for (const [name, value] of changed) keys.set(name, value);

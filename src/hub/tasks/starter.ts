@@ -55,7 +55,7 @@ export class Starter {
     const { requestId = crypto.randomUUID() } = task;
     const pending = this.#underWay.get(requestId);
     if (pending) return pending;
-    const made = this.options.sessions.all().find(({ requests }) => requests[0]?.requestId === requestId);
+    const [made] = this.options.sessions.where(({ firstRequestId }) => firstRequestId === requestId);
     if (made) return { id: made.id, requestId };
     const id = this.#freeId(idFromTask(textOfMessage(task.content).text));
     this.#claimed.add(id);

@@ -8,7 +8,7 @@ export function numberOf({ record }: SessionState): number {
 
 /** The tries of a task that still exist, in order. They are known only by the links on their sessions. */
 export function membersOf(sessions: Sessions, id: string): SessionState[] {
-  const members = sessions.all().filter(({ record }) => record.tries?.id === id && !record.deleting);
+  const members = sessions.where(({ tries, deleting }) => tries?.id === id && !deleting);
   return members.sort((a, b) => numberOf(a) - numberOf(b));
 }
 

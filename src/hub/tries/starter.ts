@@ -38,7 +38,7 @@ export class TriesStarter {
     const { requestId = crypto.randomUUID() } = task;
     const pending = this.#underWay.get(requestId);
     if (pending) return pending.started;
-    const made = sessions.all().find(({ record }) => record.tries?.requestId === requestId)?.record.tries;
+    const made = sessions.where(({ tries }) => tries?.requestId === requestId)[0]?.record.tries;
     if (made) return { id: made.id, sessionIds: membersOf(sessions, made.id).map(({ id }) => id), requestId };
 
     const id = this.#freeId(idFromTask(textOfMessage(task.content).text));

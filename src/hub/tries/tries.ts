@@ -23,7 +23,8 @@ export class Tries {
 
   /** Newest first. */
   list(): TriesSummary[] {
-    const groups = Map.groupBy(this.options.sessions.all(), ({ record }) => record.tries?.id);
+    const tried = this.options.sessions.where(({ tries }) => tries !== null);
+    const groups = Map.groupBy(tried, ({ record }) => record.tries?.id);
     return [...groups].flatMap(([id, members]) => (id === undefined ? [] : summaryOf(id, members))).reverse();
   }
 

@@ -90,6 +90,7 @@ async function startIn({ settings, logger, mount, tethered = false }: HubOptions
     services.indexer.close();
     services.notify.close();
     services.tokens.close();
+    sessions.shelf.close();
     services.writer.close();
     gate.terminateAll();
   });
@@ -105,7 +106,7 @@ async function startIn({ settings, logger, mount, tethered = false }: HubOptions
   if (!tethered) services.notify.start();
   services.restorer.resume();
   await supervisor.adopt();
-  const adopted = sessions.all().filter((session) => isAlive(session.record.process));
+  const adopted = sessions.inUse().filter((session) => isAlive(session.record.process));
   if (tethered && adopted.length > 0) {
     throw new HubError('unavailable', `${dataDir} has running workers; start the hub there and stop them first`);
   }
@@ -117,6 +118,7 @@ async function startIn({ settings, logger, mount, tethered = false }: HubOptions
   services.podKeeper.resume();
   services.releaser.resume();
   services.dispatcher.resume();
+  sessions.shelf.open();
 
   const api = cleanup.adopt(mount(services), (mounted) => mounted.close());
   main.serve(mainRoutes(services, api));

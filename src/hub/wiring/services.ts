@@ -108,7 +108,8 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   const meta = new Meta(db);
   const pageLimit = { entries: limits.transcriptEvents, bytes: limits.transcriptBytes };
   const log = new Log(entryRows, writer, meta, pageLimit);
-  const sessions = new Sessions(new SessionRows(db), writer, log, dataDir);
+  const requestRows = new RequestRows(db);
+  const sessions = new Sessions({ rows: new SessionRows(db), requestRows, writer, dataDir }, log);
 
   const keys = new Keys(dataDir, environment);
   const library = new Library(settings);
@@ -140,7 +141,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
       lookBeforeCall({ sessions, checkouts }, { session, call, limitMs }),
   });
 
-  const requests = new Requests({ sessions, rows: new RequestRows(db), log, writer });
+  const requests = new Requests({ sessions, rows: requestRows, log, writer });
   new Tracker({ sessions, requests, links, modes });
   const budgets = new Budgets({ sessions, links, defaultUsd: settings.budgetUsd });
   const accounts = new Accounts({ sessions, requests, links, budgets, writer, meta });

@@ -79,6 +79,10 @@ export class CheckRunner {
     await fillCheckTree(task, join(this.#folderOf(task.session), 'workspace'), await commitCheckTree(task, merged));
   }
 
+  hasLeftovers(session: SessionState): boolean {
+    return existsSync(this.#folderOf(session)) || existsSync(this.#mountedTreeOf(session));
+  }
+
   /** Removes all that a check has left. It never fails. */
   clear(session: SessionState): Promise<void> {
     const remove = async (): Promise<void> => {

@@ -69,11 +69,11 @@ export class Overlaps {
     const { sessions, checkouts } = this.options;
     const task = session.record.checkout && checkouts.taskOf(session);
     if (!task || session.record.deleting) return [];
-    const isOpenHere = ({ record }: SessionState): boolean =>
-      record.checkout?.gitDirectory === task.checkout.gitDirectory && !record.archived && !record.deleting;
-    const open = sessions.all().filter(isOpenHere);
     const own = await this.#glance(task, [session]);
     if (!own || own.changes.size === 0) return [];
+    const open = sessions.where(
+      ({ gitDirectory, archived, deleting }) => gitDirectory === task.checkout.gitDirectory && !archived && !deleting,
+    );
     const rivals: [string | null, Rival | null][] = [[null, await this.#movedBase(task, own)]];
     // Of the tries of one task only one is meant to land.
     const isSibling = ({ record }: SessionState): boolean =>

@@ -1,6 +1,7 @@
 import { cpus } from 'node:os';
 import { checkouts } from './checkouts.ts';
 import { confinement } from './confinement.ts';
+import { connected } from './connected.ts';
 import { echo } from './echo.ts';
 import { exchanges } from './exchanges.ts';
 import { finding } from './finding.ts';
@@ -10,6 +11,7 @@ import { opening } from './opening.ts';
 import { overview } from './overview.ts';
 import { pods } from './pods.ts';
 import { fold, search } from './scaling.ts';
+import { sleeping } from './sleeping.ts';
 import { startup } from './startup.ts';
 import { task } from './task.ts';
 import { throughput } from './throughput.ts';
@@ -20,6 +22,8 @@ const BENCHMARKS: Record<string, () => Promise<Comparison[]>> = {
   startup,
   throughput,
   fleet,
+  connected,
+  sleeping,
   opening,
   overview,
   echo,

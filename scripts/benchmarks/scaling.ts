@@ -8,6 +8,8 @@ import { type BenchHub, startHubProcess } from './servers.ts';
 const GROWTH = 10;
 /** The larger job is set beside ten runs of the usual one, so a cost in step with the work gives a ratio of 1. */
 const AGAINST = 'ten of the usual size';
+const RARE_WORD = 'module1234';
+const ONLY_WORD = '**module1234**';
 
 /** One run whose results each come in the reverse order of their calls. */
 function toolHeavyRun(exchanges: number, callsEach: number): Entry[] {
@@ -55,7 +57,18 @@ export async function search(): Promise<Comparison[]> {
     return { hub, indexMs: await timed(() => waitFor(isIndexed)) };
   };
   const [usual, large] = [await indexed(20_000), await indexed(20_000 * GROWTH)];
-  const comparisons: Comparison[] = [
+  const timesOf = async (query: string): Promise<Pick<Comparison, 'unit' | 'ours' | 'theirs' | 'against'>> => {
+    const asking =
+      ({ api }: BenchHub) =>
+      () =>
+        timed(() => api.session.search.query({ query }));
+    const samples = await interleave(21, { usual: asking(usual.hub), large: asking(large.hub) });
+    return { unit: 'ms', ours: median(samples.large), theirs: median(samples.usual), against: '20,000 entries' };
+  };
+  const hitsIn = async ({ api }: BenchHub): Promise<number> =>
+    (await api.session.search.query({ query: RARE_WORD })).hits.length;
+  const [rare, fewHits, manyHits] = [await timesOf(RARE_WORD), await hitsIn(usual.hub), await hitsIn(large.hub)];
+  return [
     {
       name: 'Search, indexing 200,000 entries',
       unit: 'ms',
@@ -63,21 +76,16 @@ export async function search(): Promise<Comparison[]> {
       theirs: usual.indexMs * GROWTH,
       against: AGAINST,
     },
+    {
+      name: 'Search for a rare word in 200,000 entries, per hit',
+      ...rare,
+      ours: rare.ours / manyHits,
+      theirs: rare.theirs / fewHits,
+      atMost: 1.5,
+      floor: 0.5,
+      note: `${manyHits} hits against ${fewHits}`,
+    },
+    { name: 'Search for a word that both logs hold once', ...(await timesOf(ONLY_WORD)) },
+    { name: 'Search for common words', ...(await timesOf('tests passed')), atMost: GROWTH, floor: 2 },
   ];
-  for (const query of ['module1234', 'tests passed']) {
-    const asking =
-      ({ api }: BenchHub) =>
-      () =>
-        timed(() => api.session.search.query({ query }));
-    const samples = await interleave(21, { usual: asking(usual.hub), large: asking(large.hub) });
-    const figures = { ours: median(samples.large), theirs: median(samples.usual) };
-    comparisons.push({
-      name: `Search for "${query}" in 200,000 entries`,
-      unit: 'ms',
-      ...figures,
-      against: '20,000 entries',
-      atMost: GROWTH,
-    });
-  }
-  return comparisons;
 }

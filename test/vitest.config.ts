@@ -5,7 +5,7 @@ import { defineConfig } from 'vitest/config';
 import { offlinePool } from './support/offline-pool.ts';
 
 /** These files run third-party agents or use fixed ports, so each gets a network of its own. */
-const OFFLINE = ['test/agents/*.test.ts', 'test/faults/chaos.test.ts', 'test/docs/guide.test.ts'];
+const OFFLINE = ['test/agents/*.test.ts', 'test/faults/{chaos,half-written}.test.ts', 'test/docs/guide.test.ts'];
 
 /** Lists what `needs` left out, by what is missing. */
 function listLeftOut(tests) {

@@ -26,6 +26,7 @@ import type { CheckpointRecord } from './history.ts';
 import { inPlaceRootOf, prepareInPlace } from './in-place.ts';
 import { checkoutFolderOf, checkoutPathOf, planCheckout } from './plan-checkout.ts';
 import { storePathOf, Task, type TaskContext } from './task.ts';
+import { Unfinished } from './unfinished.ts';
 import { enforceLimits, publishBranch } from './upkeep.ts';
 
 export type CheckoutsOptions = TaskContext & {
@@ -42,6 +43,7 @@ function newTracking(root: string, { record, progress }: Partial<SessionState> =
 }
 
 export class Checkouts {
+  readonly unfinished = new Unfinished((session) => this.withTask(session, async () => {}));
   readonly #turns = new Turns();
   readonly #tasks = new WeakMap<SessionState, Task>();
   readonly #troubles = new WeakMap<Task, string>();
@@ -77,7 +79,13 @@ export class Checkouts {
     return new Promise((resolve, reject) => {
       const turn = this.#turns.take(session, async () => {
         const task = await this.#open(session);
-        await use(task).then(resolve, reject);
+        try {
+          await this.unfinished.finish(task);
+          resolve(await use(task));
+        } catch (error) {
+          this.#noteFailure(task, error);
+          reject(error);
+        }
         await this.#keepUp(task);
       });
       turn.catch(reject);
@@ -149,6 +157,8 @@ export class Checkouts {
     if (!session.record.tracking) return [];
     return this.#turns.take(session, async () => {
       const task = session.record.checkout ? this.taskOf(session) : null;
+      // The files that are half changed may be the user's own.
+      if (task) await this.unfinished.finish(task).catch(() => {});
       // A checkout that is broken can still be discarded.
       const unheld = task ? await unheldFilesOf(task).catch(() => []) : [];
       for (const path of [checkoutFolderOf(dataDir, session.id), storePathOf(dataDir, session.id)]) {
@@ -216,13 +226,18 @@ export class Checkouts {
     old?.say('checkpoint', `Checkpoints start anew, in ${root}.`);
   }
 
-  /** Git tells nobody when the user leaves a branch. */
-  async #followOnceLeft(task: Task): Promise<void> {
+  /** A git that was killed has left its locks in the store. */
+  #noteFailure(task: Task, error: unknown): void {
+    if (error instanceof HubError && error.code === 'storage_error') this.#tidied.delete(task);
+  }
+
+  /** Nothing tells us when the user leaves a branch, or makes room. */
+  async #followOnce(task: Task, isKeptBack: () => Promise<boolean>): Promise<void> {
     const { session } = task;
     if (this.#watched.has(task)) return;
     this.#watched.add(task);
     do await setTimeout(BRANCH_POLL_MS, null, { ref: false });
-    while (!session.record.deleting && (await task.repository.isInUse().catch(() => false)));
+    while (!session.record.deleting && (await isKeptBack().catch(() => false)));
     this.#watched.delete(task);
     // The next use of the checkout meets the same failure, and has someone to tell.
     await this.withTask(session, async () => {}).catch(() => {});
@@ -237,11 +252,13 @@ export class Checkouts {
       const isNew = latest.commit !== task.tracking.keptUp && latest.id !== '1';
       const standing = isNew && session.record.checkout ? await publishBranch(task) : 'following';
       if (isNew || task.history.all().length > this.options.limits.maxCount) await enforceLimits(task);
-      if (standing === 'in-use') void this.#followOnceLeft(task);
+      if (standing === 'in-use') void this.#followOnce(task, () => task.repository.isInUse());
       else if (latest.commit !== task.tracking.keptUp) task.updateTracking({ keptUp: latest.commit });
       this.#troubles.delete(task);
     } catch (error) {
       const cause = errorMessage(error);
+      this.#noteFailure(task, error);
+      if (task.lacksRoom || !this.#troubles.has(task)) void this.#followOnce(task, async () => task.lacksRoom);
       if (this.#troubles.get(task) === cause) return;
       this.#troubles.set(task, cause);
       task.say(

@@ -3,6 +3,7 @@ import { foldersAbove, namePaths, type RawPath, rawPath, shownPath } from './git
 import { compareTrees, GITLINK_MODE, listTree, type TreeChange, type TreeEntry } from './git/trees.ts';
 import type { CheckpointRecord } from './history.ts';
 import type { Task } from './task.ts';
+import { isCutShort } from './workspace/cut-short.ts';
 
 export type RestorePlan = {
   /** The files now, and as a tree that also has the large and ignored ones in the way. */
@@ -85,14 +86,17 @@ export async function finishChanges(task: Task, changes: TreeChange[]): Promise<
   const paths = new Set(changes.map(({ path }) => path));
   const found = await listTree(store.git, await files.rehash([...paths]));
   const current = new Map(found.map((entry) => [entry.path, entry]));
-  const empty = await store.git.text(['hash-object', '--stdin'], { input: '' });
   const open = changes.filter(({ path, after }) => !Bun.deepEquals(current.get(path) ?? null, after));
-  const edited = open.filter(({ path, before, after }) => {
-    const object = current.get(path)?.object ?? empty;
-    return ![empty, before?.object, after?.object].includes(object);
-  });
+  const edited: RawPath[] = [];
+  for (const { path, before, after } of open) {
+    const object = current.get(path)?.object;
+    if (object === undefined || object === before?.object || object === after?.object) continue;
+    const isOurs =
+      (await isCutShort(store.git, files.root, after)) || (await isCutShort(store.git, files.root, before));
+    if (!isOurs) edited.push(path);
+  }
   const obstacles = files.obstaclesTo(sideOf(open, 'after').map(({ path }) => path)).filter((path) => !paths.has(path));
-  const kept = [...edited.map(({ path }) => path), ...obstacles];
+  const kept = [...edited, ...obstacles];
   const due = withoutKept(open, kept).map((change) => ({ ...change, before: current.get(change.path) ?? null }));
   const { from, to } = await treesOf(task, due);
   await files.replace(from, to);

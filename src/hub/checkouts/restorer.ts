@@ -13,6 +13,7 @@ import { finishChanges, planRestore, treesOf, withoutKept } from './restore-file
 import type { Rewinder } from './rewinder.ts';
 import type { RunCheckpoints } from './run-checkpoints.ts';
 import type { Task } from './task.ts';
+import { interrupted, type UnfinishedStep } from './unfinished.ts';
 
 export type RestoreRequest = {
   checkpoint: string;
@@ -30,6 +31,21 @@ export type RestorerOptions = {
   descendantsOf(session: SessionState): SessionState[];
 };
 
+const RESTORE: UnfinishedStep = {
+  name: 'a restore',
+  async finish(task) {
+    const { restoring } = task.tracking;
+    if (!restoring) return;
+    const changes = await compareTrees(task.store.git, restoring.from, restoring.to);
+    await conclude(task, await finishChanges(task, changes));
+  },
+  giveUp(task, cause) {
+    const wayBack = `Checkpoint ${task.tracking.restoring?.undo} has the files as they were.`;
+    task.updateTracking({ restoring: null });
+    task.say('restore', `A restore was cut short, and could not be finished: ${cause}. ${wayBack}`);
+  },
+};
+
 /** Undo and redo. A restore is on record before it changes a file, so the next hub finishes one that a kill cut short. */
 export class Restorer {
   constructor(private readonly options: RestorerOptions) {}
@@ -38,11 +54,9 @@ export class Restorer {
   resume(): void {
     const { sessions, checkouts, runs } = this.options;
     for (const session of sessions.inUse().filter(({ record }) => record.tracking?.restoring && !record.deleting)) {
-      const report = (error: unknown): void => {
-        const message = `A restore was cut short, and could not be finished: ${errorMessage(error)}`;
-        sessions.append(session, { kind: 'notice', code: 'restore', message });
-      };
-      runs.hold(session, () => checkouts.withTask(session, recover)).catch(report);
+      checkouts.unfinished.add(session, RESTORE);
+      // It is tried again.
+      runs.hold(session, () => checkouts.withTask(session, async () => {})).catch(() => {});
     }
   }
 
@@ -57,7 +71,11 @@ export class Restorer {
       return checkouts.withTask(session, async (task) => {
         this.#refuseDuringRun(session);
         await checkouts.build(task);
-        const result = await restoreFiles(task, task.history.get(request.checkpoint), request);
+        const result = await restoreFiles(task, task.history.get(request.checkpoint), request).catch((error) => {
+          if (!task.tracking.restoring) throw error;
+          checkouts.unfinished.add(session, RESTORE);
+          throw interrupted(RESTORE.name, error);
+        });
         await rewinder.catchUp(task);
         return result;
       });
@@ -87,32 +105,19 @@ async function restoreFiles(task: Task, target: CheckpointRecord, request: Resto
   try {
     await task.files.replace(trees.from, trees.to);
   } catch (cause) {
-    throw await takeBack(task, changes, undo, cause);
+    throw await takeBack(task, changes, cause);
   }
   await conclude(task, changes);
   return { status: 'restored', undo, paths: changes.map(({ path }) => shownPath(path)), conversation };
 }
 
-/** Git writes what it can and then fails, as at a folder that is read-only. */
-async function takeBack(task: Task, changes: TreeChange[], undo: string, cause: unknown): Promise<HubError> {
+/** Git writes what it can and then fails, as at a folder that is read-only. If this fails too, the restore stays on record. */
+async function takeBack(task: Task, changes: TreeChange[], cause: unknown): Promise<HubError> {
   const reversed = changes.map(({ path, before, after }) => ({ path, before: after, after: before }));
-  const outcome = await finishChanges(task, reversed).then(
-    () => 'The files are as they were',
-    () => `Some files may have changed; checkpoint ${undo} has them as they were`,
-  );
+  await finishChanges(task, reversed);
   task.updateTracking({ restoring: null });
-  return new HubError('storage_error', `the restore failed: ${errorMessage(cause)}. ${outcome}`, { cause });
-}
-
-async function recover(task: Task): Promise<void> {
-  const { restoring } = task.tracking;
-  if (!restoring) return;
-  try {
-    const changes = await compareTrees(task.store.git, restoring.from, restoring.to);
-    await conclude(task, await finishChanges(task, changes));
-  } finally {
-    task.updateTracking({ restoring: null });
-  }
+  const message = `the restore failed: ${errorMessage(cause)}. The files are as they were`;
+  return new HubError('storage_error', message, { cause });
 }
 
 /** As after the agent has reset its branch to before an update. */

@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import type { ChangeSummary, Checkpoint } from '../../../protocol/changes.ts';
 import type { EntryBody } from '../../../protocol/entries.ts';
@@ -13,7 +13,7 @@ import type { SessionState } from '../sessions/session.ts';
 import type { CheckpointRows } from '../store/checkpoint-rows.ts';
 import type { Write } from '../store/writer.ts';
 import type { ClaimKnowledge, ClaimSync, SyncOccasion } from './claim-sync.ts';
-import { CheckpointStore } from './git/checkpoint-store.ts';
+import { CheckpointStore, hasRoom } from './git/checkpoint-store.ts';
 import { namePaths, type RawPath, shownPath } from './git/raw-paths.ts';
 import type { GitRunner } from './git/runner.ts';
 import { countChanges } from './git/trees.ts';
@@ -106,6 +106,12 @@ export class Task {
   get onClaim(): ClaimKnowledge | null {
     const { claim, checkout } = this.session.record;
     return claim && checkout ? this.context.claims.knownOf(this) : null;
+  }
+
+  /** A disk that it writes to is full, or nearly. */
+  get lacksRoom(): boolean {
+    const places = [this.context.dataDir, this.session.record.checkout?.repository ?? this.files.root];
+    return places.some((path) => existsSync(path) && !hasRoom(path));
   }
 
   get scanLimits(): Pick<ScanOptions, 'maxFileBytes' | 'maxBytes' | 'filtered'> {
@@ -244,6 +250,7 @@ export class Task {
       await this.files.collectCommits(head, [known, this.checkout.baseCommit]);
       return await this.store.git.text(['rev-parse', '--verify', `${head}^{commit}`]);
     } catch (error) {
+      if (this.lacksRoom) throw error;
       this.#unreadableHead = head;
       this.say('checkpoint', `The checkpoint has the files, but not the agent's commits: ${errorMessage(error)}`);
       return known;

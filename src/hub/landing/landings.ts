@@ -7,6 +7,7 @@ import { Signal } from '../../system/signal.ts';
 import { readProject } from '../checkouts/project.ts';
 import type { RunCheckpoints } from '../checkouts/run-checkpoints.ts';
 import type { Task } from '../checkouts/task.ts';
+import { interrupted } from '../checkouts/unfinished.ts';
 import { ancestorsOf } from '../sessions/family.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
@@ -19,6 +20,7 @@ import type { LandingRecords } from './records.ts';
 
 /** A check's output goes out in batches. */
 const WATCH_INTERVAL_MS = 100;
+const STEP_NAME = 'a landing or update';
 
 export type LandingsOptions = LandingContext & {
   sessions: Sessions;
@@ -43,20 +45,15 @@ export class Landings {
 
   /** Finishes what a kill cut short. Call it before anything else looks at a checkout. */
   async resume(): Promise<void> {
-    const { sessions, records, checkouts, steps, checks, logger } = this.options;
+    const { sessions, checkouts, checks, logger } = this.options;
     for (const session of sessions.where(({ gitDirectory }) => gitDirectory !== undefined)) {
       if (checks.hasLeftovers(session)) void checks.clear(session);
     }
     for (const session of sessions.inUse().filter(({ record }) => record.checkout)) {
-      const report = (error: unknown): void => {
-        const message = `A landing or update that was cut short could not be finished: ${errorMessage(error)}`;
-        logger.warn(`${session.id}: ${message}`);
-        sessions.append(session, { kind: 'notice', code: 'landing', message });
-      };
       try {
-        if (records.of(session).step) await checkouts.withTask(session, (task) => steps.finish(task));
+        if (this.#finishLater(session)) await checkouts.withTask(session, async () => {});
       } catch (error) {
-        report(error);
+        logger.warn(`${session.id}: ${errorMessage(error)}`);
       }
     }
   }
@@ -86,6 +83,8 @@ export class Landings {
         }
         return result;
       } catch (error) {
+        // The branch may have moved.
+        if (records.of(session).step?.kind === 'move') throw interrupted(STEP_NAME, error);
         record(blocked(errorMessage(error)));
         throw error;
       } finally {
@@ -174,6 +173,19 @@ export class Landings {
     return { underWay: progress ? { ...progress } : null, last: this.options.records.of(session).last };
   }
 
+  /** False if no step is left to take. */
+  #finishLater(session: SessionState): boolean {
+    const { records, checkouts, steps } = this.options;
+    if (session.deleted || !records.of(session).step) return false;
+    checkouts.unfinished.add(session, {
+      name: STEP_NAME,
+      finish: (task) => steps.finish(task).finally(() => this.changed.notify()),
+      giveUp: (task, cause) =>
+        task.say('landing', `A landing or update that was cut short could not be finished: ${cause}`),
+    });
+    return true;
+  }
+
   #whyNotNow(session: SessionState): string | null {
     const { sessions } = this.options;
     const busy = this.#busy.get(session);
@@ -199,6 +211,7 @@ export class Landings {
     const result = this.options.runCheckpoints.hold(session, use).finally(() => {
       this.#busy.delete(session);
       this.changed.notify();
+      this.#finishLater(session);
     });
     this.#busy.set(session, { landing, ended: result.catch(() => {}) });
     this.changed.notify();

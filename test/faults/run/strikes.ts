@@ -1,45 +1,15 @@
-/** The faults: a seeded plan of what to strike, in which order, and in the middle of what. */
-import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+/** Carries out a plan of faults. */
+import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import * as fc from 'fast-check';
 import { until } from '../../support/hub.ts';
 import { fillDisk, freeDisk } from './disk.ts';
 import { sessionOf } from './model.ts';
+import { MOMENTS, plan, ROUNDS_IN_A_PASS } from './plan.ts';
 import { killIfThere } from './world.ts';
 
 /** How long a round waits for its moment. The first that aims at a moment waits until it comes. */
 const PATIENCE_MS = 700;
 export const HANG_MS = 180_000;
-
-/** The hub stays dead until `start`, or the end of the round. `all` takes git, commands and the agent along. */
-const ROUNDS = [
-  ['hub'],
-  ['worker', 'worker'],
-  ['worker', 'hub'],
-  ['hub', 'worker'],
-  ['cut', 'hub', 'worker', 'worker'],
-  ['freeze', 'worker', 'hub'],
-  ['hub', 'start', 'hub'],
-  ['hubWithGit'],
-  ['git', 'worker', 'hubWithGit'],
-  ['worker', 'cut', 'worker'],
-  ['fill', 'worker', 'hub', 'start'],
-];
-/** These cost a start of opencode, which takes seconds, so one ends each pass through the others. */
-const COSTLY_ROUNDS = [['all'], ['agent'], ['agentWorker', 'hub'], ['fill', 'all', 'start'], ['hub', 'agentWorker']];
-
-const isCalling = (name) => (_, client) => [...client.pending].some((each) => each.startsWith(name));
-const someSession = (condition) => (_, client) => Object.values(client.view).some(condition);
-const MOMENTS = {
-  'a run': someSession(({ status }) => status === 'working'),
-  'an open approval': someSession(({ pendingApprovals }) => pendingApprovals > 0),
-  "a worker's start": someSession(({ status }) => status === 'starting'),
-  'a restore': isCalling('restore'),
-  'a landing': isCalling('land'),
-  'the move of the branch': ({ repo }) => existsSync(join(repo.path, '.git/index.lock')),
-  'the making of a checkout': someSession(({ checkout }) => checkout?.state === 'preparing'),
-};
 
 const GIT = /^\S*git |\/move-\S+\/script /;
 
@@ -49,26 +19,6 @@ function commandLineOf(pid) {
   } catch {
     return '';
   }
-}
-
-async function plan(seed, passes) {
-  const shuffled = (items) => fc.shuffledSubarray(items, { minLength: items.length });
-  const details = fc.record({ victim: fc.nat(999), pauseMs: fc.nat(120), spareBytes: fc.nat(100_000) });
-  const pass = fc.record({
-    order: shuffled(ROUNDS),
-    moments: shuffled(Object.keys(MOMENTS)),
-    details: fc.array(details, { minLength: 50, maxLength: 50 }),
-  });
-  const sampled = await fc.sample(pass, { seed, numRuns: passes, unbiased: true });
-  return sampled.flatMap(({ order, moments, details }, index) =>
-    [...order, null].map((steps, place) => ({
-      moment: steps ? moments[place % moments.length] : null,
-      steps: (steps ?? COSTLY_ROUNDS[(seed + index) % COSTLY_ROUNDS.length]).map((name) => ({
-        name,
-        ...details.pop(),
-      })),
-    })),
-  );
 }
 
 export class Striker {
@@ -83,9 +33,9 @@ export class Striker {
 
   /** Goes on until there have been that many kills, and every kind of round. */
   async strike(seed, kills) {
-    for (const [index, { moment, steps }] of (await plan(seed, kills)).entries()) {
-      if (this.kills >= kills && index > ROUNDS.length) return;
-      await (moment ? this.#await(moment) : this.#awaitAgent());
+    for (const [index, { moment, trap, steps }] of (await plan(seed, kills)).entries()) {
+      if (this.kills >= kills && index >= ROUNDS_IN_A_PASS) return;
+      await (moment ? this.#await(moment, trap) : this.#awaitAgent());
       await this.play(steps);
       this.#commands = this.world.model.ledger().ran.length;
     }
@@ -94,19 +44,31 @@ export class Striker {
   async play(steps) {
     for (const [index, { name, pauseMs = 0, ...details }] of steps.entries()) {
       if (index > 0) await sleep(pauseMs);
+      else if (pauseMs % 3 === 0) await this.#letGitBegin(pauseMs / 6);
       await this.#steps[name](details);
+      if (!this.#isHubUp) this.world.trap.release();
     }
+    this.world.trap.release();
     freeDisk();
     await this.#steps.start();
   }
 
-  async #await(moment) {
+  async #letGitBegin(headStartMs) {
+    if (!this.world.trap.holds()) return;
+    this.world.trap.release();
+    await sleep(headStartMs);
+  }
+
+  async #await(moment, trap) {
     const { world, client } = this;
+    const isFirst = !this.#met.has(moment);
+    const { hasCome, step } = MOMENTS[moment];
+    // A held git could keep the moment from ever coming.
+    if (step || !isFirst) world.trap.arm(step ?? trap);
     // Work goes on between any two rounds.
     await until(() => world.model.ledger().ran.length > this.#commands, 'any command to run', HANG_MS);
-    const hasCome = () => MOMENTS[moment](world, client);
-    if (this.#met.has(moment)) return until(hasCome, moment, PATIENCE_MS).catch(() => {});
-    await until(hasCome, moment, HANG_MS);
+    if (isFirst) await until(() => hasCome(world, client), moment, HANG_MS);
+    else await until(() => world.trap.holds() || hasCome(world, client), moment, PATIENCE_MS).catch(() => {});
     this.#met.add(moment);
   }
 
@@ -125,7 +87,8 @@ export class Striker {
 
   #noteHubKill() {
     const { world, client, tally } = this;
-    for (const [name, holds] of Object.entries(MOMENTS)) if (holds(world, client)) tally.add(`hub kills in ${name}`);
+    for (const [name, { hasCome }] of Object.entries(MOMENTS))
+      if (hasCome(world, client)) tally.add(`hub kills in ${name}`);
     this.#isHubUp = false;
   }
 
@@ -179,6 +142,7 @@ export class Striker {
         Object.values(client.view).some(({ worker }) => worker?.waitingForSpace) ||
         [...client.refusals].some(([why, at]) => at > since && /space|is full|cannot write/i.test(why));
       fillDisk(spareBytes);
+      this.world.trap.release();
       await sleep(100);
       await until(() => fillDisk() ?? isFelt(), 'the full disk to be felt', HANG_MS);
       tally.add('full disks');

@@ -9,6 +9,7 @@ import { startHub } from '../../support/hub.ts';
 import { AGENT_PATH } from '../../support/needs.ts';
 import { processesMarked } from '../../support/resources.ts';
 import { DISK, freeDisk, OFFLINE_FOLDER } from './disk.ts';
+import { makeGitTrap } from './git-trap.ts';
 import { startModel } from './model.ts';
 import { startFaultyNetwork } from './network.ts';
 
@@ -40,6 +41,7 @@ export async function startWorld({ agentMode }) {
   for (const path of [onDisk, beside]) stack.defer(() => rmSync(path, { recursive: true, force: true, maxRetries: 5 }));
   const made = (...names) => mkdirSync(join(...names), { recursive: true });
   const [home, ledger, outside] = ['home', 'ledger', 'outside'].map((name) => made(beside, name));
+  const trap = makeGitTrap(made(beside, 'bin'));
   const model = stack.use(startModel(ledger, outside));
   writeFiles(home, opencode.home(model.url, true));
   const [repo, inPlace] = ['répo', 'in place'].map((name) => repositoryInUse(join(onDisk, name)));
@@ -53,7 +55,7 @@ export async function startWorld({ agentMode }) {
   const hub = await startHub({
     mock: false,
     dataDir: made(onDisk, 'hub'),
-    env: { ...env, HOME: home, PATH: AGENT_PATH, FAULT_RUN: beside },
+    env: { ...env, HOME: home, PATH: `${trap.folder}:${AGENT_PATH}`, FAULT_RUN: beside },
     settings: {
       worker: { ...link, sleepAfterMs: 700 },
       limits: { pingIntervalMs: 1000 },
@@ -62,6 +64,7 @@ export async function startWorld({ agentMode }) {
   });
   stack.use(hub);
   stack.defer(freeDisk);
+  stack.defer(trap.release);
   const network = stack.use(await startFaultyNetwork(Number(new URL(hub.url).port)));
   await hub.api.config.setKey.mutate({ name: opencode.keyName, value: KEY });
 
@@ -78,6 +81,6 @@ export async function startWorld({ agentMode }) {
     await hub.api.session.setConfirmMode.mutate({ id, mode });
   }
   const resources = stack.move();
-  const world = { hub, model, network, repo, inPlace, sessions, processes, onDisk };
+  const world = { hub, model, network, trap, repo, inPlace, sessions, processes, onDisk };
   return { ...world, [Symbol.asyncDispose]: () => resources.disposeAsync() };
 }

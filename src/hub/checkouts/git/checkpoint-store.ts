@@ -18,6 +18,12 @@ export function identityVariables({ name, email }: GitIdentity): Record<string, 
   return { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
 }
 
+/** Whether the disk that holds `path` can take that much, with some to spare. */
+export function hasRoom(path: string, bytes = 0): boolean {
+  const { bavail, bsize } = statfsSync(path);
+  return bavail * bsize > 2 * bytes + SPARE_BYTES;
+}
+
 /** `revisions` are as for `git rev-list`: commits to take, and with `^` those whose history is there already. */
 export async function packOf(git: GitDirectory, revisions: string[], call: GitCall = {}): Promise<Buffer> {
   const input = `${revisions.join('\n')}\n`;
@@ -64,8 +70,7 @@ export class CheckpointStore {
   }
 
   requireRoom(bytes: number): void {
-    const { bavail, bsize } = statfsSync(this.git.path);
-    if (bavail * bsize > 2 * bytes + SPARE_BYTES) return;
+    if (hasRoom(this.git.path, bytes)) return;
     throw new HubError('storage_error', `the disk that holds ${this.git.path} is nearly full; make room there`);
   }
 

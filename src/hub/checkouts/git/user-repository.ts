@@ -1,4 +1,4 @@
-import { existsSync, rmSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { branchesOf, freeBranchName } from './branches.ts';
 import { type CheckpointStore, HUB_IDENTITY, identityVariables, packOf } from './checkpoint-store.ts';
@@ -139,7 +139,9 @@ export class UserRepository {
   async #transact(commands: string[]): Promise<void> {
     if (commands.length === 0) return;
     const locks = commands.map((command) => join(this.git.path, `${command.split(' ')[1]}.lock`));
-    await Promise.all(locks.map(outwait));
+    const own = join(this.git.path, this.task.refs);
+    const others = (existsSync(own) ? readdirSync(own) : []).filter((name) => name.endsWith('.lock'));
+    await Promise.all([...locks, ...others.map((name) => join(own, name))].map(outwait));
     // Between `start` and `commit`, so that input which a kill cuts short changes nothing.
     const input = ['start', ...commands, 'commit', ''].join('\n');
     try {

@@ -22,7 +22,8 @@ import { type CheckpointStore, packOf } from '../git/checkpoint-store.ts';
 import { headOfClone, tipsOfClone } from '../git/locate.ts';
 import { namePaths, type RawPath, shownPath } from '../git/raw-paths.ts';
 import { type Skeleton, writeSkeleton } from '../git/skeleton.ts';
-import { listTree } from '../git/trees.ts';
+import { listTree, type TreeEntry } from '../git/trees.ts';
+import { isCutShort } from './cut-short.ts';
 import { WorkspaceEntries } from './entries.ts';
 import { type Scan, type ScanOptions, scanWorkspace, timesOfChanges, updateIndex } from './scan.ts';
 
@@ -75,15 +76,29 @@ export class WorkTree {
     await this.store.git.run(['read-tree', '--reset', '-u', commit], { workTree: this.#checkedRoot() });
   }
 
-  /** As `fill`, but whatever is there already stays as it is. */
+  /** As `fill`, but whatever is there already stays as it is, unless an earlier try left it cut short. */
   async refill(commit: string): Promise<void> {
     if (!this.exists) return this.fill(commit);
     const { store } = this;
     const entries = new WorkspaceEntries(this.#checkedRoot());
     const all = await listTree(store.git, commit);
     const missing = all.filter(({ path }) => !entries.at(path) && entries.obstacleAbove(path) === null);
-    await this.replace(await store.treeFrom([]), await store.treeFrom(missing));
     await store.git.run(['read-tree', commit]);
+    const torn = missing.length < all.length ? await this.#cutShortAmong(all, entries) : [];
+    await this.replace(await store.treeFrom(torn), await store.treeFrom([...missing, ...torn]));
+  }
+
+  /** Of the entries of the lasting index. */
+  async #cutShortAmong(all: TreeEntry[], entries: WorkspaceEntries): Promise<TreeEntry[]> {
+    const { git } = this.store;
+    const workTree = this.#checkedRoot();
+    await git.run(['update-index', '-q', '--ignore-submodules', '--refresh'], { workTree, accept: [0, 1] });
+    const differing = new Set(await git.fields(['diff-files', '-z', '--name-only'], { workTree }));
+    const torn: TreeEntry[] = [];
+    for (const entry of all.filter(({ path }) => differing.has(path) && entries.at(path))) {
+      if (await isCutShort(git, workTree, entry)) torn.push(entry);
+    }
+    return torn;
   }
 
   /** The tips of the clone's branches and of its stash, by name. */

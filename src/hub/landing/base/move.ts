@@ -45,10 +45,11 @@ if [ -z "$root" ]; then
   end refused
 fi
 for try in 1 2 3 4 5 6 7 8 9 10; do
-  if (echo "$to" >"$GIT_DIR/index.lock") 2>/dev/null; then locked=1; break; fi
+  if (: >"$GIT_DIR/index.lock") 2>/dev/null; then locked=1; break; fi
   sleep 0.2
 done
 [ -n "$locked" ] || end locked
+echo "$to" >>"$GIT_DIR/index.lock" || end refused
 [ "$(git symbolic-ref -q HEAD)" = "$ref" ] && [ ! -e "$GIT_DIR/MERGE_HEAD" ] || end refused
 export GIT_INDEX_FILE="$GIT_DIR/${NEXT_INDEX}"
 cp -pf "$GIT_DIR/index" "$GIT_INDEX_FILE" || end refused
@@ -135,7 +136,8 @@ async function whyNotMoved(task: Task, { branch, from, to, worktree, folder }: B
   const changes = await compareTrees(task.repository.git, from, to);
   const named = changes.map(({ path }) => path).filter((path) => rawPath(said).includes(`'${path}'`));
   if (worktree && end === 'refused' && named.length > 0) return inTheWay(worktree.root, named);
-  return blocked(`git did not move ${branch}: ${said || 'you changed its checkout meanwhile; land again'}`);
+  const guess = task.lacksRoom ? 'the disk is full; make room' : 'you changed its checkout meanwhile';
+  return blocked(`git did not move ${branch}: ${said || `${guess}, and land again`}`);
 }
 
 /** Leaves branch and files in agreement, with no lock of ours. `null` if the branch has moved. It can be repeated. */

@@ -1,4 +1,4 @@
-import { readFileSync, rmdirSync, rmSync } from 'node:fs';
+import { rmdirSync, rmSync } from 'node:fs';
 import {
   foldersAbove,
   namePaths,
@@ -9,6 +9,7 @@ import {
 } from '../../checkouts/git/raw-paths.ts';
 import { compareTrees, GITLINK_MODE, type TreeEntry } from '../../checkouts/git/trees.ts';
 import type { Task } from '../../checkouts/task.ts';
+import { isCutShort } from '../../checkouts/workspace/cut-short.ts';
 import { WorkspaceEntries } from '../../checkouts/workspace/entries.ts';
 import { gitInWorktree, type Worktree, type WorktreeGit } from './worktrees.ts';
 
@@ -24,14 +25,6 @@ async function intactAmong(task: Task, { git, call }: WorktreeGit, entries: Tree
   await git.run(REFRESH, { ...apart, accept: [0, 1] });
   const differing = new Set(await git.fields(['diff-files', '-z', '--name-only'], apart));
   return new Set(entries.map(({ path }) => path).filter((path) => !differing.has(path)));
-}
-
-/** Git was killed while it wrote this file. */
-async function isCutShort({ git }: WorktreeGit, root: string, entry: TreeEntry | null): Promise<boolean> {
-  const stats = entry && new WorkspaceEntries(root).at(entry.path);
-  if (!entry || !stats?.isFile()) return false;
-  const { stdout: whole } = await git.run(['cat-file', 'blob', entry.object]);
-  return stats.size < whole.length && readFileSync(pathBytes(root, entry.path)).equals(whole.subarray(0, stats.size));
 }
 
 function removeWithEmptyFolders(root: string, path: RawPath): void {
@@ -69,8 +62,7 @@ export async function repairFiles(
   for (const { path, before, after } of pending) {
     const stats = new WorkspaceEntries(root).at(path);
     if (!stats || stats.isDirectory()) continue;
-    const isOurs =
-      untouched.has(path) || (await isCutShort(place, root, after)) || (await isCutShort(place, root, before));
+    const isOurs = untouched.has(path) || (await isCutShort(git, root, after)) || (await isCutShort(git, root, before));
     if (isOurs) removeWithEmptyFolders(root, path);
     else kept.push(path);
   }

@@ -137,7 +137,7 @@ test('a session from the shelf is listed, takes a message once, and has its queu
     using db = new Database(join(dataDir, 'hub.db'));
     const rows = new SessionRows(db);
     for (const id of names(KEPT)) rows.insert(id, newSessionRecord({}));
-    const queued = `json_set(record, '$.state', 'queued', '$.endedAt', NULL, '$.sentAt', NULL,
+    const queued = `json_set(record, '$.state', 'queued', '$.endedAt', NULL, '$.sentAt', NULL, '$.runId', NULL,
       '$.preview', json_object('text', 'hello', 'isCut', json('false'), 'attachments', 0))`;
     db.run(`INSERT INTO requests (session, id, open, record) SELECT 2, id, 1, ${queued} FROM requests`);
     new RequestRows(db).saveInput(

@@ -29,7 +29,7 @@ type RouteServices = MetricSources & {
 /** Everything that the main listener serves. */
 export function mainRoutes(services: RouteServices, api: OperatorApi): Routes {
   const { settings, access, gate, links, approvals, writer } = services;
-  const panel = new PanelFiles(panelDirectory());
+  let panel: PanelFiles | undefined;
   const basePath = URL.parse(settings.publicUrl)?.pathname.replace(/\/+$/, '') ?? '';
 
   /** A proxy may or may not strip the public URL's path. */
@@ -71,6 +71,7 @@ export function mainRoutes(services: RouteServices, api: OperatorApi): Routes {
           return serveSignIn(access, request, response);
         case 'panel':
           if (path === basePath) return void response.writeHead(308, { location: `${basePath}/${url.search}` }).end();
+          panel ??= new PanelFiles(panelDirectory());
           return panel.serve(request, response, path);
         default:
           return name satisfies never;

@@ -1,6 +1,7 @@
 /** The ripgrep that comes with this program. It runs apart from the worker, so that no pattern can hold that up. */
 import { join } from 'node:path';
 import { replaceFile } from '../../system/replace-file.ts';
+import { embeddedPath } from '../../system/self.ts';
 import { entryAt } from '../sandbox/policy/paths.ts';
 import { stateFolder } from '../sandbox/policy/state-folder.ts';
 
@@ -15,7 +16,7 @@ let unpacked: string | undefined;
 async function ripgrepPath(): Promise<string> {
   if (!Bun.isStandaloneExecutable) return (await import('@vscode/ripgrep')).rgPath;
   if (unpacked && entryAt(unpacked)) return unpacked;
-  const bytes = await Bun.file(join(import.meta.dir, 'rg')).bytes();
+  const bytes = await Bun.file(embeddedPath('rg')).bytes();
   const path = join(stateFolder('programs'), `rg-${Bun.hash(bytes).toString(36)}`);
   if (entryAt(path)?.size !== bytes.length) replaceFile(path, bytes, { like: { mode: 0o700 } });
   unpacked = path;

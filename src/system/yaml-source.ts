@@ -31,6 +31,8 @@ export type YamlReading =
 
 /** The parser searches the file for each one's anchor. */
 const MAX_ALIASES = 100;
+/** A `{{marker}}` without quotes is one, and has a better message later. */
+const MAX_COLLECTION_KEYS = 8;
 
 /** Writes a number back as it was typed. Through a double, a 64-bit seed would be rounded and 0644 become 644. */
 function keepingDigits(tags: Tags): Tags {
@@ -77,6 +79,16 @@ function repeatedKey(nodes: Node[]): YamlFault | undefined {
   return undefined;
 }
 
+/** Such a key is written out as text, and each level of keys within keys doubles that work. */
+function nestedKeyFault(nodes: Node[]): YamlFault | undefined {
+  const keys = nodes
+    .filter((node) => isCollection(node))
+    .flatMap(({ items }): unknown[] => items)
+    .filter(isPair);
+  const excess = keys.map(({ key }) => key).filter((key) => isCollection(key))[MAX_COLLECTION_KEYS];
+  return excess && { offset: excess.range?.[0] ?? 0, cause: 'a list or mapping stands where a key is needed' };
+}
+
 function aliasFault(nodes: Node[]): YamlFault | undefined {
   const anchors = new Set<string | undefined>();
   let aliases = 0;
@@ -96,7 +108,7 @@ function syntaxFault(text: string, document: Document): YamlFault | undefined {
     nodes.filter((node) => isScalar(node)),
   );
   const [error] = document.errors;
-  if (misread || !error) return misread ?? repeatedKey(nodes) ?? aliasFault(nodes);
+  if (misread || !error) return misread ?? repeatedKey(nodes) ?? nestedKeyFault(nodes) ?? aliasFault(nodes);
   const [offset] = error.pos;
   const hidden = hiddenCause(text.slice(...error.pos));
   if (hidden) return { offset, cause: hidden };

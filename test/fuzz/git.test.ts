@@ -176,7 +176,13 @@ test(
         const read = execFileSync('git', ['config', '-z', '--file', join(folder, 'config'), 'user.name']);
         expect(read.toString()).toBe(`${value}\0`);
       },
-      { runs: 40, examples: [['bare = 1\n', '']] },
+      {
+        runs: 40,
+        examples: [
+          ['bare = 1\n', ''],
+          ['[a "\0"]\nb', ''],
+        ],
+      },
     );
   },
   TIMEOUT_MS,

@@ -34,6 +34,8 @@ import { fuzz, pick, SCALE, textOf } from './support.ts';
 
 const fill = (command) => withVariables({ command, args: [], env: {}, headers: {} }, () => 'v').command;
 const attach = (raw) => toBlock({ type: 'external_ref', modality: 'image', raw }, { image: true });
+const expand = (body, given) =>
+  expandMessage(`/a ${given}`, () => [{ name: 'a', body, path: '/a', isForPeople: true }]);
 const million = (unit) => unit.repeat(1_000_000);
 
 test('inputs that would take an hour if their cost grew with its square are read', () => {
@@ -49,8 +51,41 @@ test('inputs that would take an hour if their cost grew with its square are read
   expect(repositoryAt(join(path, 'linked'))).toBeNull();
 });
 
+test('keys within keys, whose cost in YAML doubles with each level, are not written out', () => {
+  for (const text of ['? '.repeat(100), `${'{'.repeat(100)}a${'}'.repeat(100)}`]) {
+    expect(reviewConfig('worker', text).problems).toMatchObject([{ message: expect.stringContaining('where a key') }]);
+  }
+  const hint = `${'{'.repeat(100)}a${'}'.repeat(100)}`;
+  expect(splitFrontMatter(`---\nhint: ${hint}\n---\n`).field('hint')).toBe(hint);
+});
+
+test('a script of many commands and redirections is judged, by the files that they name too', () => {
+  const rules = Array.from({ length: 20 }, (_, at) => rule('deny', `tee secret${at}`));
+  const script = 'tee >a;'.repeat(9000);
+  expect(outcome(script, rules, 'approve')).toBe('approved');
+  expect(outcome(`${script}tee >secret19`, rules, 'approve')).not.toBe('approved');
+  expect(wordsOfScript(million('<<a '))).toEqual({ words: [], incomplete: true });
+});
+
 const RULES = [rule('allow', 'ls'), rule('deny', 'rm -rf /'), rule('deny', 'git push')];
-const SHELL = ['rm -rf ', 'git ', '/', '$(', '${', '((', '[[', '<<', ' | ', 'env ', 'eval ', '../', '~'];
+const SHELL = [
+  'rm -rf ',
+  'rm -rf >a;',
+  'git ',
+  ';',
+  '>a ',
+  '/',
+  '$(',
+  '${',
+  '((',
+  '[[',
+  '<<',
+  ' | ',
+  'env ',
+  'eval ',
+  '../',
+  '~',
+];
 
 /** Each reader, with the pieces of its format. */
 const READERS = {
@@ -70,11 +105,7 @@ const READERS = {
   'a launch file': [(text) => reviewConfig('launch', text), '/*', '//', '"a":'],
   'a worker file': [(text) => reviewConfig('worker', text), 'a: ', '- ', '&a ', '? ', '|'],
   'front matter': [(text) => splitFrontMatter(text).field('a'), '---\n', 'a: '],
-  'a slash command': [
-    (text) => expandMessage(`/a ${text}`, () => [{ name: 'a', body: text, path: '/a', isForPeople: true }]),
-    '!`',
-    '$1',
-  ],
+  'a slash command': [(text) => [expand(text, 'a b'), expand('$1 $ARGUMENTS', text)], '!`', '$1'],
   'a patch': [readPatch, '*** Add File: ', '+'],
   Markdown: [
     (text) => [planProgress(text), openFence(text), pageStarts(text), plain(text)],

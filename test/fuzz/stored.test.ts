@@ -104,6 +104,7 @@ inFolder(
     const state = unlessRefused(() => readSavedState(folder, 's'), /state\.json .* It is left untouched/s);
     expect(state?.meta.session_id ?? 's').toBe('s');
   },
+  { examples: [['{"meta":{"format":"simplex-hub-worker","version":{"toString":1}}}']] },
 );
 
 const SAVED = {

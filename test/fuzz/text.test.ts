@@ -158,11 +158,16 @@ fuzz(
   { runs: 60 },
 );
 
-fuzz('exported text stays text in Markdown', [textOf([...'*_`[]()<>&~|\\!', '&amp;', '__'])], (text) => {
-  const tokens = marked.Lexer.lexInline(plain(text));
-  expect(tokens.filter(({ type }) => type !== 'text' && type !== 'escape')).toEqual([]);
-  expect(tokens.map((token) => token.text).join('')).toBe(text.replace(/\s+/g, ' '));
-});
+fuzz(
+  'exported text stays text in Markdown',
+  [textOf([...'*_`[]()<>&~|\\!', '&amp;', '__'])],
+  (text) => {
+    const tokens = marked.Lexer.lexInline(plain(text));
+    expect(tokens.filter(({ type }) => type !== 'text' && type !== 'escape')).toEqual([]);
+    expect(tokens.map((token) => token.text).join('')).toBe(text.replace(/\s+/g, ' '));
+  },
+  { examples: [['__init__']] },
+);
 
 const SECRET = 'Zq7madeUp';
 const secret = textOf([...'!$&()*+,;=:@~._-', '%2F'], 4, ['é']).map((around) => SECRET + around + SECRET);

@@ -44,28 +44,37 @@ function mayMean(word: string, operand: string, program: string): boolean {
   return given.endsWith(denied) || denied.endsWith(given) || mayExpandTo(posix.basename(given), posix.basename(denied));
 }
 
-/** Whether a program's arguments hold the rest of a prefix in order, as in `git -C repo push` and `make a deploy`. */
-function resembles(args: Words, [program = '', ...rest]: string[], redirected: string[]): boolean {
+/**
+ * Tells whether a program's arguments hold the rest of a prefix in order, as in `git -C repo push` and `make a deploy`.
+ * The files that redirections name count as the last arguments of every command.
+ */
+function resemblance([program = '', ...rest]: string[], redirected: string[]): (args: Words) => boolean {
   const options = rest.filter((word) => word.startsWith('-'));
-  // `yarn deploy` is `yarn run deploy`.
-  const isImplied = (word: string, at: number): boolean =>
-    word === 'run' && at === 0 && rest.length > 1 && runsItsWords(programFamily(program), args);
-  const operands = rest.filter((word, at) => !word.startsWith('-') && !isImplied(word, at));
+  const operands = rest.filter((word) => !word.startsWith('-'));
   const family = programFamily(program);
-  const meant = family === 'git' ? [...args, ...optionsInRefspecs(args)] : args;
-  if (!options.every((option) => hasOption(meant, option))) return false;
   const hasSubcommand = NEEDS_SUBCOMMAND.has(family) && !/^(make|just|mvn|gradle)$/.test(family);
-  let matched = 0;
-  let isInPlace = true;
-  for (const [at, word] of [...args, ...redirected].entries()) {
-    const operand = operands[matched];
-    if (operand === undefined || (word === null && isInPlace)) return true;
-    if (word === null) continue;
-    if (mayMean(word, operand, family)) matched++;
-    // After another subcommand, a word that the shell works out is one of that subcommand's arguments.
-    else if (hasSubcommand && !/^[-+]/.test(word) && !args[at - 1]?.startsWith('-')) isInPlace = false;
-  }
-  return matched === operands.length;
+  // Going through them for each command would cost the square of a script's length.
+  const leftToArguments = redirected.reduceRight(
+    (count, word) => (count > 0 && mayMean(word, operands[count - 1] ?? '', family) ? count - 1 : count),
+    operands.length,
+  );
+  return (args) => {
+    const meant = family === 'git' ? [...args, ...optionsInRefspecs(args)] : args;
+    if (!options.every((option) => hasOption(meant, option))) return false;
+    // `yarn deploy` is `yarn run deploy`.
+    const isRunImplied = rest[0] === 'run' && rest.length > 1 && runsItsWords(family, args);
+    let matched = isRunImplied ? 1 : 0;
+    let isInPlace = true;
+    for (const [at, word] of args.entries()) {
+      const operand = operands[matched];
+      if (operand === undefined || (word === null && isInPlace)) return true;
+      if (word === null) continue;
+      if (mayMean(word, operand, family)) matched++;
+      // After another subcommand, a word that the shell works out is one of that subcommand's arguments.
+      else if (hasSubcommand && !/^[-+]/.test(word) && !args[at - 1]?.startsWith('-')) isInPlace = false;
+    }
+    return matched >= leftToArguments;
+  };
 }
 
 /** A project's own launcher, such as `./gradlew`, stands for the program. */
@@ -110,9 +119,10 @@ export function denyMatcher(survey: Survey): (prefix: string[]) => 'runs' | 'may
     if (candidates.some((words) => certain.has(words) && startsSo(words))) return 'runs';
     const tokens = [programName(program), ...rest].flatMap(tokensOf);
     const isMentioned = tokens.length > 0 && tokens.every((token) => mentioned.has(token));
+    const resembles = resemblance(prefix, candidates.length > 0 ? survey.redirected : []);
     const holdsPrefix = (words: Words): boolean => {
       const args = argumentsAfter(words, prefix);
-      return args !== null && resembles(args, prefix, survey.redirected);
+      return args !== null && resembles(args);
     };
     return isMentioned || candidates.some(holdsPrefix) ? 'may-run' : 'no';
   };

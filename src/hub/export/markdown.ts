@@ -28,7 +28,7 @@ const INPUT_NOTES: Record<InputRow['state'], string> = {
 };
 
 export function plain(text: string): string {
-  return text.replace(/\s+/g, ' ').replace(/[\\`*[\]<>&~|]|\b_|_\b/g, '\\$&');
+  return text.replace(/\s+/g, ' ').replace(/[\\`*[\]<>&~|]|(?<![^\W_])_|_(?![^\W_])/g, '\\$&');
 }
 
 /** A quote also ends any code block that its text leaves open. */

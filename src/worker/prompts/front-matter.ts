@@ -1,19 +1,7 @@
-import { type Document, parseDocument, visit } from 'yaml';
-import { asObject } from '../../../protocol/json.ts';
+import { parseDocument } from 'yaml';
 
 const MAX_HEAD_LENGTH = 16 * 1024;
 const FENCED = /^\s*---[ \t]*\n((?:[^\n]*\n)*?)---[ \t]*(?:\n|$)/;
-
-/** As in `[*files]`, which was not meant as one. */
-function hasAlias(document: Document): boolean {
-  let isFound = false;
-  visit(document, {
-    Alias() {
-      isFound = true;
-    },
-  });
-  return isFound;
-}
 
 export type MarkdownFile = { field(name: string): string; body: string };
 
@@ -28,7 +16,7 @@ export function splitFrontMatter(text: string): MarkdownFile {
     const entry = entries.find((each) => new RegExp(`^["']?${name}["']?[ \\t]*:`).test(each));
     if (entry === undefined) return '';
     const document = parseDocument(entry, { schema: 'failsafe', logLevel: 'silent' });
-    const value = document.errors.length === 0 && !hasAlias(document) ? asObject(document.toJS())[name] : undefined;
+    const value = document.errors.length === 0 ? document.get(name) : undefined;
     return (typeof value === 'string' ? value : entry.slice(entry.indexOf(':') + 1)).replace(/\s+/g, ' ').trim();
   }
   return { field, body: text.slice(fenced.length).trim() };

@@ -125,7 +125,7 @@ export function readSavedState(directory: string, sessionId: string): SavedState
   if (value === undefined) throw refuse(path, 'is not valid JSON');
   const meta = asObject(asObject(value).meta);
   if (meta.format !== FORMAT) throw refuse(path, 'was written by another kind of worker, such as the C++ one');
-  if (Number(meta.version) > VERSION) {
+  if (typeof meta.version === 'number' && meta.version > VERSION) {
     throw refuse(path, `has version ${meta.version}, and this simplex-hub reads up to ${VERSION}`);
   }
   const parsed = snapshotSchema.safeParse(value);

@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
-import { parse } from 'unbash';
 import { asObject } from '../../../protocol/json.ts';
+import { parseScript } from '../../system/parse-script.ts';
 
 /** The parser's time grows with the square of the nesting. */
 const MAX_BRACKETS = 400;
@@ -50,7 +50,7 @@ export function wordsOfScript(source: string): CommandWords {
   };
   if ((source.match(/[({]/g)?.length ?? 0) > MAX_BRACKETS) return { words: [], incomplete: true };
   try {
-    const script = parse(source);
+    const script = parseScript(source);
     visit(script);
     return { ...found, incomplete: found.incomplete || Boolean(script.errors?.length) };
   } catch {

@@ -1,6 +1,7 @@
 /** The side of shell analysis that allow rules rest on: whatever is not known to be plain is refused. */
+
 import { type AndOr, type CommandArgument, type PipelineNode, parse, type Redirection } from 'unbash';
-import { parseScript } from './parse.ts';
+import { parseScript } from '../../../system/parse-script.ts';
 import { SHELL_CHANGERS, type Words } from './programs.ts';
 
 /** Longer commands are not analysed. */

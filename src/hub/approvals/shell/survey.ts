@@ -1,6 +1,7 @@
 /** The side of shell analysis that deny rules rest on: it looks everywhere, and says so when it cannot see. */
+
 import { type Command, type CommandArgument, forEachChild, type SyntaxNode, type WordPart } from 'unbash';
-import { parseScript } from './parse.ts';
+import { parseScript } from '../../../system/parse-script.ts';
 import { MAX_COMMAND_LENGTH } from './plain-commands.ts';
 import { handoverAt, INTERPRETERS, isWrapper, programFamily, SHELLS, type Words } from './programs.ts';
 

@@ -5,6 +5,7 @@ import { holdPath } from './held-open.ts';
 
 const MAX_TEXT_BYTES = 1024 * 1024;
 const MAX_REMEMBERED = 1000;
+const KEY = /^([^.]+)(?:\.(.*))?\.([a-z][a-z\d-]*)$/is;
 
 /** Git writes the section and the name of a key in lower case. */
 export type GitSetting = { key: string; value: string };
@@ -38,8 +39,8 @@ function parseGitConfig(text: string): GitSetting[] | null {
   const records = stdout.split('\0').slice(0, -1);
   return records.flatMap((record) => {
     const [key = '', value = 'true'] = record.split(/\n(.*)/s);
-    // Git lists a key that stands before any section, but nothing can ask for it.
-    return key.includes('.') ? { key, value } : [];
+    // Git lists a key without a section or a name, but nothing can ask for it.
+    return KEY.test(key) ? { key, value } : [];
   });
 }
 
@@ -54,7 +55,7 @@ export function readGitConfig(path: string): GitSetting[] | null {
 export function formatGitConfig(settings: GitSetting[]): string {
   const quote = (text: string): string => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
   const lines = settings.map(({ key, value }) => {
-    const [, section, subsection, name] = /^([^.]+)(?:\.(.*))?\.([^.]+)$/s.exec(key) ?? [];
+    const [, section, subsection, name] = KEY.exec(key) ?? [];
     const heading = subsection === undefined ? section : `${section} ${quote(subsection)}`;
     return `[${heading}]\n\t${name} = ${quote(value)}\n`;
   });

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { systemCode } from './errors.ts';
-import { processStartTime, startTimeToEpoch } from './process-identity.ts';
+import { compareStartTimes, processStartTime } from './process-identity.ts';
 
 function readAbout(pid: string, file: string): string {
   try {
@@ -45,8 +45,7 @@ export function findProcess(marks: ProcessMarks): { pid: number; pidStartTime: s
     const pidStartTime = pid === process.pid ? null : processStartTime(pid);
     return pidStartTime === null ? [] : [{ pid, pidStartTime }];
   });
-  const order = (startTime: string): number => Number(startTime) || startTimeToEpoch(startTime);
-  return found.sort((a, b) => order(a.pidStartTime) - order(b.pidStartTime) || a.pid - b.pid)[0] ?? null;
+  return found.sort((a, b) => compareStartTimes(a.pidStartTime, b.pidStartTime) || a.pid - b.pid)[0] ?? null;
 }
 
 /** Whether any process is a child of this one, or is left in the session that it leads. Throws without `/proc`. */

@@ -23,6 +23,12 @@ export function startTimeToEpoch(startTime: string): number {
   return Date.now() - uptime() * 1000 + Number(startTime) * TICK_MS;
 }
 
+/** Above 0 if `one` is the later. Unlike `startTimeToEpoch`, it reads no clock. */
+export function compareStartTimes(one: string, other: string): number {
+  const order = (startTime: string): number => Number(startTime) || startTimeToEpoch(startTime);
+  return order(one) - order(other);
+}
+
 function fromProc(pid: number): string | null {
   try {
     const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');

@@ -110,3 +110,28 @@ test('when git cannot write every file, the branch and the files go back, and th
   expect(expectWhole()).toBe(false);
   await expectToLand();
 });
+
+/** Runs git once whoever waits for it has had the time to act as if it were gone. */
+const LATE = 'sleep 1.5; $git "$@"; : >$at/late';
+
+test('a git that outlives the shell of its landing is waited for, so the branch never moves unrecorded', async () => {
+  await using hub = await startStruckHub();
+  const { one, expectWhole, expectToLand } = await scene(hub, 'orphan');
+  await hub.strike({ pattern: MOVING, blow: `kill -9 $PPID; ${LATE}`, isFatal: false }, () => one.land());
+  expect((await one.landing()).last.result.status).toBe('landed');
+  expect(expectWhole()).toBe(true);
+  await expectToLand();
+});
+
+test('the next hub waits for the git of a killed one, which could still remove files', async () => {
+  await using hub = await startStruckHub();
+  const { one, expectToLand } = await scene(hub, 'late');
+  const archive = () => hub.api.session.update.mutate({ id: one.id, archived: true }).then(() => hub.process.exited);
+  const hasReadIndex = 'cp "$GIT_INDEX_FILE" $at/index; GIT_INDEX_FILE=$at/index';
+  await hub.strike({ pattern: '*read-tree --reset -u*', blow: `${hasReadIndex}; kill -9 $hub; ${LATE}` }, archive);
+  await hub.start();
+  await one.run();
+  await until(() => hub.bin.has('late'));
+  expect(filesOf(one.files)).toEqual({ ...AFTER, 'a.txt': lines({ 1: 'task' }) });
+  await expectToLand();
+});

@@ -37,7 +37,7 @@ blow "$@"`,
     if (wasStruck && isFatal) await hub.process.exited;
     return { calls: textOf(join(bin.path, 'calls')).length, wasStruck };
   };
-  return hub;
+  return Object.assign(hub, { bin });
 }
 
 export const BEFORE = { 'a.txt': lines({ 20: 'owner' }), 'gone/x': 'x\n', 'z.txt': 'old\n', 'new/y': null };

@@ -193,7 +193,10 @@ export class Checkouts {
     if (!task)
       throw new HubError('conflict', `session "${session.id}" works in no git repository, so it has no checkpoints`);
     await git.require();
-    if (!this.#tidied.has(task) && task.store.exists) task.store.tidy();
+    if (!this.#tidied.has(task) && task.store.exists) {
+      await git.outwaitEarlier();
+      task.store.tidy();
+    }
     this.#tidied.add(task);
     if (!session.record.checkout) await prepareInPlace(task);
     else if (!task.history.latest()) await this.build(task);

@@ -146,7 +146,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   const budgets = new Budgets({ sessions, links, defaultUsd: settings.budgetUsd });
   const accounts = new Accounts({ sessions, requests, links, budgets, writer, meta });
   const activity = new WorkspaceActivity(sessions, links);
-  const git = new GitRunner(environment);
+  const git = new GitRunner(environment, dataDir);
   const claims = new Claims();
   const checkouts = new Checkouts({
     ...{ sessions, log, claims, git, dataDir },

@@ -12,16 +12,20 @@ async function auditOf(hub, type) {
   return records.reverse();
 }
 
-async function sessionEvidence(hub, id, tasks) {
+async function sessionEvidence(hub, id, client) {
   const turns = [];
   for (let total = 1; turns.length < total; ) {
-    const page = await hub.api.session.history.query({ id, start: turns.length });
+    // The worker may be just falling asleep.
+    const page = await until(
+      () => client.attempt(`history ${id}`, (api) => api.session.history.query({ id, start: turns.length })),
+      `the conversation of ${id}`,
+    );
     turns.push(...page.turns);
     total = page.turns.length > 0 ? page.total : 0;
   }
   await hub.api.session.stop.mutate({ id });
   const requests = [];
-  for (const requestId of tasks) {
+  for (const requestId of client.sent[id]) {
     requests.push(await hub.api.session.request.query({ id, requestId }).catch(() => ({ requestId, state: 'gone' })));
   }
   const checkpoints = await hub.api.changes.checkpoints.query({ id }).catch(() => []);
@@ -30,7 +34,7 @@ async function sessionEvidence(hub, id, tasks) {
 
 export async function gather({ hub, model, sessions, processes }, client) {
   const ids = Object.keys(sessions);
-  const each = await Promise.all(ids.map(async (id) => [id, await sessionEvidence(hub, id, client.sent[id])]));
+  const each = await Promise.all(ids.map(async (id) => [id, await sessionEvidence(hub, id, client)]));
   const logs = {};
   for (const [id, seen] of Object.entries(client.seen)) {
     await hub.session(id, ({ connected }) => !connected);

@@ -3,12 +3,16 @@
 import { spawn } from 'node:child_process';
 import { Readable } from 'node:stream';
 import { HubError } from '../../../system/errors.ts';
+import { compareStartTimes, processStartTime } from '../../../system/process-identity.ts';
+import { outwaitStrays } from './strays.ts';
 
 const OLDEST = { major: 2, minor: 38 };
 const TIMEOUT_MS = 10 * 60_000;
 const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
 const MAX_ERROR_BYTES = 4096;
-const INHERITED = ['PATH', 'HOME', 'XDG_CONFIG_HOME', 'TMPDIR', 'TZ', 'DEVELOPER_DIR'];
+/** Names the data directory of the hub that started a git. */
+const MARK = 'SIMPLEX_HUB_GIT';
+const INHERITED = [MARK, 'PATH', 'HOME', 'XDG_CONFIG_HOME', 'TMPDIR', 'TZ', 'DEVELOPER_DIR'];
 /** On the command line, these overrule the configuration of the user's repository too. */
 const SETTINGS = [
   ...['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'core.attributesFile=/dev/null', 'submodule.recurse=false'],
@@ -111,8 +115,20 @@ export class GitDirectory {
 
 export class GitRunner {
   #isUsable = false;
+  #isAlone = false;
+  private readonly environment: Record<string, string>;
 
-  constructor(private readonly environment: Record<string, string>) {}
+  constructor(environment: Record<string, string>, dataDir = '') {
+    this.environment = { ...environment, [MARK]: dataDir };
+  }
+
+  /** Waits for any git that a killed hub has left running. */
+  async outwaitEarlier(): Promise<void> {
+    if (this.#isAlone) return;
+    const ownStart = processStartTime(process.pid) ?? '';
+    await outwaitStrays(`${MARK}=${this.environment[MARK]}`, (start) => compareStartTimes(start, ownStart) > 0);
+    this.#isAlone = true;
+  }
 
   at(gitDirectory: string): GitDirectory {
     return new GitDirectory(gitDirectory, this.environment);

@@ -4,11 +4,10 @@
  */
 import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { HubError } from '../../../system/errors.ts';
-import { processStartTime, startTimeToEpoch } from '../../../system/process-identity.ts';
 import { HUB_IDENTITY, identityVariables } from '../../checkouts/git/checkpoint-store.ts';
 import { readGitFile } from '../../checkouts/git/locate.ts';
 import { rawPath } from '../../checkouts/git/raw-paths.ts';
+import { outwaitStrays } from '../../checkouts/git/strays.ts';
 import { compareTrees } from '../../checkouts/git/trees.ts';
 import type { Task } from '../../checkouts/task.ts';
 import { blocked, type Refused } from '../merge/proposal.ts';
@@ -16,8 +15,8 @@ import { isAncestor, tipOf } from '../merge/three-way.ts';
 import { repairFiles } from './repair.ts';
 import { gitInWorktree, inTheWay, type Worktree } from './worktrees.ts';
 
-const WAIT_MS = 60_000;
-const POLL_MS = 20;
+/** The variable by which the script and all that it starts are known. */
+const MARK = 'SIMPLEX_HUB_MOVE';
 /** How far apart two clocks' readings of one moment may be. */
 const SLACK_MS = 2000;
 const NEXT_INDEX = 'simplex-index';
@@ -70,7 +69,7 @@ export async function performMove(task: Task, { branch, from, to, worktree, fold
   const { git, call } = worktree ? await gitInWorktree(task, worktree) : { git: task.repository.git, call: {} };
   mkdirSync(folder);
   writeFileSync(join(folder, 'script'), SCRIPT);
-  const env = { ...call.env, ...identityVariables(task.checkout.identity ?? HUB_IDENTITY) };
+  const env = { ...call.env, [MARK]: folder, ...identityVariables(task.checkout.identity ?? HUB_IDENTITY) };
   // As an alias, every git in the script has the settings and variables that the hub's own have.
   const settings = [...(call.settings ?? []), 'alias.simplex-move=!sh'];
   const args = [
@@ -84,24 +83,13 @@ export async function performMove(task: Task, { branch, from, to, worktree, fold
   await git.run(['simplex-move', ...args, worktree?.root ?? ''], { ...call, env, settings });
 }
 
-/** Waits for a script that outlived its hub. One that has not begun never will. */
+/** Waits for a script that outlived its hub, and for a git that outlived the script. One that has not begun never will. */
 async function awaitScript(folder: string): Promise<void> {
-  const path = join(folder, 'pid');
+  if (readGitFile(folder, 'end')) return;
   try {
-    return writeFileSync(path, 'none\n', { flag: 'wx' });
+    writeFileSync(join(folder, 'pid'), 'none\n', { flag: 'wx' });
   } catch {
-    if (!existsSync(path)) return;
-  }
-  const isRunning = (): boolean => {
-    const { mtimeMs, size } = statSync(path);
-    if (size === 0) return Date.now() - mtimeMs < SLACK_MS;
-    const pid = Number(readGitFile(folder, 'pid'));
-    const startTime = pid > 0 ? processStartTime(pid) : null;
-    return startTime !== null && startTimeToEpoch(startTime) < mtimeMs + SLACK_MS;
-  };
-  for (const deadline = Date.now() + WAIT_MS; !readGitFile(folder, 'end') && isRunning(); await Bun.sleep(POLL_MS)) {
-    if (Date.now() > deadline)
-      throw new HubError('unavailable', 'git is still at work on an earlier landing; try again later');
+    await outwaitStrays(`${MARK}=${folder}`);
   }
 }
 

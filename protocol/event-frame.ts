@@ -1,6 +1,6 @@
 import type { EventBody } from './entries.ts';
 import type { Sequence } from './extensions.ts';
-import { isObject, isTooDeep, MAX_JSON_DEPTH, parseJson } from './json.ts';
+import { asObject, holdsRounded, isObject, isTooDeep, MAX_JSON_DEPTH, parseJson, parseJsonExactly } from './json.ts';
 import { byteLength } from './text.ts';
 
 const MAX_NAME_BYTES = 128;
@@ -49,6 +49,7 @@ export function parseEventFrame(text: string, sessionId: string): EventFrame {
   }
   if (isTooDeep(frame)) return { dropped: `nested deeper than ${MAX_JSON_DEPTH}` };
 
+  const { data = {} } = holdsRounded(frame.data) ? asObject(parseJsonExactly(text)) : frame;
   const body: EventBody = {
     kind: 'event',
     event,
@@ -56,7 +57,7 @@ export function parseEventFrame(text: string, sessionId: string): EventFrame {
     requestId: typeof requestId === 'string' ? requestId : '',
     runId: typeof runId === 'string' ? runId : '',
     sequence: readSequence(frame.sequence, text),
-    data: frame.data === undefined ? {} : frame.data,
+    data,
   };
   const issues: string[] = [];
   if (typeof requestId !== 'string') issues.push('no request_id');

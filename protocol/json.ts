@@ -38,6 +38,17 @@ export function parseJsonExactly(text: string): unknown {
   }
 }
 
+/** Whether parsing may have changed its digits. */
+export function mayBeRounded(value: unknown): value is number {
+  return typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+}
+
+/** For a value that is known not to be too deep. */
+export function holdsRounded(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return mayBeRounded(value);
+  return (Array.isArray(value) ? value : Object.values(value)).some(holdsRounded);
+}
+
 /** Deeper values are refused at every boundary: serialising or drawing them would overflow a stack. */
 export const MAX_JSON_DEPTH = 64;
 

@@ -23,6 +23,12 @@ test('an approval echoes the four ids, is stored first, and is delivered by a cl
   expect(await hub.entry('yes', (entry) => entry.kind === 'delivery')).toMatchObject({ delivery: 'delivered' });
 });
 
+test('a person sees every digit of a 64-bit argument', async () => {
+  const worker = await ScriptedWorker.create(hub, 'digits');
+  await worker.confirm({ id: 'c', name: 'drop_row', arguments: { row: JSON.rawJSON('9007199254740993') } });
+  expect((await hub.approval('digits')).call.arguments).toEqual({ row: '9007199254740993' });
+});
+
 test('a worker that does not close after the answer is cut off, and delivery is unknown', async () => {
   const worker = await ScriptedWorker.create(hub, 'lingers');
   const confirmation = await worker.confirm();

@@ -101,6 +101,7 @@ test('sequences above 2^53 are read exactly, wherever the key also appears', asy
   await hub.entry('huge', (entry) => entry.sequence === '18446744073709551615');
   const sequences = (await eventsOf('huge')).map((entry) => entry.sequence);
   expect(sequences).toEqual([1, '9007199254740992', '9007199254740993', '18446744073709551615']);
+  expect((await eventsOf('huge')).at(-1).data).toEqual({ sequence: '9007199254740999' });
   expect((await hub.session('huge')).stats).toMatchObject({ gaps: 2, duplicates: 1 });
 });
 

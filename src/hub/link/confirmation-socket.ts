@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Verdict } from '../../../protocol/approvals.ts';
 import { type CallFacts, callFactsSchema } from '../../../protocol/confinement.ts';
 import { CONFIRMATION_RECEIPT } from '../../../protocol/extensions.ts';
-import { isTooDeep, parseJson } from '../../../protocol/json.ts';
+import { isTooDeep, parseJsonExactly } from '../../../protocol/json.ts';
 import { type OpenQuestion, userQuestionsSchema } from '../../../protocol/questions.ts';
 import { readCall } from '../../../protocol/read-events.ts';
 import { clipBytes } from '../../../protocol/text.ts';
@@ -128,7 +128,7 @@ export function serveConfirmation(sessionId: string, socket: WebSocket, ask: (re
       return enter({ is: 'waiting' });
     }
     if (state.is !== 'waiting') return refuse('one request per socket');
-    const frame = parseJson(text);
+    const frame = parseJsonExactly(text);
     const request = requestSchema.safeParse(isTooDeep(frame) ? null : frame);
     if (!request.success) return refuse('malformed confirmation request');
     if (request.data.data.session_id !== sessionId) return refuse('session_id is not this session');

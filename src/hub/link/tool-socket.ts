@@ -1,6 +1,6 @@
 import type { WebSocket } from 'ws';
 import { z } from 'zod';
-import { isObject, isTooDeep, type JsonObject, parseJson } from '../../../protocol/json.ts';
+import { isObject, isTooDeep, type JsonObject, parseJsonExactly } from '../../../protocol/json.ts';
 import { clipBytes } from '../../../protocol/text.ts';
 import { closeSocket, frameText, textOf } from '../http/sockets.ts';
 import { MAX_RESPONSE_BYTES, type RemoteErrorCode } from './remote-call.ts';
@@ -67,7 +67,7 @@ export function serveToolSocket(socket: WebSocket, options: ToolSocketOptions): 
     const text = textOf(message, isBinary);
     if (text === null) return close(1003, 'requests are text');
     if (Buffer.byteLength(text) > options.maxFrameBytes) return close(1009, 'the request is too large');
-    const frame = parseJson(text);
+    const frame = parseJsonExactly(text);
     const request = requestSchema.safeParse(isTooDeep(frame) ? null : frame).data?.data;
     if (!request) return close(1008, 'malformed tool request');
     if (request.session_id !== options.sessionId) return close(1008, 'session_id is not this session');

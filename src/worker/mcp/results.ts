@@ -1,4 +1,5 @@
 import type { CallToolResult } from '@modelcontextprotocol/client';
+import { mayBeRounded } from '../../../protocol/json.ts';
 import { clipBytes, errorMessage } from '../../../protocol/text.ts';
 import { formatToolText } from '../../../protocol/tool-text.ts';
 import { MAX_OUTPUT_BYTES } from '../tools/files.ts';
@@ -6,6 +7,11 @@ import { imageForModel } from '../tools/images.ts';
 import type { ToolOutput } from '../tools/tool.ts';
 
 const MAX_IMAGES = 8;
+
+/** The SDK's parser has dropped such a number's last digits, and as an id it would name something else. */
+function markRounded(_key: string, value: unknown): unknown {
+  return mayBeRounded(value) ? `about ${value.toExponential()} (too long to be read exactly)` : value;
+}
 
 /** Throws what the server calls an error. */
 export async function outputOf(
@@ -37,7 +43,7 @@ export async function outputOf(
   const isRepeated = texts.some(
     (text) => /^\s*[[{]/.test(text) || Object.values(structuredContent ?? {}).includes(text),
   );
-  if (structuredContent !== undefined && !isRepeated) texts.push(JSON.stringify(structuredContent));
+  if (structuredContent !== undefined && !isRepeated) texts.push(JSON.stringify(structuredContent, markRounded));
 
   const whole = redact(texts.join('\n'));
   const body = clipBytes(whole, MAX_OUTPUT_BYTES);

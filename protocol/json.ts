@@ -55,8 +55,9 @@ export const MAX_JSON_DEPTH = 64;
 export function isTooDeep(value: unknown, allowed: number = MAX_JSON_DEPTH): boolean {
   if (typeof value !== 'object' || value === null) return false;
   if (allowed === 0) return true;
-  for (const member of Array.isArray(value) ? value : Object.values(value)) {
-    if (isTooDeep(member, allowed - 1)) return true;
+  if (Array.isArray(value)) return value.some((member) => isTooDeep(member, allowed - 1));
+  for (const key in value) {
+    if (isTooDeep((value as JsonObject)[key], allowed - 1)) return true;
   }
   return false;
 }

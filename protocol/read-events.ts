@@ -3,17 +3,16 @@ import type { Content } from './content.ts';
 import { asArray, asObject, asString, isObject } from './json.ts';
 import type { Call, Cost } from './worker-data.ts';
 
+function readPart({ type, modality, raw, truncated, omitted, bytes }: Record<string, unknown>): Content {
+  const part: Content = { type: asString(type) || 'text', modality: asString(modality) || 'text', raw: asString(raw) };
+  if (truncated === true) part.truncated = true;
+  if (omitted === true) part.omitted = true;
+  if (typeof bytes === 'number') part.bytes = bytes;
+  return part;
+}
+
 export function readContent(value: unknown): Content[] {
-  return asArray(value)
-    .filter(isObject)
-    .map((part) => ({
-      type: asString(part.type) || 'text',
-      modality: asString(part.modality) || 'text',
-      raw: asString(part.raw),
-      ...(part.truncated === true && { truncated: true as const }),
-      ...(part.omitted === true && { omitted: true as const }),
-      ...(typeof part.bytes === 'number' && { bytes: part.bytes }),
-    }));
+  return asArray(value).filter(isObject).map(readPart);
 }
 
 /** The text parts of a message, joined. */

@@ -30,10 +30,7 @@ export class EntryBatch {
 
   /** The same as `JSON.stringify(this)`. */
   toText(): string {
-    let text = '';
-    for (const { cursor, at, body } of this.#stored) {
-      text += `${text === '' ? '' : ','}{"cursor":${cursor},"at":${at},${body.slice(1)}`;
-    }
-    return `{"entries":[${text}]}`;
+    const texts = this.#stored.map(({ cursor, at, body }) => `{"cursor":${cursor},"at":${at},${body.slice(1)}`);
+    return `{"entries":[${texts.join(',')}]}`;
   }
 }

@@ -19,7 +19,7 @@ export function encoderFor(outlet: Outlet): Encoder {
       const head = JSON.stringify({ id, jsonrpc }).slice(0, -1);
       const frameOf = (batch: EntryBatch): string => {
         const tracked = `"id":"${batch.lastCursor}"`;
-        return `${head},"result":{"type":"data",${tracked},"data":{${tracked},"data":${batch.toText()}}}}`;
+        return batch.toText(`${head},"result":{"type":"data",${tracked},"data":{${tracked},"data":`, '}}}');
       };
       first.offerShortcut?.((batch) => {
         if (!outlet.hasRoom()) return false;

@@ -28,9 +28,15 @@ export class EntryBatch {
     return { entries: this.entries };
   }
 
-  /** The same as `JSON.stringify(this)`. */
-  toText(): string {
-    const texts = this.#stored.map(({ cursor, at, body }) => `{"cursor":${cursor},"at":${at},${body.slice(1)}`);
-    return `{"entries":[${texts.join(',')}]}`;
+  /** `JSON.stringify(this)` between two texts, put together with one copy. */
+  toText(before = '', after = ''): string {
+    const pieces = [before, '{"entries":['];
+    let comma = '';
+    for (const { cursor, at, body } of this.#stored) {
+      pieces.push(`${comma}{"cursor":${cursor},"at":${at},`, body.slice(1));
+      comma = ',';
+    }
+    pieces.push(']}', after);
+    return pieces.join('');
   }
 }

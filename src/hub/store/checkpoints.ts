@@ -47,16 +47,22 @@ export class Checkpoints {
   #seenWrites = 0;
   #quietTicks = 0;
   readonly #timer: Timer;
+  readonly #unlisten: () => void;
 
   constructor(
     private readonly db: Database,
     private readonly writer: Writer,
   ) {
     this.#timer = setInterval(() => this.#tick(), TICK_MS).unref();
+    // A flood would fill most of the log before the next tick.
+    this.#unlisten = writer.relieved.listen(() => {
+      if (writer.writes - this.#seenWrites >= BUSY_WRITES) this.#thread ??= this.#startThread();
+    });
   }
 
   close(): void {
     clearInterval(this.#timer);
+    this.#unlisten();
     this.#stopThread();
   }
 

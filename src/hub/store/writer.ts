@@ -29,6 +29,8 @@ export class Writer {
   /** Why the last commit failed, until one succeeds. */
   failure: string | null = null;
   readonly failureChanged = new Signal();
+  /** Notified when a batch was so large that it was committed early. */
+  readonly relieved = new Signal();
   /** Transactions committed, and the writes in them. */
   commits = 0;
   writes = 0;
@@ -98,7 +100,9 @@ export class Writer {
 
   /** Commits a large batch now. Call it between messages, where everything queued belongs together. */
   relieve(): void {
-    if (this.#bytes > BATCH_BYTES && this.failure === null) this.flush();
+    if (this.#bytes <= BATCH_BYTES || this.failure !== null) return;
+    this.flush();
+    this.relieved.notify();
   }
 
   /** Commits these writes now, after all that is queued. If that fails it throws, and they are not retried. */

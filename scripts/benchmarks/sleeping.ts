@@ -14,7 +14,7 @@ const SETTLE_MS = 5000;
 const MEMORY_LIMIT_MB = 100;
 const ORIGINAL = 'original-task';
 
-type Sample = { startMs: number; memory: number; listMs: number };
+type Sample = { startMs: number; memory: number; listMs: number; memoryAfter: number };
 
 /** Gives a real task a checkout and a few messages, and lets it fall asleep. */
 async function sleepOne(dataDir: string, workspace: string): Promise<void> {
@@ -64,7 +64,8 @@ async function measure(dataDir: string, total: number): Promise<Sample> {
     const asleep = (await hub.api.session.list.query()).filter(({ status }) => status === 'asleep');
     if (asleep.length !== total) throw new Error(`${asleep.length} of ${total} sessions are asleep`);
   });
-  return { startMs: hub.startMs, memory, listMs };
+  await Bun.sleep(SETTLE_MS);
+  return { startMs: hub.startMs, memory, listMs, memoryAfter: memoryMb(hub.pid) };
 }
 
 export async function sleeping(): Promise<Comparison[]> {
@@ -100,6 +101,7 @@ export async function sleeping(): Promise<Comparison[]> {
       against: 'limit',
       atMost: 1,
       floor: 1,
+      note: `${Math.round(of('many', 'memoryAfter'))} MB, ${SETTLE_MS / 1000} s after listing them all`,
     },
     inStep('start to first HTTP answer', 'startMs'),
     inStep('listing them', 'listMs'),

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { stringify } from 'yaml';
+import { stringify, visit } from 'yaml';
 import { z } from 'zod';
 import { parseHostPort, settingsFileSchema } from '../../protocol/settings.ts';
 import { checkJsonc } from '../../src/hub/config/jsonc.ts';
@@ -12,7 +12,7 @@ import { templateText } from '../../src/hub/config/templates.ts';
 import { setYamlValues } from '../../src/hub/config/yaml-edit.ts';
 import { applyPatch, PatchError, valueAt } from '../../src/model-api/core/compatibility.ts';
 import { expandVariables } from '../../src/model-api/core/variables.ts';
-import { readYamlSource } from '../../src/system/yaml-source.ts';
+import { readYamlSource, yamlDocumentOf } from '../../src/system/yaml-source.ts';
 import { readProjectServers } from '../../src/worker/mcp/project-servers.ts';
 import { splitFrontMatter } from '../../src/worker/prompts/front-matter.ts';
 import { expandMessage } from '../../src/worker/prompts/recipes.ts';
@@ -93,6 +93,12 @@ test(
 const YAML =
   '# note\nbase: &base {x: 1, y: [a, "b"]}\none:\n  <<: *base\n  x: 0644 # why\ntwo: *base\ntext: |\n  a\n  b\n';
 const path = pick(['base', 'x'], ['one', 'x'], ['one', 'y'], ['two', 'x'], ['text'], ['new', 'key']);
+/** No setting has a key that is left out or is a list, and the parser spells those in several ways. */
+function hasTextKeys(text) {
+  const keys = [];
+  visit(yamlDocumentOf(text), { Pair: (_, { key }) => void keys.push(key?.value) });
+  return keys.every((key) => key !== null && key !== undefined);
+}
 const isMapping = (value) => value?.constructor === Object;
 fuzz(
   'setting a value in YAML changes that value and no other',
@@ -100,14 +106,20 @@ fuzz(
   (text, keys, value) => {
     const before = readYamlSource(text).value;
     fc.pre(isMapping(before) && value !== null && (keys.length === 1 || isMapping(before[keys[0]] ?? {})));
-    // A key that is left out is read as "" in one place and as "null" in another.
-    fc.pre(!/"(null)?":/.test(JSON.stringify(before)));
+    fc.pre(hasTextKeys(text));
     const [first, second] = keys;
     const expected = { ...before, [first]: second ? { ...before[first], [second]: value } : value };
     const { fault, value: after } = readYamlSource(setYamlValues(text, [[keys, value]]));
     expect({ fault, after }).toEqual({ fault: null, after: expected });
   },
-  { runs: 100 },
+  {
+    runs: 100,
+    examples: [
+      ['base: # empty', ['base', 'x'], 1],
+      ['base: &\0', ['text'], 1],
+      ['base: &a\nb: *a', ['base', 'x'], 1],
+    ],
+  },
 );
 
 const MCP = { mcpServers: { a: { command: 'x', args: ['${A}'], env: { B: '1' } }, b: { url: 'http://a.test/' } } };

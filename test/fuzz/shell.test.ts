@@ -98,16 +98,22 @@ const FLAGS = [
   'plugin:x',
   'edit:*',
 ];
-fuzz('a rule is refused as bad usage, or has one spelling', [mutated(FLAGS, ['/', '..'])], (text) => {
-  const command = withRuleFlags(new Command().exitOverride().configureOutput({ writeErr() {} }));
-  const flags = unlessRefused(
-    () => command.parse([`--deny=${text}`], { from: 'user' }).opts(),
-    ({ code, message }) => code === 'commander.invalidArgument' && !/undefined is not|is not a function/.test(message),
-  );
-  if (!flags) return;
-  const first = parseRule(flags.deny[0]);
-  expect(parseRule({ ...first.rule, customTool: true })).toEqual(first);
-});
+fuzz(
+  'a rule is refused as bad usage, or has one spelling',
+  [mutated(FLAGS, ['/', '..'])],
+  (text) => {
+    const command = withRuleFlags(new Command().exitOverride().configureOutput({ writeErr() {} }));
+    const flags = unlessRefused(
+      () => command.parse([`--deny=${text}`], { from: 'user' }).opts(),
+      ({ code, message }) =>
+        code === 'commander.invalidArgument' && !/undefined is not|is not a function/.test(message),
+    );
+    if (!flags) return;
+    const first = parseRule(flags.deny[0]);
+    expect(parseRule({ ...first.rule, customTool: true })).toEqual(first);
+  },
+  { examples: [['read_text:./ src/'], ['read_text:./~a']] },
+);
 
 fuzz(
   "a launcher's placeholders are filled once, with values that stay as they are",

@@ -70,7 +70,10 @@ function readPath(given: string, what: string): string {
   if (/[*?]/.test(given)) refuse(`the ${what} takes no wildcard: it names one file, or a folder and all that is in it`);
   if (/^(~|\$)/.test(given.trim())) refuse(`write the ${what} out in full: nothing expands "~" or a variable in it`);
   if (given.split('/').includes('..')) refuse(`write the ${what} without "..", as an absolute path if need be`);
-  return posix.normalize(given.trim()).replace(/(?<=.)\/$/, '');
+  const path = posix.normalize(given.trim()).replace(/(?<=.)\/$/, '');
+  // A rule that is listed must mean the same when it is added again.
+  if (path !== path.trimEnd()) refuse(`the ${what} ends with a space; name the folder above it`);
+  return /^[~$\s]/.test(path) ? `./${path}` : path;
 }
 
 function readPathPrefix({ tool }: NewRule, given: string): string {

@@ -33,13 +33,16 @@ function editTree(document: Document, [path, value]: YamlChange): string {
   const before: unknown = document.toJS();
   for (const prefix of prefixesOf(path)) {
     const node = document.getIn(prefix, true);
-    if (isNode(node) && !isAlias(node)) {
+    const isOwn = isNode(node) && !isAlias(node);
+    const isEmptySection = isScalar(node) && node.value === null && prefix.length < path.length;
+    if (isOwn) {
       visit(document, {
         Alias: (_, alias) => (alias.resolve(document) === node ? copyOf(node.toJS(document)) : undefined),
       });
-    } else {
+    }
+    if (!isOwn || isEmptySection) {
       const own = copyOf(valueAt(before, prefix) ?? {});
-      if (isAlias(node)) Object.assign(own, { comment: node.comment, commentBefore: node.commentBefore });
+      if (isNode(node)) Object.assign(own, { comment: node.comment, commentBefore: node.commentBefore });
       document.setIn(prefix, own);
     }
   }

@@ -60,8 +60,8 @@ test.for(Array.from({ length: PARTS }, (_, part) => SEED + part))(
     using client = new Client(world.hub, Object.keys(world.sessions));
     await runPart(seed, world, client).catch((error) => {
       const { view, seen, pending, refusals, violations } = client;
-      const latest = [...refusals].sort(([, a], [, b]) => a - b).map(([why]) => why);
-      console.log(`Seed ${seed}: ${error.message}`, { pending, violations, refusals: latest.slice(-10) });
+      const latest = [...refusals].sort(([, a], [, b]) => a - b).map(([why]) => why.slice(0, 300));
+      console.log(`Seed ${seed}: ${error.message}`, error.actual ?? violations, pending, latest.slice(-10));
       if (KEEP) {
         freeDisk();
         cpSync(world.onDisk, join(KEEP, `${seed}`), { recursive: true });

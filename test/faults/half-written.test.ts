@@ -113,3 +113,18 @@ test("the task's branch catches up when there is room", async () => {
   await makeRoom();
   await expect.poll(names).toContain('more.txt');
 });
+
+test('a message whose worker cannot start on a full disk runs when there is room', async () => {
+  const { hub, one, strike, makeRoom } = await start();
+  await hub.api.session.update.mutate({ id: 'one', archived: true });
+  await until(() => !one.files.has('z.txt'));
+  await one.checkpoints();
+  let requestId;
+  await strike({ pattern: WRITING, blow: FILL_FIRST }, async () => {
+    requestId = await one.begin();
+    await until(async () => (await hub.session('one')).hold ?? (await hub.api.hub.info.query()).storageError);
+  });
+  await makeRoom();
+  expect((await hub.outcome('one', requestId)).status).toBe('completed');
+  expect(filesOf(one.files)).toEqual(TASK);
+});

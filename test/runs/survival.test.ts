@@ -1,7 +1,7 @@
 /** Messages to the built-in worker, through kills of it and of the hub. */
 
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { toolStatus } from '../../protocol/transcript/describe.ts';
@@ -176,6 +176,26 @@ test.each(['SIGTERM', 'SIGKILL'])(
     expect((await hub.api.session.export.query({ id: 's' })).text).not.toContain('ended during');
   },
 );
+
+test('a run whose worker died unseen is known to have failed once another could start, however late', async () => {
+  await using hub = await startHub({ settings });
+  const agent = await createAgent(hub, 's', [gate(), 'Two.', 'Two.']);
+  const request = await agent.send('go');
+  await agent.atGate();
+  await agent.inState(request, 'admitted');
+  const { pid } = (await hub.session('s')).process;
+  await hub.kill();
+  await agent.killWorker('SIGKILL', pid);
+  const file = join(hub.dataDir, 'sessions/s/config/config.yaml');
+  const whole = readFileSync(file);
+  writeFileSync(file, '[');
+  await hub.start();
+  await agent.inState(request, 'unknown');
+
+  writeFileSync(file, whole);
+  await agent.send('again');
+  expect(await agent.inState(request, 'finished')).toMatchObject({ status: 'failed' });
+});
 
 test('a restart goes on with the queue, and a stop holds it until the next start or send', async () => {
   await using hub = await startHub({ settings });

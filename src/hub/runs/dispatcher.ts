@@ -11,8 +11,9 @@ import type { RequestRecord } from '../sessions/request-record.ts';
 import { isStartedElsewhere, type SessionState } from '../sessions/session.ts';
 import type { Writer } from '../store/writer.ts';
 import type { Requests } from './requests.ts';
+import { isForRoom, RoomWatch } from './room.ts';
 import type { Sender } from './sender.ts';
-import { cutOff, lost, type Moment, type RequestChange, rejected, untaken } from './transitions.ts';
+import { cutOff, ENDED_UNSEEN, lost, type Moment, type RequestChange, rejected, untaken } from './transitions.ts';
 
 /** Starts in a row that may end in a kill before any request is taken. */
 const MAX_FRUITLESS_STARTS = 3;
@@ -39,9 +40,11 @@ export class Dispatcher {
   readonly #waking = new WeakSet<SessionState>();
   /** How many of a session's workers in a row have ended without taking a request. */
   readonly #fruitless = new WeakMap<SessionState, number>();
+  readonly #room: RoomWatch;
 
   constructor(private readonly options: DispatcherOptions) {
     const { sessions, links, writer } = options;
+    this.#room = new RoomWatch(sessions, writer.space);
     sessions.on('changed', (session) => this.#schedule(session));
     links.on('event', (session, { name }) => {
       if (name === 'input_admitted' || name === 'input_rejected') this.#fruitless.delete(session);
@@ -109,6 +112,7 @@ export class Dispatcher {
     const hasWorker = session.live.connected || isAlive(session.record.process) || this.#waking.has(session);
     // A worker that is started elsewhere may only be out of reach, until someone stops the session.
     if (!hasWorker && (!isStartedElsewhere(session) || session.record.hold)) this.#settleOrphans(session);
+    if (session.record.hold) void this.#room.watch(session);
     if (session.record.hold || writer.failure !== null) return;
     if (hasWorker) this.#send(session);
     else if (session.requests.some(isOpen) && !isStartedElsewhere(session) && !session.record.parent) {
@@ -176,6 +180,7 @@ function whyEnded({ error, output }: ProcessRecord): string {
 function orphaned(session: SessionState, request: RequestRecord, now: Moment): RequestChange | null {
   const { record, live } = session;
   const willBeTold = request.isJournalled && !record.parent;
+  const waitsForPerson = record.hold !== null && !isForRoom(record.hold);
   const hasEndedUnseen = live.identity.state === 'unknown';
   switch (request.state) {
     case 'admitted': {
@@ -184,11 +189,11 @@ function orphaned(session: SessionState, request: RequestRecord, now: Moment): R
         const { error, state = 'ended' } = record.process ?? {};
         return cutOff(error ?? `the worker ${state} before the run ended`, now);
       }
-      return willBeTold && !record.hold ? null : lost('the worker ended while the hub was away', now);
+      return willBeTold && !waitsForPerson ? null : lost(ENDED_UNSEEN, now);
     }
     case 'sent':
       if (!willBeTold) return lost('the worker ended before it answered', now);
-      return isSteering(request) && (!hasEndedUnseen || record.hold) ? untaken(request, now) : null;
+      return isSteering(request) && (!hasEndedUnseen || waitsForPerson) ? untaken(request, now) : null;
     case 'unknown':
       return lost(record.process?.error ?? request.detail, now);
     case 'queued':

@@ -8,6 +8,9 @@ import type { RequestRecord } from '../sessions/request-record.ts';
 const MAX_DETAIL_BYTES = 4096;
 const MAX_SUMMARY_BYTES = 32 * 1024;
 
+export const ENDED_UNSEEN = 'the worker ended while the hub was away';
+const ENDED_IN_RUN = 'the worker ended during the run';
+
 export type RequestChange = Partial<RequestRecord>;
 /** The time, and the cursor of the newest entry. */
 export type Moment = { at: number; cursor: number };
@@ -77,8 +80,7 @@ function duringRun(request: RequestRecord, event: WorkerEvent, now: Moment): Req
 /** For an event which shows that the request's run is over, though nothing said how it ended. */
 function afterRun(request: RequestRecord, event: WorkerEvent, now: Moment): RequestChange | null {
   if (event.name === 'error' && event.fatal) return cutOff(event.message, now);
-  if (event.workerId !== request.workerId && request.isJournalled)
-    return cutOff('the worker ended during the run', now);
+  if (event.workerId !== request.workerId && request.isJournalled) return cutOff(ENDED_IN_RUN, now);
   const hasMovedOn = event.name === 'input_admitted' && event.runId !== request.runId;
   if (!hasMovedOn && !isIdleReport(event)) return null;
   return lost('the link to the worker was lost, and the end of the run with it', now);
@@ -106,6 +108,11 @@ function beforeRun(request: RequestRecord, event: WorkerEvent, now: Moment): Req
   return isGivenUp ? lost(request.detail, now) : null;
 }
 
+/** The next worker speaks only when it has replayed the journal, and that held no end of the run. */
+function hasOutlivedJournal({ isJournalled, detail, workerId }: RequestRecord, event: WorkerEvent): boolean {
+  return isJournalled && detail === ENDED_UNSEEN && event.workerId !== workerId;
+}
+
 export function afterEvent(request: RequestRecord, event: WorkerEvent, now: Moment): RequestChange | null {
   const isOwnRun = event.runId === request.runId;
   switch (request.state) {
@@ -115,7 +122,8 @@ export function afterEvent(request: RequestRecord, event: WorkerEvent, now: Mome
       return (isOwnRun ? duringRun(request, event, now) : null) ?? afterRun(request, event, now);
     case 'unknown':
       if (request.runId === null || isOpen(request)) return beforeRun(request, event, now);
-      return isOwnRun ? duringRun(request, event, now) : null;
+      if (isOwnRun) return duringRun(request, event, now);
+      return hasOutlivedJournal(request, event) ? cutOff(ENDED_IN_RUN, now) : null;
     case 'finished':
       return request.isInferred && isOwnRun ? duringRun(request, event, now) : null;
     case 'queued':

@@ -5,6 +5,8 @@ import { borrowReserve, freeBytes } from './reserve.ts';
 
 /** With more than this free, the database can take in any write-ahead log. */
 const PLENTY_BYTES = 256 * 1024 * 1024;
+/** What a checkpoint leaves free. */
+export const SPARE_BYTES = 64 * 1024 * 1024;
 const LOOK_EVERY_BYTES = 256 * 1024;
 
 /** Keeps a way out of a full disk open. */
@@ -14,6 +16,10 @@ export class Space {
 
   constructor(private readonly db: Database) {
     this.#dataDir = dirname(db.filename);
+  }
+
+  get hasRoomToWork(): boolean {
+    return freeBytes(this.#dataDir) > SPARE_BYTES;
   }
 
   get isTight(): boolean {

@@ -2,6 +2,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isForRoom } from '../../../src/hub/runs/room.ts';
 import { textOf } from '../../landing/support.ts';
 import { ScriptedWorker } from '../../support/scripted-worker.ts';
 import { numberOf, taskOfCall } from './model.ts';
@@ -73,7 +74,9 @@ async function liftHolds(client) {
   for (const { id, hold } of Object.values(client.view)) {
     if (hold?.reason !== 'failed') continue;
     client.refuse(`hold ${id}: ${hold.message}`);
-    if (!/space|ENOSPC|is full|SIGKILL|exit code is unknown|exited before it took/i.test(hold.message)) {
+    // That one ends by itself.
+    if (isForRoom(hold)) continue;
+    if (!/SIGKILL|exit code is unknown|exited before it took/i.test(hold.message)) {
       client.violations.push(`messages: the queue of ${id} was held for no fault of the run: ${hold.message}`);
     }
     await client.attempt(`start ${id}`, (api) => api.session.start.mutate({ id }));

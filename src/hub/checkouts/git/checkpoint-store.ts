@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, statfsSync } from 'node:fs';
 import { join } from 'node:path';
 import { HubError } from '../../../system/errors.ts';
+import { SPARE_BYTES } from '../../store/space.ts';
 import { nulSeparated } from './raw-paths.ts';
 import type { GitCall, GitDirectory } from './runner.ts';
 import { type Skeleton, writeSkeleton } from './skeleton.ts';
@@ -9,7 +10,6 @@ import type { TreeEntry } from './trees.ts';
 const LATEST = 'refs/heads/latest';
 /** The most that moves between repositories at once. */
 const MAX_PACK_BYTES = 256 * 1024 * 1024;
-const SPARE_BYTES = 64 * 1024 * 1024;
 
 export type GitIdentity = { name: string; email: string };
 export const HUB_IDENTITY: GitIdentity = { name: 'simplex-hub', email: 'simplex-hub@localhost' };

@@ -94,7 +94,8 @@ function aliasFault(nodes: Node[]): YamlFault | undefined {
   let aliases = 0;
   for (const node of nodes) {
     const offset = node.range?.[0] ?? 0;
-    if (/\p{Cc}/u.test(node.anchor ?? '')) return { offset, cause: "an anchor's name holds a control character" };
+    if (/[\s\p{Cc}]/u.test(node.anchor ?? ''))
+      return { offset, cause: "an anchor's name holds an invisible character" };
     if (!isAlias(node)) anchors.add(node.anchor);
     else if (!anchors.has(node.source)) return { offset, cause: `no anchor &${node.source} comes before this alias` };
     else if (++aliases > MAX_ALIASES) return { offset, cause: `the file has more than ${MAX_ALIASES} aliases` };

@@ -117,6 +117,7 @@ fuzz(
     examples: [
       ['base: # empty', ['base', 'x'], 1],
       ['base: &\0', ['text'], 1],
+      ['base: &\u00a0', ['text'], 1],
       ['base: &a\nb: *a', ['base', 'x'], 1],
     ],
   },

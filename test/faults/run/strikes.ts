@@ -114,7 +114,7 @@ export class Striker {
     worker: ({ victim }) => this.#killOne('a worker', /^\S+ worker .*--session (?!agent)/, victim),
     agentWorker: () => this.#killOne("opencode's worker", /^\S+ worker .*--session agent/, 0),
     agent: () => this.#killOne('opencode', /^\S*opencode\S* acp/, 0),
-    git: ({ victim }) => this.#killOne("the hub's git", GIT, victim),
+    git: ({ victim }) => this.#killOne('git', GIT, victim),
     hubWithGit: async () => {
       const ending = this.#steps.hub();
       if (this.#running(GIT).filter(killIfThere).length > 0) this.tally.add('hub kills that took git along');
@@ -138,7 +138,8 @@ export class Striker {
     fill: async ({ spareBytes }) => {
       const { client, tally } = this;
       const since = Date.now();
-      const isFelt = () =>
+      const isFelt = async () =>
+        !(await fetch(`${this.world.hub.url}healthz`)).ok ||
         Object.values(client.view).some(({ worker }) => worker?.waitingForSpace) ||
         [...client.refusals].some(([why, at]) => at > since && /space|is full|cannot write/i.test(why));
       fillDisk(spareBytes);

@@ -106,7 +106,7 @@ export function startUsers(client) {
     sleepy: () => workAndSleep(client, 'sleepy'),
     left: develop('left'),
     right: develop('right'),
-    agent: (turn) => (turn % 16 === 15 ? workAndSleep(client, 'agent') : chatter(client, 'agent')),
+    agent: () => chatter(client, 'agent'),
   };
   client.keepDoing(() => decide(client));
   client.keepDoing(() => liftHolds(client));

@@ -1,11 +1,11 @@
 /** A hub, its sessions and the user's repositories, all on a disk that can be filled. */
-import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { AGENTS, KEY } from '../../agents/support/agents.ts';
 import { writeFiles } from '../../agents/support/rig.ts';
 import { repository } from '../../checkouts/support.ts';
 import { ownWork } from '../../landing/support.ts';
-import { startHub } from '../../support/hub.ts';
+import { startHub, until } from '../../support/hub.ts';
 import { AGENT_PATH } from '../../support/needs.ts';
 import { processesMarked } from '../../support/resources.ts';
 import { DISK, freeDisk, OFFLINE_FOLDER } from './disk.ts';
@@ -80,6 +80,8 @@ export async function startWorld({ agentMode }) {
     await hub.api.session.create.mutate({ id, spec });
     await hub.api.session.setConfirmMode.mutate({ id, mode });
   }
+  // Without it a hub cannot start on a full disk.
+  await until(() => existsSync(join(hub.dataDir, 'hub.reserve')), 'the reserve');
   const resources = stack.move();
   const world = { hub, model, network, trap, repo, inPlace, sessions, processes, onDisk };
   return { ...world, [Symbol.asyncDispose]: () => resources.disposeAsync() };

@@ -3,9 +3,12 @@ import type { RawData, WebSocket } from 'ws';
 /** How long a peer gets to finish a close handshake. */
 export const CLOSE_GRACE_MS = 3000;
 
+/** Quicker than `Buffer.toString`, and like it leaves a byte order mark in. */
+const UTF8 = new TextDecoder('utf-8', { ignoreBOM: true });
+
 /** The text of a message, or `null` for a binary one. */
 export function textOf(data: RawData, isBinary: boolean): string | null {
-  return isBinary ? null : data.toString();
+  return isBinary ? null : UTF8.decode(data as Buffer);
 }
 
 /**

@@ -43,7 +43,7 @@ export async function connected(): Promise<Comparison[]> {
       theirs: MEMORY_LIMIT_MB,
       against: 'limit',
       atMost: 1,
-      floor: 1,
+      floor: 0.8,
     },
   ];
 }

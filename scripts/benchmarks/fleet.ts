@@ -115,8 +115,8 @@ export async function fleet(): Promise<Comparison[]> {
   });
   const note = `none lost; the load generator used ${Math.round(100 * of(hub, 'load'))}% of a core`;
   return [
-    { ...delay('delivery'), note },
-    delay('approval'),
+    { ...delay('delivery'), floor: 5, note },
+    { ...delay('approval'), floor: 8 },
     {
       name: '1,000 workers: peak memory',
       unit: 'MB',
@@ -124,6 +124,7 @@ export async function fleet(): Promise<Comparison[]> {
       theirs: MEMORY_LIMIT_MB,
       against: 'limit',
       atMost: 1,
+      floor: 0.7,
     },
   ];
 }

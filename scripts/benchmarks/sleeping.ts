@@ -100,7 +100,7 @@ export async function sleeping(): Promise<Comparison[]> {
       theirs: MEMORY_LIMIT_MB,
       against: 'limit',
       atMost: 1,
-      floor: 1,
+      floor: 0.9,
       note: `${Math.round(of('many', 'memoryAfter'))} MB, ${SETTLE_MS / 1000} s after listing them all`,
     },
     inStep('start to first HTTP answer', 'startMs'),

@@ -70,6 +70,7 @@ export async function throughput(): Promise<Comparison[]> {
       theirs: of('relay', 'rate'),
       against: 'storing relay',
       atLeast: 0.8,
+      floor: 0.68,
       note: `none lost; ${busy('hub')}; ${busy('relay')}`,
     },
   ];

@@ -74,6 +74,8 @@ test.each([
   ['{"worker": {"confirmationTimeoutMs": 15000}}', 'must be above limits.confirmIdentityHoldMs'],
   ['{"launcher": {"kind": "command"}}', 'launcher.command: must name a program'],
   ['{"launcher": {"pidFile": "{session_dir}/w.pid"}}', 'launcher.pidFile: must start with a folder written out'],
+  ['{"worker": {"promptsDir": "p"}}', /worker.promptsDir is not supported, since .*; remove it$/],
+  ['{"launcher": {"config": "hub"}}', /launcher.config is not supported, since .*; remove it$/],
   ['{"mock": {"enabled": true, "profile": "mokc"}}', /mock.profile "mokc" is not one of: .*did you mean "mock"/],
   ['{"worker": {"persistence": {"backend": "sqlite"}}}', 'backend "sqlite" needs the C++ worker'],
   ['['.repeat(100_000), 'nested too deeply'],

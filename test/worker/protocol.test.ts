@@ -37,7 +37,10 @@ test('malformed, repeated and impossible payloads are rejected without using up 
     ['dance', {}],
   ]) {
     const rejection = await hub.reply('input_rejected', () => hub.payload(operation, { ...data, request_id: 'same' }));
-    expect(rejection).toMatchObject({ request_id: 'same', operation });
+    expect([rejection.request_id, rejection.operation]).toEqual([
+      'same',
+      operation === 'dance' ? undefined : operation,
+    ]);
     expect(hub.events.at(-1)).toMatchObject({ request_id: 'same', run_id: '' });
   }
   expect((await hub.reply('input_rejected', () => hub.send('x', { request_id: 7 }))).request_id).toBe(7);

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { until } from '../support/hub.ts';
@@ -47,6 +47,15 @@ test.each([true, false])(
     expect(bench.provider.requests[2].body.messages).toEqual(bench.provider.requests[1].body.messages);
   },
 );
+
+test('a readable.md that cannot be written is reported with its operation, and the run completes', async () => {
+  const bench = await startBench({ script: ['one'], config: { persistence: { readable: true } } });
+  const readable = join(dirname(bench.statePath), 'readable.md');
+  rmSync(readable, { force: true });
+  mkdirSync(readable, { recursive: true });
+  expect((await bench.hub.run()).status).toBe('completed');
+  expect((await bench.hub.event('export_error')).data.operation).toBe('readable_export');
+});
 
 test('killed after run_finished, it keeps the conversation and its count, and expires answer sources', async () => {
   const bench = await startBench({ script: ['one', 'two'], config: { persistence: { readable: true } } });

@@ -51,6 +51,19 @@ export function didYouMean(name: string | undefined): string {
   return name === undefined ? '' : `; did you mean "${name}"?`;
 }
 
+/** Early example files of the original hub have these. No other key is meant by them. */
+const DROPPED = new Map([
+  ['worker.promptsDir', 'a worker finds its prompts in its own installation'],
+  ['launcher.config', "the hub always writes the worker's configuration"],
+]);
+
+function unknownKey(path: Path, key: string, known: string[]): string {
+  const name = [...path, key].join('.');
+  const reason = DROPPED.get(name);
+  if (reason) return `${name} is not supported, since ${reason}; remove it`;
+  return `unknown key "${name}"${didYouMean([...path, closest(key, known)].join('.'))}`;
+}
+
 /** What a slip of the hand turns into text. */
 const TYPED: Record<string, string> = { number: 'a number', int: 'a whole number', boolean: 'true or false' };
 
@@ -62,7 +75,7 @@ export function explain(schema: z.ZodType, issues: z.core.$ZodIssue[]): { path: 
       const known = keysAt(schema, path);
       return issue.keys.slice(0, MAX_PROBLEMS).map((key) => ({
         path: [...path, key],
-        message: `unknown key "${[...path, key].join('.')}"; did you mean "${[...path, closest(key, known)].join('.')}"?`,
+        message: unknownKey(path, key, known),
       }));
     }
     const name = path.join('.') || 'the file';

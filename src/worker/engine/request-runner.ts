@@ -1,4 +1,4 @@
-import type { InputPart, WorkerMode } from '../../../protocol/content.ts';
+import { type InputPart, runOperationSchema, type WorkerMode } from '../../../protocol/content.ts';
 import { type SteerSignal, type UnsteerSignal, WITHDRAWN } from '../../../protocol/extensions.ts';
 import { asObject, asString } from '../../../protocol/json.ts';
 import { byteLength, clipBytes, errorMessage } from '../../../protocol/text.ts';
@@ -103,7 +103,7 @@ export class RequestRunner {
       {
         request_id: shortenValue(request_id),
         message: clipBytes(message, MAX_ECHO_BYTES),
-        operation: clipBytes(asString(operation), MAX_ECHO_BYTES) || undefined,
+        operation: runOperationSchema.safeParse(operation).data,
         code,
       },
       { request_id: byteLength(id) <= 128 ? id : '', run_id: '' },

@@ -57,7 +57,10 @@ export class SessionStore {
     try {
       if (persistence.readable) replacePrivateFile(join(paths.state, 'readable.md'), renderSnapshot(state));
     } catch (error) {
-      emit('export_error', { message: `cannot write readable.md: ${errorMessage(error)}` });
+      emit('export_error', {
+        message: `cannot write readable.md: ${errorMessage(error)}`,
+        operation: 'readable_export',
+      });
     }
   }
 

@@ -32,7 +32,7 @@ export type EmittedData = {
   status: WorkerStatus;
   options: WorkerOptions;
   input_admitted: { operation: RunOperation };
-  input_rejected: Refusal & { operation?: string };
+  input_rejected: Refusal & { operation?: RunOperation };
   input_committed: Record<string, never>;
   process_ended: { session_id: string; exit_code: number | undefined };
   sandbox_notice: { kind: string; message: string };
@@ -52,7 +52,7 @@ export type EmittedData = {
   history_error: Refusal;
   answer: AnswerPage;
   answer_error: Refusal;
-  export_error: { message: string; operation?: 'archive_cleanup' };
+  export_error: { message: string; operation: 'archive_cleanup' | 'readable_export' };
   error: { message: string; durable?: false };
   run_finished: Outcome;
 };

@@ -1,30 +1,13 @@
 import { defaultKeymap, history, historyKeymap } from '@codemirror/commands';
 import { yaml } from '@codemirror/lang-yaml';
-import { bracketMatching, HighlightStyle, StreamLanguage, syntaxHighlighting } from '@codemirror/language';
+import { bracketMatching, HighlightStyle, syntaxHighlighting } from '@codemirror/language';
 import { type Diagnostic, setDiagnostics } from '@codemirror/lint';
 import type { Text } from '@codemirror/state';
 import { EditorView, highlightActiveLine, highlightSpecialChars, keymap, lineNumbers } from '@codemirror/view';
 import { tags } from '@lezer/highlight';
 import { createEffect, type JSX, onCleanup } from 'solid-js';
 import type { ConfigKind, Problem } from '../../protocol/launch-config.ts';
-
-/** CodeMirror's JSON grammar knows no comments, and launch files are full of them. */
-const jsonc = StreamLanguage.define<{ inComment: boolean }>({
-  startState: () => ({ inComment: false }),
-  languageData: { commentTokens: { line: '//' } },
-  token(stream, state) {
-    if (state.inComment || stream.match('/*')) {
-      state.inComment = !stream.match(/^.*?\*\//);
-      if (state.inComment) stream.skipToEnd();
-      return 'comment';
-    }
-    if (stream.match(/^\/\/.*/)) return 'comment';
-    if (stream.match(/^"(?:[^"\\]|\\.)*"?/)) return stream.match(/^\s*:/, false) ? 'propertyName' : 'string';
-    if (stream.match(/^(?:-?\d[\d.eE+-]*|true|false|null)/)) return 'number';
-    stream.next();
-    return null;
-  },
-});
+import { jsonc } from './jsonc-language.ts';
 
 const colours = HighlightStyle.define([
   { tag: tags.propertyName, color: 'var(--syntax-name)' },

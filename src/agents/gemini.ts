@@ -24,7 +24,8 @@ const RULES = [
   { toolName: 'invoke_agent', decision: 'deny', priority: 360 },
 ];
 const THINKING = /^(update_topic|write_todos|activate_skill|enter_plan_mode|tracker_\w+|get_internal_docs)$/;
-const SHELL_REPORT = /^Output: (?:\(empty\)|(.*?))(?:\nExit Code: (\d+))?(\nSignal: \w+)?\nProcess Group PGID: \d+$/s;
+const SHELL_REPORT =
+  /^Output: (?:\(empty\)|(.*?))(?:\nExit Code: (\d+))?(\nSignal: \w+)?(?:\n(Background PIDs: [\d, ]+))?\nProcess Group PGID: \d+$/s;
 
 const folderOf = (environment: Variables): string =>
   join(environment.GEMINI_CLI_HOME || atHome(environment, ''), '.gemini');
@@ -69,13 +70,14 @@ function toToml(value: unknown): string {
 function readShellCall(call: ToolCallUpdate): ToolCallUpdate {
   const text = asString(asObject(asObject(call.content?.[0]).content).text);
   if (call.status === 'completed') {
-    const [report, output = '', code = '0', signal] = SHELL_REPORT.exec(text) ?? [];
+    const [report, output = '', code = '0', signal, background] = SHELL_REPORT.exec(text) ?? [];
     if (!report || signal) return call;
-    const _meta = { terminal_output: { data: output }, terminal_exit: { exit_code: Number(code) } };
+    const data = [output, background].filter(Boolean).join('\n');
+    const _meta = { terminal_output: { data }, terminal_exit: { exit_code: Number(code) } };
     return { ...call, content: [], _meta };
   }
   if (call.status === 'failed') return call;
-  const [, folder = text] = /^\[in ([^\]]*)\][^\]]*(?: \[background\])?$/.exec(text) ?? [];
+  const [, folder = text] = /^\[in ([^\]]*)\](?: \([^\]]*\))?(?: \[background\])?$/.exec(text) ?? [];
   const place = text.startsWith('[current working directory ') ? {} : { working_directory: folder };
   return { ...call, content: [], rawInput: { command: call.title, ...place } };
 }

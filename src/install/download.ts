@@ -6,7 +6,7 @@ import type { Release } from './release.ts';
 const CHECKSUMS_BYTES = 1024 * 1024;
 const ARCHIVE_BYTES = 256 * 1024 * 1024;
 
-function checksumOf(name: string, checksums: string): string {
+export function checksumOf(name: string, checksums: string): string {
   const [digest, ...others] = checksums.split(/\r?\n/).flatMap((line) => {
     const [, hex, file] = /^([0-9a-f]{64}) [ *](.*)$/i.exec(line) ?? [];
     return hex && file === name ? [hex.toLowerCase()] : [];

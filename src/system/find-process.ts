@@ -28,9 +28,14 @@ function matchesInProc({ variable, words }: ProcessMarks): number[] {
   return allPids().filter(isMatch).map(Number);
 }
 
-function matchesInPs({ variable, words }: ProcessMarks): number[] {
+function matchesInPs(marks: ProcessMarks): number[] {
   const listing = execFileSync('/bin/ps', ['-AEww', '-o', 'pid=,command='], { encoding: 'utf8', maxBuffer: 2 ** 28 });
-  const has = (line: string, word: string): boolean => `${line} `.includes(` ${word} `);
+  return matchesInListing(listing, marks);
+}
+
+/** Each line has a pid, and then the arguments and the environment. */
+export function matchesInListing(listing: string, { variable, words }: ProcessMarks): number[] {
+  const has = (line: string, word: string): boolean => `${line.trimStart()} `.includes(` ${word} `);
   const isMatch = (line: string): boolean => has(line, variable) || words.every((word) => has(line, word));
   return listing
     .split('\n')

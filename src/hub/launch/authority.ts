@@ -10,7 +10,8 @@ import type { SessionState } from '../sessions/session.ts';
 export const AUTHORITY_VARIABLE = 'NODE_EXTRA_CA_CERTS';
 export const AUTHORITY_FILE = 'ca.pem';
 const MAX_BYTES = 512 * 1024;
-const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g;
+/** One that lacks its end matches too, without a body, so that it is refused and not passed over. */
+const CERTIFICATE = /-----BEGIN CERTIFICATE-----(?:([^-]*)-----END CERTIFICATE-----)?/g;
 
 /** The certificates in `worker.caFile` and nothing else of it, since such a file may hold a private key too. */
 export function readAuthority({ worker: { caFile } }: LaunchConfig): string | null {
@@ -20,9 +21,9 @@ export function readAuthority({ worker: { caFile } }: LaunchConfig): string | nu
   if (text === null) throw refusal('does not exist');
   const blocks = [...text.matchAll(CERTIFICATE)];
   if (blocks.length === 0) throw refusal('holds no certificate; give a PEM file');
-  const certificates = blocks.map(({ 0: block, index }) => {
+  const certificates = blocks.map(({ 1: body = '', index }) => {
     try {
-      return new X509Certificate(Buffer.from(block.replace(/-----[A-Z ]+-----/g, ''), 'base64')).toString();
+      return new X509Certificate(Buffer.from(body, 'base64')).toString();
     } catch {
       throw refusal(`has a damaged certificate at line ${text.slice(0, index).split('\n').length}`);
     }

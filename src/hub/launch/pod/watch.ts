@@ -1,11 +1,11 @@
 /** One list and one watch tell the hub of all its pods in a namespace. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { setTimeout as pause } from 'node:timers/promises';
 import { z } from 'zod';
 import { parseJson } from '../../../../protocol/json.ts';
+import { linesOf } from '../../../system/lines.ts';
 import type { ClaimRecord } from '../../sessions/pod-record.ts';
 import { tether } from '../process/tether.ts';
 import { clusterErrorOf, getObject, kubectlArgv, pathIn } from './kubectl.ts';
@@ -123,9 +123,11 @@ export class PodWatch {
   async #list(): Promise<string> {
     const list = await getObject(this.scope.cluster, 'pods', listSchema, this.#selector);
     if (!list) throw clusterErrorOf('what answers there is no Kubernetes API');
+    const known = [...this.#pods.keys()];
     this.#pods = new Map(list.items.map((pod) => [pod.metadata.name, pod]));
     this.outage = null;
-    for (const name of this.#pods.keys()) this.onChange(name);
+    for (const name of this.#pods.keys()) this.#departed.delete(name);
+    for (const name of new Set([...known, ...this.#pods.keys()])) this.onChange(name);
     return list.metadata.resourceVersion;
   }
 
@@ -152,11 +154,13 @@ export class PodWatch {
     });
     const untether = child.pid === undefined ? undefined : tether('kill "$0"', [`${child.pid}`], {});
     let version: string | null = from;
-    createInterface({ input: child.stdout }).on('line', (line) => {
-      if (version !== null) version = this.#take(line);
-      if (version === null) child.kill();
-    });
-    const [stderr, [code]] = await Promise.all([text(child.stderr), once(child, 'close')]).finally(untether);
+    const read = async (): Promise<void> => {
+      for await (const line of linesOf(child.stdout)) {
+        if (version !== null) version = this.#take(line);
+        if (version === null) child.kill();
+      }
+    };
+    const [stderr, [code]] = await Promise.all([text(child.stderr), once(child, 'close'), read()]).finally(untether);
     if (version === null || code === 0) return version;
     throw clusterErrorOf(stderr || 'the watch was cut off');
   }

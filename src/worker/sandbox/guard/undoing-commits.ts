@@ -14,7 +14,8 @@ import { type IndexSnapshot, isGuardedInTree } from './stale-files.ts';
 
 const MAX_LOG_BYTES = 64 * 1024;
 const MAX_COMMITS = 20;
-const COMMIT_LINE = /^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t\n]*\tcommit( \(amend\))?: /gm;
+/** A name may hold a tab or a CR, but no `>`. The message may be empty. */
+const COMMIT_LINE = /(?<![^\n])([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^>\n]*>[^\t\n]*\tcommit( \(amend\))?:/g;
 
 /** Where the next entry of HEAD's reflog will begin. */
 export function reflogEnd({ own }: GitLayout): number {

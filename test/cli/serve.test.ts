@@ -51,7 +51,7 @@ test('paths in the file start at the file, paths in flags at the working directo
 
 test('a provider profile merges over the default of its name', () => {
   const { deepseek } = settingsFrom(
-    '{"providerProfiles": {"deepseek": {"model": "other", "extra": [1]}}}',
+    '{"providerProfiles": {"deepseek": {"model": "other", "extra": [1]}}, "launcher": {"kind": "simplex-worker"}}',
   ).providerProfiles;
   expect(deepseek).toMatchObject({
     model: 'other',

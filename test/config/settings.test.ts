@@ -78,6 +78,13 @@ test.each([
   ['{"launcher": {"config": "hub"}}', /launcher.config is not supported, since .*; remove it$/],
   ['{"mock": {"enabled": true, "profile": "mokc"}}', /mock.profile "mokc" is not one of: .*did you mean "mock"/],
   ['{"worker": {"persistence": {"backend": "sqlite"}}}', 'backend "sqlite" needs the C++ worker'],
+  ['{"mcpServers": {"a": {"comand": "x"}}}', 'did you mean "mcpServers.a.command"?'],
+  [
+    '{"providerProfiles": {"ollama": {\n"endpoint": {"baseUrl": "http://127.0.0.1:1"}}}}',
+    /:2:\d+: providerProfiles.ollama.endpoint.baseUrl: the built-in worker ignores the key; did you mean "base_url"/,
+  ],
+  ['{"providerProfiles": {"deepseek": {"base_url": "http://127.0.0.1:1"}}}', 'did you mean "endpoint.base_url"?'],
+  ['{"providerProfiles": {"deepseek": {"endpoint": "http://127.0.0.1:1"}}}', 'endpoint: must be an object'],
   ['['.repeat(100_000), 'nested too deeply'],
 ])('a mistake is named with its place (%#)', (text, message) => {
   expect(() => load(text)).toThrow(message);

@@ -1,5 +1,9 @@
 import type { z } from 'zod';
+import { isObject } from '../../../protocol/json.ts';
 import type { LaunchConfig } from '../../../protocol/launch-config.ts';
+import { providerSchema } from '../../model-api/core/provider-settings.ts';
+import type { ProviderProfiles } from './providers.ts';
+import { keysIgnoredBy } from './unknown-keys.ts';
 
 type Kind = LaunchConfig['launcher']['kind'];
 type Launch = { launcher: LaunchConfig['launcher']; worker: { bin: string } };
@@ -19,4 +23,21 @@ export function refuseIgnoredKeys({ launcher, worker }: Launch, context: z.Refin
   only('launcher.dockerManagementEnv', launcher.dockerManagementEnv, 'command');
   only('launcher.pidFile', launcher.pidFile, 'command', 'simplex-worker', 'builtin');
   only('worker.bin', worker.bin, 'simplex-worker', 'command');
+}
+
+/** A slip in a profile's address would send the prompt to its default one. Another worker may know more keys. */
+export function refuseIgnoredInProfiles(profiles: ProviderProfiles, context: z.RefinementCtx): void {
+  for (const [name, profile] of Object.entries(profiles)) {
+    const at = ['providerProfiles', name];
+    for (const { path, message } of keysIgnoredBy(providerSchema, profile, at)) {
+      context.addIssue({ code: 'custom', path, message: message.replace(/ ".*?"(?=;|$)/, '') });
+    }
+    const { endpoint = {} } = profile;
+    if (isObject(endpoint)) continue;
+    context.addIssue({
+      code: 'custom',
+      path: [...at, 'endpoint'],
+      message: 'must be an object, as in {"base_url": "..."}',
+    });
+  }
 }

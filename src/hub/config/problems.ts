@@ -35,8 +35,10 @@ function keysAt(schema: z.core.$ZodType, path: Path): string[] {
   if (schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault || schema instanceof z.ZodOptional) {
     return keysAt(schema.unwrap(), path);
   }
-  if (!(schema instanceof z.ZodObject)) return [];
   const [head, ...rest] = path;
+  if (schema instanceof z.ZodRecord) return keysAt(schema.valueType, rest);
+  if (schema instanceof z.ZodArray) return keysAt(schema.element, rest);
+  if (!(schema instanceof z.ZodObject)) return [];
   return head === undefined ? Object.keys(schema.shape) : keysAt(schema.shape[head], rest);
 }
 
@@ -61,7 +63,8 @@ function unknownKey(path: Path, key: string, known: string[]): string {
   const name = [...path, key].join('.');
   const reason = DROPPED.get(name);
   if (reason) return `${name} is not supported, since ${reason}; remove it`;
-  return `unknown key "${name}"${didYouMean([...path, closest(key, known)].join('.'))}`;
+  const meant = known.length > 0 ? [...path, closest(key, known)].join('.') : undefined;
+  return `unknown key "${name}"${didYouMean(meant)}`;
 }
 
 /** What a slip of the hand turns into text. */

@@ -4,8 +4,9 @@ import { refuseIgnoredKeys } from './ignored-keys.ts';
 import { checkJsonc } from './jsonc.ts';
 import { misusedPlaceholders } from './placeholder-names.ts';
 import { type Checked, MAX_CONFIG_BYTES, MAX_PROBLEMS, problemAt } from './problems.ts';
+import type { Finding } from './unknown-keys.ts';
 import { checkWorkerFile } from './worker-file.ts';
-import { type Finding, reviewWorkerSettings } from './worker-review.ts';
+import { reviewWorkerSettings } from './worker-review.ts';
 
 /** `problems` keep a file from being saved. `warnings` are about what only the built-in worker ignores or refuses. */
 export type Review = { problems: Problem[]; warnings: Problem[] };

@@ -5,7 +5,7 @@ import { MOCK_SCENARIOS } from '../../../protocol/mock-models.ts';
 import { type HostPort, type Settings, settingsFileSchema } from '../../../protocol/settings.ts';
 import { HubError } from '../../system/errors.ts';
 import { readTextFile, resolveUserPath } from '../../system/files.ts';
-import { refuseIgnoredKeys } from './ignored-keys.ts';
+import { refuseIgnoredInProfiles, refuseIgnoredKeys } from './ignored-keys.ts';
 import { checkJsonc } from './jsonc.ts';
 import { MAX_CONFIG_BYTES, notOneOf, valueOrThrow } from './problems.ts';
 import { withDefaultProfiles } from './providers.ts';
@@ -23,29 +23,32 @@ export type SettingsFlags = {
   forceKillProcessGroup?: boolean;
 };
 
-const checkedSchema = settingsFileSchema.superRefine(({ worker, limits, launcher, mock }, context) => {
-  const refuse = (key: string, message: string): void =>
-    context.addIssue({ code: 'custom', path: key.split('.'), message });
-  if (limits.confirmIdentityHoldMs >= worker.confirmationTimeoutMs) {
-    refuse(
-      'worker.confirmationTimeoutMs',
-      `must be above limits.confirmIdentityHoldMs (${limits.confirmIdentityHoldMs})`,
-    );
-  }
-  if (worker.maxBackoffMs < worker.initialBackoffMs)
-    refuse('worker.maxBackoffMs', 'must not be below initialBackoffMs');
-  if (launcher.kind === 'command' && !launcher.command[0]) refuse('launcher.command', 'must name a program');
-  const kind = launcher.kind ?? (worker.bin ? 'simplex-worker' : 'builtin');
-  refuseIgnoredKeys({ launcher: { ...launcher, kind }, worker }, context);
-  const [field, problem = ''] = kubernetesProblem(launcher) ?? [];
-  if (field) refuse(`launcher.${field}`, problem);
-  if (/^\{(session_dir|data_dir|workspace|config)\}/.test(launcher.pidFile)) {
-    refuse('launcher.pidFile', 'must start with a folder written out, as in /run/simplex/{session}.pid');
-  }
-  if (!MOCK_SCENARIOS.some((name) => name === mock.scenario)) {
-    refuse('mock.scenario', notOneOf('the value', mock.scenario, [...MOCK_SCENARIOS]));
-  }
-});
+const checkedSchema = settingsFileSchema.superRefine(
+  ({ worker, limits, launcher, mock, providerProfiles }, context) => {
+    const refuse = (key: string, message: string): void =>
+      context.addIssue({ code: 'custom', path: key.split('.'), message });
+    if (limits.confirmIdentityHoldMs >= worker.confirmationTimeoutMs) {
+      refuse(
+        'worker.confirmationTimeoutMs',
+        `must be above limits.confirmIdentityHoldMs (${limits.confirmIdentityHoldMs})`,
+      );
+    }
+    if (worker.maxBackoffMs < worker.initialBackoffMs)
+      refuse('worker.maxBackoffMs', 'must not be below initialBackoffMs');
+    if (launcher.kind === 'command' && !launcher.command[0]) refuse('launcher.command', 'must name a program');
+    const kind = launcher.kind ?? (worker.bin ? 'simplex-worker' : 'builtin');
+    refuseIgnoredKeys({ launcher: { ...launcher, kind }, worker }, context);
+    if (kind === 'builtin' || kind === 'kubernetes') refuseIgnoredInProfiles(providerProfiles, context);
+    const [field, problem = ''] = kubernetesProblem(launcher) ?? [];
+    if (field) refuse(`launcher.${field}`, problem);
+    if (/^\{(session_dir|data_dir|workspace|config)\}/.test(launcher.pidFile)) {
+      refuse('launcher.pidFile', 'must start with a folder written out, as in /run/simplex/{session}.pid');
+    }
+    if (!MOCK_SCENARIOS.some((name) => name === mock.scenario)) {
+      refuse('mock.scenario', notOneOf('the value', mock.scenario, [...MOCK_SCENARIOS]));
+    }
+  },
+);
 
 export function isLoopback(host: string): boolean {
   return host === '127.0.0.1' || host === '::1' || host === 'localhost';

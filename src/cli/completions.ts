@@ -9,7 +9,7 @@ const EXAMPLES = `
 Examples:
   eval "$(simplex-hub completions bash)"    # in ~/.bashrc
   eval "$(simplex-hub completions zsh)"     # in ~/.zshrc, after compinit
-  simplex-hub completions fish > ~/.config/fish/completions/simplex-hub.fish`;
+  simplex-hub completions fish | source     # in ~/.config/fish/config.fish`;
 
 async function outlines(): Promise<Outline[]> {
   const found: Outline[] = [];

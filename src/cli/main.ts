@@ -6,7 +6,8 @@ import { printNote } from './common/output.ts';
 // Most schemas are used a few times, so generating a parser for each costs more than it saves.
 config({ jitless: true });
 
-const args = process.argv.slice(2);
+const given = process.argv.slice(2);
+const args = given[0] === 'help' ? [...given.slice(1), '--help'] : given;
 const [first = ''] = args;
 const named = Object.hasOwn(COMMANDS, first);
 

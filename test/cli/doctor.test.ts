@@ -99,6 +99,18 @@ test('what would stop the hub or its worker fails, each on its own line', async 
   expect(tools).toMatchObject({ code: 1, ports: finding('fail', 'in use', 'toolRequests.port') });
 });
 
+test('a prompt file or an MCP server that the settings name is looked for, and the advice works', async () => {
+  const settings = { worker: { systemPromptFile: 'own.yaml' }, mcpServers: { notes: { command: 'notes-server' } } };
+  const { dataDir, findings } = machine({ settings });
+  expect(await findings()).toMatchObject({
+    code: 1,
+    prompt: finding('fail', 'worker.systemPromptFile', join(dataDir, 'own.yaml')),
+    MCP: finding('warn', 'notes-server', 'mcpServers.notes.command'),
+  });
+  writeFileSync(join(dataDir, 'own.yaml'), 'sections: [{name: own, text: Be brief.}]');
+  expect((await findings()).code).toBe(0);
+});
+
 test('an engine that the launcher needs must answer', async () => {
   const settings = { launcher: { kind: 'command', command: ['docker', 'run', 'image'] } };
   const findings = await machine({ programs: ['docker'], settings }).findings();

@@ -159,3 +159,13 @@ test("a run in a hub's data directory leaves that hub its ports", async () => {
   await hub.start();
   expect(await hub.api.session.endpoints.query({ id: 's' })).toEqual(before);
 });
+
+test('a denial that no flag asked for says which would let the call run', async () => {
+  const advice = 'let calls run with --confirm auto';
+  expect((await run(['run', '--mock', 'hello'])).stderr).toContain(advice);
+  expect((await run(['run', '--mock', '--confirm', 'deny', 'hello'])).stderr).not.toContain(advice);
+});
+
+test('"help run" is "run --help"', async () => {
+  expect(await run(['help', 'run'])).toMatchObject({ code: 0, stdout: expect.stringContaining('simplex-hub run [') });
+});

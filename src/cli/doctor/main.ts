@@ -3,6 +3,7 @@ import { loadSettings, type SettingsFlags } from '../../hub/config/settings.ts';
 import { defineCommand, parseArguments } from '../common/arguments.ts';
 import { printJson, printLines, type TableRow, tableLines } from '../common/output.ts';
 import { withServeFlags } from '../common/serve-flags.ts';
+import { checkAgentFiles } from './agent-files.ts';
 import { checkAgents } from './agents.ts';
 import { type Finding, findingsFor } from './finding.ts';
 import { checkKubernetes } from './kubernetes.ts';
@@ -37,6 +38,7 @@ async function examine(flags: SettingsFlags): Promise<Finding[]> {
     attempt('configurations', () => checkSavedConfigurations(dataDir)),
     attempt('ports', () => (isRunning ? [findingsFor('ports').ok('held by the running hub')] : checkPorts(settings))),
     attempt('worker', () => checkWorker(settings)),
+    attempt('agent files', () => checkAgentFiles(settings)),
     attempt('keys', () => checkKeys(settings, hub)),
     ...(settings.launcher.kind === 'kubernetes' ? [[findingsFor('image').ok(IN_IMAGE)]] : checkThisMachine()),
     attempt('containers', () => checkContainerEngine(settings)),

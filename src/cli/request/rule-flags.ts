@@ -3,6 +3,7 @@ import { type NewRule, newRuleSchema } from '../../../protocol/approvals.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { toolNamed } from '../../../protocol/tools.ts';
 import { isKnownTool, parseRule, unknownTool } from '../../hub/approvals/parse-rule.ts';
+import { AUTO_BY_RULES } from '../../hub/approvals/unattended.ts';
 
 export type RuleFlags = { allow?: NewRule[]; allowFull?: NewRule[]; deny?: NewRule[] };
 
@@ -73,7 +74,7 @@ export function withRuleFlags(command: Command): Command {
 /** In Auto mode a command runs confined or goes to a person, so no rule can give it full access. */
 export function conflictWithAuto({ allowFull = [] }: RuleFlags): string | null {
   if (!allowFull.some(({ tool }) => toolNamed(tool)?.kind === 'command')) return null;
-  return '--allow-full does nothing for a command under --confirm auto; use it with --confirm deny --allow run_command --allow write_file --allow str_replace_edit';
+  return `--allow-full does nothing for a command under --confirm auto; use it with ${AUTO_BY_RULES}`;
 }
 
 export function allowsAny({ allow, allowFull }: RuleFlags): boolean {

@@ -124,6 +124,13 @@ async function runPrompt(
   const { signal } = ending;
   const { requestId } = await submit(client, { id, text, signal, requestId: newRunId() });
   const stopped = new AbortController();
+  let isUnexplained = mode === 'deny' && !flags.confirm && !allowsAny(flags);
+  const show = (entry: Entry): void => {
+    printProgress(entry);
+    if (!isUnexplained || entry.kind !== 'approval' || entry.state !== 'decided' || entry.decision !== 'denied') return;
+    isUnexplained = false;
+    printNote('simplex-hub: there is no terminal to ask at; let calls run with --confirm auto, or with --allow');
+  };
   let wasAdmitted = false;
   return follow(client, {
     id,
@@ -131,7 +138,7 @@ async function runPrompt(
     signal: AbortSignal.any([signal, stopped.signal]),
     withdrawIfUnstartable: true,
     onApproval: approvalHandler(client, { mode, terminal, approveSetup: flags.approveSetup }),
-    onEntry: flags.json ? undefined : printProgress,
+    onEntry: flags.json ? undefined : show,
     onRequest({ request, hold }) {
       // Only now: if this process is killed, the next hub runs a prompt that still waits, without the deny rules.
       const isLoose = mode === 'approve' || mode === 'auto';

@@ -1,7 +1,10 @@
 import type { Approval, Decision } from '../../../protocol/approvals.ts';
 import type { ConfirmMode } from '../../../protocol/content.ts';
 import { AGENT_SETTINGS_TOOL, MCP_SERVER_TOOL } from '../../../protocol/tool-names.ts';
+import { toolNamed } from '../../../protocol/tools.ts';
 
+/** The flags that allow what Auto mode does, and under which a rule can give a command full access. */
+export const AUTO_BY_RULES = '--confirm deny --allow run_command --allow write_file --allow str_replace_edit';
 /** The reason of a yes that no person gave, and that is therefore not remembered. */
 export const UNATTENDED_YES = '--confirm approve';
 const NEXT_STEPS = new Map([
@@ -18,9 +21,13 @@ const NEXT_STEPS = new Map([
 ]);
 
 function howToAllow({ call, suggestedRules: [suggested] }: Approval): string {
-  if (call.name !== 'network')
-    return 'Do without it, or have the operator allow it with --allow-full under --confirm deny.';
-  return `The operator can allow it with --allow network:${suggested?.host ?? 'HOST'}.`;
+  const entry = toolNamed(call.name);
+  if (call.name === 'network') return `The operator can allow it with --allow network:${suggested?.host ?? 'HOST'}.`;
+  const lead = 'Do without it, or have the operator';
+  if (!entry)
+    return `${lead} add --allow '${call.name.startsWith('mcp__') ? `${call.name}:*` : `plugin:${call.name}`}'.`;
+  if (entry.kind !== 'command') return `${lead} add --allow-full ${entry.paths ? `${call.name}:PATH` : call.name}.`;
+  return `${lead} allow it with --allow-full, under ${AUTO_BY_RULES}.`;
 }
 
 /** What `--confirm` answers when nobody is there to ask. A call that a deny rule may cover is never waved through. */

@@ -28,16 +28,24 @@ const promptSchema = z.object({
     .refine((sections) => sections.some((section) => section.text.trim()), 'must hold some text'),
 });
 
+export function isBuiltInPrompt(name: string): boolean {
+  return EMBEDDED.has(normalize(name));
+}
+
 /** A file in the hub's data directory wins over one beside the executable, and that over the embedded prompt. */
+export function promptPlaces(name: string, dataDir: string | undefined): string[] {
+  return [dataDir, dirname(process.execPath)].flatMap((root) => (root ? join(root, name) : []));
+}
+
 export function loadPrompts(settings: WorkerSettings): Prompts {
-  const roots = [process.env[DATA_DIR_VARIABLE] ?? '', dirname(process.execPath)].filter(Boolean);
   const load = (key: keyof WorkerSettings['worker'] & `${string}_file`): Section[] => {
     const name = normalize(settings.worker[key]);
-    const path = roots.map((root) => join(root, name)).find(existsSync);
+    const places = promptPlaces(name, process.env[DATA_DIR_VARIABLE]);
+    const path = places.find(existsSync);
     if (path) return readYaml(path).read(promptSchema).sections;
     const embedded = EMBEDDED.get(name);
     if (embedded) return parseYaml(name, embedded).read(promptSchema).sections;
-    throw settings.file.problem(['worker', key], `"${name}" is neither built in nor a file in ${roots.join(' or ')}`);
+    throw settings.file.problem(['worker', key], `"${name}" is neither built in nor a file at ${places.join(' or ')}`);
   };
   return {
     system: load('system_prompt_file'),

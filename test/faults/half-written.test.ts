@@ -120,7 +120,7 @@ test('a message whose worker cannot start on a full disk runs when there is room
   await until(() => !one.files.has('z.txt'));
   await one.checkpoints();
   let requestId;
-  await strike({ pattern: WRITING, blow: FILL_FIRST }, async () => {
+  await strike({ pattern: WRITING, blow: `${FILL}; exit 128` }, async () => {
     requestId = await one.begin();
     await until(async () => (await hub.session('one')).hold ?? (await hub.api.hub.info.query()).storageError);
   });

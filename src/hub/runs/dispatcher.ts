@@ -1,6 +1,6 @@
 import { isOpen, isSteering } from '../../../protocol/requests.ts';
 import { isStoppedSubagent } from '../../../protocol/subagents.ts';
-import { clipBytes, errorMessage } from '../../../protocol/text.ts';
+import { clipBytes } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import { attribution } from '../access/actor.ts';
 import type { Approvals } from '../approvals/approvals.ts';
@@ -157,7 +157,7 @@ export class Dispatcher {
     try {
       await wake(session);
     } catch (error) {
-      if (writer.failure === null && this.#state === 'running') this.#hold(session, errorMessage(error));
+      if (writer.failure === null && this.#state === 'running') this.#hold(session, this.#room.explain(error));
       else this.#fruitless.delete(session);
     } finally {
       this.#waking.delete(session);

@@ -58,6 +58,8 @@ export type ChangeList = {
   to: string;
   leftOut: string[];
   truncated: boolean;
+  /** In place: how many more files changed, by someone else's hand. */
+  others?: number;
   /** The task's pod is gone or silent, and its claim may hold later work. */
   stale?: true;
 };
@@ -99,8 +101,8 @@ export type CheckVerdict = { status: 'passed'; check: CheckResult } | Exclude<La
 
 /** For the agent and the user alike. */
 export const UNMARKED_CONFLICT_ADVICE =
-  'A file that cannot hold markers, such as a binary or deleted one, gets a note NAME~simplex-conflict beside it in the ' +
-  "checkout at an update. Change the file, or delete the note to keep the file as it is, which is the task's side " +
+  'A file that cannot hold markers, such as a binary or deleted one, has a note NAME~simplex-conflict beside it in the ' +
+  "checkout. Change the file, or delete the note to keep the file as it is, which is the task's side " +
   'unless the task deleted it.';
 
 /** `side` says which of the diff's two files `line` counts in. */
@@ -135,6 +137,10 @@ export type LandingView = LandingState & {
   /** The repository's remotes, the default one first. */
   remotes: string[];
   hasGh: boolean;
+  /** The conflicts that an update left in the checkout, and that are still there. */
+  unresolved: string[];
+  /** Some of those have a note in place of markers. */
+  hasUnmarked: boolean;
   /** Why a landing cannot begin now. */
   refusal: string | null;
 };

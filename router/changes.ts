@@ -15,7 +15,9 @@ const range = z.object({ from: checkpointId.optional(), to: checkpointId.optiona
 
 export const changesRouter = router({
   ...landingProcedures,
-  list: ownSessionProcedure.input(range).query(({ ctx, input }) => ctx.hub.review.list(ctx.session, input)),
+  list: ownSessionProcedure
+    .input(range.extend({ own: z.boolean().optional() }))
+    .query(({ ctx, input }) => ctx.hub.review.list(ctx.session, input)),
   diff: ownSessionProcedure
     .input(range.extend({ path }))
     .query(({ ctx, input }) => ctx.hub.review.diff(ctx.session, input.path, input)),

@@ -87,6 +87,17 @@ test('in place, an undo names the files that someone else edited, and restores o
   expect(contents()).toEqual(['mine\n', 'b\n', 'c\n']);
 });
 
+test("in place, other people's files are counted, and listed on request", async () => {
+  const repo = repository();
+  await (await task(panel.hub, 'shared', repo, {})).run('echo 1 > mine.txt');
+  repo.commit({ 'theirs.txt': 'x\n' });
+  const page = await openChanges(await panel.open('#/s/shared'));
+  await page.getByText('Someone else changed 1 other file meanwhile.').waitFor();
+  await listedFiles(page).toEqual(['mine.txt']);
+  await button(page, 'Show them').click();
+  await listedFiles(page).toEqual(['mine.txt', 'theirs.txt']);
+});
+
 test('deleting unlanded work asks what becomes of it, also of work that the page had not heard of', async () => {
   const repo = repository();
   const [kept, dropped] = [await task(panel.hub, 'kept', repo), await task(panel.hub, 'dropped', repo)];

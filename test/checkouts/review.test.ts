@@ -29,7 +29,7 @@ test.for([{ checkout: true }, {}])(
       ...Object.fromEntries(odd.map((name) => [name, name])),
     });
 
-    const list = await one.list();
+    const list = await one.list({ from: 'base' });
     const file = (path) => list.files.find((each) => each.path === path);
     const lines = async (path) => (await one.diff(path, list)).hunks.flatMap((hunk) => hunk.lines);
     expect(list.files).toHaveLength(9);

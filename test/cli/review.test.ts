@@ -5,6 +5,7 @@ import { repository, task } from '../checkouts/support.ts';
 import { run } from '../support/binary.ts';
 import { startHub, until } from '../support/hub.ts';
 import { tempDir } from '../support/temp.ts';
+import { command } from '../worker/support/provider.ts';
 
 let hub;
 beforeAll(async () => {
@@ -74,13 +75,52 @@ test('land has an exit code for each result, and update hands what failed to the
   const conflict = await cli('land', 'land', '--no-check');
   expect([conflict.code, conflict.stderr]).toEqual([3, expect.stringContaining('simplex-hub update land')]);
   agent.provider.script.push('I will');
-  expect(await cli('update', 'land')).toMatchObject({ code: 0, stdout: 'I will\n' });
-  await agent.run('echo good > a');
+  const left = await cli('update', 'land');
+  expect(left).toMatchObject({ code: 1, stdout: 'I will\n' });
+  const refused = await cli('land', 'land', '--no-check');
+  expect(refused.code).toBe(3);
+  for (const { stderr } of [left, refused]) expect(stderr).toMatch(/the agent left the conflicts in place in:\n +a\n/);
+  expect([conflict.stderr, left.stderr, refused.stderr, agent.heard().at(-1)].join()).not.toMatch(/binary|next:/);
+  agent.provider.script.push(command('echo good > a'), 'done');
+  expect(await cli('update', 'land')).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('next: simplex-hub land'),
+  });
   const landed = await cli('land', 'land', '--check', check, '-m', 'Make it good', '--json');
   expect(JSON.parse(landed.stdout)).toMatchObject({ status: 'landed', exitCode: 0 });
   expect([repo.read('a'), repo.git('log', '-1', '--format=%s')]).toEqual(['good\n', 'Make it good']);
   expect((await cli('undo', 'land')).stderr).toContain('go back to the older base. Nothing on main would change');
   expect((await cli('rm', 'land')).code).toBe(0);
+});
+
+test('update fails on a binary conflict that is left, and says how to settle it', async () => {
+  const repo = repository({ 'p.bin': '\0one' });
+  const agent = await task(hub, 'binary', repo);
+  await agent.run("printf '\\0mine' > p.bin");
+  repo.commit({ 'p.bin': '\0theirs' });
+  agent.provider.script.push('No');
+  const { code, stdout } = await cli('update', 'binary', '--json');
+  expect([code, JSON.parse(stdout).error]).toEqual([1, expect.stringMatching(/p\.bin.*NAME~simplex-conflict/s)]);
+  expect(agent.heard().at(-1)).toContain('NAME~simplex-conflict');
+});
+
+test('the stash that land advises takes an untracked file out of the way', async () => {
+  const repo = repository();
+  await (await task(hub, 'untracked', repo)).run('echo theirs > new.txt');
+  repo.write({ 'new.txt': 'mine' });
+  const { code, stderr } = await cli('land', 'untracked');
+  expect(code).toBe(5);
+  repo.git(.../"git (stash.*?)"/.exec(stderr)[1].split(' '));
+  expect((await cli('land', 'untracked')).code).toBe(0);
+});
+
+test("changes counts other people's files, and the command that it names lists them", async () => {
+  const repo = repository();
+  await (await task(hub, 'hello', repo, {})).run('echo hello');
+  repo.commit({ 'landed.txt': 'x\n' });
+  const { stdout, stderr } = await cli('changes', 'hello');
+  expect([stdout, stderr]).toEqual(['', expect.stringMatching(/1 file that someone else.*changes hello --from base/)]);
+  expect((await cli('changes', 'hello', '--from', 'base')).stdout).toContain('landed.txt');
 });
 
 test('land names a silent check once, and takes the checkpoint that was reviewed', async () => {

@@ -9,6 +9,7 @@ import {
 import type { Session } from '../../../protocol/session.ts';
 import { useHub } from '../../hub/context.tsx';
 import { May } from '../../hub/May.tsx';
+import { createQuery } from '../../hub/query.ts';
 import { Button } from '../../ui/Button.tsx';
 import { NoticeBox } from '../../ui/NoticeBox.tsx';
 import { attempt } from '../../ui/Toasts.tsx';
@@ -57,6 +58,20 @@ function Progress(props: { session: Session; progress: LandingProgress }): JSX.E
   );
 }
 
+/** What there is to say about conflicts that an update has already handed to the agent. */
+function LeftInPlace(props: { session: Session }): JSX.Element {
+  const { client } = useHub();
+  const { id } = props.session;
+  const view = createQuery(() => client.changes.landing.query({ id }));
+  return (
+    <Show when={view.value()?.unresolved.length}>
+      <p class="muted small">
+        The agent left conflicts from an update in place. {view.value()?.hasUnmarked && UNMARKED_CONFLICT_ADVICE}
+      </p>
+    </Show>
+  );
+}
+
 function outcomeOf(session: Session, result: LandResult): JSX.Element {
   const HandOver = (): JSX.Element => <UpdateButton session={session}>Hand it to the agent</UpdateButton>;
   switch (result.status) {
@@ -72,7 +87,7 @@ function outcomeOf(session: Session, result: LandResult): JSX.Element {
         <NoticeBox tone="failed" role="alert" actions={<HandOver />}>
           Nothing landed: the task conflicts with {session.checkout?.base}.
           <PathList paths={result.files} />
-          <p class="muted small">{UNMARKED_CONFLICT_ADVICE}</p>
+          <LeftInPlace session={session} />
         </NoticeBox>
       );
     case 'check-failed':

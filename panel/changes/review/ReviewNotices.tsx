@@ -11,7 +11,7 @@ import type { TaskReview } from './review.ts';
 /** What the list of files does not show. `isCovering`: the pane hides the conversation, and its approvals. */
 export function ReviewNotices(props: { session: Session; review: TaskReview; isCovering: boolean }): JSX.Element {
   const panel = usePanel();
-  const { list, error, refresh } = props.review;
+  const { list, error, refresh, showsOthers, showOthers } = props.review;
   const leftOut = (): string[] => list()?.leftOut ?? [];
   return (
     <>
@@ -42,6 +42,19 @@ export function ReviewNotices(props: { session: Session; review: TaskReview; isC
             This list may be out of date. {asSentence(problem())}
           </NoticeBox>
         )}
+      </Show>
+      <Show when={showsOthers() || list()?.others}>
+        <NoticeBox
+          actions={
+            <Button size="sm" onClick={() => showOthers(!showsOthers())}>
+              {showsOthers() ? 'Hide them' : 'Show them'}
+            </Button>
+          }
+        >
+          {showsOthers()
+            ? 'Files that someone else changed are listed too.'
+            : `Someone else changed ${plural(list()?.others ?? 0, 'other file')} meanwhile.`}
+        </NoticeBox>
       </Show>
       <Show when={list()?.stale}>
         <NoticeBox tone="attention">

@@ -11,6 +11,9 @@ export type TaskReview = {
   /** The run on show, or nothing for the whole task. */
   run: Accessor<ReviewedRun | undefined>;
   showRun: (requestId: string) => void;
+  /** In place: the list also has what only someone else changed. */
+  showsOthers: Accessor<boolean>;
+  showOthers: (isShown: boolean) => void;
   list: Accessor<ChangeList | undefined>;
   error: Accessor<string | undefined>;
   /** Looks at the files again. */
@@ -23,6 +26,7 @@ export function createTaskReview(session: Session): TaskReview {
   const { id } = session;
   const latest = createMemo(() => session.changes?.checkpoint);
   const [requestId, showRun] = createSignal('');
+  const [showsOthers, showOthers] = createSignal(false);
 
   // A look takes a checkpoint if there is anything new, and the rest follows from that. If every list took one, a
   // busy agent would keep the pane reloading.
@@ -36,7 +40,7 @@ export function createTaskReview(session: Session): TaskReview {
   const baseCommit = createMemo(() => session.checkout?.baseCommit);
   const list = createQuery(() => {
     baseCommit();
-    return to() ? client.changes.list.query({ id, from: from(), to: to() }) : undefined;
+    return to() ? client.changes.list.query({ id, from: from(), to: to(), own: !showsOthers() }) : undefined;
   });
 
   return {
@@ -44,6 +48,8 @@ export function createTaskReview(session: Session): TaskReview {
     runs,
     run,
     showRun,
+    showsOthers,
+    showOthers,
     list: list.value,
     error: () => list.error() ?? look.error() ?? history.error(),
     refresh() {

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { type Command, Option } from 'commander';
 import type { ChangedFile, ChangeList, FileDiff } from '../../../protocol/changes.ts';
 import type { HubClient } from '../../../router/client/core.ts';
-import { printJson, printLines, printNote } from '../common/output.ts';
+import { counted, printJson, printLines, printNote } from '../common/output.ts';
 import { commandFor, hubCommand, MIN_PREFIX_LENGTH, withHub } from '../operate/command.ts';
 import { EXIT, usageError } from '../request/ending.ts';
 import { patchLines, terminalDiffLines, whyInexact } from './patch.ts';
@@ -29,7 +29,7 @@ function changesCommand(): Command {
     .addOption(
       new Option('--run <id>', "only what this run changed; its request's id will do").conflicts(['from', 'to']),
     )
-    .option('--from <checkpoint>', 'compare from here (default: base)')
+    .option('--from <checkpoint>', "compare from here (default: base), with other people's edits too")
     .option('--to <checkpoint>', 'compare up to here (default: now)')
     .addOption(new Option('--checkpoints', 'list the checkpoints instead').conflicts([...ofFiles, 'overlaps']))
     .addOption(new Option('--overlaps', 'list files that another task or the base also changed').conflicts(ofFiles))
@@ -98,7 +98,7 @@ async function noteOverlaps({ client, command, id }: Look): Promise<void> {
 async function showFiles(look: Look, path: string | undefined): Promise<number> {
   const { client, id, flags } = look;
   const whole = await client.changes.list.query({ id, ...(await rangeOf(look)) });
-  const { leftOut, truncated, stale } = whole;
+  const { leftOut, truncated, stale, others } = whole;
   if (stale) {
     printNote(
       'simplex-hub: its pod is gone or silent, and may have left later work. A message or a landing fetches that',
@@ -107,6 +107,10 @@ async function showFiles(look: Look, path: string | undefined): Promise<number> 
   if (leftOut.length > 0)
     printNote(['simplex-hub: in no checkpoint, and not shown:', ...fileLines(leftOut)].join('\n'));
   if (truncated) printNote(`simplex-hub: only the first ${whole.files.length} changed files are looked at`);
+  if (others) {
+    const all = commandFor(look.command, 'changes', id, '--from', 'base');
+    printNote(`simplex-hub: not shown: ${counted(others, 'file')} that someone else changed meanwhile; see: ${all}`);
+  }
   const list = path === undefined ? whole : { ...whole, files: filesAt(whole, path) };
   const wantsDiffs = flags.diff || path !== undefined;
   if (flags.json) await printJson(wantsDiffs ? { ...list, files: await Array.fromAsync(diffsOf(look, list)) } : list);

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { type LandingPhase, type LandResult, UNMARKED_CONFLICT_ADVICE } from '../../../protocol/changes.ts';
+import type { LandingPhase, LandingView, LandResult } from '../../../protocol/changes.ts';
 import { errorMessage } from '../../../protocol/text.ts';
 import { unlessAborted } from '../../../router/client/abort.ts';
 import { Approver } from '../../../router/client/approver.ts';
@@ -13,7 +13,7 @@ import { approvalHandler, findTerminal } from '../request/answers.ts';
 import { APPROVE_SETUP_FLAG } from '../request/checkout.ts';
 import { Ending, EXIT, ExitError, seconds } from '../request/ending.ts';
 import { LandingPrinter } from './landing-progress.ts';
-import { fileLines, REVIEW_EXIT } from './words.ts';
+import { fileLines, REVIEW_EXIT, unresolvedLines } from './words.ts';
 
 /** How long a cancelled landing has to say how it ended. */
 const CANCEL_GRACE_MS = 20_000;
@@ -99,20 +99,15 @@ async function followLanding(
   }
 }
 
-function whyNotLanded(
-  result: Exclude<LandResult, { status: 'landed' }>,
-  update: string,
-  check: string | null,
-): string[] {
+function whyNotLanded(result: Exclude<LandResult, { status: 'landed' }>, update: string, view: LandingView): string[] {
+  const { check, unresolved } = view;
   const handOver = `Hand it to the agent, and then land again: ${update}`;
   switch (result.status) {
-    case 'conflict':
-      return [
-        'nothing landed, because these files conflict:',
-        ...fileLines(result.files),
-        UNMARKED_CONFLICT_ADVICE,
-        handOver,
-      ];
+    case 'conflict': {
+      const isLeftOver = result.files.every((path) => unresolved.includes(path));
+      if (isLeftOver) return [`nothing landed, because ${unresolvedLines(view, update).join('\n')}`];
+      return ['nothing landed, because these files conflict:', ...fileLines(result.files), handOver];
+    }
     case 'check-failed': {
       const { exitCode } = result.check;
       const how = exitCode === null ? 'was stopped' : `failed with exit code ${exitCode}`;
@@ -151,7 +146,7 @@ export async function landAndReport(client: HubClient, command: Command, id: str
   if (flags.json) await printJson({ ...result, exitCode });
   if (cutShort) printNote(`simplex-hub: ${cutShort.message}; nothing landed`);
   else if (result.status !== 'landed') {
-    printNote(`simplex-hub: ${whyNotLanded(result, commandFor(command, 'update', id), view.check).join('\n')}`);
+    printNote(`simplex-hub: ${whyNotLanded(result, commandFor(command, 'update', id), view).join('\n')}`);
   } else if (!flags.json) {
     const checked = result.check ? 'after its check passed' : 'with no check';
     await printLines([inert(`landed on ${result.branch} as ${result.commit.slice(0, 12)}, ${checked}`)]);

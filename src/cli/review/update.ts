@@ -10,7 +10,7 @@ import { requireSandbox } from '../request/auto-mode.ts';
 import { APPROVE_SETUP_FLAG } from '../request/checkout.ts';
 import { EXIT } from '../request/ending.ts';
 import { resultOfError } from '../request/report.ts';
-import { fileLines } from './words.ts';
+import { fileLines, unresolvedLines } from './words.ts';
 
 type Flags = WaitFlags & { confirm?: ConfirmMode; approveSetup?: string };
 
@@ -46,7 +46,14 @@ export function main(args: string[]): Promise<number> {
     const onApproval = approvalHandler(client, { mode: flags.confirm, terminal, approveSetup: flags.approveSetup });
     const sent = { id, requestId, cursor, signal, onApproval, checkout: session.checkout };
     const result = await afterSending(client, sent, flags);
-    if (result?.status === 'completed') printNote(`simplex-hub: next: ${commandFor(command, 'land', id)}`);
-    return result && { ...result, update };
+    if (result?.status !== 'completed') return result && { ...result, update };
+
+    const view = await unlessAborted(client.changes.landing.query({ id }), signal);
+    if (view.unresolved.length > 0) {
+      const error = unresolvedLines(view, commandFor(command, 'update', id)).join('\n');
+      return { ...result, status: 'failed', exitCode: EXIT.failed, error, update };
+    }
+    printNote(`simplex-hub: next: ${commandFor(command, 'land', id)}`);
+    return { ...result, update };
   });
 }

@@ -6,6 +6,11 @@ import { parseRecord } from '../sessions/stored.ts';
 import type { CheckpointRows } from '../store/checkpoint-rows.ts';
 import type { Write } from '../store/writer.ts';
 
+export const MAX_RECORDED_PATHS = 2000;
+
+const pathsSchema = z.union([z.array(z.string()), z.literal('any')]);
+export type RecordedPaths = z.infer<typeof pathsSchema>;
+
 const checkpointRecordSchema = z.object({
   id: z.string(),
   runId: z.string().nullable(),
@@ -23,7 +28,11 @@ const checkpointRecordSchema = z.object({
   /** Before a restore: a commit that also has the large and ignored files which that overwrote. */
   rescued: z.string().nullable(),
   /** In place: the raw paths that someone else changed since the checkpoint before, or `"any"` if they are too many. */
-  foreign: z.union([z.array(z.string()), z.literal('any')]),
+  foreign: pathsSchema,
+  /** In place: those that the session may have changed since then, or `"any"` if they are too many or unknown. */
+  touched: pathsSchema.default('any'),
+  /** In place: the session's stamp, if nothing of it could write from then until its next run. */
+  rest: z.string().nullable().default(null),
   /** The last run whose end the agent's conversation held at this point; `null` if it was empty. */
   afterRun: z.string().nullable(),
 });

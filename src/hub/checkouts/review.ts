@@ -5,7 +5,8 @@ import type { Checkouts } from './checkouts.ts';
 import { changedFile, fileDiff } from './file-diff.ts';
 import { shownPath } from './git/raw-paths.ts';
 import { type CountedChange, countChanges } from './git/trees.ts';
-import { checkpointView } from './history.ts';
+import { type CheckpointRecord, checkpointView } from './history.ts';
+import { ownAmong } from './own-changes.ts';
 import type { Task } from './task.ts';
 
 const MAX_LISTED = 10_000;
@@ -14,6 +15,12 @@ const MAX_LISTED = 10_000;
 export type ChangeRange = { from?: string; to?: string };
 
 type Comparison = Omit<ChangeList, 'files' | 'truncated'> & { task: Task; changes: CountedChange[] };
+
+/** In place, where the base is the first checkpoint. A range may run backwards. */
+function checkpointsSpanning({ history }: Task, ...ends: string[]): CheckpointRecord[] {
+  const ids = ends.map((id) => (id === 'base' ? 0 : Number(id)));
+  return history.all().filter(({ id }) => Math.min(...ids) <= Number(id) && Number(id) <= Math.max(...ids));
+}
 
 /** What a task changed. It needs no worker. */
 export class Review {
@@ -30,11 +37,15 @@ export class Review {
     return views.map((view) => ({ ...view, runId: view.runId ?? runOf(view) }));
   }
 
-  async list(session: SessionState, range: ChangeRange): Promise<ChangeList> {
-    const { task, changes, from, to, leftOut } = await this.#compare(session, range);
+  async list(session: SessionState, range: ChangeRange & { own?: boolean }): Promise<ChangeList> {
+    const { own = range.from === undefined && range.to === undefined } = range;
+    const { task, changes: all, from, to, leftOut } = await this.#compare(session, range);
+    const changes = own && !session.record.checkout ? ownAmong(all, checkpointsSpanning(task, from, to)) : all;
+    const others = all.length - changes.length;
     const files = changes.slice(0, MAX_LISTED).map(changedFile);
     const isStale = range.to === undefined && task.onClaim?.isOutOfReach;
-    return { files, from, to, leftOut, truncated: changes.length > MAX_LISTED, ...(isStale && { stale: true }) };
+    const list = { files, from, to, leftOut, truncated: changes.length > MAX_LISTED };
+    return { ...list, ...(others > 0 && { others }), ...(isStale && { stale: true }) };
   }
 
   async diff(session: SessionState, path: string, range: ChangeRange): Promise<FileDiff> {

@@ -7,6 +7,7 @@ import type { RequestRecord } from '../sessions/request-record.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { Checkouts } from './checkouts.ts';
 import { endsWithin } from './patience.ts';
+import { hasWorker } from './rest.ts';
 import type { Rewinder } from './rewinder.ts';
 import type { Task } from './task.ts';
 
@@ -31,9 +32,13 @@ export class RunCheckpoints implements RunGate {
   /** A request whose closing checkpoint has been tried. */
   readonly #closed = new WeakMap<SessionState, string>();
   readonly #lastFailure = new WeakMap<SessionState, string>();
+  readonly #awake = new WeakSet<SessionState>();
 
   constructor(private readonly options: RunCheckpointsOptions) {
-    options.sessions.on('changed', (session) => this.#closeIfDue(session));
+    options.sessions.on('changed', (session) => {
+      this.#closeIfDue(session);
+      this.#lookIfWorkerEnded(session);
+    });
   }
 
   /** Takes the checkpoints of runs that ended while no hub was there. */
@@ -125,6 +130,17 @@ export class RunCheckpoints implements RunGate {
       .catch((error) => this.#report(session, 'after', error))
       .finally(() => this.#closing.get(session) === closing && this.#closing.delete(session));
     this.#closing.set(session, closing);
+  }
+
+  /** In place, what changes after the last thing that could write has gone is someone else's. */
+  #lookIfWorkerEnded(session: SessionState): void {
+    const { checkouts } = this.options;
+    const { tracking, checkout, deleting } = session.record;
+    if (!tracking || checkout || deleting) return;
+    if (hasWorker(session)) return void this.#awake.add(session);
+    if (!this.#awake.delete(session) || tracking.openRequest) return;
+    // Without this checkpoint more files are listed, and none is lost.
+    if (checkouts.taskOf(session)?.history.latest()?.rest === null) checkouts.now(session).catch(() => {});
   }
 
   /** The same cause is said once, and not at every run. */

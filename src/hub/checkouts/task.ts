@@ -1,6 +1,6 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import type { ChangeSummary, Checkpoint } from '../../../protocol/changes.ts';
+import type { Checkpoint } from '../../../protocol/changes.ts';
 import type { EntryBody } from '../../../protocol/entries.ts';
 import type { Settings } from '../../../protocol/settings.ts';
 import { errorMessage } from '../../../protocol/text.ts';
@@ -18,7 +18,10 @@ import { namePaths, type RawPath, shownPath } from './git/raw-paths.ts';
 import type { GitRunner } from './git/runner.ts';
 import { countChanges } from './git/trees.ts';
 import { UserRepository } from './git/user-repository.ts';
-import { CheckpointHistory, type CheckpointRecord } from './history.ts';
+import { CheckpointHistory, type CheckpointRecord, MAX_RECORDED_PATHS } from './history.ts';
+import { ownAmong, pathsChangedAfter, pathsChangedSince } from './own-changes.ts';
+import { type Rest, wokenAt } from './rest.ts';
+import { totalsOf } from './summary.ts';
 import type { Scan, ScanOptions } from './workspace/scan.ts';
 import { WorkTree } from './workspace/work-tree.ts';
 
@@ -27,7 +30,6 @@ const MAX_UNTOLD_LENGTH = 16_384;
 /** The part of a session's limit that one checkpoint may add. A full store still takes small edits. */
 const SHARE = 1 / 2;
 const SHARE_WHEN_FULL = 1 / 1000;
-export const MAX_FOREIGN = 2000;
 
 export type TaskContext = {
   sessions: Sessions;
@@ -37,6 +39,7 @@ export type TaskContext = {
   dataDir: string;
   limits: Settings['checkpoints'];
   claims: ClaimSync<Task>;
+  rest: Rest;
   /** Tells whether the session's agent, and no other, was changing files at a time since `since`. */
   activityOf(session: SessionState, since: number): (at: number) => boolean;
 };
@@ -53,6 +56,7 @@ export type CheckpointDetails = Partial<Pick<CheckpointRecord, 'runId' | 'reques
 
 type Restoring = NonNullable<Tracking['restoring']>;
 type Content = Pick<CheckpointRecord, 'tree' | 'commit' | 'head'>;
+type Findings = Pick<CheckpointRecord, 'leftOut'> & Partial<Pick<CheckpointRecord, 'foreign' | 'touched' | 'rest'>>;
 
 export function storePathOf(dataDir: string, id: string): string {
   return join(dataDir, 'checkpoints', id);
@@ -146,7 +150,8 @@ export class Task {
   async moveBase(baseCommit: string, others: Partial<CheckoutRecord> = {}): Promise<void> {
     await this.repository.borrow(baseCommit);
     const latest = this.history.latest();
-    const summary = latest && { ...(await this.#count(baseCommit, latest.tree)), checkpoint: latest.id };
+    const changes = latest ? await countChanges(this.store.git, baseCommit, latest.tree) : [];
+    const summary = latest && { ...totalsOf(changes), checkpoint: latest.id };
     const checkout = { ...this.checkout, ...others, baseCommit };
     this.context.sessions.commit(this.session, { checkout, tracking: { ...this.tracking, summary } });
   }
@@ -161,15 +166,24 @@ export class Task {
     // It may have brought back a file that is ignored and yet tracked.
     if (reason === 'after-restore') this.#indexStamp = '';
     if (this.onClaim) await this.context.claims.sync(this, details.occasion ?? reason);
+    // Before the scan, which must see all that was written until then.
+    const rest = checkout ? null : await this.#restAt(reason, latest);
     const scan = await this.#scan(latest);
     const content = await this.#commit(scan, latest);
     this.#indexStamp = scan.indexStamp;
     const leftOut = [...(this.onClaim?.leftOut ?? []), ...scan.leftOut.map(shownPath)].slice(0, MAX_NAMED);
     const isSame = content.commit === latest?.commit && Bun.deepEquals(leftOut, latest.leftOut);
-    if (latest && isSame && reason === 'review') return latest;
+    if (latest && isSame && reason === 'review') {
+      if (rest !== null && rest !== latest.rest) this.updateTracking({}, this.history.saving({ ...latest, rest }));
+      return latest;
+    }
     this.#nameLeftOut(leftOut.filter((path) => !latest?.leftOut.includes(path)));
-    const foreign = checkout || !latest ? [] : this.#foreignIn(scan, latest, details.own);
-    return this.#record(reason, content, { leftOut, foreign }, details);
+    if (checkout || !latest) return this.#record(reason, content, { leftOut }, details);
+    const foreign = this.#foreignIn(scan, latest, details.own);
+    const touched = this.#hasRestedSince(latest)
+      ? pathsChangedAfter(scan, wokenAt(this.session, latest.at))
+      : await pathsChangedSince(this.store.git, latest, { tree: content.tree, leftOut });
+    return this.#record(reason, content, { leftOut, foreign, touched, rest }, details);
   }
 
   /** The files on the hub's disk as a commit, which is no checkpoint. */
@@ -200,7 +214,7 @@ export class Task {
     // No file may change before the way back is on the disk.
     const writes = [{ apply() {}, synced: true }];
     const details = { rescued, writes, tracking: { restoring: { ...restore, undo } } };
-    await this.#record('before-restore', now, { leftOut: now.leftOut }, details);
+    await this.#record('before-restore', now, { leftOut: now.leftOut, rest: now.rest }, details);
     return undo;
   }
 
@@ -257,6 +271,16 @@ export class Task {
     }
   }
 
+  #hasRestedSince({ rest }: CheckpointRecord): boolean {
+    return rest !== null && rest === this.context.rest.stampOf(this.session);
+  }
+
+  async #restAt(reason: Checkpoint['reason'], latest: CheckpointRecord | null): Promise<string | null> {
+    if (!latest || reason === 'before-run') return null;
+    if (this.#hasRestedSince(latest) && wokenAt(this.session, latest.at) === null) return latest.rest;
+    return this.context.rest.confirm(this.session, reason === 'after-run');
+  }
+
   #foreignIn(scan: Scan, latest: CheckpointRecord, own?: ReadonlySet<RawPath>): CheckpointRecord['foreign'] {
     if (this.hasMissedLook) {
       this.hasMissedLook = false;
@@ -267,7 +291,7 @@ export class Task {
     if (scan.changedAt.size === 0) return [];
     const wasActive = this.context.activityOf(this.session, latest.at);
     const foreign = [...scan.changedAt].filter(([path, at]) => !own?.has(path) && !wasActive(at));
-    return foreign.length > MAX_FOREIGN ? 'any' : foreign.map(([path]) => path);
+    return foreign.length > MAX_RECORDED_PATHS ? 'any' : foreign.map(([path]) => path);
   }
 
   #nameLeftOut(paths: string[]): void {
@@ -277,17 +301,15 @@ export class Task {
     this.say('checkpoint', `Left out of checkpoints, as are all ${kinds}: ${namePaths(paths)}`);
   }
 
-  async #count(base: string, tree: string): Promise<Omit<ChangeSummary, 'checkpoint'>> {
-    const changes = await countChanges(this.store.git, base, tree);
-    const sum = (side: 'added' | 'removed'): number =>
-      changes.reduce((all, { lines }) => all + (lines?.[side] ?? 0), 0);
-    return { files: changes.length, added: sum('added'), removed: sum('removed') };
+  async #count(next: Pick<CheckpointRecord, 'commit' | 'tree' | 'touched'>): Promise<ReturnType<typeof totalsOf>> {
+    const changes = await countChanges(this.store.git, this.base ?? next.commit, next.tree);
+    return totalsOf(this.session.record.checkout ? changes : ownAmong(changes, [...this.history.all(), next]));
   }
 
   async #record(
     reason: Checkpoint['reason'],
     { tree, commit, head }: Content,
-    { leftOut, foreign = [] }: { leftOut: string[]; foreign?: CheckpointRecord['foreign'] },
+    { leftOut, foreign = [], touched = [], rest = null }: Findings,
     details: CheckpointDetails,
   ): Promise<CheckpointRecord> {
     const latest = this.history.latest();
@@ -295,9 +317,9 @@ export class Task {
     const { afterRun } = { ...this.tracking, ...details.tracking };
     const id = this.history.nextId();
     const known = tree === latest?.tree ? this.tracking.summary : null;
-    const counts = known ?? (await this.#count(this.base ?? commit, tree));
+    const counts = known ?? (await this.#count({ commit, tree, touched }));
     const record = { id, runId, requestId, reason, at: Date.now(), leftOut, tree, commit, head, foreign, afterRun };
-    const saved = { ...record, rescued, base: this.session.record.checkout?.baseCommit ?? null };
+    const saved = { ...record, touched, rest, rescued, base: this.session.record.checkout?.baseCommit ?? null };
     const tracking = { summary: { ...counts, checkpoint: id }, ...details.tracking };
     const entries = details.entry ? [this.context.log.prepare(this.session.key, details.entry)] : [];
     this.updateTracking(tracking, this.history.saving(saved), ...entries, ...(details.writes ?? []));

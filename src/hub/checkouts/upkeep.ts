@@ -1,8 +1,8 @@
 /** What follows a checkpoint: the branch in the user's repository moves, and the store is kept within its limits. */
 import { copiedInCommits } from './git/copied-files.ts';
 import type { BranchStanding } from './git/user-repository.ts';
-import type { CheckpointRecord } from './history.ts';
-import { MAX_FOREIGN, type Task } from './task.ts';
+import { type CheckpointRecord, MAX_RECORDED_PATHS, type RecordedPaths } from './history.ts';
+import type { Task } from './task.ts';
 
 const MAX_PACKS = 50;
 /** A store that cannot shrink is not packed again after every edit. */
@@ -46,27 +46,26 @@ function expendable(all: CheckpointRecord[]): CheckpointRecord[] {
   return [...middle.filter(isReview), ...middle.filter((each) => !isReview(each))];
 }
 
-function joinForeign(
-  one: CheckpointRecord['foreign'],
-  other: CheckpointRecord['foreign'],
-): CheckpointRecord['foreign'] {
+function joinPaths(one: RecordedPaths, other: RecordedPaths): RecordedPaths {
   if (one === 'any' || other === 'any') return 'any';
   const both = [...new Set([...one, ...other])];
-  return both.length > MAX_FOREIGN ? 'any' : both;
+  return both.length > MAX_RECORDED_PATHS ? 'any' : both;
 }
 
-/** The next checkpoint takes over what a dropped one knew of other people's edits. */
+/** The next checkpoint takes over what a dropped one knew of who changed what. */
 function drop(task: Task, count: number): void {
   const { history } = task;
   const all = history.all();
   const dropped = new Set(expendable(all).slice(0, count));
-  let carried: CheckpointRecord['foreign'] = [];
+  const nothing: Pick<CheckpointRecord, 'foreign' | 'touched'> = { foreign: [], touched: [] };
+  let carried = nothing;
   const writes = all.flatMap((each) => {
-    const foreign = joinForeign(carried, each.foreign);
-    const hasInherited = carried.length > 0;
-    carried = dropped.has(each) ? foreign : [];
+    const foreign = joinPaths(carried.foreign, each.foreign);
+    const touched = joinPaths(carried.touched, each.touched);
+    const hasInherited = carried !== nothing;
+    carried = dropped.has(each) ? { foreign, touched } : nothing;
     if (dropped.has(each)) return [history.deleting(each)];
-    return hasInherited ? [history.saving({ ...each, foreign })] : [];
+    return hasInherited ? [history.saving({ ...each, foreign, touched })] : [];
   });
   task.updateTracking({}, ...writes);
 }

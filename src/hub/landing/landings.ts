@@ -12,8 +12,9 @@ import { ancestorsOf } from '../sessions/family.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import { Landing, type LandingContext, type LandRequest } from './landing.ts';
-import { blocked, missingBase, ownCommitsOf, suggestMessage } from './merge/proposal.ts';
+import { blocked, missingBase, namedFiles, ownCommitsOf, suggestMessage } from './merge/proposal.ts';
 import { tipOf } from './merge/three-way.ts';
+import { conflictsLeftIn } from './merge/unresolved.ts';
 import { taskWithCheckout } from './own-task.ts';
 import type { Pusher } from './push.ts';
 import type { LandingRecords } from './records.ts';
@@ -141,11 +142,12 @@ export class Landings {
     const { checkouts, pusher } = this.options;
     const task = taskWithCheckout(checkouts, session);
     const now = await checkouts.now(session);
-    const [tip, message, commits, remotes] = await Promise.all([
+    const [tip, message, commits, remotes, left] = await Promise.all([
       tipOf(task.repository.git, task.checkout.base),
       suggestMessage(task, now),
       ownCommitsOf(task, now),
       pusher.remotesOf(task),
+      conflictsLeftIn(task.store, task.checkout.baseCommit, now.tree),
     ]);
     const project = await readProject(task, tip ?? undefined).then(
       ({ check = null }) => ({ check, problem: tip === null ? missingBase(task) : null }),
@@ -153,7 +155,8 @@ export class Landings {
     );
     const refusal = this.#whyNotNow(session) ?? project.problem;
     const abilities = { check: project.check, hasCommits: commits.length > 0, remotes, hasGh: pusher.hasGh };
-    return { message, ...abilities, refusal, ...this.stateOf(session) };
+    const conflicts = { unresolved: namedFiles(left.paths), hasUnmarked: left.hasUnmarked };
+    return { message, ...abilities, ...conflicts, refusal, ...this.stateOf(session) };
   }
 
   /** The state now, and whenever it has changed. */

@@ -19,6 +19,7 @@ import { Checkouts } from '../checkouts/checkouts.ts';
 import { GitRunner } from '../checkouts/git/runner.ts';
 import { lookBeforeCall } from '../checkouts/look-before-call.ts';
 import { ProjectCommands } from '../checkouts/project.ts';
+import { Rest } from '../checkouts/rest.ts';
 import { Restorer } from '../checkouts/restorer.ts';
 import { Review } from '../checkouts/review.ts';
 import { Rewinder } from '../checkouts/rewinder.ts';
@@ -152,6 +153,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     ...{ sessions, log, claims, git, dataDir },
     rows: checkpointRows,
     limits: settings.checkpoints,
+    rest: new Rest({ sessions, queries }),
     activityOf: (session, since) => activity.of(session, since),
     whileAsleep: (session, use): Promise<boolean> => releaser.whileAsleep(session, use),
   });

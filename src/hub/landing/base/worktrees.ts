@@ -85,7 +85,8 @@ async function editsAmong(
 }
 
 export function inTheWay(root: string, paths: RawPath[]): Refused {
-  return blocked(`your own work in ${root} is in the way; commit, stash or move it, and land again`, namedFiles(paths));
+  const advice = 'commit it, move it or run "git stash -u" ("-a" if git ignores it), and land again';
+  return blocked(`your own work in ${root} is in the way; ${advice}`, namedFiles(paths));
 }
 
 /** Where the base is checked out, if anywhere, or why these changes cannot be made to it. */

@@ -20,6 +20,7 @@ export class Client {
   /** Each refusal, and the time when it last came. */
   refusals = new Map();
   violations = [];
+  hasKilledAgent = false;
   #subscriber;
   #isClosed = false;
 

@@ -80,6 +80,7 @@ export class Striker {
   }
 
   #count(what) {
+    if (what === 'opencode' || what === 'everything at once') this.client.hasKilledAgent = true;
     this.kills++;
     this.tally.add('kills');
     this.tally.add(`kills of ${what}`);

@@ -76,7 +76,9 @@ async function liftHolds(client) {
     client.refuse(`hold ${id}: ${hold.message}`);
     // That one ends by itself.
     if (isForRoom(hold)) continue;
-    if (!/SIGKILL|code 137|exit code is unknown|exited before it took/i.test(hold.message)) {
+    // Bubblewrap reports a killed agent by this code, and so does a sandbox that has ended it.
+    const isOurKill = client.hasKilledAgent && hold.message.includes('code 137');
+    if (!isOurKill && !/SIGKILL|exit code is unknown|exited before it took/i.test(hold.message)) {
       client.violations.push(`messages: the queue of ${id} was held for no fault of the run: ${hold.message}`);
     }
     await client.attempt(`start ${id}`, (api) => api.session.start.mutate({ id }));

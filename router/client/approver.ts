@@ -35,7 +35,8 @@ export class Approver {
   update(open: Approval[] = this.#open): void {
     this.#open = open;
     // One that is gone may come back under its id, after a restart of the hub.
-    for (const id of this.#asked.difference(new Set(open.map((each) => each.id)))) this.#asked.delete(id);
+    const openIds = new Set(open.map(({ id }) => id));
+    for (const id of this.#asked) if (!openIds.has(id)) this.#asked.delete(id);
     if (open.some(({ id }) => id === this.#current?.id)) return;
     this.#current?.closed.abort();
     this.#current = undefined;

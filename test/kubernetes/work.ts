@@ -11,7 +11,7 @@ import { explainFailures, podTask } from './support/tasks.ts';
 
 const namespace = 'work';
 const KEY = 'sk-made-up-for-the-pod-0123456789';
-const ACP_AGENT = readFileSync(new URL('../worker/support/acp-agent.js', import.meta.url), 'utf8');
+const ACP_AGENT = readFileSync(new URL('support/agent.sh', import.meta.url), 'utf8');
 
 export function work(shared) {
   let [cluster, hub, place] = [];
@@ -182,11 +182,10 @@ export function work(shared) {
   });
 
   test('another agent runs in the pod', async () => {
-    const repo = repository({ 'agent.js': ACP_AGENT });
-    const acp = { command: ['env', 'BUN_BE_BUN=1', 'simplex-hub', 'agent.js', '/tmp/log'] };
+    const repo = repository({ 'agent.sh': ACP_AGENT });
+    const acp = { command: ['bash', 'agent.sh'] };
     await hub.api.session.create.mutate({ id: 'other', spec: { acp, workspace: repo.path, checkout: true } });
-    const text = "await Bun.write('made.txt', ''); say(process.cwd())";
-    const { requestId } = await hub.api.session.send.mutate({ id: 'other', text });
+    const { requestId } = await hub.api.session.send.mutate({ id: 'other', text: 'Make a file.' });
     expect(await hub.outcome('other', requestId)).toMatchObject({ status: 'completed' });
     expect(JSON.stringify(await hub.entry('other', ({ event }) => event === 'model_response'))).toContain(
       '/claim/workspace',

@@ -33,7 +33,8 @@ function bindWheel(direction: 'Up' | 'Down', otherwise: string): string[] {
 export const KEY_BINDINGS: string[][] = [
   ['set-option', '-s', 'user-keys[0]', STOP_SCROLLING],
   ['set-option', '-s', 'user-keys[1]', ESCAPE],
-  ['bind-key', '-n', 'User0', 'copy-mode', '-q'],
+  // Elsewhere tmux drops the key, which is quicker than running a command before every letter.
+  ...['copy-mode', 'copy-mode-vi'].map((table) => ['bind-key', '-T', table, 'User0', 'copy-mode', '-q']),
   [
     ...['bind-key', '-n', 'User1', 'if-shell', '-F', '#{pane_in_mode}', 'copy-mode -q'],
     `if-shell -F '${WANTS_NO_ESCAPE}' 'set-option @simplex_answer ${AT_PROMPT}' 'send-keys Escape'`,

@@ -67,10 +67,16 @@ export async function checkouts(): Promise<Comparison[]> {
   const status = { unit: 'ms', theirs: median(taken.status), against: 'git status' };
   const worktree = { unit: 'ms', theirs: median(made.theirs), against: 'git worktree add' };
   return [
-    { name: 'A checkout of 10,000 files', ours: median(made.ours), ...worktree, atMost: 1.5 },
-    { name: `A checkpoint of it, ${EDITED} files edited`, ours: median(taken.edited), ...status, atMost: 5 },
-    { name: 'The same, none edited', ours: median(taken.unchanged), ...status, atMost: 5 },
-    { name: `The same in place, ${EDITED} edited`, ours: median(taken.inPlace), ...status, atMost: 5 },
+    { name: 'A checkout of 10,000 files', ours: median(made.ours), ...worktree, atMost: 1.5, floor: 1.2 },
+    {
+      name: `A checkpoint of it, ${EDITED} files edited`,
+      ours: median(taken.edited),
+      ...status,
+      atMost: 5,
+      floor: 4.5,
+    },
+    { name: 'The same, none edited', ours: median(taken.unchanged), ...status, atMost: 5, floor: 1.6 },
+    { name: `The same in place, ${EDITED} edited`, ours: median(taken.inPlace), ...status, atMost: 5, floor: 4.2 },
     { name: "A session's first checkpoint in place", ours: first, ...status },
   ];
 }

@@ -71,7 +71,12 @@ async function compare(folders: number): Promise<Omit<Comparison, 'name'>> {
 
 export async function confinement(): Promise<Comparison[]> {
   return [
-    { name: 'Time that confinement adds to a command, with 100 folders', ...(await compare(100)), atMost: 2 },
+    {
+      name: 'Time that confinement adds to a command, with 100 folders',
+      ...(await compare(100)),
+      atMost: 2,
+      floor: 2.3,
+    },
     { name: 'The same with 2,000 folders', ...(await compare(2000)) },
   ];
 }

@@ -47,6 +47,7 @@ export async function echo(): Promise<Comparison[]> {
       theirs: median(samples.ttyd),
       against: 'ttyd',
       atMost: 1.2,
+      floor: 1.3,
     },
   ];
 }

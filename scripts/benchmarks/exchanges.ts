@@ -75,7 +75,7 @@ export async function exchanges(): Promise<Comparison[]> {
   return [
     {
       name: 'Built-in worker, written to disk per exchange at 400 exchanges',
-      ...{ unit: 'B', ours: writtenAround(400), theirs: writtenAround(40), against: 'at 40', atMost: 1.5 },
+      ...{ unit: 'B', ours: writtenAround(400), theirs: writtenAround(40), against: 'at 40', atMost: 1.5, floor: 1.1 },
     },
     {
       name: 'Built-in worker, from start to model request with 1,000 exchanges saved',

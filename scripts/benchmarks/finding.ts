@@ -19,7 +19,11 @@ function makeFiles(root: string, count: number): void {
 }
 
 /** From the model's call to its next request, against the same ripgrep by itself. */
-async function compare(files: number, rounds: number, atMost?: number): Promise<Comparison[]> {
+async function compare(
+  files: number,
+  rounds: number,
+  bounds?: Pick<Comparison, 'atMost' | 'floor'>,
+): Promise<Comparison[]> {
   let asked = Promise.withResolvers<{ reply(response: Response): void; body: string }>();
   using model = Bun.serve({
     hostname: '127.0.0.1',
@@ -68,7 +72,7 @@ async function compare(files: number, rounds: number, atMost?: number): Promise<
   await hub.api.session.stop.mutate({ id: 's' });
   const among = `${files.toLocaleString('en')} files`;
   const row = (name: string, ours: number[], theirs: number[], against: string): Comparison => ({
-    ...{ name: `${name} ${among}`, unit: 'ms', against, atMost },
+    ...{ name: `${name} ${among}`, unit: 'ms', against, ...bounds },
     ...{ ours: median(ours), theirs: median(theirs) },
   });
   return [
@@ -78,5 +82,5 @@ async function compare(files: number, rounds: number, atMost?: number): Promise<
 }
 
 export async function finding(): Promise<Comparison[]> {
-  return [...(await compare(30_000, 9, 3)), ...(await compare(300_000, 3))];
+  return [...(await compare(30_000, 9, { atMost: 3, floor: 2.2 })), ...(await compare(300_000, 3))];
 }

@@ -115,8 +115,8 @@ export async function fleet(): Promise<Comparison[]> {
   });
   const note = `none lost; the load generator used ${Math.round(100 * of(hub, 'load'))}% of a core`;
   return [
-    { ...delay('delivery'), floor: 5, note },
-    { ...delay('approval'), floor: 8 },
+    { ...delay('delivery'), floor: 2.5, note },
+    { ...delay('approval'), floor: 5 },
     {
       name: '1,000 workers: peak memory',
       unit: 'MB',

@@ -38,6 +38,7 @@ export async function opening(): Promise<Comparison[]> {
       theirs: median(short),
       against: '100 entries',
       atMost: 1.5,
+      floor: 1.25,
     },
   ];
 }

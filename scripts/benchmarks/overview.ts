@@ -105,7 +105,12 @@ export async function overview(): Promise<Comparison[]> {
     against: '20 sessions, 1 streaming',
   });
   return [
-    { name: 'Scrolling the overview of 500 sessions, 50 streaming: p95 frame', ...of('frame'), atMost: 1.5 },
+    {
+      name: 'Scrolling the overview of 500 sessions, 50 streaming: p95 frame',
+      ...of('frame'),
+      atMost: 1.5,
+      floor: 1.25,
+    },
     { name: "The same: the page's main thread, for each frame", ...of('busy') },
   ];
 }

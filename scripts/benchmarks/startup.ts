@@ -57,6 +57,7 @@ export async function startup(): Promise<Comparison[]> {
       theirs: median(cold.opencode),
       against,
       atMost: 1 / 15,
+      floor: 1 / 11,
     },
     {
       name: 'The same, warm',
@@ -65,6 +66,7 @@ export async function startup(): Promise<Comparison[]> {
       theirs: of('opencode', 'startMs'),
       against,
       atMost: 1 / 15,
+      floor: 1 / 32,
     },
     {
       name: 'Start with 1,000 sessions and a million entries',
@@ -73,6 +75,7 @@ export async function startup(): Promise<Comparison[]> {
       theirs: of('empty', 'startMs'),
       against: 'empty',
       atMost: 2,
+      floor: 2.4,
     },
     {
       name: 'Idle memory',
@@ -81,6 +84,7 @@ export async function startup(): Promise<Comparison[]> {
       theirs: of('opencode', 'memory'),
       against,
       atMost: 1 / 4,
+      floor: 0.23,
     },
   ];
 }

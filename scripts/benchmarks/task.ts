@@ -16,13 +16,16 @@ type Bench = { model: Model; folder: string };
 type Sample = { ms: number; peakMb: number };
 
 /** The proportional memory of a process and all below it. One that ends meanwhile counts for nothing. */
-function treePssMb(pid: number): number {
+function treePssMb(pid: number, parentsCommand = ''): number {
   try {
+    const command = readFileSync(`/proc/${pid}/cmdline`, 'latin1');
+    // Until it runs its own program, a child reports its parent's memory a second time.
+    if (command === parentsCommand) return 0;
     const own = Number(/^Pss:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))?.[1] ?? 0) / 1024;
     const children = readdirSync(`/proc/${pid}/task`).flatMap(
       (thread) => readFileSync(`/proc/${pid}/task/${thread}/children`, 'utf8').match(/\d+/g) ?? [],
     );
-    return children.reduce((sum, child) => sum + treePssMb(Number(child)), own);
+    return children.reduce((sum, child) => sum + treePssMb(Number(child), command), own);
   } catch {
     return 0;
   }
@@ -87,11 +90,11 @@ export async function task(): Promise<Comparison[]> {
     return { ours: of('plain'), theirs: best.value, against: best.label, note };
   };
   return [
-    { name: `A task of ${CALLS} shell calls`, unit: 'ms', ...againstBest(ms), atMost: 0.25 },
-    { name: 'Its peak memory, all processes (PSS)', unit: 'MB', ...againstBest(mb), atMost: 0.6 },
+    { name: `A task of ${CALLS} shell calls`, unit: 'ms', ...againstBest(ms), atMost: 0.25, floor: 0.48 },
+    { name: 'Its peak memory, all processes (PSS)', unit: 'MB', ...againstBest(mb), atMost: 0.6, floor: 0.6 },
     {
       name: 'The same task in Auto mode with a checkout',
-      ...{ unit: 'ms', ours: ms('auto'), theirs: ms('plain'), against: 'our plain run', atMost: 4 },
+      ...{ unit: 'ms', ours: ms('auto'), theirs: ms('plain'), against: 'our plain run', atMost: 4, floor: 3.5 },
       note: `its peak memory was ${mb('auto').toFixed(0)} MB`,
     },
   ];

@@ -253,12 +253,11 @@ describe.each(Object.entries(AGENTS))('%s', (name, agent) => {
     await own.begin('t', { confirmMode: 'auto', checkout: true });
     const { changes } = own.hub.api;
     const inCheckout = async (file) => join((await own.hub.session('t', (each) => each.checkout)).checkout.path, file);
-    expect(await own.run()).toMatchObject(COMPLETED);
     expect(await own.run([shell('echo new > added.txt')])).toMatchObject(COMPLETED);
     expect(await own.run(agent.edit(await inCheckout('notes.txt'), 'one', 'two'))).toMatchObject(COMPLETED);
     const changed = async () => (await changes.list.query({ id: 't' })).files.map(({ path }) => path);
     await expect.poll(changed).toEqual(['added.txt', 'notes.txt']);
-    const { runId } = (await own.hub.session('t')).requests[1];
+    const { runId } = (await own.hub.session('t')).requests[0];
     const afterFirst = (await changes.checkpoints.query({ id: 't' })).findLast((each) => each.runId === runId);
     await changes.restore.mutate({ id: 't', checkpoint: afterFirst.id });
     expect(await changed()).toEqual(['added.txt']);

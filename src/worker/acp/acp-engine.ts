@@ -86,7 +86,7 @@ export class AcpEngine implements Engine {
     const mode = savedSession(this.#host).mode || (this.#settings.plan ? 'plan' : '');
     if (mode) this.#chosen.set(MODE_CHOICE, mode);
     this.#isStarted = true;
-    this.#keeper.rest();
+    await this.#keeper.rest();
   }
 
   status(): ReturnType<Engine['status']> {
@@ -132,7 +132,7 @@ export class AcpEngine implements Engine {
     this.#latestRun = run;
     this.#unprompted = undefined;
     const ending = await this.#attempt(run).catch((error): Ending => failed(errorMessage(error), 'other', true));
-    this.#keeper.rest();
+    await this.#keeper.rest();
     const exchanges = this.#host.conversation.state.loop?.completed_exchanges ?? 0;
     return { ...ending, ...(run.signal.aborted && { ...CANCELLED, failure: undefined }), exchanges };
   }

@@ -80,12 +80,13 @@ export class AgentKeeper {
 
   /**
    * Stops a confined agent's processes until the next run. While they can run, a file that the user makes in a guarded
-   * place cannot be told from one of theirs, and would be set aside.
+   * place cannot be told from one of theirs, and would be set aside. So a run is over only once this has resolved.
    */
-  rest(): void {
+  async rest(): Promise<void> {
     const { agent } = this;
     if (!agent?.alive || !agent.confinement || agent.relay.isHolding || agent.hasStartedProcesses) return;
     this.#resting ??= this.#options.sandbox.pause();
+    await this.#resting;
   }
 
   /** The agent that runs, if it is confined as asked, or else a new one. */

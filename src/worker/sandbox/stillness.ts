@@ -49,9 +49,13 @@ function signalQuietly(pid: number, signal: NodeJS.Signals): void {
 /** Stops the sandbox's processes, and returns how to let them go on. */
 export async function pauseSandbox(init: SandboxInit): Promise<() => void> {
   const stopped = new Set<number>();
+  let lastMark: string | null = null;
   for (const deadline = Date.now() + PAUSE_WAIT_MS; Date.now() < deadline; await delay(2)) {
     const awake = threadsUnder(init)?.filter(({ pid, state }) => pid !== init.pid && !'TZ'.includes(state));
-    if (awake?.length === 0 && restMark(init)) break;
+    const mark = awake?.length === 0 ? restMark(init) : null;
+    // A process shows as stopped a moment before it leaves the processor and wakes its parent.
+    if (mark !== null && mark === lastMark) break;
+    lastMark = mark;
     for (const pid of new Set(awake?.map((thread) => thread.pid))) {
       stopped.add(pid);
       signalQuietly(pid, 'SIGSTOP');

@@ -3,7 +3,6 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { foldEntries } from '../../../protocol/transcript/fold.ts';
-import { CODEX } from '../../../src/agents/codex.ts';
 import { startHub, until } from '../../support/hub.ts';
 import { AGENT_PATH } from '../../support/needs.ts';
 import { KEY } from './agents.ts';
@@ -80,17 +79,11 @@ export async function startRig(
     /** For a run in which nobody must be asked anything. */
     async run(steps, more) {
       const requestId = await rig.send(steps, more);
-      for (;;) {
-        const session = await hub.session(rig.id, (each) => each.pendingApprovals > 0 || isOver(each, requestId));
-        const [asked] = session.pendingApprovals > 0 ? await hub.api.approval.list.query() : [];
-        if (!asked) return rig.outcome(requestId);
-        if (!steps?.length || !CODEX.housekeeping.includes(asked.call.arguments.host)) {
-          await hub.api.session.cancel.mutate({ id: rig.id });
-          throw new Error(`A person was asked: ${JSON.stringify(asked)}`);
-        }
-        // Codex's own upkeep may fall within a call, and cannot then be told from that call's connection.
-        await hub.api.approval.decide.mutate({ id: asked.id, decision: 'denied' }).catch(() => {});
-      }
+      const session = await hub.session(rig.id, (each) => each.pendingApprovals > 0 || isOver(each, requestId));
+      const [asked] = session.pendingApprovals > 0 ? await hub.api.approval.list.query() : [];
+      if (!asked) return rig.outcome(requestId);
+      await hub.api.session.cancel.mutate({ id: rig.id });
+      throw new Error(`A person was asked: ${JSON.stringify(asked)}`);
     },
     async decide(decision, reason) {
       const approval = await hub.approval(rig.id);

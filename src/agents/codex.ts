@@ -117,7 +117,6 @@ export const CODEX: AgentProfile = {
   // Otherwise it does not report how its subagents' calls end.
   clientCapabilities: { subagents: {} },
   telemetry: ['ab.chatgpt.com'],
-  housekeeping: ['github.com', 'api.github.com', 'codeload.github.com'],
 
   launch(context) {
     const { environment, withheld, hook } = context;
@@ -167,6 +166,8 @@ export const CODEX: AgentProfile = {
         ['installation_id', 'models_cache.json'].map((name) => [name, join(folderOf(environment), name)]),
       ),
       leftOut: /^(\.?tmp|log|cache|shell_snapshots|.*locks|.*\.sqlite.*|.*\.jsonl|.*\.lock)$/,
+      // Without this lock it does not fetch its plugin catalogue from GitHub at every start.
+      blocked: ['.tmp/plugins.sync.lock'],
     },
   ],
 

@@ -18,6 +18,8 @@ export type StateFolder = {
   copied?: Record<string, string>;
   /** The agent starts without these. */
   leftOut?: RegExp;
+  /** Files that it cannot make: an empty folder stands in the place of each. */
+  blocked?: string[];
   /** For a folder that must be written as a whole: the folders in it that are private instead. */
   keptBut?: string[];
 };
@@ -104,8 +106,6 @@ export type AgentDialect = {
   countsLastRequest?: true;
   /** Hosts that it reports to. Confined, it is refused them, and nobody is asked. */
   telemetry?: string[];
-  /** Hosts that it looks up for itself. They are refused likewise, unless one of its commands may be the one that wants them. */
-  housekeeping?: string[];
   /** A denial ends its turn, so it must be told to go on. */
   stopsOnDenial?: true;
 };

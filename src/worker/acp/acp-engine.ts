@@ -220,11 +220,7 @@ export class AcpEngine implements Engine {
 
   async #askNetwork(question: NetworkArguments, withdrawn: AbortSignal): Promise<CallVerdict> {
     if (this.#keeper.isModelHost(question)) return { decision: 'approved', access: 'confined' };
-    const { agent, profile } = this.#keeper;
-    const mayBeCommand = this.#exchange?.turn.isBusy || agent?.hasStartedProcesses;
-    const unwanted = [...(profile?.telemetry ?? []), ...(mayBeCommand ? [] : (profile?.housekeeping ?? []))];
-    // Unlike a denial, this is not remembered, so a command that wants the host later is asked about.
-    if (unwanted.includes(question.host)) return { decision: 'cancelled' };
+    if (this.#keeper.profile?.telemetry?.includes(question.host)) return { decision: 'cancelled' };
     this.#wentUnheard ||= !this.#latestRun;
     const command = this.#exchange?.turn.runningCommands.join('\n') || this.#keeper.name;
     return askAboutConnection(this.#latestRun, this.#sandbox.workspace, { ...question, command }, withdrawn);

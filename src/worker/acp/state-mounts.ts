@@ -12,7 +12,8 @@ function made(path: string): string {
   return realPath(path);
 }
 
-export function stateMounts({ path, kept = [], copied = {}, leftOut, keptBut }: StateFolder): SandboxMount[] {
+export function stateMounts(state: StateFolder): SandboxMount[] {
+  const { path, kept = [], copied = {}, blocked = [], leftOut, keptBut } = state;
   const folder = made(path);
   const at = (name: string): string => join(folder, name.replace(/\/$/, ''));
   if (keptBut)
@@ -29,6 +30,7 @@ export function stateMounts({ path, kept = [], copied = {}, leftOut, keptBut }: 
     { kind: 'scratch', path: folder },
     ...shown.map((each) => ({ kind: 'readable' as const, path: each })),
     ...written.map(writable),
+    ...blocked.map((name) => ({ kind: 'scratch' as const, path: at(name) })),
     ...copies.map(([name, source]) => ({ kind: 'text' as const, path: at(name), text: readFileSync(source, 'utf8') })),
   ];
 }

@@ -38,10 +38,9 @@ const selection = z
   .refine((given) => given.launchConfig ?? given.workerConfig, 'give launchConfig, workerConfig or both');
 
 /** For what only the worker knows. */
-const awakeSessionProcedure = sessionProcedure.use(async ({ ctx, next }) => {
-  await ctx.hub.lifecycle.rouse(ctx.session);
-  return next();
-});
+const awakeSessionProcedure = sessionProcedure.use(({ ctx, next }) =>
+  ctx.hub.sleeper.whileAwake(ctx.session, () => next()),
+);
 
 export const sessionRouter = router({
   ...sessionRecordProcedures,

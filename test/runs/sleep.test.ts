@@ -53,6 +53,20 @@ test('a message that meets a worker as it falls asleep is not lost', async () =>
   expect(agent.heard()).toEqual(texts);
 });
 
+test('a worker that is asked about its history or options stays awake until it has answered', async () => {
+  await using drowsy = await startHub({ settings: { worker: { sleepAfterMs: 1 } } });
+  const agent = await createAgent(drowsy, 's', ['One.']);
+  await agent.inState(await agent.send('one'), 'finished');
+  for (let round = 0; round < 100; round++) {
+    const asked = [
+      drowsy.api.session.history.query({ id: 's' }),
+      drowsy.api.session.options.query({ id: 's', refresh: true }),
+    ];
+    expect(await Promise.all(asked)).toMatchObject([{ total: 1 }, { model: {} }]);
+  }
+  await drowsy.session('s', ({ status }) => status === 'asleep');
+});
+
 test('a background process keeps its worker awake until it ends', async () => {
   const waiter = { executable: 'sh', arguments: ['-c', 'until [ -e open ]; do sleep 0.02; done'] };
   const agent = await createAgent(hub, 'server', [call('spawn_process', waiter), 'Started.']);

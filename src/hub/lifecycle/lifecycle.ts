@@ -19,7 +19,6 @@ import { isAlive } from '../sessions/process-record.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import { isStartedElsewhere, newSessionRecord, type SessionState } from '../sessions/session.ts';
 import type { Turns } from '../sessions/turns.ts';
-import { sessionStatus } from '../sessions/view.ts';
 import type { Writer } from '../store/writer.ts';
 import { deleteSession } from './deletion.ts';
 import type { Specs } from './specs.ts';
@@ -27,7 +26,6 @@ import type { Stopper } from './stop.ts';
 
 /** A dead worker's last events and the close of its socket arrive just after its exit. */
 const DISCONNECT_WAIT_MS = 1000;
-const WAKE_WAIT_MS = 60_000;
 const DELETE_RETRY_MS = 60_000;
 
 export type LifecycleOptions = {
@@ -110,15 +108,6 @@ export class Lifecycle {
       const hasWorker = isAlive(session.record.process) || session.live.connected;
       if (!hasWorker && !isStartedElsewhere(session)) await this.#start(session, { automatic: true });
     });
-  }
-
-  /** For questions that only a worker can answer: wakes one that sleeps, and waits for its report. */
-  async rouse(session: SessionState): Promise<void> {
-    const { record, live, changed } = session;
-    if (record.process === null || record.parent || sessionStatus(session) !== 'asleep') return;
-    if (this.options.slots.mustWait(session)) return;
-    await this.wake(session);
-    await changed.until(() => live.worker !== null || !isAlive(record.process), { timeoutMs: WAKE_WAIT_MS });
   }
 
   /** Ends an idle worker, if that is still due when its turn comes. */

@@ -6,13 +6,16 @@ import type { SessionFiles } from '../config/session-files.ts';
 import type { FamilyHooks } from '../delegation/family-hooks.ts';
 import type { WorkerSlots } from '../launch/slots.ts';
 import type { Queries } from '../link/queries.ts';
+import { isAlive } from '../sessions/process-record.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
+import { sessionStatus } from '../sessions/view.ts';
 import type { Terminals } from '../terminal/terminals.ts';
 import type { Lifecycle } from './lifecycle.ts';
 
 /** How often workers that would not sleep are asked again, while a session waits for their place. */
 const ROOM_RETRY_MS = 5000;
+const WAKE_WAIT_MS = 60_000;
 
 export type SleeperOptions = {
   sessions: Sessions;
@@ -38,6 +41,7 @@ function isIdle({ record, live, requests }: SessionState): boolean {
 export class Sleeper {
   /** One for each idle session. Any work clears it, so a timer that is still there has seen none. */
   readonly #timers = new Map<SessionState, Timer>();
+  readonly #questions = new Set<{ session: SessionState }>();
   #isMakingRoom = false;
   #roomRetry: Timer | undefined;
 
@@ -47,6 +51,29 @@ export class Sleeper {
     sessions.on('changed', (session) => this.#watch(session));
     sessions.on('removed', (session) => this.#forget(session));
     options.slots.joined.listen(() => void this.#makeRoom());
+  }
+
+  /** For a question that only a worker can answer: wakes one that sleeps, and keeps it awake until `ask` ends. */
+  async whileAwake<Answer>(session: SessionState, ask: () => Promise<Answer>): Promise<Answer> {
+    const question = { session };
+    this.#questions.add(question);
+    try {
+      await this.#rouse(session);
+      return await ask();
+    } finally {
+      this.#questions.delete(question);
+    }
+  }
+
+  async #rouse(session: SessionState): Promise<void> {
+    const { record, live, changed } = session;
+    if (record.process === null || record.parent) return;
+    const status = sessionStatus(session);
+    const isWaking = status === 'starting' && record.process.automatic;
+    if (status !== 'asleep' && !isWaking) return;
+    if (this.options.slots.mustWait(session)) return;
+    await this.options.lifecycle.wake(session);
+    await changed.until(() => live.worker !== null || !isAlive(record.process), { timeoutMs: WAKE_WAIT_MS });
   }
 
   /** A session that waits for a place does not wait out an idle worker's time. The longest idle goes first. */
@@ -114,7 +141,8 @@ export class Sleeper {
 
   /** A terminal on the host outlives the worker; one in its container does not. */
   #isFree(session: SessionState): boolean {
-    if (this.options.isLanding(session)) return false;
+    const isAsked = this.#questions.values().some((question) => question.session === session);
+    if (isAsked || this.options.isLanding(session)) return false;
     return isIdle(session) && this.options.terminals.list(session).every(({ container }) => container === null);
   }
 

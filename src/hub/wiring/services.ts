@@ -1,10 +1,3 @@
-import type { Database } from 'bun:sqlite';
-import type { Settings } from '../../../protocol/settings.ts';
-import type { Logger } from '../../system/logger.ts';
-import { Access } from '../access/access.ts';
-import { environmentWithout } from '../access/environment.ts';
-import { Redactor } from '../access/redactor.ts';
-import { Tokens } from '../access/tokens.ts';
 import { Approvals } from '../approvals/approvals.ts';
 import { AuditTrail } from '../approvals/audit.ts';
 import { Modes } from '../approvals/modes.ts';
@@ -26,15 +19,8 @@ import { Rewinder } from '../checkouts/rewinder.ts';
 import { RunCheckpoints } from '../checkouts/run-checkpoints.ts';
 import { Setup } from '../checkouts/setup.ts';
 import { Claims } from '../claims/claims.ts';
-import type { Addresses } from '../config/endpoints.ts';
-import { Keys } from '../config/keys.ts';
-import { Library } from '../config/library.ts';
-import { variablesOf } from '../config/providers.ts';
 import { sandboxSettingsOf } from '../config/sandbox.ts';
-import { SessionFiles } from '../config/session-files.ts';
 import { createDelegation } from '../delegation/delegation.ts';
-import { SessionExport } from '../export/session-export.ts';
-import { Storage } from '../export/storage.ts';
 import { createLandingServices } from '../landing/services.ts';
 import { WorkerSlots } from '../launch/slots.ts';
 import { Supervisor } from '../launch/supervisor.ts';
@@ -63,58 +49,25 @@ import { Requests } from '../runs/requests.ts';
 import { Sender } from '../runs/sender.ts';
 import { Tracker } from '../runs/tracker.ts';
 import { followUnpromptedWork } from '../runs/unprompted.ts';
-import { Indexer } from '../search/indexer.ts';
-import { Search } from '../search/search.ts';
 import { ancestorsOf, rootOf } from '../sessions/family.ts';
-import { Log } from '../sessions/log.ts';
-import { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import { Turns } from '../sessions/turns.ts';
-import { AuditRows } from '../store/audit-rows.ts';
 import { CheckpointRows } from '../store/checkpoint-rows.ts';
-import { EntryRows } from '../store/entry-rows.ts';
-import { Meta } from '../store/meta.ts';
-import { RecordRows } from '../store/record-rows.ts';
-import { RequestRows } from '../store/request-rows.ts';
 import { RuleRows } from '../store/rule-rows.ts';
-import { SearchRows } from '../store/search-rows.ts';
-import { SessionRows } from '../store/session-rows.ts';
-import { UsageRows } from '../store/usage-rows.ts';
-import { Writer } from '../store/writer.ts';
 import { createTaskServices } from '../tasks/services.ts';
 import { ServerRows } from '../terminal/rows.ts';
 import { TerminalSockets } from '../terminal/sockets.ts';
 import { Terminals } from '../terminal/terminals.ts';
 import { TriesStarter } from '../tries/starter.ts';
 import { Tries } from '../tries/tries.ts';
-
-export type Foundation = {
-  settings: Settings;
-  logger: Logger;
-  db: Database;
-  addresses: Addresses;
-  token: string;
-  /** Workers end with this process instead of outliving it. */
-  tethered: boolean;
-};
+import { createGround, type Foundation } from './ground.ts';
 
 /** Builds every service, each after those that it needs. */
-export function createServices({ settings, logger, db, addresses, token, tethered }: Foundation) {
+export function createServices(foundation: Foundation) {
+  const { settings, logger, db, addresses, tethered } = foundation;
   const { dataDir, limits } = settings;
-  const environment = environmentWithout(token);
-
-  const writer = new Writer(db, logger);
-  const audit = new AuditRows(db);
-  const entryRows = new EntryRows(db);
-  const meta = new Meta(db);
-  const pageLimit = { entries: limits.transcriptEvents, bytes: limits.transcriptBytes };
-  const log = new Log(entryRows, writer, meta, pageLimit);
-  const requestRows = new RequestRows(db);
-  const sessions = new Sessions({ rows: new SessionRows(db), requestRows, writer, dataDir }, log);
-
-  const keys = new Keys(dataDir, environment);
-  const library = new Library(settings);
-  const files = new SessionFiles({ settings, library, keys, addresses });
+  const { entryRows, requestRows, meta, ...ground } = createGround(foundation);
+  const { environment, writer, audit, log, sessions, keys, files, tokens, access, redactor } = ground;
 
   const gate = new WorkerGate(sessions, limits.maxMessageBytes);
   const links = new Links({ sessions, writer, logger, pingIntervalMs: limits.pingIntervalMs });
@@ -177,9 +130,6 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   const queue = new Queue({ requests, dispatcher, modes, maxMessageBytes: limits.maxMessageBytes });
   followUnpromptedWork({ links, sessions, queue });
 
-  const searchRows = new SearchRows(db);
-  const indexer = new Indexer({ rows: searchRows, log, writer, sessions, logger });
-
   const supervisor = new Supervisor({ sessions, writer, logger, limits, tethered });
   const { forceKillProcessGroup } = settings;
   const stopper = new Stopper({
@@ -220,10 +170,6 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   const plans = new Plans();
   const remoteRoutes = new Map(Object.entries({ ...planRoutes(plans), ...delegation.routes }));
 
-  const tokens = new Tokens({ rows: new RecordRows(db, 'tokens'), writer, audit });
-  const access = new Access({ settings, token, tokens });
-  const keyNames = Object.values(settings.providerProfiles).flatMap(variablesOf);
-  const redactor = new Redactor({ sessions, otherSecrets: () => [token, ...keys.secrets(keyNames)] });
   const notify = createNotifyServices({
     ...{ db, settings, addresses, logger, writer },
     ...{ sessions, approvals, access, tokens, redactor },
@@ -253,7 +199,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   });
   const { sleepAfterMs } = settings.worker;
   const isLanding = (session: SessionState): boolean => landing.landings.isUnderWay(session);
-  new Sleeper({
+  const sleeper = new Sleeper({
     sessions,
     lifecycle,
     family: delegation.hooks,
@@ -302,21 +248,11 @@ export function createServices({ settings, logger, db, addresses, token, tethere
   });
 
   return {
+    ...ground,
     settings,
     logger,
     addresses,
-    environment,
-    access,
-    tokens,
-    redactor,
     notify,
-    writer,
-    audit,
-    log,
-    sessions,
-    keys,
-    library,
-    files,
     gate,
     links,
     requests,
@@ -331,10 +267,6 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     rules,
     remoteGuard: new RemoteGuard({ rules, sites, recorder }),
     auditTrail: new AuditTrail(audit, writer),
-    indexer,
-    search: new Search(searchRows, indexer),
-    exports: new SessionExport(entryRows),
-    storage: new Storage({ rows: new UsageRows(db), search: searchRows, indexer, sessions, writer }),
     checkouts,
     projectCommands,
     setup,
@@ -346,6 +278,7 @@ export function createServices({ settings, logger, db, addresses, token, tethere
     landing,
     supervisor,
     lifecycle,
+    sleeper,
     updater,
     tasks,
     triesStarter: new TriesStarter({ sessions, lifecycle, queue, keyChanges: tasks.keyChanges }),

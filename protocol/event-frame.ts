@@ -1,6 +1,6 @@
 import type { EventBody } from './entries.ts';
 import type { Sequence } from './extensions.ts';
-import { asObject, holdsRounded, isObject, isTooDeep, MAX_JSON_DEPTH, parseJson, parseJsonExactly } from './json.ts';
+import { asObject, flawOf, isObject, MAX_JSON_DEPTH, parseJson, parseJsonExactly } from './json.ts';
 import { byteLength } from './text.ts';
 
 const MAX_NAME_BYTES = 128;
@@ -19,20 +19,11 @@ function fromBigInt(value: bigint): Sequence {
   return value <= Number.MAX_SAFE_INTEGER ? Number(value) : String(value);
 }
 
-/** `JSON.parse` rounds above 2^53; a reviver sees the digits. It is slow, so it runs only when that happened. */
-function exactSequence(text: string): Sequence | null {
-  const digits = new Map<unknown, string | undefined>();
-  const root: unknown = JSON.parse(text, function (this: unknown, key, value, context?: { source?: string }) {
-    if (key === 'sequence') digits.set(this, context?.source);
-    return value;
-  });
-  const source = digits.get(root) ?? '';
-  return /^\d{1,20}$/.test(source) && BigInt(source) <= MAX_SEQUENCE ? source : null;
-}
-
 function readSequence(value: unknown, text: string): Sequence | null {
   if (typeof value !== 'number' || !Number.isInteger(value) || value < 1) return null;
-  return Number.isSafeInteger(value) ? value : exactSequence(text);
+  if (Number.isSafeInteger(value)) return value;
+  const digits = String(asObject(parseJsonExactly(text)).sequence);
+  return /^\d{1,20}$/.test(digits) && BigInt(digits) <= MAX_SEQUENCE ? digits : null;
 }
 
 /** Checks one text message from a worker's event socket. Unknown events and fields are never errors. */
@@ -47,9 +38,10 @@ export function parseEventFrame(text: string, sessionId: string): EventFrame {
   if ([event, workerId, requestId, runId].some(isTooLong)) {
     return { dropped: `a name or ID is over ${MAX_NAME_BYTES} bytes` };
   }
-  if (isTooDeep(frame)) return { dropped: `nested deeper than ${MAX_JSON_DEPTH}` };
+  const flaw = flawOf(frame);
+  if (flaw === 'too-deep') return { dropped: `nested deeper than ${MAX_JSON_DEPTH}` };
 
-  const { data = {} } = holdsRounded(frame.data) ? asObject(parseJsonExactly(text)) : frame;
+  const { data = {} } = flaw === 'rounded' ? asObject(parseJsonExactly(text)) : frame;
   const body: EventBody = {
     kind: 'event',
     event,

@@ -43,21 +43,22 @@ export function mayBeRounded(value: unknown): value is number {
   return typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER;
 }
 
-/** For a value that is known not to be too deep. */
-export function holdsRounded(value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return mayBeRounded(value);
-  return (Array.isArray(value) ? value : Object.values(value)).some(holdsRounded);
-}
-
 /** Deeper values are refused at every boundary: serialising or drawing them would overflow a stack. */
 export const MAX_JSON_DEPTH = 64;
 
-export function isTooDeep(value: unknown, allowed: number = MAX_JSON_DEPTH): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  if (allowed === 0) return true;
-  if (Array.isArray(value)) return value.some((member) => isTooDeep(member, allowed - 1));
-  for (const key in value) {
-    if (isTooDeep((value as JsonObject)[key], allowed - 1)) return true;
+/** What is wrong with a parsed value, found in one walk. Depth outranks a number that may be rounded. */
+export function flawOf(value: unknown, allowed: number = MAX_JSON_DEPTH): 'too-deep' | 'rounded' | null {
+  if (typeof value !== 'object' || value === null) return mayBeRounded(value) ? 'rounded' : null;
+  if (allowed === 0) return 'too-deep';
+  let found: 'rounded' | null = null;
+  for (const member of Array.isArray(value) ? value : Object.values(value)) {
+    const flaw = flawOf(member, allowed - 1);
+    if (flaw === 'too-deep') return flaw;
+    found ??= flaw;
   }
-  return false;
+  return found;
+}
+
+export function isTooDeep(value: unknown, allowed: number = MAX_JSON_DEPTH): boolean {
+  return flawOf(value, allowed) === 'too-deep';
 }

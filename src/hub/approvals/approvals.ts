@@ -5,15 +5,14 @@ import type { UserAnswer } from '../../../protocol/questions.ts';
 import { TRUST_TOOLS } from '../../../protocol/tool-names.ts';
 import type { Call } from '../../../protocol/worker-data.ts';
 import { HubError } from '../../system/errors.ts';
-import { Signal } from '../../system/signal.ts';
+import type { Signal } from '../../system/signal.ts';
 import type { Confirmation } from '../link/confirmation-socket.ts';
 import type { Claim, Standing } from '../link/remote-call.ts';
 import { familyOf } from '../sessions/family.ts';
-import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { AuditRows } from '../store/audit-rows.ts';
 import { InheritedPrompts, outlastsHub } from './inherited.ts';
-import { DEADLINE_SLACK_MS, LostPrompts } from './lost-prompts.ts';
+import { LostPrompts } from './lost-prompts.ts';
 import { modeOfRun } from './modes.ts';
 import {
   approvalOf,
@@ -27,9 +26,9 @@ import {
   RUN_OVER,
   UNRECORDED,
 } from './open-prompt.ts';
+import { OpenPrompts, type OpenPromptsOptions } from './open-prompts.ts';
 import { checkDenyRules, grantedAccess, judge, NO_OFFERS, type Policy } from './policy.ts';
 import { verdictOnQuestions } from './questions.ts';
-import type { ApprovalRecorder } from './recorder.ts';
 import type { Rules } from './rules.ts';
 import type { Sites } from './sites.ts';
 import type { TrustedServers } from './trusted-servers.ts';
@@ -47,9 +46,7 @@ export type HubQuestion = {
   signal?: AbortSignal;
 };
 
-export type ApprovalOptions = {
-  sessions: Sessions;
-  recorder: ApprovalRecorder;
+export type ApprovalOptions = OpenPromptsOptions & {
   audit: AuditRows;
   rules: Rules;
   sites: Sites;
@@ -58,21 +55,21 @@ export type ApprovalOptions = {
   standingOf(session: SessionState, claim: Claim): Standing;
   /** How long the session's worker waits for an answer. */
   timeoutMsOf(session: SessionState): number;
-  /** What an approved call waits for, if anything. It ends within `limitMs`, and never rejects. */
-  beforeCall(session: SessionState, call: Call, limitMs: number): Promise<void> | null;
 };
 
 /** Decides every confirmation: first the worker's identity, then policy, then a person. */
 export class Approvals {
-  readonly changed = new Signal();
+  readonly changed: Signal;
   readonly inherited = new InheritedPrompts((asked) => {
     this.options.recorder.queueDecision(this.options.sessions.find(asked.sessionId), asked, HUB_STOPPED, 'not-sent');
     this.changed.notify();
   });
-  readonly #open = new Map<string, OpenPrompt>();
+  readonly #open: OpenPrompts;
   readonly #lost = new LostPrompts();
 
   constructor(private readonly options: ApprovalOptions) {
+    this.#open = new OpenPrompts(options);
+    this.changed = this.#open.changed;
     options.sessions.on('removed', (session) => this.retire(session, 'the session was deleted'));
     options.rules.denyChanged.listen(() => this.#applyDenyRules());
   }
@@ -88,7 +85,8 @@ export class Approvals {
 
   /** Open prompts of all sessions, oldest first. */
   list(): Approval[] {
-    return [...this.#open.values()]
+    return this.#open
+      .all()
       .filter(isShown)
       .map((prompt) => approvalOf(prompt, familyOf(this.options.sessions, prompt.session)));
   }
@@ -96,7 +94,7 @@ export class Approvals {
   ask(session: SessionState, request: Confirmation): void {
     const retired = this.#lost.retiredAs(session, request);
     if (retired) return void request.answer(retired, () => {});
-    const others = this.#promptsOf(session);
+    const others = this.#open.of(session);
     if (others.some(({ asked }) => asked.confirmationId === request.confirmationId)) {
       return void request.abandon(1008, 'this confirmation_id is already open');
     }
@@ -117,10 +115,10 @@ export class Approvals {
       timer: setTimeout(() => this.#answer(prompt, denial('identity', 'the worker did not identify itself')), holdMs),
       unlisten: session.changed.listen(() => this.#checkIdentity(prompt)),
     };
-    this.#open.set(prompt.asked.id, prompt);
-    request.onLost(() => this.#drop(prompt, this.#lost.verdictOn(prompt)));
+    this.#open.add(prompt);
+    request.onLost(() => this.#open.drop(prompt, this.#lost.verdictOn(prompt)));
     this.#checkIdentity(prompt);
-    if (prompt.state === 'awaiting-identity' && this.#open.has(prompt.asked.id)) this.#announce(session);
+    if (prompt.state === 'awaiting-identity' && this.#open.has(prompt)) this.#open.announce(session);
   }
 
   /** Asks about something that the hub itself would run. No mode or rule allows it, but for a confined connection. */
@@ -129,17 +127,17 @@ export class Approvals {
     const { promise, resolve } = Promise.withResolvers<Verdict>();
     const [id, receivedAt, timeoutMs] = [randomUUID(), Date.now(), this.options.timeoutMsOf(session)];
     const ids = { workerId: '', runId: '', confirmationId: id };
-    const withdraw = (): void => this.#abandon(prompt, denial('cancel', 'it is no longer needed'));
+    const withdraw = (): void => this.#open.abandon(prompt, denial('cancel', 'it is no longer needed'));
     const prompt: OpenPrompt = {
       ...{ session, workspace, access, state: 'pending', deadlineAt: receivedAt + timeoutMs, onVerdict: resolve },
       request: hubRequest(ids, call, timeoutMs),
       asked: { id, sessionId: session.id, ...ids, call, receivedAt },
       referral: { ...NO_OFFERS, whyAsked },
-      timer: setTimeout(() => this.#abandon(prompt, EXPIRED), timeoutMs),
+      timer: setTimeout(() => this.#open.abandon(prompt, EXPIRED), timeoutMs),
       unlisten: () => signal?.removeEventListener('abort', withdraw),
     };
     signal?.addEventListener('abort', withdraw);
-    this.#open.set(id, prompt);
+    this.#open.add(prompt);
     const objection = checkDenyRules(call, this.#policyFor(prompt), 'full');
     if (objection && 'decision' in objection) this.#answer(prompt, objection);
     else if (session.record.confirmMode === 'deny')
@@ -157,7 +155,7 @@ export class Approvals {
     access?: CallAccess,
     answers?: UserAnswer[],
   ): void {
-    const prompt = this.#open.get(id);
+    const prompt = this.#open.find(id);
     if (!prompt) {
       const earlier = this.options.audit.decision(id);
       if (!earlier) throw new HubError('not_found', `there is no open approval "${id}"`);
@@ -190,26 +188,26 @@ export class Approvals {
 
   /** The worker is about to be ended, which is then why its open prompts are dropped. */
   expectStop(session: SessionState, reason: string): void {
-    for (const prompt of this.#promptsOf(session)) prompt.ending = denial('stop', reason);
+    for (const prompt of this.#open.of(session)) prompt.ending = denial('stop', reason);
   }
 
   /** Closes a session's prompts without an answer. */
   retire(session: SessionState, reason: string): void {
     const verdict = denial('stop', reason);
-    for (const prompt of this.#promptsOf(session)) {
+    for (const prompt of this.#open.of(session)) {
       this.#lost.noteRetired(prompt, verdict);
-      this.#abandon(prompt, verdict);
+      this.#open.abandon(prompt, verdict);
     }
   }
 
   /** What a worker will ask the next hub stays stored, and undecided. */
   close(): void {
-    for (const prompt of [...this.#open.values()].filter(({ session, asked }) => !outlastsHub(session, asked))) {
-      this.#abandon(prompt, HUB_STOPPED);
+    for (const prompt of this.#open.all().filter(({ session, asked }) => !outlastsHub(session, asked))) {
+      this.#open.abandon(prompt, HUB_STOPPED);
     }
     this.inherited.close();
-    for (const prompt of [...this.#open.values()]) {
-      this.#forget(prompt);
+    for (const prompt of this.#open.all()) {
+      this.#open.forget(prompt);
       prompt.request.abandon(1001, HUB_STOPPED.reason);
     }
   }
@@ -217,7 +215,7 @@ export class Approvals {
   /** A request's `worker_id` is only a claim. A stale identity is never compared: a restarted worker has a new one. */
   #checkIdentity(prompt: OpenPrompt): void {
     const { identity } = prompt.session.live;
-    if (identity.state !== 'live' || !this.#open.has(prompt.asked.id)) return;
+    if (identity.state !== 'live' || !this.#open.has(prompt)) return;
     if (identity.workerId !== prompt.asked.workerId) this.#answer(prompt, denial('identity', 'identity mismatch'));
     else if (prompt.state === 'awaiting-identity') {
       const standing = this.#standing(prompt);
@@ -239,7 +237,7 @@ export class Approvals {
     const outcome = this.#judge(prompt);
     if ('decision' in outcome) return void this.#answer(prompt, outcome);
     if ('pass' in outcome) {
-      this.#forget(prompt);
+      this.#open.forget(prompt);
       return void request.answer({ decision: 'approved', reason: 'no rule denies it', access: outcome.pass }, () => {});
     }
     prompt.referral = outcome;
@@ -256,24 +254,20 @@ export class Approvals {
 
   #putToPerson(prompt: OpenPrompt): void {
     const id = this.inherited.take(prompt.asked);
-    if (id) {
-      this.#open.delete(prompt.asked.id);
-      prompt.asked.id = id;
-      this.#open.set(id, prompt);
-    }
+    if (id) this.#open.rename(prompt, id);
     try {
       if (!id) this.options.recorder.commitAsked(prompt.session, prompt.asked);
     } catch {
       return void this.#answer(prompt, UNRECORDED);
     }
     clearTimeout(prompt.timer);
-    prompt.timer = setTimeout(() => this.#abandon(prompt, EXPIRED), prompt.deadlineAt - Date.now());
-    this.#announce(prompt.session);
+    prompt.timer = setTimeout(() => this.#open.abandon(prompt, EXPIRED), prompt.deadlineAt - Date.now());
+    this.#open.announce(prompt.session);
   }
 
   /** A new deny rule wins over prompts that are already open. Those awaiting identity meet it afterwards. */
   #applyDenyRules(): void {
-    for (const prompt of [...this.#open.values()].filter(({ state }) => state === 'pending')) {
+    for (const prompt of this.#open.all().filter(({ state }) => state === 'pending')) {
       const outcome = checkDenyRules(
         prompt.asked.call,
         this.#policyFor(prompt),
@@ -291,65 +285,10 @@ export class Approvals {
     return { mode: modeOfRun(session, asked.runId), isSubagent: session.record.parent !== null, rules, site };
   }
 
-  /** Stores the verdict, then sends it. What cannot be stored is denied. Returns what was sent. */
+  /** Returns what was sent. */
   #answer(prompt: OpenPrompt, given: Verdict): Verdict {
     const verdict = given.decision === 'approved' && this.#standing(prompt) !== 'active' ? RUN_OVER : given;
-    const { session, asked } = prompt;
-    const { recorder } = this.options;
-    let sent = verdict;
-    this.#forget(prompt);
-    if (sent.decidedBy.by === 'rule') this.options.rules.countUse(sent.decidedBy.ruleIds);
-    try {
-      recorder.commitDecision(session, asked, verdict);
-    } catch {
-      sent = verdict.decision === 'approved' ? UNRECORDED : verdict;
-      recorder.queueDecision(session, asked, sent, 'pending');
-    }
-    this.#send(prompt, sent);
-    this.#announce(session);
-    prompt.onVerdict?.(sent);
-    return sent;
-  }
-
-  #send({ session, asked, request, deadlineAt, onVerdict }: OpenPrompt, verdict: Verdict): void {
-    const { recorder, beforeCall } = this.options;
-    const send = (): void => request.answer(verdict, (delivery) => recorder.delivery(session, asked.id, delivery));
-    const isCall = verdict.decision === 'approved' && !onVerdict && !request.questions;
-    const wait = isCall ? beforeCall(session, asked.call, deadlineAt - DEADLINE_SLACK_MS - Date.now()) : null;
-    if (!wait) return void send();
-    let isLost = false;
-    request.onLost(() => {
-      isLost = true;
-      recorder.delivery(session, asked.id, 'not-sent');
-    });
-    void wait.then(() => isLost || send());
-  }
-
-  #abandon(prompt: OpenPrompt, verdict: Verdict): void {
-    prompt.request.abandon(1001, verdict.reason);
-    this.#drop(prompt, verdict);
-  }
-
-  #drop(prompt: OpenPrompt, verdict: Verdict): void {
-    this.#forget(prompt);
-    prompt.onVerdict?.(verdict);
-    if (!isShown(prompt)) return;
-    this.options.recorder.queueDecision(prompt.session, prompt.asked, verdict, 'not-sent');
-    this.#announce(prompt.session);
-  }
-
-  #forget(prompt: OpenPrompt): void {
-    this.#open.delete(prompt.asked.id);
-    clearTimeout(prompt.timer);
-    prompt.unlisten();
-  }
-
-  #announce(session: SessionState): void {
-    this.options.sessions.setLive(session, { pendingApprovals: this.#promptsOf(session).filter(isShown).length });
-    this.changed.notify();
-  }
-
-  #promptsOf(session: SessionState): OpenPrompt[] {
-    return [...this.#open.values()].filter((prompt) => prompt.session === session);
+    if (verdict.decidedBy.by === 'rule') this.options.rules.countUse(verdict.decidedBy.ruleIds);
+    return this.#open.answer(prompt, verdict);
   }
 }

@@ -201,7 +201,33 @@ test('without a sandbox too, an editable Python install is checked on the merged
   repo.commit({ 'src/beds.py': 'ROWS = 22\n' });
   const { check } = await one.land({ check: '.venv/bin/rows; . .venv/bin/activate; rows; exit 1' });
   expect(check.output).toBe('22\n22\n');
-  expect(readFileSync(join(one.files.path, '.venv/bin/rows'), 'utf8')).toContain(one.files.path);
+});
+
+test.each([false, true])(
+  'without a sandbox, a recorded path leads to the merged files (commits: %s)',
+  async (commits) => {
+    await using own = await startHub({ env: { PATH: pathWithout('bwrap') } });
+    const repo = repository({ 'rows.txt': '1\n', '.gitignore': 'build\n' });
+    const one = await landable(own, 'built', repo, { 'b.txt': 'b\n' });
+    await one.run('mkdir build; pwd >build/source; git add b.txt; git commit -qm Mine');
+    repo.commit({ 'rows.txt': '22\n' });
+    const result = await one.land({ commits, check: 'cat "$(cat build/source)/rows.txt"' });
+    expect(result).toMatchObject({ status: 'landed', check: { output: '22\n' } });
+    expect(repo.git('show', 'main:rows.txt', 'main:b.txt').trim()).toBe('22\nb');
+    expect(repo.git('log', '--format=%s', '--merges').trim().split('\n').filter(Boolean)).toHaveLength(commits ? 1 : 0);
+  },
+);
+
+test('without a sandbox, a base that was rewritten is not checked until the task is updated', async () => {
+  await using own = await startHub({ env: { PATH: pathWithout('bwrap') } });
+  const repo = repository({ 'a.txt': 'a\n' });
+  repo.commit({ 'dropped.txt': 'x\n' });
+  const one = await landable(own, 'rewritten', repo, { 'b.txt': 'b\n' });
+  repo.git('reset', '--hard', 'HEAD^');
+  expect((await one.land({ check: 'true' })).reason).toContain('update the task');
+  await one.update();
+  expect((await one.land({ check: 'true' })).status).toBe('landed');
+  expect(repo.git('ls-tree', '--name-only', 'main').trim()).toBe('a.txt\nb.txt');
 });
 
 test("a container's task is updated in it and checked in it, also after it was stopped", async () => {

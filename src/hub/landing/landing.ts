@@ -102,9 +102,13 @@ export class Landing {
     const commands = await this.#commandsAt(proposal.tip);
     if (await this.#permit(commands)) return 'refused';
     await checkouts.withTask(session, (task) => checks.prepare(task, proposal));
+    const startedFrom = this.task.checkout.baseCommit;
     const failure = await this.#check({ ...proposal, ...commands });
-    if (failure) return { tree, verdict: failure };
-    if (this.#passed) return { tree, verdict: { status: 'passed', check: this.#passed.check } };
+    const { baseCommit } = this.task.checkout;
+    // The check may have brought the checkout up to the base.
+    const judged = baseCommit === startedFrom ? tree : proposal.tree;
+    if (failure) return { tree: judged, verdict: failure };
+    if (this.#passed) return { tree: judged, verdict: { status: 'passed', check: this.#passed.check } };
     throw new HubError('invalid_arguments', 'the project has no check in .simplex/project.jsonc; give a command');
   }
 
@@ -199,7 +203,13 @@ export class Landing {
     return null;
   }
 
-  async #check({ tree, check, setup }: Proposal & Commands): Promise<Exclude<LandResult, { status: 'landed' }> | null> {
+  async #check({
+    tip,
+    tree,
+    check,
+    setup,
+  }: Proposal & Commands): Promise<Exclude<LandResult, { status: 'landed' }> | null> {
+    const { checkouts, steps } = this.context;
     const { signal } = this.#cancelled;
     const isOwnWord = this.request.check !== undefined;
     const commands = [setup, check].filter((command) => command !== null);
@@ -208,6 +218,7 @@ export class Landing {
       this.#enter('checking', command);
       const outcome = await this.context.checks.run(this.task, {
         ...{ command, signal, isOwnWord: isOwnWord && command === check },
+        levelCheckout: () => checkouts.withTask(this.task.session, (task) => steps.levelWith(task, tip)),
         onOutput: (output) => this.#report({ output }),
         whileAsking: (answer) => this.#waitFor(answer, { phase: 'approval' }),
       });

@@ -14,7 +14,7 @@ import { concludeMove, performMove } from './base/move.ts';
 import { applyCatchUp, planCatchUp } from './catch-up.ts';
 import { missingBase, namedFiles } from './merge/proposal.ts';
 import { forkPointOf, unrelatedHistory } from './merge/task-history.ts';
-import { tipOf } from './merge/three-way.ts';
+import { isAncestor, tipOf } from './merge/three-way.ts';
 import { conflictsLeftIn } from './merge/unresolved.ts';
 import { choresMessage, landingNotice } from './messages.ts';
 import type { CatchUp, LandingRecords, LandingStep } from './records.ts';
@@ -98,6 +98,23 @@ export class LandingSteps {
     else this.#handOver(session, request);
     const status = hasMoved ? 'updated' : 'current';
     return { status: files.length > 0 ? 'conflict' : status, files, requestId: request?.id ?? null };
+  }
+
+  /**
+   * For a check whose copy has another path than the checkout. A build folder or an editable install records absolute
+   * paths, and leads the check back to the checkout, so that must hold the merge too. Returns why it cannot.
+   * A checkpoint from before this still lands the same, since the base only moves forward.
+   */
+  async levelWith(task: Task, tip: string): Promise<string | null> {
+    const { base, baseCommit } = task.checkout;
+    if (tip === baseCommit) return null;
+    const refusal = `the check needs the checkout to have all of ${base}; update the task, and land again`;
+    const ancestor = await forkPointOf(task, await task.checkpoint('review'));
+    if (ancestor === null || !(await isAncestor(task.store.git, baseCommit, tip))) return refusal;
+    const { catchUp, merged } = await planCatchUp(task, { cause: 'update', ancestor, base: tip });
+    if (merged.conflicts.length > 0) return refusal;
+    await this.#catchUp(task, catchUp, 'first');
+    return null;
   }
 
   async #conclude(task: Task, { move, tree, check }: MoveStep): Promise<LandResult> {

@@ -11,7 +11,6 @@ import { recordMade } from '../../checkouts/ignored-files.ts';
 import { moveClone } from '../../checkouts/move-clone.ts';
 import { treesOf } from '../../checkouts/restore-files.ts';
 import { MAX_NAMED } from '../../checkouts/task.ts';
-import { relocateEnvironments } from '../../landing/check/relocate.ts';
 import { fillCheckTree, removeCheckFolder } from '../../landing/check/tree.ts';
 import { type PodCheckout, type PodState, SET_ASIDE_PATH, writeState } from './layout.ts';
 import type { Answer, RequestFor } from './wire.ts';
@@ -114,6 +113,5 @@ export async function prepareCheck(
   await receive(checkout, pack);
   await removeCheckFolder(dirname(POD_CHECK_PATH));
   await fillCheckTree(checkout, POD_CHECK_PATH, { ...request, skeleton: borrowing(checkout, request.skeleton) });
-  relocateEnvironments(POD_CHECK_PATH, { from: checkout.files.root, to: POD_CHECK_PATH });
   return {};
 }

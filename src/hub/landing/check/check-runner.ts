@@ -29,7 +29,6 @@ import { isAlive } from '../../sessions/process-record.ts';
 import { isStartedElsewhere, type SessionState } from '../../sessions/session.ts';
 import { type PodCheckOptions, PodChecks } from './in-pod.ts';
 import { runCheckProcess, TETHERED_CHECK, withoutGitPlaces } from './process.ts';
-import { relocateEnvironments } from './relocate.ts';
 import { commitCheckTree, fillCheckTree, removeCheckFolder } from './tree.ts';
 
 const WAKE_WAIT_MS = 60_000;
@@ -53,6 +52,8 @@ export type CheckCall = {
   /** The caller gave it, and it is not the project's. */
   isOwnWord: boolean;
   signal: AbortSignal;
+  /** Gives the checkout the merged files too, or says why it cannot. */
+  levelCheckout(): Promise<string | null>;
   onOutput(output: string): void;
   whileAsking(answer: Promise<Verdict>): Promise<Verdict>;
 };
@@ -119,10 +120,8 @@ export class CheckRunner {
       return { refusal: `the check cannot be confined, and was not approved without that: ${refusal}` };
     task.say('landing', `${why}.`);
     const root = join(this.#folderOf(session), 'workspace');
-    relocateEnvironments(root, { from: task.checkout.path, to: root });
     const argv = ['sh', '-c', TETHERED_CHECK, 'sh', root, call.command, ''];
-    const outcome = await this.#execute(task, call, { argv, cwd: '/', env: this.#environmentOf(session) });
-    return 'noSandbox' in outcome ? { refusal: outcome.noSandbox } : outcome;
+    return this.#atOtherPath(task, call, { argv, cwd: '/', env: this.#environmentOf(session) });
   }
 
   /** No container and no confined command can write here. */
@@ -152,8 +151,7 @@ export class CheckRunner {
     const secrets = [...this.#keyNamesOf(task.session), MCP_VARIABLE].join(' ');
     const argv = ['sh', '-c', TETHERED_CHECK, 'sh', POD_CHECK_PATH, call.command, secrets];
     const where = launcherOf(task.session).exec(argv, { tty: false, input: true });
-    const outcome = await this.#execute(task, call, { ...where, env: this.options.environment });
-    if ('noSandbox' in outcome) return { refusal: outcome.noSandbox };
+    const outcome = await this.#atOtherPath(task, call, { ...where, env: this.options.environment });
     return 'refusal' in outcome ? outcome : { ...outcome, output: outcome.output.replace(KUBECTL_LAST_WORDS, '') };
   }
 
@@ -170,13 +168,18 @@ export class CheckRunner {
     if (record.process?.ref.kind !== 'container') return this.#confined(task, call);
     // Made where the container could not interfere, and moved into its sight whole.
     const [built, root] = [join(this.#folderOf(session), 'workspace'), this.#mountedTreeOf(session)];
-    if (existsSync(built)) {
-      relocateEnvironments(built, { from: task.checkout.path, to: root });
-      renameSync(built, root);
-    }
+    if (existsSync(built)) renameSync(built, root);
     const keys = [...this.#keyNamesOf(session), MCP_VARIABLE].join(' ');
     const argv = ['sh', '-c', TETHERED_CHECK, 'sh', root, call.command, keys];
-    return this.#execute(task, call, launcherOf(session).exec(argv, { tty: false, input: true }));
+    return this.#atOtherPath(task, call, launcherOf(session).exec(argv, { tty: false, input: true }));
+  }
+
+  /** Only the sandbox can show the copy at the checkout's own path. */
+  async #atOtherPath(task: Task, call: CheckCall, where: Command): Promise<CheckOutcome> {
+    const refusal = await call.levelCheckout();
+    if (refusal !== null) return { refusal };
+    const outcome = await this.#execute(task, call, where);
+    return 'noSandbox' in outcome ? { refusal: outcome.noSandbox } : outcome;
   }
 
   #confined(task: Task, call: CheckCall): Promise<Attempt> {

@@ -25,6 +25,12 @@ export function latestWish(): string | undefined {
 `;
 }
 
+/** It keeps the entries of both sides of a conflict. */
+function rewriteList(read: ToolUse, added: string[]): Call {
+  const entries = new Set(read.blocks.text?.match(/^ {2}".*",$/gm));
+  return { name: 'write_file', arguments: { path: LIST, content: listWith([...entries, ...added]) } };
+}
+
 function addToList(read: ToolUse, wish: string): Call {
   const entry = `  ${JSON.stringify(wish)},`;
   const text = read.blocks.text ?? '';
@@ -33,9 +39,7 @@ function addToList(read: ToolUse, wish: string): Call {
     const edit = { old_text: `\n${LIST_END}`, new_text: `\n${entry}\n${LIST_END}` };
     return { name: 'str_replace_edit', arguments: { path: LIST, ...edit } };
   }
-  // Written anew, it keeps the entries of both sides of a conflict.
-  const entries = new Set(text.match(/^ {2}".*",$/gm));
-  return { name: 'write_file', arguments: { path: LIST, content: listWith([...entries, entry]) } };
+  return rewriteList(read, [entry]);
 }
 
 function writeNote(wish: string): Call {
@@ -51,6 +55,10 @@ export function editFiles({ prompt, uses }: MockTurn): MockReply {
   if (!read) {
     const calls = [{ name: 'read_text', arguments: { path: LIST, count: MAX_LIST_LINES } }];
     return { text: 'I will see whether there is a list of wishes yet.', calls };
+  }
+  const isConflict = /^<{7}/m.test(read.blocks.text ?? '') && prompt.includes('conflict markers');
+  if (writes.length === 0 && isConflict) {
+    return { text: 'I will keep the wishes of both sides.', calls: [rewriteList(read, [])] };
   }
   if (writes.length === 0) {
     const wish = wishIn(prompt);

@@ -17,6 +17,6 @@ test('mock-edit adds files, changes them when run again, and settles a conflict 
   expect(readdirSync(join(workspace, 'mock-demo/notes')).sort()).toEqual(['sow-kale.md', 'één-pea.md']);
 
   writeFileSync(list, 'const wishes = [\n<<<<<<< ours\n  "a",\n=======\n  "b",\n>>>>>>> main\n];\n');
-  await ask('c');
-  expect(wishes()).toBe('  "a",\n  "b",\n  "c",');
+  await ask('Between the conflict markers, keep both.');
+  expect(wishes()).toBe('  "a",\n  "b",');
 });

@@ -30,6 +30,6 @@ export function lookBeforeCall(
   const task = root.record.checkout ? null : checkouts.taskOf(root);
   if (!task || HARMLESS_KINDS.includes(toolNamed(call.name)?.kind ?? 'other')) return null;
   return endsWithin(Math.min(limitMs, MAX_LOOK_MS), checkouts.withTask(root, saveOthersEdits)).then((hasLooked) => {
-    if (!hasLooked) task.hasMissedLook = true;
+    if (!hasLooked) task.authorship.hasMissedLook = true;
   });
 }

@@ -12,15 +12,15 @@ import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { CheckpointRows } from '../store/checkpoint-rows.ts';
 import type { Write } from '../store/writer.ts';
+import { Authorship, type AuthorshipContext } from './authorship.ts';
 import type { ClaimKnowledge, ClaimSync, SyncOccasion } from './claim-sync.ts';
 import { CheckpointStore, hasRoom } from './git/checkpoint-store.ts';
 import { namePaths, type RawPath, shownPath } from './git/raw-paths.ts';
 import type { GitRunner } from './git/runner.ts';
 import { countChanges } from './git/trees.ts';
 import { UserRepository } from './git/user-repository.ts';
-import { CheckpointHistory, type CheckpointRecord, MAX_RECORDED_PATHS } from './history.ts';
-import { ownAmong, pathsChangedAfter, pathsChangedSince } from './own-changes.ts';
-import { type Rest, wokenAt } from './rest.ts';
+import { CheckpointHistory, type CheckpointRecord } from './history.ts';
+import { ownAmong } from './own-changes.ts';
 import { totalsOf } from './summary.ts';
 import type { Scan, ScanOptions } from './workspace/scan.ts';
 import { WorkTree } from './workspace/work-tree.ts';
@@ -31,7 +31,7 @@ const MAX_UNTOLD_LENGTH = 16_384;
 const SHARE = 1 / 2;
 const SHARE_WHEN_FULL = 1 / 1000;
 
-export type TaskContext = {
+export type TaskContext = AuthorshipContext & {
   sessions: Sessions;
   log: Log;
   rows: CheckpointRows;
@@ -39,9 +39,6 @@ export type TaskContext = {
   dataDir: string;
   limits: Settings['checkpoints'];
   claims: ClaimSync<Task>;
-  rest: Rest;
-  /** Tells whether the session's agent, and no other, was changing files at a time since `since`. */
-  activityOf(session: SessionState, since: number): (at: number) => boolean;
 };
 
 /** What a checkpoint may say besides, and what is stored in one transaction with it. */
@@ -67,10 +64,9 @@ export class Task {
   readonly store: CheckpointStore;
   readonly files: WorkTree;
   readonly history: CheckpointHistory;
+  readonly authorship: Authorship;
   /** What the store still took when all that may go had gone, if that was over its limit; else 0. */
   overfullBytes = 0;
-  /** A call went ahead before the files had been looked at, so the next checkpoint cannot tell who changed what. */
-  hasMissedLook = false;
   #indexStamp = '';
   #unreadableHead: string | null = null;
 
@@ -81,6 +77,7 @@ export class Task {
     this.store = new CheckpointStore(context.git.at(storePathOf(context.dataDir, session.id)));
     this.files = new WorkTree(this.tracking.root, this.store);
     this.history = new CheckpointHistory(context.rows, session);
+    this.authorship = new Authorship(context, session);
   }
 
   get tracking(): Tracking {
@@ -166,8 +163,7 @@ export class Task {
     // It may have brought back a file that is ignored and yet tracked.
     if (reason === 'after-restore') this.#indexStamp = '';
     if (this.onClaim) await this.context.claims.sync(this, details.occasion ?? reason);
-    // Before the scan, which must see all that was written until then.
-    const rest = checkout ? null : await this.#restAt(reason, latest);
+    const rest = checkout ? null : await this.authorship.restAt(reason, latest);
     const scan = await this.#scan(latest);
     const content = await this.#commit(scan, latest);
     this.#indexStamp = scan.indexStamp;
@@ -179,10 +175,8 @@ export class Task {
     }
     this.#nameLeftOut(leftOut.filter((path) => !latest?.leftOut.includes(path)));
     if (checkout || !latest) return this.#record(reason, content, { leftOut }, details);
-    const foreign = this.#foreignIn(scan, latest, details.own);
-    const touched = this.#hasRestedSince(latest)
-      ? pathsChangedAfter(scan, wokenAt(this.session, latest.at))
-      : await pathsChangedSince(this.store.git, latest, { tree: content.tree, leftOut });
+    const foreign = this.authorship.foreignIn(scan, latest, details.own);
+    const touched = await this.authorship.touchedIn(this.store.git, latest, { scan, tree: content.tree, leftOut });
     return this.#record(reason, content, { leftOut, foreign, touched, rest }, details);
   }
 
@@ -269,29 +263,6 @@ export class Task {
       this.say('checkpoint', `The checkpoint has the files, but not the agent's commits: ${errorMessage(error)}`);
       return known;
     }
-  }
-
-  #hasRestedSince({ rest }: CheckpointRecord): boolean {
-    return rest !== null && rest === this.context.rest.stampOf(this.session);
-  }
-
-  async #restAt(reason: Checkpoint['reason'], latest: CheckpointRecord | null): Promise<string | null> {
-    if (!latest || reason === 'before-run') return null;
-    if (this.#hasRestedSince(latest) && wokenAt(this.session, latest.at) === null) return latest.rest;
-    return this.context.rest.confirm(this.session, reason === 'after-run');
-  }
-
-  #foreignIn(scan: Scan, latest: CheckpointRecord, own?: ReadonlySet<RawPath>): CheckpointRecord['foreign'] {
-    if (this.hasMissedLook) {
-      this.hasMissedLook = false;
-      return 'any';
-    }
-    // A checkpoint that was cut short has taken changes into the index, and nobody knows whose.
-    if (scan.wasInterrupted || scan.comparedWith !== latest.commit) return 'any';
-    if (scan.changedAt.size === 0) return [];
-    const wasActive = this.context.activityOf(this.session, latest.at);
-    const foreign = [...scan.changedAt].filter(([path, at]) => !own?.has(path) && !wasActive(at));
-    return foreign.length > MAX_RECORDED_PATHS ? 'any' : foreign.map(([path]) => path);
   }
 
   #nameLeftOut(paths: string[]): void {

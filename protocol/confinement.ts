@@ -61,7 +61,7 @@ export const callFactsSchema = z.object({
 export type CallFacts = z.infer<typeof callFactsSchema>;
 
 /**
- * To a `call-policy` worker, before its first request on a socket and whenever deny rules change. Each replaces the
+ * To a `call-policy` worker, before its first request on a socket and whenever any of this changes. Each replaces the
  * last. A path is absolute, or relative to the workspace, and covers all that lies under it.
  */
 export type PolicySignal = {
@@ -72,6 +72,11 @@ export type PolicySignal = {
   unreadable: string[];
   /** Read-only for confined commands. */
   unwritable: string[];
+  /**
+   * The session approves every call and no deny rule binds it, so nobody would read a command's facts. The worker may
+   * then give them as `incomplete` and not `confinable`, which goes to a person should that have just changed.
+   */
+  approves_all?: boolean;
 };
 
 /**

@@ -6,6 +6,7 @@ import type { Connection } from '../link/connection.ts';
 import type { Links } from '../link/links.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
+import { modeOfRun } from './modes.ts';
 import { kindOf, reachesTool } from './paths.ts';
 import { whyUnenforced } from './reach.ts';
 import type { Rules } from './rules.ts';
@@ -29,15 +30,24 @@ export function policyOf(denied: NewRule[]): PolicySignal {
   return { operation: 'policy', watched_tools: watched, unreadable: pathsOf('read'), unwritable: pathsOf('edit') };
 }
 
+/** Now, and for every request that waits, so that the worker hears of a stricter one before it gets that. */
+function isInApproveMode(session: SessionState): boolean {
+  return session.record.confirmMode === 'approve' && modeOfRun(session, '') === 'approve';
+}
+
 /** Tells each worker what deny rules need of it, and tells the operator where a worker cannot give that. */
 export class PolicyFeed {
   readonly #sent = new WeakMap<Connection, string>();
+  readonly #inApproveMode = new WeakSet<SessionState>();
 
   constructor(private readonly options: PolicyFeedOptions) {
     const { sessions, links, rules } = options;
     // The dispatcher acts later in the turn, so the policy is ahead of the first request.
     links.on('event', (session, { name }) => {
       if (name === 'ready' || name === 'status') this.#update(session);
+    });
+    sessions.on('changed', (session) => {
+      if (session.live.worker && this.#inApproveMode.has(session) !== isInApproveMode(session)) this.#update(session);
     });
     rules.denyChanged.listen(() => {
       for (const session of sessions.all()) this.#update(session);
@@ -49,7 +59,11 @@ export class PolicyFeed {
     const { worker, ruleWarnings } = session.live;
     if (!worker && ruleWarnings.length === 0) return;
     const denied = rules.denialsThatMayBind(session, sites.of(session));
-    if (worker?.capabilities.includes(CALL_POLICY)) this.#send(session, policyOf(denied));
+    const isLoose = isInApproveMode(session);
+    if (isLoose) this.#inApproveMode.add(session);
+    else this.#inApproveMode.delete(session);
+    const policy = { ...policyOf(denied), ...(isLoose && denied.length === 0 && { approves_all: true }) };
+    if (worker?.capabilities.includes(CALL_POLICY)) this.#send(session, policy);
     this.#warn(session, denied);
   }
 

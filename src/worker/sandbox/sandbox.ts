@@ -95,6 +95,10 @@ export class SessionSandbox {
     this.#revealed = paths;
   }
 
+  get isAllApproved(): boolean {
+    return this.#rules.approves_all === true;
+  }
+
   isWatched(tool: string): boolean {
     return this.#rules.watched_tools.includes(tool);
   }

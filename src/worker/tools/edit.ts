@@ -41,7 +41,7 @@ function save(real: string, content: Buffer, ledger: FileLedger): string | undef
 
 /** A running sandbox cannot be kept from a guarded file that is new to it, and would have it set aside. */
 async function makeWayFor(real: string, { policy }: CallGrant, sandbox: SessionSandbox): Promise<string | undefined> {
-  if (!sandbox.isInUse || !policy.isGuarded(real)) return undefined;
+  if (!sandbox.isInUse || !policy().isGuarded(real)) return undefined;
   await sandbox.endAll(`${real} was changed, and cannot be guarded from it`);
   return 'The confined processes were ended, to keep them from this file. Start them again.';
 }

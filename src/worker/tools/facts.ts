@@ -29,7 +29,7 @@ const HARMLESS_DEVICE = /^\/dev\/(null|stdin|stdout|stderr)$/;
 export type FactSources = { sandbox: SessionSandbox; processes: ProcessTable; secrets: Secrets };
 
 /** `obstacle` says why the call is not `confinable`. */
-export type Examination = { facts: CallFacts; policy: ConfinementPolicy; obstacle: string | null };
+export type Examination = { facts: CallFacts; policy(): ConfinementPolicy; obstacle: string | null };
 
 type Findings = Pick<CallFacts, 'paths'> &
   Partial<Pick<CallFacts, 'incomplete' | 'before'>> & { obstacle: string | null };
@@ -136,11 +136,16 @@ function needsApproval(call: Call, paths: PathFact[]): boolean {
 
 /** `call` has its settled arguments. `facts.routine` is true for every call that needs no approval. */
 export function examineCall(call: Call, sources: FactSources): Examination {
-  const policy = sources.sandbox.policy();
+  const { sandbox } = sources;
+  if (sandbox.isAllApproved && toolNamed(call.name)?.kind === 'command') {
+    const facts = { workspace: sandbox.workspace, confinable: false, incomplete: true, routine: false, paths: [] };
+    return { facts, policy: () => sandbox.policy(), obstacle: 'it was not examined' };
+  }
+  const policy = sandbox.policy();
   const { obstacle, ...found } = findingsOf(call, policy, sources);
   const routine = !needsApproval(call, found.paths);
   const facts = { workspace: policy.workspace, confinable: obstacle === null, incomplete: false, routine, ...found };
-  return { facts, policy, obstacle };
+  return { facts, policy: () => policy, obstacle };
 }
 
 /** Whether an answer about `earlier` no longer covers the call, as when an earlier call has changed a link. */

@@ -68,7 +68,7 @@ export function listFilesTool(): Tool {
       if (!(await isFolder(asked))) {
         return formatToolText({ fields: { path, file_count: 1 }, blocks: [{ name: 'files', body: `${path}\n` }] });
       }
-      const scope = new SearchScope(asked, grant.policy, pattern);
+      const scope = new SearchScope(asked, grant.policy(), pattern);
       let found = await findFiles(scope, signal);
       if (found.count === 0 && (await scope.widenIfAllIgnored(signal))) found = await findFiles(scope, signal);
       const listing = listingOf(scope, found.first);

@@ -56,7 +56,7 @@ async function launch(
 ): Promise<ToolOutput> {
   const { signal, endsWithCancel, grant, command } = call;
   const access: Launch['access'] =
-    grant.access === 'full' ? { kind: 'full' } : { kind: 'confined', command, policy: grant.policy };
+    grant.access === 'full' ? { kind: 'full' } : { kind: 'confined', command, policy: grant.policy() };
   await using _paused = access.kind === 'full' ? await table.pauseConfined() : null;
   const managed = await table.start({ ...input, access });
   // The cancel may have come while the sandbox was being set up.

@@ -140,7 +140,7 @@ export function searchTextTool(): Tool {
       const asked = grantedPath(grant, path);
       const listing = new Listing(MAX_MATCHES);
       const caveats = (await isFolder(asked))
-        ? await searchFolder(pattern, new SearchScope(asked, grant.policy, glob), listing, signal)
+        ? await searchFolder(pattern, new SearchScope(asked, grant.policy(), glob), listing, signal)
         : await searchFile(pattern, asked, listing, signal);
       const fields = { path, match_count: listing.lines.length, ...caveats };
       return formatToolText({ fields, blocks: [listing.block('matches')] });

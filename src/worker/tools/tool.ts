@@ -15,7 +15,7 @@ export type RichOutput = { text: string; images?: string[]; coloured?: string[] 
 export type ToolOutput = string | RichOutput | { cancelled: string };
 
 /** What a call was allowed. A tool opens `real`, and never resolves a path again. */
-export type CallGrant = { callId: string; access: CallAccess; paths: PathFact[]; policy: ConfinementPolicy };
+export type CallGrant = { callId: string; access: CallAccess; paths: PathFact[]; policy(): ConfinementPolicy };
 
 /** A call whose arguments are checked and have their defaults. */
 export type SettledCall = {

@@ -20,8 +20,7 @@ const entrySchema = z.object({
 });
 type RegistryEntry = z.infer<typeof entrySchema>;
 
-/** By the account, not by `HOME`, which two hubs of one user need not share. */
-export function accountHome(): string | null {
+function findAccountHome(): string | null {
   try {
     const { username, homedir } = userInfo();
     // For a user without an account, as in many containers, the runtime gives this name and HOME.
@@ -31,9 +30,12 @@ export function accountHome(): string | null {
   }
 }
 
+/** By the account, not by `HOME`, which two hubs of one user need not share. */
+export const ACCOUNT_HOME: string | null = findAccountHome();
+
 /** The last serves an account that has no home to write to. */
 export function hubRegistryFolders(): string[] {
-  const home = accountHome();
+  const home = ACCOUNT_HOME;
   return [...(home ? [join(home, '.local/state/simplex-hub/hubs')] : []), `/tmp/simplex-hubs-${process.geteuid?.()}`];
 }
 

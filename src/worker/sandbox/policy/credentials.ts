@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { readSmallLinkedFile } from './git-config.ts';
 import { existingPaths } from './paths.ts';
@@ -30,9 +30,23 @@ function holds(path: string, pattern: RegExp): boolean {
   }
 }
 
+/** Gives those of `names` that may exist in the folder. One listing spares a look at each of a hundred paths. */
+function candidatesIn(home: string): (names: string[]) => string[] {
+  let present: Set<string> | undefined;
+  try {
+    // In lower case, for the file systems that ignore it.
+    present = new Set(readdirSync(home).map((name) => name.toLowerCase()));
+  } catch {
+    // A folder that cannot be listed may still be entered.
+  }
+  const mayExist = (name: string): boolean => present?.has(name.split('/', 1).join().toLowerCase()) ?? true;
+  return (names) => names.filter(mayExist).map((name) => `${home}/${name}`);
+}
+
 /** The real paths of the credential stores that exist now. */
 export function credentialStores(homes: string[]): string[] {
-  const inHomes = (names: string[]): string[] => homes.flatMap((home) => names.map((name) => `${home}/${name}`));
+  const listed = homes.map(candidatesIn);
+  const inHomes = (names: string[]): string[] => listed.flatMap((candidates) => candidates(names));
   const { KUBECONFIG = '', GOOGLE_APPLICATION_CREDENTIALS = '', AWS_SHARED_CREDENTIALS_FILE = '' } = process.env;
   const named = [...KUBECONFIG.split(':'), GOOGLE_APPLICATION_CREDENTIALS, AWS_SHARED_CREDENTIALS_FILE];
   return existingPaths([

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import type { PolicySignal, SandboxSettings } from '../../../../protocol/confinement.ts';
 import { resolveUserPath } from '../../../system/files.ts';
-import { accountHome, registeredHubPaths } from '../../../system/hub-registry.ts';
+import { ACCOUNT_HOME, registeredHubPaths } from '../../../system/hub-registry.ts';
 import { liesWithin } from '../../../system/lies-within.ts';
 import { realPath } from '../../../system/real-path.ts';
 import { credentialStores } from './credentials.ts';
@@ -41,7 +41,7 @@ export type PolicySources = {
 };
 
 export function homeFolders(): string[] {
-  return [...new Set([homedir(), accountHome() ?? homedir()].map((home) => realPath(home)))];
+  return [...new Set([homedir(), ACCOUNT_HOME ?? homedir()].map((home) => realPath(home)))];
 }
 
 /** A checkout and the user's tree hold the same files, so what a rule denies in one is denied in the other. */

@@ -7,7 +7,7 @@ export type CommandEntry = {
 /** A command's modules load only when it runs, which keeps start-up fast. */
 export const COMMANDS: Record<string, CommandEntry> = {
   serve: { summary: 'Run the hub (the default)', load: () => import('./serve.ts') },
-  run: { summary: 'Run one prompt in a private hub and print the answer', load: () => import('./run/main.ts') },
+  run: { summary: 'Run one prompt in a private hub and print the answer', load: () => import('./run/start.ts') },
   url: { summary: "Print the running hub's panel address, with its token", load: () => import('./url.ts') },
   token: { summary: 'Make, list and revoke named tokens', load: () => import('./access/token.ts') },
   sessions: { summary: "List the running hub's sessions", load: () => import('./operate/sessions.ts') },

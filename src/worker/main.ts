@@ -8,6 +8,14 @@ import { Worker } from './worker.ts';
 
 const PARENT_POLL_MS = 200;
 
+/** A run that a signal cuts off gives `signalReason`. */
+export type WorkerStart = {
+  configPath: string;
+  sessionId: string;
+  signalReason?: string;
+  probe?: Promise<ProbeResult>;
+};
+
 function watchParent(pid: number, onGone: () => void): void {
   // A killed parent keeps its pid until someone reaps it, but loses its children at once.
   const direct = process.ppid === pid;
@@ -23,10 +31,18 @@ async function loadEngine({
   return (await import('./model/model-engine.ts')).ModelEngine;
 }
 
+/** Does all that a start needs no session for. The probe goes to `runWorker`, or else must be waited for. */
+export async function warmUp(): Promise<{ probe: Promise<ProbeResult> }> {
+  const probe = probeSandbox();
+  await import('./model/model-engine.ts');
+  return { probe };
+}
+
 /** The probe's two steps run beside the reading of the settings and of the session's files. */
-async function createWorker(configPath: string, sessionId: string): Promise<Worker> {
+async function createWorker({ configPath, sessionId, probe: early }: WorkerStart): Promise<Worker> {
   const underWay = Promise.withResolvers<void>();
-  const probe = probeSandbox(underWay.resolve);
+  const probe = early ?? probeSandbox(underWay.resolve);
+  if (early) underWay.resolve();
   try {
     const settings = loadWorkerSettings(configPath);
     unsealVariables(process.env, new URL(settings.client.endpoint).searchParams.get('token') ?? '');
@@ -40,10 +56,10 @@ async function createWorker(configPath: string, sessionId: string): Promise<Work
   }
 }
 
-/** Runs a worker until it is told to stop. Rejects with the reason for any other end. A run that a signal cuts off gives `signalReason`. */
-export async function runWorker(configPath: string, sessionId: string, signalReason = ''): Promise<void> {
-  const worker = await createWorker(configPath, sessionId);
-  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => worker.stop(signalReason));
+/** Runs a worker until it is told to stop. Rejects with the reason for any other end. */
+export async function runWorker(start: WorkerStart): Promise<void> {
+  const worker = await createWorker(start);
+  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => worker.stop(start.signalReason));
   const parent = Number(process.env[PARENT_PID_VARIABLE]);
   if (parent > 0) watchParent(parent, () => worker.stop());
   await worker.serve();

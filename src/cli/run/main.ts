@@ -15,6 +15,7 @@ import { submit } from '../../../router/client/prompt.ts';
 import { createLocalClient } from '../../../router/local-client.ts';
 import { mountRouter } from '../../../router/serve/mount.ts';
 import { loadSettings } from '../../hub/config/settings.ts';
+import type { Standby } from '../../hub/launch/interface/launcher.ts';
 import { type RunningHub, startHub } from '../../hub/wiring/hub.ts';
 import { createLogger } from '../../system/logger.ts';
 import { parseArguments } from '../common/arguments.ts';
@@ -81,19 +82,19 @@ async function readJob(flags: RunFlags, given: string, ending: Ending, dataDir: 
   return { flags, settings, spec, text, mode: flags.confirm ?? (terminal ? 'ask' : 'deny'), terminal, ending };
 }
 
-function startPrivateHub(settings: Settings): Promise<RunningHub> {
+function startPrivateHub(settings: Settings, standby?: Standby): Promise<RunningHub> {
   const logger = createLogger('error', (line) => process.stderr.write(line));
-  return startHub({ settings, logger, mount: mountRouter, tethered: true });
+  return startHub({ settings, logger, mount: mountRouter, tethered: true, standby });
 }
 
 /** A session keeps its model, and only a hub that was started for it serves the scripted one. */
-async function startHubFor({ flags, settings }: Job): Promise<RunningHub> {
-  const hub = await startPrivateHub(settings);
+async function startHubFor({ flags, settings }: Job, standby?: Standby): Promise<RunningHub> {
+  const hub = await startPrivateHub(settings, standby);
   if (!flags.continue || settings.mock.enabled) return hub;
   const latest = await latestRun(createLocalClient(hub.services), settings.dataDir).catch(() => null);
   if (latest?.spec.provider !== settings.mock.profile) return hub;
   await hub.stop({ keepWorkers: false });
-  return startPrivateHub(privateSettings({ ...flags, mock: true }, settings.dataDir));
+  return startPrivateHub(privateSettings({ ...flags, mock: true }, settings.dataDir), standby);
 }
 
 function deniesAll(mode: ConfirmMode, flags: RunFlags): boolean {
@@ -186,7 +187,7 @@ async function runInSession(client: HubClient, job: Job, onWork: (isHeld: boolea
 }
 
 /** Nothing is left running by the time that this resolves, and no temporary directory unless it holds work. */
-async function runToEnd(flags: RunFlags, given: string): Promise<RequestResult> {
+async function runToEnd(flags: RunFlags, given: string, standby?: Standby): Promise<RequestResult> {
   using cleanup = new DisposableStack();
   const ending = new Ending();
   // Leaving at once would skip the clean-up.
@@ -198,7 +199,7 @@ async function runToEnd(flags: RunFlags, given: string): Promise<RequestResult> 
   };
   const dataDir = flags.dataDir ?? cleanup.adopt(mkdtempSync(join(tmpdir(), 'simplex-run-')), remove);
   const job = await readJob(flags, given, ending, dataDir);
-  const hub = await startHubFor(job);
+  const hub = await startHubFor(job, standby);
   try {
     return await runInSession(createLocalClient(hub.services), job, (isHeld) => {
       holdsWork = isHeld;
@@ -208,11 +209,13 @@ async function runToEnd(flags: RunFlags, given: string): Promise<RequestResult> 
   }
 }
 
-export async function main(args: string[]): Promise<number> {
+export async function runCommandLine(args: string[], standby?: Standby): Promise<number> {
   const command = runCommand();
   const early = parseArguments(command, args, EXIT.usage);
   if (early !== undefined) return early;
   const flags = command.opts<RunFlags>();
-  const result = await runToEnd(flags, command.args[0] ?? '').catch((error: unknown) => resultOfError(null, error));
+  const result = await runToEnd(flags, command.args[0] ?? '', standby).catch((error: unknown) =>
+    resultOfError(null, error),
+  );
   return printResult(result, flags.json ? 'json-line' : 'text');
 }

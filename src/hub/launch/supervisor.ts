@@ -8,7 +8,7 @@ import { isAlive, liveRecord, type ProcessRecord, podOf, type WorkerRef } from '
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { Writer } from '../store/writer.ts';
-import type { LaunchPlan, WorkerExit, WorkerOutput, WorkerProbe } from './interface/launcher.ts';
+import type { LaunchPlan, Standby, WorkerExit, WorkerOutput, WorkerProbe } from './interface/launcher.ts';
 import { launcherOf } from './launchers.ts';
 import { PodWatches } from './pod/watch.ts';
 
@@ -40,6 +40,7 @@ export type SupervisorOptions = {
   limits: Settings['limits'];
   /** Workers end with this process instead of outliving it. */
   tethered: boolean;
+  standby?: Standby;
 };
 
 /** Spawns workers, adopts those of an earlier hub, and notices when they end. */
@@ -77,6 +78,7 @@ export class Supervisor extends EventEmitter<{ ended: [SessionState] }> {
       const { ref, reportsExit, untether } = await launcherOf(session, plan.ref).start({
         plan,
         isTethered: this.options.tethered,
+        standby: this.options.standby,
         begin: (ref = plan.ref) => this.#begin(session, { ...plan, ref }, watched, automatic),
         onClaim: (claim) => this.options.sessions.commit(session, { claim }),
         onProgress: (known) => this.update(session, { ref: known }),

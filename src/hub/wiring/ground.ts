@@ -12,6 +12,7 @@ import { variablesOf } from '../config/providers.ts';
 import { SessionFiles } from '../config/session-files.ts';
 import { SessionExport } from '../export/session-export.ts';
 import { Storage } from '../export/storage.ts';
+import type { Standby } from '../launch/interface/launcher.ts';
 import { Indexer } from '../search/indexer.ts';
 import { Search } from '../search/search.ts';
 import { Log } from '../sessions/log.ts';
@@ -34,6 +35,7 @@ export type Foundation = {
   token: string;
   /** Workers end with this process instead of outliving it. */
   tethered: boolean;
+  standby?: Standby;
 };
 
 /** The services that only keep and read what is stored. They know nothing of workers. */

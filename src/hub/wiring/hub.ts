@@ -9,6 +9,7 @@ import type { Logger } from '../../system/logger.ts';
 import { replaceUserFile } from '../../system/replace-file.ts';
 import { addressFilePath, type HubAddress, readAddressFile, resolvePanelToken } from '../config/address-file.ts';
 import { authority } from '../config/endpoints.ts';
+import type { Standby } from '../launch/interface/launcher.ts';
 import { mainRoutes, type OperatorApi } from '../routes/main-routes.ts';
 import { toolRoutes } from '../routes/tool-routes.ts';
 import { isAlive } from '../sessions/process-record.ts';
@@ -28,6 +29,8 @@ export type HubOptions = {
   mount(services: Services): OperatorApi;
   /** For a private hub: its workers end with it, so it takes over none, nor their ports. */
   tethered?: boolean;
+  /** For its first worker. */
+  standby?: Standby;
 };
 
 export type RunningHub = {
@@ -58,7 +61,7 @@ export async function startHub(options: HubOptions): Promise<RunningHub> {
   }
 }
 
-async function startIn({ settings, logger, mount, tethered = false }: HubOptions): Promise<RunningHub> {
+async function startIn({ settings, logger, mount, tethered = false, standby }: HubOptions): Promise<RunningHub> {
   await using cleanup = new AsyncDisposableStack();
   const { dataDir } = settings;
   const original = existsSync(join(dataDir, 'hub.json')) ? await import('../import/importer.ts') : null;
@@ -78,7 +81,7 @@ async function startIn({ settings, logger, mount, tethered = false }: HubOptions
   registerHub({ dataDir, settingsFile: settings.file, ports: [addresses.main.port, addresses.tools.port] });
   // With the ports ours, the original hub is no longer running and writing to its files.
   await importer?.run(logger);
-  const services = createServices({ settings, logger, db, addresses, token, tethered });
+  const services = createServices({ settings, logger, db, addresses, token, tethered, standby });
   const { sessions, supervisor, lifecycle, gate } = services;
   cleanup.defer(() => {
     services.dispatcher.close();

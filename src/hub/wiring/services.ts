@@ -64,7 +64,7 @@ import { createGround, type Foundation } from './ground.ts';
 
 /** Builds every service, each after those that it needs. */
 export function createServices(foundation: Foundation) {
-  const { settings, logger, db, addresses, tethered } = foundation;
+  const { settings, logger, db, addresses, tethered, standby } = foundation;
   const { dataDir, limits } = settings;
   const { entryRows, requestRows, meta, ...ground } = createGround(foundation);
   const { environment, writer, audit, log, sessions, keys, files, tokens, access, redactor } = ground;
@@ -130,7 +130,7 @@ export function createServices(foundation: Foundation) {
   const queue = new Queue({ requests, dispatcher, modes, maxMessageBytes: limits.maxMessageBytes });
   followUnpromptedWork({ links, sessions, queue });
 
-  const supervisor = new Supervisor({ sessions, writer, logger, limits, tethered });
+  const supervisor = new Supervisor({ sessions, writer, logger, limits, tethered, standby });
   const { forceKillProcessGroup } = settings;
   const stopper = new Stopper({
     supervisor,

@@ -1,3 +1,4 @@
+import type { ChildProcess } from 'node:child_process';
 import type { KubernetesSettings } from '../../../../protocol/kubernetes.ts';
 import type { McpServer } from '../../../../protocol/mcp.ts';
 import type { Settings } from '../../../../protocol/settings.ts';
@@ -45,10 +46,17 @@ export type LaunchPlan = Pick<ProcessRecord, 'cwd' | 'ref' | 'ladder' | 'confirm
 
 export type WorkerExit = { exitCode: number | null; signal: string | null };
 
+/** `output` is the path of the file that it appends to. */
+export type HostLaunch = { argv: string[]; cwd: string; env: Record<string, string>; output: string };
+
+/** May have a process ready, in place of one that would be spawned on the hub's host. */
+export type Standby = { take(launch: HostLaunch): ChildProcess | undefined };
+
 export type StartRequest = {
   plan: LaunchPlan;
   /** The worker ends with this hub instead of outliving it. */
   isTethered: boolean;
+  standby?: Standby;
   /** Puts the start on record. Nothing may be created before it has returned. */
   begin(ref?: WorkerRef): void;
   /** Stores that the session has a claim, or may be about to. */

@@ -11,6 +11,10 @@ const NAME = 'worker.log';
 const CURRENT = `${FOLDER}/${NAME}`;
 const ROTATED = `${CURRENT}.1`;
 
+export function outputPathOf(sessionDirectory: string): string {
+  return join(sessionDirectory, CURRENT);
+}
+
 /** A descriptor for a worker to append to, and for the caller to close. */
 export function openOutputFile(sessionDirectory: string): number {
   const { O_WRONLY, O_APPEND, O_CREAT } = fs.constants;

@@ -6,17 +6,18 @@ import { processStartTime } from '../../../system/process-identity.ts';
 import type { SessionState } from '../../sessions/session.ts';
 import type { StartedWorker, StartRequest } from '../interface/launcher.ts';
 import { PID_FILE_WAIT_MS, type ProcessIdentity, processInPidFile, START_VARIABLE } from './host-process.ts';
-import { openOutputFile } from './output.ts';
+import { openOutputFile, outputPathOf } from './output.ts';
 
 const PID_FILE_POLL_MS = 25;
 
-function spawnDetached(session: SessionState, { plan, isTethered }: StartRequest): ChildProcess {
+function spawnDetached(session: SessionState, { plan, isTethered, standby }: StartRequest): ChildProcess {
   const [command = '', ...args] = plan.argv;
   const env: Record<string, string> = { ...plan.env, [START_VARIABLE]: session.record.lifecycleId };
   if (isTethered && plan.isBuiltin) env[PARENT_PID_VARIABLE] = String(process.pid);
   const fd = openOutputFile(session.directory);
   try {
-    return spawn(command, args, { cwd: plan.cwd, env, detached: true, stdio: ['ignore', fd, fd] });
+    const ready = standby?.take({ argv: plan.argv, cwd: plan.cwd, env, output: outputPathOf(session.directory) });
+    return ready ?? spawn(command, args, { cwd: plan.cwd, env, detached: true, stdio: ['ignore', fd, fd] });
   } finally {
     closeSync(fd);
   }

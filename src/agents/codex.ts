@@ -63,7 +63,8 @@ function accessOf(context: LaunchContext): { config: JsonObject; keys: Variables
   const keyName = asString(provider.env_key);
   const keys = keyName ? { [keyName]: storedKeys[keyName] ?? environment[keyName] } : {};
   const real = { address: asString(provider.base_url) || OPENAI, keys };
-  const given = standIn(real);
+  // It copies its variables into a file that anyone may read, in one thread that no setting of ours reaches.
+  const given = standIn(real, { always: Object.hasOwn(storedKeys, keyName) });
   if (given === real && !keyed) return { config: {}, keys };
   const name = keyed ? 'openai-key' : providerNameOf(environment);
   const relayed = given !== real && { base_url: given.address, supports_websockets: false };

@@ -51,8 +51,8 @@ export type LaunchContext = {
   model: string | undefined;
   isConfined: boolean;
   withheld: WithheldProject | undefined;
-  /** What to give the agent instead. Confined, its commands must not get the keys; otherwise it is `real` itself. */
-  standIn(real: ModelAccess): ModelAccess;
+  /** What to give the agent instead. Confined, its commands must not get the keys; otherwise only `always` hides them. */
+  standIn(real: ModelAccess, options?: { always: boolean }): ModelAccess;
   /** From the hub's store. An agent gets only those that its plan names. */
   storedKeys: Record<string, string>;
   /** The agent has just refused to start without a login. */

@@ -98,3 +98,11 @@ test.each(Object.entries(AGENTS))(
     expect(await rig.run([])).toMatchObject({ status: 'failed', error: expect.stringContaining(agent.keyName) });
   },
 );
+
+test.each(Object.entries(AGENTS))('%s: outside Auto mode it writes the stored key to no file', async (_name, agent) => {
+  await using rig = await startRig(agent);
+  await rig.begin('s', { confirmMode: 'approve' });
+  expect(await rig.run([agent.shell('sleep 1')])).toMatchObject(COMPLETED);
+  expect(JSON.stringify(rig.model.requests.at(-1).headers)).toContain(KEY);
+  expect(Bun.spawnSync(['grep', '-rl', KEY, rig.home]).stdout.toString()).toBe('');
+});

@@ -45,8 +45,8 @@ export class AgentKeeper {
   readonly name: string;
   readonly #options: KeeperOptions;
   readonly #keyRelay = new KeyRelay(async (destination) => {
-    if (!this.agent?.alive || !this.agent.confinement) throw new Error('The agent has ended.');
-    await this.agent.confinement.gate.admit(destination);
+    if (!this.agent?.alive) throw new Error('The agent has ended.');
+    await this.agent.confinement?.gate.admit(destination);
   });
   #hook: HookServer | undefined;
   #starter: AgentStarter | undefined;

@@ -83,7 +83,7 @@ export class AgentStarter {
     const plan = await dialect?.launch({
       ...{ command: settings.command, model: settings.model, workspace: sandbox.workspace },
       ...{ environment, storedKeys: this.#storedKeys, isConfined, withheld, wantsLogin },
-      standIn: (real) => (isConfined ? keyRelay.standIn(real) : real),
+      standIn: (real, options) => (isConfined || options?.always ? keyRelay.standIn(real) : real),
       hook: [...selfCommand(), 'worker', HOOK_FLAG].map(quoteWord).join(' '),
       write(name, text) {
         writeFileSync(join(folder, name), text, { mode: 0o700 });
@@ -142,6 +142,6 @@ export class AgentStarter {
 
 export class MissingProgram extends Error {
   constructor(readonly program: string) {
-    super(`The agent's command "${program}" was not found.`);
+    super(`The agent's command "${program}" was not found${program.includes('/') ? '' : " on the hub's PATH"}.`);
   }
 }

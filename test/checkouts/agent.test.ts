@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { run } from '../support/binary.ts';
 import { isRunning, startHub, until } from '../support/hub.ts';
 import { needs } from '../support/needs.ts';
-import { call } from '../worker/support/provider.ts';
+import { call, command } from '../worker/support/provider.ts';
 import { folder, repository, task } from './support.ts';
 
 const project = (setup) => ({
@@ -65,7 +66,7 @@ test("setup comes from the base, and is asked about again where it could run the
   await hub.session('one', ({ checkout }) => checkout.state === 'released');
   const second = await one.begin();
   const again = await decide(hub, 'one', 'denied');
-  expect([again.call.arguments.command, again.whyAsked]).toEqual([
+  expect([again.call.arguments.command, again.caution]).toEqual([
     'echo broken >&2; exit 3',
     expect.stringMatching(/changed files since/),
   ]);
@@ -141,4 +142,17 @@ test('a deny rule for a repository, or for a path in it, holds in its checkouts'
   const one = await task(hub, 'one', repo);
   await one.run({ calls: ['a.txt', 'b.txt', join(repo.path, 'a.txt')].map((path) => ['read_text', { path }]) });
   expect(one.heard('tool')).toEqual(Array(3).fill(expect.stringMatching(/denied/)));
+});
+
+test.each([
+  ['an untouched', '', true],
+  ['a changed', 'touch edited', false],
+])('after nobody was asked, --approve-setup in %s checkout', async (_name, work, runs) => {
+  await using hub = await startHub();
+  const one = await task(hub, 'one', repository(project('touch made')));
+  const send = (...flags) => run(['send', '--data-dir', hub.dataDir, 'one', 'go', '--confirm', 'approve', ...flags]);
+  one.provider.script.push(command(work || 'true'), 'done', 'done');
+  expect((await send()).stderr).toContain("--approve-setup 'touch made'");
+  const { code, stderr } = await send('--approve-setup', 'touch made');
+  expect([code, one.files.has('made'), stderr.includes('changed files since')]).toEqual([0, runs, !runs]);
 });

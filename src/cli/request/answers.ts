@@ -8,7 +8,7 @@ import type { ConfirmMode } from '../../../protocol/content.ts';
 import type { ApprovalAnswer, ApprovalHandler } from '../../../router/client/approver.ts';
 import type { HubClient } from '../../../router/client/core.ts';
 import { isAskedByHub, projectCommandOf } from '../../../router/client/project-commands.ts';
-import { unattendedAnswer } from '../../hub/approvals/unattended.ts';
+import { NOBODY_ASKED, unattendedAnswer } from '../../hub/approvals/unattended.ts';
 import { approvalText } from '../common/approval-text.ts';
 import { printNote, shortId } from '../common/output.ts';
 import { shellLine } from '../common/shell-words.ts';
@@ -69,9 +69,10 @@ export type Answering = { mode: ConfirmMode | undefined; terminal: Readable | nu
 
 /** No mode speaks for a person where the hub asks for one. */
 function refusalUnasked(approval: Approval): ApprovalAnswer {
+  if (approval.caution) return { decision: 'denied', reason: `${NOBODY_ASKED}. ${approval.caution}` };
   const asked = projectCommandOf(approval);
   const advice = asked?.purpose === 'setup' ? `; add ${shellLine(['--approve-setup', asked.command])}` : '';
-  return { decision: 'denied', reason: `it needs a person, and nobody was asked${advice}` };
+  return { decision: 'denied', reason: NOBODY_ASKED + advice };
 }
 
 /** `--confirm auto` answers as Auto mode would, also in a session that is in another mode. */

@@ -63,5 +63,5 @@ export function printCheckoutNews(entry: Entry): void {
   if (entry.kind !== 'approval' || entry.state === 'asked' || entry.decidedBy.by !== 'mode') return;
   if (entry.runId !== '' || !entry.call.id.startsWith('setup-')) return;
   const flag = shellLine(['--approve-setup', asString(asObject(entry.call.arguments).command)]);
-  printNote(`simplex-hub: to run the project's setup command unasked in a new checkout, add ${flag}`);
+  printNote(`simplex-hub: to run the project's setup command unasked, add ${flag}`);
 }

@@ -42,6 +42,8 @@ export type HubQuestion = {
   call: Call;
   workspace: string;
   whyAsked: string;
+  /** Keeps any answer that was given beforehand from counting. */
+  caution?: string;
   access?: CallAccess;
   signal?: AbortSignal;
 };
@@ -123,7 +125,7 @@ export class Approvals {
 
   /** Asks about something that the hub itself would run. No mode or rule allows it, but for a confined connection. */
   askPerson(session: SessionState, question: HubQuestion): Promise<Verdict> {
-    const { call, workspace, whyAsked, access, signal } = question;
+    const { call, workspace, whyAsked, caution, access, signal } = question;
     const { promise, resolve } = Promise.withResolvers<Verdict>();
     const [id, receivedAt, timeoutMs] = [randomUUID(), Date.now(), this.options.timeoutMsOf(session)];
     const ids = { workerId: '', runId: '', confirmationId: id };
@@ -132,7 +134,7 @@ export class Approvals {
       ...{ session, workspace, access, state: 'pending', deadlineAt: receivedAt + timeoutMs, onVerdict: resolve },
       request: hubRequest(ids, call, timeoutMs),
       asked: { id, sessionId: session.id, ...ids, call, receivedAt },
-      referral: { ...NO_OFFERS, whyAsked },
+      referral: { ...NO_OFFERS, whyAsked, ...(caution && { caution }) },
       timer: setTimeout(() => this.#open.abandon(prompt, EXPIRED), timeoutMs),
       unlisten: () => signal?.removeEventListener('abort', withdraw),
     };

@@ -7,6 +7,8 @@ import { toolNamed } from '../../../protocol/tools.ts';
 export const AUTO_BY_RULES = '--confirm deny --allow run_command --allow write_file --allow str_replace_edit';
 /** The reason of a yes that no person gave, and that is therefore not remembered. */
 export const UNATTENDED_YES = '--confirm approve';
+/** How the reason of a no begins that only says that there was no person to ask. */
+export const NOBODY_ASKED = 'it needs a person, and nobody was asked';
 const NEXT_STEPS = new Map([
   [
     MCP_SERVER_TOOL,

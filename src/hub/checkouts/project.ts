@@ -48,11 +48,12 @@ export class ProjectCommands {
     const { repository, gitDirectory } = checkout;
     if (!askAgain && rows.isApproved(gitDirectory, purpose, command)) return null;
     const call = readCall({ id: `${purpose}-${crypto.randomUUID()}`, name: 'run_command', arguments: { command } });
-    const later = askAgain ?? 'Once approved, this exact text runs for that repository without asking';
-    const whyAsked = `This is the ${purpose} command in ${PROJECT_FILE} of ${repository}. ${later}`;
+    const later = askAgain ? '' : '. Once approved, this exact text runs for that repository without asking';
+    const whyAsked = `This is the ${purpose} command in ${PROJECT_FILE} of ${repository}${later}`;
     const isConfined = purpose === 'check' && session.record.abilities?.sandbox.available === true;
     const access = isConfined ? 'confined' : 'full';
-    const verdict = await approvals.askPerson(session, { call, workspace: checkout.path, whyAsked, access, signal });
+    const question = { call, workspace: checkout.path, whyAsked, caution: askAgain, signal };
+    const verdict = await approvals.askPerson(session, { ...question, access });
     if (verdict.decision !== 'approved') return verdict;
     if (!askAgain) writer.commit({ apply: () => rows.approve(gitDirectory, purpose, command) });
     return null;

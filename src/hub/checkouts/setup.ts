@@ -1,7 +1,9 @@
 import { spawn } from 'node:child_process';
+import type { Verdict } from '../../../protocol/approvals.ts';
 import { POD_WORKSPACE } from '../../../protocol/kubernetes.ts';
 import { isOpen } from '../../../protocol/requests.ts';
 import { errorMessage } from '../../../protocol/text.ts';
+import { NOBODY_ASKED } from '../approvals/unattended.ts';
 import type { SessionFiles } from '../config/session-files.ts';
 import { launchDestinationOf } from '../launch/container/command.ts';
 import type { Command } from '../launch/interface/launcher.ts';
@@ -71,26 +73,29 @@ export class Setup {
   /** Call it once the worker has reported. False if the worker or the message went away first. */
   async run(session: SessionState): Promise<boolean> {
     const task = this.options.checkouts.taskOf(session);
-    if (!task || session.record.checkout?.setup !== 'due') return true;
+    if (!task || (session.record.checkout?.setup ?? 'done') === 'done') return true;
     const needless = new AbortController();
     const signal = AbortSignal.any([needless.signal, this.#closing.signal]);
     const check = (): void => {
       if (!session.live.connected || session.record.hold || !session.requests.some(isOpen)) needless.abort();
     };
     const unlisten = session.changed.listen(check);
+    let isUnasked = false;
     try {
       check();
-      await this.#attempt(task, signal);
+      const refusal = await this.#attempt(task, signal);
+      isUnasked = !!refusal && (refusal.decidedBy.by === 'mode' || refusal.reason.startsWith(NOBODY_ASKED));
     } catch (error) {
       task.say('setup', `The setup command did not run: ${errorMessage(error)}`);
     } finally {
       unlisten();
     }
-    if (!signal.aborted) task.updateCheckout({ setup: 'done' });
+    if (!signal.aborted) task.updateCheckout({ setup: isUnasked ? 'unasked' : 'done' });
     return !signal.aborted;
   }
 
-  async #attempt(task: Task, signal: AbortSignal): Promise<void> {
+  /** Gives the refusal, if there was one. */
+  async #attempt(task: Task, signal: AbortSignal): Promise<Verdict | undefined> {
     const { checkouts, commands } = this.options;
     const { setup: command } = await readProject(task);
     if (command === undefined) return;
@@ -102,8 +107,13 @@ export class Setup {
     if (signal.aborted) return;
     const refusal = await commands.refusalOf(task, { purpose: 'setup', command, askAgain, signal });
     if (signal.aborted) return;
-    if (refusal) return task.say('setup', `The setup command was not approved, and did not run: ${refusal.reason}`);
+    if (refusal) task.say('setup', `The setup command was not approved, and did not run: ${refusal.reason}`);
+    else await this.#execute(task, command, where, signal);
+    return refusal ?? undefined;
+  }
 
+  async #execute(task: Task, command: string, where: Command, signal: AbortSignal): Promise<void> {
+    const { checkouts } = this.options;
     task.say('setup', `Running the setup command: ${command}`, { tone: 'info' });
     const limit = AbortSignal.timeout(TIMEOUT_MS);
     const { exitCode, output: detail } = await whileRecordingMade(task, () =>

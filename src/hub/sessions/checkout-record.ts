@@ -25,7 +25,8 @@ export const checkoutRecordSchema = z.object({
   settings: z.record(z.string(), z.string()),
   /** The base passes files through a filter such as LFS. */
   hasFilters: z.boolean(),
-  setup: z.enum(['due', 'done']),
+  /** `unasked` was refused with no person there, so the next message asks again. */
+  setup: z.enum(['due', 'unasked', 'done']),
 });
 export type CheckoutRecord = Readonly<z.infer<typeof checkoutRecordSchema>>;
 

@@ -138,3 +138,17 @@ test('send changes the model and workspace of a session, and sends nothing if th
   const { spec, requests } = await hub.session('changed');
   expect([spec.workspace, requests.length]).toEqual([workspace, 3]);
 });
+
+test('--confirm deny takes a session out of Auto mode, and says that Approve mode overrules it', async () => {
+  const workspace = tempDir();
+  writeFileSync(join(workspace, 'go'), '');
+  await hub.startSession('loose', { workspace });
+  const denyUnder = async (mode) => {
+    await hub.api.session.setConfirmMode.mutate({ id: 'loose', mode });
+    const { stderr } = await cli('send', 'loose', 'work', '--confirm', 'deny');
+    const { confirmMode } = await hub.api.session.get.query({ id: 'loose' });
+    return [confirmMode, existsSync(join(workspace, 'started')), stderr.includes('is in Approve mode')];
+  };
+  expect(await denyUnder('auto')).toEqual(['ask', false, false]);
+  expect(await denyUnder('approve')).toEqual(['approve', true, true]);
+});

@@ -4,7 +4,7 @@ import { grants } from '../../../protocol/scopes.ts';
 import { unlessAborted } from '../../../router/client/abort.ts';
 import { submit } from '../../../router/client/prompt.ts';
 import { approvalHandler, findTerminal } from '../request/answers.ts';
-import { requireSandbox } from '../request/auto-mode.ts';
+import { prepareForConfirm } from '../request/auto-mode.ts';
 import { withCheckoutFlags } from '../request/checkout.ts';
 import { usageError } from '../request/ending.ts';
 import { type InputFlags, readPrompt, withInputFlags } from '../request/input.ts';
@@ -62,9 +62,17 @@ export function main(args: string[]): Promise<number> {
     const terminal = mayApprove ? findTerminal(flags.confirm, usedStdin) : null;
 
     const { checkout } = await unlessAborted(prepareTarget(hub, id, spec, flags), signal);
-    if (flags.confirm === 'auto') await requireSandbox(client, await requireTarget(client, id), signal);
+    const mode =
+      flags.confirm && (await prepareForConfirm(client, await requireTarget(client, id), flags.confirm, signal));
     const { latest: cursor } = await unlessAborted(client.session.events.query({ id, limit: 1 }), signal);
-    const { requestId } = await submit(client, { id, text, signal, delivery: flags.steer ? 'steer' : 'queue' });
+    const options = mode && { confirmation: { mode } };
+    const { requestId } = await submit(client, {
+      id,
+      text,
+      options,
+      signal,
+      delivery: flags.steer ? 'steer' : 'queue',
+    });
     const answering = { mode: flags.confirm, terminal, approveSetup: flags.approveSetup };
     const onApproval = flags.wait ? approvalHandler(client, answering) : undefined;
     return afterSending(client, { id, requestId, cursor, signal, onApproval, checkout }, flags);

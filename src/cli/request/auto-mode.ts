@@ -1,5 +1,7 @@
+import type { ConfirmMode } from '../../../protocol/content.ts';
 import type { Session } from '../../../protocol/session.ts';
 import type { HubClient } from '../../../router/client/core.ts';
+import { printNote } from '../common/output.ts';
 import { usageError } from './ending.ts';
 
 function noAutoMode(why: string): Error {
@@ -35,4 +37,20 @@ export async function requireSandbox(client: HubClient, session: Session, signal
   if (needsStart && process?.exitedAt !== null) await client.session.start.mutate({ id });
   const sandbox = needsStart && !signal.aborted ? (await firstReport(client, id, signal))?.sandbox : session.sandbox;
   if (sandbox?.available === false) throw noAutoMode(sandbox.reason);
+}
+
+/** Gives the mode that the session must change to, if `--confirm` is to see the calls that it is meant to answer. */
+export async function prepareForConfirm(
+  client: HubClient,
+  session: Session,
+  confirm: ConfirmMode | undefined,
+  signal: AbortSignal,
+): Promise<ConfirmMode | undefined> {
+  const { id, confirmMode } = session;
+  if (confirm === 'auto') await requireSandbox(client, session, signal);
+  if (confirm !== 'ask' && confirm !== 'deny') return undefined;
+  if (confirmMode === 'approve') {
+    printNote(`simplex-hub: "${id}" is in Approve mode, so its calls run without asking; change that in the panel`);
+  }
+  return confirmMode === 'auto' ? 'ask' : undefined;
 }

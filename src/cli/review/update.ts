@@ -6,7 +6,7 @@ import { printNote } from '../common/output.ts';
 import { commandFor, hubCommand, withResult } from '../operate/command.ts';
 import { afterSending, type WaitFlags, withWaitFlags } from '../operate/sent.ts';
 import { approvalHandler, findTerminal } from '../request/answers.ts';
-import { requireSandbox } from '../request/auto-mode.ts';
+import { prepareForConfirm } from '../request/auto-mode.ts';
 import { APPROVE_SETUP_FLAG } from '../request/checkout.ts';
 import { EXIT } from '../request/ending.ts';
 import { resultOfError } from '../request/report.ts';
@@ -35,7 +35,8 @@ export function main(args: string[]): Promise<number> {
     ending.startClock(flags.timeout);
     const terminal = findTerminal(flags.confirm, false);
     const session = await unlessAborted(client.session.get.query({ id }), signal);
-    if (flags.confirm === 'auto') await requireSandbox(client, session, signal);
+    const mode = await prepareForConfirm(client, session, flags.confirm, signal);
+    if (mode) await client.session.setConfirmMode.mutate({ id, mode });
     const { latest: cursor } = await unlessAborted(client.session.events.query({ id, limit: 1 }), signal);
     const update = await unlessAborted(client.changes.update.mutate({ id }), signal, CANCEL_WAIT_MS);
     const { status, files, requestId } = update;

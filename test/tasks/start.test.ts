@@ -136,3 +136,15 @@ test('a task’s activity follows its plan, its calls, its text and its last wor
   await expect.poll(() => seen.get(id)).toMatchObject({ doing: null, words: 'Result It is denied. So I stop.' });
   watching.unsubscribe();
 });
+
+test('a server that was given no key gets one that is stored after it asked', async () => {
+  const provider = await startProvider([status(401, 'no key'), 'Now.']);
+  const { id, requestId } = await hub.api.task.start.mutate({
+    text: 'Hi',
+    spec: { baseUrl: provider.url, model: 'm' },
+  });
+  expect((await hub.outcome(id, requestId)).status).toBe('failed');
+  await hub.api.config.setKey.mutate({ name: serverKeyName(provider.url), value: 'sk-late' });
+  await hub.outcome(id, (await hub.api.session.continue.mutate({ id })).requestId);
+  expect(provider.requests.map(({ headers }) => headers.authorization)).toEqual([undefined, 'Bearer sk-late']);
+});

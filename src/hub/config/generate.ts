@@ -25,6 +25,13 @@ function profileIn<Name>({ providerProfiles }: Settings, name: Name, entry: stri
   return name === entry && !Object.hasOwn(providerProfiles, entry) ? undefined : name;
 }
 
+/** The scripted model has no address unless this hub serves it. */
+export function refuseAbsentMock({ mock, providerProfiles }: Settings, name: string, spec: SessionSpec): void {
+  if (name !== mock.profile || mock.enabled || spec.baseUrl) return;
+  if (asObject(providerProfiles[name]?.endpoint).base_url) return;
+  throw new HubError('invalid_session', `provider "${name}" needs the hub to be started with --mock`);
+}
+
 /** The name and content of the driver's entry in `providers`. */
 export function driverFor(settings: Settings, spec: SessionSpec, hasKey: HasKey): [string, JsonObject] {
   const { mock, providerProfiles } = settings;
@@ -44,9 +51,7 @@ export function driverFor(settings: Settings, spec: SessionSpec, hasKey: HasKey)
     throw new HubError('invalid_session', `provider "${name}" has no default model: ${advice}`);
   }
   const endpoint = { ...asObject(providerProfiles[name]?.endpoint), ...(spec.baseUrl && { base_url: spec.baseUrl }) };
-  if (name === mock.profile && !mock.enabled && !endpoint.base_url) {
-    throw new HubError('invalid_session', `provider "${name}" needs the hub to be started with --mock`);
-  }
+  refuseAbsentMock(settings, name, spec);
   const retry = ['builtin', 'kubernetes'].includes(settings.launcher.kind) ? WAIT_FOR_NEXT_HUB : { max_attempts: 0 };
   return [name, { ...profile, endpoint, ...(name === mock.profile && { retry: profile.retry ?? retry }) }];
 }

@@ -10,7 +10,7 @@ import { isDirectory, resolveUserPath } from '../../system/files.ts';
 import { checkoutWorkspace } from '../sessions/checkout-record.ts';
 import type { SessionState } from '../sessions/session.ts';
 import { type Addresses, authority, connectHostFor, endpointsFor } from './endpoints.ts';
-import { generateWorkerFile, modelSections } from './generate.ts';
+import { generateWorkerFile, modelSections, refuseAbsentMock } from './generate.ts';
 import type { Keys } from './keys.ts';
 import type { Library } from './library.ts';
 import { copyFromLibrary, type Selection, withWorkspace } from './library-copy.ts';
@@ -30,7 +30,7 @@ import {
   writeSaved,
 } from './saved-files.ts';
 import { addressOfProvider, isSameValue, PROCESS_FIELDS, refuseOverruled, specOfFile } from './spec.ts';
-import { editsForSpec } from './spec-edits.ts';
+import { editsForLateKey, editsForSpec } from './spec-edits.ts';
 import { mergeSpec } from './spec-merge.ts';
 import { hubLaunchConfig } from './templates.ts';
 import {
@@ -136,7 +136,8 @@ export class SessionFiles {
     const endpoints = this.endpointsOf(session, launch);
     const generate = (): string => generateWorkerFile(settings, spec, (name) => keys.has(name));
     const found = this.#workerFile(session) ?? valueOrThrow(configPath, checkWorkerFile(generate()));
-    const file = withCheckout(session, found);
+    if (spec.workerConfig === undefined) refuseAbsentMock(settings, found.fields.driver_model ?? '', spec);
+    const file = this.#withLateKey(session, withCheckout(session, found));
     const mockAt = addresses.mock && authority(addresses.mock, this.#connectHost(launch));
     const refreshed = refreshManagedFields(file, {
       endpoints,
@@ -202,6 +203,13 @@ export class SessionFiles {
   #workerFile({ directory }: SessionState): WorkerFile | null {
     recoverDirectory(configFolderOf(directory));
     return readWorkerFile(directory);
+  }
+
+  /** A server gets no key that it has not asked for. */
+  #withLateKey(session: SessionState, file: WorkerFile): WorkerFile {
+    if (session.progress.lastFailure?.cause !== 'key') return file;
+    const edits = editsForLateKey(file.fields, (name) => this.options.keys.has(name));
+    return edits.length > 0 ? withEdits(session, file, edits) : file;
   }
 
   #namedWorkspace({ directory, record }: SessionState, file: WorkerFields | undefined): string | null {

@@ -13,7 +13,7 @@ import {
   settingSections,
 } from './generate.ts';
 import type { Path } from './problems.ts';
-import type { HasKey } from './providers.ts';
+import { type HasKey, profileForBaseUrl } from './providers.ts';
 import { addressOfProvider, DRIVER_FIELDS, PLAIN_FIELDS } from './spec.ts';
 import type { WorkerFields } from './worker-file.ts';
 import { valueAt, type YamlChange } from './yaml-edit.ts';
@@ -64,6 +64,18 @@ function customAddress(entry: unknown, fresh: unknown): YamlChange[] {
   const auth: YamlChange[] =
     isKeyless || (sharesKey && isKeyed) ? [[[...path, 'auth'], valueAt(fresh, ['endpoint', 'auth'])]] : [];
   return [[[...path, 'base_url'], address], ...auth];
+}
+
+/** For a bare address that was given before there was a key for it. */
+export function editsForLateKey({ providers, driver_model }: WorkerFields, hasKey: HasKey): YamlChange[] {
+  const auth = ['endpoint', 'auth'];
+  const entry = providers[CUSTOM_ENTRY];
+  const address = addressOfProvider(entry);
+  const isKeyless = valueAt(entry, [...auth, 'scheme']) === 'none';
+  if (driver_model !== CUSTOM_ENTRY || !isKeyless || !URL.canParse(address)) return [];
+  const fresh = profileForBaseUrl(address, hasKey);
+  if (valueAt(fresh, [...auth, 'scheme']) === 'none') return [];
+  return [[['providers', CUSTOM_ENTRY, ...auth], valueAt(fresh, auth)]];
 }
 
 /** The driver's name, and the edits to its entry. An entry that is already there keeps all else. */

@@ -46,10 +46,13 @@ export class KeyChanges {
     const { process, parent, spec } = session.record;
     // A new worker would cost a session that saves nothing its conversation.
     if (!isAlive(process) || parent || !keepsConversation(spec)) return;
+    const { lastFailure } = session.progress;
+    const lacksKey = lastFailure?.cause === 'key' && !lastFailure.keyName && changed.size > 0;
     // Another agent may not get its conversation back, so it is replaced only over a key that was refused.
     const used = spec.acp
-      ? [session.progress.lastFailure?.keyName ?? '']
+      ? [lastFailure?.keyName ?? '']
       : Object.values(files.savedWorker(session)?.providers ?? {}).flatMap(variablesOf);
-    if (used.some((name) => changed.has(name))) sessions.update(session, { process: { ...process, outdated: true } });
+    if (!lacksKey && !used.some((name) => changed.has(name))) return;
+    sessions.update(session, { process: { ...process, outdated: true } });
   }
 }

@@ -10,7 +10,11 @@ const RULES_INTERVAL_MS = 100;
 const position = z.int().min(0).optional();
 
 export const approvalRouter = router({
-  list: procedure.query(({ ctx }) => ctx.hub.approvals.list()),
+  list: procedure.input(z.object({ settled: z.boolean().optional() }).optional()).query(async ({ ctx, input }) => {
+    const { inherited } = ctx.hub.approvals;
+    if (input?.settled) await Promise.all(inherited.ids.map((id) => inherited.settled(id)));
+    return ctx.hub.approvals.list();
+  }),
   onChange: procedure.subscription((call) =>
     paced(call, async function* (signal) {
       const { approvals } = call.ctx.hub;

@@ -2,6 +2,7 @@ import { Database } from 'bun:sqlite';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { run } from '../support/binary.ts';
 import { isRunning, startHub, until } from '../support/hub.ts';
 import { tempDir } from '../support/temp.ts';
 import { createWith, ended, inSession, pidIn, shell, startWith, writeFile } from './support.ts';
@@ -38,6 +39,32 @@ test.each(EXITS)('after %s, an open approval comes back and its call runs once',
   await expectWholeLog(hub, 's');
   expect((await hub.api.session.stop.mutate({ id: 's' })).how).toBe('shutdown-signal');
   expect(isRunning(worker.pid)).toBe(false);
+});
+
+test('just after a restart, the start of an approval’s id still decides it', async () => {
+  await using hub = await startHub();
+  await hub.startSession('s', { workspace: tempDir() });
+  const { requestId } = await hub.api.session.send.mutate({ id: 's', text: 'Go.' });
+  const { id } = await hub.approval('s');
+  const { pid } = (await hub.session('s')).process;
+  process.kill(pid, 'SIGSTOP');
+  await hub.kill();
+  await hub.start();
+  const settled = hub.api.approval.list.query({ settled: true });
+  const approving = run(['approve', '--data-dir', hub.dataDir, id.slice(0, 8)]);
+  expect(await hub.api.approval.list.query().finally(() => process.kill(pid, 'SIGCONT'))).toEqual([]);
+  expect([await settled, await approving]).toMatchObject([[{ id }], { code: 0 }]);
+  expect((await hub.outcome('s', requestId)).status).toBe('completed');
+});
+
+test('a session of the mock says what it needs under a hub that has none', async () => {
+  const dataDir = tempDir();
+  {
+    await using first = await startHub({ dataDir });
+    await first.startSession('s', { workspace: tempDir() });
+  }
+  await using hub = await startHub({ dataDir, mock: false });
+  await expect(hub.api.session.start.mutate({ id: 's' })).rejects.toThrow('needs the hub to be started with --mock');
 });
 
 test.each(EXITS)('after %s, a command that ended while no hub ran is in the log', async (_, args, signal) => {

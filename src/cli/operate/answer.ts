@@ -16,7 +16,7 @@ export function main(args: string[]): Promise<number> {
 
   return withHub(command, args, async ({ client }) => {
     const [given = '', ...typed] = command.args;
-    const { id, questions } = matchApproval(await client.approval.list.query(), given) ?? {};
+    const { id, questions } = matchApproval(await client.approval.list.query({ settled: true }), given) ?? {};
     if (!id) throw new Error(`nothing waits under ${JSON.stringify(given)}`);
     if (!questions) throw new Error('that is a call, not a question: approve or deny it');
     if (typed.length !== questions.length) {

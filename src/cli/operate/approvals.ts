@@ -35,7 +35,7 @@ export function main(args: string[]): Promise<number> {
     const [id] = command.args;
     // A misspelt session must not pass for one with nothing waiting.
     if (id !== undefined) await client.session.get.query({ id });
-    const all = await client.approval.list.query();
+    const all = await client.approval.list.query({ settled: true });
     const open = all.filter(({ family, sessionId }) => id === undefined || sessionId === id || family.includes(id));
     const top = headings('APPROVAL', 'SESSION', 'STATE', 'WAITING', 'EXPIRES IN');
     if (command.opts().json) await printJson(open);

@@ -22,7 +22,7 @@ function decide(name: string, decision: Decision, args: string[]): Promise<numbe
 
   return withHub(command, args, async ({ client }) => {
     const { reason, json } = command.opts<{ reason?: string; json?: boolean }>();
-    const open = await client.approval.list.query();
+    const open = await client.approval.list.query({ settled: true });
     const made: { id: string; decision: Decision; sessionId?: string; call?: Approval['call'] }[] = [];
     for (const given of command.args) {
       try {

@@ -93,6 +93,22 @@ test('the policy precedes the first request and follows every change, and routin
   expect((await entries('watched', own)).filter(({ kind }) => kind === 'approval')).toHaveLength(1);
 });
 
+test('a worker may leave out the facts of commands only while Approve mode and no deny rule decide them', async () => {
+  await using own = await startHub();
+  const worker = await ScriptedWorker.create(own, 'loose', { connect: false });
+  await report(worker, own);
+  const approvesAll = async () => (await worker.next('policy')).approves_all;
+  expect(await approvesAll()).toBeUndefined();
+  await setMode('loose', 'approve', own);
+  expect(await approvesAll()).toBe(true);
+  const rule = await addRule({ effect: 'deny', tool: 'run_command', commandPrefix: 'rm' }, own);
+  expect(await approvesAll()).toBeUndefined();
+  await own.api.approval.removeRule.mutate({ id: rule.id });
+  expect(await approvesAll()).toBe(true);
+  await setMode('loose', 'ask', own);
+  expect(await approvesAll()).toBeUndefined();
+});
+
 test('a worker that reads without asking gets no policy, and its rules are refused or flagged', async () => {
   await using own = await startHub();
   const worker = await ScriptedWorker.create(own, 'old');

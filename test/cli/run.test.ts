@@ -169,3 +169,22 @@ test('a denial that no flag asked for says which would let the call run', async 
 test('"help run" is "run --help"', async () => {
   expect(await run(['help', 'run'])).toMatchObject({ code: 0, stdout: expect.stringContaining('simplex-hub run [') });
 });
+
+test('the worker that is started ahead is the one that works, unless it would differ, and none outlasts a refusal', async () => {
+  const workerOf = async (settings) => {
+    const { args, options, processes } = scene('tr "\\0" " " </proc/$PPID/cmdline', settings);
+    const { stdout } = await run([...args, '--confirm', 'approve', 'hello'], options);
+    return [stdout.includes('--standby'), processes()];
+  };
+  expect(await workerOf({})).toEqual([true, []]);
+  expect(
+    await workerOf({
+      launcher: {
+        kind: 'command',
+        command: ['env', 'OTHER=1', BINARY, 'worker', '--config', '{config}', '--session', '{session}'],
+      },
+    }),
+  ).toEqual([false, []]);
+  const { args, options, processes } = scene('');
+  expect([(await run([...args, '--nonsense'], options)).code, processes()]).toEqual([2, []]);
+});

@@ -143,6 +143,7 @@ export function providerTitle({ name, url }: Endpoint): string {
 /** Where a person would put another key. */
 export function keyAdvice({ name, keyName, isKeyTyped }: Endpoint): string {
   if (isKeyTyped) return 'Check the API key that you entered.';
-  if (keyName) return `Check the API key in ${keyName}.`;
-  return `Check the API key: give one in ${ANY_SERVER_KEY}, or in providers.${name}.endpoint.auth.api_key.`;
+  const where = "a key stored in the panel or a variable of the hub's";
+  if (keyName) return `Check the API key in ${keyName}, which is ${where}.`;
+  return `Check the API key: give one in ${ANY_SERVER_KEY}, as ${where}, or in providers.${name}.endpoint.auth.api_key.`;
 }

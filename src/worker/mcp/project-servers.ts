@@ -43,6 +43,10 @@ function entriesIn(text: string): [string, unknown][] {
     throw new Error(`line ${text.slice(0, error.offset).split('\n').length}: ${cause}`);
   }
   if (Object.keys(asObject(value)).length === 0 && (value === undefined || !Array.isArray(value))) return [];
+  const [first] = Object.keys(asObject(value));
+  if (first && !('mcpServers' in asObject(value))) {
+    throw new Error(`its servers belong under "mcpServers", and it has only keys such as ${JSON.stringify(first)}`);
+  }
   const entries = Object.entries(check(fileSchema, value).mcpServers);
   if (entries.length > MAX_MCP_SERVERS) throw new Error(`it has more than ${MAX_MCP_SERVERS} servers`);
   return entries;

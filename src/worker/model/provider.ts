@@ -177,7 +177,9 @@ export class Provider {
     if (!usage) return void spending.addUncounted(`the server counts no tokens for "${model}". Use one that does`);
     const usd = await this.facts.priceOf(usage);
     if (usd === undefined)
-      spending.addUncounted(`no price is known for "${model}". Give it one in the hub's setting "models"`);
+      spending.addUncounted(
+        `no price is known for "${model}". Give it one under "models" in the hub's settings file (--config)`,
+      );
     else spending.add(usd);
     return { prompt: usage.prompt, generated: usage.generated, cache_hit: usage.cacheRead, usd };
   }

@@ -35,7 +35,7 @@ export class Spending {
     const spent = this.#usd + elsewhere_usd;
     if (spent >= limit_usd) {
       throw stop(
-        `The run has cost ${formatDollars(spent)}, which uses up its ${budget}. Continue to spend as much again.`,
+        `The run has cost ${formatDollars(spent)}, which uses up its ${budget}. Another message may spend as much again.`,
       );
     }
     if (this.#uncounted) throw stop(`The run's ${budget} cannot be kept: ${this.#uncounted}, or set the budget to 0.`);

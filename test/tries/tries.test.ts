@@ -63,6 +63,10 @@ test('tries work apart, are checked with one approval, and the rest go only once
     status: 'check-failed',
     discarded: [],
   });
+  repo.write({ 'b.txt': 'in the way\n' });
+  expect(await hub.api.tries.land.mutate({ id, sessionId: good })).toMatchObject({ status: 'blocked' });
+  expect((await hub.api.tries.get.query({ id })).tries[1].check).toMatchObject({ status: 'passed' });
+  repo.git('clean', '-qf');
   const landed = await hub.api.tries.land.mutate({ id, sessionId: good });
   expect(landed).toMatchObject({ status: 'landed', discarded: [bad, idle], kept: [] });
   expect([repo.read('a.txt'), repo.git('log', '-1', '--format=%s')]).toEqual(['good\n', 'Mend the file']);

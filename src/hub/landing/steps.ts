@@ -37,7 +37,9 @@ export class LandingSteps {
     const { records, log } = this.options;
     const at = Date.now();
     const notice = log.prepare(session.key, { kind: 'notice', code: 'landing', ...landingNotice(result) }, at);
-    records.change(session, { last: { at, result }, checked: null, step }, notice, ...others);
+    // A landing that was blocked says nothing new about the files.
+    const checked = result.status === 'blocked' ? records.of(session).checked : null;
+    records.change(session, { last: { at, result }, checked, step }, notice, ...others);
   }
 
   /** The result is recorded only if it landed. */

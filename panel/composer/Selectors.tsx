@@ -17,7 +17,7 @@ import { attempt } from '../ui/Toasts.tsx';
 import type { OfferedModels } from './model-options.ts';
 
 const FACES: Record<ConfirmMode, { label: string; icon: Component; tone?: Tone }> = {
-  ask: { label: 'Confirm', icon: Shield },
+  ask: { label: 'Ask', icon: Shield },
   auto: { label: 'Auto', icon: Box },
   approve: { label: 'Approve', icon: ShieldAlert, tone: 'failed' },
   deny: { label: 'Deny', icon: ShieldX, tone: 'attention' },

@@ -18,7 +18,11 @@ import { TaskField } from './TaskField.tsx';
 import './start.css';
 
 type Choice = { folder?: string; agent?: string; model?: string; inPlace?: boolean };
-type Offer = { name: string; spec: SessionSpec; models?: string[] };
+/** A profile that needs no key `isUnsure`, since nothing shows that its server was ever set up. */
+type Offer = { name: string; spec: SessionSpec; models?: string[]; isUnsure?: boolean };
+
+const NOTHING_READY =
+  'No provider has a key, and no agent is signed in. Ask an admin for one, or for an entry in providerProfiles.';
 
 /** For a token with `send`: the folders that are listed for it, and the profiles and agents that are ready. */
 export default function LimitedStartBox(): JSX.Element {
@@ -38,19 +42,23 @@ export default function LimitedStartBox(): JSX.Element {
   const offers = createMemo((): Offer[] => [
     ...(providers.value() ?? [])
       .filter(({ keyPresent }) => keyPresent)
-      .map(({ name, model, models }) => ({ name, spec: { provider: name, model }, models })),
+      .map(({ name, model, models, keyName }) => {
+        const isUnsure = keyName === null && name !== providers.value()?.[0]?.name;
+        return { name, spec: { provider: name, model }, models, isUnsure };
+      }),
     ...(agents.value() ?? [])
       .filter(({ state }) => state === 'ready')
       .map(({ name, command }) => ({ name, spec: { acp: { command } } })),
   ]);
-  const offer = (): Offer | undefined => offers().find(({ name }) => name === choice().agent) ?? offers()[0];
+  const offer = (): Offer | undefined =>
+    offers().find(({ name }) => name === choice().agent) ?? offers().find(({ isUnsure }) => !isUnsure);
   const model = (): string =>
     (choice().agent === offer()?.name ? choice().model : undefined) ?? offer()?.spec.model ?? '';
 
   function blocked(): string | false {
     if (isStarting()) return 'Starting';
     if (!/\S/.test(draft.text())) return 'Describe the task first';
-    return hub.offline() || (!offer() && 'No provider or agent is ready; ask an admin');
+    return hub.offline() || (!offer() && NOTHING_READY);
   }
 
   async function start(then: 'open' | 'stay'): Promise<void> {
@@ -86,7 +94,7 @@ export default function LimitedStartBox(): JSX.Element {
       </TaskField>
       <details>
         <summary class="start-summary muted small">
-          {folder() || 'A fresh folder'} · {model() || offer()?.name}
+          {folder() || 'A fresh folder'} · {model() || (offer()?.name ?? 'No agent')}
         </summary>
         <div class="start-section stack">
           <SelectField
@@ -105,7 +113,8 @@ export default function LimitedStartBox(): JSX.Element {
           <div class="field-pair">
             <SelectField
               label="Agent"
-              options={offers().map(({ name }) => name)}
+              options={[...(offer() ? [] : ['']), ...offers().map(({ name }) => name)]}
+              describe={(name) => name || 'Choose one'}
               value={offer()?.name ?? ''}
               onValue={(agent) => change({ agent, model: undefined })}
             />
@@ -118,6 +127,9 @@ export default function LimitedStartBox(): JSX.Element {
           </div>
         </div>
       </details>
+      <Show when={providers.value() && agents.value() && !offer()}>
+        <NoticeBox tone="attention">{NOTHING_READY}</NoticeBox>
+      </Show>
       <Show when={problem()}>
         <NoticeBox tone="failed" role="alert">
           {problem()}

@@ -185,6 +185,7 @@ export function StartBox(): JSX.Element {
                 onClick={() => {
                   closeSection();
                   agents.remove(agent);
+                  setProblem(undefined);
                 }}
               >
                 <X />

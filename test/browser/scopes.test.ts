@@ -2,7 +2,9 @@ import { expect, test } from 'vitest';
 import { newHolder } from '../access/support.ts';
 import { repository, task } from '../checkouts/support.ts';
 import { expectAccessible, PHONE } from '../support/browser.ts';
-import { button, send, usePanel } from '../support/panel.ts';
+import { startHub } from '../support/hub.ts';
+import { button, HUB_AWAY, send, usePanel } from '../support/panel.ts';
+import { tempDir } from '../support/temp.ts';
 import { openChanges } from './changes-support.ts';
 
 const panel = usePanel();
@@ -81,4 +83,21 @@ test('a phone with send starts a task in its repository, and the transcript says
   const session = await panel.hub.session('say-hello');
   expect(session).toMatchObject({ confirmMode: 'ask', checkout: { base: 'main' }, spec: { model: 'mock-text' } });
   expect(refused).toEqual([]);
+});
+
+test('with no key and no agent, a token with send is told so, and is not given a server that nobody set up', async () => {
+  const env = {
+    PATH: '/usr/bin:/bin',
+    HOME: tempDir(),
+    DEEPSEEK_API_KEY: '',
+    OPENAI_API_KEY: '',
+    ANTHROPIC_API_KEY: '',
+  };
+  await using hub = await startHub({ mock: false, env });
+  const { token } = await newHolder(hub, 'send');
+  const page = await panel.openPage(`${hub.url}?token=${token}`, { allowErrors: HUB_AWAY });
+  await page.getByLabel('What should be done?').fill('Say hello');
+  await page.getByText('A fresh folder · No agent').waitFor();
+  await page.getByRole('region', { name: 'New task' }).getByText('Ask an admin').last().waitFor();
+  expect(await button(page, 'Start').isDisabled()).toBe(true);
 });

@@ -4,7 +4,7 @@ import type { PhoneAddress } from '../../../protocol/tokens.ts';
 import { authority } from '../config/endpoints.ts';
 
 const GET_HTTPS =
-  'Put an HTTPS proxy in front of the hub, such as "tailscale serve", and set publicUrl to its address.';
+  'Put an HTTPS proxy in front of the hub, such as "tailscale serve", set publicUrl to its address in the settings file (--config), and start the hub again.';
 const ONLY_HERE = `The hub has no address that a phone can reach: it listens only on this machine. ${GET_HTTPS}`;
 const NO_NETWORK = `The hub has no address that a phone can reach: it finds no IPv4 network on this machine. ${GET_HTTPS}`;
 const NO_HTTPS = `This address is not HTTPS, so the phone cannot install the panel or get notifications, and others on the network can read its token. ${GET_HTTPS}`;

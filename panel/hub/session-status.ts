@@ -1,9 +1,10 @@
 import { asString } from '../../protocol/json.ts';
+import type { RequestView } from '../../protocol/requests.ts';
 import type { Session, SessionStatus } from '../../protocol/session.ts';
 import { sessionName } from '../../protocol/session-name.ts';
 
 /** The hub's status, or something that matters more to a person. */
-export type ShownState = SessionStatus | 'needs-you' | 'run-failed';
+export type ShownState = SessionStatus | 'needs-you' | 'run-failed' | 'unfinished';
 
 export const STATE_LABELS: Record<ShownState, string> = {
   'needs-you': 'Needs you',
@@ -14,6 +15,7 @@ export const STATE_LABELS: Record<ShownState, string> = {
   stopping: 'Stopping',
   disconnected: 'Disconnected',
   'run-failed': 'Run failed',
+  unfinished: 'Unfinished',
   failed: 'Failed',
   stopped: 'Stopped',
 };
@@ -21,6 +23,19 @@ export const STATE_LABELS: Record<ShownState, string> = {
 /** Its worker ended by itself, with no error, before it had said anything. */
 export function hasQuitAtStart({ status, process, lastEvent }: Session): boolean {
   return status === 'asleep' && process?.state === 'exited' && (lastEvent?.at ?? 0) < process.startedAt;
+}
+
+/** The latest request that has had a run, compactions aside. */
+export function lastRunOf({ requests }: Session): RequestView | undefined {
+  return requests.findLast(({ runId, operation }) => runId !== null && operation !== 'compact');
+}
+
+/** Its last run ended early, and not because a person cancelled it or stopped the session. */
+function isUnfinished(session: Session): boolean {
+  const run = lastRunOf(session);
+  if (!run?.endedAt || run.status === 'completed' || session.parent || session.archived) return false;
+  const isLandedSince = (session.checkout?.landed?.at ?? 0) > run.endedAt;
+  return !isLandedSince && (run.status !== 'cancelled' || run.detail !== '');
 }
 
 /** The one word that a session's row and header show. */
@@ -32,7 +47,9 @@ export function sessionState(session: Session): ShownState {
   if (hasQuitAtStart(session)) return 'failed';
   if (lifecycle === 'preparing') return 'starting';
   if (lifecycle === 'stopping' || lifecycle === 'stopped') return lifecycle;
-  return session.lastRunFailed && (status === 'idle' || status === 'asleep') ? 'run-failed' : status;
+  if (status !== 'idle' && status !== 'asleep') return status;
+  if (session.lastRunFailed) return 'run-failed';
+  return isUnfinished(session) ? 'unfinished' : status;
 }
 
 /** Nothing keeps its messages from running. Only for any other is `obstacleOf` loaded, and asked. */

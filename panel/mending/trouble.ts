@@ -1,6 +1,6 @@
 import type { FailureCause } from '../../protocol/model-use.ts';
 import type { Session } from '../../protocol/session.ts';
-import { sessionState } from '../hub/session-status.ts';
+import { lastRunOf, sessionState } from '../hub/session-status.ts';
 import { CHANGE_SPEC } from '../sessions/actions.tsx';
 import { asSentence } from '../ui/words.ts';
 import { obstacleOf, type Remedy } from './obstacle.ts';
@@ -24,8 +24,13 @@ export function troubleOf(session: Session): { summary: string; remedies: Remedy
     const summary = `${obstacle.text} ${asSentence(obstacle.detail ?? '')}`.slice(0, MAX_SUMMARY_LENGTH);
     return { summary, remedies: obstacle.remedies };
   }
-  if (sessionState(session) !== 'run-failed') return undefined;
+  const state = sessionState(session);
+  if (state === 'unfinished') {
+    const why = lastRunOf(session)?.detail || 'it reached its limit of model exchanges';
+    return { summary: asSentence(`Unfinished: ${why}`).slice(0, MAX_SUMMARY_LENGTH), remedies: ['continue'] };
+  }
+  if (state !== 'run-failed') return undefined;
   const summary = asSentence(lastFailure?.message || 'The run failed.').slice(0, MAX_SUMMARY_LENGTH);
-  const remedies = lastFailure?.cause ? remediesFor(session, lastFailure.cause) : [];
+  const remedies = lastFailure ? remediesFor(session, lastFailure.cause) : [];
   return { summary, remedies: [...remedies, 'continue'] };
 }

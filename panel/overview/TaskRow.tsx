@@ -9,7 +9,7 @@ import { TaskCounts } from '../changes/summary/LineCounts.tsx';
 import { usePanel } from '../context/panel.ts';
 import { sessionHref } from '../context/route.ts';
 import { May } from '../hub/May.tsx';
-import { agentName, STATE_LABELS, sessionState, sessionTitle } from '../hub/session-status.ts';
+import { agentName, lastRunOf, STATE_LABELS, sessionState, sessionTitle } from '../hub/session-status.ts';
 import Remedies from '../mending/Remedies.tsx';
 import { troubleOf } from '../mending/trouble.ts';
 import { ModeBadge } from '../modes/ModeBadge.tsx';
@@ -44,6 +44,7 @@ export function TaskRow(props: { session: Session; isTry?: boolean }): JSX.Eleme
     if (state() === 'needs-you') return words || 'Waits for you';
     if (!isAtRest()) return [STATE_LABELS[state()], words].filter(Boolean).join(' · ');
     if (session.checkout?.landed && !isUnlanded()) return `Landed on ${session.checkout.base}`;
+    if (lastRunOf(session)?.status === 'cancelled') return ['Cancelled', words].filter(Boolean).join(' · ');
     return words || (session.lastRunId ? 'Finished' : 'No messages yet');
   }
 

@@ -16,7 +16,7 @@ export const STAGE_LABELS: Record<Stage, string> = {
 /** `isAsked`: it or a subagent waits for a person. `isUnread`: it has an answer that this browser has not shown. */
 export function stageOf(session: Session, { isAsked, isUnread }: { isAsked: boolean; isUnread: boolean }): Stage {
   const state = sessionState(session);
-  if (isAsked || state === 'needs-you' || state === 'failed' || state === 'run-failed') return 'needs-you';
+  if (isAsked || ['needs-you', 'failed', 'run-failed', 'unfinished'].includes(state)) return 'needs-you';
   if (state === 'working' || state === 'starting' || state === 'stopping' || session.activeRunId !== null)
     return 'working';
   const hasUnlanded = session.checkout !== null && Boolean(session.changes?.files);

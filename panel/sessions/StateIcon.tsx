@@ -18,6 +18,7 @@ export const STATE_LOOKS: Record<ShownState, { icon: Component; tone: Tone }> = 
   stopping: { icon: Spinner, tone: 'neutral' },
   disconnected: { icon: Unplug, tone: 'neutral' },
   'run-failed': { icon: CircleX, tone: 'failed' },
+  unfinished: { icon: CircleAlert, tone: 'attention' },
   failed: { icon: CircleX, tone: 'failed' },
   stopped: { icon: Power, tone: 'neutral' },
   asleep: { icon: Moon, tone: 'neutral' },

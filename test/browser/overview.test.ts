@@ -166,3 +166,24 @@ test('a session that needs you below the fold is pointed to, and the palette fin
   await leads('idle1', ['Open idle1']);
   expect(open.received.filter(({ data }) => data.operation === 'shutdown')).toEqual([]);
 });
+
+test('a run that the hub’s stop cut off needs you and goes on from there, and a cancelled one says so', async () => {
+  await using hub = await startHub();
+  for (const id of ['cut', 'dropped']) {
+    await hub.api.session.create.mutate({ id, spec: { workspace: tempDir() } });
+    await hub.api.session.send.mutate({ id, text: id });
+    await hub.approval(id);
+  }
+  await hub.api.session.cancel.mutate({ id: 'dropped' });
+  await hub.session('dropped', ({ status }) => status === 'idle');
+  await hub.stop();
+  await hub.start();
+  const page = await openPage(panelUrl(hub));
+  await taskRow(page, 'dropped').getByText('Cancelled').waitFor();
+  await taskRow(page, 'cut').getByText('Unfinished: the hub was stopped').waitFor();
+  expect(await titlesIn(page, 'Needs you')).toEqual(['cut']);
+  await taskRow(page, 'cut').getByRole('link').click();
+  await page.getByRole('log').getByText('The run was cut off').waitFor();
+  await button(page, 'Continue run').click();
+  await hub.session('cut', ({ requests }) => requests.at(-1).operation === 'continue' && requests.at(-1).runId);
+});

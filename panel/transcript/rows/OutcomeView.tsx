@@ -6,6 +6,7 @@ import { isNothingToCompact } from '../../../protocol/short-conversation.ts';
 import { canContinue, describeOutcome } from '../../../protocol/transcript/describe.ts';
 import { formatDuration } from '../../../protocol/transcript/notices.ts';
 import type { Notice, OutcomeRow } from '../../../protocol/transcript/rows.ts';
+import { asSentence } from '../../ui/words.ts';
 import { useTranscript } from '../base/context.ts';
 import { Remark } from './Remark.tsx';
 
@@ -18,7 +19,13 @@ const NOTHING_TO_COMPACT: Notice = {
 
 export function OutcomeView(props: { row: OutcomeRow }): JSX.Element {
   const { session, slots } = useTranscript();
-  const resumable = createMemo(() => !session().parent && canContinue(props.row, session()));
+  /** A worker reports a cancel also when the hub ended it, which only the request records. */
+  const row = createMemo((): OutcomeRow => {
+    const { status, runId } = props.row;
+    const error = status === 'cancelled' && session().requests.find((each) => each.runId === runId)?.detail;
+    return error ? { ...props.row, status: 'unknown', cutOff: true, error: asSentence(error) } : props.row;
+  });
+  const resumable = createMemo(() => !session().parent && canContinue(row(), session()));
   const completed = (): boolean => props.row.status === 'completed';
   const isLatest = createMemo(() => {
     const { lastRunId, activeRunId, requests, parent } = session();
@@ -28,9 +35,9 @@ export function OutcomeView(props: { row: OutcomeRow }): JSX.Element {
     props.row.durationMs === null ? '' : ` ${completed() ? 'in' : 'after'} ${formatDuration(props.row.durationMs)}`;
 
   function trouble(): Notice {
-    const { status, error } = props.row;
+    const { status, error } = row();
     if (isNothingToCompact(props.row)) return NOTHING_TO_COMPACT;
-    const title = describeOutcome(props.row);
+    const title = describeOutcome(row());
     if (status === 'unknown') return { code: 'error', tone: 'warning', title, hint: error };
     const hint = resumable() ? 'The work so far is kept, and the run can go on from there.' : undefined;
     const tone = status === 'failed' ? 'failed' : 'warning';
@@ -42,8 +49,8 @@ export function OutcomeView(props: { row: OutcomeRow }): JSX.Element {
   return (
     <>
       <Show
-        when={completed() || props.row.status === 'cancelled'}
-        fallback={<Remark id={props.row.key} notice={trouble()} actions={<slots.Remedies row={props.row} />} />}
+        when={completed() || row().status === 'cancelled'}
+        fallback={<Remark id={props.row.key} notice={trouble()} actions={<slots.Remedies row={row()} />} />}
       >
         <p class="remark">
           {completed() ? <Check /> : <CircleStop />}

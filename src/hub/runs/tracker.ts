@@ -7,9 +7,17 @@ import type { Sessions } from '../sessions/registry.ts';
 import type { RequestRecord } from '../sessions/request-record.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { Requests } from './requests.ts';
-import { afterEvent, inDoubt } from './transitions.ts';
+import { afterEvent, ENDED_WITH_WORKER, inDoubt, type RequestChange } from './transitions.ts';
 
 export type TrackerOptions = { sessions: Sessions; requests: Requests; links: Links; modes: Modes };
+
+/** A worker that is told to end reports a plain cancel. A person who stops a session also holds its queue. */
+function withCause(change: RequestChange | null, { record }: SessionState): RequestChange | null {
+  const isUnasked = record.process?.state === 'stopping' && record.hold === null && !record.parent;
+  return isUnasked && change?.status === 'cancelled' && !change.detail
+    ? { ...change, detail: ENDED_WITH_WORKER }
+    : change;
+}
 
 /** Follows each request through what its worker says. A change is stored with the event that caused it. */
 export class Tracker {
@@ -25,7 +33,7 @@ export class Tracker {
     if (session.requests.length === 0) return;
     const now = requests.now();
     for (const request of session.requests) {
-      const change = afterEvent(request, event, now);
+      const change = withCause(afterEvent(request, event, now), session);
       if (!change || (change.state === 'rejected' && this.#dropStaleChoices(session, request, event))) continue;
       if (change.state) links.find(session)?.carried.delete(request.requestId);
       const isNewlyAdmitted = Boolean(change.runId) && request.state !== 'admitted';

@@ -11,6 +11,8 @@ const MAX_SUMMARY_BYTES = 32 * 1024;
 export const ENDED_UNSEEN = 'the worker ended while the hub was away';
 const ENDED_IN_RUN = 'the worker ended during the run';
 
+export const ENDED_WITH_WORKER = 'the hub was stopped, or restarted its worker';
+
 export type RequestChange = Partial<RequestRecord>;
 /** The time, and the cursor of the newest entry. */
 export type Moment = { at: number; cursor: number };

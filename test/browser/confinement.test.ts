@@ -94,7 +94,7 @@ test('a write shows its real place and a diff against the file, with white space
   const changed = () => page.locator('.approval :is([data-line=added], [data-line=removed])').allTextContents();
   await send(page, 'Write');
   await prompt(page, `Outside the workspace ${real} through a link, from link.txt`).waitFor();
-  expect(await changed()).toEqual(['old⟨U+000D⟩', 'new⟨U+000D⟩']);
+  await expect.poll(changed).toEqual(['old⟨U+000D⟩', 'new⟨U+000D⟩']);
   await expectAccessible(page);
   await button(page, 'Deny').click();
 

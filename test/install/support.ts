@@ -13,8 +13,8 @@ import { tempDir } from '../support/temp.ts';
 needs('openssl', 'flock');
 
 const REPOSITORY = 'Hazer-BJTU/simplex-cpp';
-/** Stands in for the C++ worker: a real program that links OpenSSL 3. */
-const linksOpenssl = () => readFileSync(Bun.which('openssl'));
+/** Stands in for the C++ worker: a real program that links the system's OpenSSL 3, as one from conda does not. */
+const linksOpenssl = () => readFileSync(Bun.which('openssl', { PATH: `/usr/bin:${process.env.PATH}` }));
 
 export const rootOf = (version) => `simplex-worker-v${version}-linux-x86_64-glibc2.34`;
 export const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');

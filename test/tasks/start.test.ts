@@ -132,6 +132,10 @@ test('a task’s activity follows its plan, its calls, its text and its last wor
     delta({ role: 'assistant', content: '# Result\nIt is **denied**. So I' }),
   ]);
   await expect.poll(() => seen.get(id).doing).toBe('So I');
+  const late = [];
+  const joined = hub.connect().task.onActivity.subscribe(undefined, { onData: (news) => late.push(...news) });
+  await expect.poll(() => late.find((each) => each.id === id)?.doing).toBe('So I');
+  joined.unsubscribe();
   writeEvents(response, [delta({ content: ' stop.' }, 'stop'), 'data: [DONE]\n\n']).end();
   await expect.poll(() => seen.get(id)).toMatchObject({ doing: null, words: 'Result It is denied. So I stop.' });
   watching.unsubscribe();

@@ -8,7 +8,7 @@ import type { Links } from './links.ts';
 /** Characters of partial text and reasoning kept per session. The rest appears with the whole response. */
 const MAX_PARTIAL = 2 * 1024 * 1024;
 const UPDATE_INTERVAL_MS = 16;
-export const ENDS_PARTIAL = new Set<WorkerEvent['name']>(['model_response', 'model_retry', 'run_finished']);
+const ENDS_PARTIAL = new Set<WorkerEvent['name']>(['model_response', 'model_retry', 'run_finished']);
 
 type PartialResponse = { runId: string; after: number; text: string; reasoning: string };
 type Stream = { partial: PartialResponse | null; changed: Signal };
@@ -24,6 +24,10 @@ export class Streams {
     links.on('delta', (session, event) => this.#extend(session, event));
     links.on('event', (session, event) => ENDS_PARTIAL.has(event.name) && this.#clear(session));
     links.on('disconnected', (session) => this.#clear(session));
+  }
+
+  textOf(session: SessionState): string {
+    return this.#streams.get(session)?.partial?.text ?? '';
   }
 
   /** A reader is sent only what it lacks, so nothing queues for a slow one. */

@@ -1,11 +1,11 @@
 import type { Entry } from '../../../protocol/entries.ts';
-import { type EventNamed, readEvent, type WorkerEvent } from '../../../protocol/events.ts';
+import { readEvent } from '../../../protocol/events.ts';
 import { planProgress } from '../../../protocol/plan-progress.ts';
 import type { TaskActivity } from '../../../protocol/tasks.ts';
 import { describeCall } from '../../../protocol/transcript/describe.ts';
 import { Signal } from '../../system/signal.ts';
 import type { Links } from '../link/links.ts';
-import { ENDS_PARTIAL } from '../link/stream.ts';
+import type { Streams } from '../link/stream.ts';
 import type { Plans } from '../plans/plans.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
@@ -18,7 +18,7 @@ const UPDATE_INTERVAL_MS = 400;
 const SLICE = 50;
 const LOOK_BACK = { entries: 30, bytes: 256 * 1024 };
 
-export type ActivityOptions = { sessions: Sessions; links: Links; plans: Plans; rows: EntryRows };
+export type ActivityOptions = { sessions: Sessions; links: Links; streams: Streams; plans: Plans; rows: EntryRows };
 
 function oneLine(text: string): string {
   const start = text.trimStart().slice(0, 2 * LINE_LENGTH);
@@ -68,27 +68,18 @@ export class Activities {
 
   /** Every task that is not archived, newest first, and then those that changed, a few times a second at most. */
   async *watch(signal: AbortSignal): AsyncGenerator<TaskActivity[]> {
-    const { sessions, links } = this.options;
+    const { sessions, links, streams } = this.options;
     const dirty = new Set(sessions.where(({ archived }) => !archived).reverse());
-    const writing = new WeakMap<SessionState, string>();
     const sent = new WeakMap<SessionState, string>();
     const wake = new Signal();
     const touch = (session: SessionState): void => {
       if (dirty.size === 0) queueMicrotask(() => wake.notify());
       dirty.add(session);
     };
-    const onDelta = (session: SessionState, { text, reset }: EventNamed<'model_delta'>): void => {
-      writing.set(session, ((reset ? '' : (writing.get(session) ?? '')) + text).slice(-LINE_LENGTH));
-      touch(session);
-    };
-    const onEvent = (session: SessionState, { name }: WorkerEvent): void => {
-      if (ENDS_PARTIAL.has(name)) writing.delete(session);
-      touch(session);
-    };
     const newsOf = (session: SessionState): TaskActivity[] => {
       if (session.deleted || session.record.parent || session.record.archived) return [];
       const stored = this.#read(session);
-      const doing = lastSentence(writing.get(session) ?? '') || stored.doing;
+      const doing = lastSentence(streams.textOf(session).slice(-LINE_LENGTH)) || stored.doing;
       const activity = { ...stored, doing: session.live.activeRunId === null ? null : doing };
       const text = JSON.stringify(activity);
       if (sent.get(session) === text) return [];
@@ -96,7 +87,7 @@ export class Activities {
       return [activity];
     };
 
-    links.on('delta', onDelta).on('event', onEvent);
+    links.on('delta', touch).on('event', touch);
     sessions.on('changed', touch);
     try {
       while (await wake.until(() => dirty.size > 0, { signal })) {
@@ -111,7 +102,7 @@ export class Activities {
         await Bun.sleep(UPDATE_INTERVAL_MS);
       }
     } finally {
-      links.off('delta', onDelta).off('event', onEvent);
+      links.off('delta', touch).off('event', touch);
       sessions.off('changed', touch);
     }
   }

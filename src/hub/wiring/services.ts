@@ -242,6 +242,7 @@ export function createServices(foundation: Foundation) {
     afterRun: (session) => runCheckpoints.closed(session),
   });
   const tasks = createTaskServices({
+    streams,
     ...{ sessions, log, links, requests, queue, files, keys, plans, checkouts, restorer, lifecycle, updater, git },
     rows: entryRows,
     cwd: process.cwd(),

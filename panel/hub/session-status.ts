@@ -25,9 +25,12 @@ export function hasQuitAtStart({ status, process, lastEvent }: Session): boolean
   return status === 'asleep' && process?.state === 'exited' && (lastEvent?.at ?? 0) < process.startedAt;
 }
 
-/** The latest request that has had a run, compactions aside. */
+/** The request that a run took up last, compactions aside. A steering message overtakes those queued before it. */
 export function lastRunOf({ requests }: Session): RequestView | undefined {
-  return requests.findLast(({ runId, operation }) => runId !== null && operation !== 'compact');
+  return requests
+    .filter(({ runId, operation }) => runId !== null && operation !== 'compact')
+    .sort((a, b) => (a.settledAt ?? 0) - (b.settledAt ?? 0))
+    .at(-1);
 }
 
 /** Its last run ended early, and not because a person cancelled it or stopped the session. */

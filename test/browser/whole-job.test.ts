@@ -92,7 +92,8 @@ test('a run that a kill cut off is continued from a sleeping session, and a canc
   await button(page, 'Continue run').waitFor();
   await panel.hub.session('cut', ({ status }) => status === 'idle');
   await killBoth('cut');
-  await expectState(page, 'Asleep');
+  await panel.hub.session('cut', ({ status }) => status === 'asleep');
+  await expectState(page, 'Unfinished');
   await button(page, 'Continue run').click();
   await conversation(page).getByText('Half a').waitFor();
   await button(page, 'Cancel run').click();

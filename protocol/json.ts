@@ -51,8 +51,17 @@ export function flawOf(value: unknown, allowed: number = MAX_JSON_DEPTH): 'too-d
   if (typeof value !== 'object' || value === null) return mayBeRounded(value) ? 'rounded' : null;
   if (allowed === 0) return 'too-deep';
   let found: 'rounded' | null = null;
-  for (const member of Array.isArray(value) ? value : Object.values(value)) {
-    const flaw = flawOf(member, allowed - 1);
+  if (Array.isArray(value)) {
+    for (const member of value) {
+      const flaw = flawOf(member, allowed - 1);
+      if (flaw === 'too-deep') return flaw;
+      found ??= flaw;
+    }
+    return found;
+  }
+  // Every event comes through here, and `Object.values` would make an array for each of its objects.
+  for (const key in value) {
+    const flaw = flawOf((value as JsonObject)[key], allowed - 1);
     if (flaw === 'too-deep') return flaw;
     found ??= flaw;
   }

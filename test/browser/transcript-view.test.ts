@@ -32,11 +32,13 @@ test('a messy conversation shows each thing as what it is, accessibly and at bot
   await playMessyConversation(panel.hub, worker);
 
   const command = await openCard(log, /^Run npm test.* 1\.8 s Exit 1$/);
-  expect(await command.locator('pre').allTextContents()).toEqual([
-    expect.stringContaining('npm test -- --reporter=dot retry'),
-    'FAIL retry.test.ts\n  expected 250, got 500',
-    'npm error Test failed.',
-  ]);
+  await expect
+    .poll(() => command.locator('pre').allTextContents())
+    .toEqual([
+      expect.stringContaining('npm test -- --reporter=dot retry'),
+      'FAIL retry.test.ts\n  expected 250, got 500',
+      'npm error Test failed.',
+    ]);
   await expectText(command, 'Approved by the operator.');
   await button(command, 'Show raw result').click();
   await expectText(command, '[[pid]]: 5120');

@@ -86,6 +86,41 @@ export function faults(shared) {
     await task.stop();
   });
 
+  test('an undo takes back what a dead pod left, and a branch that is kept has it', async () => {
+    const repo = repository();
+    const task = await podTask(place, 'kept', { workspace: repo.path, checkout: true });
+    const cli = (...args) => run([...args, '--data-dir', hub.dataDir]);
+    await task.run('true');
+    await task.sh('echo wrong >undone.txt');
+    await hub.api.session.kill.mutate({ id: task.id });
+    expect(await cli('undo', task.id)).toMatchObject({ code: 0, stdout: expect.stringContaining('undone.txt') });
+
+    await task.run('true');
+    await task.sh('echo late >late.txt');
+    await evict(task);
+    await task.ended();
+    const quota = {
+      apiVersion: 'v1',
+      kind: 'ResourceQuota',
+      metadata: { name: 'none' },
+      spec: { hard: { pods: '0' } },
+    };
+    await cluster.post(`/api/v1/namespaces/${namespace}/resourcequotas`, quota);
+    try {
+      await until(async () => (await cluster.get('-n', namespace, 'resourcequota', 'none')).status?.hard);
+      const refused = await cli('rm', task.id, '--keep-branch', '--discard');
+      expect(refused).toMatchObject({ code: 1, stderr: expect.stringMatching(/was not deleted.*quota/) });
+    } finally {
+      await cluster.kubectl('-n', namespace, 'delete', 'resourcequota', 'none');
+    }
+    // The API server forgets a quota a moment later.
+    await expect
+      .poll(() => cli('rm', task.id, '--keep-branch', '--discard'), { timeout: 120_000 })
+      .toMatchObject({ code: 0 });
+    expect(repo.git('diff', '--name-only', 'main', 'simplex/kept')).toBe('late.txt');
+    await expect.poll(task.objects).toEqual([]);
+  });
+
   test('what a pod wrote while idle is not deleted unseen, however the pod ended', async () => {
     const task = await podTask(place, 'idle', { workspace: repository().path, checkout: true });
     const { id } = task;

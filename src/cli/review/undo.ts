@@ -78,8 +78,8 @@ async function restore({ client, id, flags }: Undoing, checkpoint: string): Prom
 async function isThereAlready({ client, id, flags }: Undoing, target: Checkpoint): Promise<boolean> {
   // The checkpoint before a restore may hold files that no list shows.
   if (flags.conversation || target.reason === 'before-restore') return false;
-  const { files, leftOut } = await client.changes.list.query({ id, from: target.id });
-  return files.length === 0 && leftOut.length === 0;
+  const { files, leftOut, stale } = await client.changes.list.query({ id, from: target.id });
+  return files.length === 0 && leftOut.length === 0 && !stale;
 }
 
 async function report({ command, id, flags }: Undoing, checkpoint: string, result: RestoreResult): Promise<number> {

@@ -21,7 +21,7 @@ async function ignoredIn(task: Task): Promise<string[]> {
 export async function lossOf(task: Task, { keepBranch }: Disposal): Promise<string | null> {
   const { leftOut } = await task.checkpoint('review');
   if (task.onClaim?.isBehind) {
-    return 'a claim that may hold work which its pod did not hand over (to fetch it, send the session a message and then stop it)';
+    return 'a claim that may hold work which its pod did not hand over (landing it or keeping its branch fetches that)';
   }
   const unheld = new Set([...leftOut, ...(await ignoredIn(task)).filter((path) => !isBuildProduct(path))]);
   if (unheld.size > 0) return `files that no checkpoint holds, such as ${namePaths([...unheld], 5)}`;
@@ -42,6 +42,7 @@ export async function keepOnBranches(task: Task): Promise<string[]> {
   const { repository, store, files } = task;
   const { branch, baseCommit: base } = task.checkout;
   const latest = await task.checkpoint('review');
+  if (task.onClaim?.isBehind) throw new Error('its pod did not hand it over; try again');
   const sides: string[] = [];
   for (const { what, word, commit } of await sideWorkOf(task)) {
     await files.collectCommits(commit, [base]);

@@ -9,6 +9,7 @@ import { namePaths, shownPath } from './git/raw-paths.ts';
 import { compareTrees, type TreeChange } from './git/trees.ts';
 import type { CheckpointRecord } from './history.ts';
 import { moveClone } from './move-clone.ts';
+import { reachClaim, type StartWorker } from './own-pod.ts';
 import { finishChanges, planRestore, treesOf, withoutKept } from './restore-files.ts';
 import type { Rewinder } from './rewinder.ts';
 import type { RunCheckpoints } from './run-checkpoints.ts';
@@ -29,6 +30,7 @@ export type RestorerOptions = {
   runs: RunCheckpoints;
   rewinder: Rewinder;
   descendantsOf(session: SessionState): SessionState[];
+  startWorker: StartWorker;
 };
 
 const RESTORE: UnfinishedStep = {
@@ -60,11 +62,14 @@ export class Restorer {
     }
   }
 
-  restore(session: SessionState, request: RestoreRequest): Promise<RestoreResult> {
+  async restore(session: SessionState, request: RestoreRequest): Promise<RestoreResult> {
     const { checkouts, runs, rewinder } = this.options;
     this.#refuseDuringRun(session);
     const [both] = new Set(request.keep).intersection(new Set(request.overwrite));
     if (both) throw new HubError('invalid_arguments', `${both} is in both overwrite and keep; choose one`);
+    // What a dead pod left would otherwise outlast the restore.
+    const unreached = await reachClaim(checkouts.taskOf(session), this.options.startWorker);
+    if (unreached) throw new HubError('unavailable', `nothing was restored, because ${unreached}`);
     return runs.hold(session, async () => {
       const { afterRun } = await checkouts.withTask(session, async (task) => task.history.get(request.checkpoint));
       if (request.conversation) await rewinder.check(session, afterRun);
@@ -94,6 +99,8 @@ export class Restorer {
 async function restoreFiles(task: Task, target: CheckpointRecord, request: RestoreRequest): Promise<RestoreResult> {
   const { conversation = false } = request;
   const plan = await planRestore(task, target);
+  if (task.onClaim?.isOutOfReach)
+    throw new HubError('unavailable', 'nothing was restored, because its pod has not handed its work over; try again');
   const [keep, overwrite] = [new Set(request.keep), new Set(request.overwrite)];
   const undecided = plan.foreign.map(shownPath).filter((path) => !keep.has(path) && !overwrite.has(path));
   if (undecided.length > 0) return { status: 'needs-consent', paths: undecided };

@@ -10,12 +10,12 @@ import { HubError } from '../../system/errors.ts';
 import type { Signal } from '../../system/signal.ts';
 import type { Checkouts } from '../checkouts/checkouts.ts';
 import type { CheckpointRecord } from '../checkouts/history.ts';
+import { reachClaim, type StartWorker } from '../checkouts/own-pod.ts';
 import { type ProjectCommands, readProject } from '../checkouts/project.ts';
 import type { Task } from '../checkouts/task.ts';
 import { moveFolderOf } from './base/move.ts';
 import { surveyWorktree, type Worktree } from './base/worktrees.ts';
 import type { CheckRunner } from './check/check-runner.ts';
-import { reachClaim, type StartWorker } from './check/own-pod.ts';
 import {
   blocked,
   commitProposal,

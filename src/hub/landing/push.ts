@@ -5,12 +5,12 @@ import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Checkouts } from '../checkouts/checkouts.ts';
 import { namePaths } from '../checkouts/git/raw-paths.ts';
+import { reachClaim, type StartWorker } from '../checkouts/own-pod.ts';
 import { readGitSettings } from '../checkouts/plan-checkout.ts';
 import type { Task } from '../checkouts/task.ts';
 import { publishBranch } from '../checkouts/upkeep.ts';
 import type { SessionState } from '../sessions/session.ts';
 import { Turns } from '../sessions/turns.ts';
-import { reachClaim, type StartWorker } from './check/own-pod.ts';
 import { endProcessGroup, withoutGitPlaces } from './check/process.ts';
 import { namedFiles, suggestMessage } from './merge/proposal.ts';
 import { copiedInHistory } from './merge/task-history.ts';
@@ -84,7 +84,7 @@ export class Pusher {
       );
     }
     return this.#turns.take(session, async () => {
-      const unreached = await reachClaim(task, this.options.startWorker, new AbortController().signal);
+      const unreached = await reachClaim(task, this.options.startWorker);
       if (unreached) throw new HubError('unavailable', `nothing was pushed, because ${unreached}`);
       const { commit, leftOut, message } = await checkouts.withTask(session, async () => {
         const now = await task.checkpoint('review', { occasion: 'land' });

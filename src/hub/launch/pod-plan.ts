@@ -69,7 +69,7 @@ function filesOf(
 
 function refuseUnworkable(session: SessionState, start: PreparedStart, hasCheckout: boolean): void {
   if (start.namedWorkspace !== null && !hasCheckout && !session.record.parent) {
-    const advice = 'create the session with a checkout, or without a workspace';
+    const advice = 'delete this session, and create it again with a checkout (--checkout) or with no workspace';
     throw new HubError(
       'start_failed',
       `a pod shares no disk with the hub, so it cannot work in ${start.namedWorkspace} itself; ${advice}`,

@@ -2,13 +2,29 @@ import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Checkouts } from '../checkouts/checkouts.ts';
 import type { Disposal, Remains } from '../checkouts/disposal.ts';
+import { reachClaim } from '../checkouts/own-pod.ts';
 import type { FamilyHooks } from '../delegation/family-hooks.ts';
 import { removeRemains } from '../launch/launchers.ts';
 import type { Links } from '../link/links.ts';
+import { isAlive } from '../sessions/process-record.ts';
 import type { Sessions } from '../sessions/registry.ts';
 import type { SessionState } from '../sessions/session.ts';
 
 type Services = { sessions: Sessions; checkouts: Checkouts; links: Links; family: FamilyHooks };
+
+type Workers = {
+  wake(session: SessionState, options: { evenIfHeld: boolean }): Promise<void>;
+  endWorker(session: SessionState): Promise<unknown>;
+};
+
+/** A branch that is to be kept must have what a dead pod left on the claim. Another pod hands that over as it stops. */
+export async function fetchLeftWork(workers: Workers, checkouts: Checkouts, session: SessionState): Promise<void> {
+  const task = checkouts.taskOf(session);
+  if (session.record.deleting || isAlive(session.record.process) || !task?.onClaim?.isBehind) return;
+  const unreached = await reachClaim(task, (each) => workers.wake(each, { evenIfHeld: true }));
+  if (unreached) throw new HubError('unavailable', `session "${session.id}" was not deleted, because ${unreached}`);
+  await workers.endWorker(session);
+}
 
 /** Children first, so that a kill leaves none without the parent whose deletion is on record. */
 async function erase(services: Services, session: SessionState): Promise<void> {

@@ -20,7 +20,7 @@ import type { Sessions } from '../sessions/registry.ts';
 import { isStartedElsewhere, newSessionRecord, type SessionState } from '../sessions/session.ts';
 import type { Turns } from '../sessions/turns.ts';
 import type { Writer } from '../store/writer.ts';
-import { deleteSession } from './deletion.ts';
+import { deleteSession, fetchLeftWork } from './deletion.ts';
 import type { Specs } from './specs.ts';
 import type { Stopper } from './stop.ts';
 
@@ -171,7 +171,8 @@ export class Lifecycle {
     return endpoints;
   }
 
-  delete(session: SessionState, disposal: Disposal = {}): Promise<Remains> {
+  async delete(session: SessionState, disposal: Disposal = {}): Promise<Remains> {
+    if (disposal.keepBranch) await fetchLeftWork(this, this.options.checkouts, session);
     return this.#inTurn(session, async () => {
       await this.#requireIdle(session);
       return deleteSession(this.options, session, disposal);

@@ -212,6 +212,7 @@ export function createServices(foundation: Foundation) {
     isLanding,
   });
   const review = new Review(checkouts);
+  const startWorker = (session: SessionState): Promise<void> => lifecycle.wake(session, { evenIfHeld: true });
   const landing = createLandingServices({
     ...{ db, writer, log, audit, logger, sessions, queue, files, approvals, rules, sites, dataDir, environment },
     ...{
@@ -223,13 +224,14 @@ export function createServices(foundation: Foundation) {
       timeoutMs: settings.landing.checkTimeoutMs,
     },
     sandboxSettings: () => sandboxSettingsOf(settings, addresses),
-    startWorker: (session) => lifecycle.wake(session, { evenIfHeld: true }),
+    startWorker,
   });
   const restorer = new Restorer({
     sessions,
     checkouts,
     rewinder,
     runs: runCheckpoints,
+    startWorker,
     descendantsOf: (session) => delegation.hooks.descendantsOf(session),
   });
   const family = delegation.hooks;

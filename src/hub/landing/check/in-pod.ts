@@ -4,11 +4,11 @@ import { dirname } from 'node:path';
 import { POD_CHECK_PATH } from '../../../../protocol/kubernetes.ts';
 import { errorMessage } from '../../../../protocol/text.ts';
 import type { Checkouts } from '../../checkouts/checkouts.ts';
+import { type StartWorker, startPod } from '../../checkouts/own-pod.ts';
 import type { Task } from '../../checkouts/task.ts';
 import { launcherOf } from '../../launch/launchers.ts';
 import { runningPodOf } from '../../sessions/process-record.ts';
 import type { SessionState } from '../../sessions/session.ts';
-import { type StartWorker, startPod } from './own-pod.ts';
 import { type CheckTree, commitCheckTree } from './tree.ts';
 
 const REMOVE_FOLDER = 'rm -rf "$1" || { chmod -R u+rwX "$1" && rm -rf "$1"; }';

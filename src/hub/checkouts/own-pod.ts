@@ -1,8 +1,8 @@
-/** The pod of a task that is to be checked, landed or pushed. */
-import { errorMessage } from '../../../../protocol/text.ts';
-import type { Task } from '../../checkouts/task.ts';
-import { isAlive, podOf, runningPodOf } from '../../sessions/process-record.ts';
-import type { SessionState } from '../../sessions/session.ts';
+/** The pod of a task whose files are to be acted on. */
+import { errorMessage } from '../../../protocol/text.ts';
+import { isAlive, podOf, runningPodOf } from '../sessions/process-record.ts';
+import type { SessionState } from '../sessions/session.ts';
+import type { Task } from './task.ts';
 
 /** Starts the worker, also one that was stopped, without letting its queue go. */
 export type StartWorker = (session: SessionState) => Promise<void>;
@@ -24,10 +24,14 @@ export async function startPod(session: SessionState, startWorker: StartWorker, 
  * A pod that died has left work on its claim which the hub has not seen. With another one, the next checkpoint has it.
  * Returns why that cannot be had, or `null`.
  */
-export async function reachClaim(task: Task, startWorker: StartWorker, signal: AbortSignal): Promise<string | null> {
+export async function reachClaim(
+  task: Task | null,
+  startWorker: StartWorker,
+  signal: AbortSignal = new AbortController().signal,
+): Promise<string | null> {
+  if (!task?.onClaim?.isBehind) return null;
   const { session } = task;
-  const isThere = runningPodOf(session) && session.record.process?.state !== 'stopping';
-  if (isThere || !task.onClaim?.isBehind) return null;
+  if (runningPodOf(session) && session.record.process?.state !== 'stopping') return null;
   try {
     await startPod(session, startWorker, signal);
     return null;

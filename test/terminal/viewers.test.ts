@@ -208,6 +208,8 @@ test('output waits for a viewer’s acks, while Ctrl-C and the other viewers do 
   await until(() => quick.bytes > slow.bytes + 1024 * 1024);
 
   slow.type('\x03');
+  // Keys from two viewers have no order, and Ctrl-C discards what was typed before it.
+  await expect.poll(() => tmux(terminal, 'capture-pane', '-p', '-t', terminal.windowId)).toMatch(/bash-\S+$/);
   expect(await quick.ask('echo stopped')).toBe('stopped');
   slow.socket.addEventListener('message', ({ data }) => slow.control({ type: 'ack', bytes: data.byteLength }));
   slow.control({ type: 'ack', bytes: slow.bytes });

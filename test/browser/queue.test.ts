@@ -22,6 +22,8 @@ test('waiting messages show in every browser, and are edited, withdrawn and put 
   }
   const other = await panel.open('#/s/queued', { viewport: PHONE });
   await button(rowOf(other, 'Unwanted'), 'Withdraw').click();
+  // A row that has just moved ignores a click.
+  await other.getByText('2 waiting').waitFor();
   await button(rowOf(other, 'Urgent'), 'Steer now').click();
   await rowOf(page, 'Urgent').getByText('Goes first, since this agent cannot be steered').waitFor();
   await expectAccessible(other);

@@ -1,5 +1,5 @@
 /** The fault run. A seed fixes the faults and their order; what they meet depends on the machine's timing too. */
-import { cpSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { until } from '../support/hub.ts';
@@ -8,7 +8,7 @@ import { Client } from './run/client.ts';
 import { freeDisk } from './run/disk.ts';
 import { gather } from './run/evidence.ts';
 import { violationsIn } from './run/oracles.ts';
-import { HANG_MS, Striker } from './run/strikes.ts';
+import { commandLineOf, HANG_MS, Striker } from './run/strikes.ts';
 import { Tally, workDone } from './run/tally.ts';
 import { startNoise, startUsers } from './run/users.ts';
 import { startWorld } from './run/world.ts';
@@ -17,7 +17,7 @@ needs('agents', 'offline', 'bubblewrap', 'git');
 
 const SEED = Number(process.env.FAULT_SEED ?? 1);
 const KILLS = Number(process.env.FAULT_KILLS ?? 15);
-/** A folder in which a part that fails leaves its disk, and what its client knew. */
+/** A folder in which a part that fails leaves its disk, opencode's log, its processes, and what its client knew. */
 const KEEP = process.env.FAULT_KEEP;
 /** A long run is in parts, each with a new hub and the next seed, so that one can be repeated alone. */
 const PARTS = Math.ceil(KILLS / 100);
@@ -67,6 +67,9 @@ test.for(Array.from({ length: PARTS }, (_, part) => SEED + part))(
         cpSync(world.onDisk, join(KEEP, `${seed}`), { recursive: true });
         const known = { view, seen, refusals: latest, ledger: world.model.ledger(), log: world.hub.process.stderr };
         writeFileSync(join(KEEP, `${seed}/client.json`), JSON.stringify(known));
+        writeFileSync(join(KEEP, `${seed}/processes.txt`), world.processes().map(commandLineOf).join('\n'));
+        const agentLog = join(world.home, '.local/share/opencode/log');
+        if (existsSync(agentLog)) cpSync(agentLog, join(KEEP, `${seed}/opencode`), { recursive: true });
       }
       throw error;
     });

@@ -13,7 +13,7 @@ export const HANG_MS = 180_000;
 
 const GIT = /^\S*git |\/move-\S+\/script /;
 
-function commandLineOf(pid) {
+export function commandLineOf(pid) {
   try {
     return readFileSync(`/proc/${pid}/cmdline`, 'utf8').replaceAll('\0', ' ');
   } catch {

@@ -83,6 +83,6 @@ export async function startWorld({ agentMode }) {
   // Without it a hub cannot start on a full disk.
   await until(() => existsSync(join(hub.dataDir, 'hub.reserve')), 'the reserve');
   const resources = stack.move();
-  const world = { hub, model, network, trap, repo, inPlace, sessions, processes, onDisk };
+  const world = { hub, model, network, trap, repo, inPlace, sessions, processes, onDisk, home };
   return { ...world, [Symbol.asyncDispose]: () => resources.disposeAsync() };
 }

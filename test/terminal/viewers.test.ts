@@ -268,3 +268,33 @@ test('100 abrupt disconnects leave no PTY, no process and no tmux viewer', async
   expect(processesWith(terminal.id).filter((line) => line.includes('attach-session'))).toEqual([]);
   expect(await (await view(hub, terminal)).ask('echo $$')).toBe(pid);
 });
+
+test.each([
+  ['focus', (viewer, sent) => viewer.type(sent % 2 ? '\x1b[I' : '\x1b[O')],
+  [
+    'mouse',
+    (viewer, sent) => viewer.type(['\x1b[<0;2;2M', '\x1b[<32;5;3M', '\x1b[<0;5;3m', '\x1b[<64;2;2M'][sent % 4]),
+  ],
+  ['keys', (viewer, sent) => viewer.type(['a', '\x1b[A', '\x1b[200~b\x1b[201~'][sent % 3])],
+  ['answers', (viewer, sent) => viewer.type(['\x1b[?1;2c', '\x1b[>0;276;0c', '\x1b]11;rgb:00/00/00\x07'][sent % 3])],
+  [
+    'controls',
+    (viewer, sent) =>
+      viewer.control(sent % 2 ? { type: 'escape' } : { type: 'resize', cols: 50 + (sent % 9), rows: 9 }),
+  ],
+])('what a viewer sends as its terminal is closed does not end the others: %s', async (kind, send) => {
+  const [kept] = await createTerminals(hub, `late-${kind}`, 'kept');
+  for (let round = 0; round < 10; round++) {
+    const terminal = await hub.api.terminal.create.mutate({ sessionId: kept.sessionId, command: ['sleep', '600'] });
+    const viewer = await view(hub, terminal);
+    await until(() => viewer.bytes > 0);
+    const flood = async () => {
+      for (let sent = 0; sent < 2000 && viewer.socket.readyState === WebSocket.OPEN; sent++) {
+        send(viewer, sent);
+        if (sent % 4 === 0) await Bun.sleep(1);
+      }
+    };
+    await Promise.all([hub.api.terminal.close.mutate({ id: terminal.id }), flood()]);
+  }
+  expect(await (await view(hub, kept)).ask('echo alive')).toBe('alive');
+});

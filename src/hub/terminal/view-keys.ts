@@ -53,6 +53,8 @@ export const VIEW_OPTIONS = [
 // biome-ignore-start lint/suspicious/noControlCharactersInRegex: they are what is being read
 /** The mouse, the focus, and a terminal's answers to questions. */
 const REPORT = /^\x1b(\[([<?>]|[IOM]|[\d;]+[tn])|[\]P])/;
+/** One of these crashes tmux, and so ends every terminal, if it arrives just as the viewer's own window ends. */
+const FOCUS_REPORTS = /^(\x1b\[[IO])+$/;
 const UNFINISHED_KEY = /\x1b(\[[0-?]*|O)?$/;
 // biome-ignore-end lint/suspicious/noControlCharactersInRegex: they are what is being read
 const CONTINUES_CHARACTER = /^[\x80-\xbf]/;
@@ -67,6 +69,7 @@ export class TypedInput {
   /** What to write for the viewer's next frame. */
   next(frame: Buffer): Buffer {
     const text = frame.toString('latin1');
+    if (FOCUS_REPORTS.test(text)) return Buffer.alloc(0);
     const isInsideKey = this.#isPasting || UNFINISHED_KEY.test(this.#tail) || CONTINUES_CHARACTER.test(text);
     const isTyping = text !== '' && !isInsideKey && !REPORT.test(text);
     const seen = this.#tail + text;

@@ -35,7 +35,6 @@ export function Composer(props: {
   const { session, draft, controls } = props;
   const [commanding, setCommanding] = createSignal(false);
   const [prefix, setPrefix] = createSignal('');
-  const [sending, setSending] = createSignal(false);
   const running = createMemo(() => session.status === 'working' || session.activeRunId !== null);
   const dropping = createFileDrop((files) => attachFiles(draft, files));
   let input: HTMLTextAreaElement | undefined;
@@ -57,7 +56,7 @@ export function Composer(props: {
 
   function submitBlocked(): string | false {
     if (commanding()) return cursor.current() ? (cursor.current()?.blocked ?? false) : 'No command starts like that';
-    if (sending()) return 'Sending';
+    if (draft.isSending()) return 'Sending';
     return hub.offline() || (!/\S/.test(draft.text()) && draft.attachments().length === 0 && 'Write a message first');
   }
 
@@ -78,12 +77,10 @@ export function Composer(props: {
     if (submitBlocked()) return;
     if (commanding()) return runCommand(cursor.current());
     controls.showLatest();
-    setSending(true);
     await attempt(
       'send',
       draft.send((message) => deliver(message, delivery)),
     );
-    setSending(false);
   }
 
   function switchMode(): void {

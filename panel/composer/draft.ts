@@ -19,6 +19,8 @@ export type Draft = {
   restore: (content: InputPart[]) => void;
   /** The message leaves the draft once the hub has it. Sent again unchanged, it has the same id and runs once. */
   send: (deliver: (message: OutgoingMessage) => Promise<unknown>) => Promise<void>;
+  /** Until the message leaves the draft, which may be before the hub's answer, or its sending fails. */
+  isSending: Accessor<boolean>;
 };
 
 /** What may be too large for localStorage. The text is there instead, since a closing page can only write to that. */
@@ -56,6 +58,7 @@ export function createDraftUnder(key: string, hubHas: (requestId: string) => boo
   const name = `draft:${key}`;
   const [text, setText] = createSignal(readStored<string>(name) ?? '');
   const [bulk, setBulk] = createSignal<Bulk>({ attachments: [] });
+  const [awaited, setAwaited] = createSignal<string | null>(null);
   let others: BroadcastChannel | undefined = new BroadcastChannel(storageKey(name));
   let unsaved: ReturnType<typeof setTimeout> | undefined;
   let sending: Promise<unknown> = Promise.resolve();
@@ -136,9 +139,13 @@ export function createDraftUnder(key: string, hubHas: (requestId: string) => boo
       const fresh = { requestId: newRequestId(), text: text(), attachments };
       const message = unconfirmed && isSameMessage(unconfirmed, fresh) ? unconfirmed : fresh;
       save({ unconfirmed: message });
-      const done = deliver(message).then(() => batch(() => handOver(message)));
+      setAwaited(message.requestId);
+      const done = deliver(message)
+        .then(() => batch(() => handOver(message)))
+        .finally(() => setAwaited((id) => (id === message.requestId ? null : id)));
       sending = Promise.allSettled([done]);
       return done;
     },
+    isSending: () => awaited() === bulk().unconfirmed?.requestId,
   };
 }

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { expectAccessible } from '../support/browser.ts';
-import { button, duplicateTab, messageBox, pick, send, usePanel } from '../support/panel.ts';
+import { button, duplicateTab, messageBox, pick, send, usePanel, waitingMessages } from '../support/panel.ts';
 import { textContent } from '../support/scripted-worker.ts';
 import { attached, draft, openWith } from './composer-support.ts';
 
@@ -85,6 +85,23 @@ test('a message that the hub accepts after a visit to another page still leaves 
   held.resolve();
   await worker.next('message');
   await draft(page).toBe('');
+});
+
+test('once a message has left the draft the next can be sent, though the hub’s answer is still on its way', async () => {
+  const { worker, page } = await openWith(panel, 'hasty');
+  worker.admit();
+  await page.routeWebSocket(/trpc/, (socket) => {
+    const server = socket.connectToServer();
+    server.onMessage((message) => message.includes('"data":{"requestId"') || socket.send(message));
+  });
+  await page.reload();
+  await button(page, 'Cancel run').waitFor();
+  for (const text of ['first', 'second']) {
+    await messageBox(page).fill(text);
+    await page.keyboard.press('Enter');
+    await draft(page).toBe('');
+  }
+  await waitingMessages(page).toEqual(['first', 'second']);
 });
 
 test('a click meant for Cancel run does not send the draft when the run has just ended', async () => {

@@ -6,7 +6,7 @@ import { expectAccessible, PHONE } from '../support/browser.ts';
 import { startHub } from '../support/hub.ts';
 import { button, expectState, panelUrl, usePanel } from '../support/panel.ts';
 import { tempDir } from '../support/temp.ts';
-import { numbered, openChanges, pane } from './changes-support.ts';
+import { fileRow, numbered, openChanges, pane } from './changes-support.ts';
 import { conversation } from './transcript-script.ts';
 
 const panel = usePanel();
@@ -104,7 +104,9 @@ test('on a phone a check is approved, watched and cancelled; when it fails, one 
   await button(page, 'Cancel landing').click();
   await said(page, 'The landing was cancelled').waitFor();
 
-  await work.run(`echo 'echo "weeds: $((6 * 7))"; exit 3' > check.sh`);
+  await work.run(`echo 'echo "weeds: $((6 * 7))"; exit 3' > check.sh; touch weeds.txt`);
+  // Only what the pane has shown is landed.
+  await fileRow(page, 'weeds.txt').waitFor();
   await land(page);
   await said(page, 'the check failed with exit code 3').waitFor();
   await output.getByText('weeds: 42').waitFor();

@@ -147,6 +147,7 @@ test('a slash lists the agent’s commands as they are announced, and its mode h
   expect(payload).toMatchObject({ content: textContent('/pr-review 12'), options: { model: { agent_mode: 'plan' } } });
   worker.admit(payload);
   worker.finish();
+  await draft(page).toBe('');
   await expectState(page, 'Ready');
 
   await page.keyboard.type('/compact');

@@ -44,7 +44,7 @@ test('the start box works by keyboard, finds folders and files, and remembers ea
   await page.keyboard.press('Escape');
   await taskField(page).press('Control+Enter');
   await taskRow(page, 'Tidy').getByText('This is a scripted reply').waitFor();
-  expect(await taskField(page).inputValue()).toBe('');
+  await expect.poll(() => taskField(page).inputValue()).toBe('');
   expect(await hub.api.session.list.query()).toMatchObject([
     { confirmMode: 'auto', checkout: { base: 'release', repository: repo.path }, spec: { model: 'mock-text' } },
   ]);
@@ -76,7 +76,7 @@ test('tasks are listed by repository and stage, with what each is doing, and a q
 
   await taskRow(page, 'Keep busy').getByText('Reading <b>on</b>').waitFor();
   await stage(page, 'Working in api').getByRole('img', { name: 'Plan: 1 of 2 done' }).waitFor();
-  expect(await titlesIn(page, 'Ready to review in shop')).toEqual(['Change a too', 'Change a']);
+  await expect.poll(() => titlesIn(page, 'Ready to review in shop')).toEqual(['Change a too', 'Change a']);
   await taskRow(page, 'Change a too').getByRole('img', { name: 'Would conflict with other work' }).waitFor();
   await expect.poll(() => taskRow(page, 'Change a too').textContent()).toMatch(/mdone.*\+1 −1\$0\.22/);
   await stage(page, 'Needs you in api').getByText('Which one?').waitFor();
@@ -130,7 +130,7 @@ test('one task or many are archived, and that is undone', async () => {
   await expectAccessible(page);
   await button(page, 'Archive').click();
   await page.getByText('Archived 5 tasks').waitFor();
-  expect(await titlesIn(page, 'Done')).toEqual(['t3']);
+  await expect.poll(() => titlesIn(page, 'Done')).toEqual(['t3']);
   await button(page, 'Undo').click();
   await archived().toEqual(['t6']);
   await expectFocused(button(page, 'All'));

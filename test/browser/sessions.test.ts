@@ -138,7 +138,11 @@ test('the inspector shows identity, process, counters, raw events and the snapsh
 test('the palette offers only what can be done now', async () => {
   const worker = await ScriptedWorker.create(panel.hub, 'steered');
   const page = await panel.open('#/inbox');
-  const offered = () => page.getByRole('option').locator('.choice-label').allTextContents();
+  // What a search of the other tests' sessions finds comes later, below the commands.
+  const commands = page
+    .getByRole('option')
+    .filter({ hasNot: page.locator('.snippet'), hasNotText: 'Show all results' });
+  const offered = () => commands.locator('.choice-label').allTextContents();
   await page.getByRole('heading', { name: 'Approvals', exact: true }).waitFor();
   await page.keyboard.press('Control+k');
   await expect.poll(offered).toContain('Go to Configurations');

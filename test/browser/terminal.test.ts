@@ -86,6 +86,8 @@ test('the size is right from the start, and follows the window and a remembered 
   const terminal = await until(async () =>
     (await list('sizes')).find(({ name, state }) => name === 'stty' && state === 'open'),
   );
+  await tab(page, 'stty').and(page.locator('[aria-current]')).waitFor();
+  await connected(page);
   await showText(page);
   const [cols, rows] = await size(terminal);
   expect(cols).toBeGreaterThan(150);

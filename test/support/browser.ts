@@ -2,6 +2,7 @@ import { AxeBuilder } from '@axe-core/playwright';
 import { chromium } from 'playwright-core';
 import { afterAll, expect, onTestFinished } from 'vitest';
 import { disposedUrls } from './hub.ts';
+import { addLag } from './lag.ts';
 import { needs } from './needs.ts';
 
 export const DESKTOP = { width: 1440, height: 900 };
@@ -29,6 +30,7 @@ export function useBrowser() {
     browser ??= launchChromium();
     const context = await (await browser).newContext({ viewport: DESKTOP, reducedMotion: 'reduce', ...options });
     context.setDefaultTimeout(30_000);
+    await addLag(context);
     const problems = [];
     const report = (text) => allowErrors.some((pattern) => pattern.test(text)) || problems.push(text);
     const isOver = () => disposedUrls.has(`${new URL(url).origin}/`);

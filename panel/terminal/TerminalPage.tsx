@@ -22,6 +22,8 @@ import { TouchKeys } from './TouchKeys.tsx';
 import { createTabs } from './tabs.ts';
 import './terminal.css';
 
+const openMenu = (): Element | null => document.querySelector('[role=menu]');
+
 /** `#/terminal/<session>/<terminal>`. The page of a session that does not exist explains that. */
 export default function TerminalPage(): JSX.Element {
   const { hub, route } = usePanel();
@@ -58,8 +60,13 @@ function TerminalView(props: { session: Session }): JSX.Element {
     }),
   );
 
-  /** Waits until a menu or dialog that is closing has given the focus back to its button. */
-  const focusTerminal = (): void => void requestAnimationFrame(() => dialog() || xterm.focus());
+  /** Waits until a menu or dialog that is closing has given the focus back. One that opens meanwhile keeps it. */
+  function focusTerminal(): void {
+    const closing = openMenu();
+    requestAnimationFrame(() => {
+      if (!dialog() && [null, closing].includes(openMenu())) xterm.focus();
+    });
+  }
   createEffect(on([shownId, dialog, preferences.font, preferences.screenReader], focusTerminal));
   bindKeys(xterm, {
     programGetsEscape: preferences.programGetsEscape,

@@ -146,7 +146,7 @@ test('comments are written by keyboard, survive a reload, follow their lines and
   await button(page, 'Save comment').click();
   await work.run('printf "o\\np\\nq\\n" > b.txt');
   await fileRow(page, 'b.txt').click();
-  await expect.poll(() => diff(page).textContent()).toMatch(/\+qHalf a <b>thought$/);
+  await expect.poll(() => diff(page).textContent()).toMatch(/\+o.*\+qHalf a <b>thought$/);
 
   const before = work.heard().length;
   work.provider.script.push('Will do.');

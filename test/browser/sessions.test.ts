@@ -75,6 +75,7 @@ test('a worker is started, restarted, stopped, killed and deleted from the panel
   await button(page, 'Delete').click();
   await row(page, 'life').waitFor({ state: 'detached' });
   await page.getByRole('dialog').waitFor({ state: 'detached' });
+  await page.getByLabel('What should be done?').waitFor();
   await page.goto(`${hub.url}#/s/life`);
   await page.getByText('No such session').waitFor();
   await hub.api.session.create.mutate({ id: 'life' });

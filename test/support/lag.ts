@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 
-const LAG_MS = 120;
+const LAG_MS = 200;
 
 /** Runs in the page. The late kind keeps its own order, and a socket's end comes after all that it carried. */
 function holdBack({ late, ms }) {
@@ -25,7 +25,7 @@ function holdBack({ late, ms }) {
     constructor(...args) {
       super(...args);
       this.addEventListener('message', (event) => this.#kindOf(event.data) === late && this.#hold(event));
-      this.addEventListener('close', (event) => this.#hold(event));
+      for (const end of ['error', 'close']) this.addEventListener(end, (event) => this.#hold(event));
     }
 
     #parts(data) {

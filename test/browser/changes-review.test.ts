@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { repository, task } from '../checkouts/support.ts';
 import { expectAccessible, PHONE } from '../support/browser.ts';
 import { startHub } from '../support/hub.ts';
-import { button, expectFocused, HUB_AWAY, panelUrl, usePanel } from '../support/panel.ts';
+import { ACROSS_RESTARTS, button, expectFocused, panelUrl, usePanel } from '../support/panel.ts';
 import { comment, diff, drawnLines, fileRow, listedFiles, numbered, openChanges, pane } from './changes-support.ts';
 
 const panel = usePanel({ settings: { checkpoints: { maxFileBytes: 2_000_000 } } });
@@ -177,7 +177,7 @@ test('on a phone, a sleeping task is reviewed and undone without waking it, and 
   const work = await task(hub, 'phone', repository());
   await work.run(`echo ${'long'.repeat(1000)} >> a.txt`);
   const { process } = await hub.session('phone', ({ status }) => status === 'asleep');
-  const phone = { viewport: PHONE, hasTouch: true, isMobile: true, allowErrors: HUB_AWAY };
+  const phone = { viewport: PHONE, hasTouch: true, isMobile: true, ...ACROSS_RESTARTS };
   const page = await openChanges(await panel.openPage(panelUrl(hub, '#/s/phone'), phone));
   await fileRow(page, 'a.txt').tap();
   await button(page, 'Show more of 2,000 characters').waitFor();

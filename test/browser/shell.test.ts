@@ -5,7 +5,7 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { expectAccessible, PHONE } from '../support/browser.ts';
 import { startHub } from '../support/hub.ts';
-import { button, expectState, HUB_AWAY, messageBox, panelUrl, pick, send, usePanel } from '../support/panel.ts';
+import { ACROSS_RESTARTS, button, expectState, messageBox, panelUrl, pick, send, usePanel } from '../support/panel.ts';
 import { startProxy } from '../support/proxy.ts';
 import { commandCall, ScriptedWorker } from '../support/scripted-worker.ts';
 import { tempDir } from '../support/temp.ts';
@@ -17,7 +17,7 @@ const transcript = (page) => page.locator('.conversation');
 test('a first visit leads to an approved command, its real output and an answer, all whole after a hub restart', async () => {
   const workspace = tempDir('Mon café ');
   await using hub = await startHub({ settings: { mock: { toolCommand: 'touch ran && expr 6000 + 543' } } });
-  const page = await panel.openPage(panelUrl(hub), { allowErrors: HUB_AWAY });
+  const page = await panel.openPage(panelUrl(hub), ACROSS_RESTARTS);
   await page.getByLabel('What should be done?').waitFor();
   expect(page.url()).toBe(hub.url);
   await expectAccessible(page);
@@ -132,7 +132,7 @@ test('behind a sub-path, sessions and approvals after cuts at random points matc
   const { hub } = panel;
   const proxy = await startProxy(hub);
   const worker = await ScriptedWorker.create(hub, 'cut');
-  const page = await panel.openPage(panelUrl(proxy, '#/inbox'), { allowErrors: HUB_AWAY });
+  const page = await panel.openPage(panelUrl(proxy, '#/inbox'), ACROSS_RESTARTS);
   await page.getByRole('heading', { name: 'Approvals', exact: true }).waitFor();
   worker.admit();
 

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { expectAccessible, launchChromium, PHONE } from '../support/browser.ts';
 import { startHub, until } from '../support/hub.ts';
 import { needs } from '../support/needs.ts';
-import { button, expectFocused, HUB_AWAY, messageBox, panelUrl, pick, usePanel } from '../support/panel.ts';
+import { ACROSS_RESTARTS, button, expectFocused, messageBox, panelUrl, pick, usePanel } from '../support/panel.ts';
 import { tempDir } from '../support/temp.ts';
 import { createTerminals, tmux, tmuxSessions } from '../terminal/support.ts';
 
@@ -326,7 +326,7 @@ test('an emoji takes two cells, as tmux counts it', async () => {
 test('the view reconnects by itself after a hub crash', async () => {
   await using hub = await startHub();
   await createTerminals(hub, 'crash', 'a');
-  const page = await panel.openPage(panelUrl(hub, '#/terminal/crash'), { allowErrors: HUB_AWAY, viewport: SMALL });
+  const page = await panel.openPage(panelUrl(hub, '#/terminal/crash'), { ...ACROSS_RESTARTS, viewport: SMALL });
   await connected(page);
   await showText(page);
   await enter(page, 'kept=42; echo set-$kept');

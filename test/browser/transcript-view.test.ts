@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { expectAccessible, PHONE } from '../support/browser.ts';
 import { startHub } from '../support/hub.ts';
-import { button, HUB_AWAY, panelUrl, usePanel, waitingMessages } from '../support/panel.ts';
+import { ACROSS_RESTARTS, button, panelUrl, usePanel, waitingMessages } from '../support/panel.ts';
 import { commandCall, ScriptedWorker, textContent } from '../support/scripted-worker.ts';
 import { begin, conversation, expectText, playMessyConversation, propose } from './transcript-script.ts';
 
@@ -228,7 +228,7 @@ test('an approval shows every argument whole, with hidden characters spelled out
 test('the built-in worker’s run goes on in an open page across a restart of the hub', async () => {
   await using hub = await startHub({ args: ['--keep-workers'] });
   await hub.startSession('real');
-  const log = conversation(await panel.openPage(panelUrl(hub, '#/s/real'), { ...TALL, allowErrors: HUB_AWAY }));
+  const log = conversation(await panel.openPage(panelUrl(hub, '#/s/real'), { ...TALL, ...ACROSS_RESTARTS }));
   await hub.api.session.send.mutate({ id: 'real', text: 'Look around' });
   await expectText(log, 'Needs approval');
 

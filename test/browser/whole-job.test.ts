@@ -2,15 +2,14 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { isRunning, until } from '../support/hub.ts';
-import { button, expectState, HUB_AWAY, messageBox, send, usePanel, waitingMessages } from '../support/panel.ts';
+import { ACROSS_RESTARTS, button, expectState, messageBox, send, usePanel, waitingMessages } from '../support/panel.ts';
 import { tempDir } from '../support/temp.ts';
 import { command, DONE, delta, hang, startProvider, writeEvents } from '../worker/support/provider.ts';
 import { draft } from './composer-support.ts';
 import { conversation, expectText } from './transcript-script.ts';
 
 const panel = usePanel();
-// A kill can also cut off a script that the page is fetching.
-const OPTIONS = { allowErrors: [...HUB_AWAY, /ERR_CONNECTION_RESET/], viewport: { width: 1440, height: 1400 } };
+const OPTIONS = { ...ACROSS_RESTARTS, viewport: { width: 1440, height: 1400 } };
 const rowTexts = (page, selector) => expect.poll(() => conversation(page).locator(selector).allTextContents());
 
 async function openOn(id, script) {

@@ -1,7 +1,7 @@
 import { AxeBuilder } from '@axe-core/playwright';
 import { chromium } from 'playwright-core';
 import { afterAll, expect, onTestFinished } from 'vitest';
-import { disposedUrls } from './hub.ts';
+import { disposedUrls, until } from './hub.ts';
 import { addLag } from './lag.ts';
 import { needs } from './needs.ts';
 
@@ -17,19 +17,34 @@ export function launchChromium(extraArgs = []) {
   });
 }
 
+/** Which script is on its way when a hub dies is chance, so that one is asked of the next hub. */
+function fetchAssetsAgain(context) {
+  let isClosed = false;
+  context.on('close', () => {
+    isClosed = true;
+  });
+  return context.route(/\/assets\//, async (route) => {
+    const response = await until(() => isClosed || route.fetch().catch(() => null));
+    // The page may have gone meanwhile.
+    if (!isClosed) await route.fulfill({ response }).catch(() => {});
+  });
+}
+
 /**
  * Call once at the top of a test file: its tests share one Chromium. The result opens a URL in a fresh profile and
  * fails the current test on a console error or a request to another origin. `allowErrors` lists patterns of console
- * errors that the test provokes; other options go to Playwright's `newContext`.
+ * errors that the test provokes, and `hubRestarts` is for a page that outlives its hub. Other options go to Playwright's
+ * `newContext`.
  */
 export function useBrowser() {
   let browser = null;
   afterAll(async () => (await browser)?.close());
 
-  return async function openPage(url, { allowErrors = [], ...options } = {}) {
+  return async function openPage(url, { allowErrors = [], hubRestarts = false, ...options } = {}) {
     browser ??= launchChromium();
     const context = await (await browser).newContext({ viewport: DESKTOP, reducedMotion: 'reduce', ...options });
     context.setDefaultTimeout(30_000);
+    if (hubRestarts) await fetchAssetsAgain(context);
     await addLag(context);
     const problems = [];
     const report = (text) => allowErrors.some((pattern) => pattern.test(text)) || problems.push(text);

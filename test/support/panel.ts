@@ -5,6 +5,8 @@ import { needs } from './needs.ts';
 
 /** What Chromium logs while the hub is away. */
 export const HUB_AWAY = [/WebSocket connection to .* failed/, /ERR_CONNECTION_REFUSED/];
+/** The options of a page that stays open while its hub is stopped and started. */
+export const ACROSS_RESTARTS = { allowErrors: HUB_AWAY, hubRestarts: true };
 
 export function panelUrl(hub, hash = '') {
   return `${hub.url}?token=${hub.token}${hash}`;

@@ -2,89 +2,31 @@
  * Worker events as one union. The log keeps an event as it came, and whoever acts on one reads it here first: whatever
  * a worker sent, `readEvent` returns a well-formed value and never throws.
  */
-import type { SandboxReport } from './confinement.ts';
-import type { Content, RunOperation } from './content.ts';
+import type { RunOperation } from './content.ts';
 import type { EventBody } from './entries.ts';
-import { asArray, asObject, asString, isObject, type JsonObject } from './json.ts';
-import { FAILURE_CAUSES, type FailureCause } from './model-use.ts';
-import { type ReadResult, readCalls, readContent, readCost, readDollars, readResults } from './read-events.ts';
-import type { WorkerView } from './session.ts';
-import type {
-  AnswerSource,
-  Call,
-  Cost,
-  OptionCategory,
-  RunStatus,
-  SlashCommand,
-  WorkerOptions,
-} from './worker-data.ts';
-
-const MAX_CAPABILITIES = 64;
-const MAX_NAME_LENGTH = 128;
-const MAX_REASON_LENGTH = 1000;
-const RUN_STATUSES: RunStatus[] = ['completed', 'cancelled', 'exchange_limit', 'failed'];
-const NO_SANDBOX: SandboxReport = {
-  available: false,
-  reason: 'this worker cannot confine commands; only the built-in agent can',
-};
-
-export type StatusReport = {
-  /** `null` if the worker did not say. */
-  active: boolean | null;
-  worker: WorkerView;
-  greetingId: string;
-  /** The request that the worker asks for, or `""`. */
-  unprompted: string;
-  /** What a stop would lose: `null` for nothing, `undefined` if the worker does not say. */
-  keepAwake: string | null | undefined;
-};
-
-export type ResponseReport = {
-  index: number | null;
-  content: Content[];
-  reasoning: Content | null;
-  calls: Call[];
-  /** Calls that the worker left out of `calls`. */
-  omittedCalls: number;
-  cost: Cost | null;
-  contextWindow: number | null;
-  /** Parts are cut or missing; `source` may still give the whole text. */
-  shortened: boolean;
-  interrupted: boolean;
-  source: AnswerSource | null;
-  commitSequence: string;
-};
-
-export type CompactionReport = {
-  automatic: boolean;
-  durable: boolean;
-  summary: string | null;
-  removedTurns: number | null;
-  archive: string;
-  cleanupError: string;
-};
-
-export type RunFailure = {
-  stage: string;
-  operation: string;
-  canContinue: boolean;
-  cause?: FailureCause;
-  keyName?: string;
-};
-
-export type OutcomeReport = {
-  status: RunStatus | 'unknown';
-  error: string;
-  failure: RunFailure | null;
-  /** Events that a congested worker shed during the run. */
-  omittedEvents: number;
-  /** How full another agent says that its context is, in tokens. */
-  context: { used: number; size: number } | null;
-  /** Model options that another agent changed by itself. */
-  choices: Record<string, unknown>;
-  /** What another agent says that the run cost. */
-  usd: number | null;
-};
+import {
+  type CompactionReport,
+  MAX_REASON_LENGTH,
+  type OutcomeReport,
+  type ResponseReport,
+  readCompaction,
+  readOptions,
+  readOutcome,
+  readResponseReport,
+  readStatus,
+  type StatusReport,
+} from './event-reports.ts';
+import { asObject, asString, type JsonObject } from './json.ts';
+import {
+  numberOrNull,
+  type ReadResult,
+  readCalls,
+  readCost,
+  readCount,
+  readOmitted,
+  readResults,
+} from './read-events.ts';
+import type { Call, Cost, WorkerOptions } from './worker-data.ts';
 
 type QueryReply = { queryId: string; page: JsonObject };
 type QueryRefusal = { queryId: string; message: string };
@@ -134,130 +76,6 @@ export type WorkerEvent = Envelope &
   ({ [Name in EventName]: { name: Name } & Reports[Name] }[EventName] | { name: 'unknown'; given: string });
 export type EventNamed<Name extends WorkerEvent['name']> = Extract<WorkerEvent, { name: Name }>;
 
-function readCount(value: unknown): number {
-  return typeof value === 'number' && value > 0 ? value : 0;
-}
-
-function numberOrNull(value: unknown): number | null {
-  return typeof value === 'number' ? value : null;
-}
-
-function stringsOf(value: unknown): string[] {
-  return asArray(value).filter((item) => typeof item === 'string');
-}
-
-/** How many elements a batch's closing marker says were left out. */
-function readOmitted(batch: unknown): number {
-  const marker = asObject(asArray(batch).at(-1));
-  return marker.display_omitted === true ? readCount(marker.omitted_items) : 0;
-}
-
-function readSandbox({ available, reason }: JsonObject): SandboxReport {
-  if (available === true) return { available };
-  return typeof reason === 'string' ? { available: false, reason: reason.slice(0, MAX_REASON_LENGTH) } : NO_SANDBOX;
-}
-
-function readStatus(data: JsonObject): StatusReport {
-  const { phase } = asObject(data.loop);
-  const capabilities = stringsOf(data.capabilities).filter((name) => name.length <= MAX_NAME_LENGTH);
-  const keepAwake = data.keep_awake;
-  const ungated = stringsOf(data.ungated).slice(0, MAX_CAPABILITIES);
-  const mcpDown = stringsOf(data.mcp_down).filter((name) => name.length <= MAX_NAME_LENGTH);
-  return {
-    active: typeof data.active === 'boolean' ? data.active : null,
-    worker: {
-      capabilities: capabilities.slice(0, MAX_CAPABILITIES),
-      phase: typeof phase === 'string' ? phase.slice(0, MAX_NAME_LENGTH) : null,
-      storageFailed: data.storage_failed === true,
-      waitingForSpace: asString(data.waiting_for_space).slice(0, MAX_REASON_LENGTH) || null,
-      maxArchives: numberOrNull(asObject(data.memory_retention).max_archives),
-      sandbox: readSandbox(asObject(data.sandbox)),
-      ...(mcpDown.length > 0 && { mcpDown: mcpDown.slice(0, MAX_CAPABILITIES) }),
-      ...(ungated.length > 0 && { ungated: ungated.map((text) => text.slice(0, MAX_REASON_LENGTH)) }),
-    },
-    greetingId: asString(data.greeting_id),
-    unprompted: asString(data.unprompted).slice(0, MAX_NAME_LENGTH),
-    keepAwake: keepAwake === null || typeof keepAwake === 'string' ? keepAwake : undefined,
-  };
-}
-
-function readOptionCategory(value: unknown): OptionCategory {
-  const { available, current } = asObject(value);
-  const named = asArray(available)
-    .map(asObject)
-    .filter(({ name }) => typeof name === 'string');
-  return {
-    available: named.map(({ name, options }) => ({ name: asString(name), options: stringsOf(options) })),
-    current: asObject(current),
-  };
-}
-
-function readSlashCommand(value: unknown): SlashCommand[] {
-  const { name, description, hint } = asObject(value);
-  if (typeof name !== 'string' || name === '') return [];
-  return [{ name, description: asString(description), ...(typeof hint === 'string' && { hint }) }];
-}
-
-/** A `model_response`, or a step of a worker's history. */
-export function readResponseReport(data: JsonObject): ResponseReport {
-  const content = readContent(data.content);
-  // The source is opaque: it goes back to the worker untouched.
-  const source = isObject(data.answer_source) ? (data.answer_source as AnswerSource) : null;
-  return {
-    index: numberOrNull(data.index),
-    content,
-    reasoning: readContent([data.reasoning])[0] ?? null,
-    calls: readCalls(data.invokes),
-    omittedCalls: readOmitted(data.invokes),
-    cost: readCost(data.cost),
-    contextWindow: readCount(data.context_window) || null,
-    shortened: readCount(data.omitted_parts) > 0 || content.some((part) => part.truncated),
-    interrupted: data.interrupted === true,
-    source,
-    commitSequence: asString(data.commit_sequence) || asString(source?.commit_sequence),
-  };
-}
-
-function readCompaction(data: JsonObject): CompactionReport {
-  return {
-    automatic: data.origin === 'automatic',
-    durable: data.durable === true,
-    summary: typeof data.summary === 'string' ? data.summary : null,
-    removedTurns: numberOrNull(data.removed_turns),
-    archive: asString(data.memory_file) || asString(asObject(data.archive).archive_id),
-    cleanupError: asString(data.archive_cleanup_error),
-  };
-}
-
-function readFailure(value: unknown): RunFailure | null {
-  if (!isObject(value)) return null;
-  const { stage, operation, can_continue } = value;
-  const cause = FAILURE_CAUSES.find((each) => each === value.cause);
-  const keyName = asString(value.key_name).slice(0, MAX_NAME_LENGTH);
-  return {
-    stage: asString(stage),
-    operation: asString(operation),
-    canContinue: can_continue === true,
-    ...(cause && { cause }),
-    ...(keyName && { keyName }),
-  };
-}
-
-function readOutcome(data: JsonObject): OutcomeReport {
-  const status = RUN_STATUSES.find((each) => each === data.status);
-  const strangeStatus = status ? '' : `The worker reported the status "${asString(data.status)}".`;
-  const { used, size } = asObject(data.context);
-  return {
-    status: status ?? 'unknown',
-    error: asString(data.error) || strangeStatus,
-    failure: readFailure(data.failure),
-    omittedEvents: readCount(data.omitted_display_events),
-    context: typeof used === 'number' && typeof size === 'number' ? { used, size } : null,
-    usd: readDollars(data.usd),
-    choices: asObject(data.choices),
-  };
-}
-
 const readNothing = (): Nothing => ({});
 const readReply = (page: JsonObject): QueryReply => ({ queryId: asString(page.request_id), page });
 const readRefusal = ({ request_id, message }: JsonObject): QueryRefusal => ({
@@ -269,14 +87,7 @@ const readRefusal = ({ request_id, message }: JsonObject): QueryRefusal => ({
 const READERS: { [Name in EventName]: (data: JsonObject, body: EventBody) => Reports[Name] } = {
   ready: readStatus,
   status: readStatus,
-  options: ({ model, tools, confirmation, commands }) => ({
-    options: {
-      model: readOptionCategory(model),
-      tools: readOptionCategory(tools),
-      confirmation: readOptionCategory(confirmation),
-      ...(asArray(commands).length > 0 && { commands: asArray(commands).flatMap(readSlashCommand) }),
-    },
-  }),
+  options: (data) => ({ options: readOptions(data) }),
   input_admitted: ({ operation }) => ({
     operation: operation === 'continue' || operation === 'compact' ? operation : 'message',
   }),

@@ -3,6 +3,14 @@ import type { Content } from './content.ts';
 import { asArray, asObject, asString, isObject } from './json.ts';
 import type { Call, Cost } from './worker-data.ts';
 
+export function readCount(value: unknown): number {
+  return typeof value === 'number' && value > 0 ? value : 0;
+}
+
+export function numberOrNull(value: unknown): number | null {
+  return typeof value === 'number' ? value : null;
+}
+
 function readPart({ type, modality, raw, truncated, omitted, bytes }: Record<string, unknown>): Content {
   const part: Content = { type: asString(type) || 'text', modality: asString(modality) || 'text', raw: asString(raw) };
   if (truncated === true) part.truncated = true;
@@ -40,6 +48,12 @@ function batchItems(value: unknown): Record<string, unknown>[] {
   return asArray(value)
     .filter(isObject)
     .filter((item) => item.display_omitted !== true);
+}
+
+/** How many elements a batch's closing marker says were left out. */
+export function readOmitted(batch: unknown): number {
+  const marker = asObject(asArray(batch).at(-1));
+  return marker.display_omitted === true ? readCount(marker.omitted_items) : 0;
 }
 
 export function readCalls(value: unknown): Call[] {

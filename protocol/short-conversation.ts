@@ -1,4 +1,4 @@
-import type { OutcomeReport } from './events.ts';
+import type { OutcomeReport } from './event-reports.ts';
 
 /** The wire has no status for a compaction that was not needed, so it ends as `failed`, with an error that starts so. */
 export const TOO_SHORT_TO_COMPACT = 'The conversation is too short to compact';

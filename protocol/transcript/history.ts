@@ -1,5 +1,5 @@
 import type { Content } from '../content.ts';
-import { readResponseReport } from '../events.ts';
+import { readResponseReport } from '../event-reports.ts';
 import { asArray, asObject, asString, type JsonObject } from '../json.ts';
 import { readContent } from '../read-events.ts';
 import type { History } from '../worker-data.ts';

@@ -1,4 +1,4 @@
-import type { ResponseReport } from '../events.ts';
+import type { ResponseReport } from '../event-reports.ts';
 import type { ResponseRow, RowBase } from './rows.ts';
 
 /** `null` for a response that has nothing to show, as when it only calls tools. */

@@ -2,7 +2,7 @@
 
 import type { Delivery, Verdict } from '../approvals.ts';
 import type { Content, RunOperation } from '../content.ts';
-import type { RunFailure } from '../events.ts';
+import type { RunFailure } from '../event-reports.ts';
 import type { ReadResult } from '../read-events.ts';
 import type { AnswerSource, Call, RunStatus } from '../worker-data.ts';
 

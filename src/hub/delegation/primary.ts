@@ -1,7 +1,8 @@
 /** A child's primary conversation, which is all that its parent reads: no reasoning, tool calls or tool results. */
 import type { Content } from '../../../protocol/content.ts';
 import type { EntryBody, EventBody } from '../../../protocol/entries.ts';
-import { type ResponseReport, readEvent } from '../../../protocol/events.ts';
+import type { ResponseReport } from '../../../protocol/event-reports.ts';
+import { readEvent } from '../../../protocol/events.ts';
 import type { JsonObject } from '../../../protocol/json.ts';
 import { answerSourceSchema } from '../../../protocol/paging.ts';
 import { readContent } from '../../../protocol/read-events.ts';

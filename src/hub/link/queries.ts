@@ -1,5 +1,6 @@
 import type { Content } from '../../../protocol/content.ts';
-import type { EventNamed, StatusReport, WorkerEvent } from '../../../protocol/events.ts';
+import type { StatusReport } from '../../../protocol/event-reports.ts';
+import type { EventNamed, WorkerEvent } from '../../../protocol/events.ts';
 import type { JsonObject } from '../../../protocol/json.ts';
 import { answerSourceSchema, joinAnswer, joinHistoryPages, PagesDisagree } from '../../../protocol/paging.ts';
 import { errorMessage } from '../../../protocol/text.ts';

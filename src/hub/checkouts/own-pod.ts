@@ -1,5 +1,6 @@
 /** The pod of a task whose files are to be acted on. */
 import { errorMessage } from '../../../protocol/text.ts';
+import { HubError } from '../../system/errors.ts';
 import { isAlive, podOf, runningPodOf } from '../sessions/process-record.ts';
 import type { SessionState } from '../sessions/session.ts';
 import type { Task } from './task.ts';
@@ -27,7 +28,7 @@ export async function startPod(session: SessionState, startWorker: StartWorker, 
 export async function reachClaim(
   task: Task | null,
   startWorker: StartWorker,
-  signal: AbortSignal = new AbortController().signal,
+  signal: AbortSignal,
 ): Promise<string | null> {
   if (!task?.onClaim?.isBehind) return null;
   const { session } = task;
@@ -39,4 +40,10 @@ export async function reachClaim(
     signal.throwIfAborted();
     return `its last pod left work on its claim, and no pod could be started to fetch that: ${errorMessage(error)}`;
   }
+}
+
+/** Reaches the claim or refuses. `outcome` is what the refusal begins with, such as "nothing was pushed". */
+export async function requireClaim(task: Task | null, startWorker: StartWorker, outcome: string): Promise<void> {
+  const unreached = await reachClaim(task, startWorker, new AbortController().signal);
+  if (unreached) throw new HubError('unavailable', `${outcome}, because ${unreached}`);
 }

@@ -9,7 +9,7 @@ import { namePaths, shownPath } from './git/raw-paths.ts';
 import { compareTrees, type TreeChange } from './git/trees.ts';
 import type { CheckpointRecord } from './history.ts';
 import { moveClone } from './move-clone.ts';
-import { reachClaim, type StartWorker } from './own-pod.ts';
+import { requireClaim, type StartWorker } from './own-pod.ts';
 import { finishChanges, planRestore, treesOf, withoutKept } from './restore-files.ts';
 import type { Rewinder } from './rewinder.ts';
 import type { RunCheckpoints } from './run-checkpoints.ts';
@@ -68,8 +68,7 @@ export class Restorer {
     const [both] = new Set(request.keep).intersection(new Set(request.overwrite));
     if (both) throw new HubError('invalid_arguments', `${both} is in both overwrite and keep; choose one`);
     // What a dead pod left would otherwise outlast the restore.
-    const unreached = await reachClaim(checkouts.taskOf(session), this.options.startWorker);
-    if (unreached) throw new HubError('unavailable', `nothing was restored, because ${unreached}`);
+    await requireClaim(checkouts.taskOf(session), this.options.startWorker, 'nothing was restored');
     return runs.hold(session, async () => {
       const { afterRun } = await checkouts.withTask(session, async (task) => task.history.get(request.checkpoint));
       if (request.conversation) await rewinder.check(session, afterRun);

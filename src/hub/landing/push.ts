@@ -5,7 +5,7 @@ import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Checkouts } from '../checkouts/checkouts.ts';
 import { namePaths } from '../checkouts/git/raw-paths.ts';
-import { reachClaim, type StartWorker } from '../checkouts/own-pod.ts';
+import { requireClaim, type StartWorker } from '../checkouts/own-pod.ts';
 import { readGitSettings } from '../checkouts/plan-checkout.ts';
 import type { Task } from '../checkouts/task.ts';
 import { publishBranch } from '../checkouts/upkeep.ts';
@@ -84,8 +84,7 @@ export class Pusher {
       );
     }
     return this.#turns.take(session, async () => {
-      const unreached = await reachClaim(task, this.options.startWorker);
-      if (unreached) throw new HubError('unavailable', `nothing was pushed, because ${unreached}`);
+      await requireClaim(task, this.options.startWorker, 'nothing was pushed');
       const { commit, leftOut, message } = await checkouts.withTask(session, async () => {
         const now = await task.checkpoint('review', { occasion: 'land' });
         if (task.tracking.summary?.files === 0) throw new HubError('conflict', 'the task has no changes to push');

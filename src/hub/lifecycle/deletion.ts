@@ -2,7 +2,7 @@ import { errorMessage } from '../../../protocol/text.ts';
 import { HubError } from '../../system/errors.ts';
 import type { Checkouts } from '../checkouts/checkouts.ts';
 import type { Disposal, Remains } from '../checkouts/disposal.ts';
-import { reachClaim } from '../checkouts/own-pod.ts';
+import { requireClaim } from '../checkouts/own-pod.ts';
 import type { FamilyHooks } from '../delegation/family-hooks.ts';
 import { removeRemains } from '../launch/launchers.ts';
 import type { Links } from '../link/links.ts';
@@ -21,8 +21,11 @@ type Workers = {
 export async function fetchLeftWork(workers: Workers, checkouts: Checkouts, session: SessionState): Promise<void> {
   const task = checkouts.taskOf(session);
   if (session.record.deleting || isAlive(session.record.process) || !task?.onClaim?.isBehind) return;
-  const unreached = await reachClaim(task, (each) => workers.wake(each, { evenIfHeld: true }));
-  if (unreached) throw new HubError('unavailable', `session "${session.id}" was not deleted, because ${unreached}`);
+  await requireClaim(
+    task,
+    (each) => workers.wake(each, { evenIfHeld: true }),
+    `session "${session.id}" was not deleted`,
+  );
   await workers.endWorker(session);
 }
 

@@ -128,6 +128,24 @@ test('a worker that says nothing of its processes sleeps only once the hub sees 
   await own.session('s', ({ status, process }) => status === 'asleep' && process.exitedAt);
 });
 
+test('a question wakes a worker whose process has ended before its socket', async () => {
+  const launcher = { kind: 'command', command: ['sleep', '600'] };
+  await using own = await startHub({ settings: { ...settings, launcher } });
+  await own.api.session.create.mutate({ id: 's' });
+  const { pid } = (await own.api.session.start.mutate({ id: 's' })).process;
+  const worker = new ScriptedWorker('s', await own.api.session.endpoints.query({ id: 's' }));
+  worker.onMessage = ({ operation }) => {
+    if (operation === 'shutdown') process.kill(pid);
+    else if (operation === 'status') worker.status();
+  };
+  (await worker.connect()).status();
+  await own.session('s', ({ process }) => process.exitedAt);
+  const asked = own.api.session.history.query({ id: 's' }).catch(() => {});
+  await expect.poll(async () => (await own.session('s')).process).toMatchObject({ exitedAt: null });
+  await own.api.session.kill.mutate({ id: 's' });
+  await asked;
+});
+
 test('after a reboot an idle session is asleep, and wakes on a message', async () => {
   await using own = await startHub();
   const agent = await createAgent(own, 's', ['One.', 'Two.']);

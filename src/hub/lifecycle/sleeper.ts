@@ -70,7 +70,9 @@ export class Sleeper {
     if (record.process === null || record.parent) return;
     const status = sessionStatus(session);
     const isWaking = status === 'starting' && record.process.automatic;
-    if (status !== 'asleep' && !isWaking) return;
+    // The end of its process may be seen before that of its socket.
+    const isLeaving = status === 'idle' && !isAlive(record.process);
+    if (status !== 'asleep' && !isWaking && !isLeaving) return;
     if (this.options.slots.mustWait(session)) return;
     await this.options.lifecycle.wake(session);
     await changed.until(() => live.worker !== null || !isAlive(record.process), { timeoutMs: WAKE_WAIT_MS });

@@ -14,6 +14,9 @@ import { conversation } from './transcript-script.ts';
 
 const panel = usePanel({ env: { MODEL_API_KEY: '' } });
 const dialog = (page) => page.getByRole('dialog');
+/** A new worker's history can bring a reply a moment before the log does, and until then it shows twice. */
+const expectOnce = (page, text) =>
+  expect.poll(() => conversation(page).getByText(text).filter({ visible: true }).count()).toBe(1);
 const storedKeys = () => {
   const path = join(panel.hub.dataDir, 'keys.json');
   return existsSync(path) ? JSON.parse(readFileSync(path, 'utf8')) : {};
@@ -35,7 +38,7 @@ test.each([
   await button(page, 'Replace the key…').click();
   await input(dialog(page), 'API key').fill(' sk-right ');
   await page.keyboard.press('Enter');
-  await conversation(page).getByText('At last.').waitFor();
+  await expectOnce(page, 'At last.');
   expect(storedKeys().MODEL_API_KEY).toBe(keys.MODEL_API_KEY);
   await panel.hub.api.config.setKey.mutate({ name: 'MODEL_API_KEY', value: '' });
 });
@@ -51,7 +54,7 @@ test('a wrong address shows its reason, and is corrected in place', async () => 
   await button(page, 'Correct the address…').click();
   await input(dialog(page), 'Base URL').fill(`${provider.url}/v1`);
   await button(page, 'Save and retry').click();
-  await conversation(page).getByText('Found you.').waitFor();
+  await expectOnce(page, 'Found you.');
 });
 
 test('a dialog that fails and is cancelled leaves the stored key as it was', async () => {
@@ -171,6 +174,6 @@ test('the composer finds files and recalls messages, and an earlier one is sent 
   await dialog(page).getByLabel('Text').fill('Second, better');
   await expectAccessible(page);
   await page.keyboard.press('Control+Enter');
-  await conversation(page).getByText('Redone.').waitFor();
+  await expectOnce(page, 'Redone.');
   expect([agent.files.has('made.txt'), agent.files.has('two')]).toEqual([true, false]);
 });
